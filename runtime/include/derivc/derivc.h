@@ -1,0 +1,11 @@
+/* derivc: tensors with reverse-mode and forward-mode derivatives. Programs include this file. */
+#ifndef DERIVC_DERIVC_H
+#define DERIVC_DERIVC_H
+
+#include <derivc/autograd.h>
+#include <derivc/scope.h>
+#include <derivc/tensor.h>
+#include <derivc/types.h>
+#include <derivc_ops.h>
+
+#endif

@@ -1,0 +1,187 @@
+/* The contract between generated code and the runtime. It changes with DV_GENERATED_VERSION;
+ * nothing written by hand outside the runtime should include it.
+ *
+ * Masks have bit `i` for parameter `i`, or for return `i`, as their names say. */
+#ifndef DERIVC_GENERATED_H
+#define DERIVC_GENERATED_H
+
+#include <derivc/autograd.h>
+#include <derivc/kernel.h>
+#include <derivc/registry.h>
+
+#define DV_GENERATED_VERSION 1
+
+/* A generated function. It stores borrowed values in `out`, which starts as zero bits, may store
+ * one tensor several times or pass on one from `in`, and leaves its temporaries in the scope: the
+ * caller keeps what it wants and releases the rest. After an error it runs on harmlessly, or returns
+ * early. */
+typedef void dv_body(dv_scope *scope, const dv_value *in, dv_value *out);
+
+/* ---- Elementwise loops ---- */
+
+typedef enum { DV_BASELINE, DV_AVX2, DV_AVX512, DV_VECTOR_LEVELS } dv_vector_level;
+
+/* Runs on `count` contiguous elements of its type. `operands` has the inputs, then the outputs; an
+ * output may be the same memory as an input, but not overlap it otherwise. Values that are not
+ * tensors are read from `in`. A float loop has no scalar tail: `count` elements must fill whole
+ * vectors of `16 << level` bytes. Nothing need be aligned. */
+typedef void dv_loop(dv_scope *scope, const dv_value *in, int64_t count, void *const *operands);
+
+/* Off x86-64 only the baseline is set. */
+typedef struct {
+    dv_loop *float32[DV_VECTOR_LEVELS];
+    dv_loop *float64[DV_VECTOR_LEVELS];
+    dv_loop *int64; /* serves every integer dtype and bool; may be NULL */
+} dv_loops;
+
+/* Every operand is converted to and from the loop's type, so a bool is 0 or 1. An omitted optional
+ * tensor is never used, but must be readable. */
+typedef struct {
+    dv_loops loops;
+    uint8_t inputs[DV_MAX_OPERANDS]; /* positions in `in` */
+    uint8_t input_count;
+    uint8_t output_count;
+    bool can_fail;
+} dv_fused;
+
+/* How an elementwise op chooses its dtype. The common dtype follows PyTorch's promotion over the
+ * tensors that are not restricted to bool, and the Scalars; but a Scalar that has a number as its
+ * default never turns bool into an integer. */
+typedef enum {
+    DV_PROMOTE_FLOAT,  /* the common dtype, or float32 if that is an integer or bool */
+    DV_PROMOTE_COMMON, /* the common dtype */
+    DV_PROMOTE_BOOL,   /* computes in the common dtype, and gives bool */
+    DV_PROMOTE_FIRST,  /* the dtype of the first tensor, whose shape the others broadcast to */
+} dv_promotion;
+
+typedef struct {
+    dv_fused kernel; /* `in` is the arguments */
+    dv_promotion promotion;
+    /* The results are a symbolic zero if every parameter in one of these masks is. Ends at 0. */
+    uint32_t linear_in[4];
+} dv_elementwise;
+
+/* ---- Derivatives ---- */
+
+/* What a node keeps of an argument or a result: masks of the parameters whose gradients need it.
+ * Whatever is not a tensor is kept if either mask applies. */
+typedef struct {
+    uint32_t values_for;
+    uint32_t metadata_for; /* a tensor with no storage is enough */
+} dv_saved;
+
+/* One loop for the gradients of some inputs of an elementwise op, all in the result's shape. It
+ * applies when nothing is recorded or carries a tangent, the gradients are float32 or float64, and
+ * each tensor that it reads, unless restricted to bool, has their dtype. */
+typedef struct {
+    uint32_t computes; /* parameters; the kernel's outputs, in order */
+    dv_fused kernel;   /* `in` is that of the backward function */
+} dv_fused_backward;
+
+typedef enum {
+    /* `tangent` takes the arguments, the results, and then per parameter its tangent: a symbolic
+     * zero of its shape if it has none, DV_NONE if it is DV_NONE. It stores one per return. */
+    DV_TANGENT_WRITTEN,
+    /* The op itself, on the tangents of its differentiable inputs. */
+    DV_TANGENT_LINEAR,
+    /* The Jacobians are diagonal, so on real numbers each is its own transpose: the sum, over the
+     * inputs with a tangent, of the input's gradient with that tangent as `grad`. */
+    DV_TANGENT_DIAGONAL,
+    /* The backward function is run on a dummy gradient, and differentiated with respect to it. */
+    DV_TANGENT_TRANSPOSED,
+} dv_tangent_rule;
+
+/* Where a formula stands in the spec. */
+typedef struct {
+    const char *file;
+    int line;
+} dv_place;
+
+/* Kept apart from the code, so that moving a line of the spec recompiles one table. */
+typedef struct {
+    dv_place entry;
+    const dv_place *gradients; /* per parameter; the entry's place where it has no formula */
+    const dv_place *tangents;  /* per return; the entry's place where it has no formula */
+    /* An op with no entry that the backward function differentiates through, or NULL. */
+    const char *first_order_because_of;
+} dv_origin;
+
+typedef struct {
+    const char *node_name;
+    const dv_origin *origin;
+    /* Parameters with a formula, and those declared `non_differentiable`. Asking for the gradient or
+     * the tangent through any other is an error. */
+    uint32_t inputs;
+    uint32_t ignored_inputs;
+    uint32_t outputs;      /* the differentiable returns */
+    const dv_saved *saved; /* per parameter, then per return */
+
+    /* Takes the arguments and the results, as far as they were saved; then per return its gradient,
+     * a symbolic zero of its shape if none arrived; then a dv_bools that says per parameter whether
+     * its gradient is wanted. Stores a gradient or a list of them per parameter: NULL, DV_NONE and
+     * an empty list are zero. The engine undoes broadcasting and casts. NULL if `inputs` is 0. */
+    dv_body *backward;
+    /* One loop for each input alone, then one for all of them together if there are several. The
+     * gradients of `passed_inputs` are `grad` itself, and are in no loop. */
+    const dv_fused_backward *fused;
+    int fused_count;
+    uint32_t passed_inputs;
+
+    dv_tangent_rule tangent_rule;
+    dv_body *tangent;
+} dv_derivative;
+
+/* ---- Ops ---- */
+
+typedef enum {
+    DV_OP_KERNEL,      /* `body` runs unrecorded, and may return an argument or a view of one */
+    DV_OP_VIEW,        /* a kernel whose results share the storage of its first argument */
+    DV_OP_ELEMENTWISE, /* `elementwise` */
+    DV_OP_COMPOSITE,   /* `body` calls other ops, which record themselves */
+    DV_OP_IN_PLACE,    /* `functional`, written back into the first argument */
+} dv_op_form;
+
+struct dv_op {
+    dv_schema schema;
+    dv_op_form form;
+    dv_body *body;
+    const dv_elementwise *elementwise;
+    const dv_op *functional;
+    /* NULL where the spec has no entry. A gradient or a tangent that must pass through such a kernel
+     * is an error that names the entry to add. */
+    const dv_derivative *derivative;
+};
+
+/* Defined by the generated registry, in the order of their names. */
+extern const dv_op *const dv_registered_ops[];
+extern const int64_t dv_registered_op_count;
+
+/* ---- Tensors that only formulas meet ---- */
+
+/* Whether the tensor is a symbolic zero, or a view of one. Any kernel can read it as real zeros. */
+DV_API bool dv_is_symbolic_zero(const dv_tensor *tensor);
+DV_API dv_tensor *dv_symbolic_zero(dv_scope *scope, dv_dtype dtype, dv_ints shape);
+/* A zero-dimensional tensor that takes part in type promotion as a Scalar does. */
+DV_API dv_tensor *dv_wrap_number(dv_scope *scope, dv_scalar value);
+
+/* ---- Generated tests ---- */
+
+typedef enum { DV_GENERAL, DV_SYMMETRIC, DV_LOWER, DV_UPPER } dv_structure;
+
+typedef struct {
+    const dv_op *op;
+    /* Each stores one argument per parameter. `in` has two reals: the interval to draw from for the
+     * tensors whose domain the spec does not state. */
+    dv_body *const *samples;
+    int sample_count;
+    const dv_structure *structures; /* per parameter, over its last two dimensions; or NULL */
+} dv_op_test;
+
+/* A float64 tensor drawn uniformly from an interval, with the scope's generator. */
+DV_API dv_tensor *dv_sample_tensor(dv_scope *scope, dv_ints shape, double low, double high);
+
+/* Defined by the generated op_tests.c: one per differentiable op, in the order of their names. */
+extern const dv_op_test dv_op_tests[];
+extern const int dv_op_test_count;
+
+#endif

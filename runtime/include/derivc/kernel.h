@@ -1,0 +1,125 @@
+/* For authors of kernels: the functions that `dispatch: {CPU: function}` names.
+ *
+ * A kernel is called with no error in its scope, no NULL tensor, and with the dtypes and contiguity
+ * that its schema asks for. Nothing that it does is recorded or differentiated, and whatever it
+ * leaves in the scope, its results aside, is released when it returns. It fails by calling dv_fail,
+ * after which its results are ignored. */
+#ifndef DERIVC_KERNEL_H
+#define DERIVC_KERNEL_H
+
+#include <derivc/scope.h>
+#include <derivc/tensor.h>
+
+DV_BEGIN_DECLARATIONS
+
+/* Records an error, unless the scope has one already, and returns NULL. The op's name is put in
+ * front of the message for you. */
+DV_API __attribute__((format(printf, 3, 4))) dv_tensor *dv_fail(dv_scope *scope, dv_status status,
+                                                                const char *format, ...);
+
+static inline bool dv_failed(const dv_scope *scope) {
+    return dv_scope_status(scope) != DV_OK;
+}
+
+/* Text for messages: `dv_fail(scope, status, "got %s", dv_describe(tensor).text)`. */
+typedef struct {
+    char text[128];
+} dv_text;
+DV_API dv_text dv_describe(const dv_tensor *tensor); /* "float32[2, 3]" */
+DV_API dv_text dv_describe_ints(dv_ints ints);       /* "[2, 3]" */
+
+/* Uninitialised memory for `count` items, aligned for any type. It lasts until the running op
+ * returns, or, if the op returns a list, as long as its results. NULL, with an error, on failure. */
+DV_API void *dv_scratch(dv_scope *scope, int64_t count, size_t item_size);
+
+/* A contiguous tensor with uninitialised elements. Fails on a negative or overflowing size. */
+DV_API dv_tensor *dv_new_tensor(dv_scope *scope, dv_dtype dtype, dv_ints shape);
+DV_API dv_tensor *dv_new_zeroed(dv_scope *scope, dv_dtype dtype, dv_ints shape);
+/* A tensor on the storage of `source`. Strides and `offset`, which counts from the start of the
+ * storage, are in elements and not negative. Fails if an element lies outside the storage. */
+DV_API dv_tensor *dv_new_view(dv_scope *scope, const dv_tensor *source, dv_ints shape,
+                              dv_ints strides, int64_t offset);
+/* The tensor itself if it is contiguous and of that dtype, or else a copy that is. */
+DV_API dv_tensor *dv_packed(dv_scope *scope, dv_tensor *tensor, dv_dtype dtype);
+/* Copies `source`, broadcast and converted, into `target`, which must not overlap it. */
+DV_API void dv_copy_elements(dv_scope *scope, dv_tensor *target, const dv_tensor *source);
+DV_API void dv_fill_elements(dv_tensor *target, dv_scalar value);
+
+/* The first element. Write only to tensors that the kernel made. */
+DV_API void *dv_data(const dv_tensor *tensor);
+/* In elements. */
+DV_API dv_ints dv_strides(const dv_tensor *tensor);
+DV_API int64_t dv_storage_offset(const dv_tensor *tensor);
+DV_API bool dv_is_contiguous(const dv_tensor *tensor);
+
+/* Turns a negative dimension into its positive form. A zero-dimensional tensor accepts 0 and -1.
+ * Out of range, it records an error and returns 0. */
+DV_API int64_t dv_wrap_dim(dv_scope *scope, int64_t dim, int64_t rank);
+/* The shape that both broadcast to, in scratch memory; an error if there is none. */
+DV_API dv_ints dv_broadcast_shapes(dv_scope *scope, dv_ints left, dv_ints right);
+/* PyTorch's `promote_types`. DV_NO_DTYPE yields to the other. */
+DV_API dv_dtype dv_promote_dtypes(dv_dtype left, dv_dtype right);
+
+static inline bool dv_dtype_is_floating(dv_dtype dtype) {
+    return dtype == DV_FLOAT32 || dtype == DV_FLOAT64;
+}
+
+static inline bool dv_dtype_is_complex(dv_dtype dtype) {
+    return dtype == DV_COMPLEX64 || dtype == DV_COMPLEX128;
+}
+
+static inline double dv_scalar_to_float(dv_scalar scalar) {
+    return scalar.kind >= DV_SCALAR_FLOAT ? scalar.real : (double)scalar.integer;
+}
+
+/* Truncates. NaN and values out of range, for which C's conversion is undefined, give INT64_MIN. */
+static inline int64_t dv_float_to_int(double value) {
+    return value > -0x1p63 && value < 0x1p63 ? (int64_t)value : INT64_MIN;
+}
+
+static inline int64_t dv_scalar_to_int(dv_scalar scalar) {
+    return scalar.kind >= DV_SCALAR_FLOAT ? dv_float_to_int(scalar.real) : scalar.integer;
+}
+
+/* 64 random bits from the scope's generator. */
+DV_API uint64_t dv_random_bits(dv_scope *scope);
+
+enum { DV_MAX_OPERANDS = 16 };
+
+/* Walks several tensors in step, a run of elements at a time, in row-major order:
+ *
+ *     dv_iterator it;
+ *     for (dv_iterate(&it, shape, DV_TENSORS(result, self)); dv_next_run(&it);)
+ *         for (int64_t i = 0; i < it.length; i++)
+ *             DV_AT(float, it, 0, i) = DV_AT(float, it, 1, i);
+ */
+typedef struct {
+    int64_t length;
+    char *data[DV_MAX_OPERANDS];   /* each operand's first element in this run */
+    int64_t step[DV_MAX_OPERANDS]; /* bytes between its elements */
+
+    /* The rest is private. */
+    int operand_count;
+    int rank;
+    bool started;
+    int64_t runs_left;
+    int64_t sizes[DV_MAX_RANK];
+    int64_t position[DV_MAX_RANK];
+    int64_t strides[DV_MAX_RANK][DV_MAX_OPERANDS];
+} dv_iterator;
+
+#define DV_AT(type, iterator, operand, index) \
+    (*(type *)((iterator).data[operand] + (index) * (iterator).step[operand]))
+
+/* Every operand must broadcast to `shape`. Runs are as long as the strides allow. */
+DV_API void dv_iterate(dv_iterator *iterator, dv_ints shape, dv_tensors operands);
+/* Each run is one whole line along `dim`, which is not negative, even if the line is empty. Along
+ * `dim` the operands may have any size. Along the others they have the rank of `shape`, and either
+ * size 1, which is broadcast, or at least its size. A zero-dimensional shape is one line of one. */
+DV_API void dv_iterate_lines(dv_iterator *iterator, dv_ints shape, dv_tensors operands,
+                             int64_t dim);
+DV_API bool dv_next_run(dv_iterator *iterator);
+
+DV_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,45 @@
+/* Scopes own the results of ops, and hold the first error and the autograd modes.
+ *
+ * A scope belongs to one thread at a time. Once it holds an error, ops in it do nothing and return
+ * NULL. Every function accepts a NULL scope, and treats it as one that ran out of memory. */
+#ifndef DERIVC_SCOPE_H
+#define DERIVC_SCOPE_H
+
+#include <derivc/types.h>
+
+DV_BEGIN_DECLARATIONS
+
+/* A new scope. With a parent, it inherits the parent's error, grad mode, forward-mode levels and
+ * random generator, and must be closed before the parent. NULL if memory runs out. */
+DV_API dv_scope *dv_scope_open(dv_scope *parent);
+/* Releases what the scope owns, and hands its error to its parent. */
+DV_API void dv_scope_close(dv_scope *scope);
+/* Releases what the scope owns and forgets its error, for the next step of a loop. */
+DV_API void dv_scope_reset(dv_scope *scope);
+
+DV_API DV_MUST_CHECK dv_status dv_scope_status(const dv_scope *scope);
+/* "op: cause", or "" if nothing failed. Valid until the scope is reset or closed. */
+DV_API const char *dv_scope_error(const dv_scope *scope);
+
+/* Turns the recording of graphs on (the default) or off, and returns the earlier setting. */
+DV_API bool dv_set_grad_enabled(dv_scope *scope, bool enabled);
+DV_API bool dv_grad_enabled(const dv_scope *scope);
+
+/* Seeds the generator that a root scope shares with its descendants. It starts with seed 0. */
+DV_API void dv_manual_seed(dv_scope *scope, uint64_t seed);
+
+/* Makes the scope's parent own the tensor in the scope's place. Returns it, or NULL on failure. */
+DV_API dv_tensor *dv_keep(dv_scope *scope, dv_tensor *tensor);
+/* Gives up the scope's latest reference to the tensor, if it has one. */
+DV_API void dv_drop(dv_scope *scope, dv_tensor *tensor);
+
+/* Hold a tensor outside any scope. Both pass over NULL and DV_NONE, and are thread-safe. */
+DV_API dv_tensor *dv_retain(dv_tensor *tensor);
+DV_API void dv_release(dv_tensor *tensor);
+
+/* A copy of the list, and a reference to each item, that the scope owns. Empty on failure. */
+DV_API dv_tensors dv_own_tensors(dv_scope *scope, dv_tensors tensors);
+
+DV_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,161 @@
+/* The values that ops take and return. */
+#ifndef DERIVC_TYPES_H
+#define DERIVC_TYPES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define DV_BEGIN_DECLARATIONS extern "C" {
+#define DV_END_DECLARATIONS }
+#else
+#define DV_BEGIN_DECLARATIONS
+#define DV_END_DECLARATIONS
+#endif
+
+#define DV_API __attribute__((visibility("default")))
+#define DV_MUST_CHECK __attribute__((warn_unused_result))
+
+DV_BEGIN_DECLARATIONS
+
+typedef struct dv_scope dv_scope;
+typedef struct dv_tensor dv_tensor;
+
+typedef enum {
+    DV_OK,
+    DV_ERROR_ARGUMENT,    /* a wrong shape, dtype, dimension, index or option */
+    DV_ERROR_AUTOGRAD,    /* a freed graph, a saved tensor that changed, a missing derivative */
+    DV_ERROR_UNSUPPORTED, /* valid, but not implemented */
+    DV_ERROR_MEMORY,
+} dv_status;
+
+enum { DV_MAX_RANK = 16 };
+
+/* X(enumerator, name, C type) */
+#define DV_DTYPES(X)                              \
+    X(DV_BOOL, bool, bool)                        \
+    X(DV_UINT8, uint8, uint8_t)                   \
+    X(DV_INT32, int32, int32_t)                   \
+    X(DV_INT64, int64, int64_t)                   \
+    X(DV_FLOAT32, float32, float)                 \
+    X(DV_FLOAT64, float64, double)                \
+    X(DV_COMPLEX64, complex64, float _Complex)    \
+    X(DV_COMPLEX128, complex128, double _Complex)
+
+typedef enum {
+    DV_NO_DTYPE, /* an omitted `ScalarType?` */
+#define DV_ENUMERATE(enumerator, name, type) enumerator,
+    DV_DTYPES(DV_ENUMERATE)
+#undef DV_ENUMERATE
+    DV_DTYPE_COUNT
+} dv_dtype;
+
+/* "float32" and so on; "none" for anything that is not a dtype. */
+DV_API const char *dv_dtype_name(dv_dtype dtype);
+/* Bytes per element; 0 for anything that is not a dtype. */
+DV_API size_t dv_dtype_size(dv_dtype dtype);
+
+/* The `reduction` argument of the losses. */
+enum { DV_REDUCTION_NONE, DV_REDUCTION_MEAN, DV_REDUCTION_SUM };
+
+/* An omitted `Tensor?`, or a gradient that does not exist. NULL always means failure. */
+DV_API extern dv_tensor dv_none_tensor;
+#define DV_NONE (&dv_none_tensor)
+
+/* Lists borrow their items. A count of -1 is an omitted optional list. */
+#define DV_DECLARE_LIST(name, type) \
+    typedef struct {                \
+        type const *items;          \
+        int64_t count;              \
+    } name
+
+DV_DECLARE_LIST(dv_ints, int64_t);
+DV_DECLARE_LIST(dv_floats, double);
+DV_DECLARE_LIST(dv_bools, bool);
+DV_DECLARE_LIST(dv_tensors, dv_tensor *);
+
+/* A list of one or more items that lives until the end of the enclosing block. Each item is
+ * evaluated once. */
+#define DV_LIST(list, type, ...) \
+    ((list){(type const[]){__VA_ARGS__}, sizeof((type const[]){__VA_ARGS__}) / sizeof(type)})
+#define DV_INTS(...) DV_LIST(dv_ints, int64_t, __VA_ARGS__)
+#define DV_FLOATS(...) DV_LIST(dv_floats, double, __VA_ARGS__)
+#define DV_BOOLS(...) DV_LIST(dv_bools, bool, __VA_ARGS__)
+#define DV_TENSORS(...) DV_LIST(dv_tensors, dv_tensor *, __VA_ARGS__)
+#define DV_SHAPE(...) DV_INTS(__VA_ARGS__)
+
+/* DV_EMPTY(dv_ints) is the shape of a zero-dimensional tensor. */
+#define DV_EMPTY(list) ((list){NULL, 0})
+#define DV_OMITTED(list) ((list){NULL, -1})
+
+typedef enum {
+    DV_SCALAR_NONE,
+    DV_SCALAR_BOOL,
+    DV_SCALAR_INT,
+    DV_SCALAR_FLOAT,
+    DV_SCALAR_COMPLEX,
+} dv_scalar_kind;
+
+/* A `Scalar`, or an optional `Scalar`, `int`, `float` or `bool`. Ops are also macros that wrap
+ * these arguments in DV_SCALAR, so callers pass plain numbers, or DV_NO_VALUE to omit one. */
+typedef struct {
+    dv_scalar_kind kind;
+    union {
+        int64_t integer; /* DV_SCALAR_BOOL and DV_SCALAR_INT */
+        double real;     /* DV_SCALAR_FLOAT and DV_SCALAR_COMPLEX */
+    };
+    double imaginary;
+} dv_scalar;
+
+static inline dv_scalar dv_int(int64_t value) {
+    dv_scalar scalar = {DV_SCALAR_INT, {value}, 0};
+    return scalar;
+}
+
+static inline dv_scalar dv_bool(bool value) {
+    dv_scalar scalar = {DV_SCALAR_BOOL, {value}, 0};
+    return scalar;
+}
+
+static inline dv_scalar dv_float(double value) {
+    dv_scalar scalar = {DV_SCALAR_FLOAT, {0}, 0};
+    scalar.real = value;
+    return scalar;
+}
+
+static inline dv_scalar dv_complex_scalar(double real, double imaginary) {
+    dv_scalar scalar = {DV_SCALAR_COMPLEX, {0}, imaginary};
+    scalar.real = real;
+    return scalar;
+}
+
+static inline dv_scalar dv_no_value(void) {
+    dv_scalar scalar = {DV_SCALAR_NONE, {0}, 0};
+    return scalar;
+}
+
+static inline dv_scalar dv_same_scalar(dv_scalar value) {
+    return value;
+}
+
+#define DV_NO_VALUE dv_no_value()
+
+#ifdef __cplusplus
+#define DV_SCALAR(value) (value)
+#else
+/* clang-format off */
+#define DV_SCALAR(value)           \
+    _Generic((value),              \
+        dv_scalar: dv_same_scalar, \
+        bool: dv_bool,             \
+        float: dv_float,           \
+        double: dv_float,          \
+        long double: dv_float,     \
+        default: dv_int)(value)
+/* clang-format on */
+#endif
+
+DV_END_DECLARATIONS
+
+#endif
