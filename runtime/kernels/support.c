@@ -1,0 +1,63 @@
+#include "support.h"
+
+bool dv_has_shape(const dv_tensor *tensor, dv_ints shape) {
+    dv_ints own = dv_shape(tensor);
+    if (own.count != shape.count)
+        return false;
+    for (int64_t dim = 0; dim < own.count; dim++)
+        if (own.items[dim] != shape.items[dim])
+            return false;
+    return true;
+}
+
+bool dv_require_shape(dv_scope *scope, const char *name, const dv_tensor *tensor, dv_ints shape) {
+    return DV_REQUIRE(scope, dv_has_shape(tensor, shape), "'%s' must have shape %s, but is %s",
+                      name, dv_describe_ints(shape).text, dv_describe(tensor).text);
+}
+
+bool dv_require_dtype(dv_scope *scope, const char *name, const dv_tensor *tensor, dv_dtype dtype) {
+    return DV_REQUIRE(scope, dv_dtype_of(tensor) == dtype, "'%s' must be %s, but is %s", name,
+                      dv_dtype_name(dtype), dv_describe(tensor).text);
+}
+
+bool dv_require_ordered(dv_scope *scope, const dv_tensor *tensor) {
+    return DV_REQUIRE(scope, !dv_dtype_is_complex(dv_dtype_of(tensor)),
+                      "the elements of %s have no order", dv_describe(tensor).text);
+}
+
+bool dv_require_rank_fits(dv_scope *scope, int64_t rank) {
+    return DV_REQUIRE(scope, rank <= DV_MAX_RANK,
+                      "the result would have %" PRId64 " dimensions, and the limit is %d", rank,
+                      DV_MAX_RANK);
+}
+
+dv_tensor *dv_new_copy(dv_scope *scope, const dv_tensor *source, dv_dtype dtype, dv_ints shape) {
+    dv_tensor *copy = dv_new_tensor(scope, dtype, shape);
+    if (copy)
+        dv_copy_elements(scope, copy, source);
+    return dv_failed(scope) ? NULL : copy;
+}
+
+dv_geometry dv_geometry_of(const dv_tensor *tensor) {
+    dv_ints shape = dv_shape(tensor), strides = dv_strides(tensor);
+    dv_geometry geometry = {.rank = shape.count, .offset = dv_storage_offset(tensor)};
+    for (int64_t dim = 0; dim < shape.count; dim++) {
+        geometry.sizes[dim] = shape.items[dim];
+        geometry.strides[dim] = strides.items[dim];
+    }
+    return geometry;
+}
+
+void dv_remove_dimension(dv_geometry *geometry, int64_t dim) {
+    geometry->rank--;
+    for (; dim < geometry->rank; dim++) {
+        geometry->sizes[dim] = geometry->sizes[dim + 1];
+        geometry->strides[dim] = geometry->strides[dim + 1];
+    }
+}
+
+dv_tensor *dv_view_with_geometry(dv_scope *scope, const dv_tensor *source,
+                                 const dv_geometry *geometry) {
+    return dv_new_view(scope, source, dv_geometry_shape(geometry),
+                       (dv_ints){geometry->strides, geometry->rank}, geometry->offset);
+}
