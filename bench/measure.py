@@ -1,0 +1,50 @@
+"""Times two implementations of the same work, in turns."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+ROUNDS = 31
+MICROSECONDS_PER_TURN = 30_000
+
+# Does the work that many times, and returns the microseconds that it took in all.
+Side = Callable[[int], float]
+
+
+class BenchmarkError(Exception):
+    """A workload cannot be measured, or its two sides disagree."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    build: Path
+    pytorch: Path
+
+
+@dataclass(frozen=True)
+class Comparison:
+    ours_us: float
+    peer: str
+    peer_us: float
+
+
+def _steps_per_turn(side: Side) -> int:
+    """Finding the count also warms the side up."""
+    steps = 1
+    side(steps)
+    while side(steps) < MICROSECONDS_PER_TURN:
+        steps *= 2
+    return steps
+
+
+def interleave(ours: Side, peer_name: str, peer: Side) -> Comparison:
+    """The median time of one step on each side."""
+    our_steps, peer_steps = _steps_per_turn(ours), _steps_per_turn(peer)
+    our_times, peer_times = [], []
+    for _ in range(ROUNDS):
+        our_times.append(ours(our_steps) / our_steps)
+        peer_times.append(peer(peer_steps) / peer_steps)
+    return Comparison(statistics.median(our_times), peer_name, statistics.median(peer_times))

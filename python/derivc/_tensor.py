@@ -1,0 +1,171 @@
+"""Tensors, and their exchange with NumPy."""
+
+from __future__ import annotations
+
+import functools
+import numbers
+from collections.abc import Callable, Iterator
+from ctypes import c_int64
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _ops, _values
+from ._native import CREATE_GRAPH, RETAIN_GRAPH, List, library
+from ._scope import call_scope, raise_error
+
+
+def backward_flags(retain_graph: bool, create_graph: bool) -> int:
+    return (RETAIN_GRAPH if retain_graph else 0) | (CREATE_GRAPH if create_graph else 0)
+
+
+def _operator(name: str) -> Callable[[Tensor, object], Any]:
+    def apply(self: Tensor, other: object) -> Any:
+        if not isinstance(other, (Tensor, numbers.Number, np.bool_)):
+            return NotImplemented
+        return getattr(_ops.ops, name)(self, other)
+
+    return apply
+
+
+def _unary_operator(name: str) -> Callable[[Tensor], Tensor]:
+    return lambda self: getattr(_ops.ops, name)(self)
+
+
+class Tensor:
+    """A reference to a tensor of the library. Make one with `derivc.tensor` or an op."""
+
+    __slots__ = ("handle",)
+    __array_ufunc__ = None  # makes NumPy's scalars defer to the reflected operators
+
+    def __init__(self, handle: int) -> None:
+        self.handle: int = library.dv_retain(handle)
+
+    # The default keeps the function reachable while the interpreter shuts down.
+    def __del__(self, release: Callable[[int], None] = library.dv_release) -> None:
+        release(self.handle)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a tensor cannot be copied or pickled; use clone() or numpy()")
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        return functools.partial(getattr(_ops.ops, name), self)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(library.dv_shape(self.handle).read(c_int64))
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return _values.DTYPES[library.dv_dtype_of(self.handle)]
+
+    def numpy(self) -> NDArray[Any]:
+        """A copy of the values."""
+        array = np.empty(self.shape, self.dtype)
+        dtype = library.dv_dtype_of(self.handle)
+        with call_scope() as scope:
+            library.dv_read(scope, self.handle, dtype, array.ctypes.data, array.size)
+        return array
+
+    def item(self) -> Any:
+        return self.numpy().item()
+
+    @property
+    def requires_grad(self) -> bool:
+        return bool(library.dv_requires_grad(self.handle))
+
+    def requires_grad_(self, requires_grad: bool = True) -> Tensor:
+        with call_scope() as scope:
+            library.dv_set_requires_grad(scope, self.handle, requires_grad)
+        return self
+
+    @property
+    def grad(self) -> Tensor | None:
+        """What `backward` has gathered in this leaf. Assign None to forget it."""
+        with call_scope() as scope:
+            return _values.from_handle(library.dv_grad_of(scope, self.handle))
+
+    @grad.setter
+    def grad(self, value: Tensor | None) -> None:
+        if value is not None:
+            raise TypeError("grad can only be set to None")
+        library.dv_clear_grad(self.handle)
+
+    def backward(
+        self, gradient: Tensor | None = None, retain_graph: bool = False, create_graph: bool = False
+    ) -> None:
+        """Adds this tensor's gradient to `grad` of each leaf that it depends on."""
+        outputs, seeds = _values.to_handles([self]), _values.to_handles([gradient], optional=True)
+        flags = backward_flags(retain_graph, create_graph)
+        with call_scope() as scope:
+            library.dv_backward_with(scope, outputs, seeds, flags)
+
+    def __repr__(self) -> str:
+        values = np.array2string(self.numpy(), separator=", ", prefix="tensor(")
+        node = library.dv_node_name(self.handle).decode()
+        history = f", grad_fn=<{node}>" if node else ", requires_grad=True" * self.requires_grad
+        return f"tensor({values}, dtype={self.dtype}{history})"
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter(self.unbind())
+
+    def __getitem__(self, key: int | slice | tuple[int | slice, ...]) -> Tensor:
+        view, dim = self, 0
+        for part in key if isinstance(key, tuple) else (key,):
+            if isinstance(part, slice):
+                view = view.slice(dim, part.start, part.stop, 1 if part.step is None else part.step)
+                dim += 1
+            else:
+                view = view.select(dim, part)
+        return view
+
+    def __rtruediv__(self, other: complex) -> Any:
+        return self.reciprocal() * other
+
+    __add__ = __radd__ = _operator("add")
+    __sub__ = _operator("sub")
+    __rsub__ = _operator("rsub")
+    __mul__ = __rmul__ = _operator("mul")
+    __truediv__ = _operator("div")
+    __pow__ = _operator("pow")
+    __matmul__ = _operator("mm")
+    __iadd__ = _operator("add_")
+    __isub__ = _operator("sub_")
+    __imul__ = _operator("mul_")
+    __itruediv__ = _operator("div_")
+    __and__ = __rand__ = _operator("bitwise_and")
+    __or__ = __ror__ = _operator("bitwise_or")
+    __xor__ = __rxor__ = _operator("bitwise_xor")
+    __eq__ = _operator("eq")
+    __ne__ = _operator("ne")
+    __lt__ = _operator("lt")
+    __le__ = _operator("le")
+    __gt__ = _operator("gt")
+    __ge__ = _operator("ge")
+    __neg__ = _unary_operator("neg")
+    __abs__ = _unary_operator("abs")
+    __invert__ = _unary_operator("bitwise_not")
+    __hash__ = object.__hash__
+
+
+def tensor(
+    values: ArrayLike, requires_grad: bool = False, *, dtype: DTypeLike | None = None
+) -> Tensor:
+    """A new leaf that holds a copy of the values. NumPy chooses the dtype if none is given."""
+    array = np.asarray(values, dtype, order="C")
+    code, shape = _values.to_dtype(array.dtype), List.of(c_int64, array.shape)
+    with call_scope() as scope:
+        handle = library.dv_from_data(scope, code, array.ctypes.data, shape)
+        raise_error(scope)
+        made = Tensor(handle)
+    return made.requires_grad_() if requires_grad else made

@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: finds the project, installs what is missing, and builds.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+has_command() { command -v "$1" >/dev/null; }
+has_library() { has_command pkg-config && pkg-config --exists "$1"; }
+has_numpy() { python3 -c 'import numpy' 2>/dev/null || /usr/bin/python3 -c 'import numpy' 2>/dev/null; }
+has_compiler() { echo '#include <stdio.h>' | "${CC:-cc}" -E - >/dev/null 2>&1; }
+
+# Debian packages, each with the test that finds it on any system.
+declare -A provided_by=(
+  [build-essential]='has_compiler'
+  [meson]='has_command meson'
+  [ninja-build]='has_command ninja'
+  [pkg-config]='has_command pkg-config'
+  [libyaml-dev]='has_library yaml-0.1'
+  [libpcre2-dev]='has_library libpcre2-8'
+  [libjansson-dev]='has_library jansson'
+  [libopenblas-dev]='has_library openblas'
+  [check]='has_library check'
+  [python3-numpy]='has_numpy'
+)
+
+# require PACKAGE...: a package that the table does not list is found as the command of its name.
+require() {
+  local package missing=() elevate=()
+  for package; do
+    ${provided_by[$package]:-has_command $package} || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || elevate=(sudo)
+  if ! has_command apt-get || ! has_command "${elevate[0]:-env}"; then
+    echo "Install these, given by their Debian names, and run this again: ${missing[*]}" >&2
+    return 1
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${elevate[@]}" apt-get update -qq >&2 &&
+    "${elevate[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# build_in FOLDER [MESON_OPTION...]: the options apply when the folder is first set up.
+# Progress goes to standard error, which leaves standard output to the caller's results.
+build_in() {
+  local folder=$1
+  require "${!provided_by[@]}" || return
+  [ -f "$folder/build.ninja" ] || meson setup "$@" "$root" >&2 || return
+  ninja -C "$folder" >&2
+}
