@@ -1,0 +1,46 @@
+python = disabler()
+foreach name : ['python3', '/usr/bin/python3']
+  candidate = find_program(name, required: false)
+  if candidate.found() and run_command(candidate, '-c', 'import numpy', check: false).returncode() == 0
+    python = candidate
+    break
+  endif
+endforeach
+if is_disabler(python)
+  warning('No python3 has NumPy, so the tests of the Python module and the examples are left out.')
+endif
+
+readme_example = executable(
+  'readme_example',
+  custom_target(
+    input: ['extract_example.py', meson.project_source_root() / 'README.md'],
+    output: 'readme_example.c',
+    command: [python, '@INPUT@', '@OUTPUT@'],
+  ),
+  dependencies: derivc_dep,
+)
+
+python_environment = environment({
+  'DERIVC_BUILD': meson.project_build_root(),
+  'PYTHONDONTWRITEBYTECODE': '1',
+  'PYTHONPATH': meson.project_build_root() / 'python',
+})
+if get_option('b_sanitize').contains('address')
+  # The sanitizer's runtime must load first, and CPython does not free everything at exit.
+  sanitizer = run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true)
+  python_environment.set('LD_PRELOAD', sanitizer.stdout().strip())
+  python_environment.set('ASAN_OPTIONS', 'detect_leaks=0')
+endif
+
+foreach name : ['examples', 'module', 'new_op']
+  test(
+    name,
+    python,
+    args: ['-m', 'unittest', 'test_' + name],
+    workdir: meson.current_source_dir(),
+    env: python_environment,
+    depends: [libderivc_shared, classifier, readme_example],
+    suite: 'python',
+    timeout: 300,
+  )
+endforeach

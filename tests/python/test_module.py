@@ -1,0 +1,106 @@
+"""The Python module: conversions, errors, and the two modes."""
+
+import copy
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+
+import derivc
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+
+
+class Conversions(unittest.TestCase):
+    def test_arrays_keep_their_dtype_shape_and_values(self):
+        for dtype in (bool, np.uint8, np.int32, np.int64, np.float32, np.float64):
+            for array in (np.arange(6).reshape(2, 3).T, np.array(1), np.zeros((0, 2))):
+                with self.subTest(dtype=dtype, shape=array.shape):
+                    expected = array.astype(dtype)
+                    assert_array_equal(derivc.tensor(expected).numpy(), expected, strict=True)
+
+    def test_operators_agree_with_numpy(self):
+        def mix(a, b):
+            return (1 - a) * b / 2 + np.float64(3) / b - (-a) ** 2 + abs(a @ b) * ~(a > 1)
+
+        a, b = np.array([[1.0, 2], [-3, 4]]), np.array([[2.0, 1], [5, -1]])
+        assert_allclose(mix(derivc.tensor(a), derivc.tensor(b)).numpy(), mix(a, b))
+
+    def test_ops_are_functions_methods_and_overloads(self):
+        x = derivc.arange(6, dtype=np.float64).view(2, 3)
+        self.assertEqual(derivc.ops.add.Tensor(x, x, alpha=2).sum().item(), 45)
+        self.assertEqual(x.sum(0, keepdim=True).shape, (1, 3))
+        self.assertIsInstance(x.max(1), tuple)
+        self.assertEqual([piece.shape for piece in x.split(2, dim=1)], [(2, 2), (2, 1)])
+        self.assertEqual([float(item) for item in x[1, ::2]], [3, 5])
+
+    def test_repr_shows_the_history(self):
+        x = derivc.tensor([1.0, 2.0], requires_grad=True)
+        self.assertEqual(repr(x), "tensor([1., 2.], dtype=float64, requires_grad=True)")
+        self.assertEqual(repr(x * x), "tensor([1., 4.], dtype=float64, grad_fn=<MulBackward0>)")
+
+
+class Errors(unittest.TestCase):
+    def test_wrong_arguments_raise(self):
+        x = derivc.tensor([1.0, 2.0])
+        for error, message, call in (
+            (AttributeError, "no op 'sine'", lambda: x.sine()),
+            (AttributeError, "no overload 'out'", lambda: derivc.ops.sin.out),
+            (TypeError, "'self': expected a tensor, got NoneType", lambda: derivc.sin(None)),
+            (TypeError, "'dim' is missing", lambda: x.unsqueeze()),
+            (TypeError, "expected an int, got float", lambda: x.unsqueeze(0.5)),
+            (TypeError, "'axis' is not a parameter", lambda: x.sum(axis=0)),
+            (TypeError, "'self' is given twice", lambda: derivc.sin(x, self=x)),
+            (TypeError, "takes 1 positional", lambda: x.sin(x)),
+            (TypeError, "no dtype float16", lambda: x.to(np.float16)),
+            (TypeError, "one device", lambda: derivc.zeros(2, device="cuda")),
+            (TypeError, "cannot be copied", lambda: copy.copy(x)),
+            (OverflowError, "64 bits", lambda: x.select(0, 2**64)),
+            (ValueError, "0 tangents", lambda: derivc.jvp(derivc.sin, [x], [])),
+        ):
+            with self.subTest(message), self.assertRaisesRegex(error, message):
+                call()
+
+    def test_an_error_does_not_outlive_its_call(self):
+        x = derivc.tensor([1.0, 2.0])
+
+        def recover(y):
+            with self.assertRaisesRegex(derivc.Error, r"mm: .*float64\[2\]"):
+                y @ y
+            return y * y
+
+        recover(x)
+        assert_array_equal(derivc.jvp(recover, [x], [x])[1][0].numpy(), [2, 8])
+
+
+class Derivatives(unittest.TestCase):
+    def test_backward_gathers_until_grad_is_cleared(self):
+        x = derivc.tensor([1.0, 2.0], requires_grad=True)
+        self.assertIsNone(x.grad)
+        for _ in range(2):
+            (x * x).sum().backward()
+        with derivc.no_grad():
+            x -= x.grad
+        assert_array_equal(x.numpy(), [-3, -6])
+        x.grad = None
+        self.assertIsNone(x.grad)
+
+    def test_grad_is_none_for_an_unused_input_and_can_be_differentiated(self):
+        x, unused = (derivc.tensor(2.0, requires_grad=True) for _ in range(2))
+        slope, nothing = derivc.grad(x**3, [x, unused], create_graph=True)
+        self.assertIsNone(nothing)
+        self.assertEqual(derivc.grad(slope, x)[0].item(), 12)
+
+    def test_forward_mode_nests(self):
+        one = derivc.tensor(1.0)
+
+        def slope(x):
+            return derivc.jvp(lambda y: y**3, [x], [one])[1]
+
+        (first,), (second,) = derivc.jvp(slope, [derivc.tensor(3.0)], [one])
+        self.assertEqual((first.item(), second.item()), (27, 18))
+
+    def test_no_grad_belongs_to_its_thread(self):
+        x = derivc.tensor(1.0, requires_grad=True)
+        with derivc.no_grad(), ThreadPoolExecutor(1) as pool:
+            self.assertFalse(x.sin().requires_grad)
+            self.assertTrue(pool.submit(x.sin).result().requires_grad)
+        self.assertTrue(x.sin().requires_grad)
