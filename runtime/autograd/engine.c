@@ -1,0 +1,158 @@
+#include "autograd/engine.h"
+
+#include "autograd/formula.h"
+#include "autograd/level.h"
+#include "autograd/ops.h"
+
+/* A gradient on its way along an edge. */
+typedef struct {
+    dv_slot *slot; /* NULL if it is not wanted */
+    dv_tensor *gradient;
+} delivery;
+
+static bool can_add_in_place(const dv_scope *scope, dv_tensor *sum, const dv_tensor *addend) {
+    return dv_dtype_is_floating(sum->dtype) && !sum->history.node && !sum->tangents &&
+           !dv_is_tracked(scope, addend) && dv_claim_elements(sum);
+}
+
+void dv_add_gradient(dv_scope *scope, dv_tensor **sum, dv_tensor *addend) {
+    if (!dv_is_usable(scope))
+        return;
+    dv_frame frame = dv_enter_frame(scope);
+    if (can_add_in_place(scope, *sum, addend)) {
+        dv_add_to_elements(scope, *sum, addend);
+    } else {
+        dv_tensor *total = dv_retain(dv_recorded_sum(scope, *sum, addend));
+        dv_release(*sum);
+        *sum = total;
+    }
+    dv_leave_frame(scope, &frame, 0);
+}
+
+void dv_deliver_gradient(dv_scope *scope, dv_slot *slot, dv_tensor *gradient) {
+    dv_tensor *earlier = slot->gradient;
+    if (!earlier) {
+        slot->gradient = gradient;
+        return;
+    }
+    if (!can_add_in_place(scope, earlier, gradient)) {
+        slot->gradient = gradient;
+        gradient = earlier;
+    }
+    dv_add_gradient(scope, &slot->gradient, gradient);
+    dv_release(gradient);
+}
+
+/* Returns the parameters whose gradients are wanted. */
+static uint32_t address(const dv_schedule *schedule, const dv_node *node, delivery *deliveries) {
+    uint32_t wanted = 0;
+    for (int64_t i = 0; i < node->edge_count; i++) {
+        deliveries[i] = (delivery){dv_wanted_slot(schedule, node->edges[i].target), NULL};
+        if (deliveries[i].slot)
+            wanted |= dv_bit(node->edges[i].parameter);
+    }
+    return wanted;
+}
+
+/* Moves an output's gradient to the scope, so that it is freed as soon as the node has run. */
+static dv_tensor *take_gradient(dv_scope *scope, const dv_output *output, dv_slot *slot) {
+    dv_tensor *gradient = slot->gradient;
+    if (!gradient)
+        return output->dtype ? dv_symbolic_zero(scope, output->dtype, output->shape) : DV_NONE;
+    if (slot->is_kept)
+        return dv_share_with_scope(scope, gradient);
+    slot->gradient = NULL;
+    return dv_hand_to_scope(scope, gradient);
+}
+
+static void take_gradients(dv_scope *scope, const dv_node *node, dv_slot *slots,
+                           dv_value *gradients) {
+    const dv_schema *schema = &node->op->schema;
+    dv_tensor **tensors = dv_scratch(scope, node->output_count, sizeof(dv_tensor *));
+    int64_t end = 0;
+    for (int i = 0; tensors && i < schema->return_count; i++) {
+        int64_t start = end;
+        for (; end < node->output_count && node->outputs[end].result == i; end++)
+            tensors[end] = take_gradient(scope, &node->outputs[end], &slots[end]);
+        if (dv_is_list(&schema->returns[i]))
+            gradients[i].tensors = (dv_tensors){tensors + start, end - start};
+        else
+            gradients[i].tensor = end > start ? tensors[start] : NULL;
+    }
+}
+
+static void compute_gradients(dv_scope *scope, const dv_node *node, dv_slot *slots, uint32_t wanted,
+                              delivery *deliveries) {
+    const dv_schema *schema = &node->op->schema;
+    dv_value in[DV_MAX_FORMULA_INPUTS];
+    dv_value gradients[DV_MAX_PARAMETERS];
+    if (!dv_load_saved(scope, node, wanted, in))
+        return;
+    take_gradients(scope, node, slots, in + schema->parameter_count + schema->return_count);
+    dv_run_formulas(scope, &(dv_formula_call){node->op, wanted, in, true}, gradients);
+
+    for (int64_t i = 0; i < node->edge_count; i++) {
+        if (!deliveries[i].slot)
+            continue;
+        const dv_edge *edge = &node->edges[i];
+        const dv_parameter *parameter = &schema->parameters[edge->parameter];
+        const dv_output *input = &edge->target.node->outputs[edge->target.output];
+        dv_tensor *gradient =
+            dv_formula_item(scope, parameter, &gradients[edge->parameter], edge->item);
+        if (gradient)
+            deliveries[i].gradient =
+                dv_retain(dv_fit_gradient(scope, gradient, parameter, input->dtype, input->shape));
+    }
+}
+
+/* Of two passes that would each free the saved tensors, only one gets past this. */
+static bool claim_saved(dv_scope *scope, dv_node *node, bool retains_graph) {
+    if (!node->saves_elements ||
+        !(retains_graph ? atomic_load(&node->is_spent) : atomic_exchange(&node->is_spent, true)))
+        return true;
+    dv_fail(scope, DV_ERROR_AUTOGRAD,
+            "an earlier backward pass freed the saved tensors; give that pass DV_RETAIN_GRAPH, or "
+            "build the graph again");
+    return false;
+}
+
+static void run_node(dv_scope *scope, const dv_schedule *schedule, const dv_step *step,
+                     bool retains_graph) {
+    dv_node *node = step->node;
+    delivery *deliveries = dv_scratch(scope, node->edge_count, sizeof *deliveries);
+    if (!deliveries)
+        return;
+    uint32_t wanted = address(schedule, node, deliveries);
+    if (!dv_check_has_formulas(scope, node->op, wanted) || !claim_saved(scope, node, retains_graph))
+        return;
+    compute_gradients(scope, node, &schedule->slots[step->first_slot], wanted, deliveries);
+
+    /* With the temporaries gone, a gradient is often the only holder of its buffer. */
+    dv_release_frame(scope, 0);
+    if (node->saves_elements && !retains_graph)
+        dv_release_snapshots(node);
+    for (int64_t i = 0; i < node->edge_count; i++)
+        if (deliveries[i].gradient)
+            dv_deliver_gradient(scope, deliveries[i].slot, deliveries[i].gradient);
+}
+
+static bool has_gradient(const dv_schedule *schedule, const dv_step *step) {
+    for (int64_t output = 0; output < step->node->output_count; output++)
+        if (schedule->slots[step->first_slot + output].gradient)
+            return true;
+    return false;
+}
+
+void dv_run_schedule(dv_scope *scope, const dv_schedule *schedule, bool retains_graph) {
+    for (int64_t i = 0; i < schedule->step_count && dv_is_usable(scope); i++) {
+        const dv_step *step = &schedule->steps[i];
+        if (!step->runs || !has_gradient(schedule, step))
+            continue;
+        dv_frame frame = dv_enter_frame(scope);
+        run_node(scope, schedule, step, retains_graph);
+        dv_leave_frame(scope, &frame, 0);
+        if (!dv_is_usable(scope))
+            dv_explain_error(scope, "%s of %s", dv_node_name_of_op(step->node->op),
+                             step->node->op->schema.name);
+    }
+}

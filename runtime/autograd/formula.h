@@ -1,0 +1,29 @@
+/* Running an op's gradient formulas, for a backward pass or to derive a tangent. */
+#ifndef DERIVC_AUTOGRAD_FORMULA_H
+#define DERIVC_AUTOGRAD_FORMULA_H
+
+#include "tensor/values.h"
+
+typedef struct {
+    const dv_op *op;
+    uint32_t wanted; /* parameters, each of which has a formula */
+    dv_value *in;    /* the arguments, results and gradients, and room for one more value */
+    /* Whether a first gradient that nobody else holds may be overwritten. */
+    bool can_reuse_gradient;
+} dv_formula_call;
+
+/* Fails, naming what to add to the spec, unless each wanted parameter has a formula. */
+bool dv_check_has_formulas(dv_scope *scope, const dv_op *op, uint32_t wanted);
+
+/* Stores a value for each wanted parameter in `gradients`; they are borrowed from the scope. */
+void dv_run_formulas(dv_scope *scope, const dv_formula_call *call, dv_value *gradients);
+
+/* One tensor of what a formula stored, or NULL for zero and after a failure. */
+dv_tensor *dv_formula_item(dv_scope *scope, const dv_parameter *parameter, const dv_value *value,
+                           int64_t item);
+
+/* Undoes broadcasting and promotion in the gradient of `parameter`. */
+dv_tensor *dv_fit_gradient(dv_scope *scope, dv_tensor *gradient, const dv_parameter *parameter,
+                           dv_dtype dtype, dv_ints shape);
+
+#endif

@@ -1,0 +1,138 @@
+/* An in-place op is its functional op, written back into `self`. Everything that can fail happens
+ * before the first element changes. */
+#include "autograd/autograd.h"
+#include "autograd/ops.h"
+#include "dispatch/dispatch.h"
+#include "elementwise/elementwise.h"
+
+static bool make_writable(dv_scope *scope, dv_tensor *self) {
+    const dv_tensor *root = self->base ? self->base : self;
+    bool is_zero = dv_is_symbolic_zero(self);
+    if (self->is_snapshot || (is_zero && (self->base || self->has_views)))
+        dv_fail(scope, DV_ERROR_AUTOGRAD,
+                "'self' is a saved tensor, or shares an absent gradient with a view; clone it");
+    else if (is_zero)
+        dv_give_real_storage(scope, self);
+    else if (dv_may_overlap_itself(self))
+        dv_fail(scope, DV_ERROR_ARGUMENT,
+                "elements of 'self' overlap in memory (shape %s, strides %s); clone it first",
+                dv_describe_ints(dv_shape(self)).text, dv_describe_ints(dv_strides(self)).text);
+    else if (scope->modes.grad_enabled && root->is_leaf)
+        dv_fail(scope, DV_ERROR_AUTOGRAD,
+                "'self' is %sa leaf that requires grad; turn grad mode off to update it",
+                self->base ? "a view of " : "");
+    return dv_is_usable(scope);
+}
+
+static bool check_result_fits(dv_scope *scope, const dv_tensor *self, dv_dtype dtype,
+                              dv_ints shape) {
+    if (!dv_shapes_equal(shape, dv_sizes_of(self)))
+        dv_fail(scope, DV_ERROR_ARGUMENT, "the result has shape %s, but 'self' is %s",
+                dv_describe_ints(shape).text, dv_describe(self).text);
+    else if (dv_category_of(dtype) > dv_category_of(self->dtype))
+        dv_fail(scope, DV_ERROR_ARGUMENT, "the result is %s, which cannot be cast to 'self', %s",
+                dv_dtype_name(dtype), dv_describe(self).text);
+    return dv_is_usable(scope);
+}
+
+/* The functional op's result, in the dtype of `self`. */
+static dv_tensor *compute(dv_scope *scope, const dv_invocation *call, const dv_value *arguments) {
+    const dv_tensor *self = call->arguments[0].tensor;
+    dv_value results[DV_MAX_RETURNS];
+    dv_call(scope, call->op->functional, arguments, results);
+    dv_tensor *result = results[0].tensor;
+    if (!result || !check_result_fits(scope, self, result->dtype, dv_sizes_of(result)))
+        return NULL;
+    return dv_cast_if_needed(scope, result, self->dtype);
+}
+
+/* Whether each element of `self` can be overwritten as soon as it is computed. */
+static bool can_write_directly(const dv_invocation *call) {
+    const dv_op *functional = call->op->functional;
+    if (functional->form != DV_OP_ELEMENTWISE || functional->elementwise->kernel.can_fail ||
+        functional->schema.return_count != 1)
+        return false;
+    const dv_tensor *self = call->arguments[0].tensor;
+    const dv_fused *kernel = &functional->elementwise->kernel;
+    for (int i = 0; i < kernel->input_count; i++) {
+        const dv_tensor *input = call->arguments[kernel->inputs[i]].tensor;
+        if (input->storage == self->storage && !dv_have_same_elements(input, self))
+            return false;
+    }
+    return true;
+}
+
+static void update_values(dv_scope *scope, const dv_invocation *call) {
+    dv_tensor *self = call->arguments[0].tensor;
+    if (can_write_directly(call)) {
+        dv_invocation direct = {.op = call->op->functional, .arguments = call->arguments};
+        dv_elementwise_plan plan;
+        if (dv_prepare_arguments(scope, &direct) && dv_plan_elementwise(scope, &direct, &plan) &&
+            check_result_fits(scope, self, plan.result, plan.shape))
+            dv_run_elementwise_into(scope, &direct, &plan, &self);
+        return;
+    }
+    dv_tensor *result = compute(scope, call, call->arguments);
+    if (result && result->storage == self->storage)
+        result = dv_new_copy(scope, result, result->dtype);
+    dv_copy_elements(scope, self, result);
+}
+
+static dv_tensor *clone_if_aliased(dv_scope *scope, dv_tensor *tensor, const void *storage) {
+    return tensor->storage == storage ? dv_recorded_copy(scope, tensor) : tensor;
+}
+
+/* Only an op's own entry says what it saves; composites and tangents may save anything. */
+static bool may_be_saved(const dv_invocation *call, int index) {
+    const dv_op *functional = call->op->functional;
+    return call->with_tangents || !functional->derivative || functional->form == DV_OP_VIEW ||
+           (functional->derivative->saved[index].values_for & call->with_history);
+}
+
+static void update_values_and_derivatives(dv_scope *scope, const dv_invocation *call) {
+    const dv_schema *schema = &call->op->schema;
+    dv_tensor *self = call->arguments[0].tensor;
+    dv_value arguments[DV_MAX_PARAMETERS];
+    for (int i = 0; i < schema->parameter_count; i++) {
+        arguments[i] = call->arguments[i];
+        if (may_be_saved(call, i))
+            arguments[i] = dv_map_tensors(scope, &schema->parameters[i], arguments[i],
+                                          clone_if_aliased, self->storage);
+    }
+    dv_tensor *result = compute(scope, call, arguments);
+    dv_tensor *successor = result && self->base ? dv_base_after_write(scope, self, result) : result;
+    if (!successor)
+        return;
+    dv_copy_elements(scope, self, result);
+    dv_take_over_derivatives(scope, self->base ? self->base : self, successor);
+}
+
+static void update(dv_scope *scope, const dv_invocation *call) {
+    const dv_tensor *self = call->arguments[0].tensor;
+    const dv_tensor *base = self->base;
+    bool is_recorded = call->with_history || (base && base->history.node && dv_grad_enabled(scope));
+    if (is_recorded && base && self->is_unrecorded_view)
+        dv_fail(scope, DV_ERROR_AUTOGRAD,
+                "'self' is a view that was made in no-grad mode, so a change through it cannot be "
+                "recorded; make the view and the change in the same mode");
+    else if (is_recorded || call->with_tangents || (base && base->tangents && scope->modes.level))
+        update_values_and_derivatives(scope, call);
+    else
+        update_values(scope, call);
+}
+
+void dv_run_in_place(dv_scope *scope, const dv_invocation *call) {
+    dv_tensor *self = call->arguments[0].tensor;
+    /* The result's reference comes first, since taking it can fail. */
+    if (!dv_check_has_elements(scope, self, "self") || !dv_share_with_scope(scope, self))
+        return;
+    dv_frame frame = dv_enter_frame(scope);
+    if (make_writable(scope, self))
+        update(scope, call);
+    dv_leave_frame(scope, &frame, 0);
+    if (!dv_is_usable(scope))
+        return;
+    atomic_fetch_add_explicit(&self->storage->version, 1, memory_order_relaxed);
+    if (call->op->schema.return_count > 0)
+        call->results[0].tensor = self;
+}

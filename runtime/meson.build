@@ -1,0 +1,90 @@
+runtime_sources = files(
+  'autograd/backward.c',
+  'autograd/derived_tangent.c',
+  'autograd/engine.c',
+  'autograd/formula.c',
+  'autograd/leaf.c',
+  'autograd/level.c',
+  'autograd/ops.c',
+  'autograd/record.c',
+  'autograd/release.c',
+  'autograd/saved.c',
+  'autograd/schedule.c',
+  'autograd/tangent.c',
+  'autograd/transforms.c',
+  'autograd/view.c',
+  'core/error.c',
+  'core/memory.c',
+  'core/random.c',
+  'core/scope.c',
+  'core/scratch.c',
+  'dispatch/arguments.c',
+  'dispatch/call.c',
+  'dispatch/in_place.c',
+  'dispatch/kernel.c',
+  'dispatch/registry.c',
+  'elementwise/driver.c',
+  'elementwise/op.c',
+  'elementwise/plan.c',
+  'elementwise/vector_level.c',
+  'tensor/convert.c',
+  'tensor/copy.c',
+  'tensor/dtype.c',
+  'tensor/iterator.c',
+  'tensor/layout.c',
+  'tensor/properties.c',
+  'tensor/tensor.c',
+  'tensor/values.c',
+)
+
+subdir('kernels')
+subdir('script')
+
+# A section per function lets a static link drop every op that a program does not reach.
+runtime_c_args = cc.get_supported_arguments(
+  '-ffunction-sections',
+  '-fdata-sections',
+  '-fno-semantic-interposition',
+)
+
+# The kernels are apart because they alone must wait for, and follow, the generated headers.
+kernel_library = static_library(
+  'derivc_kernels',
+  kernel_sources,
+  generated_headers,
+  c_args: runtime_c_args,
+  dependencies: kernel_dependencies,
+  gnu_symbol_visibility: 'hidden',
+  include_directories: [runtime_include, generated_include],
+  pic: true,
+)
+
+libderivc_static = static_library(
+  'derivc',
+  runtime_sources,
+  script_sources,
+  c_args: runtime_c_args,
+  dependencies: kernel_dependencies,
+  gnu_symbol_visibility: 'hidden',
+  include_directories: runtime_include,
+  objects: [
+    kernel_library.extract_all_objects(recursive: false),
+    generated_library.extract_all_objects(recursive: false),
+  ],
+  pic: true,
+)
+
+libderivc_shared = shared_library(
+  'derivc',
+  dependencies: kernel_dependencies,
+  link_args: cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
+  link_whole: libderivc_static,
+)
+
+derivc_dep = declare_dependency(
+  dependencies: kernel_dependencies,
+  include_directories: [runtime_include, generated_include],
+  link_args: cc.get_supported_link_arguments('-Wl,--gc-sections'),
+  link_with: libderivc_static,
+  sources: generated_headers,
+)

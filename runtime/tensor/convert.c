@@ -1,0 +1,92 @@
+/* Conversion between dtypes. It goes a block at a time through the widest type of a category, which
+ * needs a loop per dtype where going directly would need one per pair. */
+#include "tensor/tensor.h"
+
+#include <string.h>
+
+enum { BLOCK_LENGTH = 128 };
+
+#define LOAD(enumerator, name, type)                                   \
+    case enumerator:                                                   \
+        for (int64_t i = 0; i < count; i++)                            \
+            block[i] = *(const type *)(source.data + i * source.step); \
+        break;
+
+#define STORE(enumerator, name, type)                                  \
+    case enumerator:                                                   \
+        for (int64_t i = 0; i < count; i++)                            \
+            *(type *)(target.data + i * target.step) = (type)block[i]; \
+        break;
+
+#define DEFINE_BLOCK_FUNCTIONS(category, wide_type)                                            \
+    static void load_##category(wide_type block[], dv_elements source, int64_t count) {        \
+        switch (source.dtype) {                                                                \
+            DV_DTYPES(LOAD)                                                                    \
+        default:                                                                               \
+            memset(block, 0, (size_t)count * sizeof(wide_type));                               \
+        }                                                                                      \
+    }                                                                                          \
+    static void store_##category(dv_elements target, const wide_type block[], int64_t count) { \
+        switch (target.dtype) {                                                                \
+            DV_DTYPES(STORE)                                                                   \
+        default:                                                                               \
+            break;                                                                             \
+        }                                                                                      \
+    }
+
+DEFINE_BLOCK_FUNCTIONS(integers, int64_t)
+DEFINE_BLOCK_FUNCTIONS(reals, double)
+DEFINE_BLOCK_FUNCTIONS(complexes, double _Complex)
+
+static void convert_block(dv_elements target, dv_elements source, int64_t count) {
+    int64_t integers[BLOCK_LENGTH];
+    double reals[BLOCK_LENGTH];
+    double _Complex complexes[BLOCK_LENGTH];
+    if (dv_category_of(source.dtype) <= DV_CATEGORY_INTEGER) {
+        load_integers(integers, source, count);
+        store_integers(target, integers, count);
+    } else if (dv_category_of(target.dtype) == DV_CATEGORY_INTEGER) {
+        load_reals(reals, source, count);
+        for (int64_t i = 0; i < count; i++)
+            integers[i] = dv_float_to_int(reals[i]);
+        store_integers(target, integers, count);
+    } else if (dv_dtype_is_complex(source.dtype)) {
+        load_complexes(complexes, source, count);
+        store_complexes(target, complexes, count);
+    } else {
+        load_reals(reals, source, count);
+        store_reals(target, reals, count);
+    }
+}
+
+#define COPY(enumerator, name, type)                                                            \
+    case enumerator:                                                                            \
+        for (int64_t i = 0; i < count; i++)                                                     \
+            memcpy(target.data + i * target.step, source.data + i * source.step, sizeof(type)); \
+        break;
+
+static void copy_unconverted(dv_elements target, dv_elements source, int64_t count) {
+    int64_t size = dv_element_sizes[source.dtype];
+    if (target.step == size && source.step == size) {
+        memcpy(target.data, source.data, (size_t)(count * size));
+        return;
+    }
+    switch (source.dtype) {
+        DV_DTYPES(COPY)
+    default:
+        break;
+    }
+}
+
+void dv_convert_elements(dv_elements target, dv_elements source, int64_t count) {
+    if (target.dtype == source.dtype) {
+        copy_unconverted(target, source, count);
+        return;
+    }
+    for (; count > BLOCK_LENGTH; count -= BLOCK_LENGTH) {
+        convert_block(target, source, BLOCK_LENGTH);
+        target.data += BLOCK_LENGTH * target.step;
+        source.data += BLOCK_LENGTH * source.step;
+    }
+    convert_block(target, source, count);
+}

@@ -1,0 +1,136 @@
+/* The inside of a tensor. */
+#ifndef DERIVC_TENSOR_TENSOR_H
+#define DERIVC_TENSOR_TENSOR_H
+
+#include "core/references.h"
+#include "core/scope.h"
+
+#include <derivc/generated.h>
+
+typedef struct dv_node dv_node;
+typedef struct dv_tangents dv_tangents;
+
+typedef struct {
+    dv_references references;
+    atomic_ulong version; /* counts writes in place */
+    char *data;
+    size_t size;       /* of the elements, in bytes */
+    size_t block_size; /* of the allocation that this header starts */
+} dv_storage;
+
+/* The output of a node that a tensor is. The node is NULL if the tensor does not require grad. */
+typedef struct {
+    dv_node *node;
+    int64_t output;
+} dv_history;
+
+struct dv_tensor {
+    dv_references references;
+    dv_dtype dtype;
+    int rank;
+    int64_t numel;
+    int64_t *sizes; /* followed by the strides */
+    int64_t offset;
+    char *data;
+    dv_storage *storage; /* NULL in DV_NONE, and in a snapshot of metadata */
+
+    dv_history history;
+    dv_tangents *tangents;
+    dv_tensor *base; /* of a differentiable view; never a view itself */
+    /* In a base, counts changes of its history and tangents. In a view, the count that the view's
+     * own history and tangents reflect. */
+    uint64_t revision;
+
+    bool is_contiguous;
+    bool is_embedded; /* lives in its storage's allocation */
+    bool is_snapshot; /* lives in a node's allocation */
+    bool is_wrapped_number;
+    bool is_leaf;            /* owns the accumulator that is its history */
+    bool is_unrecorded_view; /* made in no-grad mode, or from a view that was */
+    bool has_views;          /* kept up only for symbolic zeros */
+};
+
+extern dv_storage dv_zero_storage;
+
+static inline dv_ints dv_sizes_of(const dv_tensor *tensor) {
+    return (dv_ints){tensor->sizes, tensor->rank};
+}
+
+static inline int64_t *dv_strides_of(const dv_tensor *tensor) {
+    return tensor->sizes + tensor->rank;
+}
+
+/* Of a header with its sizes and strides. */
+static inline size_t dv_header_size(int64_t rank) {
+    return sizeof(dv_tensor) + 2 * (size_t)rank * sizeof(int64_t);
+}
+
+static inline bool dv_shapes_equal(dv_ints left, dv_ints right) {
+    if (left.count != right.count)
+        return false;
+    for (int64_t dim = 0; dim < left.count; dim++)
+        if (left.items[dim] != right.items[dim])
+            return false;
+    return true;
+}
+
+/* ---- Storage and headers ---- */
+
+void dv_release_storage(dv_storage *storage);
+/* Whether the scope is usable and the caller's argument `name` has elements; fails if not. */
+bool dv_check_has_elements(dv_scope *scope, const dv_tensor *tensor, const char *name);
+/* A new header for the same elements, with no history, tangents or base. */
+dv_tensor *dv_new_alias(dv_scope *scope, const dv_tensor *source);
+/* A contiguous copy of the elements alone. */
+dv_tensor *dv_new_copy(dv_scope *scope, const dv_tensor *source, dv_dtype dtype);
+/* Moves a symbolic zero to real zeros of its own. */
+bool dv_give_real_storage(dv_scope *scope, dv_tensor *zero);
+
+/* ---- Layouts ---- */
+
+/* The number of elements, or -1, with an error, if no tensor can have this dtype and shape. */
+int64_t dv_checked_numel(dv_scope *scope, dv_dtype dtype, dv_ints shape);
+void dv_row_major_strides(dv_ints shape, int64_t *strides);
+bool dv_shape_broadcasts_to(dv_ints shape, dv_ints target);
+/* Stores the dimensions that are longer than 1, by descending stride, and returns their number. */
+int dv_dims_by_stride(const dv_tensor *tensor, int *dims);
+/* False only if no two elements share memory. */
+bool dv_may_overlap_itself(const dv_tensor *tensor);
+/* Whether the two have the same element at each index. */
+bool dv_have_same_elements(const dv_tensor *left, const dv_tensor *right);
+
+/* ---- Dtypes ---- */
+
+typedef enum {
+    DV_CATEGORY_NONE,
+    DV_CATEGORY_BOOL,
+    DV_CATEGORY_INTEGER,
+    DV_CATEGORY_FLOATING,
+    DV_CATEGORY_COMPLEX,
+} dv_category;
+
+static inline dv_category dv_category_of(dv_dtype dtype) {
+    if (dtype >= DV_FLOAT32)
+        return dtype >= DV_COMPLEX64 ? DV_CATEGORY_COMPLEX : DV_CATEGORY_FLOATING;
+    if (dtype == DV_NO_DTYPE)
+        return DV_CATEGORY_NONE;
+    return dtype == DV_BOOL ? DV_CATEGORY_BOOL : DV_CATEGORY_INTEGER;
+}
+
+static inline bool dv_dtype_is_differentiable(dv_dtype dtype) {
+    return dv_category_of(dtype) >= DV_CATEGORY_FLOATING;
+}
+
+extern const uint8_t dv_element_sizes[DV_DTYPE_COUNT];
+
+/* Evenly spaced elements. */
+typedef struct {
+    char *data;
+    int64_t step; /* in bytes */
+    dv_dtype dtype;
+} dv_elements;
+
+/* Complex to real keeps the real part, and real to integer is as dv_float_to_int. */
+void dv_convert_elements(dv_elements target, dv_elements source, int64_t count);
+
+#endif
