@@ -128,7 +128,9 @@ void dv_transposed_tangents(dv_scope *scope, const dv_tangent_call *work, dv_val
     pull_back(scope, work, &gradients, &seeds);
     scope->modes = modes;
 
-    bool is_recorded = work->call->with_history || (modes.grad_enabled && any_requires_grad(seeds));
+    /* Under an outer level, the tangents of any of these may require grad too. */
+    bool is_recorded =
+        modes.grad_enabled && (work->call->with_history || modes.level || any_requires_grad(seeds));
     if (dv_grad(scope, list_items(gradients), list_items(dummies), list_items(seeds),
                 is_recorded ? DV_CREATE_GRAPH : 0, found.items) != DV_OK)
         return;

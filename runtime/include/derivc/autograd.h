@@ -27,11 +27,13 @@ DV_API DV_MUST_CHECK dv_status dv_backward_with(dv_scope *scope, dv_tensors outp
                                                 dv_tensors seeds, unsigned flags);
 
 /* Stores in `gradients` one tensor per input, owned by the scope: DV_NONE where the outputs do not
- * depend on it, and NULL on failure. No leaf changes. `seeds` is as for dv_backward_with. */
+ * depend on it, and NULL on failure. No leaf changes. Each input must require grad, and need not be
+ * a leaf. `seeds` is as for dv_backward_with. */
 DV_API DV_MUST_CHECK dv_status dv_grad(dv_scope *scope, dv_tensors outputs, dv_tensors inputs,
                                        dv_tensors seeds, unsigned flags, dv_tensor **gradients);
 
-/* What dv_backward has gathered in a leaf, owned by the scope; DV_NONE if nothing yet. */
+/* What dv_backward has gathered in a leaf, owned by the scope; DV_NONE if nothing yet. It is an
+ * error to ask a result of a recorded op. */
 DV_API dv_tensor *dv_grad_of(dv_scope *scope, const dv_tensor *leaf);
 /* Forgets what a leaf has gathered. */
 DV_API void dv_clear_grad(dv_tensor *leaf);
@@ -55,7 +57,8 @@ DV_API DV_MUST_CHECK dv_status dv_jvp(dv_scope *scope, dv_function *function, vo
                                       dv_tensors *output_tangents);
 
 /* The product of the Hessian of `function`, which returns one one-element tensor, with `vectors`,
- * by forward mode over reverse mode. Stores one tensor per primal, owned by the scope. */
+ * by forward mode over reverse mode. Stores one tensor per primal, owned by the scope and with no
+ * history. */
 DV_API DV_MUST_CHECK dv_status dv_hvp(dv_scope *scope, dv_function *function, void *context,
                                       dv_tensors primals, dv_tensors vectors, dv_tensor **products);
 

@@ -3,6 +3,7 @@
 #define DERIVC_DERIVC_H
 
 #include <derivc/autograd.h>
+#include <derivc/gradcheck.h>
 #include <derivc/scope.h>
 #include <derivc/tensor.h>
 #include <derivc/types.h>

@@ -180,6 +180,13 @@ typedef struct {
 /* A float64 tensor drawn uniformly from an interval, with the scope's generator. */
 DV_API dv_tensor *dv_sample_tensor(dv_scope *scope, dv_ints shape, double low, double high);
 
+/* The op without an entry that makes this one first-order, or NULL. */
+DV_API const char *dv_first_order_cause(const dv_op *op);
+/* Runs dv_gradcheck's comparisons on each sample; on a first-order op, only those of its gradients.
+ * It draws again where a sample is not finite or too near a kink. A failure names the formula's
+ * place in the spec, and the seed. */
+DV_API DV_MUST_CHECK dv_status dv_check_op(dv_scope *scope, const dv_op_test *test, uint64_t seed);
+
 /* Defined by the generated op_tests.c: one per differentiable op, in the order of their names. */
 extern const dv_op_test dv_op_tests[];
 extern const int dv_op_test_count;

@@ -1,0 +1,11 @@
+test_gradients = executable(
+  'test_gradients',
+  'main.c',
+  generated_tests,
+  dependencies: [derivc_dep, check_dep],
+)
+
+# A level that the CPU lacks falls back to the widest that it has.
+foreach level : ['baseline', 'avx2', 'avx512']
+  test('gradients-' + level, test_gradients, env: {'DERIVC_VECTOR_LEVEL': level}, timeout: 600)
+endforeach
