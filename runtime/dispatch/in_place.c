@@ -132,7 +132,7 @@ void dv_run_in_place(dv_scope *scope, const dv_invocation *call) {
     dv_leave_frame(scope, &frame, 0);
     if (!dv_is_usable(scope))
         return;
-    atomic_fetch_add_explicit(&self->storage->version, 1, memory_order_relaxed);
+    dv_note_write(self);
     if (call->op->schema.return_count > 0)
         call->results[0].tensor = self;
 }

@@ -76,6 +76,11 @@ static inline bool dv_shapes_equal(dv_ints left, dv_ints right) {
 
 /* ---- Storage and headers ---- */
 
+/* Lets every node that saved this storage know that it has changed. */
+static inline void dv_note_write(dv_tensor *tensor) {
+    atomic_fetch_add_explicit(&tensor->storage->version, 1, memory_order_relaxed);
+}
+
 void dv_release_storage(dv_storage *storage);
 /* Whether the scope is usable and the caller's argument `name` has elements; fails if not. */
 bool dv_check_has_elements(dv_scope *scope, const dv_tensor *tensor, const char *name);

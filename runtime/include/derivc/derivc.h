@@ -4,6 +4,7 @@
 
 #include <derivc/autograd.h>
 #include <derivc/gradcheck.h>
+#include <derivc/optim.h>
 #include <derivc/scope.h>
 #include <derivc/tensor.h>
 #include <derivc/types.h>

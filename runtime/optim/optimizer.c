@@ -1,0 +1,124 @@
+#include "optim/optimizer.h"
+
+#include "core/memory.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+void dv_check_option(dv_scope *scope, const char *name, double value, double limit) {
+    if (!(value >= 0 && value < limit))
+        dv_fail(scope, DV_ERROR_ARGUMENT, "'%s' must be in [0, %g), but is %g", name, limit, value);
+}
+
+static void check_parameter(dv_scope *scope, dv_tensors parameters, int64_t index) {
+    const dv_tensor *parameter = parameters.items[index];
+    const char *fault = NULL;
+    if (!parameter->is_leaf)
+        fault = "is not a leaf that requires grad";
+    else if (!dv_dtype_is_floating(parameter->dtype))
+        fault = "is not float32 or float64";
+    else if (dv_may_overlap_itself(parameter))
+        fault = "has elements that overlap in memory";
+    for (int64_t i = 0; i < index; i++)
+        if (parameters.items[i] == parameter)
+            fault = "is listed twice";
+    if (fault)
+        dv_fail(scope, DV_ERROR_ARGUMENT, "parameter %" PRId64 ", %s, %s", index,
+                dv_describe(parameter).text, fault);
+}
+
+static size_t optimizer_size(int64_t count) {
+    return sizeof(dv_optimizer) + (size_t)count * sizeof(dv_parameter_state);
+}
+
+dv_optimizer *dv_new_optimizer(dv_scope *scope, dv_tensors parameters, const dv_method *method) {
+    dv_check_option(scope, "learning_rate", method->learning_rate, INFINITY);
+    dv_check_tensors(scope, parameters, "parameters", false);
+    for (int64_t i = 0; i < parameters.count && dv_is_usable(scope); i++)
+        check_parameter(scope, parameters, i);
+    dv_optimizer *optimizer =
+        dv_is_usable(scope) ? dv_allocate(scope, optimizer_size(parameters.count)) : NULL;
+    if (!optimizer)
+        return NULL;
+    memset(optimizer, 0, optimizer_size(parameters.count));
+    optimizer->method = *method;
+    optimizer->count = parameters.count;
+
+    dv_frame frame = dv_enter_frame(scope);
+    for (int64_t i = 0; i < parameters.count; i++) {
+        dv_parameter_state *state = &optimizer->states[i];
+        state->parameter = dv_retain(parameters.items[i]);
+        for (int moment = 0; moment < method->moment_count; moment++)
+            state->moments[moment] = dv_retain(
+                dv_new_zeroed(scope, dv_dtype_of(state->parameter), dv_shape(state->parameter)));
+    }
+    dv_leave_frame(scope, &frame, 0);
+    if (dv_is_usable(scope))
+        return optimizer;
+    dv_optimizer_free(optimizer);
+    return NULL;
+}
+
+void dv_optimizer_free(dv_optimizer *optimizer) {
+    if (!optimizer)
+        return;
+    for (int64_t i = 0; i < optimizer->count; i++) {
+        dv_release(optimizer->states[i].parameter);
+        for (int moment = 0; moment < DV_MAX_MOMENTS; moment++)
+            dv_release(optimizer->states[i].moments[moment]);
+    }
+    dv_deallocate(optimizer, optimizer_size(optimizer->count));
+}
+
+void dv_optimizer_clear_grads(dv_optimizer *optimizer) {
+    for (int64_t i = 0; optimizer && i < optimizer->count; i++)
+        dv_clear_grad(optimizer->states[i].parameter);
+}
+
+/* Allocates nothing, and so cannot fail. */
+static void update(const dv_optimizer *optimizer, dv_parameter_state *state, dv_tensor *gradient) {
+    const dv_method *method = &optimizer->method;
+    dv_tensor *parameter = state->parameter;
+    dv_tensor *operands[] = {parameter, gradient, state->moments[0], state->moments[1]};
+    dv_update_rule *rule =
+        parameter->dtype == DV_FLOAT32 ? method->update_float32 : method->update_float64;
+    state->step++;
+    dv_iterator it;
+    dv_iterate(&it, dv_sizes_of(parameter),
+               (dv_tensors){operands, DV_RULE_FIRST_MOMENT + method->moment_count});
+    while (dv_next_run(&it))
+        rule(optimizer, state->step, &it);
+    dv_note_write(parameter);
+}
+
+static bool check_exists(dv_scope *scope, const dv_optimizer *optimizer) {
+    if (!optimizer)
+        dv_fail(scope, DV_ERROR_ARGUMENT, "'optimizer' is NULL");
+    return optimizer && dv_is_usable(scope);
+}
+
+dv_status dv_optimizer_step(dv_scope *scope, dv_optimizer *optimizer) {
+    if (!check_exists(scope, optimizer))
+        return dv_scope_status(scope);
+    dv_frame frame = dv_enter_frame(scope);
+    dv_tensor **gradients = dv_scratch(scope, optimizer->count, sizeof(dv_tensor *));
+    for (int64_t i = 0; gradients && i < optimizer->count; i++)
+        gradients[i] = dv_grad_of(scope, optimizer->states[i].parameter);
+    if (gradients && dv_is_usable(scope)) {
+        for (int64_t i = 0; i < optimizer->count; i++)
+            if (gradients[i] != DV_NONE)
+                update(optimizer, &optimizer->states[i], gradients[i]);
+        dv_optimizer_clear_grads(optimizer);
+    }
+    dv_leave_frame(scope, &frame, 0);
+    return dv_explain_error(scope, "optimizer_step");
+}
+
+dv_status dv_optimizer_set_learning_rate(dv_scope *scope, dv_optimizer *optimizer,
+                                         double learning_rate) {
+    dv_check_option(scope, "learning_rate", learning_rate, INFINITY);
+    if (check_exists(scope, optimizer))
+        optimizer->method.learning_rate = learning_rate;
+    return dv_scope_status(scope);
+}
