@@ -1,0 +1,149 @@
+/* The linker routes the library's `malloc` and `free` through here, to count and to fail them. */
+#include "helpers.h"
+
+#include <stdlib.h>
+
+static _Thread_local int64_t live_blocks;
+static _Thread_local int64_t allocations;
+static _Thread_local int64_t failing_allocation = -1;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
+void *__real_malloc(size_t size);
+void __real_free(void *block);
+
+void *__wrap_malloc(size_t size) {
+    if (allocations++ == failing_allocation)
+        return NULL;
+    live_blocks++;
+    return __real_malloc(size);
+}
+
+void __wrap_free(void *block) {
+    live_blocks -= block != NULL;
+    __real_free(block);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* Check allocates at each assertion, so none may come between the two counts. */
+static void expect_no_leak(double (*run)(dv_scope *scope, int variant), int variant,
+                           double expected) {
+    int64_t before = live_blocks;
+    dv_scope *scope = dv_scope_open(NULL);
+    double found = run(scope, variant);
+    dv_scope_close(scope);
+    int64_t leaked = live_blocks - before;
+    ck_assert_double_eq(found, expected);
+    ck_assert_int_eq(leaked, 0);
+}
+
+static dv_tensor *new_leaf(dv_scope *scope, double value) {
+    return dv_set_requires_grad(scope, dv_from_f64(scope, &value, NO_DIMENSIONS), true);
+}
+
+static double value_of(dv_scope *scope, const dv_tensor *tensor) {
+    double value = 0;
+    return dv_item(scope, tensor, &value) == DV_OK ? value : NAN;
+}
+
+enum { DEPTH = 1000000 };
+
+static double deep_graph(dv_scope *scope, int runs_backward) {
+    dv_tensor *x = new_leaf(scope, 1);
+    dv_tensor *y = dv_clone(scope, x);
+    for (int i = 0; i < DEPTH; i++) {
+        dv_tensor *previous = y;
+        y = dv_mul(scope, y, x);
+        dv_drop(scope, previous);
+    }
+    if (!runs_backward)
+        return value_of(scope, y);
+    return dv_backward(scope, y) == DV_OK ? value_of(scope, dv_grad_of(scope, x)) : NAN;
+}
+
+START_TEST(million_deep_graph_runs_and_is_freed) {
+    expect_no_leak(deep_graph, _i, _i ? DEPTH + 1 : 1);
+}
+END_TEST
+
+/* Each of these would be a cycle if nodes held tensors, or leaves and levels cleared nothing. */
+static double would_be_cycles(dv_scope *parent, int variant) {
+    (void)variant;
+    dv_scope *scope = dv_jvp_open(parent);
+    dv_tensor *x = new_leaf(scope, 0);
+    dv_tensor *y = dv_exp(scope, dv_dual(scope, x, x));
+    dv_tensor *changed = dv_clone(scope, y);
+    dv_mul_(scope, dv_unsqueeze(scope, changed, 0), changed);
+    dv_tensor *outlives_leaf = dv_mul(scope, x, x);
+    double value = NAN;
+    if (dv_backward_with(scope, DV_TENSORS(changed), NO_SEEDS, DV_CREATE_GRAPH) == DV_OK)
+        value = value_of(scope, dv_grad_of(scope, x));
+    outlives_leaf = dv_keep(scope, outlives_leaf);
+    dv_scope_close(scope);
+    dv_status status =
+        dv_backward_with(parent, DV_TENSORS(outlives_leaf), NO_SEEDS, DV_CREATE_GRAPH);
+    return status == DV_OK ? value : NAN;
+}
+
+START_TEST(graphs_form_no_cycles) {
+    expect_no_leak(would_be_cycles, 0, 2);
+}
+END_TEST
+
+START_TEST(recorded_op_allocates_twice) {
+    dv_tensor *x = LEAF(1, 2, 3);
+    int64_t before = allocations;
+    dv_tanh(s, dv_mul(s, x, x));
+    int64_t used = allocations - before;
+    ck_assert_int_eq(used, 4);
+}
+END_TEST
+
+static dv_tensors model_loss(dv_scope *scope, dv_tensors weights, void *context) {
+    (void)context;
+    dv_tensor *inputs = dv_ones_with(scope, DV_SHAPE(3, 2), DV_FLOAT64);
+    dv_tensor *hidden = dv_tanh(scope, dv_addmm(scope, weights.items[1], inputs, weights.items[0]));
+    dv_tensor *joined = dv_cat(scope, dv_unbind(scope, hidden));
+    dv_mul_(scope, dv_narrow(scope, joined, 0, 1, 2), weights.items[1]);
+    return dv_own_tensors(scope, DV_TENSORS(dv_mean(scope, dv_sort(scope, joined).values)));
+}
+
+static dv_status training_step(dv_tensors weights) {
+    dv_scope *scope = dv_scope_open(NULL);
+    dv_optimizer *optimizer = dv_adamw_new(scope, weights, dv_adamw_defaults(0.1));
+    dv_tensor *products[2];
+    dv_status status = dv_hvp(scope, model_loss, NULL, weights, weights, products);
+    if (status == DV_OK)
+        status = dv_backward_with(scope, model_loss(scope, weights, NULL), NO_SEEDS, 0);
+    if (status == DV_OK)
+        status = dv_optimizer_step(scope, optimizer);
+    dv_optimizer_free(optimizer);
+    dv_scope_close(scope);
+    return status;
+}
+
+START_TEST(every_allocation_can_fail) {
+    dv_tensor *matrix = leaf(counting(DV_SHAPE(2, 2)));
+    dv_tensor *bias = LEAF(-1, -3);
+    for (int64_t failing = 0;; failing++) {
+        int64_t before = live_blocks;
+        failing_allocation = allocations + failing;
+        dv_status status = training_step(DV_TENSORS(matrix, bias));
+        bool was_reached = allocations > failing_allocation;
+        failing_allocation = -1;
+        int64_t leaked = live_blocks - before;
+        ck_assert_int_eq(leaked, 0);
+        ck_assert_int_eq(status, was_reached ? DV_ERROR_MEMORY : DV_OK);
+        if (!was_reached)
+            break;
+        EXPECT(matrix, "float64[2, 2]", 0, 1, 2, 3);
+        EXPECT(bias, "float64[2]", -1, -3);
+    }
+}
+END_TEST
+
+void add_memory_tests(TCase *tests) {
+    tcase_add_loop_test(tests, million_deep_graph_runs_and_is_freed, 0, 2);
+    tcase_add_test(tests, graphs_form_no_cycles);
+    tcase_add_test(tests, recorded_op_allocates_twice);
+    tcase_add_test(tests, every_allocation_can_fail);
+}

@@ -1,0 +1,31 @@
+test_runtime = executable(
+  'test_runtime',
+  files(
+    '../support/harness.c',
+    'backward.c',
+    'call.c',
+    'elementwise.c',
+    'forward.c',
+    'gradcheck.c',
+    'helpers.c',
+    'in_place.c',
+    'memory.c',
+    'optim.c',
+    'programs.c',
+    'scope.c',
+    'tensor.c',
+    'threads.c',
+  ),
+  dependencies: [derivc_dep, check_dep, dependency('threads')],
+  include_directories: include_directories('../support'),
+  link_args: ['-Wl,--wrap=malloc', '-Wl,--wrap=free'],
+)
+
+test('runtime', test_runtime, timeout: 600)
+foreach level : ['baseline', 'avx2']
+  test(
+    'runtime-' + level,
+    test_runtime,
+    env: {'DERIVC_VECTOR_LEVEL': level, 'CK_RUN_CASE': 'elementwise'},
+  )
+endforeach

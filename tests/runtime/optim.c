@@ -1,0 +1,80 @@
+#include "helpers.h"
+
+static dv_optimizer *make_optimizer(int setting, dv_tensors parameters) {
+    switch (setting) {
+    case 0:
+        return dv_sgd_new(s, parameters, (dv_sgd_options){.learning_rate = 0.1});
+    case 1:
+        return dv_sgd_new(s, parameters, (dv_sgd_options){0.1, 0.9, 0.25, 0.01, false});
+    case 2:
+        return dv_sgd_new(s, parameters, (dv_sgd_options){0.1, 0.9, .nesterov = true});
+    case 3:
+        return dv_adamw_new(s, parameters, dv_adamw_defaults(0.1));
+    default:
+        return dv_adamw_new(s, parameters, (dv_adamw_options){0.1, 0.5, 0.75, 0.01, 0.3});
+    }
+}
+
+/* Per setting, where PyTorch 2.14 ends after the same five steps in float64. */
+static const double ends[][2] = {
+    {0.5052382123073194, -1.953772499689617},    {0.04311155126793272, -1.890427011480144},
+    {-0.17501939786512938, -1.7958719041324462}, {0.5982129400649165, -1.6214231970249677},
+    {0.5134605882228063, -1.401031680768141},
+};
+
+START_TEST(steps_match_pytorch) {
+    dv_tensor *wide = LEAF(1, -2);
+    dv_tensor *strided = leaf(dv_slice_with(s, dv_to(s, VECTOR(1, 0, -2), DV_FLOAT32), 0, 0, 3, 2));
+    dv_tensor *unused = LEAF(7);
+    dv_optimizer *optimizer = make_optimizer(_i, DV_TENSORS(wide, strided, unused));
+    for (int step = 0; step < 5; step++) {
+        if (step == 3)
+            EXPECT_OK(dv_optimizer_set_learning_rate(s, optimizer, 0.05));
+        dv_tensor *both = dv_cat(s, DV_TENSORS(wide, strided));
+        EXPECT_OK(backward_sum(dv_mul(s, dv_sin(s, both), both), 0));
+        EXPECT_OK(dv_optimizer_step(s, optimizer));
+    }
+    dv_optimizer_free(optimizer);
+    EXPECT(wide, "float64[2]", ends[_i][0], ends[_i][1]);
+    EXPECT(strided, "float32[2]", ends[_i][0], ends[_i][1]);
+    EXPECT(unused, "float64[1]", 7);
+}
+END_TEST
+
+static dv_status step_after_an_error(dv_optimizer *optimizer) {
+    dv_neg(s, NULL);
+    return dv_optimizer_step(s, optimizer);
+}
+
+START_TEST(step_is_skipped_after_an_error_and_outdates_saved_weights) {
+    dv_tensor *x = LEAF(1);
+    dv_tensor *square = dv_mul(s, x, x);
+    dv_optimizer *optimizer = make_optimizer(0, DV_TENSORS(x));
+    EXPECT_OK(backward_sum(square, DV_RETAIN_GRAPH));
+    EXPECT_FAILURE(step_after_an_error(optimizer), DV_ERROR_ARGUMENT, "neg: ");
+    EXPECT(x, "float64[1]", 1);
+    EXPECT_OK(dv_optimizer_step(s, optimizer));
+    EXPECT(x, "float64[1]", 0.8);
+    EXPECT_FAILURE(backward_sum(square, 0), DV_ERROR_AUTOGRAD, "was changed in place");
+    dv_optimizer_free(optimizer);
+}
+END_TEST
+
+START_TEST(parameters_and_options_are_checked) {
+    dv_tensor *x = LEAF(1);
+    dv_tensors parameters = DV_TENSORS(x);
+    EXPECT_ERROR(make_optimizer(0, DV_TENSORS(x, dv_neg(s, x))),
+                 "sgd_new: parameter 1, float64[1], is not a leaf that requires grad");
+    EXPECT_ERROR(make_optimizer(3, DV_TENSORS(x, x)), "is listed twice");
+    EXPECT_ERROR(dv_adamw_new(s, parameters, dv_adamw_defaults(NAN)), "'learning_rate' must be in");
+    EXPECT_ERROR(dv_adamw_new(s, parameters, (dv_adamw_options){.beta2 = 1}),
+                 "in [0, 1), but is 1");
+    EXPECT_ERROR(dv_sgd_new(s, parameters, (dv_sgd_options){.nesterov = true}), "needs momentum");
+}
+END_TEST
+
+void add_optim_tests(TCase *tests) {
+    tcase_add_loop_test(tests, steps_match_pytorch, 0, sizeof ends / sizeof *ends);
+    tcase_add_test(tests, step_is_skipped_after_an_error_and_outdates_saved_weights);
+    tcase_add_test(tests, parameters_and_options_are_checked);
+}
