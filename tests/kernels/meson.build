@@ -3,8 +3,8 @@ test(
   executable(
     'test_kernels',
     files(
+      '../support/harness.c',
       'creation.c',
-      'harness.c',
       'index.c',
       'loss.c',
       'matmul.c',
@@ -13,5 +13,6 @@ test(
       'views.c',
     ),
     dependencies: [derivc_dep, check_dep, cc.find_library('m', required: false)],
+    include_directories: include_directories('../support'),
   ),
 )

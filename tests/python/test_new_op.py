@@ -42,7 +42,8 @@ assert_allclose(x.trial_blend(y, gain=5).numpy(), 5 * a * np.sin(b))
 x.trial_blend(y).sum().backward()
 assert_allclose(y.grad.numpy(), 2 * a.sum() * np.cos(b))
 """
-GRADIENT_TESTS, SHARED_LIBRARY = "tests/gradients/test_gradients", "runtime/libderivc.so"
+GRADIENT_TESTS = "tests/gradients/test_gradients"
+ARCHIVE, SHARED_LIBRARY = "runtime/libderivc.a", "runtime/libderivc.so"
 
 
 def differing(folder, other, pattern):
@@ -91,14 +92,19 @@ class Trial:
         output_of(*words, cwd=BUILD)
         return output
 
+    def command_for(self, target):
+        return output_of("ninja", "-C", BUILD, "-t", "commands", "-s", target)
+
     def link(self, target):
-        output = self.folder / target
+        """Links a target of the build, with the new objects in place of the old."""
+        archive, output = self.folder / "libderivc.a", self.folder / target
+        if not archive.exists():
+            members = [w for w in shlex.split(self.command_for(ARCHIVE)) if w.endswith(".o")]
+            output_of("ar", "qsT", archive, *[self.objects.get(m, m) for m in members], cwd=BUILD)
         output.parent.mkdir(parents=True, exist_ok=True)
-        command = output_of("ninja", "-C", BUILD, "-t", "commands", "-s", target)
-        words = [self.objects.get(word, word) for word in with_output(command, output)]
-        # Objects that the build takes from an archive go in front of it, and so take its place.
-        archived = [new for old, new in self.objects.items() if new not in words and ".a.p/" in old]
-        output_of(words[0], *archived, *words[1:], cwd=BUILD)
+        replaced = {**self.objects, ARCHIVE: archive}
+        words = with_output(self.command_for(target), output)
+        output_of(*[replaced.get(word, word) for word in words], cwd=BUILD)
         return output
 
 

@@ -75,7 +75,7 @@ static void add_case(Suite *suite, const char *name, void (*add_tests)(TCase *))
 }
 
 int main(void) {
-    Suite *suite = suite_create("kernels");
+    Suite *suite = suite_create(SUITE_NAME);
 #define ADD_CASE(name) add_case(suite, #name, add_##name##_tests);
     TEST_CASES(ADD_CASE)
     SRunner *runner = srunner_create(suite);

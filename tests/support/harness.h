@@ -1,13 +1,14 @@
-/* Value tests of the ops, through the public API. Each file adds its tests to one case. */
-#ifndef DERIVC_TESTS_KERNELS_HARNESS_H
-#define DERIVC_TESTS_KERNELS_HARNESS_H
+/* Tests through the public API. A suite lists its files in cases.h, and each file is one case. */
+#ifndef DERIVC_TESTS_HARNESS_H
+#define DERIVC_TESTS_HARNESS_H
+
+#include "cases.h"
 
 #include <check.h>
 #include <derivc/derivc.h>
 #include <derivc/kernel.h>
 #include <math.h>
 
-#define TEST_CASES(X) X(creation) X(index) X(loss) X(matmul) X(pointwise) X(reduction) X(views)
 #define DECLARE_CASE(name) void add_##name##_tests(TCase *tests);
 TEST_CASES(DECLARE_CASE)
 
