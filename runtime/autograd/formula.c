@@ -135,6 +135,8 @@ dv_tensor *dv_formula_item(dv_scope *scope, const dv_parameter *parameter, const
     dv_tensor *tensor = tensors.items[item];
     if (!tensor || tensor == DV_NONE || tensor->storage == &dv_zero_storage)
         return NULL;
+    if (dv_is_stale_view(tensor) && dv_is_differentiating(scope))
+        dv_refresh_view(scope, tensor);
     /* A snapshot ends with its node. */
     return tensor->is_snapshot ? dv_new_alias(scope, tensor) : tensor;
 }

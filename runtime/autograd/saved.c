@@ -123,7 +123,7 @@ void dv_save_result_tangents(dv_node *node, const dv_invocation *call) {
         dv_tensors results = dv_result_tensors(call, i);
         dv_tensors saved =
             dv_tensors_in(&schema->returns[i], &node->saved[schema->parameter_count + i]);
-        for (int64_t item = 0; item < saved.count; item++) {
+        for (int64_t item = 0; item < saved.count && item < results.count; item++) {
             if (saved.items[item] && saved.items[item]->storage) {
                 saved.items[item]->tangents = dv_retain_tangents(results.items[item]->tangents);
                 dv_clear_tangents_on_close(saved.items[item]->tangents);

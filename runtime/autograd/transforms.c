@@ -23,14 +23,18 @@ static dv_tensors make_duals(dv_scope *scope, dv_tensors primals, dv_tensors tan
         dv_fail(scope, DV_ERROR_ARGUMENT, "there are %" PRId64 " primals but %" PRId64 " tangents",
                 primals.count, tangents.count);
     dv_tensor **duals = dv_scratch(scope, primals.count, sizeof(dv_tensor *));
-    for (int64_t i = 0; duals && i < primals.count; i++)
+    if (!duals)
+        return DV_EMPTY(dv_tensors);
+    for (int64_t i = 0; i < primals.count; i++)
         duals[i] = dv_dual(scope, primals.items[i], tangents.items[i]);
     return dv_is_usable(scope) ? (dv_tensors){duals, primals.count} : DV_EMPTY(dv_tensors);
 }
 
 static dv_tensors tangents_of(dv_scope *scope, dv_tensors tensors) {
     dv_tensor **tangents = dv_scratch(scope, tensors.count, sizeof(dv_tensor *));
-    for (int64_t i = 0; tangents && i < tensors.count; i++)
+    if (!tangents)
+        return DV_EMPTY(dv_tensors);
+    for (int64_t i = 0; i < tensors.count; i++)
         tangents[i] = tensors.items[i] == DV_NONE ? DV_NONE : dv_tangent(scope, tensors.items[i]);
     return dv_is_usable(scope) ? (dv_tensors){tangents, tensors.count} : DV_EMPTY(dv_tensors);
 }

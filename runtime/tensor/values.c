@@ -8,7 +8,9 @@ dv_value dv_map_tensors(dv_scope *scope, const dv_parameter *parameter, dv_value
     dv_tensor **items = &value.tensor;
     if (dv_is_list(parameter)) {
         items = dv_scratch_copy(scope, tensors.items, tensors.count, sizeof(dv_tensor *));
-        value.tensors = (dv_tensors){items, items ? tensors.count : 0};
+        if (!items)
+            return (dv_value){.tensors = DV_EMPTY(dv_tensors)};
+        value.tensors.items = items;
     }
     for (int64_t i = 0; i < tensors.count && dv_is_usable(scope); i++)
         if (items[i] && items[i] != DV_NONE)
