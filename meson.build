@@ -11,6 +11,7 @@ common_c_args = ['-D_POSIX_C_SOURCE=200809L', '-Wshadow', '-Wstrict-prototypes']
 add_project_arguments(common_c_args, language: 'c')
 add_project_arguments(common_c_args, language: 'c', native: true)
 
+subdir('runtime/include')
 subdir('codegen')
 if get_option('runtime')
   subdir('formulas')

@@ -1,0 +1,198 @@
+/* Abstract interpretation that tells whether a value is a linear function of some sources. */
+#include "analyse/analyse.h"
+
+typedef struct {
+    Spec *spec;
+    Linearity *known; /* by the ids of values */
+    Mask written;     /* sources that were written into some tensor in place */
+    bool changed;
+} Analysis;
+
+static Linearity linearity_of(const Analysis *analysis, const Value *value) {
+    if (!is_constant(value))
+        return analysis->known[value->id];
+    bool is_zero = value->literal.kind == LITERAL_FLOAT ? value->literal.real == 0
+                                                        : value->literal.kind < LITERAL_FLOAT && value->literal.integer == 0;
+    return (Linearity){.degree = is_zero ? DEGREE_ZERO : DEGREE_CONSTANT};
+}
+
+static Linearity blame(const Node *node, Mask sources, Cause cause) {
+    return (Linearity){DEGREE_NONLINEAR, sources, node, cause};
+}
+
+static bool is_dependent(Linearity linearity) {
+    return linearity.degree >= DEGREE_LINEAR;
+}
+
+static Linearity sum_of(const Node *node, Linearity left, Linearity right) {
+    Linearity sum = left.degree >= right.degree ? left : right;
+    sum.sources = left.sources | right.sources;
+    bool has_constant = left.degree == DEGREE_CONSTANT || right.degree == DEGREE_CONSTANT;
+    return sum.degree == DEGREE_LINEAR && has_constant ? blame(node, sum.sources, BECAUSE_OF_CONSTANT_TERM) : sum;
+}
+
+static const char *linear_sets(const Node *node) {
+    if (node->kind != NODE_PRIMITIVE)
+        return find_properties(node->op ? node->op->signature->name : node->name)->linear;
+    switch (node->primitive) {
+    case PRIMITIVE_ADD:
+    case PRIMITIVE_SUBTRACT:
+    case PRIMITIVE_APPEND:
+    case PRIMITIVE_CONCATENATE:
+        return "01";
+    case PRIMITIVE_MULTIPLY:
+        return "0 1";
+    case PRIMITIVE_SELECT:
+        return "12";
+    case PRIMITIVE_SET:
+    case PRIMITIVE_INSERT:
+        return "02";
+    case PRIMITIVE_CONVERT:
+        return node->outputs.items[0]->type == &bool_type || node->outputs.items[0]->type == &int_type ? "" : "0";
+    case PRIMITIVE_DIVIDE:
+    case PRIMITIVE_NEGATE:
+    case PRIMITIVE_CONJUGATE:
+    case PRIMITIVE_WRAP_NUMBER:
+    case PRIMITIVE_GET:
+    case PRIMITIVE_SLICE:
+    case PRIMITIVE_REMOVE:
+    case PRIMITIVE_REPEAT:
+        return "0";
+    default:
+        return "";
+    }
+}
+
+/* The sum over the inputs of one set, and through `outside` what the other inputs are. */
+static Linearity apply_set(const Analysis *analysis, const Node *node, Mask set, Mask ignored, Linearity *outside) {
+    Linearity inside = {.degree = DEGREE_ZERO};
+    *outside = inside;
+    for (int i = 0; i < node->inputs.count; i++) {
+        Linearity input = linearity_of(analysis, node->inputs.items[i]);
+        Mask position = bit(i < 63 ? i : 63);
+        if (set & position)
+            inside = sum_of(node, inside, input);
+        else if (!(ignored & position) && is_dependent(input))
+            *outside = sum_of(node, *outside, input);
+    }
+    return inside;
+}
+
+/* An op is linear if, for one of its sets, nothing outside the set depends on a source. */
+static Linearity apply_sets(const Analysis *analysis, const Node *node, const Mask *sets, int count, Mask ignored) {
+    Linearity all;
+    apply_set(analysis, node, 0, ignored, &all);
+    Linearity result = is_dependent(all) ? all : (Linearity){.degree = DEGREE_CONSTANT};
+    bool is_product = false;
+    for (int i = 0; i < count; i++) {
+        Linearity outside;
+        Linearity inside = apply_set(analysis, node, sets[i], ignored, &outside);
+        if (inside.degree == DEGREE_ZERO || (is_dependent(inside) && !is_dependent(outside)))
+            return inside;
+        is_product |= count > 1 && is_dependent(inside);
+    }
+    return result.degree == DEGREE_LINEAR ? blame(node, all.sources, is_product ? BECAUSE_OF_PRODUCT : BECAUSE_OF_FUNCTION) : result;
+}
+
+static bool is_declared_linear(const Op *op) {
+    const Derivative *derivative = op ? op->derivative : NULL;
+    return derivative && derivative->tangents.count == 1 && derivative->tangents.items[0]->kind == FORMULA_AUTO_LINEAR;
+}
+
+static Linearity apply_node(const Analysis *analysis, const Node *node) {
+    enum { MOST_SETS = 4 };
+    bool is_call = node->kind != NODE_PRIMITIVE;
+    const Properties *properties = find_properties(!is_call ? "" : node->op ? node->op->signature->name : node->name);
+    if (properties->role == ROLE_ZEROS || properties->role == ROLE_NEW_ZEROS)
+        return (Linearity){.degree = DEGREE_ZERO};
+    if (!is_call && primitive_class(node->primitive) == METADATA)
+        return (Linearity){.degree = DEGREE_CONSTANT};
+    Mask ignored = node->op ? op_metadata_parameters(analysis->spec, node->op) : 0;
+    for (const char *digit = properties->metadata; *digit; digit++)
+        ignored |= bit(*digit - '0');
+
+    Mask sets[MOST_SETS] = {~(Mask)0};
+    const char *written = linear_sets(node);
+    if (is_primitive(node, PRIMITIVE_LIST))
+        return apply_sets(analysis, node, sets, 1, 0);
+    sets[0] = !written && is_declared_linear(node->op) ? node->op->derivative->inputs : 0;
+    int count = written ? *written != '\0' : sets[0] != 0;
+    for (; written && *written; written++) {
+        count += *written == ' ';
+        sets[count - 1] |= *written == ' ' ? 0 : bit(*written - '0');
+    }
+    Linearity result = apply_sets(analysis, node, sets, count, ignored);
+    /* Nothing is claimed about a function that we do not know. */
+    if (!written && result.culprit == node)
+        result = (Linearity){.degree = DEGREE_UNKNOWN, .sources = result.sources};
+    return result;
+}
+
+static void visit_block(Analysis *analysis, const Block *block);
+
+static void set(Analysis *analysis, const Value *value, Linearity linearity) {
+    Linearity *known = &analysis->known[value->id];
+    analysis->changed |= linearity.degree > known->degree || linearity.sources & ~known->sources;
+    linearity.sources |= known->sources;
+    if (linearity.degree >= known->degree)
+        *known = linearity;
+    known->sources = linearity.sources;
+}
+
+static void visit_control(Analysis *analysis, const Node *node) {
+    bool is_loop = node->kind == NODE_LOOP;
+    for (int i = 0; is_loop && i < node->outputs.count; i++)
+        set(analysis, node->outputs.items[i], linearity_of(analysis, node->inputs.items[i]));
+    visit_block(analysis, &node->blocks[0]);
+    visit_block(analysis, &node->blocks[1]);
+    Linearity condition = linearity_of(analysis, (is_loop ? node->blocks[0].results : node->inputs).items[0]);
+    for (int i = 0; i < node->outputs.count; i++) {
+        Linearity joined = sum_of(node, linearity_of(analysis, (is_loop ? node->inputs : node->blocks[0].results).items[i]),
+                                  linearity_of(analysis, node->blocks[1].results.items[i]));
+        /* A side that ignores the sources may be one that is taken only when they are zero. */
+        if (joined.culprit == node || (is_dependent(condition) && joined.degree != DEGREE_NONLINEAR))
+            joined = (Linearity){.degree = DEGREE_UNKNOWN, .sources = joined.sources | condition.sources};
+        set(analysis, node->outputs.items[i], joined);
+    }
+}
+
+static void visit_block(Analysis *analysis, const Block *block) {
+    EACH(node, block->nodes) {
+        if (node->blocks) {
+            visit_control(analysis, node);
+        } else if (node->outputs.count) {
+            Linearity linearity = apply_node(analysis, node);
+            if (node->op && changes_an_argument(node->op))
+                analysis->written |= linearity.sources;
+            EACH(output, node->outputs)
+                set(analysis, output, linearity);
+        }
+    }
+}
+
+static bool is_loop(const Node *node, void *context) {
+    (void)context;
+    return node->kind == NODE_LOOP;
+}
+
+const Linearity *find_linearity(Spec *spec, const Function *function, int first, Mask sources) {
+    Analysis analysis = {.spec = spec, .known = NEW_ARRAY(spec->arena, Linearity, function->value_count)};
+    for (int i = 0; i < function->parameters.count; i++) {
+        Mask source = i >= first && i - first < 64 ? sources & bit(i - first) : 0;
+        analysis.known[function->parameters.items[i]->id] = (Linearity){.degree = source ? DEGREE_LINEAR : DEGREE_CONSTANT, .sources = source};
+    }
+    bool repeats = find_node(&function->body, is_loop, NULL);
+    do {
+        analysis.changed = false;
+        visit_block(&analysis, &function->body);
+    } while (repeats && analysis.changed);
+
+    Linearity *results = NEW_ARRAY(spec->arena, Linearity, function->body.results.count);
+    for (int i = 0; i < function->body.results.count; i++) {
+        results[i] = linearity_of(&analysis, function->body.results.items[i]);
+        /* What was written in place may have reached the result through a view. */
+        if (analysis.written & ~results[i].sources)
+            results[i] = (Linearity){.degree = DEGREE_UNKNOWN, .sources = results[i].sources | analysis.written};
+    }
+    return results;
+}

@@ -1,0 +1,148 @@
+#include "analyse/analyse.h"
+#include "optimise/optimise.h"
+#include "support/limits.h"
+
+const Function *without_calls(Spec *spec, const Function *function, Span span) {
+    const Function *inlined = function->has_calls ? simplify(spec, function) : function;
+    if (!inlined)
+        report(spec->diagnostics, RULE_LIMIT_EXCEEDED, span,
+               "inlining the functions that this calls gives more than %d values", MAX_INLINED_VALUES);
+    return inlined;
+}
+
+static const char *source_names(Arena *arena, const Function *function, int first, Mask sources) {
+    Buffer names = {.arena = arena};
+    for (; sources; sources &= sources - 1)
+        append_item(&names, " and ", format(arena, "'%s'", function->parameters.items[first + first_bit(sources)]->name));
+    return buffer_text(&names);
+}
+
+static void report_nonlinear(Spec *spec, const Formula *formula, Rule rule, const char *sources, Linearity linearity) {
+    Span culprit = linearity.culprit->span;
+    bool is_inside = culprit.text == formula->text;
+    const char *what = format(spec->arena, "'%s'", excerpt(spec->arena, culprit));
+    if (!is_inside)
+        what = format(spec->arena, "the %s at %s", what, describe_place(spec->arena, culprit, formula->key));
+    const char *why = linearity.cause == BECAUSE_OF_PRODUCT         ? "has it in both factors"
+                      : linearity.cause == BECAUSE_OF_CONSTANT_TERM ? "brings in a term without it"
+                                                                    : "is not linear in it";
+    report(spec->diagnostics, rule, is_inside ? culprit : whole_span(formula->text),
+           "this formula must be linear in %s, but %s %s", sources, what, why);
+}
+
+/* Returns the inputs whose gradient is not known to be zero. */
+static Mask lint_gradient(Spec *spec, const Derivative *derivative, const Formula *formula, const Function *function) {
+    int seeds = frame_of(derivative->op).seeds;
+    const Linearity *results = find_linearity(spec, function, seeds, derivative->outputs);
+    Mask live = 0;
+    bool reported = function->unimplemented || !derivative->outputs;
+    for (int i = 0; i < formula->targets.count; i++) {
+        int target = formula->targets.items[i];
+        live |= results[i].degree == DEGREE_ZERO || function->unimplemented ? 0 : bit(target);
+        if (reported || (results[i].degree != DEGREE_NONLINEAR && results[i].degree != DEGREE_CONSTANT))
+            continue;
+        reported = true;
+        if (results[i].degree == DEGREE_NONLINEAR)
+            report_nonlinear(spec, formula, RULE_NONLINEAR_GRADIENT, source_names(spec->arena, function, seeds, results[i].sources), results[i]);
+        else
+            report(spec->diagnostics, RULE_GRADIENT_IGNORED, whole_span(formula->text),
+                   "the gradient of '%s' does not depend on %s; multiply by it, or write 'zeros_like'",
+                   parameter_of(derivative->op, target)->name, source_names(spec->arena, function, seeds, derivative->outputs));
+    }
+    return live;
+}
+
+/* Returns the inputs whose tangents it uses. */
+static Mask lint_tangent(Spec *spec, const Derivative *derivative, const Formula *formula, const Function *function) {
+    int seeds = frame_of(derivative->op).seeds;
+    const Linearity *results = find_linearity(spec, function, seeds, derivative->inputs);
+    Mask used = function->unimplemented ? derivative->inputs : 0;
+    for (int i = 0; i < formula->targets.count; i++) {
+        used |= results[i].sources;
+        if (results[i].degree == DEGREE_NONLINEAR) {
+            report_nonlinear(spec, formula, RULE_NONLINEAR_TANGENT, source_names(spec->arena, function, seeds, results[i].sources), results[i]);
+            return derivative->inputs;
+        }
+    }
+    return used;
+}
+
+static void check_automatic(Spec *spec, Derivative *derivative, const Formula *formula) {
+    Span span = whole_span(formula->text);
+    const char *problem = NULL;
+    if (derivative->tangents.count > 1 || formula->targets.count > 1)
+        problem = "one differentiable output";
+    else if (!derivative->inputs)
+        problem = "an input with a gradient formula";
+    else if (formula->kind == FORMULA_AUTO_ELEMENT_WISE && count_bits(derivative->inputs) > 1)
+        problem = "one differentiable input";
+    else if (formula->kind == FORMULA_AUTO_ELEMENT_WISE && is_in_place(derivative->op))
+        problem = "an op that is not in-place";
+    if (problem)
+        report(spec->diagnostics, RULE_INVALID_AUTO, span, "'%s' needs %s; write the tangent out, or leave it to be derived", excerpt(spec->arena, span), problem);
+    derivative->has_mistake |= problem != NULL;
+}
+
+static void check_tangent_outputs(Spec *spec, Derivative *derivative) {
+    Parameters returns = derivative->op->signature->returns;
+    Mask covered = 0;
+    EACH(formula, derivative->tangents) {
+        Mask extra = mask_of(formula->targets) & ~derivative->outputs & tensors_among(returns);
+        covered |= mask_of(formula->targets);
+        if (extra)
+            report(spec->diagnostics, RULE_NOT_DIFFERENTIABLE, formula->key, "%s is not a differentiable output, so it has no tangent",
+                   names_of(spec->arena, returns, extra, "'"));
+        derivative->has_mistake |= extra != 0;
+    }
+    if (covered && derivative->outputs & ~covered && !derivative->has_mistake) {
+        report(spec->diagnostics, RULE_MISSING_TANGENT, derivative->tangents.items[0]->key,
+               "some outputs have a tangent, but not %s; write all of them, or none",
+               names_of(spec->arena, returns, derivative->outputs & ~covered, "'"));
+        derivative->has_mistake = true;
+    }
+}
+
+static void check_missing_formulas(Spec *spec, const Derivative *derivative) {
+    const Op *op = derivative->op;
+    Mask missing = tensors_among(op->signature->parameters) & ~derivative->inputs & ~derivative->non_differentiable;
+    for (int i = 0; i < op->signature->parameters.count; i++)
+        if (!can_be_floating(op, bit(i)))
+            missing &= ~bit(i);
+    if (missing && derivative->outputs && derivative->origin != ORIGIN_CLOSURE)
+        report(spec->diagnostics, RULE_MISSING_FORMULA, derivative->span,
+               "no formula for %s; write one, or add the line '%s: non_differentiable'",
+               names_of(spec->arena, op->signature->parameters, missing, "'"), names_of(spec->arena, op->signature->parameters, missing, ""));
+}
+
+/* The helper of a list's tangent finds the tangents through the tensors themselves. */
+static Mask list_inputs(const Op *op) {
+    Mask lists = 0;
+    for (int i = 0; i < op->signature->parameters.count; i++)
+        lists |= is_list(parameter_of(op, i)->type) ? bit(i) : 0;
+    return lists;
+}
+
+void lint_derivative(Spec *spec, Derivative *derivative) {
+    const Op *op = derivative->op;
+    set_subject(spec, op_name(op), derivative->span);
+    Mask live = 0;
+    Mask used = derivative->tangents.count ? list_inputs(op) : derivative->inputs;
+    EACH(formula, derivative->gradients) {
+        const Function *function = formula->function ? without_calls(spec, formula->function, whole_span(formula->text)) : NULL;
+        live |= function && !derivative->has_mistake ? lint_gradient(spec, derivative, formula, function) : 0;
+    }
+    EACH(formula, derivative->tangents) {
+        const Function *function = formula->function ? without_calls(spec, formula->function, whole_span(formula->text)) : NULL;
+        if (formula->kind != FORMULA_EXPRESSION && !derivative->has_mistake)
+            check_automatic(spec, derivative, formula);
+        used |= function && !derivative->has_mistake ? lint_tangent(spec, derivative, formula, function) : derivative->inputs;
+    }
+    if (!derivative->has_mistake)
+        check_tangent_outputs(spec, derivative);
+    if (derivative->has_mistake)
+        return;
+    check_missing_formulas(spec, derivative);
+    if (live & ~used)
+        report(spec->diagnostics, RULE_TANGENT_IGNORED, whole_span(derivative->tangents.items[0]->text),
+               "%s has a gradient, but its tangent is left out of this formula", names_of(spec->arena, op->signature->parameters, live & ~used, "'"));
+}

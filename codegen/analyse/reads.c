@@ -1,0 +1,148 @@
+/* Which values a function reads, and of which tensors it reads only shapes and dtypes. */
+#include "analyse/analyse.h"
+#include "optimise/optimise.h"
+
+typedef struct {
+    Spec *spec;
+    const Function *function;
+    int wanted;
+    Reads *reads; /* by the ids of values */
+    bool changed;
+} Analysis;
+
+static void note(Analysis *analysis, const Value *value, Reads reads) {
+    if (is_constant(value))
+        return;
+    Reads *known = &analysis->reads[value->id];
+    analysis->changed |= reads.values & ~known->values || reads.metadata & ~known->metadata;
+    known->values |= reads.values;
+    known->metadata |= reads.metadata;
+}
+
+/* The value is read as the one that it becomes is read. */
+static void pass_on(Analysis *analysis, const Value *value, const Value *becomes, Mask context) {
+    Reads later = analysis->reads[becomes->id];
+    note(analysis, value, (Reads){later.values ? context : 0, later.metadata ? context : 0});
+}
+
+/* Gradients of which one must be wanted if the condition holds; 0 if it says nothing. */
+static Mask implied_by(const Analysis *analysis, const Value *condition, int depth) {
+    enum { DEEPEST = 8 };
+    const Node *node = condition->node;
+    if (!node)
+        return analysis->wanted >= 0 && condition->id >= analysis->wanted ? bit(condition->id - analysis->wanted) : 0;
+    const Value *other = NULL;
+    if (is_primitive(node, PRIMITIVE_BIT_OR))
+        other = node->inputs.items[1];
+    if (node->kind == NODE_IF && node->outputs.count == 1 && is_literal(node->blocks[0].results.items[0], LITERAL_BOOL))
+        other = node->blocks[1].results.items[0];
+    Mask first = other && depth < DEEPEST ? implied_by(analysis, node->inputs.items[0], depth + 1) : 0;
+    Mask second = first ? implied_by(analysis, other, depth + 1) : 0;
+    return second ? first | second : 0;
+}
+
+static Mask positions(const char *digits) {
+    Mask mask = 0;
+    for (; *digits; digits++)
+        mask |= bit(*digits - '0');
+    return mask;
+}
+
+static Mask metadata_inputs(const Analysis *analysis, const Node *node) {
+    if (node->kind == NODE_OP)
+        return op_metadata_parameters(analysis->spec, node->op);
+    if (node->kind == NODE_OPAQUE)
+        return positions(find_properties(node->name)->metadata);
+    return node->kind == NODE_RAISE || (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == METADATA) ? ~(Mask)0 : 0;
+}
+
+static void visit_plain(Analysis *analysis, const Node *node, Mask context) {
+    bool moves_tensors = node->kind == NODE_PRIMITIVE && node->outputs.count == 1 && holds_tensors(node->outputs.items[0]->type);
+    Mask metadata = moves_tensors ? 0 : metadata_inputs(analysis, node);
+    for (int i = 0; i < node->inputs.count; i++) {
+        const Value *input = node->inputs.items[i];
+        bool is_tensor = holds_tensors(input->type);
+        bool is_metadata = is_tensor && (moves_tensors || (i < 64 && metadata & bit(i)));
+        note(analysis, input, is_metadata ? (Reads){0, context} : (Reads){context, 0});
+        if (is_tensor && moves_tensors)
+            pass_on(analysis, input, node->outputs.items[0], context);
+    }
+}
+
+static void visit_block(Analysis *analysis, const Block *block, Mask context);
+
+static void visit_control(Analysis *analysis, const Node *node, Mask context) {
+    bool is_loop = node->kind == NODE_LOOP;
+    const Value *condition = (is_loop ? node->blocks[0].results : node->inputs).items[0];
+    Mask implied = is_loop ? 0 : implied_by(analysis, condition, 0);
+    Mask inner = implied ? implied : context;
+    note(analysis, condition, (Reads){context, 0});
+    for (int i = 0; i < node->outputs.count; i++) {
+        pass_on(analysis, (is_loop ? node->inputs : node->blocks[0].results).items[i], node->outputs.items[i], inner);
+        pass_on(analysis, node->blocks[1].results.items[i], node->outputs.items[i], context);
+    }
+    visit_block(analysis, &node->blocks[1], context);
+    visit_block(analysis, &node->blocks[0], inner);
+}
+
+static void visit_block(Analysis *analysis, const Block *block, Mask context) {
+    for (int i = block->nodes.count - 1; i >= 0; i--) {
+        const Node *node = block->nodes.items[i];
+        if (node->blocks)
+            visit_control(analysis, node, context);
+        else
+            visit_plain(analysis, node, context);
+    }
+}
+
+const Reads *find_reads(Spec *spec, const Function *function, int wanted, Mask targets) {
+    Analysis analysis = {spec, function, wanted, NEW_ARRAY(spec->arena, Reads, function->value_count), true};
+    EACH(result, function->body.results)
+        note(&analysis, result, (Reads){targets, 0});
+    while (analysis.changed) {
+        analysis.changed = false;
+        visit_block(&analysis, &function->body, targets);
+    }
+    return analysis.reads;
+}
+
+Mask op_metadata_parameters(Spec *spec, Op *op) {
+    if (op->knows_metadata_parameters)
+        return op->metadata_parameters;
+    op->knows_metadata_parameters = true;
+    Mask tensors = tensors_among(op->signature->parameters);
+    const Function *body = op->body && is_composite(op) ? simplify(spec, op->body) : NULL;
+    const Reads *reads = body ? find_reads(spec, body, -1, 1) : NULL;
+    Mask metadata = reads ? 0 : positions(find_properties(op->signature->name)->metadata);
+    for (int i = 0; reads && i < body->parameters.count; i++)
+        metadata |= reads[i].values ? 0 : bit(i);
+    op->metadata_parameters = metadata & tensors;
+    return op->metadata_parameters;
+}
+
+typedef struct {
+    Spec *spec;
+    Table visited;
+    const Op *found;
+} Search;
+
+static bool lacks_entry(const Node *node, void *context) {
+    Search *search = context;
+    Op *op = node->op && node->op->functional ? node->op->functional : node->op;
+    if (!op || op->derivative || table_count(search->spec->arena, &search->visited, op_name(op)))
+        return false;
+    if (is_composite(op)) {
+        const Function *body = op->body ? simplify(search->spec, op->body) : NULL;
+        return body && find_node(&body->body, lacks_entry, search);
+    }
+    Mask read = tensors_among(op->signature->parameters) & ~op_metadata_parameters(search->spec, op);
+    if (op->promotion != PROMOTE_BOOL && tensors_among(op->signature->returns) && can_be_floating(op, read))
+        search->found = op;
+    return search->found;
+}
+
+const Op *find_missing_entry(Spec *spec, const Function *function) {
+    Search search = {.spec = spec};
+    find_node(&function->body, lacks_entry, &search);
+    return search.found;
+}

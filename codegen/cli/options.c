@@ -1,0 +1,130 @@
+#include "cli/options.h"
+
+#include <getopt.h>
+
+#include "support/strings.h"
+#include "support/suggest.h"
+
+const char usage_text[] =
+    "usage: derivc check SPEC [--helpers HEADER]... [--format text|json|sarif|github]\n"
+    "                         [--allow RULE]... [--deny-warnings] [--baseline FILE]\n"
+    "       derivc gen SPEC --out DIR [--select REGEX] [--import FILE]\n"
+    "       derivc dump --json|--ir SPEC [--helpers HEADER]...\n"
+    "       derivc explain OP SPEC [--helpers HEADER]...\n"
+    "       derivc rule [NAME | --markdown]\n"
+    "\n"
+    "SPEC is a derivatives file, then any number of schema files and .dv scripts.\n"
+    "Exit status: 0 clean or warnings only, 1 errors in the spec, 2 wrong usage or unreadable file.\n";
+
+enum { HELPERS, FORMAT, ALLOW, DENY_WARNINGS, BASELINE, OUT, SELECT, IMPORT, JSON, IR, MARKDOWN, HELP, FLAG_COUNT };
+
+static const struct {
+    const char *name;
+    bool takes_value;
+    const char *commands;
+} flags[FLAG_COUNT] = {
+    [HELPERS] = {"helpers", true, "check dump explain"},
+    [FORMAT] = {"format", true, "check gen"},
+    [ALLOW] = {"allow", true, "check gen dump explain"},
+    [DENY_WARNINGS] = {"deny-warnings", false, "check gen"},
+    [BASELINE] = {"baseline", true, "check"},
+    [OUT] = {"out", true, "gen"},
+    [SELECT] = {"select", true, "gen"},
+    [IMPORT] = {"import", true, "gen"},
+    [JSON] = {"json", false, "dump"},
+    [IR] = {"ir", false, "dump"},
+    [MARKDOWN] = {"markdown", false, "rule"},
+    [HELP] = {"help", false, "check gen dump explain rule"},
+};
+
+static int find_word(const char *word, const char *const *words, int count) {
+    while (count-- > 0 && !same(word, words[count]))
+        continue;
+    return count;
+}
+
+const char *describe_unknown_rule(Arena *arena, const char *name) {
+    Suggestion suggestion = {.word = name};
+    for (int i = 0; i < RULE_COUNT; i++)
+        suggest(&suggestion, rules[i].name);
+    return format(arena, "no rule is named '%s'%s", name, suggestion.best ? suggestion_text(arena, &suggestion) : "; 'derivc rule' lists them");
+}
+
+static const char *apply_flag(Arena *arena, Options *options, int flag, const char *value) {
+    static const char *const formats[] = {"text", "json", "sarif", "github"};
+    const char **const values[FLAG_COUNT] = {[BASELINE] = &options->baseline, [OUT] = &options->out, [SELECT] = &options->select, [IMPORT] = &options->import};
+    bool *const switches[FLAG_COUNT] = {[DENY_WARNINGS] = &options->deny_warnings, [JSON] = &options->json, [IR] = &options->ir, [MARKDOWN] = &options->markdown};
+    if (values[flag]) {
+        *values[flag] = value;
+    } else if (switches[flag]) {
+        *switches[flag] = true;
+    } else if (flag == HELPERS) {
+        PUSH(arena, options->helpers, value);
+    } else if (flag == ALLOW) {
+        if (find_rule(value) == RULE_COUNT)
+            return describe_unknown_rule(arena, value);
+        options->allowed[find_rule(value)] = true;
+    } else if (flag == FORMAT) {
+        int found = find_word(value, formats, COUNT_OF(formats));
+        if (found < 0)
+            return format(arena, "'%s' is not a format; they are text, json, sarif and github", value);
+        options->format = (Format)found;
+    } else {
+        options->command = COMMAND_HELP;
+    }
+    return NULL;
+}
+
+static const char *check_operands(Options *options) {
+    if (options->command == COMMAND_HELP)
+        return NULL;
+    if (options->command >= COMMAND_EXPLAIN && options->files.count > 0) {
+        options->subject = *options->files.items++;
+        options->files.count--;
+    }
+    if (options->command == COMMAND_RULE)
+        return options->files.count ? "'rule' takes one name" : NULL;
+    if (options->files.count == 0)
+        return options->command == COMMAND_EXPLAIN ? "name an op, and then a derivatives file" : "name a derivatives file";
+    if (ends_with(options->files.items[0], ".dv"))
+        return "the derivatives file comes first, before any script";
+    if (options->command == COMMAND_GEN && (!options->out || !*options->out))
+        return "'gen' needs --out DIR";
+    return options->command == COMMAND_DUMP && options->json == options->ir ? "'dump' needs one of --json and --ir" : NULL;
+}
+
+const char *parse_options(Arena *arena, int count, char **words, Options *options) {
+    static const char *const commands[] = {"check", "gen", "dump", "explain", "rule", "--help", "--version"};
+    if (count < 2)
+        return "name a command";
+    const char *name = is_one_of(words[1], "help -h") ? "--help" : words[1];
+    int command = find_word(name, commands, COUNT_OF(commands));
+    if (command < 0)
+        return format(arena, "'%s' is not a command", name);
+    options->command = (Command)command;
+    if (command >= COMMAND_HELP)
+        return NULL;
+
+    /* Values above any character, so that none is taken for what getopt itself returns. */
+    enum { FIRST_FLAG = 256, OPERAND = 1 };
+    struct option table[FLAG_COUNT + 1] = {{0}};
+    for (int i = 0; i < FLAG_COUNT; i++)
+        table[i] = (struct option){flags[i].name, flags[i].takes_value, NULL, FIRST_FLAG + i};
+    optind = 0;
+    for (int found; (found = getopt_long(count - 1, words + 1, "-:", table, NULL)) != -1;) {
+        const char *problem = NULL;
+        if (found == OPERAND)
+            PUSH(arena, options->files, optarg);
+        else if (found < FIRST_FLAG)
+            problem = format(arena, found == ':' ? "'%s' needs a value" : "'%s' is not an option", words[optind]);
+        else if (!is_one_of(name, flags[found - FIRST_FLAG].commands))
+            problem = format(arena, "'%s' has no option --%s", name, flags[found - FIRST_FLAG].name);
+        else
+            problem = apply_flag(arena, options, found - FIRST_FLAG, optarg);
+        if (problem)
+            return problem;
+    }
+    for (int i = optind + 1; i < count; i++)
+        PUSH(arena, options->files, words[i]);
+    return check_operands(options);
+}

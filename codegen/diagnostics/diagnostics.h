@@ -1,0 +1,49 @@
+/* Diagnostics are values that the stages collect. Only the command line prints them. */
+#ifndef DERIVC_DIAGNOSTICS_DIAGNOSTICS_H
+#define DERIVC_DIAGNOSTICS_DIAGNOSTICS_H
+
+#include "diagnostics/rules.h"
+#include "support/source.h"
+
+/* The entry, op or function that a diagnostic is about. */
+typedef struct {
+    const char *name;
+    Span span;
+} Subject;
+
+typedef struct {
+    Rule rule;
+    const char *message;
+    Subject subject;
+    Span span;
+    /* Set by settle_diagnostics. */
+    Position start;
+    Position end;
+    int sequence;
+} Diagnostic;
+
+typedef struct {
+    Arena *arena;
+    VECTOR(Diagnostic) found;
+    int error_count;
+    Subject subject; /* of whatever is reported next */
+} Diagnostics;
+
+__attribute__((format(printf, 4, 5))) void report(Diagnostics *diagnostics, Rule rule, Span span,
+                                                  const char *pattern, ...);
+__attribute__((format(printf, 4, 0))) void report_list(Diagnostics *diagnostics, Rule rule,
+                                                       Span span, const char *pattern,
+                                                       va_list arguments);
+
+/* The words of a span for a message: on one line, and cut short if they are long. */
+const char *excerpt(Arena *arena, Span span);
+/* "line 12", or "other.yaml:12" if it is in another file than `from`. */
+const char *describe_place(Arena *arena, Span place, Span from);
+
+/* Finds the positions, puts the diagnostics in the order of the files, and drops repeats. */
+void settle_diagnostics(Diagnostics *diagnostics);
+/* Keeps those for which `keep` holds. */
+void filter_diagnostics(Diagnostics *diagnostics, bool (*keep)(const Diagnostic *, void *),
+                        void *context);
+
+#endif

@@ -1,0 +1,38 @@
+/* The last stage: the text of the generated files. */
+#ifndef DERIVC_EMIT_EMIT_H
+#define DERIVC_EMIT_EMIT_H
+
+#include "emit/writer.h"
+#include "optimise/plan.h"
+
+/* generated/meson.build lists the same files. */
+enum { OP_FILES = 32 };
+
+typedef struct {
+    const char *name;
+    Writer writer;
+} OutputFile;
+
+typedef VECTOR(OutputFile *) OutputFiles;
+
+/* Reports what C cannot express, and C names that clash. Call it before `emit_files`. */
+void check_plans(Spec *spec, Plans plans);
+/* A node that can be checked but not compiled, or NULL. */
+const Node *find_uncompilable(const Function *function);
+const char *describe_uncompilable(Arena *arena, const Node *node);
+
+/* The plans must be in the order of their ops' names. */
+OutputFiles emit_files(Spec *spec, Plans plans);
+
+/* ---- The parts of those files ---- */
+
+void emit_op(Spec *spec, Writer *writer, const Plan *plan);
+/* Returns the name of the dv_derivative. */
+const char *emit_derivative(Writer *writer, const Plan *plan);
+void emit_public_header(Writer *writer, Plans plans);
+void emit_kernel_header(Writer *writer, Plans plans);
+void emit_registry(Writer *writer, Plans plans);
+void emit_origins(Writer *writer, Plans plans);
+void emit_tests(Writer *writer, Plans plans);
+
+#endif

@@ -1,0 +1,323 @@
+#include "emit/function.h"
+
+#include <math.h>
+
+enum { TALLEST_EXPRESSION = 4 };
+
+/* The statements that hold the node being visited, from the outermost. */
+typedef struct Path {
+    const Block *block;
+    const Node *node;
+    const struct Path *outer;
+} Path;
+
+static void note_use(Emitter *emitter, const Value *value, const Path *path, bool borrows) {
+    if (is_constant(value))
+        return;
+    ValueInfo *info = &emitter->values[value->id];
+    info->uses++;
+    info->user = path->block;
+    info->escapes |= !borrows;
+    while (path && path->block != info->home)
+        path = path->outer;
+    info->last_use = path ? path->node : NULL;
+}
+
+/* Whether nothing that the node gives can point into the value. */
+static bool only_borrows(const Node *node, const Value *value) {
+    if (node->kind != NODE_PRIMITIVE)
+        return node->kind != NODE_LOOP;
+    const Type *output = node->outputs.items[0]->type;
+    if (holds_tensors(value->type))
+        return !holds_tensors(output) && !is_list(output);
+    return node->primitive != PRIMITIVE_LIST && node->primitive != PRIMITIVE_SELECT &&
+           !(is_list(output) && is_list(without_optional(output)->item ? without_optional(output)->item : output));
+}
+
+static void count_uses(Emitter *emitter, const Block *block, const Path *outer) {
+    Path path = {block, NULL, outer};
+    EACH(node, block->nodes) {
+        path.node = node;
+        EACH(input, node->inputs)
+            if (!is_primitive(node, PRIMITIVE_ELEMENT))
+                note_use(emitter, input, &path, only_borrows(node, input));
+        EACH(output, node->outputs)
+            emitter->values[output->id].home = block;
+        for (int i = 0; i < block_count(node); i++)
+            count_uses(emitter, &node->blocks[i], &path);
+    }
+    path.node = NULL;
+    EACH(result, block->results)
+        note_use(emitter, result, &path, false);
+}
+
+Emitter start_emitter(Writer *writer, const Function *function, const Loop *loop) {
+    Arena *arena = writer->buffer.arena;
+    Emitter emitter = {arena, writer, function, loop, NEW_ARRAY(arena, ValueInfo, function->value_count), {0}, {0}, {0}};
+    if (loop) {
+        count_uses(&emitter, &loop->prologue, NULL);
+        table_count(arena, &emitter.names, "count");
+    }
+    count_uses(&emitter, &function->body, NULL);
+    return emitter;
+}
+
+const char *variable_name(Emitter *emitter, const char *hint) {
+    const char *base = c_identifier(emitter->arena, hint ? hint : "t");
+    for (;;) {
+        int earlier = table_count(emitter->arena, &emitter->names, base);
+        if (earlier == 0 && hint)
+            return base;
+        const char *name = format(emitter->arena, hint ? "%s_%d" : "%s%d", base, earlier + 1);
+        if (table_count(emitter->arena, &emitter->names, name) == 0)
+            return name;
+    }
+}
+
+const char *use_as(Emitter *emitter, const Value *value, const Type *type) {
+    if (!is_constant(value))
+        return emitter->values[value->id].text;
+    const char *text = c_constant(emitter->arena, value->literal, type);
+    double real = value->literal.real;
+    if (emitter->loop && type == &float_type && value->literal.kind == LITERAL_FLOAT)
+        return format(emitter->arena, fabs(real) < 0x1p62 ? "(T)%s" : "DV_MATH(T, from_double)(%s)", text);
+    return *text == '-' ? format(emitter->arena, "(%s)", text) : text;
+}
+
+const char *use(Emitter *emitter, const Value *value) {
+    return use_as(emitter, value, value->type);
+}
+
+const char *bare(Arena *arena, const char *expression) {
+    int depth = 0;
+    const char *at = expression;
+    do
+        depth += (*at == '(') - (*at == ')');
+    while (*++at && depth > 0 && *at != '"');
+    bool is_wrapped = *expression == '(' && *at == '\0';
+    return is_wrapped ? arena_copy(arena, expression + 1, (size_t)(at - expression) - 2) : expression;
+}
+
+static const char *type_text(const Emitter *emitter, const Type *type) {
+    return emitter->loop && type == &float_type ? "T" : c_type(type);
+}
+
+static void declare(Emitter *emitter, const Value *value, const char *initial) {
+    const char *name = emitter->values[value->id].text = variable_name(emitter, value->name);
+    const char *declaration = c_declaration(emitter->arena, type_text(emitter, value->type), name);
+    if (initial)
+        line(emitter->writer, "%s = %s;", declaration, bare(emitter->arena, initial));
+    else
+        line(emitter->writer, "%s;", declaration);
+}
+
+static bool declare_growth(const Node *node, void *context) {
+    Emitter *emitter = context;
+    const char *list = !is_primitive(node, PRIMITIVE_APPEND) ? NULL : node->outputs.items[0]->name ? node->outputs.items[0]->name : "list";
+    if (list && !table_get(&emitter->growths, list)) {
+        const char *name = variable_name(emitter, concatenate(emitter->arena, list, "_growth"));
+        *table_slot(emitter->arena, &emitter->growths, list) = (void *)name;
+        line(emitter->writer, "dv_growth %s = {0};", name);
+    }
+    return false;
+}
+
+void emit_parameters(Emitter *emitter, int first_flag) {
+    for (int i = 0; i < emitter->function->parameters.count; i++) {
+        const Value *parameter = emitter->function->parameters.items[i];
+        if (!emitter->values[parameter->id].uses)
+            continue;
+        const char *source = format(emitter->arena, "in[%d].%s", i, value_member(parameter->type));
+        if (first_flag >= 0 && i >= first_flag)
+            source = format(emitter->arena, "in[%d].bools.items[%d]", first_flag, i - first_flag);
+        else if (emitter->loop && parameter->type == &float_type)
+            source = format(emitter->arena, "DV_MATH(T, from_double)(%s)", source);
+        declare(emitter, parameter, source);
+    }
+    find_node(&emitter->function->body, declare_growth, emitter);
+}
+
+/* A tensor that a call made and that is only lent to others can go after its last use. */
+static bool is_temporary(const Emitter *emitter, const Value *value) {
+    return !is_constant(value) && value->node && value->type == &tensor_type && !emitter->values[value->id].escapes &&
+           (value->node->kind == NODE_OP || is_primitive(value->node, PRIMITIVE_WRAP_NUMBER));
+}
+
+static void emit_primitive(Emitter *emitter, const Node *node) {
+    const Value *output = node->outputs.items[0];
+    ValueInfo *info = &emitter->values[output->id];
+    const char *text = primitive_text(emitter, node);
+    bool can_move = primitive_class(node->primitive) != FALLIBLE && info->uses == 1 && info->user == info->home &&
+                    (!output->name || !emitter->loop);
+    info->height = 1;
+    EACH(input, node->inputs) {
+        can_move &= !is_temporary(emitter, input);
+        if (!is_constant(input) && emitter->values[input->id].height >= info->height)
+            info->height = emitter->values[input->id].height + 1;
+    }
+    if (can_move && info->height <= TALLEST_EXPRESSION) {
+        info->text = text;
+        return;
+    }
+    info->height = 0;
+    if (info->uses)
+        declare(emitter, output, text);
+    else
+        line(emitter->writer, "(void)%s;", text);
+}
+
+static void emit_call(Emitter *emitter, const Node *node) {
+    Arena *arena = emitter->arena;
+    const Op *op = node->op;
+    Buffer call = {.arena = arena};
+    append_format(&call, "%s(scope", full_function(arena, op));
+    for (int i = 0; i < node->inputs.count; i++)
+        if (is_c_parameter(parameter_of(op, i), true))
+            append_item(&call, ", ", bare(arena, use_as(emitter, node->inputs.items[i], parameter_of(op, i)->type)));
+        else if (!is_constant(node->inputs.items[i]))
+            line(emitter->writer, "(void)%s;", use(emitter, node->inputs.items[i]));
+    append(&call, ")");
+    int uses = 0;
+    EACH(output, node->outputs)
+        uses += emitter->values[output->id].uses;
+    if (uses == 0) {
+        line(emitter->writer, "%s;", call.chars);
+    } else if (node->outputs.count == 1) {
+        declare(emitter, node->outputs.items[0], call.chars);
+    } else {
+        const char *name = variable_name(emitter, concatenate(arena, op->signature->name, "_results"));
+        line(emitter->writer, "%s %s = %s;", c_result_type(arena, op), name, call.chars);
+        for (int i = 0; i < node->outputs.count; i++)
+            emitter->values[node->outputs.items[i]->id].text = format(arena, "%s.%s", name, c_identifier(arena, return_of(op, i)->name));
+    }
+}
+
+static bool ends_in_raise(const Block *block) {
+    EACH(node, block->nodes)
+        if (node->kind == NODE_RAISE)
+            return true;
+    return false;
+}
+
+static void emit_branch(Emitter *emitter, const Node *node, int index) {
+    const Block *block = &node->blocks[index];
+    emit_block(emitter, block);
+    for (int i = 0; i < node->outputs.count && !ends_in_raise(block); i++) {
+        const Value *output = node->outputs.items[i];
+        if (!is_literal(block->results.items[i], LITERAL_UNSET))
+            line(emitter->writer, "%s = %s;", use(emitter, output), bare(emitter->arena, use_as(emitter, block->results.items[i], output->type)));
+    }
+}
+
+static bool is_empty_branch(const Block *block) {
+    EACH(result, block->results)
+        if (!is_literal(result, LITERAL_UNSET))
+            return false;
+    return block->nodes.count == 0;
+}
+
+static void emit_if(Emitter *emitter, const Node *node) {
+    Arena *arena = emitter->arena;
+    for (int i = 0; i < node->outputs.count; i++) {
+        const Value *output = node->outputs.items[i];
+        bool is_partial = is_literal(node->blocks[0].results.items[i], LITERAL_UNSET) || is_literal(node->blocks[1].results.items[i], LITERAL_UNSET);
+        declare(emitter, output, is_partial ? c_constant(arena, (Literal){0}, output->type) : NULL);
+    }
+    EACH(decision, emitter->decisions) {
+        if (decision.condition == node->inputs.items[0]) {
+            emit_branch(emitter, node, !decision.holds);
+            return;
+        }
+    }
+    int first = is_empty_branch(&node->blocks[0]);
+    const char *condition = use(emitter, node->inputs.items[0]);
+    line(emitter->writer, "if (%s) {", first ? concatenate(arena, "!", condition) : bare(arena, condition));
+    emit_branch(emitter, node, first);
+    if (!first && !is_empty_branch(&node->blocks[1])) {
+        line(emitter->writer, "} else {");
+        emit_branch(emitter, node, 1);
+    }
+    line(emitter->writer, "}");
+}
+
+static void emit_loop(Emitter *emitter, const Node *node) {
+    Arena *arena = emitter->arena;
+    Values variables = node->outputs;
+    for (int i = 0; i < variables.count; i++)
+        declare(emitter, variables.items[i], use_as(emitter, node->inputs.items[i], variables.items[i]->type));
+    /* After an error, values are zeros that might keep a loop going. */
+    line(emitter->writer, emitter->loop ? "for (;;) {" : "while (!dv_failed(scope)) {");
+    emit_block(emitter, &node->blocks[0]);
+    line(emitter->writer, "if (!%s)", use(emitter, node->blocks[0].results.items[0]));
+    line(emitter->writer, "    break;");
+    emit_block(emitter, &node->blocks[1]);
+    /* The variables change all at once, so a value that reads an earlier one is taken first. */
+    Strings next = {0};
+    for (int i = 0; i < variables.count; i++) {
+        const Value *value = node->blocks[1].results.items[i];
+        PUSH(arena, next, bare(arena, use_as(emitter, value, variables.items[i]->type)));
+        bool is_stale = false;
+        for (int k = 0; k < i; k++)
+            is_stale |= strstr(LAST(next), use(emitter, variables.items[k])) != NULL;
+        if (is_stale && !is_constant(value) && (value->node == node || emitter->values[value->id].height)) {
+            const char *name = variable_name(emitter, "next");
+            line(emitter->writer, "%s = %s;", c_declaration(arena, type_text(emitter, variables.items[i]->type), name), LAST(next));
+            LAST(next) = name;
+        }
+    }
+    for (int i = 0; i < variables.count; i++)
+        if (node->blocks[1].results.items[i] != variables.items[i])
+            line(emitter->writer, "%s = %s;", use(emitter, variables.items[i]), next.items[i]);
+    line(emitter->writer, "}");
+}
+
+static void emit_node(Emitter *emitter, const Node *node) {
+    if (node->kind == NODE_PRIMITIVE) {
+        emit_primitive(emitter, node);
+    } else if (node->kind == NODE_OP) {
+        emit_call(emitter, node);
+    } else if (node->kind == NODE_IF) {
+        emit_if(emitter, node);
+    } else if (node->kind == NODE_LOOP) {
+        emit_loop(emitter, node);
+    } else {
+        bool is_missing = starts_with(node->name, NOT_IMPLEMENTED_MESSAGE);
+        line(emitter->writer, "dv_fail(scope, %s, %s);", is_missing ? "DV_ERROR_UNSUPPORTED" : "DV_ERROR_ARGUMENT", message_text(emitter, node));
+        line(emitter->writer, "return;");
+    }
+}
+
+void emit_block(Emitter *emitter, const Block *block) {
+    Values held = {0};
+    EACH(node, block->nodes) {
+        emit_node(emitter, node);
+        EACH(output, node->outputs)
+            if (is_temporary(emitter, output) && emitter->values[output->id].uses)
+                PUSH(emitter->arena, held, output);
+        /* The caller releases what is left at the end. */
+        bool is_end = block == &emitter->function->body && node == LAST(block->nodes);
+        int kept = 0;
+        EACH(value, held) {
+            if (emitter->values[value->id].last_use == node && !is_end && node->kind != NODE_RAISE)
+                line(emitter->writer, "dv_drop(scope, %s);", use(emitter, value));
+            else
+                held.items[kept++] = value;
+        }
+        held.count = kept;
+    }
+}
+
+void emit_body(Writer *writer, const char *name, const Function *function, Mask slots, int first_flag) {
+    Emitter emitter = start_emitter(writer, function, NULL);
+    line(writer, "static void %s(dv_scope *scope, const dv_value *in, dv_value *out) {", name);
+    line(writer, "(void)scope, (void)in, (void)out;");
+    emit_parameters(&emitter, first_flag);
+    emit_block(&emitter, &function->body);
+    EACH(result, function->body.results) {
+        if (!is_literal(result, LITERAL_UNSET))
+            line(writer, "out[%d].%s = %s;", first_bit(slots), value_member(result->type), bare(emitter.arena, use(&emitter, result)));
+        slots &= slots - 1;
+    }
+    line(writer, "}");
+    blank_line(writer);
+}

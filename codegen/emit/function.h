@@ -1,0 +1,56 @@
+/* Writing the IR as C statements. */
+#ifndef DERIVC_EMIT_FUNCTION_H
+#define DERIVC_EMIT_FUNCTION_H
+
+#include "emit/c_types.h"
+#include "optimise/optimise.h"
+
+typedef struct {
+    const char *text; /* its variable, or the expression that stands in its one use */
+    int uses;
+    const Block *user;    /* the block of its latest use */
+    const Node *last_use; /* the statement, in its own block, that holds it */
+    const Block *home;
+    int height;    /* of `text` as an expression */
+    bool escapes;  /* it is used by more than calls that only borrow it */
+} ValueInfo;
+
+typedef struct {
+    const Value *condition;
+    bool holds;
+} Decision;
+
+typedef struct {
+    Arena *arena;
+    Writer *writer;
+    const Function *function;
+    const Loop *loop; /* if it is the body of one, where `float` is the element type T */
+    ValueInfo *values;
+    Table names;
+    Table growths;
+    VECTOR(Decision) decisions; /* branches that an outer test has settled */
+} Emitter;
+
+Emitter start_emitter(Writer *writer, const Function *function, const Loop *loop);
+/* Declares the parameters that are read. From `first_flag` on they are the items of a dv_bools. */
+void emit_parameters(Emitter *emitter, int first_flag);
+void emit_block(Emitter *emitter, const Block *block);
+/* The value in the form of `type`. Operators come in parentheses, which `bare` takes off. */
+const char *use_as(Emitter *emitter, const Value *value, const Type *type);
+const char *use(Emitter *emitter, const Value *value);
+const char *bare(Arena *arena, const char *expression);
+const char *variable_name(Emitter *emitter, const char *hint);
+
+/* A dv_body. `slots` has the position in `out` of each result. */
+void emit_body(Writer *writer, const char *name, const Function *function, Mask slots, int first_flag);
+/* Defines the loops, and returns the initialiser of their dv_fused. */
+const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool for_floats, bool for_integers);
+
+/* ---- primitive.c ---- */
+
+const char *primitive_text(Emitter *emitter, const Node *node);
+/* The arguments of dv_fail after the status. */
+const char *message_text(Emitter *emitter, const Node *raise);
+bool can_convert(const Type *from, const Type *to);
+
+#endif

@@ -1,0 +1,77 @@
+/* The two generated headers. They depend only on the schemas. */
+#include "emit/c_types.h"
+#include "emit/emit.h"
+
+/* The macro lets a caller pass a plain number where the function takes a dv_scalar. */
+static void declare_function(Writer *writer, const Op *op, const char *function, bool with_defaults) {
+    Arena *arena = writer->buffer.arena;
+    Buffer parameters = {.arena = arena};
+    Buffer arguments = {.arena = arena};
+    bool wraps = false;
+    EACH(parameter, op->signature->parameters) {
+        const char *name = c_identifier(arena, parameter.name);
+        if (!is_c_parameter(&parameter, with_defaults))
+            continue;
+        wraps |= is_boxed(parameter.type);
+        append_format(&parameters, ", %s", name);
+        append_format(&arguments, is_boxed(parameter.type) ? ", DV_SCALAR(%s)" : ", %s", name);
+    }
+    line(writer, "%s%s;", op->is_internal ? "" : "DV_API ", c_prototype(arena, op, function, with_defaults));
+    if (wraps)
+        line(writer, "#define %s(scope%s) %s(scope%s)", function, parameters.chars, function, arguments.chars);
+}
+
+static void declare_functions(Writer *writer, const Op *op) {
+    Arena *arena = writer->buffer.arena;
+    blank_line(writer);
+    line(writer, "/* %s */", c_comment(arena, op->signature->span.text->chars));
+    if (op->signature->returns.count > 1) {
+        line(writer, "typedef struct {");
+        EACH(result, op->signature->returns)
+            line(writer, "%s;", c_declaration(arena, c_type(result.type), c_identifier(arena, result.name)));
+        line(writer, "} %s;", c_result_type(arena, op));
+    }
+    if (has_short_form(op))
+        declare_function(writer, op, concatenate(arena, "dv_", c_name(arena, op)), false);
+    declare_function(writer, op, full_function(arena, op), true);
+}
+
+static void open_header(Writer *writer, const char *guard, const char *includes) {
+    line(writer, "#ifndef %s", guard);
+    line(writer, "#define %s", guard);
+    blank_line(writer);
+    line(writer, "%s", includes);
+    blank_line(writer);
+    line(writer, "DV_BEGIN_DECLARATIONS");
+}
+
+static void close_header(Writer *writer) {
+    blank_line(writer);
+    line(writer, "DV_END_DECLARATIONS");
+    blank_line(writer);
+    line(writer, "#endif");
+}
+
+void emit_public_header(Writer *writer, Plans plans) {
+    open_header(writer, "DERIVC_OPS_H", "#include <derivc/types.h>");
+    EACH(plan, plans)
+        if (!plan->op->is_internal)
+            declare_functions(writer, plan->op);
+    close_header(writer);
+}
+
+void emit_kernel_header(Writer *writer, Plans plans) {
+    Arena *arena = writer->buffer.arena;
+    open_header(writer, "DERIVC_KERNELS_H", "#include <derivc/kernel.h>\n#include <derivc_ops.h>");
+    EACH(plan, plans) {
+        const Op *op = plan->op;
+        if (op->is_internal)
+            declare_functions(writer, op);
+        if (!op->c_function)
+            continue;
+        blank_line(writer);
+        line(writer, "/* %s */", c_comment(arena, op->signature->span.text->chars));
+        line(writer, "%s;", c_prototype(arena, op, op->c_function, true));
+    }
+    close_header(writer);
+}

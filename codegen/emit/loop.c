@@ -1,0 +1,105 @@
+/* Loops over elements. The body is a macro of the element type, which <derivc/element.h> compiles
+ * for each type and vector level. */
+#include "emit/function.h"
+
+enum { MOST_DECISIONS = 6, MOST_VARIANTS = 12 };
+
+typedef struct {
+    Emitter emitter;
+    int variants;
+} LoopEmitter;
+
+static const Decision *find_decision(const Emitter *emitter, const Value *condition) {
+    for (int i = 0; i < emitter->decisions.count; i++)
+        if (emitter->decisions.items[i].condition == condition)
+            return &emitter->decisions.items[i];
+    return NULL;
+}
+
+/* The first condition on the settled path that is the same for every element. */
+static const Value *find_open_condition(const Emitter *emitter, const Block *block) {
+    EACH(node, block->nodes) {
+        const Value *condition = node->kind == NODE_IF ? node->inputs.items[0] : NULL;
+        if (!condition || is_constant(condition) || emitter->loop->varies[condition->id])
+            continue;
+        const Decision *decision = find_decision(emitter, condition);
+        condition = decision ? find_open_condition(emitter, &node->blocks[!decision->holds]) : condition;
+        if (condition)
+            return condition;
+    }
+    return NULL;
+}
+
+static bool raises_on_settled_path(const Emitter *emitter, const Block *block) {
+    EACH(node, block->nodes) {
+        const Decision *decision = node->kind == NODE_IF ? find_decision(emitter, node->inputs.items[0]) : NULL;
+        if (node->kind == NODE_RAISE || (decision && raises_on_settled_path(emitter, &node->blocks[!decision->holds])))
+            return true;
+    }
+    return false;
+}
+
+/* A branch that is the same for every element goes outside, with a loop for each of its sides. */
+static void emit_variants(LoopEmitter *loops) {
+    Emitter *emitter = &loops->emitter;
+    Writer *writer = emitter->writer;
+    const Block *body = &emitter->function->body;
+    const Value *condition = find_open_condition(emitter, body);
+    if (condition && emitter->decisions.count < MOST_DECISIONS && ++loops->variants < MOST_VARIANTS) {
+        line(writer, "if (%s) {", bare(emitter->arena, use(emitter, condition)));
+        PUSH(emitter->arena, emitter->decisions, (Decision){condition, true});
+        emit_variants(loops);
+        line(writer, "} else {");
+        LAST(emitter->decisions).holds = false;
+        emit_variants(loops);
+        emitter->decisions.count--;
+        line(writer, "}");
+        return;
+    }
+    line(writer, raises_on_settled_path(emitter, body) ? "for (int64_t element = 0; element < count; element++) {" : "DV_EACH_ELEMENT(element) {");
+    emit_block(emitter, body);
+    for (int i = 0; i < body->results.count; i++)
+        line(writer, "operand%d[element] = %s;", emitter->loop->inputs.count + i, bare(emitter->arena, use_as(emitter, body->results.items[i], &float_type)));
+    line(writer, "}");
+}
+
+static bool can_fail(const Node *node, void *context) {
+    (void)context;
+    return node->kind == NODE_RAISE || (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == FALLIBLE);
+}
+
+const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool for_floats, bool for_integers) {
+    Arena *arena = writer->buffer.arena;
+    LoopEmitter loops = {.emitter = start_emitter(writer, loop->function, loop)};
+    int outputs = loop->function->body.results.count;
+    writer->in_macro = true;
+    line(writer, "#define %s(T)", name);
+    writer->indent++;
+    for (int i = 0; i < loop->inputs.count + outputs; i++) {
+        const char *operand = variable_name(&loops.emitter, format(arena, "operand%d", i));
+        line(writer, "%sT *%s = operands[%d];", i < loop->inputs.count ? "const " : "", operand, i);
+    }
+    emit_parameters(&loops.emitter, -1);
+    emit_block(&loops.emitter, &loop->prologue);
+    emit_variants(&loops);
+    writer->indent--;
+    writer->in_macro = false;
+    blank_line(writer);
+
+    Buffer table = {.arena = arena};
+    Buffer inputs = {.arena = arena};
+    if (for_floats) {
+        line(writer, "DV_DEFINE_FLOAT_LOOPS(%s)", name);
+        append_format(&table, "DV_FLOAT_LOOPS(%s)", name);
+    }
+    if (for_integers) {
+        line(writer, "DV_DEFINE_INTEGER_LOOP(%s)", name);
+        append_item(&table, ", ", format(arena, "DV_INTEGER_LOOP(%s)", name));
+    }
+    blank_line(writer);
+    EACH(input, loop->inputs)
+        append_item(&inputs, ", ", format(arena, "%d", input));
+    bool fails = find_node(&loop->prologue, can_fail, NULL) || find_node(&loop->function->body, can_fail, NULL);
+    return format(arena, "{.loops = {%s}, .inputs = {%s}, .input_count = %d, .output_count = %d%s}", buffer_text(&table),
+                  inputs.length ? inputs.chars : "0", loop->inputs.count, outputs, fails ? ", .can_fail = true" : "");
+}

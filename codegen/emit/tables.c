@@ -1,0 +1,89 @@
+/* The files that list all ops: the registry, the places of formulas, and the tests. */
+#include "emit/emit.h"
+#include "emit/function.h"
+
+static void declare_descriptor(Writer *writer, const Op *op) {
+    line(writer, "extern const dv_op dv_op_%s;", c_name(writer->buffer.arena, op));
+}
+
+void emit_registry(Writer *writer, Plans plans) {
+    Plans public = {0};
+    EACH(plan, plans)
+        if (!plan->op->is_internal)
+            PUSH(writer->buffer.arena, public, plan);
+    EACH(plan, public)
+        declare_descriptor(writer, plan->op);
+    blank_line(writer);
+    line(writer, "const dv_op *const dv_registered_ops[] = {");
+    EACH(plan, public)
+        line(writer, "&dv_op_%s,", c_name(writer->buffer.arena, plan->op));
+    line(writer, "NULL,");
+    line(writer, "};");
+    line(writer, "const int64_t dv_registered_op_count = %d;", public.count);
+}
+
+/* With only the file's own name, so that the output does not depend on where the spec lies. */
+static const char *place(Arena *arena, Span span) {
+    const char *path = span.text->source->path;
+    const char *slash = strrchr(path, '/');
+    return format(arena, "{%s, %d}", c_string(arena, slash ? slash + 1 : path), span_start(arena, span).line);
+}
+
+static const char *places(Arena *arena, const Derivative *derivative, Formulas formulas, int count) {
+    Buffer list = {.arena = arena};
+    for (int i = 0; i < count; i++) {
+        Span span = derivative->span;
+        EACH(formula, formulas)
+            span = mask_of(formula->targets) & bit(i) ? formula->key : span;
+        append_item(&list, ", ", place(arena, span));
+    }
+    return count ? format(arena, "(const dv_place[]){%s}", list.chars) : "NULL";
+}
+
+void emit_origins(Writer *writer, Plans plans) {
+    Arena *arena = writer->buffer.arena;
+    EACH(plan, plans) {
+        const Derivative *derivative = plan->derivative;
+        if (!derivative)
+            continue;
+        line(writer, "const dv_origin dv_origin_of_%s = {", c_name(arena, plan->op));
+        line(writer, ".entry = %s,", place(arena, derivative->span));
+        line(writer, ".gradients = %s,", places(arena, derivative, derivative->gradients, plan->op->signature->parameters.count));
+        line(writer, ".tangents = %s,", places(arena, derivative, derivative->tangents, plan->op->signature->returns.count));
+        if (plan->missing_entry)
+            line(writer, ".first_order_because_of = \"%s\",", op_name(plan->missing_entry));
+        line(writer, "};");
+    }
+}
+
+/* Returns the initialiser of its dv_op_test. */
+static const char *emit_test(Writer *writer, const Plan *plan) {
+    Arena *arena = writer->buffer.arena;
+    const Op *op = plan->op;
+    const char *name = c_name(arena, op);
+    Buffer samples = {.arena = arena};
+    Buffer structures = {.arena = arena};
+    declare_descriptor(writer, op);
+    for (int i = 0; i < plan->samples.count; i++) {
+        const char *sample = format(arena, "sample%d_of_%s", i, name);
+        emit_body(writer, sample, plan->samples.items[i], ~(Mask)0, -1);
+        append_item(&samples, ", ", sample);
+    }
+    for (int i = 0; op->test.structures && i < op->signature->parameters.count; i++)
+        append_item(&structures, ", ", concatenate(arena, "DV_", upper_case(arena, op->test.structures[i])));
+    return format(arena, "{&dv_op_%s, (dv_body *const[]){%s}, %d, %s},", name, samples.chars, plan->samples.count,
+                  structures.length ? format(arena, "(const dv_structure[]){%s}", structures.chars) : "NULL");
+}
+
+void emit_tests(Writer *writer, Plans plans) {
+    Strings tests = {0};
+    EACH(plan, plans)
+        if (plan->samples.count)
+            PUSH(writer->buffer.arena, tests, emit_test(writer, plan));
+    line(writer, "const dv_op_test dv_op_tests[] = {");
+    EACH(test, tests)
+        line(writer, "%s", test);
+    line(writer, "{NULL, NULL, 0, NULL},");
+    line(writer, "};");
+    line(writer, "const int dv_op_test_count = %d;", tests.count);
+}

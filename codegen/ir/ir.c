@@ -1,0 +1,40 @@
+#include "ir/ir.h"
+
+static const struct {
+    const char *name;
+    PrimitiveClass class;
+} primitives[] = {
+#define DESCRIBE(NAME, name, class) {#name, class},
+    PRIMITIVES(DESCRIBE)
+#undef DESCRIBE
+};
+
+const char *primitive_name(Primitive primitive) {
+    return primitives[primitive].name;
+}
+
+PrimitiveClass primitive_class(Primitive primitive) {
+    return primitives[primitive].class;
+}
+
+bool same_value(const Value *left, const Value *right) {
+    if (left == right)
+        return true;
+    if (!is_constant(left) || !is_literal(right, left->literal.kind) || !same_type(left->type, right->type))
+        return false;
+    if (left->literal.kind == LITERAL_STRING || left->literal.kind == LITERAL_SYMBOL)
+        return same(left->literal.string, right->literal.string);
+    /* For a float this compares the bits, which tells 0 from -0. */
+    return left->literal.integer == right->literal.integer;
+}
+
+Node *find_node(const Block *block, bool (*visit)(const Node *, void *), void *context) {
+    EACH(node, block->nodes) {
+        Node *found = visit(node, context) ? node : NULL;
+        for (int i = 0; !found && i < block_count(node); i++)
+            found = find_node(&node->blocks[i], visit, context);
+        if (found)
+            return found;
+    }
+    return NULL;
+}

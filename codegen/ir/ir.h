@@ -1,0 +1,182 @@
+/* The intermediate form that formulas, elementwise expressions and scripts all lower to: typed
+ * values, each assigned once, in blocks that nest. */
+#ifndef DERIVC_IR_IR_H
+#define DERIVC_IR_IR_H
+
+#include "parse/syntax.h"
+#include "support/strings.h"
+
+typedef struct Op Op;
+typedef struct Node Node;
+typedef struct Value Value;
+typedef VECTOR(Value *) Values;
+
+/* A constant and a tuple belong to no block. A tuple exists only while lowering: nodes take and give
+ * its items. */
+struct Value {
+    const Type *type;
+    const char *name; /* the user's name for it, if any */
+    Node *node;       /* NULL for a parameter */
+    int id;           /* counts up within its function; -1 for a constant or a tuple */
+    Literal literal;
+    Values items;
+};
+
+typedef enum {
+    PURE,
+    FALLIBLE, /* may record an error, so it must stay under its conditions */
+    METADATA, /* pure, and reads no element of its tensor */
+} PrimitiveClass;
+
+/* X(NAME, name, class). Arithmetic takes operands of one type. */
+#define PRIMITIVES(X)                                 \
+    X(CONVERT, convert, PURE)                         \
+    X(SELECT, select, PURE)                           \
+    X(IS_NONE, is_none, METADATA)                     \
+    X(ADD, add, PURE)                                 \
+    X(SUBTRACT, subtract, PURE)                       \
+    X(MULTIPLY, multiply, PURE)                       \
+    X(DIVIDE, divide, PURE)                           \
+    X(FLOOR_DIVIDE, floor_divide, PURE)               \
+    X(MODULO, modulo, PURE)                           \
+    X(INT_DIVIDE, int_divide, FALLIBLE)               \
+    X(INT_REMAINDER, int_remainder, FALLIBLE)         \
+    X(INT_FLOOR_DIVIDE, int_floor_divide, FALLIBLE)   \
+    X(INT_MODULO, int_modulo, FALLIBLE)               \
+    X(POWER, power, PURE)                             \
+    X(BIT_AND, bit_and, PURE)                         \
+    X(BIT_OR, bit_or, PURE)                           \
+    X(BIT_XOR, bit_xor, PURE)                         \
+    X(SHIFT_LEFT, shift_left, PURE)                   \
+    X(SHIFT_RIGHT, shift_right, PURE)                 \
+    X(EQUAL, equal, PURE)                             \
+    X(NOT_EQUAL, not_equal, PURE)                     \
+    X(LESS, less, PURE)                               \
+    X(LESS_EQUAL, less_equal, PURE)                   \
+    X(GREATER, greater, PURE)                         \
+    X(GREATER_EQUAL, greater_equal, PURE)             \
+    X(NEGATE, negate, PURE)                           \
+    X(INVERT, invert, PURE)                           \
+    X(NOT, not, PURE)                                 \
+    X(MINIMUM, minimum, PURE)                         \
+    X(MAXIMUM, maximum, PURE)                         \
+    X(CONJUGATE, conjugate, PURE)                     \
+    X(MATH, math, PURE)                               \
+    X(LIST, list, PURE)                               \
+    X(LENGTH, length, METADATA)                       \
+    X(GET, get, FALLIBLE)                             \
+    X(SET, set, FALLIBLE)                             \
+    X(APPEND, append, FALLIBLE)                       \
+    X(INSERT, insert, FALLIBLE)                       \
+    X(REMOVE, remove, FALLIBLE)                       \
+    X(CONCATENATE, concatenate, FALLIBLE)             \
+    X(REPEAT, repeat, FALLIBLE)                       \
+    X(SLICE, slice, FALLIBLE)                         \
+    X(CONTAINS, contains, PURE)                       \
+    X(RANGE_LENGTH, range_length, FALLIBLE)           \
+    X(SORTED, sorted, FALLIBLE)                       \
+    X(SUM, sum, PURE)                                 \
+    X(PRODUCT, product, PURE)                         \
+    X(SIZES, sizes, METADATA)                         \
+    X(STRIDES, strides, METADATA)                     \
+    X(STORAGE_OFFSET, storage_offset, METADATA)       \
+    X(RANK, rank, METADATA)                           \
+    X(NUMEL, numel, METADATA)                         \
+    X(DTYPE, dtype, METADATA)                         \
+    X(IS_CONTIGUOUS, is_contiguous, METADATA)         \
+    X(DEFINED, defined, METADATA)                     \
+    X(IS_FLOATING, is_floating, METADATA)             \
+    X(IS_COMPLEX, is_complex, METADATA)               \
+    X(PROMOTE_TYPES, promote_types, PURE)             \
+    X(ELEMENT, element, PURE)                         \
+    X(ELEMENT_DTYPE, element_dtype, PURE)             \
+    X(WRAP_DIM, wrap_dim, FALLIBLE)                   \
+    X(BROADCAST_SHAPES, broadcast_shapes, FALLIBLE)   \
+    X(WRAP_NUMBER, wrap_number, FALLIBLE)             \
+    X(GRAD_ENABLED, grad_enabled, PURE)               \
+    X(SAMPLE, sample, FALLIBLE)
+
+typedef enum {
+#define ENUMERATE(NAME, name, class) PRIMITIVE_##NAME,
+    PRIMITIVES(ENUMERATE)
+#undef ENUMERATE
+    PRIMITIVE_COUNT
+} Primitive;
+
+typedef enum {
+    NODE_PRIMITIVE, /* for MATH, `name` says which function */
+    NODE_OP,        /* one input per parameter, and one output per return */
+    NODE_CALL,      /* of a script function */
+    NODE_OPAQUE,    /* a call of `name`, which can be checked but not compiled */
+    NODE_RAISE,     /* `name` is the message, with a {} for each input */
+    NODE_IF,        /* its outputs are the results of blocks[0] if inputs[0] holds, or of blocks[1] */
+    /* Its outputs are its variables, which both blocks can read. They start as its inputs, and while
+     * the result of blocks[0] holds, they become the results of blocks[1]. */
+    NODE_LOOP,
+} NodeKind;
+
+#define NOT_IMPLEMENTED_MESSAGE "the derivative for '{}' is not implemented"
+
+typedef struct {
+    VECTOR(Node *) nodes;
+    Values results;
+} Block;
+
+typedef struct {
+    const char *name;
+    Values parameters;
+    Block body;
+    const Type *result_type;
+    int value_count;
+    bool has_calls;     /* of script functions */
+    bool mutates;       /* it changes a tensor in place */
+    bool unimplemented; /* it calls `not_implemented` */
+} Function;
+
+struct Node {
+    NodeKind kind;
+    Primitive primitive;
+    const char *name;
+    Op *op;
+    const Function *callee;
+    Span span;
+    Values inputs;
+    Values outputs;
+    Block *blocks; /* two, or NULL */
+};
+
+const char *primitive_name(Primitive primitive);
+PrimitiveClass primitive_class(Primitive primitive);
+
+static inline bool is_tuple(const Value *value) {
+    return value->type->kind == TYPE_TUPLE;
+}
+
+static inline bool is_constant(const Value *value) {
+    return value->id < 0 && !is_tuple(value);
+}
+
+static inline bool is_literal(const Value *value, LiteralKind kind) {
+    return is_constant(value) && value->literal.kind == kind;
+}
+
+static inline bool is_primitive(const Node *node, Primitive primitive) {
+    return node && node->kind == NODE_PRIMITIVE && node->primitive == primitive;
+}
+
+static inline int block_count(const Node *node) {
+    return node->blocks ? 2 : 0;
+}
+
+bool same_value(const Value *left, const Value *right);
+/* Calls `visit` on each node, outer ones first, until it returns true; returns that node or NULL. */
+Node *find_node(const Block *block, bool (*visit)(const Node *, void *), void *context);
+
+/* The text form. */
+void print_function(Buffer *out, const Function *function);
+/* The same with `closure` nested in it, reading the values that it returns last. */
+void print_with_closure(Buffer *out, const Function *function, const Function *closure, int captures);
+/* The shortest text that reads back as the same number, and has a '.' or an exponent. */
+const char *float_text(Arena *arena, double value);
+
+#endif

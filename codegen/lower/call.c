@@ -1,0 +1,190 @@
+/* Calls: finding what a name means, and choosing among its overloads. */
+#include "lower/overload.h"
+
+Values call_values(Arena *arena, const Call *call) {
+    Values values = {0};
+    EACH(argument, call->arguments)
+        PUSH(arena, values, argument.value);
+    return values;
+}
+
+static const Type *result_type(Arena *arena, const Callee *callee) {
+    if (!callee->op && !callee->builtin)
+        return &opaque_type;
+    Parameters returns = callee->signature->returns;
+    Types types = {0};
+    if (returns.count == 1)
+        return returns.items[0].type;
+    EACH(result, returns)
+        PUSH(arena, types, result.type);
+    return tuple_of(arena, types);
+}
+
+/* Follows views and in-place results back to the tensor that owns the memory. */
+static bool is_callers_tensor(const Value *value) {
+    for (const Node *node; (node = value->node); value = node->inputs.items[0]) {
+        bool aliases = node->kind == NODE_OP && node->inputs.count && node->outputs.count && return_of(node->op, 0)->aliases;
+        if (!aliases && !is_primitive(node, PRIMITIVE_GET) && !is_primitive(node, PRIMITIVE_CONVERT))
+            return false;
+    }
+    return !is_constant(value);
+}
+
+static Value *call_op(Lowering *lowering, const Call *call, Op *op, Values inputs) {
+    const Op *own = lowering->script ? lowering->script->op : NULL;
+    bool may_change = own ? changes_an_argument(own) : !lowering->script && !lowering->spec->generating;
+    for (int i = 0; i < inputs.count && !may_change; i++)
+        if (parameter_of(op, i)->mutable && is_callers_tensor(inputs.items[i]))
+            refuse(lowering, RULE_CHANGES_ARGUMENT, call->expression->name_span,
+                   "'%s' would change the caller's tensor; change only a tensor that is made here, such as a clone", call->name);
+    Node *node = add_node(&lowering->builder, NODE_OP, inputs);
+    lowering->builder.function->mutates |= changes_an_argument(op);
+    node->op = op;
+    node->name = op_name(op);
+    return add_output(&lowering->builder, node, result_type(lowering->arena, &(Callee){.signature = op->signature, .op = op}));
+}
+
+static Value *call_script(Lowering *lowering, const Call *call, Script *script, Values inputs) {
+    if (script->is_being_lowered)
+        return refuse(lowering, RULE_RECURSION, call->expression->name_span,
+                      "'%s' is called from within itself; scripts are inlined, so write a loop", call->name);
+    const Function *function = lower_script(lowering->spec, script);
+    return function ? add_call(&lowering->builder, function, inputs) : mistake(lowering);
+}
+
+static Value *make_call(Lowering *lowering, const Call *call, const Match *match) {
+    const Callee *callee = match->callee;
+    if (callee->helper)
+        return add_opaque(lowering, call->name, &opaque_type, call_values(lowering->arena, call));
+    Values inputs = bind_arguments(lowering, call, match);
+    lowering->builder.span = call->expression->name_span;
+    if (callee->op)
+        return call_op(lowering, call, callee->op, inputs);
+    if (callee->script)
+        return call_script(lowering, call, callee->script, inputs);
+    return callee->builtin->lower(lowering, callee->builtin, call->name, result_type(lowering->arena, callee), inputs);
+}
+
+static bool could_be_meant(const Call *call, const Callee *callee) {
+    for (; callee; callee = callee->next)
+        if (callee->op || (callee->builtin ? callee->builtin->uses & (call->is_method ? AS_METHOD : AS_FUNCTION) : !call->is_method))
+            return true;
+    return false;
+}
+
+static Value *refuse_unknown(Lowering *lowering, const Call *call) {
+    Arena *arena = lowering->arena;
+    const Table *callees = &lowering->spec->callees;
+    Span span = call->expression->name_span;
+    const char *name = excerpt(arena, span);
+    if (!in_script(lowering) && python_advice(call->name))
+        return refuse(lowering, call->is_method ? RULE_UNKNOWN_METHOD : RULE_UNKNOWN_FUNCTION, span,
+                      "'%s' is Python; a formula is C++, so write %s", name, python_advice(call->name));
+    Suggestion suggestion = {.word = call->name};
+    for (int i = 0; i < callees->capacity; i++)
+        if (callees->slots[i].key && could_be_meant(call, callees->slots[i].value))
+            suggest(&suggestion, callees->slots[i].key);
+    const char *advice = suggestion_text(arena, &suggestion);
+    if (call->is_method)
+        return refuse(lowering, RULE_UNKNOWN_METHOD, span, "%s has no method '%s'%s",
+                      type_name(arena, call->arguments.items[0].value->type), name, advice);
+    return refuse(lowering, RULE_UNKNOWN_FUNCTION, span, "'%s' is not an op, a helper or a script function%s", name, advice);
+}
+
+/* Whether C++ that we cannot see may well declare it. */
+static bool is_beyond_sight(const Lowering *lowering, const Call *call) {
+    const Spec *spec = lowering->spec;
+    if (!spec->has_schemas || call->is_operator)
+        return true;
+    if (in_script(lowering) || call->is_method)
+        return false;
+    const char *written = call->expression->name;
+    size_t prefix = (size_t)(unqualified(written) - written);
+    if (prefix && !is_one_of(arena_copy(lowering->arena, written, prefix), "at:: torch:: std::"))
+        return true;
+    size_t length = strlen(call->name);
+    return (ends_with(call->name, "_out") && find_callees(spec, arena_copy(lowering->arena, call->name, length - strlen("_out"))));
+}
+
+static bool has_opaque_argument(const Call *call) {
+    EACH(argument, call->arguments)
+        if (innermost(argument.value->type)->kind == TYPE_OPAQUE)
+            return true;
+    return false;
+}
+
+static bool is_broken(const Callee *callee) {
+    for (; callee; callee = callee->next)
+        if (callee->script && callee->script->definition->broken)
+            return true;
+    return false;
+}
+
+Value *resolve_call(Lowering *lowering, const Call *call) {
+    Arena *arena = lowering->arena;
+    const Callee *first = find_callees(lowering->spec, call->name);
+    Match best = {0};
+    const Type *agreed = NULL; /* what all that match return */
+    int matches = 0;
+    for (const Callee *callee = first; callee; callee = callee->next) {
+        Match match = match_callee(lowering, call, callee);
+        if (!best.callee || is_better(&match, &best))
+            best = match;
+        if (match.fit == MATCHES && has_opaque_argument(call)) {
+            const Type *type = result_type(arena, callee);
+            agreed = matches++ == 0 || same_type(agreed, type) ? type : &opaque_type;
+        }
+    }
+    if (is_broken(first))
+        return mistake(lowering);
+    if (best.fit == MATCHES && matches <= 1)
+        return make_call(lowering, call, &best);
+    lowering->builder.span = call->expression->name_span;
+    if (best.fit == MATCHES)
+        return add_opaque(lowering, call->name, agreed, call_values(arena, call));
+    bool is_number_method = call->is_method && is_number(call->arguments.items[0].value->type);
+    if (is_beyond_sight(lowering, call) && !(is_number_method && first))
+        return add_opaque(lowering, call->name, call->is_operator ? &tensor_type : &opaque_type, call_values(arena, call));
+    return best.callee ? refuse_mismatch(lowering, call, &best) : refuse_unknown(lowering, call);
+}
+
+/* `NAME_symint` and `sym_NAME` mean `NAME`. */
+static const char *plain_name(const Lowering *lowering, const char *name) {
+    name = unqualified(name);
+    if (find_callees(lowering->spec, name) && !starts_with(name, "sym_"))
+        return name;
+    if (ends_with(name, "_symint"))
+        return arena_copy(lowering->arena, name, strlen(name) - strlen("_symint"));
+    bool is_prefixed = starts_with(name, "sym_") && find_callees(lowering->spec, name + strlen("sym_"));
+    return is_prefixed ? name + strlen("sym_") : name;
+}
+
+/* Only tensors and numbers have no methods but those that we know. */
+static Value *lower_method(Lowering *lowering, const Call *call, const Value *object) {
+    const Type *type = object->type;
+    Value *value = type->kind == TYPE_LIST ? lower_list_method(lowering, call) : NULL;
+    if (value)
+        return value;
+    bool is_closed = without_optional(type)->kind == TYPE_TENSOR || is_number(type) || is_tuple(object);
+    bool is_known = false;
+    for (const Callee *callee = find_callees(lowering->spec, call->name); callee; callee = callee->next)
+        is_known |= type->kind == TYPE_LIST || type->kind == TYPE_OPTIONAL ? callee->op != NULL : match_callee(lowering, call, callee).fit > WRONG_OBJECT;
+    if (type->kind != TYPE_OPAQUE && (is_closed || is_known || in_script(lowering)))
+        return resolve_call(lowering, call);
+    return add_opaque(lowering, call->name, &opaque_type, call_values(lowering->arena, call));
+}
+
+Value *lower_call(Lowering *lowering, const Expression *expression, Value *object) {
+    if (!object && in_script(lowering) && is_one_of(expression->name, "range rangelist reversed"))
+        return collect_iterable(lowering, expression);
+    Call call = {.name = plain_name(lowering, expression->name), .expression = expression, .is_method = object};
+    if (object)
+        PUSH(lowering->arena, call.arguments, (Argument){.value = object, .span = expression->left->span});
+    EACH(item, expression->items)
+        PUSH(lowering->arena, call.arguments, (Argument){lower_expression(lowering, item), item->keyword, item->span});
+    lowering->builder.span = expression->name_span;
+    Value *value = lower_generic(lowering, &call);
+    if (value)
+        return value;
+    return object ? lower_method(lowering, &call, object) : resolve_call(lowering, &call);
+}

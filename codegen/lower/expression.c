@@ -1,0 +1,148 @@
+/* Expressions, apart from operators, lists and calls. */
+#include "lower/lowering.h"
+
+static Value *lower_literal(Lowering *lowering, Literal literal) {
+    static const Type *const types[] = {
+        [LITERAL_NONE] = &none_type,   [LITERAL_BOOL] = &bool_type,     [LITERAL_INT] = &int_type,
+        [LITERAL_FLOAT] = &float_type, [LITERAL_STRING] = &string_type,
+    };
+    return new_constant(lowering->arena, types[literal.kind], literal);
+}
+
+static Value *refuse_name(Lowering *lowering, const Expression *name) {
+    Arena *arena = lowering->arena;
+    const char *word = excerpt(arena, name->name_span);
+    const char *advice = in_script(lowering) ? NULL : python_advice(name->name);
+    if (advice)
+        return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span, "'%s' is Python; a formula is C++, so write %s", word, advice);
+    Suggestion suggestion = {.word = unqualified(name->name)};
+    bool is_qualified = suggestion.word != name->name;
+    if (is_qualified) {
+        offer_constants(arena, &suggestion);
+        /* We cannot know every constant of a C++ library. */
+        if (!in_script(lowering) && (!suggestion.best || suggestion.distance > 1))
+            return add_opaque(lowering, name->name, &opaque_type, (Values){0});
+        return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span, "'%s' is not a known constant%s", word, suggestion_text(arena, &suggestion));
+    }
+    EACH(variable, lowering->environment.variables)
+        suggest(&suggestion, variable.name);
+    if (lowering->offer_names)
+        lowering->offer_names(lowering, &suggestion);
+    if (!suggestion.best && find_callees(lowering->spec, name->name) && !lowering->offer_names)
+        return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span, "'%s' is a function, and can only be called", word);
+    return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span, "'%s' is not %s of '%s'%s", word,
+                  lowering->script ? "a variable" : "an argument", lowering->owner, suggestion_text(arena, &suggestion));
+}
+
+static Value *lower_name(Lowering *lowering, const Expression *name) {
+    const Variable *variable = find_variable(&lowering->environment, name->name);
+    if (variable && variable->problem)
+        return refuse(lowering, RULE_UNSET_VARIABLE, name->name_span, "'%s' %s", name->name, variable->problem);
+    if (variable)
+        return variable->value;
+    Value *value = lowering->find_name ? lowering->find_name(lowering, name, NULL) : NULL;
+    if (value || (value = find_constant(lowering->arena, name->name, lowering->dialect)))
+        return value;
+    const Callee *callee = find_callees(lowering->spec, unqualified(name->name));
+    for (; callee; callee = callee->next)
+        if (callee->helper && callee->helper->is_constant)
+            return add_opaque(lowering, name->name, &opaque_type, (Values){0});
+    return refuse_name(lowering, name);
+}
+
+static Value *lower_branch(Lowering *lowering, Node *branch, const Expression *choice, int index) {
+    Environment outside = lowering->environment;
+    lowering->environment = copy_environment(lowering->arena, &outside);
+    Block *outer = enter_block(lowering, branch, index);
+    assume(lowering, choice->items.items[0], index == 0);
+    Value *value = lower_expression(lowering, choice->items.items[1 + index]);
+    leave_block(lowering, outer);
+    lowering->environment = outside;
+    return value;
+}
+
+static Value *lower_conditional(Lowering *lowering, const Expression *choice) {
+    Value *condition = lower_condition(lowering, choice->items.items[0]);
+    Node *branch = add_node(&lowering->builder, NODE_IF, VALUES(lowering->arena, condition));
+    Value *if_true = lower_branch(lowering, branch, choice, 0);
+    Value *if_false = lower_branch(lowering, branch, choice, 1);
+    Value *value = join_values(lowering, branch, if_true, if_false);
+    return value ? value
+                 : refuse(lowering, RULE_WRONG_TYPE, choice->name_span,
+                          "one side of this choice is %s and the other %s",
+                          type_name(lowering->arena, if_true->type), type_name(lowering->arena, if_false->type));
+}
+
+static Value *lower_lambda(Lowering *lowering, const Expression *lambda) {
+    Environment outside = lowering->environment;
+    lowering->environment = copy_environment(lowering->arena, &outside);
+    for (int i = 1; i < lambda->items.count; i++)
+        set_variable(lowering, lambda->items.items[i]->name, add_opaque(lowering, "lambda", &opaque_type, (Values){0}));
+    Value *body = lower_expression(lowering, lambda->items.items[0]);
+    lowering->environment = outside;
+    return add_opaque(lowering, "lambda", &opaque_type, VALUES(lowering->arena, body));
+}
+
+static Values lower_items(Lowering *lowering, Expressions items) {
+    Values values = {0};
+    EACH(item, items)
+        PUSH(lowering->arena, values, lower_expression(lowering, item));
+    return values;
+}
+
+/* One link of a chain; `left` is the value of the link before. */
+static Value *lower_link(Lowering *lowering, const Expression *expression, Value *left) {
+    lowering->builder.span = expression->name_span;
+    switch (expression->kind) {
+    case EXPRESSION_LITERAL:
+        return lower_literal(lowering, expression->literal);
+    case EXPRESSION_NAME:
+        return lower_name(lowering, expression);
+    case EXPRESSION_UNARY:
+        return lower_unary(lowering, expression, left ? left : lower_expression(lowering, expression->items.items[0]));
+    case EXPRESSION_BINARY:
+        return lower_binary(lowering, expression, left);
+    case EXPRESSION_CONDITIONAL:
+        return lower_conditional(lowering, expression);
+    case EXPRESSION_CALL:
+    case EXPRESSION_METHOD:
+    case EXPRESSION_MEMBER:
+        return lower_call(lowering, expression, left);
+    case EXPRESSION_INDEX:
+        return lower_index(lowering, expression, left);
+    case EXPRESSION_SLICE:
+        return lower_slice(lowering, expression, left);
+    case EXPRESSION_LIST:
+        return make_list(lowering, lower_items(lowering, expression->items), expression->span);
+    case EXPRESSION_TUPLE:
+        return new_tuple(lowering->arena, lower_items(lowering, expression->items));
+    case EXPRESSION_LAMBDA:
+        return lower_lambda(lowering, expression);
+    default:
+        return lower_comprehension(lowering, expression);
+    }
+}
+
+Value *lower_expression(Lowering *lowering, const Expression *expression) {
+    if (!enter(lowering, expression->span))
+        return mistake(lowering);
+    VECTOR(const Expression *) chain = {0};
+    Value *value = NULL;
+    for (; expression->left && !value; expression = expression->left) {
+        if (expression->kind == EXPRESSION_INDEX && expression->left->kind == EXPRESSION_NAME &&
+            lowering->find_name)
+            value = lowering->find_name(lowering, expression->left, expression->items.items[0]);
+        if (!value)
+            PUSH(lowering->arena, chain, expression);
+    }
+    if (!value)
+        value = lower_link(lowering, expression, NULL);
+    while (chain.count)
+        value = lower_link(lowering, chain.items[--chain.count], value);
+    leave(lowering);
+    return value;
+}
+
+Value *lower_condition(Lowering *lowering, const Expression *expression) {
+    return to_condition(lowering, lower_expression(lowering, expression), expression->span);
+}

@@ -1,0 +1,22 @@
+/* Lowering: checks the names and types of everything in the spec, and turns it into the IR. */
+#ifndef DERIVC_LOWER_LOWER_H
+#define DERIVC_LOWER_LOWER_H
+
+#include "model/spec.h"
+
+/* Makes the built-ins callable. They come before anything of the same name in the spec. */
+void declare_vocabulary(Spec *spec);
+
+/* NULL if the function has a mistake. Lowers it on first use. */
+const Function *lower_script(Spec *spec, Script *script);
+/* The op's elementwise expression, and its script adapted to its schema. */
+void lower_op(Spec *spec, Op *op);
+/* The op's `test:` key, or the default samples. */
+void lower_test(Spec *spec, Op *op);
+/* An entry's formulas, and the rules on how they name gradients and tangents. */
+void lower_derivative(Spec *spec, Derivative *derivative);
+
+/* The value of a parameter's default; NULL if it is not a constant or a list of them. */
+Value *lower_default(Spec *spec, const Parameter *parameter);
+
+#endif

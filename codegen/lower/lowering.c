@@ -1,0 +1,60 @@
+#include "lower/lowering.h"
+
+#include "support/limits.h"
+
+/* Calls nest functions whose own nesting is each within the limit; this bounds the C stack. */
+enum { MAX_DEPTH = 8 * MAX_NESTING };
+
+Lowering start_lowering(Spec *spec, const char *owner, Dialect dialect, Span span) {
+    return (Lowering){
+        .spec = spec,
+        .arena = spec->arena,
+        .builder = start_function(spec->arena, owner, span),
+        .dialect = dialect,
+        .owner = owner,
+    };
+}
+
+Function *finish_lowering(Lowering *lowering, Value *result) {
+    Function *function = lowering->builder.function;
+    function->result_type = result->type;
+    flatten(lowering->arena, result, &function->body.results);
+    return lowering->failed ? NULL : function;
+}
+
+Value *mistake(Lowering *lowering) {
+    lowering->failed = true;
+    return unset_constant(lowering->arena, &opaque_type);
+}
+
+Value *refuse(Lowering *lowering, Rule rule, Span span, const char *pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern);
+    report_list(lowering->spec->diagnostics, rule, span, pattern, arguments);
+    va_end(arguments);
+    return mistake(lowering);
+}
+
+bool enter(Lowering *lowering, Span span) {
+    if (lowering->spec->depth < MAX_DEPTH && lowering->block_depth <= MAX_NESTING + 1) {
+        lowering->spec->depth++;
+        return true;
+    }
+    if (!lowering->failed)
+        refuse(lowering, RULE_LIMIT_EXCEEDED, span,
+               "calls, branches and early returns nest too deeply here; the limit is %d levels",
+               MAX_NESTING);
+    return false;
+}
+
+void leave(Lowering *lowering) {
+    lowering->spec->depth--;
+}
+
+Value *add_opaque(Lowering *lowering, const char *name, const Type *type, Values inputs) {
+    Node *node = add_node(&lowering->builder, NODE_OPAQUE, (Values){0});
+    node->name = name;
+    EACH(input, inputs)
+        flatten(lowering->arena, input, &node->inputs);
+    return add_output(&lowering->builder, node, type);
+}

@@ -1,0 +1,180 @@
+/* What the files of this stage share. A value of opaque type stands for whatever had a mistake, so
+ * that one mistake gives one message. */
+#ifndef DERIVC_LOWER_LOWERING_H
+#define DERIVC_LOWER_LOWERING_H
+
+#include "ir/build.h"
+#include "lower/lower.h"
+#include "parse/lexer.h"
+#include "support/suggest.h"
+
+typedef struct {
+    const char *name;
+    Value *value;
+    Value *optional;     /* what it was before a test showed that it is not None */
+    const char *problem; /* why it cannot be read; `value` is then NULL */
+    bool owns_list;      /* no other name shares it, so it may be changed */
+} Variable;
+
+typedef enum { RUNS_ON, LEFT_LOOP, LEFT_FUNCTION } Flow;
+
+typedef struct {
+    VECTOR(Variable) variables;
+    Flow flow;
+} Environment;
+
+typedef struct Lowering Lowering;
+struct Lowering {
+    Spec *spec;
+    Arena *arena;
+    Builder builder;
+    Dialect dialect;
+    Environment environment;
+    const char *owner; /* the op or the function, for messages */
+    bool over_elements;
+    bool failed; /* it has a mistake, or depends on something that has */
+
+    /* A formula's own names: gives the value or NULL, and offers them all to a suggestion. With
+     * `index`, it is asked first about `name[index]`. */
+    Value *(*find_name)(Lowering *, const Expression *name, const Expression *index);
+    void (*offer_names)(Lowering *, Suggestion *);
+
+    Script *script;
+    const Type *result_type; /* NULL unless it is stated */
+    const Definition *closure;
+    int loop_depth;
+    int block_depth;
+};
+
+Lowering start_lowering(Spec *spec, const char *owner, Dialect dialect, Span span);
+/* Makes the value the function's result. NULL if there was a mistake. */
+Function *finish_lowering(Lowering *lowering, Value *result);
+/* Reports, and returns the value that stands for a mistake. */
+__attribute__((format(printf, 4, 5))) Value *refuse(Lowering *lowering, Rule rule, Span span,
+                                                    const char *pattern, ...);
+Value *mistake(Lowering *lowering);
+/* Bracket recursion that no parser has bounded. False, after an error, if it is too deep. */
+bool enter(Lowering *lowering, Span span);
+void leave(Lowering *lowering);
+
+static inline bool is_opaque(const Value *value) {
+    return value->type->kind == TYPE_OPAQUE;
+}
+
+static inline bool in_script(const Lowering *lowering) {
+    return lowering->dialect == DIALECT_SCRIPT;
+}
+
+/* A call of something that is known only by name. */
+Value *add_opaque(Lowering *lowering, const char *name, const Type *type, Values inputs);
+
+/* ---- environment.c ---- */
+
+Variable *find_variable(const Environment *environment, const char *name);
+Variable *set_variable(Lowering *lowering, const char *name, Value *value);
+Environment copy_environment(Arena *arena, const Environment *environment);
+/* Gives optionals their plain type where the condition shows that they are not None. */
+void assume(Lowering *lowering, const Expression *condition, bool holds);
+/* Lowers into one block of a node; `leave_block` takes what this returns. */
+Block *enter_block(Lowering *lowering, Node *node, int index);
+void leave_block(Lowering *lowering, Block *outer);
+/* The value of an `if` from that of each branch; NULL if they have no type in common. */
+Value *join_values(Lowering *lowering, Node *branch, Value *if_true, Value *if_false);
+/* Makes the environment after an `if` from that at the end of each branch. */
+void join_environments(Lowering *lowering, Node *branch, const Environment ends[2]);
+
+/* ---- conversion.c ---- */
+
+enum { IMPOSSIBLE = -1 };
+/* How far-fetched an implicit conversion is: 0 for none, or IMPOSSIBLE. */
+int conversion_cost(const Type *from, const Type *to, Dialect dialect);
+/* Converts with no questions asked. */
+Value *convert(Builder *builder, Value *value, const Type *to);
+/* Converts implicitly, or reports that `what` has the wrong type. */
+Value *expect_type(Lowering *lowering, Value *value, const Type *to, Span span, const char *what);
+Value *to_condition(Lowering *lowering, Value *value, Span span);
+/* A type that both convert to, or NULL. */
+const Type *common_type(Arena *arena, const Type *left, const Type *right, Dialect dialect);
+
+/* ---- expression.c, operator.c, list.c ---- */
+
+Value *lower_expression(Lowering *lowering, const Expression *expression);
+Value *lower_condition(Lowering *lowering, const Expression *expression);
+Value *lower_unary(Lowering *lowering, const Expression *unary, Value *operand);
+Value *lower_binary(Lowering *lowering, const Expression *binary, Value *left);
+Value *make_list(Lowering *lowering, Values items, Span span);
+Value *lower_index(Lowering *lowering, const Expression *index, Value *object);
+Value *lower_slice(Lowering *lowering, const Expression *slice, Value *object);
+/* NULL if it is not an operator on lists. */
+Value *lower_list_operator(Lowering *lowering, const Expression *binary, Value *left, Value *right);
+/* Gives the variable that `target` names a changed list; `item` may be NULL. */
+void change_list(Lowering *lowering, const Expression *target, Primitive change, Value *index, Value *item);
+
+/* ---- call.c, generic.c, vocabulary.c ---- */
+
+typedef struct {
+    Value *value;
+    const char *keyword;
+    Span span;
+} Argument;
+
+typedef struct {
+    const char *name;
+    const Expression *expression;
+    VECTOR(Argument) arguments; /* a method's object comes first */
+    bool is_method;
+    bool is_operator; /* on tensors, so it exists whatever the schemas say */
+} Call;
+
+Value *lower_call(Lowering *lowering, const Expression *call, Value *object);
+Value *resolve_call(Lowering *lowering, const Call *call);
+Values call_values(Arena *arena, const Call *call);
+/* Functions and methods that no signature can describe; NULL if the call is none of them. */
+Value *lower_generic(Lowering *lowering, const Call *call);
+Value *lower_list_method(Lowering *lowering, const Call *call);
+
+typedef enum {
+    AS_FUNCTION = 1,
+    AS_METHOD = 2,
+    AS_ATTRIBUTE = 4, /* in scripts */
+    SCRIPTS_ONLY = 8,
+} BuiltinUse;
+
+struct Builtin {
+    const char *names;
+    const char *signature;
+    unsigned uses;
+    Value *(*lower)(Lowering *, const Builtin *, const char *name, const Type *result, Values);
+    Primitive primitive;
+};
+
+/* A named constant, or NULL. */
+Value *find_constant(Arena *arena, const char *name, Dialect dialect);
+void offer_constants(Arena *arena, Suggestion *suggestion);
+/* What to write in a formula in place of a word from Python, or NULL. */
+const char *python_advice(const char *name);
+
+/* ---- op.c ---- */
+
+/* Calls the script that is bound to the op, with one argument per parameter of the op. */
+Value *call_with_op_parameters(Lowering *lowering, const Op *op, const Script *script, Values arguments);
+/* The values, converted to the op's returns. */
+Value *expect_returns(Lowering *lowering, const Op *op, Values values, Span span);
+
+/* ---- statement.c, loop.c, function.c ---- */
+
+/* Hidden variables: the value that was returned, and why the statements that follow are skipped. */
+#define RESULT_VARIABLE "$result"
+#define STATE_VARIABLE "$state"
+enum { STATE_RUNNING, STATE_CONTINUED, STATE_BROKE, STATE_RETURNED };
+
+void lower_statements(Lowering *lowering, Statements statements);
+void assign(Lowering *lowering, const Expression *target, Value *value);
+void lower_loop(Lowering *lowering, const Statement *loop);
+Value *lower_comprehension(Lowering *lowering, const Expression *comprehension);
+/* The list that `range(...)` or `reversed(...)` gives. */
+Value *collect_iterable(Lowering *lowering, const Expression *iterable);
+/* The value of `return results..., closure`: the results, then what the closure captures. */
+Value *lift_closure(Lowering *lowering, const Statement *statement);
+
+#endif

@@ -1,0 +1,35 @@
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/run.h"
+
+static bool wants_colour(void) {
+    const char *refusal = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && !(refusal && *refusal) && !(terminal && same(terminal, "dumb"));
+}
+
+static int run_and_print(Arena *arena, int count, char **words) {
+    Run run = {.arena = arena, .has_colour = wants_colour()};
+    int status = run_command(&run, count, words);
+    fputs(buffer_text(&run.errors), stderr);
+    if (fputs(buffer_text(&run.output), stdout) != EOF && fflush(stdout) == 0)
+        return status;
+    fprintf(stderr, "derivc: cannot write the output: %s\n", strerror(errno));
+    return EXIT_USAGE;
+}
+
+int main(int count, char **words) {
+    /* Static, so that it keeps its value across the longjmp. */
+    static Arena arena;
+    if (setjmp(arena.out_of_memory)) {
+        fputs("derivc: out of memory\n", stderr);
+        arena_free(&arena);
+        return EXIT_USAGE;
+    }
+    int status = run_and_print(&arena, count, words);
+    arena_free(&arena);
+    return status;
+}

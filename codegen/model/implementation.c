@@ -1,0 +1,119 @@
+/* The keys of a schema's item that say how the op is implemented. */
+#include "model/load.h"
+#include "support/suggest.h"
+
+static void read_dispatch(Spec *spec, Op *op, const Yaml *dispatch) {
+    for (int i = 0; dispatch->kind == YAML_MAPPING && i < dispatch->count; i++) {
+        const Yaml *function = yaml_value(dispatch, i);
+        Spans keys = split_commas(spec->arena, &yaml_key(dispatch, i)->text);
+        EACH(span, keys) {
+            const char *key = span_text(spec->arena, span);
+            bool is_kernel = is_one_of(key, "CPU CompositeExplicitAutograd");
+            if (!is_kernel && !same(key, "CompositeImplicitAutograd"))
+                continue;
+            if (op->expression) {
+                report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, span,
+                       "'%s' has both 'elementwise' and a C function; keep one", op_name(op));
+            } else if (!op->c_function || same(key, "CPU")) {
+                op->implementation = is_kernel ? IMPLEMENTATION_KERNEL : IMPLEMENTATION_C_COMPOSITE;
+                op->c_function = function->text.chars;
+            }
+            if (!is_identifier(function->text.chars))
+                report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(function),
+                       "'%s' should name a C function", key);
+        }
+    }
+}
+
+/* The index of the node's text among the words; -1, after an error, if it is none of them. */
+static int read_word(Spec *spec, const Yaml *node, const char *key, const char *const *words, int count) {
+    Buffer choices = {.arena = spec->arena};
+    for (int i = 0; i < count; i++) {
+        if (same(node->text.chars, words[i]))
+            return i;
+        append_item(&choices, ", ", words[i]);
+    }
+    report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),
+           "'%s' should be one of %s", key, buffer_text(&choices));
+    return -1;
+}
+
+static unsigned read_dtype_set(Spec *spec, const Yaml *node) {
+    static const char *const words[] = {"floating", "integer", "complex", DTYPE_NAMES};
+    static const unsigned groups[] = {DTYPES_FLOATING, DTYPES_INTEGER, DTYPES_COMPLEX};
+    unsigned set = 0;
+    if (node->kind == YAML_SEQUENCE) {
+        for (int i = 0; i < node->count; i++)
+            set |= read_dtype_set(spec, node->items[i]);
+        return set;
+    }
+    int word = read_word(spec, node, "dtypes", words, COUNT_OF(words));
+    if (word < 0)
+        return 0;
+    return word < COUNT_OF(groups) ? groups[word] : 1U << (word - COUNT_OF(groups));
+}
+
+/* The tensor parameter that the node names, as a mask; 0 after an error. */
+static Mask read_tensor_name(Spec *spec, const Op *op, const Yaml *node) {
+    Parameters parameters = op->signature->parameters;
+    int index = find_parameter(parameters, node->text.chars);
+    if (index >= 0 && holds_tensors(parameters.items[index].type))
+        return bit(index);
+    Suggestion suggestion = {.word = node->text.chars};
+    EACH(parameter, parameters)
+        suggest(&suggestion, parameter.name);
+    report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),
+           "'%s' is not a tensor argument of '%s'%s", excerpt(spec->arena, yaml_span(node)),
+           op_name(op), suggestion_text(spec->arena, &suggestion));
+    return 0;
+}
+
+static void restrict_dtypes(Op *op, Mask parameters, unsigned set) {
+    for (; parameters; parameters &= parameters - 1)
+        op->dtypes[first_bit(parameters)] = set;
+}
+
+static void read_dtypes(Spec *spec, Op *op, const Yaml *node) {
+    op->dtypes = NEW_ARRAY(spec->arena, unsigned, op->signature->parameters.count);
+    if (node->kind != YAML_MAPPING)
+        restrict_dtypes(op, tensors_among(op->signature->parameters), read_dtype_set(spec, node));
+    for (int i = 0; node->kind == YAML_MAPPING && i < node->count; i++)
+        restrict_dtypes(op, read_tensor_name(spec, op, yaml_key(node, i)),
+                        read_dtype_set(spec, yaml_value(node, i)));
+}
+
+static void read_contiguous(Spec *spec, Op *op, const Yaml *node) {
+    bool all = false;
+    if (yaml_boolean(node, &all))
+        op->contiguous = all ? tensors_among(op->signature->parameters) : 0;
+    else if (node->kind != YAML_SEQUENCE)
+        op->contiguous = read_tensor_name(spec, op, node);
+    for (int i = 0; node->kind == YAML_SEQUENCE && i < node->count; i++)
+        op->contiguous |= read_tensor_name(spec, op, node->items[i]);
+}
+
+static void read_expression(Spec *spec, Op *op, const Yaml *node) {
+    op->implementation = IMPLEMENTATION_ELEMENTWISE;
+    if (expect_text(spec, node, "an elementwise expression"))
+        op->expression = node;
+}
+
+void read_implementation(Spec *spec, Op *op) {
+    static const char *const promotions[] = {"float", "common", "bool", "first"};
+    const Yaml *node = NULL;
+    if ((node = yaml_get(op->item, "elementwise")))
+        read_expression(spec, op, node);
+    /* Other people's kernels are not ours to judge. */
+    if (!spec->generating && !op->expression)
+        return;
+    if ((node = yaml_get(op->item, "dispatch")))
+        read_dispatch(spec, op, node);
+    if ((node = yaml_get(op->item, "promote"))) {
+        int word = read_word(spec, node, "promote", promotions, COUNT_OF(promotions));
+        op->promotion = word < 0 ? PROMOTE_FLOAT : (Promotion)word;
+    }
+    if ((node = yaml_get(op->item, "dtypes")))
+        read_dtypes(spec, op, node);
+    if ((node = yaml_get(op->item, "contiguous")))
+        read_contiguous(spec, op, node);
+}

@@ -1,0 +1,54 @@
+/* From files to the spec. Load the schemas first, then scripts and headers, then entries. */
+#ifndef DERIVC_MODEL_LOAD_H
+#define DERIVC_MODEL_LOAD_H
+
+#include "model/spec.h"
+
+void load_schemas(Spec *spec, Source *source);
+void load_header(Spec *spec, Source *source);
+void load_script(Spec *spec, Source *source);
+/* Once all are loaded: binds script functions to ops, and in-place ops to their functional forms. */
+void bind_implementations(Spec *spec);
+
+typedef struct {
+    int count;
+    Strings undeclared;
+} EntryCensus;
+
+/* The formulas of the result are not yet parsed. With `import`, the entries are someone else's, and
+ * those for ops that are not declared are listed there, not reported. */
+Derivatives load_entries(Spec *spec, Source *source, EntryCensus *import);
+/* Names the nodes as PyTorch does, and hands the entries of views on to their `_copy` ops. */
+void name_derivatives(Spec *spec);
+
+/* ---- Shared by the loaders ---- */
+
+typedef VECTOR(const Yaml *) YamlItems;
+
+/* The mappings in a file that is a list of them, or that has such lists under its top-level keys.
+ * `key` is the one that each should have. */
+YamlItems read_items(Spec *spec, Source *source, const char *key, bool *has_sections);
+/* The schema under the item's `key`; NULL after reporting why there is none. */
+const Signature *read_schema(Spec *spec, const Yaml *item, const char *key);
+/* Whether the node is text; if not, reports that `what` should be. */
+bool expect_text(Spec *spec, const Yaml *node, const char *what);
+/* The pieces of a text between its commas, without the white space around them. */
+typedef VECTOR(Span) Spans;
+Spans split_commas(Arena *arena, const Text *text);
+
+void read_implementation(Spec *spec, Op *op);
+/* Reads the formulas among the keys of `mapping`; `reserved` lists the keys that are none. */
+void read_formulas(Spec *spec, Derivative *derivative, const Yaml *mapping, const char *reserved);
+
+typedef struct {
+    int64_t first;
+    int64_t last;
+} VersionRange;
+
+typedef VECTOR(VersionRange) Versions;
+
+/* What an entry's `version` covers; everything if `node` is NULL. */
+Versions read_versions(Spec *spec, const Yaml *node);
+bool versions_overlap(Versions left, Versions right);
+
+#endif

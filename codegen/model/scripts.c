@@ -1,0 +1,149 @@
+/* Script files, and what binds a function or an in-place op to another op. */
+#include "model/load.h"
+
+/* "mean_1" is an overload of "mean". */
+static const char *without_suffix(Arena *arena, const char *name) {
+    const char *underscore = strrchr(name, '_');
+    if (!underscore || underscore == name || !underscore[1] ||
+        underscore[1 + strspn(underscore + 1, "0123456789")])
+        return name;
+    return arena_copy(arena, name, (size_t)(underscore - name));
+}
+
+static bool defines_closure(Statements statements) {
+    EACH(statement, statements)
+        if (statement->kind == STATEMENT_DEFINE || defines_closure(statement->body) ||
+            defines_closure(statement->otherwise))
+            return true;
+    return false;
+}
+
+void load_script(Spec *spec, Source *source) {
+    set_subject(spec, NULL, (Span){0});
+    Definitions definitions = parse_script(spec->diagnostics, source_text(spec->arena, source));
+    EACH(definition, definitions) {
+        Script *script = NEW(spec->arena, Script);
+        script->definition = definition;
+        script->name = without_suffix(spec->arena, definition->signature.name);
+        script->has_closure = defines_closure(definition->body);
+        if (*script->name)
+            PUSH(spec->arena, spec->scripts, script);
+    }
+}
+
+/* TorchScript writes `int` for a dtype and for each placement. */
+static bool stands_for(const Type *written, const Type *declared) {
+    if (written->item && declared->item)
+        return written->kind == declared->kind && stands_for(written->item, declared->item);
+    bool is_enumeration = declared->kind == TYPE_DTYPE || declared->kind == TYPE_PLACEMENT;
+    return written->kind == declared->kind || (is_enumeration && written->kind == TYPE_INT);
+}
+
+/* Whether the function has the op's parameters in order. It may leave out placements. */
+static bool has_parameters_of(const Signature *function, const Op *op) {
+    int next = 0;
+    EACH(declared, op->signature->parameters) {
+        const Parameter *written = next < function->parameters.count ? &function->parameters.items[next] : NULL;
+        if (is_placement(declared.type) && !(written && same(written->name, declared.name)))
+            continue;
+        if (!written || !stands_for(written->type, declared.type))
+            return false;
+        next++;
+    }
+    return next == function->parameters.count;
+}
+
+static Op *find_matching_op(const Spec *spec, const Script *script) {
+    const Signature *signature = &script->definition->signature;
+    const char *const names[] = {signature->name, script->name};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        for (const Callee *callee = find_callees(spec, names[i]); callee; callee = callee->next)
+            if (callee->op && has_parameters_of(signature, callee->op))
+                return callee->op;
+    return NULL;
+}
+
+static void report_unbound(Spec *spec, const Script *script) {
+    const Signature *signature = &script->definition->signature;
+    Buffer schemas = {.arena = spec->arena};
+    for (const Callee *callee = find_callees(spec, script->name); callee; callee = callee->next)
+        if (callee->op)
+            append_item(&schemas, "' or '", collapse_spaces(spec->arena, callee->signature->span.text->chars));
+    if (schemas.length)
+        report(spec->diagnostics, RULE_CLOSURE_WITHOUT_SCHEMA, signature->name_span,
+               "'%s' returns a closure, but its parameters match no schema: expected those of '%s'",
+               signature->name, buffer_text(&schemas));
+    else
+        report(spec->diagnostics, RULE_CLOSURE_WITHOUT_SCHEMA, signature->name_span,
+               "'%s' returns a closure, but no schema declares an op '%s'", signature->name, script->name);
+}
+
+static void bind_script(Spec *spec, Script *script) {
+    const Signature *signature = &script->definition->signature;
+    Op *op = script->definition->broken ? NULL : find_matching_op(spec, script);
+    const Script *rival = !op ? NULL : script->has_closure ? op->closure_script : op->script;
+    if (rival) {
+        report(spec->diagnostics, script->has_closure ? RULE_DUPLICATE_ENTRY : RULE_DUPLICATE_FUNCTION,
+               signature->name_span, "'%s' already has its %s from '%s' at %s", op_name(op),
+               script->has_closure ? "derivative" : "body", rival->definition->signature.name,
+               describe_place(spec->arena, rival->definition->signature.name_span, signature->name_span));
+    } else if (op && script->has_closure) {
+        script->op = op;
+        op->closure_script = script;
+    } else if (op && op->implementation == IMPLEMENTATION_NONE) {
+        script->op = op;
+        op->script = script;
+        op->implementation = IMPLEMENTATION_SCRIPT;
+    } else if (op) {
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, signature->name_span,
+               "'%s' already has an implementation at %s; keep one", op_name(op),
+               describe_place(spec->arena, op->signature->span, signature->name_span));
+    } else if (!script->has_closure) {
+        add_callee(spec, script->name, (Callee){.signature = signature, .script = script});
+        if (script->name != signature->name)
+            add_callee(spec, signature->name, (Callee){.signature = signature, .script = script});
+    } else if (spec->has_schemas && !script->definition->broken) {
+        report_unbound(spec, script);
+    }
+}
+
+static bool same_parameter_types(const Signature *left, const Signature *right) {
+    bool equal = left->parameters.count == right->parameters.count;
+    for (int i = 0; equal && i < left->parameters.count; i++)
+        equal = same_type(left->parameters.items[i].type, right->parameters.items[i].type);
+    return equal;
+}
+
+static void bind_in_place(Spec *spec, Op *op) {
+    const char *name = arena_copy(spec->arena, op->signature->name, strlen(op->signature->name) - 1);
+    for (const Callee *callee = find_callees(spec, name); callee; callee = callee->next) {
+        if (callee->op && same_parameter_types(callee->signature, op->signature) &&
+            callee->signature->returns.count == 1 && op->signature->returns.count == 1 &&
+            return_of(callee->op, 0)->type->kind == TYPE_TENSOR && !returns_a_view(callee->op)) {
+            op->implementation = IMPLEMENTATION_IN_PLACE;
+            op->functional = callee->op;
+            return;
+        }
+    }
+}
+
+void bind_implementations(Spec *spec) {
+    Table names = {0};
+    EACH(script, spec->scripts) {
+        const Signature *signature = &script->definition->signature;
+        set_subject(spec, signature->name, signature->name_span);
+        void **earlier = table_slot(spec->arena, &names, signature->name);
+        if (*earlier) {
+            report(spec->diagnostics, RULE_DUPLICATE_FUNCTION, signature->name_span,
+                   "'%s' is already defined at %s; overloads are named '%s_0', '%s_1'", signature->name,
+                   describe_place(spec->arena, ((const Signature *)*earlier)->name_span, signature->name_span),
+                   script->name, script->name);
+            continue;
+        }
+        *earlier = (void *)signature;
+        bind_script(spec, script);
+    }
+    EACH(op, spec->ops)
+        if (spec->generating && op->implementation == IMPLEMENTATION_NONE && is_in_place(op))
+            bind_in_place(spec, op);
+}

@@ -1,0 +1,108 @@
+#include "model/spec.h"
+
+void add_callee(Spec *spec, const char *name, Callee callee) {
+    void **first = table_slot(spec->arena, &spec->callees, name);
+    Callee *added = NEW(spec->arena, Callee);
+    *added = callee;
+    Callee *last = *first;
+    while (last && last->next)
+        last = last->next;
+    if (last)
+        last->next = added;
+    else
+        *first = added;
+}
+
+static bool has_out_argument(const Signature *signature) {
+    EACH(parameter, signature->parameters)
+        if (parameter.mutable && parameter.keyword_only)
+            return true;
+    return false;
+}
+
+Op *declare_op(Spec *spec, const Signature *signature, const Yaml *item) {
+    Op *op = NEW(spec->arena, Op);
+    op->signature = signature;
+    op->item = item;
+    PUSH(spec->arena, spec->ops, op);
+    void **slot = table_slot(spec->arena, &spec->ops_by_name, signature->full_name);
+    Op *first = *slot;
+    if (first) {
+        op->redeclared = first->redeclared;
+        first->redeclared = op;
+    } else {
+        *slot = op;
+    }
+    /* C++ calls an `out=` overload by another name. */
+    if (!has_out_argument(signature) && !(first && same_schema(first->signature, signature)))
+        add_callee(spec, signature->name, (Callee){.signature = signature, .op = op});
+    return op;
+}
+
+Mask tensors_among(Parameters parameters) {
+    Mask mask = 0;
+    for (int i = 0; i < parameters.count; i++)
+        mask |= holds_tensors(parameters.items[i].type) ? bit(i) : 0;
+    return mask;
+}
+
+Mask mask_of(Ints indices) {
+    Mask mask = 0;
+    EACH(index, indices)
+        mask |= bit(index);
+    return mask;
+}
+
+const char *names_of(Arena *arena, Parameters parameters, Mask mask, const char *quote) {
+    Buffer names = {.arena = arena};
+    for (int i = 0; i < parameters.count; i++)
+        if (mask & bit(i))
+            append_item(&names, ", ", format(arena, "%s%s%s", quote, parameters.items[i].name, quote));
+    return buffer_text(&names);
+}
+
+const char *result_name(const Op *op, int index) {
+    const char *name = return_of(op, index)->name;
+    return same(name, "self") ? "result" : name;
+}
+
+bool changes_an_argument(const Op *op) {
+    EACH(parameter, op->signature->parameters)
+        if (parameter.mutable)
+            return true;
+    return false;
+}
+
+bool is_in_place(const Op *op) {
+    return ends_with(op->signature->name, "_") && op->signature->parameters.count > 0 &&
+           parameter_of(op, 0)->mutable;
+}
+
+bool returns_a_view(const Op *op) {
+    return op->signature->returns.count > 0 && return_of(op, 0)->aliases && !return_of(op, 0)->mutable;
+}
+
+void declare_frame(Builder *builder, const Op *op, bool for_tangent) {
+    Arena *arena = builder->arena;
+    const Signature *signature = op->signature;
+    EACH(parameter, signature->parameters)
+        add_function_parameter(builder, parameter.name, parameter.type);
+    for (int i = 0; i < signature->returns.count; i++)
+        add_function_parameter(builder, result_name(op, i), return_of(op, i)->type);
+    for (int i = 0; i < signature->returns.count && !for_tangent; i++) {
+        const char *name = signature->returns.count > 1 ? concatenate(arena, "grad_", result_name(op, i))
+                           : is_list(return_of(op, i)->type) ? "grads" : "grad";
+        add_function_parameter(builder, name, return_of(op, i)->type);
+    }
+    EACH(parameter, signature->parameters)
+        add_function_parameter(builder, concatenate(arena, parameter.name, for_tangent ? "_t" : "_wanted"),
+                               for_tangent ? parameter.type : &bool_type);
+}
+
+
+bool can_be_floating(const Op *op, Mask tensors) {
+    for (; tensors; tensors &= tensors - 1)
+        if (!op->dtypes || !op->dtypes[first_bit(tensors)] || op->dtypes[first_bit(tensors)] & DTYPES_FLOATING)
+            return true;
+    return false;
+}

@@ -1,0 +1,231 @@
+/* The spec: ops, script functions and derivatives. The loaders fill in what the files say, and later
+ * stages add what they work out. */
+#ifndef DERIVC_MODEL_SPEC_H
+#define DERIVC_MODEL_SPEC_H
+
+#include "ir/build.h"
+#include "parse/parse.h"
+#include "read/yaml.h"
+#include "support/table.h"
+
+typedef struct Derivative Derivative;
+
+/* A script function that returns a closure, taken apart. */
+typedef struct {
+    const Definition *definition; /* of the closure */
+    Function *lifted;             /* takes the captured values, then the closure's own parameters */
+    int capture_count;            /* the outer function returns them after its own results */
+    Span returned;
+} Closure;
+
+typedef struct {
+    const Definition *definition;
+    const char *name; /* without an overload's suffix */
+    Op *op;           /* whose body or gradient it is, or NULL for a helper */
+    bool has_closure;
+    bool is_being_lowered;
+    Function *function; /* NULL if it is broken */
+    bool is_lowered;
+    Closure closure;
+} Script;
+
+typedef enum {
+    IMPLEMENTATION_NONE,
+    IMPLEMENTATION_ELEMENTWISE,
+    IMPLEMENTATION_KERNEL,
+    IMPLEMENTATION_C_COMPOSITE,
+    IMPLEMENTATION_SCRIPT,
+    IMPLEMENTATION_IN_PLACE,
+} Implementation;
+
+typedef enum { PROMOTE_FLOAT, PROMOTE_COMMON, PROMOTE_BOOL, PROMOTE_FIRST } Promotion;
+
+/* In the order of dv_dtype, after DV_NO_DTYPE. */
+#define DTYPE_NAMES "bool", "uint8", "int32", "int64", "float32", "float64", "complex64", "complex128"
+enum {
+    DTYPES_BOOL = 0x01,
+    DTYPES_INTEGER = 0x0E,
+    DTYPES_FLOATING = 0x30,
+    DTYPES_COMPLEX = 0xC0,
+};
+
+typedef struct {
+    VECTOR(Function *) samples; /* each takes a low and a high, and returns the arguments */
+    const char **structures;    /* per parameter, or NULL */
+} OpTest;
+
+struct Op {
+    const Signature *signature;
+    const Yaml *item; /* NULL if only an entry declares it */
+    Op *redeclared;   /* the next declaration of the same name and overload */
+    bool not_a_function;
+    bool not_a_method;
+    /* Made by the compiler as part of another op, and not callable by name. */
+    bool is_internal;
+    const Op *stands_for;
+    Mask captures; /* its parameters that are values which a closure captures */
+
+    Implementation implementation;
+    const Yaml *expression; /* ELEMENTWISE */
+    const char *c_function; /* KERNEL and C_COMPOSITE */
+    Script *script;         /* SCRIPT */
+    Op *functional;         /* IN_PLACE */
+    Promotion promotion;
+    unsigned *dtypes; /* per parameter, the DTYPES_ that it allows or 0; or NULL */
+    Mask contiguous;
+    Script *closure_script;
+
+    /* Both take one value per parameter. */
+    Function *element; /* ELEMENTWISE: from elements to elements */
+    Function *body;    /* SCRIPT */
+    OpTest test;
+    Derivative *derivative; /* the one that is compiled */
+
+    Mask metadata_parameters; /* the cache of op_metadata_parameters */
+    bool knows_metadata_parameters;
+};
+
+typedef VECTOR(Op *) Ops;
+
+typedef enum {
+    FORMULA_EXPRESSION,
+    FORMULA_AUTO_LINEAR,
+    FORMULA_AUTO_ELEMENT_WISE,
+} FormulaKind;
+
+typedef struct {
+    FormulaKind kind;
+    Span key;
+    const Text *text;
+    Ints targets; /* parameters for a gradient, returns for a tangent */
+    /* Its parameters are a Frame, and it has one result per target. NULL if it has a mistake. */
+    Function *function;
+    Mask named_gradients; /* returns */
+    Mask tangents;        /* parameters whose `_t` it mentions */
+} Formula;
+
+typedef VECTOR(Formula *) Formulas;
+
+typedef enum {
+    ORIGIN_ENTRY,
+    ORIGIN_IMPORTED,
+    ORIGIN_CLOSURE,
+    ORIGIN_EXPRESSION, /* differentiated from `elementwise:` */
+} Origin;
+
+/* What an entry says for one dispatch key. */
+struct Derivative {
+    Op *op;
+    Origin origin;
+    Span span; /* of the entry's name */
+    const char *dispatch;
+    const char *node_name; /* NULL if no input has a formula */
+    const Derivative *view; /* what a `_copy` op took it from, or NULL */
+    Formulas gradients;
+    Formulas tangents;
+    Mask inputs;             /* parameters with a formula */
+    Mask non_differentiable; /* parameters declared so */
+    Mask outputs;            /* differentiable returns */
+    bool states_outputs;     /* through `output_differentiability` */
+    const Text *condition;   /* under which its only output is differentiable, or NULL */
+    bool has_mistake;        /* one that makes further findings about it unreliable */
+};
+
+typedef VECTOR(Derivative *) Derivatives;
+
+/* The parameters of a formula's function: the arguments, the results, and then for a gradient a
+ * gradient per return and a bool per parameter that says whether it is wanted, or for a tangent a
+ * tangent per parameter. */
+typedef struct {
+    int results;
+    int seeds; /* the gradients or the tangents */
+    int wanted;
+} Frame;
+
+static inline Frame frame_of(const Op *op) {
+    int parameters = op->signature->parameters.count;
+    int returns = op->signature->returns.count;
+    return (Frame){parameters, parameters + returns, parameters + 2 * returns};
+}
+
+void declare_frame(Builder *builder, const Op *op, bool for_tangent);
+
+typedef struct Builtin Builtin;
+
+/* One meaning of a name that is called; exactly one of the last four is set. */
+typedef struct Callee Callee;
+struct Callee {
+    Callee *next;
+    const Signature *signature; /* NULL for a helper */
+    const Builtin *builtin;
+    Op *op;
+    Script *script;
+    const Prototype *helper;
+};
+
+typedef struct {
+    Arena *arena;
+    Diagnostics *diagnostics;
+    bool has_schemas; /* without them, what a formula calls cannot be known */
+    bool generating;
+    Ops ops;
+    Table ops_by_name; /* "add.Tensor" to its first declaration */
+    Table callees;     /* "add" to the first of its Callees */
+    VECTOR(Script *) scripts;
+    Derivatives derivatives;
+    int depth; /* of lowering's recursion, through all functions */
+} Spec;
+
+void add_callee(Spec *spec, const char *name, Callee callee);
+static inline const Callee *find_callees(const Spec *spec, const char *name) {
+    return table_get(&spec->callees, name);
+}
+
+static inline Op *find_op(const Spec *spec, const char *full_name) {
+    return table_get(&spec->ops_by_name, full_name);
+}
+
+/* Makes the op known by name, and callable. */
+Op *declare_op(Spec *spec, const Signature *signature, const Yaml *item);
+
+/* Later diagnostics are about this. */
+static inline void set_subject(const Spec *spec, const char *name, Span span) {
+    spec->diagnostics->subject = (Subject){name, span};
+}
+
+static inline const char *op_name(const Op *op) {
+    return op->signature->full_name;
+}
+
+static inline const Parameter *parameter_of(const Op *op, int index) {
+    return &op->signature->parameters.items[index];
+}
+
+static inline const Parameter *return_of(const Op *op, int index) {
+    return &op->signature->returns.items[index];
+}
+
+/* Whether it is differentiated through the ops that it is made of. */
+static inline bool is_composite(const Op *op) {
+    return !op->derivative && (op->implementation == IMPLEMENTATION_SCRIPT ||
+                               op->implementation == IMPLEMENTATION_C_COMPOSITE);
+}
+
+/* Whether the parameter is a tensor that is restricted to bool. */
+static inline bool is_condition(const Op *op, int index) {
+    return op->dtypes && op->dtypes[index] == DTYPES_BOOL;
+}
+
+/* Whether any of these tensor parameters may hold floating-point numbers. */
+bool can_be_floating(const Op *op, Mask tensors);
+Mask tensors_among(Parameters parameters);
+Mask mask_of(Ints indices);
+/* "a, b", with each name between two `quote`s. */
+const char *names_of(Arena *arena, Parameters parameters, Mask mask, const char *quote);
+/* What formulas call a return: its name, or `result` in place of `self`. */
+const char *result_name(const Op *op, int index);
+bool changes_an_argument(const Op *op);
+bool is_in_place(const Op *op);
+bool returns_a_view(const Op *op);
+
+#endif

@@ -1,0 +1,208 @@
+/* Fusion: a function of tensors becomes a function of their elements, with each elementwise op
+ * replaced by its expression. It assumes real tensors that are all of one dtype, or bool. */
+#include "analyse/analyse.h"
+#include "optimise/rewrite.h"
+#include "optimise/schedule.h"
+
+enum { DEEPEST_OP = 64 };
+
+static bool is_tensor(const Value *value) {
+    return without_optional(value->type)->kind == TYPE_TENSOR;
+}
+
+static Value *apply(Rewriter *rewriter, Primitive primitive, const Type *type, Value *input) {
+    Values inputs = input ? VALUES(rewriter->spec->arena, input) : (Values){0};
+    return rewrite_primitive(rewriter, primitive, NULL, type, inputs);
+}
+
+static Value *is_present(Rewriter *rewriter, Value *optional) {
+    return apply(rewriter, PRIMITIVE_NOT, &bool_type, apply(rewriter, PRIMITIVE_IS_NONE, &bool_type, optional));
+}
+
+static Value *read_element(Rewriter *rewriter, Value *tensor, bool is_bool) {
+    Arena *arena = rewriter->spec->arena;
+    Value *element = apply(rewriter, PRIMITIVE_ELEMENT, &float_type, tensor);
+    element->name = tensor->name;
+    element = rewrite_conversion(rewriter, element, is_bool ? &bool_type : &float_type);
+    if (tensor->type->kind != TYPE_OPTIONAL)
+        return element;
+    const Type *type = optional_of(arena, element->type);
+    Value *present = is_present(rewriter, tensor);
+    Values choice = VALUES(arena, present, rewrite_conversion(rewriter, element, type), none_constant(arena, type));
+    return rewrite_primitive(rewriter, PRIMITIVE_SELECT, NULL, type, choice);
+}
+
+static bool gives_bool(const Op *op, Values inputs) {
+    if (op->promotion != PROMOTE_COMMON)
+        return op->promotion == PROMOTE_BOOL || (op->promotion == PROMOTE_FIRST && inputs.items[0]->type == &bool_type);
+    for (int i = 0; i < inputs.count; i++) {
+        const Parameter *parameter = parameter_of(op, i);
+        bool promotes = holds_tensors(parameter->type) || (parameter->type == &scalar_type && !parameter->default_value);
+        if (promotes && inputs.items[i]->type != &bool_type && !is_literal(inputs.items[i], LITERAL_BOOL))
+            return false;
+    }
+    return true;
+}
+
+static Values inline_element(Rewriter *rewriter, const Op *op, Values inputs) {
+    const Type *type = gives_bool(op, inputs) ? &bool_type : &float_type;
+    Values arguments = {0};
+    for (int i = 0; i < inputs.count; i++)
+        PUSH(rewriter->spec->arena, arguments, rewrite_conversion(rewriter, inputs.items[i], op->element->parameters.items[i]->type));
+    Values outputs = inline_function(rewriter, op->element, arguments);
+    for (int i = 0; i < outputs.count; i++)
+        outputs.items[i] = rewrite_conversion(rewriter, outputs.items[i], type);
+    return outputs;
+}
+
+/* For the ops that copy or fill a tensor, if they keep its dtype or give it the loop's. */
+static Value *copy_or_fill(Rewriter *rewriter, const Op *op, Values inputs) {
+    Role role = find_properties(op->signature->name)->role;
+    if (role < ROLE_COPY || role > ROLE_FULL || !is_number(inputs.items[0]->type))
+        return NULL;
+    const Type *type = inputs.items[0]->type;
+    for (int i = 1; i < inputs.count; i++) {
+        const Value *input = inputs.items[i];
+        if (is_primitive(input->node, PRIMITIVE_ELEMENT_DTYPE))
+            type = &float_type;
+        else if (holds_tensors(parameter_of(op, i)->type) || (without_optional(input->type) == &dtype_type && !is_literal(input, LITERAL_NONE)))
+            return NULL;
+    }
+    Value *value = role == ROLE_COPY ? inputs.items[0] : role == ROLE_FULL ? inputs.items[1] : int_constant(rewriter->spec->arena, role == ROLE_ONES);
+    return rewrite_conversion(rewriter, value, type);
+}
+
+/* NULL if the primitive means nothing for an element. */
+static Value *element_primitive(Rewriter *rewriter, const Node *node, Value *element) {
+    Arena *arena = rewriter->spec->arena;
+    bool is_bool = without_optional(element->type) == &bool_type;
+    switch (node->primitive) {
+    case PRIMITIVE_CONVERT: {
+        const Type *type = is_bool ? &bool_type : &float_type;
+        if (!is_tensor(node->outputs.items[0]))
+            return NULL;
+        return rewrite_conversion(rewriter, element, node->outputs.items[0]->type->kind == TYPE_OPTIONAL ? optional_of(arena, type) : type);
+    }
+    case PRIMITIVE_WRAP_NUMBER:
+        return rewrite_conversion(rewriter, element, &float_type);
+    case PRIMITIVE_DTYPE:
+        return is_bool ? new_constant(arena, &dtype_type, (Literal){.kind = LITERAL_SYMBOL, .string = "bool"})
+                       : apply(rewriter, PRIMITIVE_ELEMENT_DTYPE, &dtype_type, NULL);
+    case PRIMITIVE_IS_FLOATING:
+        return bool_constant(arena, !is_bool);
+    case PRIMITIVE_IS_COMPLEX:
+        return bool_constant(arena, false);
+    case PRIMITIVE_DEFINED:
+        return is_present(rewriter, element);
+    case PRIMITIVE_IS_NONE:
+        return apply(rewriter, PRIMITIVE_IS_NONE, &bool_type, element);
+    default:
+        return NULL;
+    }
+}
+
+/* What cannot be fused becomes an opaque node, which does no harm if it turns out to be dead. */
+static Values obstacle(Rewriter *rewriter, const Node *node) {
+    Node *opaque = add_node(&rewriter->builder, NODE_OPAQUE, (Values){0});
+    opaque->name = "obstacle";
+    EACH(output, node->outputs)
+        add_output(&rewriter->builder, opaque, is_tensor(output) ? &float_type : output->type);
+    return opaque->outputs;
+}
+
+static bool intercept(Rewriter *rewriter, const Node *node, Values inputs, Values *outputs) {
+    const Op *op = node->op;
+    bool touches_tensors = op || is_primitive(node, PRIMITIVE_WRAP_NUMBER);
+    EACH(input, node->inputs)
+        touches_tensors |= holds_tensors(input->type);
+    if (is_primitive(node, PRIMITIVE_GRAD_ENABLED))
+        *outputs = VALUES(rewriter->spec->arena, bool_constant(rewriter->spec->arena, false));
+    if (!touches_tensors)
+        return outputs->count;
+    Value *value = op ? copy_or_fill(rewriter, op, inputs)
+                   : node->kind == NODE_PRIMITIVE ? element_primitive(rewriter, node, inputs.items[0]) : NULL;
+    if (value)
+        *outputs = VALUES(rewriter->spec->arena, value);
+    else if (op && op->element)
+        *outputs = inline_element(rewriter, op, inputs);
+    else if (op && op->body && !op->body->mutates && rewriter->depth < DEEPEST_OP)
+        *outputs = inline_function(rewriter, op->body, inputs);
+    else
+        *outputs = obstacle(rewriter, node);
+    return true;
+}
+
+static bool is_obstacle(const Node *node, void *context) {
+    (void)context;
+    bool makes_list = false;
+    EACH(output, node->outputs)
+        makes_list |= is_list(output->type);
+    return node->kind == NODE_OPAQUE || makes_list;
+}
+
+static Rewriter start_fusion(Spec *spec, const Function *model) {
+    Rewriter rewriter = start_rewriter(spec, model);
+    rewriter.over_elements = true;
+    return rewriter;
+}
+
+static Values read_elements(Rewriter *rewriter, const Op *op) {
+    Values values = {0};
+    EACH(parameter, rewriter->builder.function->parameters) {
+        int output = values.count - frame_of(op).results;
+        bool is_bool = output < 0 ? is_condition(op, values.count) : op->promotion == PROMOTE_BOOL;
+        PUSH(rewriter->spec->arena, values, is_tensor(parameter) ? read_element(rewriter, parameter, is_bool) : parameter);
+    }
+    return values;
+}
+
+Loop *make_forward_loop(Spec *spec, const Op *op) {
+    Builder model = start_function(spec->arena, op_name(op), op->signature->span);
+    EACH(parameter, op->signature->parameters)
+        add_function_parameter(&model, parameter.name, parameter.type);
+    model.function->value_count += op->element->value_count;
+    Rewriter rewriter = start_fusion(spec, model.function);
+    Values results = inline_function(&rewriter, op->element, read_elements(&rewriter, op));
+    for (int i = 0; i < results.count; i++)
+        results.items[i] = rewrite_conversion(&rewriter, results.items[i], &float_type);
+    Function *function = finish_rewriter(&rewriter, results);
+    Loop *loop = function ? schedule_loop(spec, function) : NULL;
+    if (loop) {
+        /* A tensor that the expression ignores still takes part in broadcasting. */
+        loop->inputs.count = 0;
+        for (Mask tensors = tensors_among(op->signature->parameters); tensors; tensors &= tensors - 1)
+            PUSH(spec->arena, loop->inputs, first_bit(tensors));
+    }
+    return loop;
+}
+
+Loop *make_gradient_loop(Spec *spec, const Derivative *derivative, Mask wanted) {
+    const Function *gradients = combine_gradients(spec->arena, derivative);
+    if (gradients->mutates || gradients->unimplemented)
+        return NULL;
+    Frame frame = frame_of(derivative->op);
+    Rewriter rewriter = start_fusion(spec, gradients);
+    Values arguments = read_elements(&rewriter, derivative->op);
+    for (int i = frame.wanted; i < arguments.count; i++)
+        arguments.items[i] = bool_constant(spec->arena, wanted & bit(i - frame.wanted));
+    rewriter.intercept = intercept;
+    Values all = inline_function(&rewriter, gradients, arguments);
+
+    Values results = {0};
+    Mask passes = 0;
+    int index = 0;
+    for (Mask inputs = derivative->inputs; inputs; inputs &= inputs - 1, index++) {
+        Value *gradient = rewrite_conversion(&rewriter, all.items[index], &float_type);
+        bool is_grad = derivative->op->signature->returns.count == 1 && gradient == arguments.items[frame.seeds];
+        passes |= is_grad ? bit(first_bit(inputs)) & wanted : 0;
+        if (wanted & bit(first_bit(inputs)) && !is_grad)
+            PUSH(spec->arena, results, gradient);
+    }
+    Function *function = finish_rewriter(&rewriter, results);
+    if (!function || find_node(&function->body, is_obstacle, NULL))
+        return NULL;
+    Loop *loop = schedule_loop(spec, function);
+    loop->passes = passes;
+    loop->computes = wanted & ~passes;
+    return loop;
+}

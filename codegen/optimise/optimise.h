@@ -1,0 +1,35 @@
+/* Transformations of the IR. */
+#ifndef DERIVC_OPTIMISE_OPTIMISE_H
+#define DERIVC_OPTIMISE_OPTIMISE_H
+
+#include "model/spec.h"
+
+/* Changes the function in place, and returns which of its values are read, by their ids. */
+const bool *remove_dead_code(Arena *arena, Function *function);
+
+/* A copy with script functions inlined, constants folded, repeats shared and dead code removed.
+ * NULL if inlining would pass MAX_INLINED_VALUES. */
+Function *simplify(Spec *spec, const Function *function);
+
+/* One function of a Frame for all the formulas of an entry, not yet simplified. It has a result for
+ * each parameter that has a formula, or for each differentiable return. */
+Function *combine_gradients(Arena *arena, const Derivative *derivative);
+Function *combine_tangents(Arena *arena, const Derivative *derivative);
+
+/* The body of one loop over elements. Its function has the parameters of the op or the Frame, and
+ * reads a tensor only through `$element`. */
+typedef struct {
+    Function *function;
+    Block prologue; /* what is the same for every element, and so comes before the loop */
+    const bool *varies; /* by the ids of values */
+    Ints inputs;        /* the parameters whose elements it gets */
+    Mask computes;      /* for gradients: the parameters that its results belong to */
+    Mask passes;        /* for gradients: those whose gradient is `grad` itself */
+} Loop;
+
+/* NULL if the expression is too large. */
+Loop *make_forward_loop(Spec *spec, const Op *op);
+/* NULL unless those gradients are made of elementwise operations alone. */
+Loop *make_gradient_loop(Spec *spec, const Derivative *derivative, Mask wanted);
+
+#endif

@@ -1,0 +1,150 @@
+#include "optimise/plan.h"
+
+#include "support/limits.h"
+
+enum { MOST_LINEAR_SETS = 3, MOST_OPERANDS = 16 };
+
+static Function *simplified(Spec *spec, const Function *function, Span span) {
+    Function *result = function ? simplify(spec, function) : NULL;
+    if (function && !result)
+        report(spec->diagnostics, RULE_LIMIT_EXCEEDED, span,
+               "inlining the functions that this calls gives more than %d values", MAX_INLINED_VALUES);
+    return result;
+}
+
+static bool is_linear_in(Spec *spec, const Function *element, Mask parameters) {
+    const Linearity *results = find_linearity(spec, element, 0, parameters);
+    for (int i = 0; i < element->body.results.count; i++)
+        if (results[i].degree != DEGREE_LINEAR)
+            return false;
+    return true;
+}
+
+static void plan_elementwise(Spec *spec, Plan *plan) {
+    const Op *op = plan->op;
+    const Function *element = simplified(spec, op->element, yaml_span(op->expression));
+    plan->loop = element ? make_forward_loop(spec, op) : NULL;
+    Mask operands = 0;
+    for (int i = 0; element && i < op->signature->parameters.count; i++) {
+        if (parameter_of(op, i)->type->kind != TYPE_TENSOR || is_condition(op, i))
+            continue;
+        operands |= bit(i);
+        if (plan->linear_in.count < MOST_LINEAR_SETS && is_linear_in(spec, element, bit(i)))
+            PUSH(spec->arena, plan->linear_in, bit(i));
+    }
+    if (plan->linear_in.count == 0 && operands && is_linear_in(spec, element, operands))
+        PUSH(spec->arena, plan->linear_in, operands);
+}
+
+static bool is_op_call(const Node *node, void *count) {
+    *(int *)count += node->kind == NODE_OP;
+    return false;
+}
+
+/* Whether the gradients are `grad` itself, or under some condition one op on it: a loop could only
+ * add a copy. */
+static bool is_nearly_free(const Function *gradients) {
+    int calls = 0;
+    int branches_without_calls = 0;
+    find_node(&gradients->body, is_op_call, &calls);
+    const Block *block = &gradients->body;
+    for (int i = 0; calls == 1 && i < block->nodes.count; i++) {
+        const Node *node = block->nodes.items[i];
+        for (int side = 0; side < block_count(node); side++) {
+            int inside = 0;
+            find_node(&node->blocks[side], is_op_call, &inside);
+            if (inside) {
+                branches_without_calls += node->inputs.items[0]->node != NULL;
+                block = &node->blocks[side];
+                i = -1;
+            }
+        }
+    }
+    return calls == 0 || branches_without_calls > 0;
+}
+
+/* Returns whether the gradients are elementwise. */
+static bool plan_gradient_loops(Spec *spec, Plan *plan) {
+    const Derivative *derivative = plan->derivative;
+    Loop *whole = make_gradient_loop(spec, derivative, derivative->inputs);
+    if (!whole || !whole->computes || is_nearly_free(plan->gradients) ||
+        whole->inputs.count + count_bits(whole->computes) > MOST_OPERANDS)
+        return whole;
+    plan->passed_inputs = whole->passes;
+    for (Mask rest = whole->computes; count_bits(whole->computes) > 1 && rest; rest &= rest - 1) {
+        Loop *single = make_gradient_loop(spec, derivative, bit(first_bit(rest)));
+        if (!single || !single->computes) {
+            plan->gradient_loops.count = 0;
+            return false;
+        }
+        PUSH(spec->arena, plan->gradient_loops, single);
+    }
+    PUSH(spec->arena, plan->gradient_loops, whole);
+    return true;
+}
+
+static bool all_lowered(Formulas formulas) {
+    EACH(formula, formulas)
+        if (!formula->function)
+            return false;
+    return formulas.count > 0;
+}
+
+static void plan_derivative(Spec *spec, Plan *plan) {
+    const Derivative *derivative = plan->derivative;
+    const Op *op = plan->op;
+    plan->tangent_rule = TANGENT_TRANSPOSED;
+    if (!all_lowered(derivative->gradients))
+        return;
+    plan->gradients = simplified(spec, combine_gradients(spec->arena, derivative), derivative->span);
+    if (!plan->gradients)
+        return;
+    plan->saved = find_reads(spec, plan->gradients, frame_of(op).wanted, derivative->inputs);
+    plan->missing_entry = spec->generating ? find_missing_entry(spec, plan->gradients) : NULL;
+    bool is_diagonal = op->element && plan_gradient_loops(spec, plan) && op->signature->returns.count == 1;
+    FormulaKind kind = derivative->tangents.count ? derivative->tangents.items[0]->kind : FORMULA_EXPRESSION;
+    if (kind == FORMULA_AUTO_LINEAR) {
+        plan->tangent_rule = TANGENT_LINEAR;
+    } else if (all_lowered(derivative->tangents)) {
+        plan->tangent_rule = TANGENT_WRITTEN;
+        plan->tangents = simplified(spec, combine_tangents(spec->arena, derivative), derivative->span);
+    } else if (kind == FORMULA_AUTO_ELEMENT_WISE || is_diagonal) {
+        plan->tangent_rule = TANGENT_DIAGONAL;
+    }
+}
+
+Plan *plan_op(Spec *spec, Op *op, const Derivative *derivative) {
+    Plan *plan = NEW(spec->arena, Plan);
+    plan->op = op;
+    plan->derivative = derivative;
+    set_subject(spec, op_name(op), op->signature->span);
+    plan->body = simplified(spec, op->body, op->signature->name_span);
+    if (op->element)
+        plan_elementwise(spec, plan);
+    if (derivative)
+        plan_derivative(spec, plan);
+    EACH(sample, op->test.samples) {
+        Function *function = simplified(spec, sample, op->signature->name_span);
+        if (function)
+            PUSH(spec->arena, plan->samples, function);
+    }
+    return plan;
+}
+
+Node *find_node_in_plan(const Plan *plan, bool (*visit)(const Node *, void *), void *context) {
+    const Function *const functions[] = {plan->body, plan->gradients, plan->tangents, plan->loop ? plan->loop->function : NULL};
+    Node *found = plan->loop ? find_node(&plan->loop->prologue, visit, context) : NULL;
+    for (int i = 0; !found && i < COUNT_OF(functions) + plan->samples.count; i++) {
+        const Function *function = i < COUNT_OF(functions) ? functions[i] : plan->samples.items[i - COUNT_OF(functions)];
+        found = function ? find_node(&function->body, visit, context) : NULL;
+    }
+    return found;
+}
+
+bool is_differentiable(Spec *spec, Op *op) {
+    if (op->derivative)
+        return op->derivative->inputs && op->derivative->outputs;
+    if (!is_composite(op) || !tensors_among(op->signature->returns) || changes_an_argument(op))
+        return false;
+    return can_be_floating(op, tensors_among(op->signature->parameters) & ~op_metadata_parameters(spec, op));
+}

@@ -1,0 +1,227 @@
+#include "optimise/rewrite.h"
+
+#include "support/limits.h"
+
+enum { MAX_DEPTH = 8 * MAX_NESTING };
+
+static Values rewrite_block(Rewriter *rewriter, const Block *block, Value **map);
+
+Rewriter start_rewriter(Spec *spec, const Function *model) {
+    Rewriter rewriter = {.spec = spec, .builder = start_function(spec->arena, model->name, (Span){0})};
+    rewriter.budget = MAX_INLINED_VALUES + 2 * model->value_count;
+    rewriter.builder.function->mutates = model->mutates;
+    rewriter.builder.function->unimplemented = model->unimplemented;
+    EACH(parameter, model->parameters)
+        add_function_parameter(&rewriter.builder, parameter->name, parameter->type);
+    return rewriter;
+}
+
+Function *finish_rewriter(Rewriter *rewriter, Values results) {
+    Function *function = rewriter->builder.function;
+    if (rewriter->too_large)
+        return NULL;
+    function->body.results = results;
+    function->result_type = new_tuple(rewriter->spec->arena, results)->type;
+    remove_dead_code(rewriter->spec->arena, function);
+    return function;
+}
+
+static bool repeats(const Node *earlier, const Node *node, const Type *type) {
+    bool equal = earlier->kind == node->kind && earlier->primitive == node->primitive && earlier->op == node->op &&
+                 earlier->inputs.count == node->inputs.count &&
+                 (earlier->name == node->name || (earlier->name && node->name && same(earlier->name, node->name))) &&
+                 (!type || same_type(earlier->outputs.items[0]->type, type));
+    for (int i = 0; equal && i < node->inputs.count; i++)
+        equal = same_value(earlier->inputs.items[i], node->inputs.items[i]);
+    return equal;
+}
+
+/* Adds a node like `model`, or finds an earlier one. A new one has no outputs yet. */
+static Node *add_shared(Rewriter *rewriter, const Node *model, const Type *type, bool shares) {
+    unsigned hash = model->primitive;
+    EACH(input, model->inputs)
+        hash = 31 * hash + (unsigned)input->id;
+    int bucket = (int)(hash % SHARING_BUCKETS);
+    for (int at = shares ? rewriter->buckets[bucket] : 0; at; at = rewriter->shareable.items[at - 1].earlier)
+        if (repeats(rewriter->shareable.items[at - 1].node, model, type))
+            return rewriter->shareable.items[at - 1].node;
+    Node *node = add_node(&rewriter->builder, model->kind, model->inputs);
+    node->primitive = model->primitive;
+    node->name = model->name;
+    node->op = model->op;
+    if (shares) {
+        PUSH(rewriter->spec->arena, rewriter->shareable, (Shareable){node, bucket, rewriter->buckets[bucket]});
+        rewriter->buckets[bucket] = rewriter->shareable.count;
+    }
+    return node;
+}
+
+Value *rewrite_primitive(Rewriter *rewriter, Primitive primitive, const char *name, const Type *type, Values inputs) {
+    Value *folded = fold_primitive(rewriter, primitive, type, inputs);
+    if (folded)
+        return folded;
+    Node model = {.kind = NODE_PRIMITIVE, .primitive = primitive, .name = name, .inputs = inputs};
+    bool shares = primitive != PRIMITIVE_SAMPLE && primitive != PRIMITIVE_LIST && primitive != PRIMITIVE_WRAP_NUMBER;
+    Node *node = add_shared(rewriter, &model, type, shares);
+    return node->outputs.count ? node->outputs.items[0] : add_output(&rewriter->builder, node, type);
+}
+
+Value *rewrite_conversion(Rewriter *rewriter, Value *value, const Type *type) {
+    return rewrite_primitive(rewriter, PRIMITIVE_CONVERT, NULL, type, VALUES(rewriter->spec->arena, value));
+}
+
+/* A kernel may be random, and a tensor that is changed later must stay a tensor of its own. */
+static bool can_share(const Rewriter *rewriter, const Node *node) {
+    return node->kind == NODE_OP && !rewriter->builder.function->mutates && (node->op->expression || returns_a_view(node->op));
+}
+
+static Values rewrite_plain(Rewriter *rewriter, const Node *node, Values inputs) {
+    if (node->kind == NODE_PRIMITIVE && node->outputs.count == 1)
+        return VALUES(rewriter->spec->arena, rewrite_primitive(rewriter, node->primitive, node->name, node->outputs.items[0]->type, inputs));
+    Node model = *node;
+    model.inputs = inputs;
+    Node *copy = add_shared(rewriter, &model, NULL, can_share(rewriter, node));
+    while (copy->outputs.count < node->outputs.count)
+        add_output(&rewriter->builder, copy, node->outputs.items[copy->outputs.count]->type);
+    return copy->outputs;
+}
+
+/* Runs in one block of `node`, and forgets what it learnt there. */
+static Values rewrite_inner(Rewriter *rewriter, Node *node, int index, const Block *block, Value **map) {
+    Block *outer = rewriter->builder.block;
+    int shareable = rewriter->shareable.count;
+    int facts = rewriter->facts.count;
+    rewriter->builder.block = &node->blocks[index];
+    if (node->kind == NODE_IF)
+        PUSH(rewriter->spec->arena, rewriter->facts, (Fact){node->inputs.items[0], index == 0});
+    Values results = rewrite_block(rewriter, block, map);
+    for (; rewriter->shareable.count > shareable; rewriter->shareable.count--)
+        rewriter->buckets[LAST(rewriter->shareable).bucket] = LAST(rewriter->shareable).earlier;
+    rewriter->facts.count = facts;
+    rewriter->builder.block = outer;
+    return results;
+}
+
+static const Type *element_type(Arena *arena, const Type *type) {
+    if (without_optional(type)->kind != TYPE_TENSOR)
+        return type;
+    return type->kind == TYPE_TENSOR ? &float_type : optional_of(arena, &float_type);
+}
+
+/* Gives a block's result the type of the node's output. Only elements can need that. */
+static Value *conform(Rewriter *rewriter, Block *block, Value *value, const Type *type) {
+    if (same_type(value->type, type) || !is_number(without_optional(type)))
+        return value;
+    if (is_constant(value))
+        return rewrite_conversion(rewriter, value, type);
+    Builder inside = rewriter->builder;
+    inside.block = block;
+    return PRIMITIVE(&inside, CONVERT, type, value);
+}
+
+static Value *join(Rewriter *rewriter, Node *branch, const Type *old_type, Value *if_true, Value *if_false) {
+    const Type *type = old_type;
+    if (rewriter->over_elements && holds_tensors(old_type))
+        type = same_type(if_true->type, if_false->type) ? if_true->type : element_type(rewriter->spec->arena, old_type);
+    if_true = conform(rewriter, &branch->blocks[0], if_true, type);
+    if_false = conform(rewriter, &branch->blocks[1], if_false, type);
+    if (type == &bool_type && is_literal(if_true, LITERAL_BOOL) && is_literal(if_false, LITERAL_BOOL) &&
+        if_true->literal.integer && !if_false->literal.integer)
+        return branch->inputs.items[0];
+    Value *choice = add_choice(&rewriter->builder, branch, if_true, if_false);
+    if (choice->node == branch)
+        choice->type = type;
+    return choice;
+}
+
+static Values rewrite_if(Rewriter *rewriter, const Node *node, Value *condition, Value **map) {
+    EACH(fact, rewriter->facts)
+        if (fact.condition == condition)
+            return rewrite_block(rewriter, &node->blocks[!fact.holds], map);
+    if (is_constant(condition))
+        return rewrite_block(rewriter, &node->blocks[!condition->literal.integer], map);
+    Node *branch = add_node(&rewriter->builder, NODE_IF, VALUES(rewriter->spec->arena, condition));
+    Values if_true = rewrite_inner(rewriter, branch, 0, &node->blocks[0], map);
+    Values if_false = rewrite_inner(rewriter, branch, 1, &node->blocks[1], map);
+    for (int i = 0; i < if_true.count; i++)
+        if_true.items[i] = join(rewriter, branch, node->outputs.items[i]->type, if_true.items[i], if_false.items[i]);
+    return if_true;
+}
+
+static Values rewrite_loop(Rewriter *rewriter, const Node *node, Values inputs, Value **map) {
+    Arena *arena = rewriter->spec->arena;
+    Types types = {0};
+    for (int i = 0; i < inputs.count; i++) {
+        const Type *type = node->outputs.items[i]->type;
+        PUSH(arena, types, rewriter->over_elements ? element_type(arena, type) : type);
+        inputs.items[i] = conform(rewriter, rewriter->builder.block, inputs.items[i], LAST(types));
+    }
+    Node *loop = add_node(&rewriter->builder, NODE_LOOP, inputs);
+    for (int i = 0; i < inputs.count; i++)
+        map[node->outputs.items[i]->id] = add_output(&rewriter->builder, loop, types.items[i]);
+    for (int i = 0; i < 2; i++)
+        loop->blocks[i].results = rewrite_inner(rewriter, loop, i, &node->blocks[i], map);
+    for (int i = 0; i < inputs.count; i++)
+        loop->blocks[1].results.items[i] = conform(rewriter, &loop->blocks[1], loop->blocks[1].results.items[i], types.items[i]);
+    return loop->outputs;
+}
+
+static Values translate(Arena *arena, Values values, Value *const *map) {
+    Values translated = copy_values(arena, values.items, values.count);
+    for (int i = 0; i < values.count; i++)
+        if (!is_constant(values.items[i]))
+            translated.items[i] = map[values.items[i]->id];
+    return translated;
+}
+
+static Values rewrite_node(Rewriter *rewriter, const Node *node, Value **map) {
+    Values inputs = translate(rewriter->spec->arena, node->inputs, map);
+    Values outputs = {0};
+    rewriter->builder.span = node->span;
+    if (node->kind == NODE_IF)
+        return rewrite_if(rewriter, node, inputs.items[0], map);
+    if (node->kind == NODE_LOOP)
+        return rewrite_loop(rewriter, node, inputs, map);
+    if (node->kind == NODE_CALL)
+        return inline_function(rewriter, node->callee, inputs);
+    if (rewriter->intercept && rewriter->intercept(rewriter, node, inputs, &outputs))
+        return outputs;
+    return rewrite_plain(rewriter, node, inputs);
+}
+
+static Values unset_values(Arena *arena, Values models) {
+    Values values = {0};
+    EACH(model, models)
+        PUSH(arena, values, unset_constant(arena, model->type));
+    return values;
+}
+
+static Values rewrite_block(Rewriter *rewriter, const Block *block, Value **map) {
+    rewriter->too_large |= ++rewriter->depth > MAX_DEPTH;
+    EACH(node, block->nodes) {
+        rewriter->too_large |= --rewriter->budget < 0;
+        if (rewriter->too_large)
+            break;
+        Values outputs = rewrite_node(rewriter, node, map);
+        for (int i = 0; i < outputs.count; i++) {
+            map[node->outputs.items[i]->id] = outputs.items[i];
+            if (outputs.items[i]->node && !outputs.items[i]->name)
+                outputs.items[i]->name = node->outputs.items[i]->name;
+        }
+    }
+    rewriter->depth--;
+    Arena *arena = rewriter->spec->arena;
+    return rewriter->too_large ? unset_values(arena, block->results) : translate(arena, block->results, map);
+}
+
+Values inline_function(Rewriter *rewriter, const Function *function, Values arguments) {
+    Value **map = NEW_ARRAY(rewriter->spec->arena, Value *, function->value_count);
+    for (int i = 0; i < arguments.count; i++)
+        map[function->parameters.items[i]->id] = arguments.items[i];
+    return rewrite_block(rewriter, &function->body, map);
+}
+
+Function *simplify(Spec *spec, const Function *function) {
+    Rewriter rewriter = start_rewriter(spec, function);
+    return finish_rewriter(&rewriter, inline_function(&rewriter, function, rewriter.builder.function->parameters));
+}

@@ -1,0 +1,49 @@
+/* Copies functions into a new one, node by node, and simplifies on the way. */
+#ifndef DERIVC_OPTIMISE_REWRITE_H
+#define DERIVC_OPTIMISE_REWRITE_H
+
+#include "optimise/optimise.h"
+
+enum { SHARING_BUCKETS = 256 };
+
+typedef struct {
+    Node *node;
+    int bucket;
+    int earlier; /* in the same bucket, counting from 1 */
+} Shareable;
+
+typedef struct {
+    const Value *condition;
+    bool holds;
+} Fact;
+
+typedef struct Rewriter Rewriter;
+struct Rewriter {
+    Spec *spec;
+    Builder builder;
+    /* May give a node's outputs itself, from its rewritten inputs; it then returns true. */
+    bool (*intercept)(Rewriter *, const Node *, Values inputs, Values *outputs);
+    /* Tensors have become elements, so a value's type may differ from the old one's. */
+    bool over_elements;
+    bool too_large;
+    int budget;
+    int depth;
+    /* Both are stacks, which lose a block's entries when it ends. */
+    VECTOR(Shareable) shareable;
+    VECTOR(Fact) facts;
+    int buckets[SHARING_BUCKETS];
+};
+
+/* The new function has the name and the parameters of `model`. */
+Rewriter start_rewriter(Spec *spec, const Function *model);
+Values inline_function(Rewriter *rewriter, const Function *function, Values arguments);
+/* `add_primitive`, folded or shared where that can be. */
+Value *rewrite_primitive(Rewriter *rewriter, Primitive primitive, const char *name, const Type *type, Values inputs);
+Value *rewrite_conversion(Rewriter *rewriter, Value *value, const Type *type);
+/* NULL if it grew too large. */
+Function *finish_rewriter(Rewriter *rewriter, Values results);
+
+/* The value of the primitive if that needs no node for it; or NULL. */
+Value *fold_primitive(Rewriter *rewriter, Primitive primitive, const Type *type, Values inputs);
+
+#endif

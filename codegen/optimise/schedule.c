@@ -1,0 +1,114 @@
+#include "optimise/schedule.h"
+
+typedef struct {
+    Arena *arena;
+    bool *varies;
+    Loop *loop;
+} Scheduler;
+
+static bool any_varies(const Scheduler *scheduler, Values values) {
+    EACH(value, values)
+        if (!is_constant(value) && scheduler->varies[value->id])
+            return true;
+    return false;
+}
+
+static bool reads_element(const Node *node, void *context) {
+    bool reads = is_primitive(node, PRIMITIVE_ELEMENT) || any_varies(context, node->inputs);
+    for (int i = 0; i < block_count(node); i++)
+        reads |= any_varies(context, node->blocks[i].results);
+    return reads;
+}
+
+static bool node_varies(Scheduler *scheduler, const Node *node) {
+    bool varies = reads_element(node, scheduler);
+    for (int i = 0; i < block_count(node) && !varies; i++)
+        varies = find_node(&node->blocks[i], reads_element, scheduler);
+    return varies;
+}
+
+static void mark_outputs(Scheduler *scheduler, const Node *node) {
+    EACH(output, node->outputs)
+        scheduler->varies[output->id] = true;
+}
+
+static bool is_pure(const Node *node) {
+    return node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) != FALLIBLE;
+}
+
+static bool can_become_selection(const Node *branch, bool at_any_cost) {
+    for (int i = 0; i < 2; i++) {
+        EACH(node, branch->blocks[i].nodes) {
+            bool is_costly = node->primitive == PRIMITIVE_MATH || (node->primitive >= PRIMITIVE_DIVIDE && node->primitive <= PRIMITIVE_POWER);
+            if (!is_pure(node) || (is_costly && !at_any_cost))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* `is_integral()` is a constant in each compiled loop, so a branch on it costs nothing. */
+static bool is_compile_time(const Value *condition) {
+    return is_primitive(condition->node, PRIMITIVE_MATH) && condition->node->inputs.count == 0;
+}
+
+static void add_selections(Scheduler *scheduler, const Node *branch, Block *block) {
+    Builder builder = {scheduler->arena, scheduler->loop->function, block, branch->span};
+    for (int i = 0; i < 2; i++)
+        EACH(node, branch->blocks[i].nodes)
+            PUSH(scheduler->arena, block->nodes, node);
+    for (int i = 0; i < branch->outputs.count; i++) {
+        Values inputs = VALUES(scheduler->arena, branch->inputs.items[0], branch->blocks[0].results.items[i], branch->blocks[1].results.items[i]);
+        Node *selection = add_node(&builder, NODE_PRIMITIVE, inputs);
+        selection->primitive = PRIMITIVE_SELECT;
+        selection->outputs = VALUES(scheduler->arena, branch->outputs.items[i]);
+        branch->outputs.items[i]->node = selection;
+    }
+}
+
+static void flatten_branches(Scheduler *scheduler, Block *block, bool under_element) {
+    Block old = *block;
+    *block = (Block){.results = old.results};
+    EACH(node, old.nodes) {
+        if (node_varies(scheduler, node))
+            mark_outputs(scheduler, node);
+        bool on_element = under_element || (node->kind == NODE_IF && any_varies(scheduler, node->inputs));
+        for (int i = 0; i < block_count(node); i++)
+            flatten_branches(scheduler, &node->blocks[i], on_element);
+        if (node->kind == NODE_IF && can_become_selection(node, on_element) && (under_element || !is_compile_time(node->inputs.items[0])))
+            add_selections(scheduler, node, block);
+        else
+            PUSH(scheduler->arena, block->nodes, node);
+    }
+}
+
+/* What can fail moves only if it would have run in any case. */
+static void hoist(Scheduler *scheduler, Block *block, bool always_runs) {
+    int kept = 0;
+    EACH(node, block->nodes) {
+        if ((always_runs || is_pure(node)) && !node_varies(scheduler, node)) {
+            PUSH(scheduler->arena, scheduler->loop->prologue.nodes, node);
+            continue;
+        }
+        block->nodes.items[kept++] = node;
+        mark_outputs(scheduler, node);
+        for (int i = 0; i < block_count(node); i++)
+            hoist(scheduler, &node->blocks[i], false);
+        if (is_primitive(node, PRIMITIVE_ELEMENT))
+            PUSH(scheduler->arena, scheduler->loop->inputs, node->inputs.items[0]->id);
+    }
+    block->nodes.count = kept;
+}
+
+Loop *schedule_loop(Spec *spec, Function *function) {
+    Loop *loop = NEW(spec->arena, Loop);
+    Scheduler scheduler = {spec->arena, NEW_ARRAY(spec->arena, bool, function->value_count), loop};
+    loop->function = function;
+    flatten_branches(&scheduler, &function->body, false);
+    /* The two sides of a branch now lie side by side, and may share work. */
+    Function *shared = simplify(spec, function);
+    loop->function = shared ? shared : function;
+    loop->varies = scheduler.varies = NEW_ARRAY(spec->arena, bool, loop->function->value_count);
+    hoist(&scheduler, &loop->function->body, true);
+    return loop;
+}

@@ -1,0 +1,33 @@
+/* The four parsers. Each reports the first syntax error of a schema, a formula or a function. */
+#ifndef DERIVC_PARSE_PARSE_H
+#define DERIVC_PARSE_PARSE_H
+
+#include "diagnostics/diagnostics.h"
+#include "parse/syntax.h"
+
+/* NULL after a syntax error. */
+Signature *parse_schema(Diagnostics *diagnostics, const Text *text);
+/* Whether two schemas are the same but for white space. */
+bool same_schema(const Signature *left, const Signature *right);
+
+/* A C++ expression; NULL after a syntax error. */
+Expression *parse_formula(Diagnostics *diagnostics, const Text *text);
+
+Definitions parse_script(Diagnostics *diagnostics, const Text *text);
+/* One expression in a script's syntax; NULL after a syntax error. */
+Expression *parse_script_expression(Diagnostics *diagnostics, const Text *text);
+
+typedef struct {
+    const char *name;
+    int fewest_arguments;
+    int most_arguments;
+    bool is_constant; /* a variable, an enumerator or a type, which may be used in any way */
+} Prototype;
+
+typedef VECTOR(Prototype) Prototypes;
+
+/* What a C++ header declares in its namespaces. It is skimmed, and what is not understood is passed
+ * over, so nothing is reported. */
+Prototypes parse_header(Diagnostics *diagnostics, const Text *text);
+
+#endif

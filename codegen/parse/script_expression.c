@@ -1,0 +1,262 @@
+#include "parse/script_expression.h"
+
+#include "parse/parse.h"
+
+/* Precedences, from the loosest. */
+enum { OR = 1, AND, NOT, COMPARISON, BIT_OR, BIT_XOR, BIT_AND, SHIFT, SUM, PRODUCT, SIGN, POWER };
+
+static Expression *parse_binary(Lexer *lexer, int lowest);
+
+static bool at_closing(const Lexer *lexer) {
+    return at(lexer, ")") || at(lexer, "]") || at(lexer, "=") || at(lexer, "in") ||
+           lexer->token.kind == TOKEN_NEWLINE || lexer->token.kind == TOKEN_END;
+}
+
+static Expression *parse_tuple(Lexer *lexer, Expression *(*parse_item)(Lexer *)) {
+    Expression *first = parse_item(lexer);
+    if (!at(lexer, ","))
+        return first;
+    Expression *tuple = new_expression(lexer->arena, EXPRESSION_TUPLE, first->span);
+    PUSH(lexer->arena, tuple->items, first);
+    while (accept(lexer, ",") && !at_closing(lexer))
+        PUSH(lexer->arena, tuple->items, parse_item(lexer));
+    tuple->span = tuple->name_span = span_since(lexer, first->span.start);
+    return tuple;
+}
+
+/* tests = test ("," test)* ","? */
+Expression *parse_tests(Lexer *lexer) {
+    return parse_tuple(lexer, parse_test);
+}
+
+static Expression *parse_target(Lexer *lexer) {
+    return parse_binary(lexer, POWER);
+}
+
+/* loop-targets = postfix ("," postfix)* "in" */
+Expression *parse_loop_targets(Lexer *lexer) {
+    Expression *targets = parse_tuple(lexer, parse_target);
+    expect(lexer, "in");
+    return targets;
+}
+
+/* list = "[" (test ("," test)* ","?)? "]" | "[" test "for" loop-targets or ("if" or)? "]" */
+static Expression *parse_list(Lexer *lexer) {
+    Expression *list = new_expression(lexer->arena, EXPRESSION_LIST, token_span(lexer));
+    advance(lexer);
+    for (bool more = true; more && !at(lexer, "]"); more = accept(lexer, ","))
+        PUSH(lexer->arena, list->items, parse_test(lexer));
+    if (list->items.count == 1 && accept(lexer, "for")) {
+        list->kind = EXPRESSION_COMPREHENSION;
+        descend(lexer);
+        PUSH(lexer->arena, list->items, parse_loop_targets(lexer));
+        PUSH(lexer->arena, list->items, parse_binary(lexer, OR));
+        if (accept(lexer, "if"))
+            PUSH(lexer->arena, list->items, parse_binary(lexer, OR));
+        ascend(lexer);
+    }
+    expect_closing(lexer, "]", list->span);
+    list->span = span_since(lexer, list->span.start);
+    return list;
+}
+
+/* arguments = "(" ((NAME "=")? test ","?)* ")" */
+static void parse_arguments(Lexer *lexer, Expression *call) {
+    Span opening = token_span(lexer);
+    advance(lexer);
+    for (bool more = true; more && !at(lexer, ")"); more = accept(lexer, ",")) {
+        Lexer next = peek(lexer);
+        const char *keyword = NULL;
+        if (lexer->token.kind == TOKEN_NAME && at(&next, "=")) {
+            keyword = expect_name(lexer, "a name");
+            advance(lexer);
+        } else if (call->items.count && LAST(call->items)->keyword) {
+            syntax_error(lexer, token_span(lexer), "an argument after a named one needs a name too");
+        }
+        PUSH(lexer->arena, call->items, parse_test(lexer));
+        LAST(call->items)->keyword = keyword;
+    }
+    expect_closing(lexer, ")", opening);
+    call->span = span_since(lexer, call->span.start);
+}
+
+/* A module's member is named as in C++, so that `math.pi` is `math::pi`.
+ * name = NAME arguments? | MODULE ("." NAME)+ arguments? */
+static Expression *parse_name(Lexer *lexer) {
+    static const char modules[] = "torch math Reduction nn functional ops aten _C _nn";
+    Expression *name = new_expression(lexer->arena, EXPRESSION_NAME, token_span(lexer));
+    const char *word = name->name = expect_name(lexer, "a name");
+    if (is_one_of(word, "and or not in is if elif else for while def return raise assert"))
+        syntax_error(lexer, name->span, "expected a value, but found '%s'", word);
+    if (is_one_of(word, "lambda class import from try except with yield del global nonlocal"))
+        syntax_error(lexer, name->span, "scripts do not have Python's '%s'", word);
+    bool is_module = is_one_of(word, "torch math Reduction");
+    for (const char *module = word; is_module && accept(lexer, "."); is_module = is_one_of(word, modules)) {
+        word = expect_name(lexer, "a name after '.'");
+        name->name = format(lexer->arena, "%s::%s", module, word);
+    }
+    name->span = name->name_span = span_since(lexer, name->span.start);
+    if (at(lexer, "(")) {
+        name->kind = EXPRESSION_CALL;
+        parse_arguments(lexer, name);
+    }
+    return name;
+}
+
+/* primary = literal | name | list | "(" tests? ")" */
+static Expression *parse_primary(Lexer *lexer) {
+    Span opening = token_span(lexer);
+    if (lexer->token.kind == TOKEN_NAME)
+        return parse_name(lexer);
+    if (at(lexer, "["))
+        return parse_list(lexer);
+    if (!accept(lexer, "(")) {
+        Expression *literal = parse_literal(lexer);
+        return literal ? literal : missing_expression(lexer, "a value");
+    }
+    Expression *inner = at(lexer, ")") ? new_expression(lexer->arena, EXPRESSION_TUPLE, opening)
+                                       : parse_tests(lexer);
+    expect_closing(lexer, ")", opening);
+    inner->span = span_since(lexer, opening.start);
+    return inner;
+}
+
+/* subscript = "[" (test | test? ":" test? (":" test?)?) "]" */
+static Expression *parse_subscript(Lexer *lexer) {
+    Expression *subscript = new_expression(lexer->arena, EXPRESSION_INDEX, token_span(lexer));
+    advance(lexer);
+    PUSH(lexer->arena, subscript->items, at(lexer, ":") ? NULL : parse_test(lexer));
+    if (at(lexer, ":")) {
+        subscript->kind = EXPRESSION_SLICE;
+        while (subscript->items.count < 3) {
+            bool given = accept(lexer, ":") && !at(lexer, ":") && !at(lexer, "]");
+            PUSH(lexer->arena, subscript->items, given ? parse_test(lexer) : NULL);
+        }
+    }
+    if (at(lexer, ","))
+        syntax_error(lexer, token_span(lexer),
+                     "a subscript has one index or slice; write 'select' or 'slice' for the others");
+    expect_closing(lexer, "]", subscript->span);
+    return subscript;
+}
+
+/* member = "." NAME arguments? */
+static Expression *parse_member(Lexer *lexer) {
+    advance(lexer);
+    Expression *member = new_expression(lexer->arena, EXPRESSION_MEMBER, token_span(lexer));
+    member->name = expect_name(lexer, "a name after '.'");
+    if (at(lexer, "(")) {
+        member->kind = EXPRESSION_METHOD;
+        parse_arguments(lexer, member);
+    }
+    return member;
+}
+
+/* postfix = primary (member | subscript)* */
+static Expression *parse_postfix(Lexer *lexer) {
+    Expression *value = parse_primary(lexer);
+    while (at(lexer, ".") || at(lexer, "[")) {
+        Expression *next = at(lexer, ".") ? parse_member(lexer) : parse_subscript(lexer);
+        next->left = value;
+        next->span = span_since(lexer, value->span.start);
+        value = next;
+    }
+    return value;
+}
+
+static Expression *parse_nested(Lexer *lexer, int lowest) {
+    descend(lexer);
+    Expression *operand = parse_binary(lexer, lowest);
+    ascend(lexer);
+    return operand;
+}
+
+/* unary = "not" comparison | ("-" | "+" | "~") power | postfix */
+static Expression *parse_unary(Lexer *lexer) {
+    Span span = token_span(lexer);
+    if (accept(lexer, "not"))
+        return new_unary(lexer->arena, OPERATOR_NOT, span, parse_nested(lexer, NOT));
+    if (accept(lexer, "-"))
+        return new_unary(lexer->arena, OPERATOR_NEGATE, span, parse_nested(lexer, SIGN));
+    if (accept(lexer, "~"))
+        return new_unary(lexer->arena, OPERATOR_INVERT, span, parse_nested(lexer, SIGN));
+    return accept(lexer, "+") ? parse_nested(lexer, SIGN) : parse_postfix(lexer);
+}
+
+/* The precedence of the infix operator at the token, or 0. */
+static int find_infix(Lexer *lexer, Operator *operator) {
+    static const int precedences[] = {
+        [OPERATOR_ADD] = SUM,           [OPERATOR_SUBTRACT] = SUM,
+        [OPERATOR_MULTIPLY] = PRODUCT,  [OPERATOR_DIVIDE] = PRODUCT,
+        [OPERATOR_MODULO] = PRODUCT,    [OPERATOR_FLOOR_DIVIDE] = PRODUCT,
+        [OPERATOR_POWER] = POWER,       [OPERATOR_BIT_AND] = BIT_AND,
+        [OPERATOR_BIT_OR] = BIT_OR,     [OPERATOR_BIT_XOR] = BIT_XOR,
+        [OPERATOR_SHIFT_LEFT] = SHIFT,  [OPERATOR_SHIFT_RIGHT] = SHIFT,
+        [OPERATOR_AND] = AND,           [OPERATOR_OR] = OR,
+    };
+    if (at(lexer, "&&") || at(lexer, "||") || at(lexer, "?"))
+        syntax_error(lexer, token_span(lexer), "a script is Python: write '%s'",
+                     at(lexer, "?") ? "a if c else b" : at(lexer, "&&") ? "and" : "or");
+    if (at(lexer, ">") && lexer->text->chars[lexer->token.end] == '>') {
+        *operator = OPERATOR_SHIFT_RIGHT;
+        return SHIFT;
+    }
+    for (*operator = OPERATOR_ADD; *operator <= OPERATOR_IN; ++*operator) {
+        if (at(lexer, operator_spelling(*operator)) || (*operator == OPERATOR_IN && at(lexer, "not")))
+            return *operator <= OPERATOR_OR && precedences[*operator] ? precedences[*operator] : COMPARISON;
+    }
+    return 0;
+}
+
+/* binary = unary (INFIX binary)*, with Python's precedences; `a < b < c` is `a < b and b < c` */
+static Expression *parse_binary(Lexer *lexer, int lowest) {
+    Arena *arena = lexer->arena;
+    Expression *left = parse_unary(lexer);
+    Expression *compared = NULL;
+    Operator operator = OPERATOR_ADD;
+    for (int precedence; (precedence = find_infix(lexer, &operator)) >= lowest;) {
+        Span span = token_span(lexer);
+        bool negated = at(lexer, "not");
+        advance(lexer);
+        if (negated || operator == OPERATOR_SHIFT_RIGHT)
+            expect(lexer, negated ? "in" : ">");
+        negated |= operator == OPERATOR_IS && accept(lexer, "not");
+        Expression *right = precedence == POWER ? parse_nested(lexer, SIGN)
+                                                : parse_binary(lexer, precedence + 1);
+        bool chained = compared && precedence == COMPARISON;
+        Expression *binary = new_binary(arena, operator, span, chained ? compared : left, right);
+        if (negated) {
+            binary = new_unary(arena, OPERATOR_NOT, span, binary);
+            binary->span = binary->items.items[0]->span;
+        }
+        left = chained ? new_binary(arena, OPERATOR_AND, span, left, binary) : binary;
+        compared = precedence == COMPARISON ? right : NULL;
+    }
+    return left;
+}
+
+/* test = or ("if" or "else" test)? */
+Expression *parse_test(Lexer *lexer) {
+    descend(lexer);
+    Expression *value = parse_binary(lexer, OR);
+    if (at(lexer, "if")) {
+        Expression *choice = new_expression(lexer->arena, EXPRESSION_CONDITIONAL, token_span(lexer));
+        advance(lexer);
+        PUSH(lexer->arena, choice->items, parse_binary(lexer, OR));
+        PUSH(lexer->arena, choice->items, value);
+        expect(lexer, "else");
+        PUSH(lexer->arena, choice->items, parse_test(lexer));
+        choice->span = span_since(lexer, value->span.start);
+        value = choice;
+    }
+    ascend(lexer);
+    return value;
+}
+
+Expression *parse_script_expression(Diagnostics *diagnostics, const Text *text) {
+    Lexer lexer = start_lexer(diagnostics, text, DIALECT_SCRIPT);
+    Expression *expression = parse_test(&lexer);
+    if (lexer.token.kind != TOKEN_END)
+        expected(&lexer, "an operator");
+    return lexer.failed ? NULL : expression;
+}

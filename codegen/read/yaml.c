@@ -1,0 +1,296 @@
+#include "read/yaml.h"
+
+#include <yaml.h>
+
+#include "read/yaml_errors.h"
+#include "support/limits.h"
+#include "support/strings.h"
+#include "support/table.h"
+
+enum { NODE_WEIGHT = 16, FEW_KEYS = 16 };
+
+typedef struct {
+    const Yaml *node;
+    int64_t weight; /* bytes that an alias to it stands for */
+    int height;
+} Anchor;
+
+typedef struct {
+    Arena *arena;
+    Diagnostics *diagnostics;
+    Source *source;
+    yaml_parser_t parser;
+    yaml_event_t event;
+    Table anchors;
+    VECTOR(const Yaml *) pending; /* the items of the collections that are open */
+    int64_t weight;               /* of all that was read, with aliases expanded */
+    int64_t alias_weight;
+    int deepest;
+} Reader;
+
+static void delete_reader(void *object) {
+    Reader *reader = object;
+    yaml_event_delete(&reader->event);
+    yaml_parser_delete(&reader->parser);
+}
+
+static bool advance(Reader *reader) {
+    yaml_event_delete(&reader->event);
+    if (yaml_parser_parse(&reader->parser, &reader->event))
+        return true;
+    if (reader->parser.error == YAML_MEMORY_ERROR)
+        arena_exhausted(reader->arena);
+    report_yaml_error(reader->diagnostics, reader->source, &reader->parser);
+    return false;
+}
+
+static Yaml *new_node(Reader *reader, YamlKind kind) {
+    Yaml *node = NEW(reader->arena, Yaml);
+    node->kind = kind;
+    node->text = text_at_mark(reader->source, reader->event.start_mark);
+    return node;
+}
+
+static const Yaml *refuse(Reader *reader, Rule rule, const char *message) {
+    report(reader->diagnostics, rule, yaml_span(new_node(reader, YAML_SCALAR)), "%s", message);
+    return NULL;
+}
+
+static const Yaml *refuse_depth(Reader *reader) {
+    return refuse(reader, RULE_LIMIT_EXCEEDED,
+                  format(reader->arena, "YAML is nested more than %d levels deep", MAX_NESTING));
+}
+
+static const Yaml *read_scalar(Reader *reader) {
+    static const TextStyle styles[] = {
+        [YAML_ANY_SCALAR_STYLE] = TEXT_PLAIN,
+        [YAML_PLAIN_SCALAR_STYLE] = TEXT_PLAIN,
+        [YAML_SINGLE_QUOTED_SCALAR_STYLE] = TEXT_SINGLE_QUOTED,
+        [YAML_DOUBLE_QUOTED_SCALAR_STYLE] = TEXT_DOUBLE_QUOTED,
+        [YAML_LITERAL_SCALAR_STYLE] = TEXT_BLOCK,
+        [YAML_FOLDED_SCALAR_STYLE] = TEXT_BLOCK,
+    };
+    const char *value = (const char *)reader->event.data.scalar.value;
+    const char *tag = (const char *)reader->event.data.scalar.tag;
+    size_t length = reader->event.data.scalar.length;
+    if (tag && tag[0] == '!')
+        return refuse(reader, RULE_YAML_SYNTAX,
+                      "YAML takes a leading '!' for a tag, and drops it; quote this formula");
+    if (memchr(value, '\0', length))
+        return refuse(reader, RULE_YAML_SYNTAX, "this text has a NUL character in it");
+    Yaml *node = new_node(reader, YAML_SCALAR);
+    node->text.chars = arena_copy(reader->arena, value, length);
+    node->text.length = (int)length;
+    node->text.style = styles[reader->event.data.scalar.style];
+    reader->weight += (int64_t)length;
+    return node;
+}
+
+static const Yaml *read_alias(Reader *reader, int depth) {
+    const char *name = (const char *)reader->event.data.alias.anchor;
+    const Anchor *anchor = table_get(&reader->anchors, name);
+    if (!anchor)
+        return refuse(reader, RULE_YAML_SYNTAX,
+                      format(reader->arena,
+                             "no complete anchor '&%s' comes before this alias; if the '*' is "
+                             "part of a formula, quote this formula",
+                             name));
+    reader->weight += anchor->weight;
+    reader->alias_weight += anchor->weight;
+    if (reader->alias_weight > MAX_ALIAS_BYTES)
+        return refuse(reader, RULE_LIMIT_EXCEEDED,
+                      format(reader->arena, "aliases expand to more than %d MiB",
+                             MAX_ALIAS_BYTES >> 20));
+    if (depth + anchor->height > MAX_NESTING)
+        return refuse_depth(reader);
+    if (depth + anchor->height > reader->deepest)
+        reader->deepest = depth + anchor->height;
+    return anchor->node;
+}
+
+/* The pairs of a mapping as they are gathered. Few are searched directly. */
+typedef struct {
+    Yaml *mapping;
+    Table keys;
+    bool indexed;
+} Pairs;
+
+/* Adds the pair, or returns the earlier key of that name. */
+static const Yaml *add_pair(Reader *reader, Pairs *pairs, const Yaml *key, const Yaml *value) {
+    Yaml *mapping = pairs->mapping;
+    if (pairs->indexed) {
+        void **slot = table_slot(reader->arena, &pairs->keys, key->text.chars);
+        if (*slot)
+            return *slot;
+        *slot = (void *)key;
+    } else {
+        for (int i = 0; i < mapping->count; i++)
+            if (same(yaml_key(mapping, i)->text.chars, key->text.chars))
+                return yaml_key(mapping, i);
+    }
+    mapping->items[2 * (size_t)mapping->count] = key;
+    mapping->items[2 * (size_t)mapping->count++ + 1] = value;
+    return NULL;
+}
+
+static bool is_merge(const Yaml *key) {
+    return key->text.style == TEXT_PLAIN && same(key->text.chars, "<<");
+}
+
+/* Adds the pairs that `<<` names, if `pairs` is given, and returns how many there are. */
+static int merge(Reader *reader, Pairs *pairs, const Yaml *from) {
+    int count = from->kind == YAML_MAPPING ? from->count : 0;
+    for (int i = 0; i < from->count; i++) {
+        if (from->kind == YAML_SEQUENCE)
+            count += merge(reader, pairs, from->items[i]);
+        else if (pairs)
+            add_pair(reader, pairs, yaml_key(from, i), yaml_value(from, i));
+    }
+    if (pairs && from->kind == YAML_SCALAR)
+        report(reader->diagnostics, RULE_WRONG_STRUCTURE, yaml_span(from),
+               "'<<' merges a mapping, not text");
+    return count;
+}
+
+static void gather_pairs(Reader *reader, Yaml *mapping, const Yaml **items, int count) {
+    int room = count / 2;
+    for (int i = 0; i < count; i += 2)
+        room += is_merge(items[i]) ? merge(reader, NULL, items[i + 1]) : 0;
+    mapping->items = NEW_ARRAY(reader->arena, const Yaml *, 2 * room);
+    Pairs pairs = {.mapping = mapping, .indexed = room > FEW_KEYS};
+    for (int i = 0; i < count; i += 2) {
+        Span key = yaml_span(items[i]);
+        const Yaml *earlier = NULL;
+        if (items[i]->kind != YAML_SCALAR)
+            report(reader->diagnostics, RULE_WRONG_STRUCTURE, key, "a key must be text, not %s",
+                   yaml_kind_name(items[i]));
+        else if (!is_merge(items[i]))
+            earlier = add_pair(reader, &pairs, items[i], items[i + 1]);
+        if (earlier)
+            report(reader->diagnostics, RULE_DUPLICATE_KEY, key,
+                   "the key '%s' is given again after %s, and YAML keeps only one of them",
+                   excerpt(reader->arena, key),
+                   describe_place(reader->arena, yaml_span(earlier), key));
+    }
+    for (int i = 0; i < count; i += 2)
+        if (is_merge(items[i]))
+            merge(reader, &pairs, items[i + 1]);
+}
+
+static const Yaml *read_node(Reader *reader, int depth);
+
+static const Yaml *read_collection(Reader *reader, YamlKind kind, int depth) {
+    if (depth >= MAX_NESTING)
+        return refuse_depth(reader);
+    Yaml *node = new_node(reader, kind);
+    int first = reader->pending.count;
+    yaml_event_type_t end = kind == YAML_MAPPING ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT;
+    for (;;) {
+        if (!advance(reader))
+            return NULL;
+        if (reader->event.type == end)
+            break;
+        const Yaml *item = read_node(reader, depth + 1);
+        if (!item)
+            return NULL;
+        PUSH(reader->arena, reader->pending, item);
+    }
+    int count = reader->pending.count - first;
+    if (count && kind == YAML_MAPPING) {
+        gather_pairs(reader, node, reader->pending.items + first, count);
+    } else if (count) {
+        node->count = count;
+        node->items = NEW_ARRAY(reader->arena, const Yaml *, count);
+        memcpy(node->items, reader->pending.items + first, (size_t)count * sizeof(const Yaml *));
+    }
+    reader->pending.count = first;
+    return node;
+}
+
+static const Yaml *read_node(Reader *reader, int depth) {
+    const yaml_event_t *event = &reader->event;
+    if (event->type == YAML_ALIAS_EVENT)
+        return read_alias(reader, depth);
+    bool scalar = event->type == YAML_SCALAR_EVENT;
+    bool mapping = event->type == YAML_MAPPING_START_EVENT;
+    const char *name = (const char *)(scalar    ? event->data.scalar.anchor
+                                      : mapping ? event->data.mapping_start.anchor
+                                                : event->data.sequence_start.anchor);
+    name = name ? arena_copy(reader->arena, name, strlen(name)) : NULL;
+    int64_t weight_before = reader->weight;
+    int deepest_before = reader->deepest;
+    reader->weight += NODE_WEIGHT;
+    reader->deepest = depth + !scalar;
+    const Yaml *node = scalar ? read_scalar(reader)
+                              : read_collection(reader, mapping ? YAML_MAPPING : YAML_SEQUENCE, depth);
+    if (name && node) {
+        Anchor *anchor = NEW(reader->arena, Anchor);
+        *anchor = (Anchor){node, reader->weight - weight_before, reader->deepest - depth};
+        *table_slot(reader->arena, &reader->anchors, name) = anchor;
+    }
+    if (deepest_before > reader->deepest)
+        reader->deepest = deepest_before;
+    return node;
+}
+
+static const Yaml *read_stream(Reader *reader) {
+    const Yaml *root = NULL;
+    while (advance(reader)) {
+        if (reader->event.type == YAML_STREAM_END_EVENT)
+            return root ? root : new_node(reader, YAML_SEQUENCE);
+        if (reader->event.type != YAML_DOCUMENT_START_EVENT)
+            continue;
+        const Yaml *document = advance(reader) ? read_node(reader, 0) : NULL;
+        if (!document)
+            return NULL;
+        if (yaml_is_null(document))
+            continue;
+        if (root) {
+            report(reader->diagnostics, RULE_WRONG_STRUCTURE, yaml_span(document),
+                   "a second YAML document starts here; remove the '---' before it");
+            return NULL;
+        }
+        root = document;
+    }
+    return NULL;
+}
+
+const Yaml *read_yaml(Diagnostics *diagnostics, Source *source) {
+    Reader *reader = NEW(diagnostics->arena, Reader);
+    *reader = (Reader){.arena = diagnostics->arena, .diagnostics = diagnostics, .source = source};
+    if (!yaml_parser_initialize(&reader->parser))
+        arena_exhausted(reader->arena);
+    arena_defer(reader->arena, delete_reader, reader);
+    yaml_parser_set_encoding(&reader->parser, YAML_UTF8_ENCODING);
+    yaml_parser_set_input_string(&reader->parser, (const unsigned char *)source->bytes,
+                                 (size_t)source->length);
+    return read_stream(reader);
+}
+
+const Yaml *yaml_get(const Yaml *mapping, const char *key) {
+    for (int i = 0; mapping->kind == YAML_MAPPING && i < mapping->count; i++)
+        if (same(yaml_key(mapping, i)->text.chars, key))
+            return yaml_value(mapping, i);
+    return NULL;
+}
+
+static bool is_plain(const Yaml *node) {
+    return node->kind == YAML_SCALAR && node->text.style == TEXT_PLAIN;
+}
+
+bool yaml_boolean(const Yaml *node, bool *value) {
+    *value = is_one_of(node->text.chars, "true True TRUE yes Yes YES on On ON");
+    return is_plain(node) &&
+           (*value || is_one_of(node->text.chars, "false False FALSE no No NO off Off OFF"));
+}
+
+bool yaml_is_null(const Yaml *node) {
+    return is_plain(node) &&
+           (node->text.length == 0 || is_one_of(node->text.chars, "~ null Null NULL"));
+}
+
+const char *yaml_kind_name(const Yaml *node) {
+    if (node->kind == YAML_SCALAR)
+        return yaml_is_null(node) ? "empty" : "text";
+    return node->kind == YAML_SEQUENCE ? "a list" : "a mapping";
+}

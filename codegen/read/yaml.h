@@ -1,0 +1,41 @@
+/* A YAML file as a tree with positions. Aliases share their anchor's node. */
+#ifndef DERIVC_READ_YAML_H
+#define DERIVC_READ_YAML_H
+
+#include "diagnostics/diagnostics.h"
+
+typedef enum { YAML_SCALAR, YAML_SEQUENCE, YAML_MAPPING } YamlKind;
+
+typedef struct Yaml Yaml;
+struct Yaml {
+    Text text; /* a scalar's value; for a collection, an empty text at its start */
+    YamlKind kind;
+    int count;          /* of a sequence's items, or a mapping's pairs */
+    const Yaml **items; /* in a mapping, each key and then its value; keys are scalars */
+};
+
+/* NULL, after reporting why, if the file is not YAML or is past a limit. Merge keys are applied,
+ * and a repeated key is reported and dropped. An empty file is an empty sequence. */
+const Yaml *read_yaml(Diagnostics *diagnostics, Source *source);
+
+static inline Span yaml_span(const Yaml *node) {
+    return whole_span(&node->text);
+}
+
+static inline const Yaml *yaml_key(const Yaml *mapping, int index) {
+    return mapping->items[2 * (size_t)index];
+}
+
+static inline const Yaml *yaml_value(const Yaml *mapping, int index) {
+    return mapping->items[2 * (size_t)index + 1];
+}
+
+/* NULL if the node is not a mapping with that key. */
+const Yaml *yaml_get(const Yaml *mapping, const char *key);
+/* Whether the node is one of YAML 1.1's booleans, and if so, which. */
+bool yaml_boolean(const Yaml *node, bool *value);
+bool yaml_is_null(const Yaml *node);
+/* "a list", "a mapping", "empty" or "text", for messages. */
+const char *yaml_kind_name(const Yaml *node);
+
+#endif

@@ -1,0 +1,122 @@
+/* Diagnostics as JSON and as SARIF 2.1.0, and an earlier JSON report as a baseline. */
+#include "report/json.h"
+#include "report/report.h"
+
+static const char *subject_name(const Diagnostic *diagnostic) {
+    return diagnostic->subject.name ? diagnostic->subject.name : "";
+}
+
+void print_json_diagnostics(Buffer *out, const Diagnostics *diagnostics) {
+    start_json(out->arena);
+    json_t *list = json_array();
+    EACH(diagnostic, diagnostics->found) {
+        const RuleInfo *rule = &rules[diagnostic.rule];
+        json_array_append_new(list, json_pack(
+            "{so si si si si ss ss so so}", "file", json_text(diagnostic.span.text->source->path),
+            "line", diagnostic.start.line, "column", diagnostic.start.column, "end_line", diagnostic.end.line,
+            "end_column", diagnostic.end.column, "severity", severity_name(rule->severity), "rule", rule->name,
+            "subject", json_text(subject_name(&diagnostic)), "message", json_text(diagnostic.message)));
+    }
+    print_json(out, json_pack("{si so}", "version", 1, "diagnostics", list));
+}
+
+static const char *path_uri(Arena *arena, const char *path) {
+    Buffer uri = {.arena = arena};
+    append(&uri, *path == '/' ? "file://" : "");
+    for (; *path; path++) {
+        if (is_name_part(*path) || strchr("/.-~", *path))
+            append_bytes(&uri, path, 1);
+        else
+            append_format(&uri, "%%%02X", (unsigned char)*path);
+    }
+    return buffer_text(&uri);
+}
+
+/* In a SARIF message braces mark placeholders, and brackets mark links. */
+static json_t *sarif_message(Arena *arena, const char *text) {
+    Buffer escaped = {.arena = arena};
+    for (; *text; text++) {
+        if (strchr("{}[]", *text))
+            append_bytes(&escaped, *text == '[' || *text == ']' ? "\\" : text, 1);
+        append_bytes(&escaped, text, 1);
+    }
+    return json_pack("{so}", "text", json_text(buffer_text(&escaped)));
+}
+
+static json_t *sarif_rules(Arena *arena) {
+    json_t *list = json_array();
+    for (const RuleInfo *rule = rules; rule < rules + RULE_COUNT; rule++)
+        json_array_append_new(list, json_pack(
+            "{ss so so so s{ss}}", "id", rule->name, "shortDescription", sarif_message(arena, rule->summary),
+            "fullDescription", sarif_message(arena, rule->explanation), "help", sarif_message(arena, rule->explanation),
+            "defaultConfiguration", "level", severity_name(rule->severity)));
+    return list;
+}
+
+static json_t *sarif_result(Arena *arena, const Diagnostic *diagnostic) {
+    const RuleInfo *rule = &rules[diagnostic->rule];
+    json_t *region = json_pack("{si si si si}", "startLine", diagnostic->start.line, "startColumn", diagnostic->start.column,
+                               "endLine", diagnostic->end.line, "endColumn", diagnostic->end.column);
+    json_t *location = json_pack("{s{s{ss} so}}", "physicalLocation", "artifactLocation", "uri",
+                                 path_uri(arena, diagnostic->span.text->source->path), "region", region);
+    return json_pack("{ss si ss so s[o]}", "ruleId", rule->name, "ruleIndex", (int)diagnostic->rule, "level",
+                     severity_name(rule->severity), "message", sarif_message(arena, diagnostic->message), "locations", location);
+}
+
+void print_sarif(Buffer *out, const Diagnostics *diagnostics) {
+    start_json(out->arena);
+    json_t *results = json_array();
+    EACH(diagnostic, diagnostics->found)
+        json_array_append_new(results, sarif_result(out->arena, &diagnostic));
+    json_t *driver = json_pack("{ss ss so}", "name", "derivc", "version", DERIVC_VERSION, "rules", sarif_rules(out->arena));
+    json_t *run = json_pack("{s{so} ss so}", "tool", "driver", driver, "columnKind", "unicodeCodePoints", "results", results);
+    print_json(out, json_pack("{ss ss s[o]}", "$schema", "https://json.schemastore.org/sarif-2.1.0.json", "version", "2.1.0", "runs", run));
+}
+
+typedef struct {
+    Arena *arena;
+    Table listed;
+    Table seen;
+} Baseline;
+
+/* What a finding is about, without its wording or its place: its rule, its subject, and the names
+ * that it quotes. */
+static const char *fingerprint(Arena *arena, const char *rule, const char *subject, const char *message) {
+    Buffer key = {.arena = arena};
+    append_format(&key, "%s %s", rule, subject);
+    for (const char *quote = strchr(message, '\''); quote; quote = strchr(quote + 1, '\'')) {
+        size_t length = strcspn(quote + 1, "' ");
+        if (quote[length + 1] == '\'' && (quote == message || quote[-1] == ' '))
+            append_bytes(&key, quote, length + 1);
+    }
+    return buffer_text(&key);
+}
+
+static bool is_new(const Diagnostic *diagnostic, void *context) {
+    Baseline *baseline = context;
+    const char *key = fingerprint(baseline->arena, rules[diagnostic->rule].name, subject_name(diagnostic), diagnostic->message);
+    const int *listed = table_get(&baseline->listed, key);
+    return !listed || table_count(baseline->arena, &baseline->seen, key) >= *listed;
+}
+
+const char *apply_baseline(Diagnostics *diagnostics, const Source *source) {
+    Baseline baseline = {.arena = diagnostics->arena};
+    start_json(baseline.arena);
+    json_error_t error;
+    const json_t *root = json_loadb(source->bytes, (size_t)source->length, 0, &error);
+    if (!root)
+        return format(baseline.arena, "line %d: %s", error.line, error.text);
+    const json_t *list = json_object_get(root, "diagnostics");
+    if (!json_is_array(list))
+        return "it has no list of 'diagnostics'";
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *rule = NULL;
+        const char *subject = NULL;
+        const char *message = NULL;
+        if (json_unpack(json_array_get(list, i), "{ss ss ss}", "rule", &rule, "subject", &subject, "message", &message) != 0)
+            return format(baseline.arena, "diagnostic %zu lacks its 'rule', 'subject' or 'message'", i + 1);
+        table_count(baseline.arena, &baseline.listed, fingerprint(baseline.arena, rule, subject, message));
+    }
+    filter_diagnostics(diagnostics, is_new, &baseline);
+    return NULL;
+}

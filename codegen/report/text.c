@@ -1,0 +1,89 @@
+/* Diagnostics as lines: for a terminal, and as GitHub's workflow commands. */
+#include "report/report.h"
+
+enum { CONTEXT_BYTES = 120 };
+
+/* A control character from a file could move the terminal's cursor, or start a line of its own. */
+static void append_visible(Buffer *out, const char *text, size_t length) {
+    for (size_t i = 0; i < length; i++) {
+        bool is_control = (unsigned char)text[i] < ' ' || text[i] == 0x7F;
+        append_bytes(out, is_control ? " " : text + i, 1);
+    }
+}
+
+static int count_characters(const char *text, int from, int to) {
+    int count = 0;
+    for (int i = from; i < to; i++)
+        count += !is_continuation(text[i]);
+    return count;
+}
+
+/* Of a long line, only the part around the place is shown. */
+static void print_excerpt(Buffer *out, const Diagnostic *diagnostic, const char *colour, const char *reset) {
+    Source *source = diagnostic->span.text->source;
+    int length = 0;
+    const char *line = source_line(out->arena, source, diagnostic->start.line, &length);
+    if (length == 0)
+        return;
+    int start = diagnostic->start.offset - (int)(line - source->bytes);
+    int end = diagnostic->end.offset - (int)(line - source->bytes);
+    start = start < length ? start : length;
+    int first = start > CONTEXT_BYTES ? start - CONTEXT_BYTES / 2 : 0;
+    int last = length - start > CONTEXT_BYTES ? start + CONTEXT_BYTES : length;
+    while (is_continuation(line[first]))
+        first++;
+    while (last < length && is_continuation(line[last]))
+        last++;
+    const char *number = format(out->arena, "%5d", diagnostic->start.line);
+    append_format(out, "%s | %s", number, first ? "..." : "");
+    append_visible(out, line + first, (size_t)(last > first ? last - first : 0));
+    append_format(out, "%s\n%*s | %*s%s^", last < length ? "..." : "", (int)strlen(number), "",
+                  count_characters(line, first, start) + (first ? 3 : 0), "", colour);
+    for (int i = count_characters(line, start, end < last ? end : last); i > 1; i--)
+        append(out, "~");
+    append_format(out, "%s\n", reset);
+}
+
+void print_text_diagnostics(Buffer *out, const Diagnostics *diagnostics, bool has_colour) {
+    const char *bold = has_colour ? "\033[1m" : "";
+    const char *reset = has_colour ? "\033[0m" : "";
+    EACH(diagnostic, diagnostics->found) {
+        const RuleInfo *rule = &rules[diagnostic.rule];
+        const char *colour = !has_colour ? "" : rule->severity == SEVERITY_ERROR ? "\033[1;31m" : "\033[1;35m";
+        const char *path = diagnostic.span.text->source->path;
+        append(out, bold);
+        append_visible(out, path, strlen(path));
+        append_format(out, ":%d:%d:%s %s%s:%s ", diagnostic.start.line, diagnostic.start.column, reset, colour, severity_name(rule->severity), reset);
+        append_visible(out, diagnostic.message, strlen(diagnostic.message));
+        append_format(out, " [%s]\n", rule->name);
+        print_excerpt(out, &diagnostic, colour, reset);
+    }
+    int errors = diagnostics->error_count;
+    int warnings = diagnostics->found.count - errors;
+    if (diagnostics->found.count > 1)
+        append_format(out, "%d error%s, %d warning%s\n", errors, plural(errors), warnings, plural(warnings));
+}
+
+static void append_escaped(Buffer *out, const char *text, const char *special) {
+    for (; *text; text++) {
+        if (strchr(special, *text))
+            append_format(out, "%%%02X", (unsigned)*text);
+        else
+            append_bytes(out, text, 1);
+    }
+}
+
+void print_github_annotations(Buffer *out, const Diagnostics *diagnostics) {
+    EACH(diagnostic, diagnostics->found) {
+        const RuleInfo *rule = &rules[diagnostic.rule];
+        append_format(out, "::%s file=", severity_name(rule->severity));
+        append_escaped(out, diagnostic.span.text->source->path, "%\r\n:,");
+        append_format(out, ",line=%d,endLine=%d", diagnostic.start.line, diagnostic.end.line);
+        /* GitHub takes columns only within one line. */
+        if (diagnostic.start.line == diagnostic.end.line)
+            append_format(out, ",col=%d,endColumn=%d", diagnostic.start.column, diagnostic.end.column);
+        append_format(out, ",title=%s::", rule->name);
+        append_escaped(out, diagnostic.message, "%\r\n");
+        append(out, "\n");
+    }
+}

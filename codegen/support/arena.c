@@ -1,0 +1,105 @@
+#include "support/arena.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { CHUNK_SIZE = 256 * 1024, ALIGNMENT = 8 };
+
+typedef struct Chunk {
+    struct Chunk *next;
+    max_align_t bytes[];
+} Chunk;
+
+typedef struct Cleanup {
+    struct Cleanup *next;
+    void (*run)(void *);
+    void *object;
+} Cleanup;
+
+void arena_exhausted(Arena *arena) {
+    longjmp(arena->out_of_memory, 1);
+}
+
+static char *add_chunk(Arena *arena, size_t size) {
+    Chunk *chunk = calloc(1, sizeof(Chunk) + size);
+    if (!chunk)
+        arena_exhausted(arena);
+    chunk->next = arena->chunks;
+    arena->chunks = chunk;
+    return (char *)chunk->bytes;
+}
+
+void *arena_allocate(Arena *arena, size_t size) {
+    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (size > CHUNK_SIZE / 4)
+        return add_chunk(arena, size);
+    if (size >= arena->room) {
+        arena->next = add_chunk(arena, CHUNK_SIZE);
+        arena->room = CHUNK_SIZE;
+    }
+    char *memory = arena->next;
+    arena->next += size;
+    arena->room -= size;
+    return memory;
+}
+
+void arena_defer(Arena *arena, void (*cleanup)(void *), void *object) {
+    Cleanup *entry = malloc(sizeof(Cleanup));
+    if (!entry) {
+        cleanup(object);
+        arena_exhausted(arena);
+    }
+    *entry = (Cleanup){arena->cleanups, cleanup, object};
+    arena->cleanups = entry;
+}
+
+void arena_free(Arena *arena) {
+    while (arena->cleanups) {
+        Cleanup *entry = arena->cleanups;
+        arena->cleanups = entry->next;
+        entry->run(entry->object);
+        free(entry);
+    }
+    while (arena->chunks) {
+        Chunk *chunk = arena->chunks;
+        arena->chunks = chunk->next;
+        free(chunk);
+    }
+    arena->room = 0;
+}
+
+char *arena_copy(Arena *arena, const char *chars, size_t length) {
+    return memcpy(arena_allocate(arena, length + 1), chars, length);
+}
+
+char *format_list(Arena *arena, const char *pattern, va_list arguments) {
+    va_list again;
+    va_copy(again, arguments);
+    int length = vsnprintf(NULL, 0, pattern, again);
+    va_end(again);
+    if (length < 0)
+        arena_exhausted(arena);
+    char *text = arena_allocate(arena, (size_t)length + 1);
+    vsnprintf(text, (size_t)length + 1, pattern, arguments);
+    return text;
+}
+
+char *format(Arena *arena, const char *pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern);
+    char *text = format_list(arena, pattern, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void *vector_grow(Arena *arena, void *items, int *capacity, size_t item_size) {
+    if (*capacity > INT_MAX / 2)
+        arena_exhausted(arena);
+    int grown = *capacity ? 2 * *capacity : 2;
+    void *moved = arena_allocate(arena, (size_t)grown * item_size);
+    if (items)
+        memcpy(moved, items, (size_t)*capacity * item_size);
+    *capacity = grown;
+    return moved;
+}

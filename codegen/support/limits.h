@@ -1,0 +1,16 @@
+/* What derivc accepts. docs/linting.md states these; each has a test in tests/codegen. */
+#ifndef DERIVC_SUPPORT_LIMITS_H
+#define DERIVC_SUPPORT_LIMITS_H
+
+enum {
+    MAX_FILE_BYTES = 64 * 1024 * 1024,
+    MAX_NESTING = 256,
+    /* What the aliases of one file may add to it: text, and 16 bytes for each node. */
+    MAX_ALIAS_BYTES = 4 * 1024 * 1024,
+    /* Parameters, or returns, of one schema or function; a Mask has a bit for each. */
+    MAX_PARAMETERS = 64,
+    /* Values that inlining script functions may add to one formula. */
+    MAX_INLINED_VALUES = 100 * 1000,
+};
+
+#endif

@@ -1,0 +1,82 @@
+/* Building and comparing strings. Character classes are ASCII's, whatever the locale. */
+#ifndef DERIVC_SUPPORT_STRINGS_H
+#define DERIVC_SUPPORT_STRINGS_H
+
+#include "support/arena.h"
+
+typedef struct {
+    Arena *arena;
+    char *chars;
+    size_t length;
+    size_t capacity;
+} Buffer;
+
+void append(Buffer *buffer, const char *text);
+void append_bytes(Buffer *buffer, const char *bytes, size_t length);
+__attribute__((format(printf, 2, 3))) void append_format(Buffer *buffer, const char *pattern, ...);
+/* Appends `text`, after `separator` unless the buffer is empty. */
+void append_item(Buffer *buffer, const char *separator, const char *text);
+
+static inline const char *buffer_text(const Buffer *buffer) {
+    return buffer->chars ? buffer->chars : "";
+}
+
+static inline bool same(const char *left, const char *right) {
+    return left[0] == right[0] && strcmp(left, right) == 0;
+}
+
+static inline bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+const char *concatenate(Arena *arena, const char *left, const char *right);
+const char *upper_case(Arena *arena, const char *text);
+bool ends_with(const char *text, const char *suffix);
+/* Whether `word` is one of `words`, which are separated by spaces. */
+bool is_one_of(const char *word, const char *words);
+bool is_identifier(const char *text);
+/* The text on one line, with each run of white space as one space. */
+const char *collapse_spaces(Arena *arena, const char *text);
+
+static inline const char *plural(int count) {
+    return count == 1 ? "" : "s";
+}
+
+static inline bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+static inline bool is_upper(char c) {
+    return c >= 'A' && c <= 'Z';
+}
+
+static inline bool is_lower(char c) {
+    return c >= 'a' && c <= 'z';
+}
+
+static inline bool is_name_start(char c) {
+    return is_lower(c) || is_upper(c) || c == '_';
+}
+
+static inline bool is_name_part(char c) {
+    return is_name_start(c) || is_digit(c);
+}
+
+static inline bool is_space(char c) {
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static inline char to_lower(char c) {
+    return (char)(is_upper(c) ? c - 'A' + 'a' : c);
+}
+
+static inline char to_upper(char c) {
+    return (char)(is_lower(c) ? c - 'a' + 'A' : c);
+}
+
+/* Whether the byte continues a UTF-8 character. */
+static inline bool is_continuation(char c) {
+    return ((unsigned char)c & 0xC0) == 0x80;
+}
+
+#endif

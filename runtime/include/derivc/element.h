@@ -1,0 +1,219 @@
+/* What elementwise expressions compile to. Only generated code includes this.
+ *
+ * The body of a loop is a macro of the element type T, which is float, double or int64_t. It needs
+ * -fno-math-errno and -fno-trapping-math to become vector code, neither of which changes a result,
+ * and -fwrapv, as integers wrap around. */
+#ifndef DERIVC_ELEMENT_H
+#define DERIVC_ELEMENT_H
+
+#include <derivc/generated.h>
+#include <float.h>
+#include <math.h>
+
+#define DV_MATH(T, name) dv_math_##name##_##T
+#define DV_INLINE static inline __attribute__((always_inline, unused))
+
+/* GCC calls glibc's vector variants of the functions that are declared so. They go by names of our
+ * own, as it would merge a sine and a cosine into a call that has none. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#if __GLIBC_PREREQ(2, 35)
+#define DV_HAS_VECTOR_MATH
+#endif
+#endif
+
+#define DV_LIBM_1(T, name, function)   \
+    DV_INLINE T DV_MATH(T, name)(T x) { \
+        return function(x);            \
+    }
+#define DV_LIBM_2(T, name, function)        \
+    DV_INLINE T DV_MATH(T, name)(T x, T y) { \
+        return function(x, y);              \
+    }
+
+#ifdef DV_HAS_VECTOR_MATH
+#define DV_VECTOR_MATH(function) __asm__(#function) __attribute__((const, nothrow, simd("notinbranch")))
+#define DV_VECTOR_1(T, name, function) T DV_MATH(T, name)(T) DV_VECTOR_MATH(function);
+#define DV_VECTOR_2(T, name, function) T DV_MATH(T, name)(T, T) DV_VECTOR_MATH(function);
+#else
+#define DV_VECTOR_1 DV_LIBM_1
+#define DV_VECTOR_2 DV_LIBM_2
+#endif
+
+/* On integers a function of reals is computed in double, and truncated. */
+#define DV_FUNCTION_1(DEFINE, name, function)                   \
+    DEFINE(float, name, function##f)                            \
+    DEFINE(double, name, function)                              \
+    DV_INLINE int64_t DV_MATH(int64_t, name)(int64_t x) {       \
+        return dv_float_to_int(function((double)x));            \
+    }
+#define DV_FUNCTION_2(DEFINE, name, function)                       \
+    DEFINE(float, name, function##f)                                \
+    DEFINE(double, name, function)                                  \
+    DV_INLINE int64_t DV_MATH(int64_t, name)(int64_t x, int64_t y) { \
+        return dv_float_to_int(function((double)x, (double)y));     \
+    }
+#define DV_ROUNDING(name, function)                       \
+    DV_LIBM_1(float, name, function##f)                   \
+    DV_LIBM_1(double, name, function)                     \
+    DV_INLINE int64_t DV_MATH(int64_t, name)(int64_t x) { \
+        return x;                                         \
+    }
+
+/* lgamma itself writes a global. */
+double lgamma_r(double, int *);
+DV_INLINE double dv_log_gamma(double x) {
+    int sign = 0;
+    return lgamma_r(x, &sign);
+}
+#define dv_log_gammaf(x) ((float)dv_log_gamma(x))
+
+DV_FUNCTION_1(DV_VECTOR_1, acos, acos)
+DV_FUNCTION_1(DV_VECTOR_1, acosh, acosh)
+DV_FUNCTION_1(DV_VECTOR_1, asin, asin)
+DV_FUNCTION_1(DV_VECTOR_1, asinh, asinh)
+DV_FUNCTION_1(DV_VECTOR_1, atan, atan)
+DV_FUNCTION_1(DV_VECTOR_1, atanh, atanh)
+DV_FUNCTION_1(DV_VECTOR_1, cos, cos)
+DV_FUNCTION_1(DV_VECTOR_1, cosh, cosh)
+DV_FUNCTION_1(DV_VECTOR_1, erf, erf)
+DV_FUNCTION_1(DV_VECTOR_1, erfc, erfc)
+DV_FUNCTION_1(DV_VECTOR_1, exp, exp)
+DV_FUNCTION_1(DV_VECTOR_1, exp2, exp2)
+DV_FUNCTION_1(DV_VECTOR_1, expm1, expm1)
+DV_FUNCTION_1(DV_VECTOR_1, log, log)
+DV_FUNCTION_1(DV_VECTOR_1, log10, log10)
+DV_FUNCTION_1(DV_VECTOR_1, log1p, log1p)
+DV_FUNCTION_1(DV_VECTOR_1, log2, log2)
+DV_FUNCTION_1(DV_VECTOR_1, sin, sin)
+DV_FUNCTION_1(DV_VECTOR_1, sinh, sinh)
+DV_FUNCTION_1(DV_VECTOR_1, tan, tan)
+DV_FUNCTION_1(DV_VECTOR_1, tanh, tanh)
+DV_FUNCTION_1(DV_LIBM_1, sqrt, sqrt)
+DV_FUNCTION_1(DV_LIBM_1, lgamma, dv_log_gamma)
+DV_FUNCTION_2(DV_VECTOR_2, atan2, atan2)
+DV_FUNCTION_2(DV_VECTOR_2, hypot, hypot)
+DV_FUNCTION_2(DV_LIBM_2, copysign, copysign)
+DV_ROUNDING(ceil, ceil)
+DV_ROUNDING(floor, floor)
+DV_ROUNDING(round, nearbyint)
+DV_ROUNDING(trunc, trunc)
+DV_VECTOR_2(float, pow, powf)
+DV_VECTOR_2(double, pow, pow)
+DV_LIBM_2(float, fmod, fmodf)
+DV_LIBM_2(double, fmod, fmod)
+DV_LIBM_1(float, abs, fabsf)
+DV_LIBM_1(double, abs, fabs)
+
+DV_INLINE int64_t dv_math_abs_int64_t(int64_t x) {
+    return x < 0 ? -x : x;
+}
+
+/* An integer divided by zero is zero; an op that must refuse it says so in its expression. */
+DV_INLINE int64_t dv_math_divide_int64_t(int64_t x, int64_t y) {
+    return y == 0 ? 0 : y == -1 ? -x : x / y;
+}
+
+DV_INLINE int64_t dv_math_fmod_int64_t(int64_t x, int64_t y) {
+    return y == 0 || y == -1 ? 0 : x % y;
+}
+
+DV_INLINE int64_t dv_math_pow_int64_t(int64_t base, int64_t exponent) {
+    int64_t power = exponent < 0 && base != 1 && base != -1 ? 0 : 1;
+    for (uint64_t bits = (uint64_t)exponent; bits; bits >>= 1, base *= base)
+        power *= bits & 1 ? base : 1;
+    return power;
+}
+
+DV_INLINE int64_t dv_shift_left(int64_t x, int64_t count) {
+    return count < 0 || count > 63 ? 0 : (int64_t)((uint64_t)x << count);
+}
+
+DV_INLINE int64_t dv_shift_right(int64_t x, int64_t count) {
+    return x >> (count < 0 || count > 63 ? 63 : count);
+}
+
+#define DV_QUOTIENT(x, y) ((x) / (y))
+DV_LIBM_2(float, divide, DV_QUOTIENT)
+DV_LIBM_2(double, divide, DV_QUOTIENT)
+
+/* `min` and `max` pass NaN on. `modulo` and `floor_divide` are Python's. */
+#define DV_ELEMENT_TYPE(T, dtype_, integral, epsilon_, smallest, largest_)                       \
+    DV_INLINE dv_dtype DV_MATH(T, dtype)(void) { return dtype_; }                                \
+    DV_INLINE bool DV_MATH(T, is_integral)(void) { return integral; }                            \
+    DV_INLINE T DV_MATH(T, epsilon)(void) { return epsilon_; }                                   \
+    DV_INLINE T DV_MATH(T, smallest_normal)(void) { return smallest; }                           \
+    DV_INLINE T DV_MATH(T, largest)(void) { return largest_; }                                   \
+    DV_INLINE bool DV_MATH(T, isnan)(T x) { return !(integral) && isnan(x + 0.0F); }             \
+    DV_INLINE bool DV_MATH(T, isinf)(T x) { return DV_MATH(T, abs)(x) > (largest_); }            \
+    DV_INLINE bool DV_MATH(T, isfinite)(T x) { return DV_MATH(T, abs)(x) <= (largest_); }        \
+    DV_INLINE T DV_MATH(T, min)(T x, T y) { return (x < y) | DV_MATH(T, isnan)(x) ? x : y; }     \
+    DV_INLINE T DV_MATH(T, max)(T x, T y) { return (x > y) | DV_MATH(T, isnan)(x) ? x : y; }     \
+    DV_INLINE T DV_MATH(T, modulo)(T x, T y) {                                                   \
+        T rest = DV_MATH(T, fmod)(x, y);                                                         \
+        return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;                             \
+    }                                                                                            \
+    DV_INLINE T DV_MATH(T, floor_divide)(T x, T y) {                                             \
+        T rest = DV_MATH(T, fmod)(x, y);                                                         \
+        T quotient = DV_MATH(T, round)(DV_MATH(T, divide)(y == 0 ? x : x - rest, y));            \
+        return y != 0 && rest != 0 && (rest < 0) != (y < 0) ? quotient - 1 : quotient;           \
+    }                                                                                            \
+    DV_INLINE T DV_MATH(T, from_double)(double x) {                                              \
+        return !(integral) ? (T)x : x >= 0x1p63 ? (largest_) : (T)dv_float_to_int(x);            \
+    }                                                                                            \
+    DV_INLINE T DV_MATH(T, from_scalar)(dv_scalar x) {                                           \
+        return x.kind < DV_SCALAR_FLOAT ? (T)x.integer : DV_MATH(T, from_double)(x.real);        \
+    }                                                                                            \
+    DV_INLINE int64_t DV_MATH(T, to_int)(T x) {                                                  \
+        return integral ? (int64_t)x : dv_float_to_int((double)x);                               \
+    }                                                                                            \
+    DV_INLINE dv_scalar DV_MATH(T, to_scalar)(T x) {                                             \
+        return integral ? dv_int((int64_t)x) : dv_float((double)x);                              \
+    }
+
+DV_ELEMENT_TYPE(float, DV_FLOAT32, false, FLT_EPSILON, FLT_MIN, FLT_MAX)
+DV_ELEMENT_TYPE(double, DV_FLOAT64, false, DBL_EPSILON, DBL_MIN, DBL_MAX)
+DV_ELEMENT_TYPE(int64_t, DV_INT64, true, 1, 1, INT64_MAX)
+
+/* One body serves all variants of a loop, and a variant may not read all that the body does. */
+#pragma GCC diagnostic ignored "-Wunused-variable"
+#pragma GCC diagnostic ignored "-Wunused-but-set-variable"
+
+/* Element i of an output depends on element i of the inputs alone. */
+#ifdef __clang__
+#define DV_EACH_ELEMENT(i) for (int64_t i = 0; i < count; i++)
+#else
+#define DV_EACH_ELEMENT(i) _Pragma("GCC ivdep") for (int64_t i = 0; i < count; i++)
+#endif
+
+/* Rounding the count, which is whole vectors already, tells the compiler that there is no tail. */
+#define DV_LOOP(name, body, T, lanes, attributes)                                      \
+    attributes static void name(dv_scope *scope, const dv_value *in, int64_t count,    \
+                                void *const *operands) {                               \
+        (void)scope, (void)in;                                                         \
+        count &= -(int64_t)(lanes);                                                    \
+        body(T)                                                                        \
+    }
+
+#ifdef __x86_64__
+#ifdef __clang__
+#define DV_AVX512_TARGET "avx512f,avx512dq,avx512vl,avx512bw"
+#else
+#define DV_AVX512_TARGET "avx512f,avx512dq,avx512vl,avx512bw,prefer-vector-width=512"
+#endif
+#define DV_LEVELS(name, T)                                                                     \
+    DV_LOOP(name##_##T, name, T, 16 / sizeof(T), )                                             \
+    DV_LOOP(name##_##T##_avx2, name, T, 32 / sizeof(T), __attribute__((target("avx2,fma"))))   \
+    DV_LOOP(name##_##T##_avx512, name, T, 64 / sizeof(T), __attribute__((target(DV_AVX512_TARGET))))
+#define DV_LEVEL_TABLE(name, T) {name##_##T, name##_##T##_avx2, name##_##T##_avx512}
+#else
+#define DV_LEVELS(name, T) DV_LOOP(name##_##T, name, T, 16 / sizeof(T), )
+#define DV_LEVEL_TABLE(name, T) {name##_##T}
+#endif
+
+/* Define the loops around the macro `name`, and give their part of a dv_loops. */
+#define DV_DEFINE_FLOAT_LOOPS(name) DV_LEVELS(name, float) DV_LEVELS(name, double)
+#define DV_DEFINE_INTEGER_LOOP(name) DV_LOOP(name##_int64_t, name, int64_t, 1, )
+#define DV_FLOAT_LOOPS(name) .float32 = DV_LEVEL_TABLE(name, float), .float64 = DV_LEVEL_TABLE(name, double)
+#define DV_INTEGER_LOOP(name) .int64 = name##_int64_t
+
+#endif

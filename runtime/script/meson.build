@@ -1,0 +1,1 @@
+script_sources = files('lists.c', 'numbers.c')

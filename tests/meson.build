@@ -1,0 +1,8 @@
+check_dep = dependency('check', required: false, disabler: true)
+
+if get_option('runtime')
+  subdir('runtime')
+  subdir('kernels')
+  subdir('gradients')
+  subdir('python')
+endif
