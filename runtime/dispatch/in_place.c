@@ -74,7 +74,7 @@ static void update_values(dv_scope *scope, const dv_invocation *call) {
     }
     dv_tensor *result = compute(scope, call, call->arguments);
     if (result && result->storage == self->storage)
-        result = dv_new_copy(scope, result, result->dtype);
+        result = dv_copy_of_elements(scope, result, result->dtype);
     dv_copy_elements(scope, self, result);
 }
 

@@ -27,7 +27,7 @@ static dv_tensor *make_private(dv_scope *scope, dv_tensor *result, const void *v
         bool is_new = dv_is_only_reference(&result->references) && !result->base;
         return is_new ? result : dv_new_alias(scope, result);
     }
-    return dv_claim_elements(result) ? result : dv_new_copy(scope, result, result->dtype);
+    return dv_claim_elements(result) ? result : dv_copy_of_elements(scope, result, result->dtype);
 }
 
 void dv_run_kernel(dv_scope *scope, const dv_invocation *call) {

@@ -23,7 +23,7 @@ static const dv_value *with_boolean_inputs(dv_scope *scope, const dv_invocation 
         dv_value *value = &arguments[i];
         dv_kind kind = schema->parameters[i].kind;
         if (kind == DV_KIND_TENSOR && value->tensor->storage && value->tensor->dtype != DV_BOOL)
-            value->tensor = dv_new_copy(scope, value->tensor, DV_BOOL);
+            value->tensor = dv_copy_of_elements(scope, value->tensor, DV_BOOL);
         else if (kind == DV_KIND_SCALAR && value->scalar.kind >= DV_SCALAR_FLOAT)
             value->scalar = dv_bool(value->scalar.real != 0 || value->scalar.imaginary != 0);
     }

@@ -58,7 +58,7 @@ dv_tensor *dv_wrap_number(dv_scope *scope, dv_scalar value) {
     return tensor;
 }
 
-dv_tensor *dv_new_copy(dv_scope *scope, const dv_tensor *source, dv_dtype dtype) {
+dv_tensor *dv_copy_of_elements(dv_scope *scope, const dv_tensor *source, dv_dtype dtype) {
     dv_tensor *copy = dv_new_tensor(scope, dtype, dv_shape(source));
     dv_copy_elements(scope, copy, source);
     return dv_is_usable(scope) ? copy : NULL;
@@ -69,7 +69,7 @@ dv_tensor *dv_packed(dv_scope *scope, dv_tensor *tensor, dv_dtype dtype) {
         return NULL;
     if (tensor->is_contiguous && tensor->dtype == dtype)
         return tensor;
-    return dv_new_copy(scope, tensor, dtype);
+    return dv_copy_of_elements(scope, tensor, dtype);
 }
 
 dv_tensor *dv_from_data(dv_scope *scope, dv_dtype dtype, const void *values, dv_ints shape) {

@@ -87,7 +87,7 @@ bool dv_check_has_elements(dv_scope *scope, const dv_tensor *tensor, const char 
 /* A new header for the same elements, with no history, tangents or base. */
 dv_tensor *dv_new_alias(dv_scope *scope, const dv_tensor *source);
 /* A contiguous copy of the elements alone. */
-dv_tensor *dv_new_copy(dv_scope *scope, const dv_tensor *source, dv_dtype dtype);
+dv_tensor *dv_copy_of_elements(dv_scope *scope, const dv_tensor *source, dv_dtype dtype);
 /* Moves a symbolic zero to real zeros of its own. */
 bool dv_give_real_storage(dv_scope *scope, dv_tensor *zero);
 
