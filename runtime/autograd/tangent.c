@@ -108,12 +108,22 @@ static void propagate_at(dv_scope *scope, const dv_invocation *call, dv_level *l
     attach(scope, call, level, out);
 }
 
+/* A written tangent would leave such an input out without a word. */
+static bool check_implemented(dv_scope *scope, const dv_op *op, uint32_t moving) {
+    uint32_t unimplemented = moving & op->derivative->unimplemented_inputs;
+    if (unimplemented)
+        dv_fail(scope, DV_ERROR_UNSUPPORTED, "the derivative for '%s' is not implemented",
+                op->schema.parameters[dv_first_bit(unimplemented)].name);
+    return !unimplemented;
+}
+
 /* Outermost first, since a formula may read the results, which then need their outer tangents. */
 static void propagate_up_to(dv_scope *scope, const dv_invocation *call, dv_level *level) {
     if (level->outer)
         propagate_up_to(scope, call, level->outer);
     uint32_t moving = moving_parameters(call, level);
-    if (!moving || !dv_is_usable(scope) || !dv_check_has_formulas(scope, call->op, moving))
+    if (!moving || !dv_is_usable(scope) || !dv_check_has_formulas(scope, call->op, moving) ||
+        !check_implemented(scope, call->op, moving))
         return;
     dv_modes modes = dv_switch_modes(scope, scope->modes.grad_enabled, level->outer);
     dv_frame frame = dv_enter_frame(scope);

@@ -98,6 +98,8 @@ static dv_tensors call_sample(dv_scope *scope, dv_tensors inputs, void *context)
                             test->structures ? test->structures[i] : DV_GENERAL};
         arguments[i] =
             dv_map_tensors(scope, &schema->parameters[i], sample->arguments[i], substitute, &how);
+        if (schema->parameters[i].kind == DV_KIND_DTYPE && arguments[i].dtype == DV_FLOAT64)
+            arguments[i].dtype = how.dtype;
         if (i == 0 && test->op->form == DV_OP_IN_PLACE)
             arguments[i].tensor = dv_recorded_copy(scope, arguments[i].tensor);
     }
@@ -233,7 +235,7 @@ dv_status dv_check_op(dv_scope *scope, const dv_op_test *test, uint64_t seed) {
     sampled_op sample = {
         .test = test,
         .derivative = derivative,
-        .inputs = derivative ? derivative->inputs : UINT32_MAX,
+        .inputs = derivative ? derivative->inputs & ~derivative->unimplemented_inputs : UINT32_MAX,
     };
     dv_manual_seed(scope, seed);
     for (int i = 0; i < test->sample_count && dv_is_usable(scope); i++) {

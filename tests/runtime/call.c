@@ -19,7 +19,7 @@ END_TEST
 
 START_TEST(errors_name_the_chain_of_ops) {
     EXPECT_ERROR(dv_stack(s, DV_TENSORS(VECTOR(1), NULL)), "stack: item 1");
-    EXPECT_ERROR(dv_linear(s, counting(DV_SHAPE(2, 3)), counting(DV_SHAPE(2, 4))), "linear: mm: ");
+    EXPECT_ERROR(dv_mean_dim(s, VECTOR(1), DV_INTS(3)), "mean.dim: sum.dim_IntList: ");
 }
 END_TEST
 

@@ -144,6 +144,15 @@ START_TEST(forward_misuse_is_explained) {
 }
 END_TEST
 
+START_TEST(unimplemented_input_cannot_have_a_tangent) {
+    dv_scope *outer = open_level();
+    dv_tensor *weight = dv_dual(s, VECTOR(1, 2), VECTOR(1, 1));
+    EXPECT_ERROR(dv_nll_loss_forward(s, VECTOR(1, 2), dv_sum(s, INDICES(0)), weight, 0, -100),
+                 "tangent: the derivative for 'weight' is not implemented");
+    EXPECT(close_level(outer, weight), "float64[2]", 1, 1);
+}
+END_TEST
+
 void add_forward_tests(TCase *tests) {
     int rule_count = sizeof rules / sizeof *rules;
     tcase_add_loop_test(tests, levels_nest_with_grad_mode_on_or_off, 0, 2 * rule_count);
@@ -154,4 +163,5 @@ void add_forward_tests(TCase *tests) {
     tcase_add_test(tests, jvp_returns_values_and_tangents);
     tcase_add_loop_test(tests, hvp_multiplies_by_the_hessian, 0, 2);
     tcase_add_test(tests, forward_misuse_is_explained);
+    tcase_add_test(tests, unimplemented_input_cannot_have_a_tangent);
 }

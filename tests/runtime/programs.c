@@ -40,13 +40,15 @@ static dv_tensor *operand_for(dv_scope *scope, const dv_tensor *target, dv_tenso
     }
 }
 
+/* An op that saves an operand gets a clone of it, which later writes cannot reach, unless it is
+ * part of the target: that one the op must clone itself. */
 static void random_write(dv_scope *scope, dv_tensor *target, dv_tensor *operand) {
-    switch (choose(scope, 6)) {
+    switch (choose(scope, 7)) {
     case 0:
         dv_add_(scope, target, operand);
         break;
     case 1:
-        dv_sin_(scope, dv_mul_(scope, target, operand));
+        dv_sin_(scope, dv_mul_(scope, target, dv_clone(scope, operand)));
         break;
     case 2:
         dv_copy_(scope, target, operand);
@@ -57,8 +59,11 @@ static void random_write(dv_scope *scope, dv_tensor *target, dv_tensor *operand)
     case 4:
         dv_fill_(scope, target, 0.5);
         break;
+    case 5:
+        dv_tanh_(scope,
+                 dv_mul_(scope, target, operand_for(scope, target, random_view(scope, target))));
+        break;
     default:
-        /* The power saves its operand, which later writes must not reach. */
         dv_sub_(scope, target, dv_tanh(scope, dv_pow(scope, dv_clone(scope, operand), 2)));
     }
 }

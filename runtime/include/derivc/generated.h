@@ -113,6 +113,8 @@ typedef struct {
      * the tangent through any other is an error. */
     uint32_t inputs;
     uint32_t ignored_inputs;
+    /* Those of `inputs` whose formula is `not_implemented`. They can have no tangent either. */
+    uint32_t unimplemented_inputs;
     uint32_t outputs;      /* the differentiable returns */
     const dv_saved *saved; /* per parameter, then per return */
 
