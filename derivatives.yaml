@@ -285,13 +285,13 @@
   output_differentiability: [True, False]
   self: nll_loss_backward(grad, self, target, weight, reduction, ignore_index, total_weight)
   target: non_differentiable
-  weight: not_implemented("class weights are constants")
+  weight: not_implemented("weight")
   output: nll_loss(self_t, target, weight_p, reduction, ignore_index)
 
 - name: nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
   grad_output: nll_loss_double_backward(grad, target, weight, reduction, ignore_index, total_weight)
   self: non_differentiable
   target: non_differentiable
-  weight: not_implemented("class weights are constants")
-  total_weight: not_implemented("class weights are constants")
+  weight: not_implemented("weight")
+  total_weight: not_implemented("total_weight")
   result: nll_loss_backward(grad_output_t, self, target, weight_p, reduction, ignore_index, total_weight_p)

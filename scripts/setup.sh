@@ -45,6 +45,6 @@ require() {
 build_in() {
   local folder=$1
   require "${!provided_by[@]}" || return
-  [ -f "$folder/build.ninja" ] || meson setup "$@" "$root" >&2 || return
+  [ -f "$folder/build.ninja" ] || meson setup "${@:2}" "$folder" "$root" >&2 || return
   ninja -C "$folder" >&2
 }

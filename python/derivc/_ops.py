@@ -28,7 +28,7 @@ class Op:
     def __repr__(self) -> str:
         return f"<op {self.name}({', '.join(self._parameters)})>"
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.run(self.bind(args, kwargs))
 
     def _gather_sizes(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -95,7 +95,7 @@ class Overloads:
             raise AttributeError(f"'{self._name}' has no overload '{overload}'")
         return self._overloads[overload]
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         problems = []
         for op in self._overloads.values():
             try:

@@ -43,11 +43,11 @@ dv_tensor *dv_log_softmax_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, boo
 
 dv_tensor *dv_log_softmax_backward_data_cpu(dv_scope *scope, dv_tensor *grad_output,
                                             dv_tensor *output, int64_t dim, dv_dtype input_dtype) {
+    (void)input_dtype; /* it differs from that of `output` only in half precision */
     if (!dv_require_shape(scope, "grad_output", grad_output, dv_shape(output)) ||
-        !dv_require_dtype(scope, "grad_output", grad_output, input_dtype) ||
-        !dv_require_dtype(scope, "output", output, input_dtype))
+        !dv_require_dtype(scope, "grad_output", grad_output, dv_dtype_of(output)))
         return NULL;
-    dv_tensor *result = dv_new_tensor(scope, input_dtype, dv_shape(output));
+    dv_tensor *result = dv_new_tensor(scope, dv_dtype_of(output), dv_shape(output));
     return map_lines(scope, DV_TENSORS(result, output, grad_output), dim,
                      log_softmax_backward_line_float32, log_softmax_backward_line_float64);
 }

@@ -13,7 +13,7 @@ def first_block(document, language):
 
 class Examples(unittest.TestCase):
     def test_the_classifier_learns(self):
-        progress = output_of(BUILD / "examples/classifier", 100)
+        progress = output_of(BUILD / "examples/classifier", 200)
         accuracies = [float(found) for found in re.findall(r"([\d.]+)%", progress)]
         self.assertEqual(len(accuracies), 11)
         self.assertLess(accuracies[0], 60)

@@ -100,7 +100,7 @@ class Trial:
         archive, output = self.folder / "libderivc.a", self.folder / target
         if not archive.exists():
             members = [w for w in shlex.split(self.command_for(ARCHIVE)) if w.endswith(".o")]
-            output_of("ar", "qsT", archive, *[self.objects.get(m, m) for m in members], cwd=BUILD)
+            output_of("ar", "qsT", archive, *[self.objects.get(m, BUILD / m) for m in members])
         output.parent.mkdir(parents=True, exist_ok=True)
         replaced = {**self.objects, ARCHIVE: archive}
         words = with_output(self.command_for(target), output)
