@@ -48,7 +48,13 @@ const Op *find_missing_entry(Spec *spec, const Function *function);
 /* ---- linearity.c ---- */
 
 /* How a value depends on the sources. */
-typedef enum { DEGREE_ZERO, DEGREE_CONSTANT, DEGREE_LINEAR, DEGREE_UNKNOWN, DEGREE_NONLINEAR } Degree;
+typedef enum {
+    DEGREE_ZERO,
+    DEGREE_CONSTANT,
+    DEGREE_LINEAR,
+    DEGREE_UNKNOWN,
+    DEGREE_NONLINEAR
+} Degree;
 
 typedef enum { BECAUSE_OF_FUNCTION, BECAUSE_OF_PRODUCT, BECAUSE_OF_CONSTANT_TERM } Cause;
 

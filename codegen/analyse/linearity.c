@@ -11,8 +11,9 @@ typedef struct {
 static Linearity linearity_of(const Analysis *analysis, const Value *value) {
     if (!is_constant(value))
         return analysis->known[value->id];
-    bool is_zero = value->literal.kind == LITERAL_FLOAT ? value->literal.real == 0
-                                                        : value->literal.kind < LITERAL_FLOAT && value->literal.integer == 0;
+    bool is_zero = value->literal.kind == LITERAL_FLOAT
+                       ? value->literal.real == 0
+                       : value->literal.kind < LITERAL_FLOAT && value->literal.integer == 0;
     return (Linearity){.degree = is_zero ? DEGREE_ZERO : DEGREE_CONSTANT};
 }
 
@@ -28,7 +29,9 @@ static Linearity sum_of(const Node *node, Linearity left, Linearity right) {
     Linearity sum = left.degree >= right.degree ? left : right;
     sum.sources = left.sources | right.sources;
     bool has_constant = left.degree == DEGREE_CONSTANT || right.degree == DEGREE_CONSTANT;
-    return sum.degree == DEGREE_LINEAR && has_constant ? blame(node, sum.sources, BECAUSE_OF_CONSTANT_TERM) : sum;
+    return sum.degree == DEGREE_LINEAR && has_constant
+               ? blame(node, sum.sources, BECAUSE_OF_CONSTANT_TERM)
+               : sum;
 }
 
 static const char *linear_sets(const Node *node) {
@@ -48,7 +51,10 @@ static const char *linear_sets(const Node *node) {
     case PRIMITIVE_INSERT:
         return "02";
     case PRIMITIVE_CONVERT:
-        return node->outputs.items[0]->type == &bool_type || node->outputs.items[0]->type == &int_type ? "" : "0";
+        return node->outputs.items[0]->type == &bool_type ||
+                       node->outputs.items[0]->type == &int_type
+                   ? ""
+                   : "0";
     case PRIMITIVE_DIVIDE:
     case PRIMITIVE_NEGATE:
     case PRIMITIVE_CONJUGATE:
@@ -64,7 +70,8 @@ static const char *linear_sets(const Node *node) {
 }
 
 /* The sum over the inputs of one set, and through `outside` what the other inputs are. */
-static Linearity apply_set(const Analysis *analysis, const Node *node, Mask set, Mask ignored, Linearity *outside) {
+static Linearity apply_set(const Analysis *analysis, const Node *node, Mask set, Mask ignored,
+                           Linearity *outside) {
     Linearity inside = {.degree = DEGREE_ZERO};
     *outside = inside;
     for (int i = 0; i < node->inputs.count; i++) {
@@ -79,7 +86,8 @@ static Linearity apply_set(const Analysis *analysis, const Node *node, Mask set,
 }
 
 /* An op is linear if, for one of its sets, nothing outside the set depends on a source. */
-static Linearity apply_sets(const Analysis *analysis, const Node *node, const Mask *sets, int count, Mask ignored) {
+static Linearity apply_sets(const Analysis *analysis, const Node *node, const Mask *sets, int count,
+                            Mask ignored) {
     Linearity all;
     apply_set(analysis, node, 0, ignored, &all);
     Linearity result = is_dependent(all) ? all : (Linearity){.degree = DEGREE_CONSTANT};
@@ -91,18 +99,23 @@ static Linearity apply_sets(const Analysis *analysis, const Node *node, const Ma
             return inside;
         is_product |= count > 1 && is_dependent(inside);
     }
-    return result.degree == DEGREE_LINEAR ? blame(node, all.sources, is_product ? BECAUSE_OF_PRODUCT : BECAUSE_OF_FUNCTION) : result;
+    return result.degree == DEGREE_LINEAR
+               ? blame(node, all.sources, is_product ? BECAUSE_OF_PRODUCT : BECAUSE_OF_FUNCTION)
+               : result;
 }
 
 static bool is_declared_linear(const Op *op) {
     const Derivative *derivative = op ? op->derivative : NULL;
-    return derivative && derivative->tangents.count == 1 && derivative->tangents.items[0]->kind == FORMULA_AUTO_LINEAR;
+    return derivative && derivative->tangents.count == 1 &&
+           derivative->tangents.items[0]->kind == FORMULA_AUTO_LINEAR;
 }
 
 static Linearity apply_node(const Analysis *analysis, const Node *node) {
     enum { MOST_SETS = 4 };
     bool is_call = node->kind != NODE_PRIMITIVE;
-    const Properties *properties = find_properties(!is_call ? "" : node->op ? node->op->signature->name : node->name);
+    const Properties *properties = find_properties(!is_call   ? ""
+                                                   : node->op ? node->op->signature->name
+                                                              : node->name);
     if (properties->role == ROLE_ZEROS || properties->role == ROLE_NEW_ZEROS)
         return (Linearity){.degree = DEGREE_ZERO};
     if (!is_call && primitive_class(node->primitive) == METADATA)
@@ -145,13 +158,18 @@ static void visit_control(Analysis *analysis, const Node *node) {
         set(analysis, node->outputs.items[i], linearity_of(analysis, node->inputs.items[i]));
     visit_block(analysis, &node->blocks[0]);
     visit_block(analysis, &node->blocks[1]);
-    Linearity condition = linearity_of(analysis, (is_loop ? node->blocks[0].results : node->inputs).items[0]);
+    Linearity condition =
+        linearity_of(analysis, (is_loop ? node->blocks[0].results : node->inputs).items[0]);
     for (int i = 0; i < node->outputs.count; i++) {
-        Linearity joined = sum_of(node, linearity_of(analysis, (is_loop ? node->inputs : node->blocks[0].results).items[i]),
-                                  linearity_of(analysis, node->blocks[1].results.items[i]));
+        Linearity joined = sum_of(
+            node,
+            linearity_of(analysis, (is_loop ? node->inputs : node->blocks[0].results).items[i]),
+            linearity_of(analysis, node->blocks[1].results.items[i]));
         /* A side that ignores the sources may be one that is taken only when they are zero. */
-        if (joined.culprit == node || (is_dependent(condition) && joined.degree != DEGREE_NONLINEAR))
-            joined = (Linearity){.degree = DEGREE_UNKNOWN, .sources = joined.sources | condition.sources};
+        if (joined.culprit == node ||
+            (is_dependent(condition) && joined.degree != DEGREE_NONLINEAR))
+            joined = (Linearity){.degree = DEGREE_UNKNOWN,
+                                 .sources = joined.sources | condition.sources};
         set(analysis, node->outputs.items[i], joined);
     }
 }
@@ -176,10 +194,12 @@ static bool is_loop(const Node *node, void *context) {
 }
 
 const Linearity *find_linearity(Spec *spec, const Function *function, int first, Mask sources) {
-    Analysis analysis = {.spec = spec, .known = NEW_ARRAY(spec->arena, Linearity, function->value_count)};
+    Analysis analysis = {.spec = spec,
+                         .known = NEW_ARRAY(spec->arena, Linearity, function->value_count)};
     for (int i = 0; i < function->parameters.count; i++) {
         Mask source = i >= first && i - first < 64 ? sources & bit(i - first) : 0;
-        analysis.known[function->parameters.items[i]->id] = (Linearity){.degree = source ? DEGREE_LINEAR : DEGREE_CONSTANT, .sources = source};
+        analysis.known[function->parameters.items[i]->id] =
+            (Linearity){.degree = source ? DEGREE_LINEAR : DEGREE_CONSTANT, .sources = source};
     }
     bool repeats = find_node(&function->body, is_loop, NULL);
     do {
@@ -192,7 +212,8 @@ const Linearity *find_linearity(Spec *spec, const Function *function, int first,
         results[i] = linearity_of(&analysis, function->body.results.items[i]);
         /* What was written in place may have reached the result through a view. */
         if (analysis.written & ~results[i].sources)
-            results[i] = (Linearity){.degree = DEGREE_UNKNOWN, .sources = results[i].sources | analysis.written};
+            results[i] = (Linearity){.degree = DEGREE_UNKNOWN,
+                                     .sources = results[i].sources | analysis.written};
     }
     return results;
 }

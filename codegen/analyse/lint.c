@@ -6,23 +6,28 @@ const Function *without_calls(Spec *spec, const Function *function, Span span) {
     const Function *inlined = function->has_calls ? simplify(spec, function) : function;
     if (!inlined)
         report(spec->diagnostics, RULE_LIMIT_EXCEEDED, span,
-               "inlining the functions that this calls gives more than %d values", MAX_INLINED_VALUES);
+               "inlining the functions that this calls gives more than %d values",
+               MAX_INLINED_VALUES);
     return inlined;
 }
 
 static const char *source_names(Arena *arena, const Function *function, int first, Mask sources) {
     Buffer names = {.arena = arena};
     for (; sources; sources &= sources - 1)
-        append_item(&names, " and ", format(arena, "'%s'", function->parameters.items[first + first_bit(sources)]->name));
+        append_item(
+            &names, " and ",
+            format(arena, "'%s'", function->parameters.items[first + first_bit(sources)]->name));
     return buffer_text(&names);
 }
 
-static void report_nonlinear(Spec *spec, const Formula *formula, Rule rule, const char *sources, Linearity linearity) {
+static void report_nonlinear(Spec *spec, const Formula *formula, Rule rule, const char *sources,
+                             Linearity linearity) {
     Span culprit = linearity.culprit->span;
     bool is_inside = culprit.text == formula->text;
     const char *what = format(spec->arena, "'%s'", excerpt(spec->arena, culprit));
     if (!is_inside)
-        what = format(spec->arena, "the %s at %s", what, describe_place(spec->arena, culprit, formula->key));
+        what = format(spec->arena, "the %s at %s", what,
+                      describe_place(spec->arena, culprit, formula->key));
     const char *why = linearity.cause == BECAUSE_OF_PRODUCT         ? "has it in both factors"
                       : linearity.cause == BECAUSE_OF_CONSTANT_TERM ? "brings in a term without it"
                                                                     : "is not linear in it";
@@ -30,37 +35,54 @@ static void report_nonlinear(Spec *spec, const Formula *formula, Rule rule, cons
            "this formula must be linear in %s, but %s %s", sources, what, why);
 }
 
+/* A helper that is given nothing, and whose body we cannot see, is there to throw. */
+static bool is_bare_helper(const Value *value) {
+    while (is_primitive(value->node, PRIMITIVE_CONVERT))
+        value = value->node->inputs.items[0];
+    return value->node && value->node->kind == NODE_OPAQUE && value->node->inputs.count == 0;
+}
+
 /* Returns the inputs whose gradient is not known to be zero. */
-static Mask lint_gradient(Spec *spec, const Derivative *derivative, const Formula *formula, const Function *function) {
+static Mask lint_gradient(Spec *spec, const Derivative *derivative, const Formula *formula,
+                          const Function *function) {
     int seeds = frame_of(derivative->op).seeds;
     const Linearity *results = find_linearity(spec, function, seeds, derivative->outputs);
     Mask live = 0;
-    bool reported = function->unimplemented || !derivative->outputs;
+    bool is_absent = function->unimplemented || is_bare_helper(function->body.results.items[0]);
+    bool reported = is_absent || !derivative->outputs;
     for (int i = 0; i < formula->targets.count; i++) {
         int target = formula->targets.items[i];
-        live |= results[i].degree == DEGREE_ZERO || function->unimplemented ? 0 : bit(target);
-        if (reported || (results[i].degree != DEGREE_NONLINEAR && results[i].degree != DEGREE_CONSTANT))
+        live |= results[i].degree == DEGREE_ZERO || is_absent ? 0 : bit(target);
+        if (reported ||
+            (results[i].degree != DEGREE_NONLINEAR && results[i].degree != DEGREE_CONSTANT))
             continue;
         reported = true;
         if (results[i].degree == DEGREE_NONLINEAR)
-            report_nonlinear(spec, formula, RULE_NONLINEAR_GRADIENT, source_names(spec->arena, function, seeds, results[i].sources), results[i]);
+            report_nonlinear(spec, formula, RULE_NONLINEAR_GRADIENT,
+                             source_names(spec->arena, function, seeds, results[i].sources),
+                             results[i]);
         else
-            report(spec->diagnostics, RULE_GRADIENT_IGNORED, whole_span(formula->text),
-                   "the gradient of '%s' does not depend on %s; multiply by it, or write 'zeros_like'",
-                   parameter_of(derivative->op, target)->name, source_names(spec->arena, function, seeds, derivative->outputs));
+            report(
+                spec->diagnostics, RULE_GRADIENT_IGNORED, whole_span(formula->text),
+                "the gradient of '%s' does not depend on %s; multiply by it, or write 'zeros_like'",
+                parameter_of(derivative->op, target)->name,
+                source_names(spec->arena, function, seeds, derivative->outputs));
     }
     return live;
 }
 
 /* Returns the inputs whose tangents it uses. */
-static Mask lint_tangent(Spec *spec, const Derivative *derivative, const Formula *formula, const Function *function) {
+static Mask lint_tangent(Spec *spec, const Derivative *derivative, const Formula *formula,
+                         const Function *function) {
     int seeds = frame_of(derivative->op).seeds;
     const Linearity *results = find_linearity(spec, function, seeds, derivative->inputs);
     Mask used = function->unimplemented ? derivative->inputs : 0;
     for (int i = 0; i < formula->targets.count; i++) {
         used |= results[i].sources;
         if (results[i].degree == DEGREE_NONLINEAR) {
-            report_nonlinear(spec, formula, RULE_NONLINEAR_TANGENT, source_names(spec->arena, function, seeds, results[i].sources), results[i]);
+            report_nonlinear(spec, formula, RULE_NONLINEAR_TANGENT,
+                             source_names(spec->arena, function, seeds, results[i].sources),
+                             results[i]);
             return derivative->inputs;
         }
     }
@@ -79,7 +101,9 @@ static void check_automatic(Spec *spec, Derivative *derivative, const Formula *f
     else if (formula->kind == FORMULA_AUTO_ELEMENT_WISE && is_in_place(derivative->op))
         problem = "an op that is not in-place";
     if (problem)
-        report(spec->diagnostics, RULE_INVALID_AUTO, span, "'%s' needs %s; write the tangent out, or leave it to be derived", excerpt(spec->arena, span), problem);
+        report(spec->diagnostics, RULE_INVALID_AUTO, span,
+               "'%s' needs %s; write the tangent out, or leave it to be derived",
+               excerpt(spec->arena, span), problem);
     derivative->has_mistake |= problem != NULL;
 }
 
@@ -90,7 +114,8 @@ static void check_tangent_outputs(Spec *spec, Derivative *derivative) {
         Mask extra = mask_of(formula->targets) & ~derivative->outputs & tensors_among(returns);
         covered |= mask_of(formula->targets);
         if (extra)
-            report(spec->diagnostics, RULE_NOT_DIFFERENTIABLE, formula->key, "%s is not a differentiable output, so it has no tangent",
+            report(spec->diagnostics, RULE_NOT_DIFFERENTIABLE, formula->key,
+                   "%s is not a differentiable output, so it has no tangent",
                    names_of(spec->arena, returns, extra, "'"));
         derivative->has_mistake |= extra != 0;
     }
@@ -104,21 +129,23 @@ static void check_tangent_outputs(Spec *spec, Derivative *derivative) {
 
 static void check_missing_formulas(Spec *spec, const Derivative *derivative) {
     const Op *op = derivative->op;
-    Mask missing = tensors_among(op->signature->parameters) & ~derivative->inputs & ~derivative->non_differentiable;
+    Mask missing = tensors_among(op->signature->parameters) & ~derivative->inputs &
+                   ~derivative->non_differentiable;
     for (int i = 0; i < op->signature->parameters.count; i++)
         if (!can_be_floating(op, bit(i)))
             missing &= ~bit(i);
     if (missing && derivative->outputs && derivative->origin != ORIGIN_CLOSURE)
         report(spec->diagnostics, RULE_MISSING_FORMULA, derivative->span,
                "no formula for %s; write one, or add the line '%s: non_differentiable'",
-               names_of(spec->arena, op->signature->parameters, missing, "'"), names_of(spec->arena, op->signature->parameters, missing, ""));
+               names_of(spec->arena, op->signature->parameters, missing, "'"),
+               names_of(spec->arena, op->signature->parameters, missing, ""));
 }
 
 /* The helper of a list's tangent finds the tangents through the tensors themselves. */
 static Mask list_inputs(const Op *op) {
     Mask lists = 0;
     for (int i = 0; i < op->signature->parameters.count; i++)
-        lists |= is_list(parameter_of(op, i)->type) ? bit(i) : 0;
+        lists |= is_list(parameter_of(op, i)->type) && !is_per_item(op) ? bit(i) : 0;
     return lists;
 }
 
@@ -128,14 +155,22 @@ void lint_derivative(Spec *spec, Derivative *derivative) {
     Mask live = 0;
     Mask used = derivative->tangents.count ? list_inputs(op) : derivative->inputs;
     EACH(formula, derivative->gradients) {
-        const Function *function = formula->function ? without_calls(spec, formula->function, whole_span(formula->text)) : NULL;
-        live |= function && !derivative->has_mistake ? lint_gradient(spec, derivative, formula, function) : 0;
+        const Function *function =
+            formula->function ? without_calls(spec, formula->function, whole_span(formula->text))
+                              : NULL;
+        live |= function && !derivative->has_mistake
+                    ? lint_gradient(spec, derivative, formula, function)
+                    : 0;
     }
     EACH(formula, derivative->tangents) {
-        const Function *function = formula->function ? without_calls(spec, formula->function, whole_span(formula->text)) : NULL;
+        const Function *function =
+            formula->function ? without_calls(spec, formula->function, whole_span(formula->text))
+                              : NULL;
         if (formula->kind != FORMULA_EXPRESSION && !derivative->has_mistake)
             check_automatic(spec, derivative, formula);
-        used |= function && !derivative->has_mistake ? lint_tangent(spec, derivative, formula, function) : derivative->inputs;
+        used |= function && !derivative->has_mistake
+                    ? lint_tangent(spec, derivative, formula, function)
+                    : derivative->inputs;
     }
     if (!derivative->has_mistake)
         check_tangent_outputs(spec, derivative);
@@ -143,6 +178,8 @@ void lint_derivative(Spec *spec, Derivative *derivative) {
         return;
     check_missing_formulas(spec, derivative);
     if (live & ~used)
-        report(spec->diagnostics, RULE_TANGENT_IGNORED, whole_span(derivative->tangents.items[0]->text),
-               "%s has a gradient, but its tangent is left out of this formula", names_of(spec->arena, op->signature->parameters, live & ~used, "'"));
+        report(spec->diagnostics, RULE_TANGENT_IGNORED,
+               whole_span(derivative->tangents.items[0]->text),
+               "%s has a gradient, but its tangent is left out of this formula",
+               names_of(spec->arena, op->signature->parameters, live & ~used, "'"));
 }

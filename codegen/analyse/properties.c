@@ -11,7 +11,7 @@ static const Properties properties[] = {
      "sum_to_size sum_to gather index index_select masked_select take cat stack to_dense to_sparse "
      "coalesce values deg2rad rad2deg pixel_shuffle pixel_unshuffle broadcast_to _unsafe_view "
      "select_backward slice_backward diagonal_backward unfold_backward threshold_backward "
-     "sigmoid_backward tanh_backward", "0", "", ROLE_NONE},
+     "sigmoid_backward tanh_backward scalar_tensor", "0", "", ROLE_NONE},
     {"to _to_copy clone contiguous alias", "0", "1", ROLE_COPY},
     {"type_as expand_as view_as reshape_as", "0", "1", ROLE_NONE},
     {"handle_r_to_c", "1", "0", ROLE_NONE},
@@ -24,6 +24,7 @@ static const Properties properties[] = {
     {"zeros_like", "", "0", ROLE_ZEROS},
     {"ones_like", "", "0", ROLE_ONES},
     {"full_like", "1", "0", ROLE_FULL},
+    {"full", "1", "", ROLE_NONE},
     {"new_zeros", "", "0", ROLE_NEW_ZEROS},
     {"zeros zero _efficientzerotensor", "", "", ROLE_NEW_ZEROS},
     {"empty_like rand_like randn_like new_empty new_ones new_full new_empty_strided TensorGeometry "

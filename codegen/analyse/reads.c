@@ -30,13 +30,17 @@ static Mask implied_by(const Analysis *analysis, const Value *condition, int dep
     enum { DEEPEST = 8 };
     const Node *node = condition->node;
     if (!node)
-        return analysis->wanted >= 0 && condition->id >= analysis->wanted ? bit(condition->id - analysis->wanted) : 0;
+        return analysis->wanted >= 0 && condition->id >= analysis->wanted
+                   ? bit(condition->id - analysis->wanted)
+                   : 0;
     const Value *other = NULL;
     if (is_primitive(node, PRIMITIVE_BIT_OR))
         other = node->inputs.items[1];
-    if (node->kind == NODE_IF && node->outputs.count == 1 && is_literal(node->blocks[0].results.items[0], LITERAL_BOOL))
+    if (node->kind == NODE_IF && node->outputs.count == 1 &&
+        is_literal(node->blocks[0].results.items[0], LITERAL_BOOL))
         other = node->blocks[1].results.items[0];
-    Mask first = other && depth < DEEPEST ? implied_by(analysis, node->inputs.items[0], depth + 1) : 0;
+    Mask first =
+        other && depth < DEEPEST ? implied_by(analysis, node->inputs.items[0], depth + 1) : 0;
     Mask second = first ? implied_by(analysis, other, depth + 1) : 0;
     return second ? first | second : 0;
 }
@@ -53,11 +57,21 @@ static Mask metadata_inputs(const Analysis *analysis, const Node *node) {
         return op_metadata_parameters(analysis->spec, node->op);
     if (node->kind == NODE_OPAQUE)
         return positions(find_properties(node->name)->metadata);
-    return node->kind == NODE_RAISE || (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == METADATA) ? ~(Mask)0 : 0;
+    return node->kind == NODE_RAISE ||
+                   (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == METADATA)
+               ? ~(Mask)0
+               : 0;
+}
+
+/* A formula that is written per item runs in a loop of someone else's, over the saved lists. */
+static bool is_foreign_subscript(const Node *node) {
+    const Node *index = is_primitive(node, PRIMITIVE_GET) ? node->inputs.items[1]->node : NULL;
+    return index && index->kind == NODE_OPAQUE;
 }
 
 static void visit_plain(Analysis *analysis, const Node *node, Mask context) {
-    bool moves_tensors = node->kind == NODE_PRIMITIVE && node->outputs.count == 1 && holds_tensors(node->outputs.items[0]->type);
+    bool moves_tensors = node->kind == NODE_PRIMITIVE && node->outputs.count == 1 &&
+                         holds_tensors(node->outputs.items[0]->type) && !is_foreign_subscript(node);
     Mask metadata = moves_tensors ? 0 : metadata_inputs(analysis, node);
     for (int i = 0; i < node->inputs.count; i++) {
         const Value *input = node->inputs.items[i];
@@ -78,7 +92,8 @@ static void visit_control(Analysis *analysis, const Node *node, Mask context) {
     Mask inner = implied ? implied : context;
     note(analysis, condition, (Reads){context, 0});
     for (int i = 0; i < node->outputs.count; i++) {
-        pass_on(analysis, (is_loop ? node->inputs : node->blocks[0].results).items[i], node->outputs.items[i], inner);
+        pass_on(analysis, (is_loop ? node->inputs : node->blocks[0].results).items[i],
+                node->outputs.items[i], inner);
         pass_on(analysis, node->blocks[1].results.items[i], node->outputs.items[i], context);
     }
     visit_block(analysis, &node->blocks[1], context);
@@ -96,7 +111,8 @@ static void visit_block(Analysis *analysis, const Block *block, Mask context) {
 }
 
 const Reads *find_reads(Spec *spec, const Function *function, int wanted, Mask targets) {
-    Analysis analysis = {spec, function, wanted, NEW_ARRAY(spec->arena, Reads, function->value_count), true};
+    Analysis analysis = {spec, function, wanted,
+                         NEW_ARRAY(spec->arena, Reads, function->value_count), true};
     EACH(result, function->body.results)
         note(&analysis, result, (Reads){targets, 0});
     while (analysis.changed) {
@@ -135,8 +151,10 @@ static bool lacks_entry(const Node *node, void *context) {
         const Function *body = op->body ? simplify(search->spec, op->body) : NULL;
         return body && find_node(&body->body, lacks_entry, search);
     }
-    Mask read = tensors_among(op->signature->parameters) & ~op_metadata_parameters(search->spec, op);
-    if (op->promotion != PROMOTE_BOOL && tensors_among(op->signature->returns) && can_be_floating(op, read))
+    Mask read =
+        tensors_among(op->signature->parameters) & ~op_metadata_parameters(search->spec, op);
+    if (op->promotion != PROMOTE_BOOL && tensors_among(op->signature->returns) &&
+        can_be_floating(op, read))
         search->found = op;
     return search->found;
 }

@@ -26,7 +26,8 @@ Source *open_source(Run *run, const char *path) {
 /* After this, unknown names would be reported in every formula. */
 static bool has_unreadable_file(const Diagnostics *diagnostics) {
     EACH(diagnostic, diagnostics->found)
-        if (!diagnostic.subject.span.text && (diagnostic.rule == RULE_YAML_SYNTAX || diagnostic.rule == RULE_LIMIT_EXCEEDED))
+        if (!diagnostic.subject.span.text &&
+            (diagnostic.rule == RULE_YAML_SYNTAX || diagnostic.rule == RULE_LIMIT_EXCEEDED))
             return true;
     return false;
 }
@@ -89,7 +90,9 @@ bool compile_spec(Run *run) {
         return false;
     name_derivatives(spec);
     EACH(op, spec->ops)
-        if (op->item && !op->is_internal && (spec->generating ? is_differentiable(spec, op) : op->expression && yaml_get(op->item, "test")))
+        if (op->item && !op->is_internal &&
+            (spec->generating ? is_differentiable(spec, op)
+                              : op->expression && yaml_get(op->item, "test")))
             lower_test(spec, op);
     return true;
 }
@@ -122,7 +125,8 @@ static bool need_selected_ops(Run *run, Planner *planner) {
     int error = 0;
     PCRE2_SIZE offset = 0;
     PCRE2_UCHAR message[128];
-    pcre2_code *pattern = pcre2_compile((PCRE2_SPTR)run->options.select, PCRE2_ZERO_TERMINATED, 0, &error, &offset, NULL);
+    pcre2_code *pattern = pcre2_compile((PCRE2_SPTR)run->options.select, PCRE2_ZERO_TERMINATED, 0,
+                                        &error, &offset, NULL);
     if (!pattern) {
         pcre2_get_error_message(error, message, sizeof message);
         return give_up(run, "--select: %s at offset %zu", (const char *)message, (size_t)offset);
@@ -133,13 +137,16 @@ static bool need_selected_ops(Run *run, Planner *planner) {
         arena_exhausted(run->arena);
     arena_defer(run->arena, free_match, match);
     EACH(op, run->spec.ops) {
-        error = pcre2_match(pattern, (PCRE2_SPTR)op_name(op), PCRE2_ZERO_TERMINATED, 0, 0, match, NULL);
+        error =
+            pcre2_match(pattern, (PCRE2_SPTR)op_name(op), PCRE2_ZERO_TERMINATED, 0, 0, match, NULL);
         if (error >= 0)
             need_op(planner, op);
-        else if (error != PCRE2_ERROR_NOMATCH && pcre2_get_error_message(error, message, sizeof message))
+        else if (error != PCRE2_ERROR_NOMATCH &&
+                 pcre2_get_error_message(error, message, sizeof message))
             return give_up(run, "--select: %s", (const char *)message);
     }
-    return planner->plans.count > 0 || give_up(run, "--select: no op matches '%s'", run->options.select);
+    return planner->plans.count > 0 ||
+           give_up(run, "--select: no op matches '%s'", run->options.select);
 }
 
 static int compare_plans(const void *left, const void *right) {
@@ -160,7 +167,8 @@ bool plan_spec(Run *run, Plans *plans) {
     }
     check_plans(&run->spec, planner.plans);
     if (planner.plans.count)
-        qsort((void *)planner.plans.items, (size_t)planner.plans.count, sizeof(Plan *), compare_plans);
+        qsort((void *)planner.plans.items, (size_t)planner.plans.count, sizeof(Plan *),
+              compare_plans);
     *plans = planner.plans;
     return true;
 }

@@ -1,5 +1,5 @@
-/* `gen --import`: someone else's entries in place of ours. Their mistakes are not errors of this run,
- * but reasons to leave an entry out. */
+/* `gen --import`: someone else's entries in place of ours. Their mistakes are not errors of this
+ * run, but reasons to leave an entry out. */
 #include "cli/run.h"
 #include "derive/derive.h"
 #include "lower/lower.h"
@@ -8,14 +8,16 @@
 static const char *first_error(const Diagnostics *diagnostics, int from, const char *subject) {
     for (int i = from; i < diagnostics->found.count; i++) {
         const Diagnostic *diagnostic = &diagnostics->found.items[i];
-        if (rules[diagnostic->rule].severity == SEVERITY_ERROR && diagnostic->subject.name && same(diagnostic->subject.name, subject))
+        if (rules[diagnostic->rule].severity == SEVERITY_ERROR && diagnostic->subject.name &&
+            same(diagnostic->subject.name, subject))
             return diagnostic->message;
     }
     return "it has a mistake";
 }
 
 /* NULL if all of them can be compiled. */
-static const char *find_obstacle(Spec *spec, Formulas formulas, const char *op, int first_diagnostic) {
+static const char *find_obstacle(Spec *spec, Formulas formulas, const char *op,
+                                 int first_diagnostic) {
     EACH(formula, formulas) {
         if (formula->kind != FORMULA_EXPRESSION)
             continue;
@@ -43,8 +45,9 @@ static const char *try_entry(Spec *spec, Derivative *derivative) {
     if (derivative->has_mistake)
         return first_error(spec->diagnostics, 0, name);
     lower_derivative(spec, derivative);
-    const char *obstacle = derivative->has_mistake ? first_error(spec->diagnostics, first, name)
-                                                   : find_obstacle(spec, derivative->gradients, name, first);
+    const char *obstacle = derivative->has_mistake
+                               ? first_error(spec->diagnostics, first, name)
+                               : find_obstacle(spec, derivative->gradients, name, first);
     if (obstacle)
         return obstacle;
     lint_derivative(spec, derivative);
@@ -72,11 +75,14 @@ static void sort_out(Run *run, const Diagnostics *theirs, int loaded) {
     for (int i = 0; i < loaded; i++) {
         const Diagnostic *diagnostic = &theirs->found.items[i];
         if (!diagnostic->subject.span.text && diagnostic->rule != RULE_DUPLICATE_KEY)
-            report(&run->diagnostics, diagnostic->rule, diagnostic->span, "%s", diagnostic->message);
+            report(&run->diagnostics, diagnostic->rule, diagnostic->span, "%s",
+                   diagnostic->message);
         else if (diagnostic->rule == RULE_SCHEMA_MISMATCH)
-            append_format(&run->output, "left out %s: its schema differs from ours\n", diagnostic->subject.name);
+            append_format(&run->output, "left out %s: its schema differs from ours\n",
+                          diagnostic->subject.name);
         else if (!diagnostic->subject.name)
-            append_format(&run->output, "left out line %d: %s\n", span_start(run->arena, diagnostic->span).line, diagnostic->message);
+            append_format(&run->output, "left out line %d: %s\n",
+                          span_start(run->arena, diagnostic->span).line, diagnostic->message);
     }
 }
 

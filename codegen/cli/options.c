@@ -14,9 +14,24 @@ const char usage_text[] =
     "       derivc rule [NAME | --markdown]\n"
     "\n"
     "SPEC is a derivatives file, then any number of schema files and .dv scripts.\n"
-    "Exit status: 0 clean or warnings only, 1 errors in the spec, 2 wrong usage or unreadable file.\n";
+    "Exit status: 0 clean or warnings only, 1 errors in the spec, 2 wrong usage or unreadable "
+    "file.\n";
 
-enum { HELPERS, FORMAT, ALLOW, DENY_WARNINGS, BASELINE, OUT, SELECT, IMPORT, JSON, IR, MARKDOWN, HELP, FLAG_COUNT };
+enum {
+    HELPERS,
+    FORMAT,
+    ALLOW,
+    DENY_WARNINGS,
+    BASELINE,
+    OUT,
+    SELECT,
+    IMPORT,
+    JSON,
+    IR,
+    MARKDOWN,
+    HELP,
+    FLAG_COUNT
+};
 
 static const struct {
     const char *name;
@@ -47,13 +62,21 @@ const char *describe_unknown_rule(Arena *arena, const char *name) {
     Suggestion suggestion = {.word = name};
     for (int i = 0; i < RULE_COUNT; i++)
         suggest(&suggestion, rules[i].name);
-    return format(arena, "no rule is named '%s'%s", name, suggestion.best ? suggestion_text(arena, &suggestion) : "; 'derivc rule' lists them");
+    return format(arena, "no rule is named '%s'%s", name,
+                  suggestion.best ? suggestion_text(arena, &suggestion)
+                                  : "; 'derivc rule' lists them");
 }
 
 static const char *apply_flag(Arena *arena, Options *options, int flag, const char *value) {
     static const char *const formats[] = {"text", "json", "sarif", "github"};
-    const char **const values[FLAG_COUNT] = {[BASELINE] = &options->baseline, [OUT] = &options->out, [SELECT] = &options->select, [IMPORT] = &options->import};
-    bool *const switches[FLAG_COUNT] = {[DENY_WARNINGS] = &options->deny_warnings, [JSON] = &options->json, [IR] = &options->ir, [MARKDOWN] = &options->markdown};
+    const char **const values[FLAG_COUNT] = {[BASELINE] = &options->baseline,
+                                             [OUT] = &options->out,
+                                             [SELECT] = &options->select,
+                                             [IMPORT] = &options->import};
+    bool *const switches[FLAG_COUNT] = {[DENY_WARNINGS] = &options->deny_warnings,
+                                        [JSON] = &options->json,
+                                        [IR] = &options->ir,
+                                        [MARKDOWN] = &options->markdown};
     if (values[flag]) {
         *values[flag] = value;
     } else if (switches[flag]) {
@@ -67,7 +90,8 @@ static const char *apply_flag(Arena *arena, Options *options, int flag, const ch
     } else if (flag == FORMAT) {
         int found = find_word(value, formats, COUNT_OF(formats));
         if (found < 0)
-            return format(arena, "'%s' is not a format; they are text, json, sarif and github", value);
+            return format(arena, "'%s' is not a format; they are text, json, sarif and github",
+                          value);
         options->format = (Format)found;
     } else {
         options->command = COMMAND_HELP;
@@ -85,16 +109,20 @@ static const char *check_operands(Options *options) {
     if (options->command == COMMAND_RULE)
         return options->files.count ? "'rule' takes one name" : NULL;
     if (options->files.count == 0)
-        return options->command == COMMAND_EXPLAIN ? "name an op, and then a derivatives file" : "name a derivatives file";
+        return options->command == COMMAND_EXPLAIN ? "name an op, and then a derivatives file"
+                                                   : "name a derivatives file";
     if (ends_with(options->files.items[0], ".dv"))
         return "the derivatives file comes first, before any script";
     if (options->command == COMMAND_GEN && (!options->out || !*options->out))
         return "'gen' needs --out DIR";
-    return options->command == COMMAND_DUMP && options->json == options->ir ? "'dump' needs one of --json and --ir" : NULL;
+    return options->command == COMMAND_DUMP && options->json == options->ir
+               ? "'dump' needs one of --json and --ir"
+               : NULL;
 }
 
 const char *parse_options(Arena *arena, int count, char **words, Options *options) {
-    static const char *const commands[] = {"check", "gen", "dump", "explain", "rule", "--help", "--version"};
+    static const char *const commands[] = {"check", "gen",    "dump",     "explain",
+                                           "rule",  "--help", "--version"};
     if (count < 2)
         return "name a command";
     const char *name = is_one_of(words[1], "help -h") ? "--help" : words[1];
@@ -116,9 +144,11 @@ const char *parse_options(Arena *arena, int count, char **words, Options *option
         if (found == OPERAND)
             PUSH(arena, options->files, optarg);
         else if (found < FIRST_FLAG)
-            problem = format(arena, found == ':' ? "'%s' needs a value" : "'%s' is not an option", words[optind]);
+            problem = format(arena, found == ':' ? "'%s' needs a value" : "'%s' is not an option",
+                             words[optind]);
         else if (!is_one_of(name, flags[found - FIRST_FLAG].commands))
-            problem = format(arena, "'%s' has no option --%s", name, flags[found - FIRST_FLAG].name);
+            problem =
+                format(arena, "'%s' has no option --%s", name, flags[found - FIRST_FLAG].name);
         else
             problem = apply_flag(arena, options, found - FIRST_FLAG, optarg);
         if (problem)

@@ -18,7 +18,8 @@ static bool make_folders(Run *run, const char *folder) {
 
 static bool is_unchanged(Arena *arena, const char *path, const Buffer *text) {
     const Source *old = source_read(arena, path);
-    return old && (size_t)old->length == text->length && memcmp(old->bytes, text->chars, text->length) == 0;
+    return old && (size_t)old->length == text->length &&
+           memcmp(old->bytes, text->chars, text->length) == 0;
 }
 
 static bool write_file(const char *path, const Buffer *text) {
@@ -42,7 +43,8 @@ bool write_files(Run *run, OutputFiles files) {
     EACH(file, files) {
         const char *path = format(run->arena, "%s/%s", run->options.out, file->name);
         if (!is_unchanged(run->arena, path, &file->writer.buffer))
-            PUSH(run->arena, changes, (Change){path, concatenate(run->arena, path, ".new"), &file->writer.buffer});
+            PUSH(run->arena, changes,
+                 (Change){path, concatenate(run->arena, path, ".new"), &file->writer.buffer});
     }
     const char *failed = NULL;
     EACH(change, changes)

@@ -13,12 +13,14 @@ bool give_up(Run *run, const char *pattern, ...) {
 
 /* Errors that leave the spec fit to compile. The others stop `gen` even where they are allowed. */
 static bool can_be_allowed(const Run *run, Rule rule) {
-    return !run->spec.generating || rules[rule].severity == SEVERITY_WARNING || rule == RULE_UNKNOWN_KEY;
+    return !run->spec.generating || rules[rule].severity == SEVERITY_WARNING ||
+           rule == RULE_UNKNOWN_KEY;
 }
 
 static bool is_wanted(const Diagnostic *diagnostic, void *context) {
     Run *run = context;
-    bool is_allowed = run->options.allowed[diagnostic->rule] || is_allowed_by_comment(run->arena, diagnostic);
+    bool is_allowed =
+        run->options.allowed[diagnostic->rule] || is_allowed_by_comment(run->arena, diagnostic);
     return !is_allowed || !can_be_allowed(run, diagnostic->rule);
 }
 
@@ -30,7 +32,8 @@ static bool settle(Run *run) {
     const Source *baseline = run->options.baseline ? open_source(run, run->options.baseline) : NULL;
     const char *problem = baseline ? apply_baseline(diagnostics, baseline) : NULL;
     if (problem)
-        give_up(run, "'%s' is no baseline: %s; make one with 'derivc check --format json'", baseline->path, problem);
+        give_up(run, "'%s' is no baseline: %s; make one with 'derivc check --format json'",
+                baseline->path, problem);
     return (run->options.deny_warnings ? diagnostics->found.count : diagnostics->error_count) == 0;
 }
 
@@ -75,7 +78,9 @@ static void describe(Run *run, bool passes) {
 static int run_on_spec(Run *run) {
     Command command = run->options.command;
     run->diagnostics = (Diagnostics){.arena = run->arena};
-    run->spec = (Spec){.arena = run->arena, .diagnostics = &run->diagnostics, .generating = command == COMMAND_GEN};
+    run->spec = (Spec){.arena = run->arena,
+                       .diagnostics = &run->diagnostics,
+                       .generating = command == COMMAND_GEN};
     if (!compile_spec(run))
         return EXIT_USAGE;
     bool passes = settle(run);

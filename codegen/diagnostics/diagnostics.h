@@ -31,9 +31,8 @@ typedef struct {
 
 __attribute__((format(printf, 4, 5))) void report(Diagnostics *diagnostics, Rule rule, Span span,
                                                   const char *pattern, ...);
-__attribute__((format(printf, 4, 0))) void report_list(Diagnostics *diagnostics, Rule rule,
-                                                       Span span, const char *pattern,
-                                                       va_list arguments);
+__attribute__((format(printf, 4, 0))) void
+report_list(Diagnostics *diagnostics, Rule rule, Span span, const char *pattern, va_list arguments);
 
 /* The words of a span for a message: on one line, and cut short if they are long. */
 const char *excerpt(Arena *arena, Span span);

@@ -3,7 +3,8 @@
 #include "support/strings.h"
 
 const RuleInfo rules[RULE_COUNT] = {
-#define RULE(id, name_, severity_, ...) {.name = (name_), .severity = SEVERITY_##severity_, __VA_ARGS__},
+#define RULE(id, name_, severity_, ...) \
+    {.name = (name_), .severity = SEVERITY_##severity_, __VA_ARGS__},
 #include "diagnostics/rules.def"
 #undef RULE
 };

@@ -1,4 +1,5 @@
-/* The lint rules. rules.def declares each once, for diagnostics, `derivc rule` and docs/rules.md. */
+/* The lint rules. rules.def declares each once, for diagnostics, `derivc rule` and docs/rules.md.
+ */
 #ifndef DERIVC_DIAGNOSTICS_RULES_H
 #define DERIVC_DIAGNOSTICS_RULES_H
 

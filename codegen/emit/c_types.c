@@ -42,7 +42,8 @@ const char *c_type(const Type *type) {
 }
 
 const char *value_member(const Type *type) {
-    return is_list(type) ? forms_of(without_optional(type)->item)->list_member : forms_of(type)->member;
+    return is_list(type) ? forms_of(without_optional(type)->item)->list_member
+                         : forms_of(type)->member;
 }
 
 const char *c_declaration(Arena *arena, const char *type, const char *name) {
@@ -94,10 +95,15 @@ const char *c_constant(Arena *arena, Literal literal, const Type *type) {
     else if (literal.kind == LITERAL_BOOL)
         text = literal.integer ? "true" : "false";
     else
-        text = literal.integer == INT64_MIN ? "INT64_MIN" : format(arena, "%lld", (long long)literal.integer);
+        text = literal.integer == INT64_MIN ? "INT64_MIN"
+                                            : format(arena, "%lld", (long long)literal.integer);
     if (!is_boxed(type))
         return text;
-    return format(arena, "dv_%s(%s)", literal.kind == LITERAL_FLOAT ? "float" : literal.kind == LITERAL_INT ? "int" : "bool", text);
+    return format(arena, "dv_%s(%s)",
+                  literal.kind == LITERAL_FLOAT ? "float"
+                  : literal.kind == LITERAL_INT ? "int"
+                                                : "bool",
+                  text);
 }
 
 const char *c_name(Arena *arena, const Op *op) {
@@ -129,15 +135,20 @@ const char *full_function(Arena *arena, const Op *op) {
 
 const char *c_result_type(Arena *arena, const Op *op) {
     int count = op->signature->returns.count;
-    return count == 0 ? "void" : count == 1 ? c_type(return_of(op, 0)->type) : format(arena, "dv_%s_result", c_name(arena, op));
+    return count == 0   ? "void"
+           : count == 1 ? c_type(return_of(op, 0)->type)
+                        : format(arena, "dv_%s_result", c_name(arena, op));
 }
 
 const char *c_prototype(Arena *arena, const Op *op, const char *function, bool with_defaults) {
     Buffer text = {.arena = arena};
-    append_format(&text, "%s(dv_scope *scope", c_declaration(arena, c_result_type(arena, op), function));
+    append_format(&text, "%s(dv_scope *scope",
+                  c_declaration(arena, c_result_type(arena, op), function));
     EACH(parameter, op->signature->parameters)
         if (is_c_parameter(&parameter, with_defaults))
-            append_item(&text, ", ", c_declaration(arena, c_type(parameter.type), c_identifier(arena, parameter.name)));
+            append_item(
+                &text, ", ",
+                c_declaration(arena, c_type(parameter.type), c_identifier(arena, parameter.name)));
     append(&text, ")");
     return buffer_text(&text);
 }

@@ -8,8 +8,10 @@ enum { MOST_PARAMETERS = 32, MOST_RETURNS = 16, MOST_OPERANDS = 16 };
 
 static bool has_c_form(Values values) {
     EACH(value, values)
-        if (!c_type(value->type) || (is_literal(value, LITERAL_SYMBOL) && value->type->kind == TYPE_OPAQUE) ||
-            (is_literal(value, LITERAL_SYMBOL) && !is_placement(value->type) && starts_with(value->literal.string, "k")))
+        if (!c_type(value->type) ||
+            (is_literal(value, LITERAL_SYMBOL) && value->type->kind == TYPE_OPAQUE) ||
+            (is_literal(value, LITERAL_SYMBOL) && !is_placement(value->type) &&
+             starts_with(value->literal.string, "k")))
             return false;
     return true;
 }
@@ -20,7 +22,8 @@ static bool is_uncompilable(const Node *node, void *in_loop) {
     if (node->kind == NODE_OP)
         return in_loop || !node->op->item;
     if (is_primitive(node, PRIMITIVE_CONVERT))
-        return node->inputs.count != 1 || node->outputs.count != 1 || !can_convert(node->inputs.items[0]->type, node->outputs.items[0]->type);
+        return node->inputs.count != 1 || node->outputs.count != 1 ||
+               !can_convert(node->inputs.items[0]->type, node->outputs.items[0]->type);
     if (is_primitive(node, PRIMITIVE_EQUAL) || is_primitive(node, PRIMITIVE_IS_NONE))
         return is_placement(node->inputs.items[0]->type);
     return in_loop && node->outputs.count && is_list(node->outputs.items[0]->type);
@@ -33,23 +36,29 @@ const Node *find_uncompilable(const Function *function) {
 const char *describe_uncompilable(Arena *arena, const Node *node) {
     if (node->kind == NODE_OPAQUE || node->kind == NODE_OP)
         return format(arena, "'%s' has no implementation here", node->name);
-    return format(arena, "'%s' involves a type that generated code does not have here", excerpt(arena, node->span));
+    return format(arena, "'%s' involves a type that generated code does not have here",
+                  excerpt(arena, node->span));
 }
 
 static void check_parameters(Spec *spec, const Op *op, Parameters parameters, int most) {
     Table names = {0};
     if (parameters.count > most)
         report(spec->diagnostics, RULE_LIMIT_EXCEEDED, op->signature->name_span,
-               "a compiled op has at most %d parameters and %d returns", MOST_PARAMETERS, MOST_RETURNS);
+               "a compiled op has at most %d parameters and %d returns", MOST_PARAMETERS,
+               MOST_RETURNS);
     EACH(parameter, parameters) {
         if (!value_member(parameter.type))
-            report(spec->diagnostics, RULE_CANNOT_COMPILE, parameter.span, "the runtime has no form for the type of '%s' (%s)",
-                   parameter.name, type_name(spec->arena, parameter.type));
-        else if (parameter.default_value && !is_placement(parameter.type) && !lower_default(spec, &parameter))
-            report(spec->diagnostics, RULE_WRONG_TYPE, parameter.default_value->span, "the default of '%s' should be a constant of type %s",
-                   parameter.name, type_name(spec->arena, parameter.type));
+            report(spec->diagnostics, RULE_CANNOT_COMPILE, parameter.span,
+                   "the runtime has no form for the type of '%s' (%s)", parameter.name,
+                   type_name(spec->arena, parameter.type));
+        else if (parameter.default_value && !is_placement(parameter.type) &&
+                 !lower_default(spec, &parameter))
+            report(spec->diagnostics, RULE_WRONG_TYPE, parameter.default_value->span,
+                   "the default of '%s' should be a constant of type %s", parameter.name,
+                   type_name(spec->arena, parameter.type));
         if (table_count(spec->arena, &names, c_identifier(spec->arena, parameter.name)))
-            report(spec->diagnostics, RULE_C_NAME_CLASH, parameter.span, "'%s' has the same name in C as another parameter", parameter.name);
+            report(spec->diagnostics, RULE_C_NAME_CLASH, parameter.span,
+                   "'%s' has the same name in C as another parameter", parameter.name);
     }
 }
 
@@ -58,15 +67,22 @@ static void check_implementation(Spec *spec, const Plan *plan) {
     Span name = op->signature->name_span;
     if (op->implementation == IMPLEMENTATION_NONE)
         report(spec->diagnostics, RULE_MISSING_IMPLEMENTATION, name,
-               "'%s' needs 'elementwise:', 'dispatch: {CPU: function}', or %s with the same parameter types", op_name(op),
+               "'%s' needs 'elementwise:', 'dispatch: {CPU: function}', or %s with the same "
+               "parameter types",
+               op_name(op),
                is_in_place(op) ? "an op without the '_'" : "a script function of its name");
     if (plan->loop && plan->loop->inputs.count + op->signature->returns.count > MOST_OPERANDS)
-        report(spec->diagnostics, RULE_LIMIT_EXCEEDED, name, "an elementwise op has at most %d tensors, with its outputs", MOST_OPERANDS);
+        report(spec->diagnostics, RULE_LIMIT_EXCEEDED, name,
+               "an elementwise op has at most %d tensors, with its outputs", MOST_OPERANDS);
     if (plan->derivative && op->functional)
-        report(spec->diagnostics, RULE_CANNOT_COMPILE, plan->derivative->span, "'%s' uses the entry of '%s'; remove this one", op_name(op), op_name(op->functional));
-    else if (plan->derivative && plan->derivative->inputs && changes_an_argument(op) && return_of(op, 0)->mutable)
         report(spec->diagnostics, RULE_CANNOT_COMPILE, plan->derivative->span,
-               "an in-place kernel cannot be differentiated; declare the op without the '_', and give that the kernel and the entry");
+               "'%s' uses the entry of '%s'; remove this one", op_name(op),
+               op_name(op->functional));
+    else if (plan->derivative && plan->derivative->inputs && changes_an_argument(op) &&
+             return_of(op, 0)->is_mutable)
+        report(spec->diagnostics, RULE_CANNOT_COMPILE, plan->derivative->span,
+               "an in-place kernel cannot be differentiated; declare the op without the '_', and "
+               "give that the kernel and the entry");
 }
 
 static void claim_name(Spec *spec, Table *owners, const Op *op, const char *name) {
@@ -74,11 +90,15 @@ static void claim_name(Spec *spec, Table *owners, const Op *op, const char *name
     const Yaml *chosen = op->item ? yaml_get(op->item, "c_name") : NULL;
     Span span = chosen ? yaml_span(chosen) : op->signature->name_span;
     if (!is_identifier(name))
-        report(spec->diagnostics, RULE_C_NAME_CLASH, span, "'c_name' may have only letters, digits and '_'");
+        report(spec->diagnostics, RULE_C_NAME_CLASH, span,
+               "'c_name' may have only letters, digits and '_'");
     else if (*owner)
-        report(spec->diagnostics, RULE_C_NAME_CLASH, span, "'%s' is also the C name of '%s'; set 'c_name' on one of them", name, op_name(*owner));
+        report(spec->diagnostics, RULE_C_NAME_CLASH, span,
+               "'%s' is also the C name of '%s'; set 'c_name' on one of them", name,
+               op_name(*owner));
     else if (is_one_of(name, RUNTIME_NAMES))
-        report(spec->diagnostics, RULE_C_NAME_CLASH, span, "the runtime already has a '%s'; set 'c_name' to something else", name);
+        report(spec->diagnostics, RULE_C_NAME_CLASH, span,
+               "the runtime already has a '%s'; set 'c_name' to something else", name);
     *owner = (void *)op;
 }
 
@@ -104,13 +124,15 @@ static bool closes_cycle(const Node *node, void *context);
 
 static void search_op(Recursion *recursion, const Op *op) {
     Spec *spec = recursion->spec;
-    const Function *body = op->body && !table_get(&recursion->states, op_name(op)) ? simplify(spec, op->body) : NULL;
+    const Function *body =
+        op->body && !table_get(&recursion->states, op_name(op)) ? simplify(spec, op->body) : NULL;
     if (!body)
         return;
     *table_slot(spec->arena, &recursion->states, op_name(op)) = (void *)op;
     const Node *call = find_node(&body->body, closes_cycle, recursion);
     if (call)
-        report(spec->diagnostics, RULE_RECURSION, call->span, "'%s' is called from within itself; write a loop or a helper", call->name);
+        report(spec->diagnostics, RULE_RECURSION, call->span,
+               "'%s' is called from within itself; write a loop or a helper", call->name);
     *table_slot(spec->arena, &recursion->states, op_name(op)) = &recursion->states;
 }
 
@@ -139,6 +161,7 @@ void check_plans(Spec *spec, Plans plans) {
         if (!node && plan->loop)
             node = find_node(&plan->loop->prologue, is_uncompilable, plan->loop);
         if (node)
-            report(spec->diagnostics, RULE_CANNOT_COMPILE, node->span, "%s", describe_uncompilable(spec->arena, node));
+            report(spec->diagnostics, RULE_CANNOT_COMPILE, node->span, "%s",
+                   describe_uncompilable(spec->arena, node));
     }
 }

@@ -6,7 +6,12 @@ static void quote_formulas(Writer *writer, Formulas formulas, Mask targets) {
     Arena *arena = writer->buffer.arena;
     EACH(formula, formulas)
         if (mask_of(formula->targets) & targets && formula->text)
-            line(writer, "/* %s: %s */", c_comment(arena, span_text(arena, formula->key)), c_comment(arena, formula->text->chars));
+            line(writer, "/* %s: %s */", c_comment(arena, span_text(arena, formula->key)),
+                 c_comment(arena, formula->text->chars));
+}
+
+static bool always_raises(const Function *function) {
+    return function->unimplemented && block_raises(&function->body);
 }
 
 static void emit_saved(Writer *writer, const Plan *plan, const char *name) {
@@ -15,8 +20,9 @@ static void emit_saved(Writer *writer, const Plan *plan, const char *name) {
     for (int i = 0; i < frame_of(op).seeds; i++) {
         Reads reads = plan->saved ? plan->saved[i] : (Reads){0};
         int output = i - frame_of(op).results;
-        line(writer, "{.values_for = 0x%llx, .metadata_for = 0x%llx}, /* %s */", (unsigned long long)reads.values,
-             (unsigned long long)reads.metadata, output < 0 ? parameter_of(op, i)->name : result_name(op, output));
+        line(writer, "{.values_for = 0x%llx, .metadata_for = 0x%llx}, /* %s */",
+             (unsigned long long)reads.values, (unsigned long long)reads.metadata,
+             output < 0 ? parameter_of(op, i)->name : result_name(op, output));
     }
     line(writer, "};");
 }
@@ -31,7 +37,8 @@ static void emit_fused(Writer *writer, const Plan *plan, const char *name) {
     }
     line(writer, "static const dv_fused_backward gradient_loops_of_%s[] = {", name);
     for (int i = 0; i < kernels.count; i++)
-        line(writer, "{.computes = 0x%llx, .kernel = %s},", (unsigned long long)plan->gradient_loops.items[i]->computes, kernels.items[i]);
+        line(writer, "{.computes = 0x%llx, .kernel = %s},",
+             (unsigned long long)plan->gradient_loops.items[i]->computes, kernels.items[i]);
     line(writer, "};");
 }
 
@@ -42,11 +49,13 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
     const char *name = c_name(arena, plan->op);
     if (plan->gradients) {
         quote_formulas(writer, derivative->gradients, derivative->inputs);
-        emit_body(writer, concatenate(arena, "gradients_of_", name), plan->gradients, derivative->inputs, frame_of(plan->op).wanted);
+        emit_body(writer, concatenate(arena, "gradients_of_", name), plan->gradients,
+                  derivative->inputs, frame_of(plan->op).wanted);
     }
     if (plan->tangents) {
         quote_formulas(writer, derivative->tangents, derivative->outputs);
-        emit_body(writer, concatenate(arena, "tangents_of_", name), plan->tangents, derivative->outputs, -1);
+        emit_body(writer, concatenate(arena, "tangents_of_", name), plan->tangents,
+                  derivative->outputs, -1);
     }
     if (plan->gradient_loops.count)
         emit_fused(writer, plan, name);
@@ -54,17 +63,24 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
         emit_saved(writer, plan, name);
     line(writer, "extern const dv_origin dv_origin_of_%s;", name);
     line(writer, "static const dv_derivative derivative_of_%s = {", name);
-    line(writer, ".node_name = \"%s\",", derivative->node_name ? derivative->node_name : "NotImplemented");
+    line(writer, ".node_name = \"%s\",",
+         derivative->node_name ? derivative->node_name : "NotImplemented");
     line(writer, ".origin = &dv_origin_of_%s,", name);
-    line(writer, ".inputs = 0x%llx, .ignored_inputs = 0x%llx, .outputs = 0x%llx,", (unsigned long long)derivative->inputs,
-         (unsigned long long)derivative->non_differentiable, (unsigned long long)derivative->outputs);
+    line(writer, ".inputs = 0x%llx, .ignored_inputs = 0x%llx, .outputs = 0x%llx,",
+         (unsigned long long)derivative->inputs, (unsigned long long)derivative->non_differentiable,
+         (unsigned long long)derivative->outputs);
+    Mask unimplemented = 0;
+    EACH(formula, derivative->gradients)
+        unimplemented |= always_raises(formula->function) ? mask_of(formula->targets) : 0;
+    if (unimplemented)
+        line(writer, ".unimplemented_inputs = 0x%llx,", (unsigned long long)unimplemented);
     if (frame_of(plan->op).seeds)
         line(writer, ".saved = saved_by_%s,", name);
     if (plan->gradients)
         line(writer, ".backward = gradients_of_%s,", name);
     if (plan->gradient_loops.count)
-        line(writer, ".fused = gradient_loops_of_%s, .fused_count = %d, .passed_inputs = 0x%llx,", name,
-             plan->gradient_loops.count, (unsigned long long)plan->passed_inputs);
+        line(writer, ".fused = gradient_loops_of_%s, .fused_count = %d, .passed_inputs = 0x%llx,",
+             name, plan->gradient_loops.count, (unsigned long long)plan->passed_inputs);
     line(writer, ".tangent_rule = DV_TANGENT_%s,", tangent_rules[plan->tangent_rule]);
     if (plan->tangents)
         line(writer, ".tangent = tangents_of_%s,", name);

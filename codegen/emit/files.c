@@ -31,7 +31,8 @@ OutputFiles emit_files(Spec *spec, Plans plans) {
         add_source(arena, &files, format(arena, "ops_%02d.c", i), true);
     /* An op's file follows from its name alone, so that adding one moves no other. */
     EACH(plan, plans)
-        emit_op(spec, &files.items[hash_string(plan->op->signature->name) % OP_FILES]->writer, plan);
+        emit_op(spec, &files.items[hash_string(plan->op->signature->name) % OP_FILES]->writer,
+                plan);
     emit_public_header(add_file(arena, &files, "derivc_ops.h"), plans);
     emit_kernel_header(add_file(arena, &files, "derivc_kernels.h"), plans);
     emit_registry(add_source(arena, &files, "registry.c", false), plans);

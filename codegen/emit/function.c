@@ -31,7 +31,8 @@ static bool only_borrows(const Node *node, const Value *value) {
     if (holds_tensors(value->type))
         return !holds_tensors(output) && !is_list(output);
     return node->primitive != PRIMITIVE_LIST && node->primitive != PRIMITIVE_SELECT &&
-           !(is_list(output) && is_list(without_optional(output)->item ? without_optional(output)->item : output));
+           !(is_list(output) &&
+             is_list(without_optional(output)->item ? without_optional(output)->item : output));
 }
 
 static void count_uses(Emitter *emitter, const Block *block, const Path *outer) {
@@ -53,7 +54,9 @@ static void count_uses(Emitter *emitter, const Block *block, const Path *outer) 
 
 Emitter start_emitter(Writer *writer, const Function *function, const Loop *loop) {
     Arena *arena = writer->buffer.arena;
-    Emitter emitter = {arena, writer, function, loop, NEW_ARRAY(arena, ValueInfo, function->value_count), {0}, {0}, {0}};
+    Emitter emitter = {
+        arena, writer, function, loop, NEW_ARRAY(arena, ValueInfo, function->value_count),
+        {0},   {0},    {0}};
     if (loop) {
         count_uses(&emitter, &loop->prologue, NULL);
         table_count(arena, &emitter.names, "count");
@@ -80,7 +83,8 @@ const char *use_as(Emitter *emitter, const Value *value, const Type *type) {
     const char *text = c_constant(emitter->arena, value->literal, type);
     double real = value->literal.real;
     if (emitter->loop && type == &float_type && value->literal.kind == LITERAL_FLOAT)
-        return format(emitter->arena, fabs(real) < 0x1p62 ? "(T)%s" : "DV_MATH(T, from_double)(%s)", text);
+        return format(emitter->arena, fabs(real) < 0x1p62 ? "(T)%s" : "DV_MATH(T, from_double)(%s)",
+                      text);
     return *text == '-' ? format(emitter->arena, "(%s)", text) : text;
 }
 
@@ -95,7 +99,8 @@ const char *bare(Arena *arena, const char *expression) {
         depth += (*at == '(') - (*at == ')');
     while (*++at && depth > 0 && *at != '"');
     bool is_wrapped = *expression == '(' && *at == '\0';
-    return is_wrapped ? arena_copy(arena, expression + 1, (size_t)(at - expression) - 2) : expression;
+    return is_wrapped ? arena_copy(arena, expression + 1, (size_t)(at - expression) - 2)
+                      : expression;
 }
 
 static const char *type_text(const Emitter *emitter, const Type *type) {
@@ -113,7 +118,9 @@ static void declare(Emitter *emitter, const Value *value, const char *initial) {
 
 static bool declare_growth(const Node *node, void *context) {
     Emitter *emitter = context;
-    const char *list = !is_primitive(node, PRIMITIVE_APPEND) ? NULL : node->outputs.items[0]->name ? node->outputs.items[0]->name : "list";
+    const char *list = !is_primitive(node, PRIMITIVE_APPEND) ? NULL
+                       : node->outputs.items[0]->name        ? node->outputs.items[0]->name
+                                                             : "list";
     if (list && !table_get(&emitter->growths, list)) {
         const char *name = variable_name(emitter, concatenate(emitter->arena, list, "_growth"));
         *table_slot(emitter->arena, &emitter->growths, list) = (void *)name;
@@ -139,7 +146,8 @@ void emit_parameters(Emitter *emitter, int first_flag) {
 
 /* A tensor that a call made and that is only lent to others can go after its last use. */
 static bool is_temporary(const Emitter *emitter, const Value *value) {
-    return !is_constant(value) && value->node && value->type == &tensor_type && !emitter->values[value->id].escapes &&
+    return !is_constant(value) && value->node && value->type == &tensor_type &&
+           !emitter->values[value->id].escapes &&
            (value->node->kind == NODE_OP || is_primitive(value->node, PRIMITIVE_WRAP_NUMBER));
 }
 
@@ -147,8 +155,8 @@ static void emit_primitive(Emitter *emitter, const Node *node) {
     const Value *output = node->outputs.items[0];
     ValueInfo *info = &emitter->values[output->id];
     const char *text = primitive_text(emitter, node);
-    bool can_move = primitive_class(node->primitive) != FALLIBLE && info->uses == 1 && info->user == info->home &&
-                    (!output->name || !emitter->loop);
+    bool can_move = primitive_class(node->primitive) != FALLIBLE && info->uses == 1 &&
+                    info->user == info->home && (!output->name || !emitter->loop);
     info->height = 1;
     EACH(input, node->inputs) {
         can_move &= !is_temporary(emitter, input);
@@ -173,7 +181,9 @@ static void emit_call(Emitter *emitter, const Node *node) {
     append_format(&call, "%s(scope", full_function(arena, op));
     for (int i = 0; i < node->inputs.count; i++)
         if (is_c_parameter(parameter_of(op, i), true))
-            append_item(&call, ", ", bare(arena, use_as(emitter, node->inputs.items[i], parameter_of(op, i)->type)));
+            append_item(
+                &call, ", ",
+                bare(arena, use_as(emitter, node->inputs.items[i], parameter_of(op, i)->type)));
         else if (!is_constant(node->inputs.items[i]))
             line(emitter->writer, "(void)%s;", use(emitter, node->inputs.items[i]));
     append(&call, ")");
@@ -185,27 +195,23 @@ static void emit_call(Emitter *emitter, const Node *node) {
     } else if (node->outputs.count == 1) {
         declare(emitter, node->outputs.items[0], call.chars);
     } else {
-        const char *name = variable_name(emitter, concatenate(arena, op->signature->name, "_results"));
+        const char *name =
+            variable_name(emitter, concatenate(arena, op->signature->name, "_results"));
         line(emitter->writer, "%s %s = %s;", c_result_type(arena, op), name, call.chars);
         for (int i = 0; i < node->outputs.count; i++)
-            emitter->values[node->outputs.items[i]->id].text = format(arena, "%s.%s", name, c_identifier(arena, return_of(op, i)->name));
+            emitter->values[node->outputs.items[i]->id].text =
+                format(arena, "%s.%s", name, c_identifier(arena, return_of(op, i)->name));
     }
-}
-
-static bool ends_in_raise(const Block *block) {
-    EACH(node, block->nodes)
-        if (node->kind == NODE_RAISE)
-            return true;
-    return false;
 }
 
 static void emit_branch(Emitter *emitter, const Node *node, int index) {
     const Block *block = &node->blocks[index];
     emit_block(emitter, block);
-    for (int i = 0; i < node->outputs.count && !ends_in_raise(block); i++) {
+    for (int i = 0; i < node->outputs.count && !block_raises(block); i++) {
         const Value *output = node->outputs.items[i];
         if (!is_literal(block->results.items[i], LITERAL_UNSET))
-            line(emitter->writer, "%s = %s;", use(emitter, output), bare(emitter->arena, use_as(emitter, block->results.items[i], output->type)));
+            line(emitter->writer, "%s = %s;", use(emitter, output),
+                 bare(emitter->arena, use_as(emitter, block->results.items[i], output->type)));
     }
 }
 
@@ -220,7 +226,8 @@ static void emit_if(Emitter *emitter, const Node *node) {
     Arena *arena = emitter->arena;
     for (int i = 0; i < node->outputs.count; i++) {
         const Value *output = node->outputs.items[i];
-        bool is_partial = is_literal(node->blocks[0].results.items[i], LITERAL_UNSET) || is_literal(node->blocks[1].results.items[i], LITERAL_UNSET);
+        bool is_partial = is_literal(node->blocks[0].results.items[i], LITERAL_UNSET) ||
+                          is_literal(node->blocks[1].results.items[i], LITERAL_UNSET);
         declare(emitter, output, is_partial ? c_constant(arena, (Literal){0}, output->type) : NULL);
     }
     EACH(decision, emitter->decisions) {
@@ -231,7 +238,8 @@ static void emit_if(Emitter *emitter, const Node *node) {
     }
     int first = is_empty_branch(&node->blocks[0]);
     const char *condition = use(emitter, node->inputs.items[0]);
-    line(emitter->writer, "if (%s) {", first ? concatenate(arena, "!", condition) : bare(arena, condition));
+    line(emitter->writer, "if (%s) {",
+         first ? concatenate(arena, "!", condition) : bare(arena, condition));
     emit_branch(emitter, node, first);
     if (!first && !is_empty_branch(&node->blocks[1])) {
         line(emitter->writer, "} else {");
@@ -244,7 +252,8 @@ static void emit_loop(Emitter *emitter, const Node *node) {
     Arena *arena = emitter->arena;
     Values variables = node->outputs;
     for (int i = 0; i < variables.count; i++)
-        declare(emitter, variables.items[i], use_as(emitter, node->inputs.items[i], variables.items[i]->type));
+        declare(emitter, variables.items[i],
+                use_as(emitter, node->inputs.items[i], variables.items[i]->type));
     /* After an error, values are zeros that might keep a loop going. */
     line(emitter->writer, emitter->loop ? "for (;;) {" : "while (!dv_failed(scope)) {");
     emit_block(emitter, &node->blocks[0]);
@@ -259,9 +268,12 @@ static void emit_loop(Emitter *emitter, const Node *node) {
         bool is_stale = false;
         for (int k = 0; k < i; k++)
             is_stale |= strstr(LAST(next), use(emitter, variables.items[k])) != NULL;
-        if (is_stale && !is_constant(value) && (value->node == node || emitter->values[value->id].height)) {
+        if (is_stale && !is_constant(value) &&
+            (value->node == node || emitter->values[value->id].height)) {
             const char *name = variable_name(emitter, "next");
-            line(emitter->writer, "%s = %s;", c_declaration(arena, type_text(emitter, variables.items[i]->type), name), LAST(next));
+            line(emitter->writer, "%s = %s;",
+                 c_declaration(arena, type_text(emitter, variables.items[i]->type), name),
+                 LAST(next));
             LAST(next) = name;
         }
     }
@@ -282,7 +294,9 @@ static void emit_node(Emitter *emitter, const Node *node) {
         emit_loop(emitter, node);
     } else {
         bool is_missing = starts_with(node->name, NOT_IMPLEMENTED_MESSAGE);
-        line(emitter->writer, "dv_fail(scope, %s, %s);", is_missing ? "DV_ERROR_UNSUPPORTED" : "DV_ERROR_ARGUMENT", message_text(emitter, node));
+        line(emitter->writer, "dv_fail(scope, %s, %s);",
+             is_missing ? "DV_ERROR_UNSUPPORTED" : "DV_ERROR_ARGUMENT",
+             message_text(emitter, node));
         line(emitter->writer, "return;");
     }
 }
@@ -307,7 +321,8 @@ void emit_block(Emitter *emitter, const Block *block) {
     }
 }
 
-void emit_body(Writer *writer, const char *name, const Function *function, Mask slots, int first_flag) {
+void emit_body(Writer *writer, const char *name, const Function *function, Mask slots,
+               int first_flag) {
     Emitter emitter = start_emitter(writer, function, NULL);
     line(writer, "static void %s(dv_scope *scope, const dv_value *in, dv_value *out) {", name);
     line(writer, "(void)scope, (void)in, (void)out;");
@@ -315,7 +330,8 @@ void emit_body(Writer *writer, const char *name, const Function *function, Mask 
     emit_block(&emitter, &function->body);
     EACH(result, function->body.results) {
         if (!is_literal(result, LITERAL_UNSET))
-            line(writer, "out[%d].%s = %s;", first_bit(slots), value_member(result->type), bare(emitter.arena, use(&emitter, result)));
+            line(writer, "out[%d].%s = %s;", first_bit(slots), value_member(result->type),
+                 bare(emitter.arena, use(&emitter, result)));
         slots &= slots - 1;
     }
     line(writer, "}");

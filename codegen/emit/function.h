@@ -11,8 +11,8 @@ typedef struct {
     const Block *user;    /* the block of its latest use */
     const Node *last_use; /* the statement, in its own block, that holds it */
     const Block *home;
-    int height;    /* of `text` as an expression */
-    bool escapes;  /* it is used by more than calls that only borrow it */
+    int height;   /* of `text` as an expression */
+    bool escapes; /* it is used by more than calls that only borrow it */
 } ValueInfo;
 
 typedef struct {
@@ -42,9 +42,11 @@ const char *bare(Arena *arena, const char *expression);
 const char *variable_name(Emitter *emitter, const char *hint);
 
 /* A dv_body. `slots` has the position in `out` of each result. */
-void emit_body(Writer *writer, const char *name, const Function *function, Mask slots, int first_flag);
+void emit_body(Writer *writer, const char *name, const Function *function, Mask slots,
+               int first_flag);
 /* Defines the loops, and returns the initialiser of their dv_fused. */
-const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool for_floats, bool for_integers);
+const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool for_floats,
+                       bool for_integers);
 
 /* ---- primitive.c ---- */
 

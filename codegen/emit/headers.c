@@ -3,7 +3,8 @@
 #include "emit/emit.h"
 
 /* The macro lets a caller pass a plain number where the function takes a dv_scalar. */
-static void declare_function(Writer *writer, const Op *op, const char *function, bool with_defaults) {
+static void declare_function(Writer *writer, const Op *op, const char *function,
+                             bool with_defaults) {
     Arena *arena = writer->buffer.arena;
     Buffer parameters = {.arena = arena};
     Buffer arguments = {.arena = arena};
@@ -16,9 +17,11 @@ static void declare_function(Writer *writer, const Op *op, const char *function,
         append_format(&parameters, ", %s", name);
         append_format(&arguments, is_boxed(parameter.type) ? ", DV_SCALAR(%s)" : ", %s", name);
     }
-    line(writer, "%s%s;", op->is_internal ? "" : "DV_API ", c_prototype(arena, op, function, with_defaults));
+    line(writer, "%s%s;", op->is_internal ? "" : "DV_API ",
+         c_prototype(arena, op, function, with_defaults));
     if (wraps)
-        line(writer, "#define %s(scope%s) %s(scope%s)", function, parameters.chars, function, arguments.chars);
+        line(writer, "#define %s(scope%s) %s(scope%s)", function, parameters.chars, function,
+             arguments.chars);
 }
 
 static void declare_functions(Writer *writer, const Op *op) {
@@ -28,7 +31,8 @@ static void declare_functions(Writer *writer, const Op *op) {
     if (op->signature->returns.count > 1) {
         line(writer, "typedef struct {");
         EACH(result, op->signature->returns)
-            line(writer, "%s;", c_declaration(arena, c_type(result.type), c_identifier(arena, result.name)));
+            line(writer, "%s;",
+                 c_declaration(arena, c_type(result.type), c_identifier(arena, result.name)));
         line(writer, "} %s;", c_result_type(arena, op));
     }
     if (has_short_form(op))

@@ -23,7 +23,8 @@ static const Value *find_open_condition(const Emitter *emitter, const Block *blo
         if (!condition || is_constant(condition) || emitter->loop->varies[condition->id])
             continue;
         const Decision *decision = find_decision(emitter, condition);
-        condition = decision ? find_open_condition(emitter, &node->blocks[!decision->holds]) : condition;
+        condition =
+            decision ? find_open_condition(emitter, &node->blocks[!decision->holds]) : condition;
         if (condition)
             return condition;
     }
@@ -32,8 +33,10 @@ static const Value *find_open_condition(const Emitter *emitter, const Block *blo
 
 static bool raises_on_settled_path(const Emitter *emitter, const Block *block) {
     EACH(node, block->nodes) {
-        const Decision *decision = node->kind == NODE_IF ? find_decision(emitter, node->inputs.items[0]) : NULL;
-        if (node->kind == NODE_RAISE || (decision && raises_on_settled_path(emitter, &node->blocks[!decision->holds])))
+        const Decision *decision =
+            node->kind == NODE_IF ? find_decision(emitter, node->inputs.items[0]) : NULL;
+        if (node->kind == NODE_RAISE ||
+            (decision && raises_on_settled_path(emitter, &node->blocks[!decision->holds])))
             return true;
     }
     return false;
@@ -45,7 +48,8 @@ static void emit_variants(LoopEmitter *loops) {
     Writer *writer = emitter->writer;
     const Block *body = &emitter->function->body;
     const Value *condition = find_open_condition(emitter, body);
-    if (condition && emitter->decisions.count < MOST_DECISIONS && ++loops->variants < MOST_VARIANTS) {
+    if (condition && emitter->decisions.count < MOST_DECISIONS &&
+        ++loops->variants < MOST_VARIANTS) {
         line(writer, "if (%s) {", bare(emitter->arena, use(emitter, condition)));
         PUSH(emitter->arena, emitter->decisions, (Decision){condition, true});
         emit_variants(loops);
@@ -56,19 +60,24 @@ static void emit_variants(LoopEmitter *loops) {
         line(writer, "}");
         return;
     }
-    line(writer, raises_on_settled_path(emitter, body) ? "for (int64_t element = 0; element < count; element++) {" : "DV_EACH_ELEMENT(element) {");
+    line(writer, raises_on_settled_path(emitter, body)
+                     ? "for (int64_t element = 0; element < count; element++) {"
+                     : "DV_EACH_ELEMENT(element) {");
     emit_block(emitter, body);
     for (int i = 0; i < body->results.count; i++)
-        line(writer, "operand%d[element] = %s;", emitter->loop->inputs.count + i, bare(emitter->arena, use_as(emitter, body->results.items[i], &float_type)));
+        line(writer, "operand%d[element] = %s;", emitter->loop->inputs.count + i,
+             bare(emitter->arena, use_as(emitter, body->results.items[i], &float_type)));
     line(writer, "}");
 }
 
 static bool can_fail(const Node *node, void *context) {
     (void)context;
-    return node->kind == NODE_RAISE || (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == FALLIBLE);
+    return node->kind == NODE_RAISE ||
+           (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == FALLIBLE);
 }
 
-const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool for_floats, bool for_integers) {
+const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool for_floats,
+                       bool for_integers) {
     Arena *arena = writer->buffer.arena;
     LoopEmitter loops = {.emitter = start_emitter(writer, loop->function, loop)};
     int outputs = loop->function->body.results.count;
@@ -99,7 +108,9 @@ const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool 
     blank_line(writer);
     EACH(input, loop->inputs)
         append_item(&inputs, ", ", format(arena, "%d", input));
-    bool fails = find_node(&loop->prologue, can_fail, NULL) || find_node(&loop->function->body, can_fail, NULL);
-    return format(arena, "{.loops = {%s}, .inputs = {%s}, .input_count = %d, .output_count = %d%s}", buffer_text(&table),
-                  inputs.length ? inputs.chars : "0", loop->inputs.count, outputs, fails ? ", .can_fail = true" : "");
+    bool fails = find_node(&loop->prologue, can_fail, NULL) ||
+                 find_node(&loop->function->body, can_fail, NULL);
+    return format(arena, "{.loops = {%s}, .inputs = {%s}, .input_count = %d, .output_count = %d%s}",
+                  buffer_text(&table), inputs.length ? inputs.chars : "0", loop->inputs.count,
+                  outputs, fails ? ", .can_fail = true" : "");
 }

@@ -5,9 +5,9 @@
 
 static const char *kind_of(const Type *type) {
     static const char *const kinds[] = {
-        [TYPE_TENSOR] = "TENSOR", [TYPE_BOOL] = "BOOL",   [TYPE_INT] = "INT",       [TYPE_FLOAT] = "FLOAT",
-        [TYPE_SCALAR] = "SCALAR", [TYPE_STRING] = "STRING", [TYPE_DTYPE] = "DTYPE", [TYPE_OPTIONS] = "DTYPE",
-        [TYPE_PLACEMENT] = "PLACEMENT",
+        [TYPE_TENSOR] = "TENSOR", [TYPE_BOOL] = "BOOL",     [TYPE_INT] = "INT",
+        [TYPE_FLOAT] = "FLOAT",   [TYPE_SCALAR] = "SCALAR", [TYPE_STRING] = "STRING",
+        [TYPE_DTYPE] = "DTYPE",   [TYPE_OPTIONS] = "DTYPE", [TYPE_PLACEMENT] = "PLACEMENT",
     };
     return kinds[innermost(type)->kind];
 }
@@ -35,7 +35,8 @@ static const char *flags_of(Spec *spec, Op *op, const Parameter *parameter, int 
 
 /* A constant initialiser for the default's member of dv_value. */
 static const char *default_initialiser(Spec *spec, const Parameter *parameter) {
-    static const char *const scalar_kinds[] = {[LITERAL_BOOL] = "BOOL", [LITERAL_INT] = "INT", [LITERAL_FLOAT] = "FLOAT"};
+    static const char *const scalar_kinds[] = {
+        [LITERAL_BOOL] = "BOOL", [LITERAL_INT] = "INT", [LITERAL_FLOAT] = "FLOAT"};
     Arena *arena = spec->arena;
     const Value *value = lower_default(spec, parameter);
     Literal literal = value->literal;
@@ -43,7 +44,9 @@ static const char *default_initialiser(Spec *spec, const Parameter *parameter) {
         Buffer items = {.arena = arena};
         EACH(item, value->node->inputs)
             append_item(&items, ", ", c_constant(arena, item->literal, item->type));
-        return !items.length ? "{NULL, 0}" : format(arena, "{(const %s[]){%s}, %d}", c_type(value->type->item), items.chars, value->node->inputs.count);
+        return !items.length ? "{NULL, 0}"
+                             : format(arena, "{(const %s[]){%s}, %d}", c_type(value->type->item),
+                                      items.chars, value->node->inputs.count);
     }
     if (is_list(parameter->type))
         return "{NULL, -1}";
@@ -52,7 +55,8 @@ static const char *default_initialiser(Spec *spec, const Parameter *parameter) {
     if (literal.kind == LITERAL_NONE)
         return "{.kind = DV_SCALAR_NONE}";
     return format(arena, "{.kind = DV_SCALAR_%s, .%s = %s}", scalar_kinds[literal.kind],
-                  literal.kind == LITERAL_FLOAT ? "real" : "integer", c_constant(arena, literal, &float_type));
+                  literal.kind == LITERAL_FLOAT ? "real" : "integer",
+                  c_constant(arena, literal, &float_type));
 }
 
 /* Returns the table's name. `are_parameters` is false for the returns. */
@@ -61,22 +65,26 @@ static const char *emit_parameter_table(Spec *spec, Writer *writer, Op *op, bool
     Parameters parameters = are_parameters ? op->signature->parameters : op->signature->returns;
     if (parameters.count == 0)
         return "NULL";
-    const char *name = format(arena, "%s_of_%s", are_parameters ? "parameters" : "returns", c_name(arena, op));
+    const char *name =
+        format(arena, "%s_of_%s", are_parameters ? "parameters" : "returns", c_name(arena, op));
     const unsigned *dtypes = op->dtypes || !op->functional ? op->dtypes : op->functional->dtypes;
     line(writer, "static const dv_parameter %s[] = {", name);
     for (int i = 0; i < parameters.count; i++) {
         const Parameter *parameter = &parameters.items[i];
         const char *flags = flags_of(spec, op, parameter, are_parameters ? i : -1);
         Buffer fields = {.arena = arena};
-        append_format(&fields, ".name = \"%s\", .kind = DV_KIND_%s", parameter->name, kind_of(parameter->type));
+        append_format(&fields, ".name = \"%s\", .kind = DV_KIND_%s", parameter->name,
+                      kind_of(parameter->type));
         if (*flags)
             append_format(&fields, ", .flags = %s", flags);
         if (are_parameters && dtypes && dtypes[i])
             append_format(&fields, ", .dtypes = 0x%x", dtypes[i] << 1);
         if (without_optional(parameter->type)->length)
-            append_format(&fields, ", .fixed_length = %d", without_optional(parameter->type)->length);
+            append_format(&fields, ", .fixed_length = %d",
+                          without_optional(parameter->type)->length);
         if (parameter->default_value && !is_placement(parameter->type))
-            append_format(&fields, ", .default_value.%s = %s", value_member(parameter->type), default_initialiser(spec, parameter));
+            append_format(&fields, ", .default_value.%s = %s", value_member(parameter->type),
+                          default_initialiser(spec, parameter));
         line(writer, "{%s},", fields.chars);
     }
     line(writer, "};");
@@ -96,9 +104,12 @@ static void emit_kernel_call(Writer *writer, const Op *op, const char *name) {
     if (returns.count == 1)
         line(writer, "out[0].%s = %s);", value_member(returns.items[0].type), call.chars);
     else
-        line(writer, "%s%s);", returns.count ? concatenate(arena, c_result_type(arena, op), " results = ") : "", call.chars);
+        line(writer, "%s%s);",
+             returns.count ? concatenate(arena, c_result_type(arena, op), " results = ") : "",
+             call.chars);
     for (int i = 0; returns.count > 1 && i < returns.count; i++)
-        line(writer, "out[%d].%s = results.%s;", i, value_member(returns.items[i].type), c_identifier(arena, returns.items[i].name));
+        line(writer, "out[%d].%s = results.%s;", i, value_member(returns.items[i].type),
+             c_identifier(arena, returns.items[i].name));
     line(writer, "}");
     blank_line(writer);
 }
@@ -111,10 +122,12 @@ static void emit_elementwise(Writer *writer, const Plan *plan, const char *name)
     for (int i = 0; i < op->signature->parameters.count; i++)
         if (holds_tensors(parameter_of(op, i)->type) && !is_condition(op, i))
             allowed |= op->dtypes && op->dtypes[i] ? op->dtypes[i] : ~0U;
-    bool for_integers = op->promotion != PROMOTE_FLOAT && (!allowed || allowed & (DTYPES_INTEGER | DTYPES_BOOL));
+    bool for_integers =
+        op->promotion != PROMOTE_FLOAT && (!allowed || allowed & (DTYPES_INTEGER | DTYPES_BOOL));
     bool for_floats = !for_integers || !allowed || allowed & DTYPES_FLOATING;
     line(writer, "/* %s */", c_comment(arena, op->expression->text.chars));
-    const char *kernel = emit_loops(writer, concatenate(arena, "loop_of_", c_name(arena, op)), plan->loop, for_floats, for_integers);
+    const char *kernel = emit_loops(writer, concatenate(arena, "loop_of_", c_name(arena, op)),
+                                    plan->loop, for_floats, for_integers);
     Buffer linear = {.arena = arena};
     EACH(mask, plan->linear_in)
         append_item(&linear, ", ", format(arena, "0x%llx", (unsigned long long)mask));
@@ -134,7 +147,8 @@ static const char *emit_implementation(Writer *writer, const Plan *plan) {
     const char *name = concatenate(arena, "body_of_", c_name(arena, op));
     if (op->functional) {
         line(writer, "extern const dv_op dv_op_%s;", c_name(arena, op->functional));
-        return format(arena, ".form = DV_OP_IN_PLACE, .functional = &dv_op_%s", c_name(arena, op->functional));
+        return format(arena, ".form = DV_OP_IN_PLACE, .functional = &dv_op_%s",
+                      c_name(arena, op->functional));
     }
     if (plan->loop) {
         emit_elementwise(writer, plan, name);
@@ -144,31 +158,43 @@ static const char *emit_implementation(Writer *writer, const Plan *plan) {
         emit_body(writer, name, plan->body, ~(Mask)0, -1);
     else
         emit_kernel_call(writer, op, name);
-    return format(arena, ".form = DV_OP_%s, .body = %s", is_composite(op) ? "COMPOSITE" : returns_a_view(op) ? "VIEW" : "KERNEL", name);
+    return format(arena, ".form = DV_OP_%s, .body = %s",
+                  is_composite(op)     ? "COMPOSITE"
+                  : returns_a_view(op) ? "VIEW"
+                                       : "KERNEL",
+                  name);
 }
 
 /* The name is in parentheses, as the public header may define a macro of that name. */
-static void emit_public_function(Writer *writer, const Op *op, const char *function, bool with_defaults) {
+static void emit_public_function(Writer *writer, const Op *op, const char *function,
+                                 bool with_defaults) {
     Arena *arena = writer->buffer.arena;
     const char *name = c_name(arena, op);
     Parameters returns = op->signature->returns;
     Buffer arguments = {.arena = arena};
     for (int i = 0; i < op->signature->parameters.count; i++) {
         const Parameter *parameter = parameter_of(op, i);
-        append_item(&arguments, ", ", is_c_parameter(parameter, with_defaults)
-                        ? format(arena, "{.%s = %s}", value_member(parameter->type), c_identifier(arena, parameter->name))
+        append_item(&arguments, ", ",
+                    is_c_parameter(parameter, with_defaults)
+                        ? format(arena, "{.%s = %s}", value_member(parameter->type),
+                                 c_identifier(arena, parameter->name))
                         : format(arena, "parameters_of_%s[%d].default_value", name, i));
     }
     Buffer results = {.arena = arena};
     for (int i = 0; i < returns.count; i++)
-        append_item(&results, ", ", format(arena, "out[%d].%s", i, value_member(returns.items[i].type)));
+        append_item(&results, ", ",
+                    format(arena, "out[%d].%s", i, value_member(returns.items[i].type)));
     blank_line(writer);
     line(writer, "%s {", c_prototype(arena, op, format(arena, "(%s)", function), with_defaults));
-    line(writer, "const dv_value in[] = {%s};", arguments.length ? arguments.chars : "{.integer = 0}");
+    line(writer, "const dv_value in[] = {%s};",
+         arguments.length ? arguments.chars : "{.integer = 0}");
     line(writer, "dv_value out[%d];", returns.count ? returns.count : 1);
     line(writer, "dv_call(scope, &dv_op_%s, in, out);", name);
     if (returns.count)
-        line(writer, "return %s;", returns.count == 1 ? results.chars : format(arena, "(%s){%s}", c_result_type(arena, op), results.chars));
+        line(writer, "return %s;",
+             returns.count == 1
+                 ? results.chars
+                 : format(arena, "(%s){%s}", c_result_type(arena, op), results.chars));
     line(writer, "}");
 }
 
@@ -183,7 +209,8 @@ void emit_op(Spec *spec, Writer *writer, const Plan *plan) {
     const char *parameters = emit_parameter_table(spec, writer, op, true);
     const char *returns = emit_parameter_table(spec, writer, op, false);
     line(writer, "const dv_op dv_op_%s = {", c_name(arena, op));
-    line(writer, ".schema = {\"%s\", %s, %s, %d, %d},", op->is_internal ? op->signature->name : op_name(op), parameters, returns,
+    line(writer, ".schema = {\"%s\", %s, %s, %d, %d},",
+         op->is_internal ? op->signature->name : op_name(op), parameters, returns,
          op->signature->parameters.count, op->signature->returns.count);
     line(writer, "%s,", implementation);
     if (derivative)

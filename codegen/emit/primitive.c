@@ -13,7 +13,10 @@ static const char *expand(Emitter *emitter, const Node *node, const char *patter
             append(&text, *at++ == '@' ? bare(emitter->arena, input) : input);
         } else {
             at++;
-            append(&text, *at == 'N' ? node->name : *at == 'L' ? c_type(node->inputs.items[0]->type) : emitter->loop ? "T" : "double");
+            append(&text, *at == 'N'      ? node->name
+                          : *at == 'L'    ? c_type(node->inputs.items[0]->type)
+                          : emitter->loop ? "T"
+                                          : "double");
         }
     }
     return buffer_text(&text);
@@ -87,8 +90,9 @@ static const struct {
 /* clang-format on */
 
 bool can_convert(const Type *from, const Type *to) {
-    return (is_number(without_optional(from)) && is_number(without_optional(to))) || is_placement(to) ||
-           from->kind == TYPE_NONE || (is_list(from) && !without_optional(from)->item);
+    return (is_number(without_optional(from)) && is_number(without_optional(to))) ||
+           is_placement(to) || from->kind == TYPE_NONE ||
+           (is_list(from) && !without_optional(from)->item);
 }
 
 static const char *conversion_pattern(const Type *from, const Type *to) {
@@ -97,11 +101,18 @@ static const char *conversion_pattern(const Type *from, const Type *to) {
     case TYPE_BOOL:
         return source == TYPE_SCALAR ? "dv_scalar_to_bool(@0)" : "($0 != 0)";
     case TYPE_INT:
-        return source == TYPE_SCALAR ? "dv_scalar_to_int(@0)" : source == TYPE_FLOAT ? "DV_MATH($T, to_int)(@0)" : "((int64_t)$0)";
+        return source == TYPE_SCALAR  ? "dv_scalar_to_int(@0)"
+               : source == TYPE_FLOAT ? "DV_MATH($T, to_int)(@0)"
+                                      : "((int64_t)$0)";
     case TYPE_FLOAT:
-        return source == TYPE_SCALAR ? "DV_MATH($T, from_scalar)(@0)" : source == TYPE_BOOL ? "($0 ? ($T)1 : ($T)0)" : "(($T)$0)";
+        return source == TYPE_SCALAR ? "DV_MATH($T, from_scalar)(@0)"
+               : source == TYPE_BOOL ? "($0 ? ($T)1 : ($T)0)"
+                                     : "(($T)$0)";
     default:
-        return source == TYPE_SCALAR ? "$0" : source == TYPE_FLOAT ? "DV_MATH($T, to_scalar)(@0)" : source == TYPE_INT ? "dv_int(@0)" : "dv_bool(@0)";
+        return source == TYPE_SCALAR  ? "$0"
+               : source == TYPE_FLOAT ? "DV_MATH($T, to_scalar)(@0)"
+               : source == TYPE_INT   ? "dv_int(@0)"
+                                      : "dv_bool(@0)";
     }
 }
 
@@ -121,9 +132,12 @@ static const char *list_text(Emitter *emitter, const Node *node) {
     Buffer items = {.arena = emitter->arena};
     EACH(item, node->inputs)
         append_item(&items, ", ", bare(emitter->arena, use_as(emitter, item, list->type->item)));
-    const char *literal = format(emitter->arena, "DV_LIST(%s, %s, %s)", type, c_type(list->type->item), buffer_text(&items));
+    const char *literal = format(emitter->arena, "DV_LIST(%s, %s, %s)", type,
+                                 c_type(list->type->item), buffer_text(&items));
     /* A compound literal dies with its block. */
-    return emitter->values[list->id].escapes ? format(emitter->arena, "%s_copy(scope, %s)", type, literal) : literal;
+    return emitter->values[list->id].escapes
+               ? format(emitter->arena, "%s_copy(scope, %s)", type, literal)
+               : literal;
 }
 
 static const char *element_text(const Emitter *emitter, const Node *node) {
@@ -141,7 +155,8 @@ static const char *selection_text(Emitter *emitter, const Node *node) {
         return expand(emitter, node, "($0 & $1)");
     if (type == &bool_type && is_literal(then, LITERAL_BOOL) && then->literal.integer)
         return expand(emitter, node, "($0 | $2)");
-    return format(emitter->arena, "(%s ? %s : %s)", use(emitter, node->inputs.items[0]), use_as(emitter, then, type), use_as(emitter, otherwise, type));
+    return format(emitter->arena, "(%s ? %s : %s)", use(emitter, node->inputs.items[0]),
+                  use_as(emitter, then, type), use_as(emitter, otherwise, type));
 }
 
 /* NULL where the table's pattern serves. */
@@ -156,13 +171,20 @@ static const char *special_pattern(Emitter *emitter, const Node *node) {
     case PRIMITIVE_MATH:
         if (!first)
             return "DV_MATH($T, $N)()";
-        return node->inputs.count == 2 ? "DV_MATH($T, $N)(@0, @1)" : first->type == &int_type ? "DV_MATH(int64_t, $N)(@0)" : "DV_MATH($T, $N)(@0)";
+        return node->inputs.count == 2    ? "DV_MATH($T, $N)(@0, @1)"
+               : first->type == &int_type ? "DV_MATH(int64_t, $N)(@0)"
+                                          : "DV_MATH($T, $N)(@0)";
     case PRIMITIVE_EQUAL:
-        return is_list(first->type) ? "$L_equal(@0, @1)" : without_optional(first->type) == &string_type ? "dv_string_equal(@0, @1)" : NULL;
+        return is_list(first->type)                            ? "$L_equal(@0, @1)"
+               : without_optional(first->type) == &string_type ? "dv_string_equal(@0, @1)"
+                                                               : NULL;
     case PRIMITIVE_GET:
-        return is_primitive(first->node, PRIMITIVE_SIZES) ? "$L_get(scope, @0, @1, \"dimension\")" : NULL;
+        return is_primitive(first->node, PRIMITIVE_SIZES) ? "$L_get(scope, @0, @1, \"dimension\")"
+                                                          : NULL;
     case PRIMITIVE_APPEND:
-        return format(emitter->arena, "$L_append(scope, &%s, @0, @1)", (const char *)table_get(&emitter->growths, output->name ? output->name : "list"));
+        return format(
+            emitter->arena, "$L_append(scope, &%s, @0, @1)",
+            (const char *)table_get(&emitter->growths, output->name ? output->name : "list"));
     case PRIMITIVE_IS_FLOATING:
         return holds_tensors(first->type) ? "dv_dtype_is_floating(dv_dtype_of(@0))" : NULL;
     case PRIMITIVE_IS_COMPLEX:
@@ -181,11 +203,15 @@ const char *primitive_text(Emitter *emitter, const Node *node) {
         return element_text(emitter, node);
     if (node->primitive == PRIMITIVE_SELECT)
         return selection_text(emitter, node);
-    if (node->primitive == PRIMITIVE_CONVERT && !(is_number(without_optional(input)) && is_number(without_optional(output))))
-        return c_constant(emitter->arena, (Literal){.kind = is_list(input) ? LITERAL_UNSET : LITERAL_NONE}, output);
+    if (node->primitive == PRIMITIVE_CONVERT &&
+        !(is_number(without_optional(input)) && is_number(without_optional(output))))
+        return c_constant(emitter->arena,
+                          (Literal){.kind = is_list(input) ? LITERAL_UNSET : LITERAL_NONE}, output);
     const char *pattern = special_pattern(emitter, node);
     if (!pattern)
-        pattern = is_boxed(input) ? patterns[node->primitive].boxed : input == &float_type ? patterns[node->primitive].real : NULL;
+        pattern = is_boxed(input)        ? patterns[node->primitive].boxed
+                  : input == &float_type ? patterns[node->primitive].real
+                                         : NULL;
     return expand(emitter, node, pattern ? pattern : patterns[node->primitive].plain);
 }
 
@@ -194,21 +220,29 @@ static const char *description(Emitter *emitter, const Value *value) {
     const Type *type = without_optional(value->type);
     const char *text = bare(emitter->arena, use(emitter, value));
     if (is_number(type))
-        return format(emitter->arena, "dv_describe_scalar(%s(%s)).text", type == &bool_type && type == value->type ? "dv_bool" : "DV_SCALAR", text);
+        return format(emitter->arena, "dv_describe_scalar(%s(%s)).text",
+                      type == &bool_type && type == value->type ? "dv_bool" : "DV_SCALAR", text);
     if (type == &string_type)
-        return type == value->type ? text : format(emitter->arena, "%s ? %s : \"None\"", text, text);
+        return type == value->type ? text
+                                   : format(emitter->arena, "%s ? %s : \"None\"", text, text);
     if (type == &dtype_type)
         return format(emitter->arena, "dv_dtype_name(%s)", text);
     if (type == &tensor_type || same_type(type, &ints_type))
-        return format(emitter->arena, "%s(%s).text", type == &tensor_type ? "dv_describe" : "dv_describe_ints", text);
-    return format(emitter->arena, "((void)%s, %s)", use(emitter, value), c_string(emitter->arena, type_name(emitter->arena, type)));
+        return format(emitter->arena, "%s(%s).text",
+                      type == &tensor_type ? "dv_describe" : "dv_describe_ints", text);
+    return format(emitter->arena, "((void)%s, %s)", use(emitter, value),
+                  c_string(emitter->arena, type_name(emitter->arena, type)));
 }
 
 const char *message_text(Emitter *emitter, const Node *raise) {
     Buffer pattern = {.arena = emitter->arena};
     for (const char *at = raise->name; *at; at++) {
         bool is_hole = starts_with(at, "{}");
-        append_bytes(&pattern, is_hole ? "%s" : *at == '%' ? "%%" : at, is_hole || *at == '%' ? 2 : 1);
+        append_bytes(&pattern,
+                     is_hole      ? "%s"
+                     : *at == '%' ? "%%"
+                                  : at,
+                     is_hole || *at == '%' ? 2 : 1);
         at += is_hole;
     }
     Buffer text = {.arena = emitter->arena};

@@ -7,29 +7,31 @@ static void declare_descriptor(Writer *writer, const Op *op) {
 }
 
 void emit_registry(Writer *writer, Plans plans) {
-    Plans public = {0};
+    Plans callable = {0};
     EACH(plan, plans)
         if (!plan->op->is_internal)
-            PUSH(writer->buffer.arena, public, plan);
-    EACH(plan, public)
+            PUSH(writer->buffer.arena, callable, plan);
+    EACH(plan, callable)
         declare_descriptor(writer, plan->op);
     blank_line(writer);
     line(writer, "const dv_op *const dv_registered_ops[] = {");
-    EACH(plan, public)
+    EACH(plan, callable)
         line(writer, "&dv_op_%s,", c_name(writer->buffer.arena, plan->op));
     line(writer, "NULL,");
     line(writer, "};");
-    line(writer, "const int64_t dv_registered_op_count = %d;", public.count);
+    line(writer, "const int64_t dv_registered_op_count = %d;", callable.count);
 }
 
 /* With only the file's own name, so that the output does not depend on where the spec lies. */
 static const char *place(Arena *arena, Span span) {
     const char *path = span.text->source->path;
     const char *slash = strrchr(path, '/');
-    return format(arena, "{%s, %d}", c_string(arena, slash ? slash + 1 : path), span_start(arena, span).line);
+    return format(arena, "{%s, %d}", c_string(arena, slash ? slash + 1 : path),
+                  span_start(arena, span).line);
 }
 
-static const char *places(Arena *arena, const Derivative *derivative, Formulas formulas, int count) {
+static const char *places(Arena *arena, const Derivative *derivative, Formulas formulas,
+                          int count) {
     Buffer list = {.arena = arena};
     for (int i = 0; i < count; i++) {
         Span span = derivative->span;
@@ -48,8 +50,11 @@ void emit_origins(Writer *writer, Plans plans) {
             continue;
         line(writer, "const dv_origin dv_origin_of_%s = {", c_name(arena, plan->op));
         line(writer, ".entry = %s,", place(arena, derivative->span));
-        line(writer, ".gradients = %s,", places(arena, derivative, derivative->gradients, plan->op->signature->parameters.count));
-        line(writer, ".tangents = %s,", places(arena, derivative, derivative->tangents, plan->op->signature->returns.count));
+        line(writer, ".gradients = %s,",
+             places(arena, derivative, derivative->gradients,
+                    plan->op->signature->parameters.count));
+        line(writer, ".tangents = %s,",
+             places(arena, derivative, derivative->tangents, plan->op->signature->returns.count));
         if (plan->missing_entry)
             line(writer, ".first_order_because_of = \"%s\",", op_name(plan->missing_entry));
         line(writer, "};");
@@ -70,9 +75,12 @@ static const char *emit_test(Writer *writer, const Plan *plan) {
         append_item(&samples, ", ", sample);
     }
     for (int i = 0; op->test.structures && i < op->signature->parameters.count; i++)
-        append_item(&structures, ", ", concatenate(arena, "DV_", upper_case(arena, op->test.structures[i])));
-    return format(arena, "{&dv_op_%s, (dv_body *const[]){%s}, %d, %s},", name, samples.chars, plan->samples.count,
-                  structures.length ? format(arena, "(const dv_structure[]){%s}", structures.chars) : "NULL");
+        append_item(&structures, ", ",
+                    concatenate(arena, "DV_", upper_case(arena, op->test.structures[i])));
+    return format(arena, "{&dv_op_%s, (dv_body *const[]){%s}, %d, %s},", name, samples.chars,
+                  plan->samples.count,
+                  structures.length ? format(arena, "(const dv_structure[]){%s}", structures.chars)
+                                    : "NULL");
 }
 
 void emit_tests(Writer *writer, Plans plans) {

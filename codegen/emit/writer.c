@@ -45,13 +45,19 @@ const char *c_comment(Arena *arena, const char *text) {
 
 const char *c_identifier(Arena *arena, const char *name) {
     static const char reserved[] =
-        "alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl complex "
-        "concept const consteval constexpr constinit continue decltype default delete do double else enum "
-        "errno explicit export extern false float for friend goto if imaginary inline int int64_t linux "
+        "alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl "
+        "complex "
+        "concept const consteval constexpr constinit continue decltype default delete do double "
+        "else enum "
+        "errno explicit export extern false float for friend goto if imaginary inline int int64_t "
+        "linux "
         "long math_errhandling mutable namespace new noexcept not not_eq nullptr operator or or_eq "
-        "private protected public register requires restrict return short signed signgam size_t sizeof "
-        "static static_assert stderr stdin stdout struct switch template this thread_local throw true try "
-        "typedef typeid typename typeof union unix unsigned using virtual void volatile while xor xor_eq "
+        "private protected public register requires restrict return short signed signgam size_t "
+        "sizeof "
+        "static static_assert stderr stdin stdout struct switch template this thread_local throw "
+        "true try "
+        "typedef typeid typename typeof union unix unsigned using virtual void volatile while xor "
+        "xor_eq "
         "i386 I T scope in out operands element";
     bool is_macro_like = strlen(name) > 2;
     for (const char *at = name; *at; at++)

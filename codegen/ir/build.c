@@ -111,7 +111,8 @@ Value *add_choice(Builder *builder, Node *branch, Value *if_true, Value *if_fals
     if (is_tuple(if_true)) {
         Values items = {0};
         for (int i = 0; i < if_true->items.count; i++)
-            PUSH(builder->arena, items, add_choice(builder, branch, if_true->items.items[i], if_false->items.items[i]));
+            PUSH(builder->arena, items,
+                 add_choice(builder, branch, if_true->items.items[i], if_false->items.items[i]));
         return new_tuple(builder->arena, items);
     }
     if (is_constant(if_false) && is_literal(if_true, LITERAL_UNSET))

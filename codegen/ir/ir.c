@@ -2,9 +2,9 @@
 
 static const struct {
     const char *name;
-    PrimitiveClass class;
+    PrimitiveClass category;
 } primitives[] = {
-#define DESCRIBE(NAME, name, class) {#name, class},
+#define DESCRIBE(NAME, name, category) {#name, category},
     PRIMITIVES(DESCRIBE)
 #undef DESCRIBE
 };
@@ -14,13 +14,14 @@ const char *primitive_name(Primitive primitive) {
 }
 
 PrimitiveClass primitive_class(Primitive primitive) {
-    return primitives[primitive].class;
+    return primitives[primitive].category;
 }
 
 bool same_value(const Value *left, const Value *right) {
     if (left == right)
         return true;
-    if (!is_constant(left) || !is_literal(right, left->literal.kind) || !same_type(left->type, right->type))
+    if (!is_constant(left) || !is_literal(right, left->literal.kind) ||
+        !same_type(left->type, right->type))
         return false;
     if (left->literal.kind == LITERAL_STRING || left->literal.kind == LITERAL_SYMBOL)
         return same(left->literal.string, right->literal.string);
@@ -37,4 +38,11 @@ Node *find_node(const Block *block, bool (*visit)(const Node *, void *), void *c
             return found;
     }
     return NULL;
+}
+
+bool block_raises(const Block *block) {
+    EACH(node, block->nodes)
+        if (node->kind == NODE_RAISE)
+            return true;
+    return false;
 }

@@ -11,8 +11,8 @@ typedef struct Node Node;
 typedef struct Value Value;
 typedef VECTOR(Value *) Values;
 
-/* A constant and a tuple belong to no block. A tuple exists only while lowering: nodes take and give
- * its items. */
+/* A constant and a tuple belong to no block. A tuple exists only while lowering: nodes take and
+ * give its items. */
 struct Value {
     const Type *type;
     const char *name; /* the user's name for it, if any */
@@ -29,78 +29,78 @@ typedef enum {
 } PrimitiveClass;
 
 /* X(NAME, name, class). Arithmetic takes operands of one type. */
-#define PRIMITIVES(X)                                 \
-    X(CONVERT, convert, PURE)                         \
-    X(SELECT, select, PURE)                           \
-    X(IS_NONE, is_none, METADATA)                     \
-    X(ADD, add, PURE)                                 \
-    X(SUBTRACT, subtract, PURE)                       \
-    X(MULTIPLY, multiply, PURE)                       \
-    X(DIVIDE, divide, PURE)                           \
-    X(FLOOR_DIVIDE, floor_divide, PURE)               \
-    X(MODULO, modulo, PURE)                           \
-    X(INT_DIVIDE, int_divide, FALLIBLE)               \
-    X(INT_REMAINDER, int_remainder, FALLIBLE)         \
-    X(INT_FLOOR_DIVIDE, int_floor_divide, FALLIBLE)   \
-    X(INT_MODULO, int_modulo, FALLIBLE)               \
-    X(POWER, power, PURE)                             \
-    X(BIT_AND, bit_and, PURE)                         \
-    X(BIT_OR, bit_or, PURE)                           \
-    X(BIT_XOR, bit_xor, PURE)                         \
-    X(SHIFT_LEFT, shift_left, PURE)                   \
-    X(SHIFT_RIGHT, shift_right, PURE)                 \
-    X(EQUAL, equal, PURE)                             \
-    X(NOT_EQUAL, not_equal, PURE)                     \
-    X(LESS, less, PURE)                               \
-    X(LESS_EQUAL, less_equal, PURE)                   \
-    X(GREATER, greater, PURE)                         \
-    X(GREATER_EQUAL, greater_equal, PURE)             \
-    X(NEGATE, negate, PURE)                           \
-    X(INVERT, invert, PURE)                           \
-    X(NOT, not, PURE)                                 \
-    X(MINIMUM, minimum, PURE)                         \
-    X(MAXIMUM, maximum, PURE)                         \
-    X(CONJUGATE, conjugate, PURE)                     \
-    X(MATH, math, PURE)                               \
-    X(LIST, list, PURE)                               \
-    X(LENGTH, length, METADATA)                       \
-    X(GET, get, FALLIBLE)                             \
-    X(SET, set, FALLIBLE)                             \
-    X(APPEND, append, FALLIBLE)                       \
-    X(INSERT, insert, FALLIBLE)                       \
-    X(REMOVE, remove, FALLIBLE)                       \
-    X(CONCATENATE, concatenate, FALLIBLE)             \
-    X(REPEAT, repeat, FALLIBLE)                       \
-    X(SLICE, slice, FALLIBLE)                         \
-    X(CONTAINS, contains, PURE)                       \
-    X(RANGE_LENGTH, range_length, FALLIBLE)           \
-    X(SORTED, sorted, FALLIBLE)                       \
-    X(SUM, sum, PURE)                                 \
-    X(PRODUCT, product, PURE)                         \
-    X(SIZES, sizes, METADATA)                         \
-    X(STRIDES, strides, METADATA)                     \
-    X(STORAGE_OFFSET, storage_offset, METADATA)       \
-    X(RANK, rank, METADATA)                           \
-    X(NUMEL, numel, METADATA)                         \
-    X(DTYPE, dtype, METADATA)                         \
-    X(IS_CONTIGUOUS, is_contiguous, METADATA)         \
-    X(DEFINED, defined, METADATA)                     \
-    X(IS_FLOATING, is_floating, METADATA)             \
-    X(IS_COMPLEX, is_complex, METADATA)               \
-    X(PROMOTE_TYPES, promote_types, PURE)             \
-    X(ELEMENT, element, PURE)                         \
-    X(ELEMENT_DTYPE, element_dtype, PURE)             \
-    X(WRAP_DIM, wrap_dim, FALLIBLE)                   \
-    X(BROADCAST_SHAPES, broadcast_shapes, FALLIBLE)   \
-    X(WRAP_NUMBER, wrap_number, FALLIBLE)             \
-    X(GRAD_ENABLED, grad_enabled, PURE)               \
+#define PRIMITIVES(X)                               \
+    X(CONVERT, convert, PURE)                       \
+    X(SELECT, select, PURE)                         \
+    X(IS_NONE, is_none, METADATA)                   \
+    X(ADD, add, PURE)                               \
+    X(SUBTRACT, subtract, PURE)                     \
+    X(MULTIPLY, multiply, PURE)                     \
+    X(DIVIDE, divide, PURE)                         \
+    X(FLOOR_DIVIDE, floor_divide, PURE)             \
+    X(MODULO, modulo, PURE)                         \
+    X(INT_DIVIDE, int_divide, FALLIBLE)             \
+    X(INT_REMAINDER, int_remainder, FALLIBLE)       \
+    X(INT_FLOOR_DIVIDE, int_floor_divide, FALLIBLE) \
+    X(INT_MODULO, int_modulo, FALLIBLE)             \
+    X(POWER, power, PURE)                           \
+    X(BIT_AND, bit_and, PURE)                       \
+    X(BIT_OR, bit_or, PURE)                         \
+    X(BIT_XOR, bit_xor, PURE)                       \
+    X(SHIFT_LEFT, shift_left, PURE)                 \
+    X(SHIFT_RIGHT, shift_right, PURE)               \
+    X(EQUAL, equal, PURE)                           \
+    X(NOT_EQUAL, not_equal, PURE)                   \
+    X(LESS, less, PURE)                             \
+    X(LESS_EQUAL, less_equal, PURE)                 \
+    X(GREATER, greater, PURE)                       \
+    X(GREATER_EQUAL, greater_equal, PURE)           \
+    X(NEGATE, negate, PURE)                         \
+    X(INVERT, invert, PURE)                         \
+    X(NOT, not, PURE)                               \
+    X(MINIMUM, minimum, PURE)                       \
+    X(MAXIMUM, maximum, PURE)                       \
+    X(CONJUGATE, conjugate, PURE)                   \
+    X(MATH, math, PURE)                             \
+    X(LIST, list, PURE)                             \
+    X(LENGTH, length, METADATA)                     \
+    X(GET, get, FALLIBLE)                           \
+    X(SET, set, FALLIBLE)                           \
+    X(APPEND, append, FALLIBLE)                     \
+    X(INSERT, insert, FALLIBLE)                     \
+    X(REMOVE, remove, FALLIBLE)                     \
+    X(CONCATENATE, concatenate, FALLIBLE)           \
+    X(REPEAT, repeat, FALLIBLE)                     \
+    X(SLICE, slice, FALLIBLE)                       \
+    X(CONTAINS, contains, PURE)                     \
+    X(RANGE_LENGTH, range_length, FALLIBLE)         \
+    X(SORTED, sorted, FALLIBLE)                     \
+    X(SUM, sum, PURE)                               \
+    X(PRODUCT, product, PURE)                       \
+    X(SIZES, sizes, METADATA)                       \
+    X(STRIDES, strides, METADATA)                   \
+    X(STORAGE_OFFSET, storage_offset, METADATA)     \
+    X(RANK, rank, METADATA)                         \
+    X(NUMEL, numel, METADATA)                       \
+    X(DTYPE, dtype, METADATA)                       \
+    X(IS_CONTIGUOUS, is_contiguous, METADATA)       \
+    X(DEFINED, defined, METADATA)                   \
+    X(IS_FLOATING, is_floating, METADATA)           \
+    X(IS_COMPLEX, is_complex, METADATA)             \
+    X(PROMOTE_TYPES, promote_types, PURE)           \
+    X(ELEMENT, element, PURE)                       \
+    X(ELEMENT_DTYPE, element_dtype, PURE)           \
+    X(WRAP_DIM, wrap_dim, FALLIBLE)                 \
+    X(BROADCAST_SHAPES, broadcast_shapes, FALLIBLE) \
+    X(WRAP_NUMBER, wrap_number, FALLIBLE)           \
+    X(GRAD_ENABLED, grad_enabled, PURE)             \
     X(SAMPLE, sample, FALLIBLE)
 
 typedef enum {
-#define ENUMERATE(NAME, name, class) PRIMITIVE_##NAME,
+#define ENUMERATE(NAME, name, category) PRIMITIVE_##NAME,
     PRIMITIVES(ENUMERATE)
 #undef ENUMERATE
-    PRIMITIVE_COUNT
+        PRIMITIVE_COUNT
 } Primitive;
 
 typedef enum {
@@ -109,9 +109,9 @@ typedef enum {
     NODE_CALL,      /* of a script function */
     NODE_OPAQUE,    /* a call of `name`, which can be checked but not compiled */
     NODE_RAISE,     /* `name` is the message, with a {} for each input */
-    NODE_IF,        /* its outputs are the results of blocks[0] if inputs[0] holds, or of blocks[1] */
-    /* Its outputs are its variables, which both blocks can read. They start as its inputs, and while
-     * the result of blocks[0] holds, they become the results of blocks[1]. */
+    NODE_IF, /* its outputs are the results of blocks[0] if inputs[0] holds, or of blocks[1] */
+    /* Its outputs are its variables, which both blocks can read. They start as its inputs, and
+     * while the result of blocks[0] holds, they become the results of blocks[1]. */
     NODE_LOOP,
 } NodeKind;
 
@@ -168,14 +168,18 @@ static inline int block_count(const Node *node) {
     return node->blocks ? 2 : 0;
 }
 
+/* Whether every path through the block itself raises. */
+bool block_raises(const Block *block);
 bool same_value(const Value *left, const Value *right);
-/* Calls `visit` on each node, outer ones first, until it returns true; returns that node or NULL. */
+/* Calls `visit` on each node, outer ones first, until it returns true; returns that node or NULL.
+ */
 Node *find_node(const Block *block, bool (*visit)(const Node *, void *), void *context);
 
 /* The text form. */
 void print_function(Buffer *out, const Function *function);
 /* The same with `closure` nested in it, reading the values that it returns last. */
-void print_with_closure(Buffer *out, const Function *function, const Function *closure, int captures);
+void print_with_closure(Buffer *out, const Function *function, const Function *closure,
+                        int captures);
 /* The shortest text that reads back as the same number, and has a '.' or an exponent. */
 const char *float_text(Arena *arena, double value);
 

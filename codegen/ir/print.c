@@ -12,7 +12,8 @@ const char *float_text(Arena *arena, double value) {
 
 static const char *value_text(Arena *arena, const Value *value) {
     if (!is_constant(value))
-        return format(arena, "%%%s%s%d", value->name ? value->name : "", value->name ? "." : "", value->id);
+        return format(arena, "%%%s%s%d", value->name ? value->name : "", value->name ? "." : "",
+                      value->id);
     switch (value->literal.kind) {
     case LITERAL_UNSET:
         return "unset";
@@ -62,9 +63,9 @@ static const char *node_text(Arena *arena, const Node *node) {
 
 static void print_block(Buffer *out, const Block *block, int indent, const char *ending) {
     EACH(node, block->nodes) {
-        append_format(out, "%*s%s%s%s(%s)\n", indent, "", list_text(out->arena, node->outputs, true),
-                      node->outputs.count ? " = " : "", node_text(out->arena, node),
-                      list_text(out->arena, node->inputs, false));
+        append_format(out, "%*s%s%s%s(%s)\n", indent, "",
+                      list_text(out->arena, node->outputs, true), node->outputs.count ? " = " : "",
+                      node_text(out->arena, node), list_text(out->arena, node->inputs, false));
         for (int i = 0; i < block_count(node); i++) {
             static const char *const labels[2][2] = {{"then", "else"}, {"while", "do"}};
             append_format(out, "%*s%s:\n", indent + 2, "", labels[node->kind == NODE_LOOP][i]);
@@ -72,24 +73,30 @@ static void print_block(Buffer *out, const Block *block, int indent, const char 
         }
     }
     if (block->results.count)
-        append_format(out, "%*s%s %s\n", indent, "", ending, list_text(out->arena, block->results, false));
+        append_format(out, "%*s%s %s\n", indent, "", ending,
+                      list_text(out->arena, block->results, false));
 }
 
 void print_function(Buffer *out, const Function *function) {
-    append_format(out, "function %s(%s):\n", function->name, list_text(out->arena, function->parameters, true));
+    append_format(out, "function %s(%s):\n", function->name,
+                  list_text(out->arena, function->parameters, true));
     print_block(out, &function->body, 2, "return");
 }
 
-void print_with_closure(Buffer *out, const Function *function, const Function *closure, int captures) {
+void print_with_closure(Buffer *out, const Function *function, const Function *closure,
+                        int captures) {
     Arena *arena = out->arena;
     Values results = function->body.results;
     results.count -= captures;
     Values captured = {results.items + results.count, captures, 0};
     Values own = {closure->parameters.items + captures, closure->parameters.count - captures, 0};
-    append_format(out, "function %s(%s):\n", function->name, list_text(arena, function->parameters, true));
+    append_format(out, "function %s(%s):\n", function->name,
+                  list_text(arena, function->parameters, true));
     print_block(out, &(Block){.nodes = function->body.nodes}, 2, "");
-    append_format(out, "  closure %s(%s), where (%s) are (%s):\n", closure->name, list_text(arena, own, true),
-                  list_text(arena, (Values){closure->parameters.items, captures, 0}, false), list_text(arena, captured, false));
+    append_format(out, "  closure %s(%s), where (%s) are (%s):\n", closure->name,
+                  list_text(arena, own, true),
+                  list_text(arena, (Values){closure->parameters.items, captures, 0}, false),
+                  list_text(arena, captured, false));
     print_block(out, &closure->body, 4, "return");
     append_format(out, "  return %s, %s\n", list_text(arena, results, false), closure->name);
 }

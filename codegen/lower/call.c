@@ -23,8 +23,10 @@ static const Type *result_type(Arena *arena, const Callee *callee) {
 /* Follows views and in-place results back to the tensor that owns the memory. */
 static bool is_callers_tensor(const Value *value) {
     for (const Node *node; (node = value->node); value = node->inputs.items[0]) {
-        bool aliases = node->kind == NODE_OP && node->inputs.count && node->outputs.count && return_of(node->op, 0)->aliases;
-        if (!aliases && !is_primitive(node, PRIMITIVE_GET) && !is_primitive(node, PRIMITIVE_CONVERT))
+        bool aliases = node->kind == NODE_OP && node->inputs.count && node->outputs.count &&
+                       return_of(node->op, 0)->aliases;
+        if (!aliases && !is_primitive(node, PRIMITIVE_GET) &&
+            !is_primitive(node, PRIMITIVE_CONVERT))
             return false;
     }
     return !is_constant(value);
@@ -32,22 +34,28 @@ static bool is_callers_tensor(const Value *value) {
 
 static Value *call_op(Lowering *lowering, const Call *call, Op *op, Values inputs) {
     const Op *own = lowering->script ? lowering->script->op : NULL;
-    bool may_change = own ? changes_an_argument(own) : !lowering->script && !lowering->spec->generating;
+    bool may_change =
+        own ? changes_an_argument(own) : !lowering->script && !lowering->spec->generating;
     for (int i = 0; i < inputs.count && !may_change; i++)
-        if (parameter_of(op, i)->mutable && is_callers_tensor(inputs.items[i]))
+        if (parameter_of(op, i)->is_mutable && is_callers_tensor(inputs.items[i]))
             refuse(lowering, RULE_CHANGES_ARGUMENT, call->expression->name_span,
-                   "'%s' would change the caller's tensor; change only a tensor that is made here, such as a clone", call->name);
+                   "'%s' would change the caller's tensor; change only a tensor that is made here, "
+                   "such as a clone",
+                   call->name);
     Node *node = add_node(&lowering->builder, NODE_OP, inputs);
     lowering->builder.function->mutates |= changes_an_argument(op);
     node->op = op;
     node->name = op_name(op);
-    return add_output(&lowering->builder, node, result_type(lowering->arena, &(Callee){.signature = op->signature, .op = op}));
+    return add_output(
+        &lowering->builder, node,
+        result_type(lowering->arena, &(Callee){.signature = op->signature, .op = op}));
 }
 
 static Value *call_script(Lowering *lowering, const Call *call, Script *script, Values inputs) {
     if (script->is_being_lowered)
         return refuse(lowering, RULE_RECURSION, call->expression->name_span,
-                      "'%s' is called from within itself; scripts are inlined, so write a loop", call->name);
+                      "'%s' is called from within itself; scripts are inlined, so write a loop",
+                      call->name);
     const Function *function = lower_script(lowering->spec, script);
     return function ? add_call(&lowering->builder, function, inputs) : mistake(lowering);
 }
@@ -62,12 +70,15 @@ static Value *make_call(Lowering *lowering, const Call *call, const Match *match
         return call_op(lowering, call, callee->op, inputs);
     if (callee->script)
         return call_script(lowering, call, callee->script, inputs);
-    return callee->builtin->lower(lowering, callee->builtin, call->name, result_type(lowering->arena, callee), inputs);
+    return callee->builtin->lower(lowering, callee->builtin, call->name,
+                                  result_type(lowering->arena, callee), inputs);
 }
 
 static bool could_be_meant(const Call *call, const Callee *callee) {
     for (; callee; callee = callee->next)
-        if (callee->op || (callee->builtin ? callee->builtin->uses & (call->is_method ? AS_METHOD : AS_FUNCTION) : !call->is_method))
+        if (callee->op ||
+            (callee->builtin ? callee->builtin->uses & (call->is_method ? AS_METHOD : AS_FUNCTION)
+                             : !call->is_method))
             return true;
     return false;
 }
@@ -79,7 +90,8 @@ static Value *refuse_unknown(Lowering *lowering, const Call *call) {
     const char *name = excerpt(arena, span);
     if (!in_script(lowering) && python_advice(call->name))
         return refuse(lowering, call->is_method ? RULE_UNKNOWN_METHOD : RULE_UNKNOWN_FUNCTION, span,
-                      "'%s' is Python; a formula is C++, so write %s", name, python_advice(call->name));
+                      "'%s' is Python; a formula is C++, so write %s", name,
+                      python_advice(call->name));
     Suggestion suggestion = {.word = call->name};
     for (int i = 0; i < callees->capacity; i++)
         if (callees->slots[i].key && could_be_meant(call, callees->slots[i].value))
@@ -88,7 +100,8 @@ static Value *refuse_unknown(Lowering *lowering, const Call *call) {
     if (call->is_method)
         return refuse(lowering, RULE_UNKNOWN_METHOD, span, "%s has no method '%s'%s",
                       type_name(arena, call->arguments.items[0].value->type), name, advice);
-    return refuse(lowering, RULE_UNKNOWN_FUNCTION, span, "'%s' is not an op, a helper or a script function%s", name, advice);
+    return refuse(lowering, RULE_UNKNOWN_FUNCTION, span,
+                  "'%s' is not an op, a helper or a script function%s", name, advice);
 }
 
 /* Whether C++ that we cannot see may well declare it. */
@@ -103,7 +116,8 @@ static bool is_beyond_sight(const Lowering *lowering, const Call *call) {
     if (prefix && !is_one_of(arena_copy(lowering->arena, written, prefix), "at:: torch:: std::"))
         return true;
     size_t length = strlen(call->name);
-    return (ends_with(call->name, "_out") && find_callees(spec, arena_copy(lowering->arena, call->name, length - strlen("_out"))));
+    return (ends_with(call->name, "_out") &&
+            find_callees(spec, arena_copy(lowering->arena, call->name, length - strlen("_out"))));
 }
 
 static bool has_opaque_argument(const Call *call) {
@@ -144,7 +158,8 @@ Value *resolve_call(Lowering *lowering, const Call *call) {
         return add_opaque(lowering, call->name, agreed, call_values(arena, call));
     bool is_number_method = call->is_method && is_number(call->arguments.items[0].value->type);
     if (is_beyond_sight(lowering, call) && !(is_number_method && first))
-        return add_opaque(lowering, call->name, call->is_operator ? &tensor_type : &opaque_type, call_values(arena, call));
+        return add_opaque(lowering, call->name, call->is_operator ? &tensor_type : &opaque_type,
+                          call_values(arena, call));
     return best.callee ? refuse_mismatch(lowering, call, &best) : refuse_unknown(lowering, call);
 }
 
@@ -155,7 +170,8 @@ static const char *plain_name(const Lowering *lowering, const char *name) {
         return name;
     if (ends_with(name, "_symint"))
         return arena_copy(lowering->arena, name, strlen(name) - strlen("_symint"));
-    bool is_prefixed = starts_with(name, "sym_") && find_callees(lowering->spec, name + strlen("sym_"));
+    bool is_prefixed =
+        starts_with(name, "sym_") && find_callees(lowering->spec, name + strlen("sym_"));
     return is_prefixed ? name + strlen("sym_") : name;
 }
 
@@ -165,10 +181,14 @@ static Value *lower_method(Lowering *lowering, const Call *call, const Value *ob
     Value *value = type->kind == TYPE_LIST ? lower_list_method(lowering, call) : NULL;
     if (value)
         return value;
-    bool is_closed = without_optional(type)->kind == TYPE_TENSOR || is_number(type) || is_tuple(object);
+    bool is_closed =
+        without_optional(type)->kind == TYPE_TENSOR || is_number(type) || is_tuple(object);
     bool is_known = false;
-    for (const Callee *callee = find_callees(lowering->spec, call->name); callee; callee = callee->next)
-        is_known |= type->kind == TYPE_LIST || type->kind == TYPE_OPTIONAL ? callee->op != NULL : match_callee(lowering, call, callee).fit > WRONG_OBJECT;
+    for (const Callee *callee = find_callees(lowering->spec, call->name); callee;
+         callee = callee->next)
+        is_known |= type->kind == TYPE_LIST || type->kind == TYPE_OPTIONAL
+                        ? callee->op != NULL
+                        : match_callee(lowering, call, callee).fit > WRONG_OBJECT;
     if (type->kind != TYPE_OPAQUE && (is_closed || is_known || in_script(lowering)))
         return resolve_call(lowering, call);
     return add_opaque(lowering, call->name, &opaque_type, call_values(lowering->arena, call));
@@ -177,11 +197,15 @@ static Value *lower_method(Lowering *lowering, const Call *call, const Value *ob
 Value *lower_call(Lowering *lowering, const Expression *expression, Value *object) {
     if (!object && in_script(lowering) && is_one_of(expression->name, "range rangelist reversed"))
         return collect_iterable(lowering, expression);
-    Call call = {.name = plain_name(lowering, expression->name), .expression = expression, .is_method = object};
+    Call call = {.name = plain_name(lowering, expression->name),
+                 .expression = expression,
+                 .is_method = object};
     if (object)
-        PUSH(lowering->arena, call.arguments, (Argument){.value = object, .span = expression->left->span});
+        PUSH(lowering->arena, call.arguments,
+             (Argument){.value = object, .span = expression->left->span});
     EACH(item, expression->items)
-        PUSH(lowering->arena, call.arguments, (Argument){lower_expression(lowering, item), item->keyword, item->span});
+        PUSH(lowering->arena, call.arguments,
+             (Argument){lower_expression(lowering, item), item->keyword, item->span});
     lowering->builder.span = expression->name_span;
     Value *value = lower_generic(lowering, &call);
     if (value)

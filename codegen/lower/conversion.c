@@ -15,8 +15,11 @@ static int number_cost(TypeKind from, TypeKind to, Dialect dialect) {
 
 static int list_cost(const Type *from, const Type *to, Dialect dialect) {
     if (from->kind == TYPE_LIST)
-        return from->item && to->item ? conversion_cost(from->item, to->item, dialect) : from->item ? IMPOSSIBLE : 1;
-    bool repeats = to->item && to->item->kind == TYPE_INT && (to->length || dialect == DIALECT_FORMULA);
+        return from->item && to->item ? conversion_cost(from->item, to->item, dialect)
+               : from->item           ? IMPOSSIBLE
+                                      : 1;
+    bool repeats =
+        to->item && to->item->kind == TYPE_INT && (to->length || dialect == DIALECT_FORMULA);
     return repeats && from->kind == TYPE_INT ? 5 : IMPOSSIBLE;
 }
 
@@ -45,7 +48,8 @@ int conversion_cost(const Type *from, const Type *to, Dialect dialect) {
     if (to->kind == TYPE_OPTIONAL && from->kind == TYPE_NONE)
         return 1;
     if (to->kind == TYPE_OPTIONAL)
-        return plus(conversion_cost(without_optional(from), to->item, dialect), from->kind != TYPE_OPTIONAL);
+        return plus(conversion_cost(without_optional(from), to->item, dialect),
+                    from->kind != TYPE_OPTIONAL);
     if (to->kind == TYPE_LIST)
         return list_cost(from, to, dialect);
     if (to->kind == TYPE_TUPLE)
@@ -53,9 +57,11 @@ int conversion_cost(const Type *from, const Type *to, Dialect dialect) {
     if (is_number(from) && is_number(to))
         return number_cost(from->kind, to->kind, dialect);
     if ((from->kind == TYPE_OPTIONS && to->kind == TYPE_DTYPE) ||
-        (is_enumeration(from) && to->kind == TYPE_OPTIONS) || (from == &bool_type && to == &pin_memory_type))
+        (is_enumeration(from) && to->kind == TYPE_OPTIONS) ||
+        (from == &bool_type && to == &pin_memory_type))
         return 2;
-    if (!formula && ((from->kind == TYPE_INT && is_enumeration(to)) || (is_enumeration(from) && to->kind == TYPE_INT)))
+    if (!formula && ((from->kind == TYPE_INT && is_enumeration(to)) ||
+                     (is_enumeration(from) && to->kind == TYPE_INT)))
         return 8;
     return IMPOSSIBLE;
 }
@@ -100,7 +106,8 @@ Value *convert(Builder *builder, Value *value, const Type *to) {
     if (same_type(value->type, to))
         return value;
     if (is_tuple(value))
-        return to->kind == TYPE_TUPLE ? convert_items(builder, value->items, to) : reinterpret(builder, value, to);
+        return to->kind == TYPE_TUPLE ? convert_items(builder, value->items, to)
+                                      : reinterpret(builder, value, to);
     const Type *plain = without_optional(to);
     if (value->type == &empty_list_type && plain->kind != TYPE_LIST)
         value = none_constant(builder->arena, &none_type);
@@ -132,7 +139,8 @@ Value *to_condition(Lowering *lowering, Value *value, Span span) {
         return PRIMITIVE(builder, NOT, &bool_type, PRIMITIVE(builder, IS_NONE, &bool_type, value));
     if (kind == TYPE_LIST && in_script(lowering))
         return convert(builder, PRIMITIVE(builder, LENGTH, &int_type, value), &bool_type);
-    const char *advice = kind == TYPE_TENSOR     ? "; choose between elements with 'where', or test 'defined()'"
+    const char *advice = kind == TYPE_TENSOR
+                             ? "; choose between elements with 'where', or test 'defined()'"
                          : kind == TYPE_OPTIONAL ? "; test it with 'is None'"
                                                  : "";
     refuse(lowering, RULE_WRONG_TYPE, span, "'%s' has type %s, which is no condition%s",
@@ -140,10 +148,12 @@ Value *to_condition(Lowering *lowering, Value *value, Span span) {
     return unset_constant(lowering->arena, &bool_type);
 }
 
-static const Type *common_tuple(Arena *arena, const Type *left, const Type *right, Dialect dialect) {
+static const Type *common_tuple(Arena *arena, const Type *left, const Type *right,
+                                Dialect dialect) {
     Types items = {0};
     for (int i = 0; i < left->items.count; i++) {
-        PUSH(arena, items, common_type(arena, left->items.items[i], right->items.items[i], dialect));
+        PUSH(arena, items,
+             common_type(arena, left->items.items[i], right->items.items[i], dialect));
         if (!LAST(items))
             return NULL;
     }
@@ -162,7 +172,8 @@ const Type *common_type(Arena *arena, const Type *left, const Type *right, Diale
     if (left->kind == TYPE_NONE || right->kind == TYPE_NONE)
         return optional_of(arena, left->kind == TYPE_NONE ? right : left);
     if (left->kind == TYPE_OPTIONAL || right->kind == TYPE_OPTIONAL) {
-        const Type *item = common_type(arena, without_optional(left), without_optional(right), dialect);
+        const Type *item =
+            common_type(arena, without_optional(left), without_optional(right), dialect);
         return item ? optional_of(arena, item) : NULL;
     }
     if (is_number(left) && is_number(right)) {

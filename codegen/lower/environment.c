@@ -37,13 +37,14 @@ static void narrow(Lowering *lowering, Variable *variable) {
 }
 
 void assume(Lowering *lowering, const Expression *condition, bool holds) {
-    for (; condition->kind == EXPRESSION_BINARY && condition->operator == (holds ? OPERATOR_AND : OPERATOR_OR);
+    for (; condition->kind == EXPRESSION_BINARY &&
+           condition->operation == (holds ? OPERATOR_AND : OPERATOR_OR);
          condition = condition->left)
         assume(lowering, condition->items.items[0], holds);
-    if (condition->kind == EXPRESSION_UNARY && condition->operator == OPERATOR_NOT)
+    if (condition->kind == EXPRESSION_UNARY && condition->operation == OPERATOR_NOT)
         assume(lowering, condition->items.items[0], !holds);
-    else if (condition->kind == EXPRESSION_BINARY && condition->operator == OPERATOR_IS && !holds &&
-             condition->left->kind == EXPRESSION_NAME)
+    else if (condition->kind == EXPRESSION_BINARY && condition->operation == OPERATOR_IS &&
+             !holds && condition->left->kind == EXPRESSION_NAME)
         narrow(lowering, find_variable(&lowering->environment, condition->left->name));
 }
 
@@ -61,7 +62,8 @@ void leave_block(Lowering *lowering, Block *outer) {
 
 Value *join_values(Lowering *lowering, Node *branch, Value *if_true, Value *if_false) {
     Value *values[2] = {if_true, if_false};
-    const Type *type = common_type(lowering->arena, if_true->type, if_false->type, lowering->dialect);
+    const Type *type =
+        common_type(lowering->arena, if_true->type, if_false->type, lowering->dialect);
     /* A branch that never yields takes the other's type. */
     for (int i = 0; i < 2; i++)
         if (is_literal(values[i], LITERAL_UNSET) && is_opaque(values[i]) && !lowering->failed)
@@ -81,7 +83,8 @@ static Value *declared_value(const Variable *variable) {
 }
 
 /* `sides` has the variable at the end of each branch, or NULL where it does not matter. */
-static Variable join_variable(Lowering *lowering, Node *branch, const char *name, const Variable *sides[2]) {
+static Variable join_variable(Lowering *lowering, Node *branch, const char *name,
+                              const Variable *sides[2]) {
     Variable joined = {.name = name, .owns_list = true};
     for (int i = 0; i < 2; i++) {
         joined.problem = sides[i] && sides[i]->problem ? sides[i]->problem : joined.problem;
@@ -97,7 +100,8 @@ static Variable join_variable(Lowering *lowering, Node *branch, const char *name
     }
     Value *values[2];
     for (int i = 0; i < 2; i++)
-        values[i] = sides[i] ? sides[i]->value : unset_constant(lowering->arena, sides[1 - i]->value->type);
+        values[i] =
+            sides[i] ? sides[i]->value : unset_constant(lowering->arena, sides[1 - i]->value->type);
     joined.value = join_values(lowering, branch, values[0], values[1]);
     if (!joined.value)
         joined.problem = format(lowering->arena, "is %s on one path and %s on another",
@@ -117,7 +121,8 @@ void join_environments(Lowering *lowering, Node *branch, const Environment ends[
             bool is_missing = false;
             for (int k = 0; k < 2; k++) {
                 /* Those from before the branch have the same place in both. */
-                bool in_place = i < ends[k].variables.count && ends[k].variables.items[i].name == name;
+                bool in_place =
+                    i < ends[k].variables.count && ends[k].variables.items[i].name == name;
                 sides[k] = in_place ? &ends[k].variables.items[i] : find_variable(&ends[k], name);
                 is_missing |= !sides[k] && ends[k].flow == RUNS_ON && *name != '$';
             }
@@ -128,7 +133,8 @@ void join_environments(Lowering *lowering, Node *branch, const Environment ends[
                 if (ends[k].flow == LEFT_FUNCTION && sides[1 - k])
                     sides[k] = NULL;
             Variable variable = {.name = name, .problem = "is not set on every path to here"};
-            PUSH(lowering->arena, joined.variables, is_missing ? variable : join_variable(lowering, branch, name, sides));
+            PUSH(lowering->arena, joined.variables,
+                 is_missing ? variable : join_variable(lowering, branch, name, sides));
         }
     }
     lowering->environment = joined;

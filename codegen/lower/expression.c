@@ -14,7 +14,8 @@ static Value *refuse_name(Lowering *lowering, const Expression *name) {
     const char *word = excerpt(arena, name->name_span);
     const char *advice = in_script(lowering) ? NULL : python_advice(name->name);
     if (advice)
-        return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span, "'%s' is Python; a formula is C++, so write %s", word, advice);
+        return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span,
+                      "'%s' is Python; a formula is C++, so write %s", word, advice);
     Suggestion suggestion = {.word = unqualified(name->name)};
     bool is_qualified = suggestion.word != name->name;
     if (is_qualified) {
@@ -22,22 +23,30 @@ static Value *refuse_name(Lowering *lowering, const Expression *name) {
         /* We cannot know every constant of a C++ library. */
         if (!in_script(lowering) && (!suggestion.best || suggestion.distance > 1))
             return add_opaque(lowering, name->name, &opaque_type, (Values){0});
-        return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span, "'%s' is not a known constant%s", word, suggestion_text(arena, &suggestion));
+        return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span,
+                      "'%s' is not a known constant%s", word, suggestion_text(arena, &suggestion));
     }
+    /* `kName` is how C++ spells a constant, and without --helpers we have seen none. */
+    if (!in_script(lowering) && !lowering->spec->has_helpers && name->name[0] == 'k' &&
+        is_upper(name->name[1]))
+        return add_opaque(lowering, name->name, &opaque_type, (Values){0});
     EACH(variable, lowering->environment.variables)
         suggest(&suggestion, variable.name);
     if (lowering->offer_names)
         lowering->offer_names(lowering, &suggestion);
     if (!suggestion.best && find_callees(lowering->spec, name->name) && !lowering->offer_names)
-        return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span, "'%s' is a function, and can only be called", word);
+        return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span,
+                      "'%s' is a function, and can only be called", word);
     return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span, "'%s' is not %s of '%s'%s", word,
-                  lowering->script ? "a variable" : "an argument", lowering->owner, suggestion_text(arena, &suggestion));
+                  lowering->script ? "a variable" : "an argument", lowering->owner,
+                  suggestion_text(arena, &suggestion));
 }
 
 static Value *lower_name(Lowering *lowering, const Expression *name) {
     const Variable *variable = find_variable(&lowering->environment, name->name);
     if (variable && variable->problem)
-        return refuse(lowering, RULE_UNSET_VARIABLE, name->name_span, "'%s' %s", name->name, variable->problem);
+        return refuse(lowering, RULE_UNSET_VARIABLE, name->name_span, "'%s' %s", name->name,
+                      variable->problem);
     if (variable)
         return variable->value;
     Value *value = lowering->find_name ? lowering->find_name(lowering, name, NULL) : NULL;
@@ -70,14 +79,16 @@ static Value *lower_conditional(Lowering *lowering, const Expression *choice) {
     return value ? value
                  : refuse(lowering, RULE_WRONG_TYPE, choice->name_span,
                           "one side of this choice is %s and the other %s",
-                          type_name(lowering->arena, if_true->type), type_name(lowering->arena, if_false->type));
+                          type_name(lowering->arena, if_true->type),
+                          type_name(lowering->arena, if_false->type));
 }
 
 static Value *lower_lambda(Lowering *lowering, const Expression *lambda) {
     Environment outside = lowering->environment;
     lowering->environment = copy_environment(lowering->arena, &outside);
     for (int i = 1; i < lambda->items.count; i++)
-        set_variable(lowering, lambda->items.items[i]->name, add_opaque(lowering, "lambda", &opaque_type, (Values){0}));
+        set_variable(lowering, lambda->items.items[i]->name,
+                     add_opaque(lowering, "lambda", &opaque_type, (Values){0}));
     Value *body = lower_expression(lowering, lambda->items.items[0]);
     lowering->environment = outside;
     return add_opaque(lowering, "lambda", &opaque_type, VALUES(lowering->arena, body));
@@ -99,7 +110,8 @@ static Value *lower_link(Lowering *lowering, const Expression *expression, Value
     case EXPRESSION_NAME:
         return lower_name(lowering, expression);
     case EXPRESSION_UNARY:
-        return lower_unary(lowering, expression, left ? left : lower_expression(lowering, expression->items.items[0]));
+        return lower_unary(lowering, expression,
+                           left ? left : lower_expression(lowering, expression->items.items[0]));
     case EXPRESSION_BINARY:
         return lower_binary(lowering, expression, left);
     case EXPRESSION_CONDITIONAL:

@@ -35,8 +35,8 @@ static void note_style(FormulaLowering *context, GradientStyle style, const Expr
             continue;
         uses->has_mixed = true;
         refuse(&context->lowering, RULE_MIXED_GRADIENTS, name->name_span,
-               "'%s' is mixed with '%s'; an entry uses only one of 'grad', 'grads' and 'grad_NAME'", name->name,
-               excerpt(arena, uses->first[other]));
+               "'%s' is mixed with '%s'; an entry uses only one of 'grad', 'grads' and 'grad_NAME'",
+               name->name, excerpt(arena, uses->first[other]));
     }
     if (!uses->first[style].text)
         uses->first[style] = name->name_span;
@@ -49,32 +49,38 @@ static Values differentiable_gradients(const FormulaLowering *context) {
     return gradients;
 }
 
-static Value *lower_grads(FormulaLowering *context, const Expression *name, const Expression *index) {
+static Value *lower_grads(FormulaLowering *context, const Expression *name,
+                          const Expression *index) {
     Lowering *lowering = &context->lowering;
     Values gradients = differentiable_gradients(context);
     bool has_list = false;
     EACH(gradient, gradients)
         has_list |= is_list(gradient->type);
-    if (index && (has_list || index->kind != EXPRESSION_LITERAL || index->literal.kind != LITERAL_INT))
+    if (index &&
+        (has_list || index->kind != EXPRESSION_LITERAL || index->literal.kind != LITERAL_INT))
         return NULL;
     note_style(context, INDEXED_GRADS, name);
     context->uses->uses_whole_list |= !index;
     if (!index && has_list)
-        return gradients.count == 1 ? gradients.items[0] : add_opaque(lowering, "grads", &tensors_type, gradients);
+        return gradients.count == 1 ? gradients.items[0]
+                                    : add_opaque(lowering, "grads", &tensors_type, gradients);
     if (!index)
         return make_list(lowering, gradients, name->span);
     if (index->literal.integer >= gradients.count) {
         context->uses->uses_whole_list = true;
         return refuse(lowering, RULE_INDEX_OUT_OF_RANGE, join_spans(name->span, index->span),
                       "'grads[%s]' is past the last gradient: '%s' has %d differentiable output%s",
-                      excerpt(lowering->arena, index->span), lowering->owner, gradients.count, plural(gradients.count));
+                      excerpt(lowering->arena, index->span), lowering->owner, gradients.count,
+                      plural(gradients.count));
     }
     context->uses->indices |= bit((int)index->literal.integer);
     return gradients.items[index->literal.integer];
 }
 
 static int find_named_gradient(const Op *op, const char *name) {
-    int output = starts_with(name, "grad_") ? find_parameter(op->signature->returns, name + strlen("grad_")) : -1;
+    int output = starts_with(name, "grad_")
+                     ? find_parameter(op->signature->returns, name + strlen("grad_"))
+                     : -1;
     return output >= 0 && return_of(op, output)->has_name ? output : -1;
 }
 
@@ -84,21 +90,30 @@ static Value *lower_gradient_name(FormulaLowering *context, const Expression *na
     int output = find_named_gradient(context->derivative->op, name->name);
     bool is_plain = same(name->name, "grad");
     if (is_plain ? !outputs : !(outputs & bit(output)))
-        return refuse(lowering, RULE_NOT_DIFFERENTIABLE, name->name_span, "there is no '%s', as %s of '%s' is %sdifferentiable",
-                      name->name, is_plain ? "no output" : "that output", lowering->owner, is_plain ? "" : "not ");
+        return refuse(lowering, RULE_NOT_DIFFERENTIABLE, name->name_span,
+                      "there is no '%s', as %s of '%s' is %sdifferentiable", name->name,
+                      is_plain ? "no output" : "that output", lowering->owner,
+                      is_plain ? "" : "not ");
     note_style(context, is_plain ? PLAIN_GRAD : NAMED_GRAD, name);
     context->formula->named_gradients |= is_plain ? 0 : bit(output);
     Value *gradient = gradient_of(context, is_plain ? first_bit(outputs) : output);
     if (is_plain && is_list(gradient->type))
-        return refuse(lowering, RULE_WRONG_TYPE, name->name_span, "'%s' returns a list, so its gradients are 'grads', not 'grad'", lowering->owner);
+        return refuse(lowering, RULE_WRONG_TYPE, name->name_span,
+                      "'%s' returns a list, so its gradients are 'grads', not 'grad'",
+                      lowering->owner);
     return gradient;
 }
 
 static Value *lower_input_mask(FormulaLowering *context) {
     Values wanted = {0};
     EACH(target, context->formula->targets)
-        PUSH(context->lowering.arena, wanted, frame_value(context, frame_of(context->derivative->op).wanted + target));
+        PUSH(context->lowering.arena, wanted,
+             frame_value(context, frame_of(context->derivative->op).wanted + target));
     return make_list(&context->lowering, wanted, context->formula->key);
+}
+
+static Value *item_index(FormulaLowering *context) {
+    return add_opaque(&context->lowering, "i", &int_type, (Values){0});
 }
 
 /* `x_p` or `x_t`; NULL if the name is neither. */
@@ -110,23 +125,35 @@ static Value *lower_dual_name(FormulaLowering *context, const Expression *name) 
         return NULL;
     const char *base = arena_copy(lowering->arena, name->name, strlen(name->name) - 2);
     /* In an in-place op's formula PyTorch gives the old value this prefix. */
-    int input = find_parameter(op->signature->parameters, same(base, "original_self") && is_in_place(op) ? "self" : base);
+    int input = find_parameter(op->signature->parameters,
+                               same(base, "original_self") && is_in_place(op) ? "self" : base);
     if (input < 0)
         return NULL;
     if (!context->is_tangent)
-        return refuse(lowering, RULE_WRONG_MODE, name->name_span, "'%s' exists only in a tangent's formula; a gradient's formula uses '%s' and 'grad'", name->name, base);
+        return refuse(
+            lowering, RULE_WRONG_MODE, name->name_span,
+            "'%s' exists only in a tangent's formula; a gradient's formula uses '%s' and 'grad'",
+            name->name, base);
     if (!(context->derivative->inputs & bit(input)) && !context->derivative->has_mistake)
-        return refuse(lowering, RULE_NOT_DIFFERENTIABLE, name->name_span, "there is no '%s', as '%s' has no gradient formula; write '%s' for its value", name->name, base, base);
+        return refuse(lowering, RULE_NOT_DIFFERENTIABLE, name->name_span,
+                      "there is no '%s', as '%s' has no gradient formula; write '%s' for its value",
+                      name->name, base, base);
     context->formula->tangents |= is_tangent ? bit(input) : 0;
-    return frame_value(context, is_tangent ? frame_of(op).seeds + input : input);
+    Value *value = frame_value(context, is_tangent ? frame_of(op).seeds + input : input);
+    if (is_per_item(op) && value->type->kind == TYPE_LIST)
+        return PRIMITIVE(&lowering->builder, GET, value->type->item, value, item_index(context));
+    return value;
 }
 
 static Value *find_value(FormulaLowering *context, const Expression *name) {
     const Op *op = context->derivative->op;
     int input = find_parameter(op->signature->parameters, name->name);
-    if (input >= 0 && context->is_tangent && context->derivative->inputs & bit(input) && !is_list(parameter_of(op, input)->type))
+    if (input >= 0 && context->is_tangent && context->derivative->inputs & bit(input) &&
+        !is_list(parameter_of(op, input)->type))
         return refuse(&context->lowering, RULE_WRONG_MODE, name->name_span,
-                      "'%s' is ambiguous in a tangent's formula; write '%s_p' for its value or '%s_t' for its tangent", name->name, name->name, name->name);
+                      "'%s' is ambiguous in a tangent's formula; write '%s_p' for its value or "
+                      "'%s_t' for its tangent",
+                      name->name, name->name, name->name);
     if (input >= 0)
         return frame_value(context, input);
     for (int i = 0; i < op->signature->returns.count; i++)
@@ -141,32 +168,43 @@ static Value *find_name(Lowering *lowering, const Expression *name, const Expres
     /* PyTorch's formulas mean the gradient by `grad`, even where an argument has that name. */
     bool is_gradient = same(name->name, "grad") || same(name->name, "grads");
     if (index)
-        return same(name->name, "grads") && !context->is_tangent ? lower_grads(context, name, index) : NULL;
+        return same(name->name, "grads") && !context->is_tangent ? lower_grads(context, name, index)
+                                                                 : NULL;
     Value *value = is_gradient && !context->is_tangent ? NULL : find_value(context, name);
     if (value)
         return value;
+    if (is_per_item(op) && same(name->name, "i"))
+        return item_index(context);
     is_gradient |= find_named_gradient(op, name->name) >= 0;
     if (!is_gradient && !is_one_of(name->name, "grad_input_mask retain_variables"))
         return NULL;
     if (context->is_tangent)
-        return refuse(lowering, RULE_WRONG_MODE, name->name_span, "'%s' exists only in a gradient's formula; a tangent's formula uses 'NAME_t'", name->name);
+        return refuse(lowering, RULE_WRONG_MODE, name->name_span,
+                      "'%s' exists only in a gradient's formula; a tangent's formula uses 'NAME_t'",
+                      name->name);
     if (is_gradient)
-        return same(name->name, "grads") ? lower_grads(context, name, NULL) : lower_gradient_name(context, name);
+        return same(name->name, "grads") ? lower_grads(context, name, NULL)
+                                         : lower_gradient_name(context, name);
     /* To say that saved tensors are still needed is always safe. */
-    return same(name->name, "retain_variables") ? bool_constant(lowering->arena, true) : lower_input_mask(context);
+    return same(name->name, "retain_variables") ? bool_constant(lowering->arena, true)
+                                                : lower_input_mask(context);
 }
 
 static void offer_names(Lowering *lowering, Suggestion *suggestion) {
     const FormulaLowering *context = (const FormulaLowering *)lowering;
     const Op *op = context->derivative->op;
-    for (int i = 0; i < frame_of(op).wanted && i < lowering->builder.function->parameters.count; i++) {
-        bool is_dual = context->is_tangent && i < op->signature->parameters.count && context->derivative->inputs & bit(i);
+    for (int i = 0; i < frame_of(op).wanted && i < lowering->builder.function->parameters.count;
+         i++) {
+        bool is_dual = context->is_tangent && i < op->signature->parameters.count &&
+                       context->derivative->inputs & bit(i);
         const char *name = frame_value(context, i)->name;
         suggest(suggestion, is_dual ? concatenate(lowering->arena, name, "_p") : name);
         if (is_dual)
             suggest(suggestion, concatenate(lowering->arena, name, "_t"));
     }
-    suggest_words(lowering->arena, suggestion, context->is_tangent ? "auto_linear auto_element_wise" : "grad grads grad_input_mask non_differentiable");
+    suggest_words(lowering->arena, suggestion,
+                  context->is_tangent ? "auto_linear auto_element_wise"
+                                      : "grad grads grad_input_mask non_differentiable");
 }
 
 /* One value per target. Braces that hold the whole formula make a tuple. */
@@ -180,12 +218,15 @@ static Values split_result(FormulaLowering *context, Value *value) {
     if (is_primitive(value->node, PRIMITIVE_LIST) && value->node->inputs.count)
         value = new_tuple(lowering->arena, value->node->inputs);
     if (is_tuple(value) && value->items.count > count)
-        report(lowering->spec->diagnostics, RULE_TUPLE_TOO_LONG, span, "this gives %d values, but '%s' takes %d; the last %s dropped",
-               value->items.count, key, count, value->items.count - count == 1 ? "is" : "ones are");
+        report(lowering->spec->diagnostics, RULE_TUPLE_TOO_LONG, span,
+               "this gives %d values, but '%s' takes %d; the last %s dropped", value->items.count,
+               key, count, value->items.count - count == 1 ? "is" : "ones are");
     if (is_tuple(value) && value->items.count >= count)
         return value->items;
     if (!is_opaque(value))
-        value = refuse(lowering, RULE_WRONG_RESULT, span, "'%s' needs a tuple of %d, but this formula gives %s", key, count, type_name(lowering->arena, value->type));
+        value = refuse(lowering, RULE_WRONG_RESULT, span,
+                       "'%s' needs a tuple of %d, but this formula gives %s", key, count,
+                       type_name(lowering->arena, value->type));
     Values items = {0};
     while (items.count < count)
         PUSH(lowering->arena, items, value);
@@ -195,18 +236,23 @@ static Values split_result(FormulaLowering *context, Value *value) {
 static Value *convert_result(FormulaLowering *context, Value *value, const Parameter *target) {
     Lowering *lowering = &context->lowering;
     const Type *type = optional_of(lowering->arena, &tensor_type);
-    if (is_list(target->type))
+    bool wants_list = is_list(target->type) && !is_per_item(context->derivative->op);
+    if (wants_list)
         type = list_of(lowering->arena, type, 0);
-    if (conversion_cost(value->type, type, DIALECT_FORMULA) != IMPOSSIBLE || !holds_tensors(target->type))
+    if (conversion_cost(value->type, type, DIALECT_FORMULA) != IMPOSSIBLE ||
+        !holds_tensors(target->type))
         return convert(&lowering->builder, value, type);
-    return refuse(lowering, RULE_WRONG_RESULT, whole_span(context->formula->text), "the %s of '%s' should be %s, but this formula gives %s",
-                  context->is_tangent ? "tangent" : "gradient", target->name, is_list(target->type) ? "Tensor[]" : "a Tensor",
-                  type_name(lowering->arena, value->type));
+    return refuse(lowering, RULE_WRONG_RESULT, whole_span(context->formula->text),
+                  "the %s of '%s' should be %s, but this formula gives %s",
+                  context->is_tangent ? "tangent" : "gradient", target->name,
+                  wants_list ? "Tensor[]" : "a Tensor", type_name(lowering->arena, value->type));
 }
 
-static FormulaLowering start_formula(Spec *spec, const Derivative *derivative, Formula *formula, GradientUses *uses) {
+static FormulaLowering start_formula(Spec *spec, const Derivative *derivative, Formula *formula,
+                                     GradientUses *uses) {
     FormulaLowering context = {
-        .lowering = start_lowering(spec, op_name(derivative->op), DIALECT_FORMULA, whole_span(formula->text)),
+        .lowering = start_lowering(spec, op_name(derivative->op), DIALECT_FORMULA,
+                                   whole_span(formula->text)),
         .derivative = derivative,
         .formula = formula,
         .uses = uses,
@@ -219,7 +265,8 @@ static FormulaLowering start_formula(Spec *spec, const Derivative *derivative, F
 }
 
 /* `uses` is NULL for a tangent. */
-static void lower_formula(Spec *spec, const Derivative *derivative, Formula *formula, GradientUses *uses) {
+static void lower_formula(Spec *spec, const Derivative *derivative, Formula *formula,
+                          GradientUses *uses) {
     const Op *op = derivative->op;
     const Expression *expression = parse_formula(spec->diagnostics, formula->text);
     if (!expression) {
@@ -232,7 +279,9 @@ static void lower_formula(Spec *spec, const Derivative *derivative, Formula *for
     Values results = {0};
     for (int i = 0; i < formula->targets.count; i++) {
         int target = formula->targets.items[i];
-        PUSH(spec->arena, results, convert_result(&context, values.items[i], uses ? parameter_of(op, target) : return_of(op, target)));
+        PUSH(spec->arena, results,
+             convert_result(&context, values.items[i],
+                            uses ? parameter_of(op, target) : return_of(op, target)));
     }
     formula->function = finish_lowering(&context.lowering, new_tuple(spec->arena, results));
 }
@@ -253,20 +302,25 @@ static void settle_outputs(Spec *spec, Derivative *derivative, const GradientUse
         derivative->has_mistake = true;
     else if (uses->indices == 1 && !uses->uses_whole_list)
         report(spec->diagnostics, RULE_ONLY_FIRST_GRADIENT, uses->first[INDEXED_GRADS],
-               "this entry uses no gradient but 'grads[0]'; write 'grad' if only the first output is differentiable");
+               "this entry uses no gradient but 'grads[0]'; write 'grad' if only the first output "
+               "is differentiable");
     if (uses->has_mixed || !plain.text || count_bits(derivative->outputs) < 2)
         return;
     Mask others = derivative->outputs & (derivative->outputs - 1);
     const char *names = names_of(spec->arena, op->signature->returns, others, "'");
     if (derivative->states_outputs) {
         report(spec->diagnostics, RULE_GRADIENT_DROPPED, plain,
-               "'grad' is the gradient of the first output only, so that of %s is dropped; use 'grads[i]', or mark the others false in 'output_differentiability'", names);
+               "'grad' is the gradient of the first output only, so that of %s is dropped; use "
+               "'grads[i]', or mark the others false in 'output_differentiability'",
+               names);
         return;
     }
     derivative->outputs &= ~others;
     if (spec->generating && derivative->origin == ORIGIN_ENTRY)
         report(spec->diagnostics, RULE_IMPLICIT_OUTPUTS, plain,
-               "plain 'grad' silently leaves %s without a gradient; say so with 'output_differentiability', or use 'grads[i]'", names);
+               "plain 'grad' silently leaves %s without a gradient; say so with "
+               "'output_differentiability', or use 'grads[i]'",
+               names);
 }
 
 void lower_derivative(Spec *spec, Derivative *derivative) {

@@ -4,7 +4,8 @@
 
 static void bind_parameters(Lowering *lowering, const Signature *signature) {
     EACH(parameter, signature->parameters)
-        set_variable(lowering, parameter.name, add_function_parameter(&lowering->builder, parameter.name, parameter.type));
+        set_variable(lowering, parameter.name,
+                     add_function_parameter(&lowering->builder, parameter.name, parameter.type));
     set_variable(lowering, STATE_VARIABLE, int_constant(lowering->arena, STATE_RUNNING));
 }
 
@@ -17,19 +18,24 @@ static Function *lower_body(Lowering *lowering, const Definition *definition) {
     bool runs_off = lowering->environment.flow == RUNS_ON;
     const Type *stated = definition->result;
     if (runs_off && (result || (stated && stated != &none_type)) && !lowering->failed)
-        refuse(lowering, RULE_WRONG_RESULT, name, "'%s' can reach its end without a 'return'", definition->signature.name);
+        refuse(lowering, RULE_WRONG_RESULT, name, "'%s' can reach its end without a 'return'",
+               definition->signature.name);
     if (result && result->problem)
-        refuse(lowering, RULE_WRONG_RESULT, name, "the result of '%s' %s", definition->signature.name, result->problem);
+        refuse(lowering, RULE_WRONG_RESULT, name, "the result of '%s' %s",
+               definition->signature.name, result->problem);
     if (result && result->value)
         return finish_lowering(lowering, result->value);
-    return finish_lowering(lowering, unset_constant(lowering->arena, runs_off ? &void_type : stated ? stated : &opaque_type));
+    return finish_lowering(lowering, unset_constant(lowering->arena, runs_off ? &void_type
+                                                                     : stated ? stated
+                                                                              : &opaque_type));
 }
 
 static void check_defaults(Lowering *lowering, const Signature *signature) {
     EACH(parameter, signature->parameters)
         if (parameter.default_value && !lower_default(lowering->spec, &parameter))
-            refuse(lowering, RULE_WRONG_TYPE, parameter.default_value->span, "the default of '%s' should be a constant of type %s",
-                   parameter.name, type_name(lowering->arena, parameter.type));
+            refuse(lowering, RULE_WRONG_TYPE, parameter.default_value->span,
+                   "the default of '%s' should be a constant of type %s", parameter.name,
+                   type_name(lowering->arena, parameter.type));
 }
 
 const Function *lower_script(Spec *spec, Script *script) {
@@ -46,19 +52,22 @@ const Function *lower_script(Spec *spec, Script *script) {
     script->is_being_lowered = false;
     script->is_lowered = true;
     if (script->function && script->has_closure && !script->closure.lifted) {
-        refuse(&lowering, RULE_INVALID_CLOSURE, signature->name_span, "'%s' defines a closure, but does not return it", signature->name);
+        refuse(&lowering, RULE_INVALID_CLOSURE, signature->name_span,
+               "'%s' defines a closure, but does not return it", signature->name);
         script->function = NULL;
     }
     spec->diagnostics->subject = caller;
     return script->function;
 }
 
-/* The closure gets every variable in sight as a parameter, and those that it never reads go again. */
+/* The closure gets every variable in sight as a parameter, and those that it never reads go again.
+ */
 static Values lower_closure(Lowering *outer, Closure *closure) {
     Arena *arena = outer->arena;
     const Signature *signature = &closure->definition->signature;
     Script own = {.definition = closure->definition};
-    Lowering inner = start_lowering(outer->spec, outer->owner, DIALECT_SCRIPT, signature->name_span);
+    Lowering inner =
+        start_lowering(outer->spec, outer->owner, DIALECT_SCRIPT, signature->name_span);
     inner.script = &own;
     inner.builder.function->name = format(arena, "%s.%s", outer->owner, signature->name);
     Values in_sight = {0};
@@ -96,11 +105,14 @@ static Values lower_closure(Lowering *outer, Closure *closure) {
 Value *lift_closure(Lowering *lowering, const Statement *statement) {
     const Expression *returned = statement->value;
     const char *name = lowering->closure->signature.name;
-    bool ends_in_closure = returned && returned->kind == EXPRESSION_TUPLE && returned->items.count >= 2 &&
-                           LAST(returned->items)->kind == EXPRESSION_NAME && same(LAST(returned->items)->name, name);
+    bool ends_in_closure =
+        returned && returned->kind == EXPRESSION_TUPLE && returned->items.count >= 2 &&
+        LAST(returned->items)->kind == EXPRESSION_NAME && same(LAST(returned->items)->name, name);
     if (!ends_in_closure || lowering->block_depth > 0)
-        return refuse(lowering, RULE_INVALID_CLOSURE, statement->span,
-                      "a function with a closure has one 'return', at its end: its results, and then '%s'", name);
+        return refuse(
+            lowering, RULE_INVALID_CLOSURE, statement->span,
+            "a function with a closure has one 'return', at its end: its results, and then '%s'",
+            name);
     Values values = {0};
     for (int i = 0; i + 1 < returned->items.count; i++)
         flatten(lowering->arena, lower_expression(lowering, returned->items.items[i]), &values);

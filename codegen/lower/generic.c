@@ -2,8 +2,9 @@
 #include "lower/lowering.h"
 
 static Value *refuse_count(Lowering *lowering, const Call *call, int count) {
-    return refuse(lowering, RULE_ARGUMENT_COUNT, call->expression->name_span, "'%s' takes %d argument%s",
-                  excerpt(lowering->arena, call->expression->name_span), count, plural(count));
+    return refuse(lowering, RULE_ARGUMENT_COUNT, call->expression->name_span,
+                  "'%s' takes %d argument%s", excerpt(lowering->arena, call->expression->name_span),
+                  count, plural(count));
 }
 
 /* The type that a C++ name and its template arguments spell; NULL if the name is not a type. */
@@ -12,14 +13,17 @@ static const Type *spelt_type(Arena *arena, const Expression *name) {
         return &opaque_type;
     const char *word = unqualified(name->name);
     Types items = {0};
-    EACH(template, name->templates) {
-        const Type *item = spelt_type(arena, template);
+    EACH(argument, name->templates) {
+        const Type *item = spelt_type(arena, argument);
         PUSH(arena, items, item ? item : &opaque_type);
     }
     if (same(word, "OptionalIntArrayRef"))
         return optional_of(arena, &ints_type);
     if (items.count == 0)
-        return is_lower(*word) && !is_one_of(word, "int bool float double int64_t size_t long string") ? NULL : find_type(word);
+        return is_lower(*word) &&
+                       !is_one_of(word, "int bool float double int64_t size_t long string")
+                   ? NULL
+                   : find_type(word);
     if (is_one_of(word, "tuple pair"))
         return tuple_of(arena, items);
     if (same(word, "optional"))
@@ -59,13 +63,16 @@ static Value *construct(Lowering *lowering, const Call *call, const Type *type, 
         return expect_type(lowering, new_tuple(lowering->arena, values), type, span, "this tuple");
     if (type->kind == TYPE_LIST && has_braces)
         return expect_type(lowering, make_list(lowering, values, span), type, span, "this list");
-    if (same(call->name, "vector") && values.items[0]->type->kind == TYPE_INT && values.count <= 2) {
-        Value *item = values.count == 1 ? default_constructed(lowering, type->item)
-                                        : expect_type(lowering, values.items[1], type->item, span, "the item");
+    if (same(call->name, "vector") && values.items[0]->type->kind == TYPE_INT &&
+        values.count <= 2) {
+        Value *item = values.count == 1
+                          ? default_constructed(lowering, type->item)
+                          : expect_type(lowering, values.items[1], type->item, span, "the item");
         Value *one = make_list(lowering, VALUES(lowering->arena, item), span);
         return PRIMITIVE(&lowering->builder, REPEAT, type, one, values.items[0]);
     }
-    return values.count == 1 ? cast(lowering, call, type) : add_opaque(lowering, call->name, type, values);
+    return values.count == 1 ? cast(lowering, call, type)
+                             : add_opaque(lowering, call->name, type, values);
 }
 
 static Value *get_item(Lowering *lowering, const Call *call, Value *tuple) {
@@ -77,8 +84,10 @@ static Value *get_item(Lowering *lowering, const Call *call, Value *tuple) {
         return refuse(lowering, RULE_WRONG_TYPE, span, "'std::get' takes a tuple, but '%s' is %s",
                       excerpt(lowering->arena, span), type_name(lowering->arena, tuple->type));
     if (index->literal.integer >= tuple->items.count)
-        return refuse(lowering, RULE_INDEX_OUT_OF_RANGE, index->span, "'%s' gives only %d values, so 'std::get<%s>' is past the last",
-                      excerpt(lowering->arena, span), tuple->items.count, excerpt(lowering->arena, index->span));
+        return refuse(lowering, RULE_INDEX_OUT_OF_RANGE, index->span,
+                      "'%s' gives only %d values, so 'std::get<%s>' is past the last",
+                      excerpt(lowering->arena, span), tuple->items.count,
+                      excerpt(lowering->arena, index->span));
     return tuple->items.items[index->literal.integer];
 }
 
@@ -87,7 +96,8 @@ static Value *not_implemented(Lowering *lowering, const Call *call, Values value
     if (values.count < 1 || values.count > 2)
         return refuse_count(lowering, call, 1);
     for (int i = 0; i < values.count; i++)
-        values.items[i] = expect_type(lowering, values.items[i], &string_type, call->arguments.items[i].span, "this");
+        values.items[i] = expect_type(lowering, values.items[i], &string_type,
+                                      call->arguments.items[i].span, "this");
     Node *node = add_node(&lowering->builder, NODE_RAISE, values);
     node->name = values.count == 1 ? NOT_IMPLEMENTED_MESSAGE : NOT_IMPLEMENTED_MESSAGE ": {}";
     lowering->builder.function->unimplemented = true;
@@ -103,7 +113,8 @@ static Value *choose(Lowering *lowering, Value *condition, Value *if_true, Value
 static Value *wrap_if(Lowering *lowering, const Call *call, Values values) {
     if (values.count != 2)
         return refuse_count(lowering, call, 2);
-    Value *tensor = expect_type(lowering, values.items[0], &tensor_type, call->arguments.items[0].span, "this");
+    Value *tensor =
+        expect_type(lowering, values.items[0], &tensor_type, call->arguments.items[0].span, "this");
     Value *condition = to_condition(lowering, values.items[1], call->arguments.items[1].span);
     return choose(lowering, condition, tensor, none_constant(lowering->arena, &none_type));
 }
@@ -123,8 +134,10 @@ static Value *lower_optional_method(Lowering *lowering, const Call *call, Values
     if (count == 0)
         return value;
     const Argument *fallback = &call->arguments.items[1];
-    Value *other = is_number(type) && is_number(fallback->value->type) ? convert(builder, fallback->value, type)
-                                                                       : expect_type(lowering, fallback->value, type, fallback->span, "the fallback");
+    Value *other =
+        is_number(type) && is_number(fallback->value->type)
+            ? convert(builder, fallback->value, type)
+            : expect_type(lowering, fallback->value, type, fallback->span, "the fallback");
     return choose(lowering, PRIMITIVE(builder, IS_NONE, &bool_type, optional), other, value);
 }
 
@@ -137,9 +150,11 @@ static Value *lower_script_generic(Lowering *lowering, const Call *call, Values 
     if (!is_one_of(call->name, "len list"))
         return cast(lowering, call, find_type(call->name));
     if (value->type->kind != TYPE_LIST && !is_opaque(value))
-        return refuse(lowering, RULE_WRONG_TYPE, call->arguments.items[0].span, "'%s' takes a list, but this is %s",
-                      call->name, type_name(lowering->arena, value->type));
-    return same(call->name, "list") ? value : PRIMITIVE(&lowering->builder, LENGTH, &int_type, value);
+        return refuse(lowering, RULE_WRONG_TYPE, call->arguments.items[0].span,
+                      "'%s' takes a list, but this is %s", call->name,
+                      type_name(lowering->arena, value->type));
+    return same(call->name, "list") ? value
+                                    : PRIMITIVE(&lowering->builder, LENGTH, &int_type, value);
 }
 
 static Value *lower_formula_generic(Lowering *lowering, const Call *call, Values values) {
@@ -169,5 +184,6 @@ Value *lower_generic(Lowering *lowering, const Call *call) {
         return lower_optional_method(lowering, call, values);
     if (is_one_of(call->name, "not_implemented not_implemented_list"))
         return not_implemented(lowering, call, values);
-    return in_script(lowering) ? lower_script_generic(lowering, call, values) : lower_formula_generic(lowering, call, values);
+    return in_script(lowering) ? lower_script_generic(lowering, call, values)
+                               : lower_formula_generic(lowering, call, values);
 }

@@ -10,19 +10,23 @@ Value *make_list(Lowering *lowering, Values items, Span span) {
         /* C++'s braces can initialise any structure. */
         if (!in_script(lowering))
             return add_opaque(lowering, "{}", &opaque_type, items);
-        return refuse(lowering, RULE_WRONG_TYPE, span, "the items of a list must have one type, which is not a tuple");
+        return refuse(lowering, RULE_WRONG_TYPE, span,
+                      "the items of a list must have one type, which is not a tuple");
     }
     Values converted = {0};
     EACH(item, items)
         PUSH(arena, converted, convert(&lowering->builder, item, type));
-    return add_primitive(&lowering->builder, PRIMITIVE_LIST, type ? list_of(arena, type, 0) : &empty_list_type, converted);
+    return add_primitive(&lowering->builder, PRIMITIVE_LIST,
+                         type ? list_of(arena, type, 0) : &empty_list_type, converted);
 }
 
 static Value *lower_integer(Lowering *lowering, const Expression *expression) {
-    return expect_type(lowering, lower_expression(lowering, expression), &int_type, expression->span, "an index");
+    return expect_type(lowering, lower_expression(lowering, expression), &int_type,
+                       expression->span, "an index");
 }
 
-static bool is_in_range(Lowering *lowering, const Expression *index, const Value *position, int count) {
+static bool is_in_range(Lowering *lowering, const Expression *index, const Value *position,
+                        int count) {
     int64_t lowest = in_script(lowering) ? -count : 0;
     if (position->literal.integer >= lowest && position->literal.integer < count)
         return true;
@@ -31,17 +35,21 @@ static bool is_in_range(Lowering *lowering, const Expression *index, const Value
     return false;
 }
 
-static Value *call_on(Lowering *lowering, const Expression *subscript, const char *name, Values values) {
+static Value *call_on(Lowering *lowering, const Expression *subscript, const char *name,
+                      Values values) {
     Call call = {.name = name, .expression = subscript, .is_operator = true};
     EACH(value, values)
         PUSH(lowering->arena, call.arguments, (Argument){.value = value, .span = subscript->span});
     return resolve_call(lowering, &call);
 }
 
-static Value *refuse_subscript(Lowering *lowering, const Expression *subscript, const Value *object) {
+static Value *refuse_subscript(Lowering *lowering, const Expression *subscript,
+                               const Value *object) {
     bool needs_get = is_tuple(object) && !in_script(lowering);
-    return refuse(lowering, RULE_WRONG_TYPE, subscript->name_span, "'%s' has type %s, which takes no such subscript%s",
-                  excerpt(lowering->arena, subscript->left->span), type_name(lowering->arena, object->type),
+    return refuse(lowering, RULE_WRONG_TYPE, subscript->name_span,
+                  "'%s' has type %s, which takes no such subscript%s",
+                  excerpt(lowering->arena, subscript->left->span),
+                  type_name(lowering->arena, object->type),
                   needs_get ? "; write 'std::get<i>(...)'" : "");
 }
 
@@ -49,12 +57,14 @@ Value *lower_index(Lowering *lowering, const Expression *index, Value *object) {
     Arena *arena = lowering->arena;
     const Expression *subscript = index->items.items[0];
     if (is_opaque(object))
-        return add_opaque(lowering, "[]", &opaque_type, VALUES(arena, object, lower_expression(lowering, subscript)));
+        return add_opaque(lowering, "[]", &opaque_type,
+                          VALUES(arena, object, lower_expression(lowering, subscript)));
     Value *position = lower_integer(lowering, subscript);
     bool is_known = is_literal(position, LITERAL_INT);
     lowering->builder.span = index->name_span;
     if (object->type->kind == TYPE_TENSOR)
-        return call_on(lowering, index, "select", VALUES(arena, object, int_constant(arena, 0), position));
+        return call_on(lowering, index, "select",
+                       VALUES(arena, object, int_constant(arena, 0), position));
     bool is_literal_list = is_primitive(object->node, PRIMITIVE_LIST);
     if (is_known && (is_literal_list || (is_tuple(object) && in_script(lowering)))) {
         Values items = is_literal_list ? object->node->inputs : object->items;
@@ -77,26 +87,29 @@ Value *lower_slice(Lowering *lowering, const Expression *slice, Value *object) {
     for (int i = 0; i < 3; i++) {
         const Expression *part = slice->items.items[i];
         parts[i] = !part ? i == 2 ? int_constant(arena, 1) : none_constant(arena, bound)
-                         : expect_type(lowering, lower_expression(lowering, part), i == 2 ? &int_type : bound, part->span, "a slice's bound");
+                         : expect_type(lowering, lower_expression(lowering, part),
+                                       i == 2 ? &int_type : bound, part->span, "a slice's bound");
     }
     if (is_opaque(object))
         return object;
     if (object->type->kind == TYPE_TENSOR)
-        return call_on(lowering, slice, "slice", VALUES(arena, object, int_constant(arena, 0), parts[0], parts[1], parts[2]));
+        return call_on(lowering, slice, "slice",
+                       VALUES(arena, object, int_constant(arena, 0), parts[0], parts[1], parts[2]));
     if (object->type->kind != TYPE_LIST || !object->type->item)
         return refuse_subscript(lowering, slice, object);
     return PRIMITIVE(&lowering->builder, SLICE, object->type, object, parts[0], parts[1], parts[2]);
 }
 
-Value *lower_list_operator(Lowering *lowering, const Expression *binary, Value *left, Value *right) {
+Value *lower_list_operator(Lowering *lowering, const Expression *binary, Value *left,
+                           Value *right) {
     Builder *builder = &lowering->builder;
-    if (binary->operator == OPERATOR_IN && is_tuple(right))
+    if (binary->operation == OPERATOR_IN && is_tuple(right))
         right = make_list(lowering, right->items, binary->items.items[0]->span);
     Value *list = right->type->kind == TYPE_LIST ? right : left;
     Value *other = list == right ? left : right;
     if (list->type->kind != TYPE_LIST)
         return NULL;
-    if (binary->operator == OPERATOR_ADD && other->type->kind == TYPE_LIST) {
+    if (binary->operation == OPERATOR_ADD && other->type->kind == TYPE_LIST) {
         const Type *type = common_type(lowering->arena, left->type, right->type, lowering->dialect);
         if (!type || !type->item)
             return type ? left : NULL;
@@ -104,26 +117,29 @@ Value *lower_list_operator(Lowering *lowering, const Expression *binary, Value *
         return PRIMITIVE(builder, CONCATENATE, type, left, convert(builder, right, type));
     }
     const Type *item = list->type->item;
-    if (binary->operator == OPERATOR_MULTIPLY && other->type->kind == TYPE_INT)
+    if (binary->operation == OPERATOR_MULTIPLY && other->type->kind == TYPE_INT)
         return item ? PRIMITIVE(builder, REPEAT, list->type, list, other) : list;
-    if (binary->operator == OPERATOR_IN && list == right && item && !holds_tensors(item) &&
+    if (binary->operation == OPERATOR_IN && list == right && item && !holds_tensors(item) &&
         conversion_cost(left->type, item, lowering->dialect) != IMPOSSIBLE)
         return PRIMITIVE(builder, CONTAINS, &bool_type, list, convert(builder, left, item));
     return NULL;
 }
 
-void change_list(Lowering *lowering, const Expression *target, Primitive change, Value *index, Value *item) {
+void change_list(Lowering *lowering, const Expression *target, Primitive change, Value *index,
+                 Value *item) {
     Arena *arena = lowering->arena;
     Value *list = lower_expression(lowering, target);
     if (is_opaque(list))
         return;
     if (list->type->kind != TYPE_LIST || !list->type->item) {
-        refuse(lowering, RULE_WRONG_TYPE, target->span, "'%s' has type %s; only a list's items can be set",
-               excerpt(arena, target->span), type_name(arena, list->type));
+        refuse(lowering, RULE_WRONG_TYPE, target->span,
+               "'%s' has type %s; only a list's items can be set", excerpt(arena, target->span),
+               type_name(arena, list->type));
         return;
     }
     /* Python would change the list under its other names too. */
-    if (target->kind != EXPRESSION_NAME || !find_variable(&lowering->environment, target->name)->owns_list) {
+    if (target->kind != EXPRESSION_NAME ||
+        !find_variable(&lowering->environment, target->name)->owns_list) {
         refuse(lowering, RULE_CHANGES_ARGUMENT, target->span,
                "'%s' may be shared with the caller or another name; change a copy from 'list(...)'",
                excerpt(arena, target->span));
@@ -133,7 +149,8 @@ void change_list(Lowering *lowering, const Expression *target, Primitive change,
     if (index)
         PUSH(arena, inputs, expect_type(lowering, index, &int_type, target->span, "an index"));
     if (item)
-        PUSH(arena, inputs, expect_type(lowering, item, list->type->item, target->span, "the new item"));
+        PUSH(arena, inputs,
+             expect_type(lowering, item, list->type->item, target->span, "the new item"));
     Value *changed = add_primitive(&lowering->builder, change, list->type, inputs);
     set_variable(lowering, target->name, changed)->owns_list = true;
 }
@@ -148,7 +165,8 @@ static Value *lower_changing_method(Lowering *lowering, const Call *call, Values
     } else if (same(call->name, "pop") && values.count <= 2) {
         Value *index = values.count == 2 ? values.items[1] : int_constant(arena, -1);
         index = expect_type(lowering, index, &int_type, call->expression->span, "an index");
-        Value *item = PRIMITIVE(&lowering->builder, GET, values.items[0]->type->item, values.items[0], index);
+        Value *item =
+            PRIMITIVE(&lowering->builder, GET, values.items[0]->type->item, values.items[0], index);
         change_list(lowering, target, PRIMITIVE_REMOVE, index, NULL);
         return item;
     } else {
@@ -166,15 +184,21 @@ Value *lower_list_method(Lowering *lowering, const Call *call) {
     if (!item || in_script(lowering))
         return item ? lower_changing_method(lowering, call, values) : NULL;
     if (values.count == 2 && same(call->name, "at"))
-        return PRIMITIVE(builder, GET, item, list, expect_type(lowering, values.items[1], &int_type, call->arguments.items[1].span, "an index"));
+        return PRIMITIVE(builder, GET, item, list,
+                         expect_type(lowering, values.items[1], &int_type,
+                                     call->arguments.items[1].span, "an index"));
     if (is_one_of(call->name, "slice equals"))
-        return add_opaque(lowering, call->name, same(call->name, "slice") ? list->type : &bool_type, values);
+        return add_opaque(lowering, call->name, same(call->name, "slice") ? list->type : &bool_type,
+                          values);
     if (values.count != 1)
         return NULL;
     if (is_one_of(call->name, "front back"))
-        return PRIMITIVE(builder, GET, item, list, int_constant(lowering->arena, same(call->name, "back") ? -1 : 0));
+        return PRIMITIVE(builder, GET, item, list,
+                         int_constant(lowering->arena, same(call->name, "back") ? -1 : 0));
     if (!is_one_of(call->name, "size empty"))
         return same(call->name, "vec") ? list : NULL;
     Value *length = PRIMITIVE(builder, LENGTH, &int_type, list);
-    return same(call->name, "size") ? length : PRIMITIVE(builder, EQUAL, &bool_type, length, int_constant(lowering->arena, 0));
+    return same(call->name, "size")
+               ? length
+               : PRIMITIVE(builder, EQUAL, &bool_type, length, int_constant(lowering->arena, 0));
 }

@@ -108,7 +108,8 @@ Value *lower_slice(Lowering *lowering, const Expression *slice, Value *object);
 /* NULL if it is not an operator on lists. */
 Value *lower_list_operator(Lowering *lowering, const Expression *binary, Value *left, Value *right);
 /* Gives the variable that `target` names a changed list; `item` may be NULL. */
-void change_list(Lowering *lowering, const Expression *target, Primitive change, Value *index, Value *item);
+void change_list(Lowering *lowering, const Expression *target, Primitive change, Value *index,
+                 Value *item);
 
 /* ---- call.c, generic.c, vocabulary.c ---- */
 
@@ -157,7 +158,8 @@ const char *python_advice(const char *name);
 /* ---- op.c ---- */
 
 /* Calls the script that is bound to the op, with one argument per parameter of the op. */
-Value *call_with_op_parameters(Lowering *lowering, const Op *op, const Script *script, Values arguments);
+Value *call_with_op_parameters(Lowering *lowering, const Op *op, const Script *script,
+                               Values arguments);
 /* The values, converted to the op's returns. */
 Value *expect_returns(Lowering *lowering, const Op *op, Values values, Span span);
 

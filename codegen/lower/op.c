@@ -9,10 +9,14 @@ static Value *lower_constant(Lowering *lowering, const Expression *expression, c
         return lower_expression(lowering, expression);
     case EXPRESSION_NAME:
         if (type && without_optional(type)->kind == TYPE_DTYPE)
-            value = find_constant(lowering->arena, format(lowering->arena, "torch::%s", expression->name), DIALECT_SCHEMA);
+            value = find_constant(lowering->arena,
+                                  format(lowering->arena, "torch::%s", expression->name),
+                                  DIALECT_SCHEMA);
         return value ? value : find_constant(lowering->arena, expression->name, DIALECT_SCHEMA);
     case EXPRESSION_UNARY:
-        value = expression->operator == OPERATOR_NEGATE ? lower_constant(lowering, expression->items.items[0], NULL) : NULL;
+        value = expression->operation == OPERATOR_NEGATE
+                    ? lower_constant(lowering, expression->items.items[0], NULL)
+                    : NULL;
         return value && is_number(value->type) ? lower_unary(lowering, expression, value) : NULL;
     case EXPRESSION_LIST:
         EACH(item, expression->items) {
@@ -30,10 +34,12 @@ static Value *lower_constant(Lowering *lowering, const Expression *expression, c
 Value *lower_default(Spec *spec, const Parameter *parameter) {
     Lowering lowering = start_lowering(spec, parameter->name, DIALECT_FORMULA, parameter->span);
     Value *value = lower_constant(&lowering, parameter->default_value, parameter->type);
-    if (!value || is_opaque(value) || conversion_cost(value->type, parameter->type, DIALECT_FORMULA) == IMPOSSIBLE)
+    if (!value || is_opaque(value) ||
+        conversion_cost(value->type, parameter->type, DIALECT_FORMULA) == IMPOSSIBLE)
         return NULL;
     bool becomes_list = is_list(parameter->type) && value->type->kind != TYPE_NONE;
-    value = convert(&lowering.builder, value, becomes_list ? without_optional(parameter->type) : parameter->type);
+    value = convert(&lowering.builder, value,
+                    becomes_list ? without_optional(parameter->type) : parameter->type);
     return is_constant(value) || is_primitive(value->node, PRIMITIVE_LIST) ? value : NULL;
 }
 
@@ -47,7 +53,8 @@ static bool has_elementwise_schema(Lowering *lowering, const Op *op) {
         valid &= result.type->kind == TYPE_TENSOR;
     if (!valid)
         refuse(lowering, RULE_INVALID_IMPLEMENTATION, op->signature->name_span,
-               "an elementwise op takes and returns single tensors, and neither changes nor views them");
+               "an elementwise op takes and returns single tensors, and neither changes nor views "
+               "them");
     return valid;
 }
 
@@ -68,30 +75,39 @@ static Function *lower_element(Spec *spec, const Op *op) {
         return NULL;
     for (int i = 0; i < op->signature->parameters.count; i++) {
         const char *name = parameter_of(op, i)->name;
-        set_variable(&lowering, name, add_function_parameter(&lowering.builder, name, element_type(spec->arena, op, i)));
+        set_variable(
+            &lowering, name,
+            add_function_parameter(&lowering.builder, name, element_type(spec->arena, op, i)));
     }
     Value *value = lower_expression(&lowering, expression);
     Values elements = {0};
     flatten(spec->arena, value, &elements);
     int count = op->signature->returns.count;
     if (elements.count != count && !is_opaque(value))
-        refuse(&lowering, RULE_WRONG_RESULT, span, "'%s' has %d output%s, but this gives %d", op_name(op), count, plural(count), elements.count);
+        refuse(&lowering, RULE_WRONG_RESULT, span, "'%s' has %d output%s, but this gives %d",
+               op_name(op), count, plural(count), elements.count);
     for (int i = 0; i < elements.count; i++) {
         if (!is_number(elements.items[i]->type) && !is_opaque(elements.items[i]))
-            refuse(&lowering, RULE_WRONG_RESULT, span, "an elementwise expression gives a number, but this is %s",
+            refuse(&lowering, RULE_WRONG_RESULT, span,
+                   "an elementwise expression gives a number, but this is %s",
                    type_name(spec->arena, elements.items[i]->type));
-        elements.items[i] = convert(&lowering.builder, elements.items[i], op->promotion == PROMOTE_BOOL ? &bool_type : &float_type);
+        elements.items[i] = convert(&lowering.builder, elements.items[i],
+                                    op->promotion == PROMOTE_BOOL ? &bool_type : &float_type);
     }
-    return finish_lowering(&lowering, count == 1 && elements.count ? elements.items[0] : new_tuple(spec->arena, elements));
+    return finish_lowering(&lowering, count == 1 && elements.count
+                                          ? elements.items[0]
+                                          : new_tuple(spec->arena, elements));
 }
 
-Value *call_with_op_parameters(Lowering *lowering, const Op *op, const Script *script, Values arguments) {
+Value *call_with_op_parameters(Lowering *lowering, const Op *op, const Script *script,
+                               Values arguments) {
     Parameters written = script->definition->signature.parameters;
     Values inputs = {0};
     for (int i = 0; i < op->signature->parameters.count && inputs.count < written.count; i++) {
         const Parameter *next = &written.items[inputs.count];
         if (!is_placement(parameter_of(op, i)->type) || same(next->name, parameter_of(op, i)->name))
-            PUSH(lowering->arena, inputs, convert(&lowering->builder, arguments.items[i], next->type));
+            PUSH(lowering->arena, inputs,
+                 convert(&lowering->builder, arguments.items[i], next->type));
     }
     return add_call(&lowering->builder, script->function, inputs);
 }
@@ -102,9 +118,13 @@ Value *expect_returns(Lowering *lowering, const Op *op, Values values, Span span
         for (Value *unknown = values.items[0]; values.count < count;)
             PUSH(lowering->arena, values, unknown);
     if (values.count != count)
-        return refuse(lowering, RULE_WRONG_RESULT, span, "'%s' has %d output%s, but this function returns %d", op_name(op), count, plural(count), values.count);
+        return refuse(lowering, RULE_WRONG_RESULT, span,
+                      "'%s' has %d output%s, but this function returns %d", op_name(op), count,
+                      plural(count), values.count);
     for (int i = 0; i < count; i++)
-        values.items[i] = expect_type(lowering, values.items[i], return_of(op, i)->type, span, format(lowering->arena, "the output '%s'", return_of(op, i)->name));
+        values.items[i] =
+            expect_type(lowering, values.items[i], return_of(op, i)->type, span,
+                        format(lowering->arena, "the output '%s'", return_of(op, i)->name));
     return count == 1 ? values.items[0] : new_tuple(lowering->arena, values);
 }
 
@@ -114,7 +134,10 @@ static Function *adapt_script(Spec *spec, const Op *op) {
     EACH(parameter, op->signature->parameters)
         add_function_parameter(&lowering.builder, parameter.name, parameter.type);
     Values results = {0};
-    flatten(spec->arena, call_with_op_parameters(&lowering, op, op->script, lowering.builder.function->parameters), &results);
+    flatten(
+        spec->arena,
+        call_with_op_parameters(&lowering, op, op->script, lowering.builder.function->parameters),
+        &results);
     return finish_lowering(&lowering, expect_returns(&lowering, op, results, span));
 }
 

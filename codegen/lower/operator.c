@@ -5,10 +5,12 @@ static bool is_tensor(const Lowering *lowering, const Value *value) {
     return (in_script(lowering) ? value->type : without_optional(value->type))->kind == TYPE_TENSOR;
 }
 
-static Value *call_operator(Lowering *lowering, const Expression *expression, Operator operator, Values operands) {
-    Call call = {.name = operator_op(operator), .expression = expression, .is_operator = true};
+static Value *call_operator(Lowering *lowering, const Expression *expression, Operator operation,
+                            Values operands) {
+    Call call = {.name = operator_op(operation), .expression = expression, .is_operator = true};
     EACH(operand, operands)
-        PUSH(lowering->arena, call.arguments, (Argument){.value = operand, .span = expression->span});
+        PUSH(lowering->arena, call.arguments,
+             (Argument){.value = operand, .span = expression->span});
     return resolve_call(lowering, &call);
 }
 
@@ -34,19 +36,23 @@ static Value *negate(Builder *builder, Value *operand) {
 
 Value *lower_unary(Lowering *lowering, const Expression *unary, Value *operand) {
     Builder *builder = &lowering->builder;
-    Operator operator = unary->operator;
+    Operator operation = unary->operation;
     builder->span = unary->name_span;
-    if (operator == OPERATOR_NOT)
-        return PRIMITIVE(builder, NOT, &bool_type, to_condition(lowering, operand, unary->items.items[0]->span));
-    if (operator == OPERATOR_DEREFERENCE && (operand->type->kind == TYPE_OPTIONAL || is_opaque(operand)))
+    if (operation == OPERATOR_NOT)
+        return PRIMITIVE(builder, NOT, &bool_type,
+                         to_condition(lowering, operand, unary->items.items[0]->span));
+    if (operation == OPERATOR_DEREFERENCE &&
+        (operand->type->kind == TYPE_OPTIONAL || is_opaque(operand)))
         return convert(builder, operand, without_optional(operand->type));
-    if (operator != OPERATOR_DEREFERENCE && is_tensor(lowering, operand))
-        return call_operator(lowering, unary, operator, VALUES(lowering->arena, operand));
+    if (operation != OPERATOR_DEREFERENCE && is_tensor(lowering, operand))
+        return call_operator(lowering, unary, operation, VALUES(lowering->arena, operand));
     if (is_opaque(operand))
-        return add_opaque(lowering, operator_op(operator), &opaque_type, VALUES(lowering->arena, operand));
-    if (operator == OPERATOR_NEGATE && is_number(operand->type))
+        return add_opaque(lowering, operator_op(operation), &opaque_type,
+                          VALUES(lowering->arena, operand));
+    if (operation == OPERATOR_NEGATE && is_number(operand->type))
         return negate(builder, operand);
-    if (operator == OPERATOR_INVERT && (operand->type->kind == TYPE_INT || lowering->over_elements))
+    if (operation == OPERATOR_INVERT &&
+        (operand->type->kind == TYPE_INT || lowering->over_elements))
         return PRIMITIVE(builder, INVERT, &int_type, convert(builder, operand, &int_type));
     return refuse(lowering, RULE_WRONG_TYPE, unary->name_span, "'%s' cannot be applied to %s%s",
                   spelling(lowering, unary), type_name(lowering->arena, operand->type),
@@ -55,7 +61,7 @@ Value *lower_unary(Lowering *lowering, const Expression *unary, Value *operand) 
 
 /* The right side runs only if it is needed, and may rely on what the left side showed. */
 static Value *lower_logical(Lowering *lowering, const Expression *binary, Value *left) {
-    bool is_and = binary->operator == OPERATOR_AND;
+    bool is_and = binary->operation == OPERATOR_AND;
     Value *first = to_condition(lowering, left, binary->left->span);
     Node *branch = add_node(&lowering->builder, NODE_IF, VALUES(lowering->arena, first));
     Environment outside = lowering->environment;
@@ -68,7 +74,8 @@ static Value *lower_logical(Lowering *lowering, const Expression *binary, Value 
     leave_block(lowering, outer);
     lowering->environment = outside;
     Value *decided = bool_constant(lowering->arena, !is_and);
-    return add_choice(&lowering->builder, branch, is_and ? second : decided, is_and ? decided : second);
+    return add_choice(&lowering->builder, branch, is_and ? second : decided,
+                      is_and ? decided : second);
 }
 
 static Value *test_none(Lowering *lowering, Value *value) {
@@ -80,66 +87,74 @@ static Value *test_none(Lowering *lowering, Value *value) {
 /* Ops take the tensor first. */
 static Value *on_tensors(Lowering *lowering, const Expression *binary, Value *left, Value *right) {
     static const Operator mirrored[] = {
-        [OPERATOR_LESS] = OPERATOR_GREATER, [OPERATOR_LESS_EQUAL] = OPERATOR_GREATER_EQUAL,
-        [OPERATOR_GREATER] = OPERATOR_LESS, [OPERATOR_GREATER_EQUAL] = OPERATOR_LESS_EQUAL,
+        [OPERATOR_LESS] = OPERATOR_GREATER,
+        [OPERATOR_LESS_EQUAL] = OPERATOR_GREATER_EQUAL,
+        [OPERATOR_GREATER] = OPERATOR_LESS,
+        [OPERATOR_GREATER_EQUAL] = OPERATOR_LESS_EQUAL,
     };
     Arena *arena = lowering->arena;
-    Operator operator = binary->operator;
-    if (!is_number(left->type) || operator == OPERATOR_POWER)
-        return call_operator(lowering, binary, operator, VALUES(arena, left, right));
-    if (operator >= OPERATOR_LESS)
-        return call_operator(lowering, binary, mirrored[operator], VALUES(arena, right, left));
-    if (operator == OPERATOR_ADD || operator == OPERATOR_MULTIPLY || is_comparison(operator) ||
-        (operator >= OPERATOR_BIT_AND && operator <= OPERATOR_BIT_XOR))
-        return call_operator(lowering, binary, operator, VALUES(arena, right, left));
+    Operator operation = binary->operation;
+    if (!is_number(left->type) || operation == OPERATOR_POWER)
+        return call_operator(lowering, binary, operation, VALUES(arena, left, right));
+    if (operation >= OPERATOR_LESS)
+        return call_operator(lowering, binary, mirrored[operation], VALUES(arena, right, left));
+    if (operation == OPERATOR_ADD || operation == OPERATOR_MULTIPLY || is_comparison(operation) ||
+        (operation >= OPERATOR_BIT_AND && operation <= OPERATOR_BIT_XOR))
+        return call_operator(lowering, binary, operation, VALUES(arena, right, left));
     Value *number = convert(&lowering->builder, left, &scalar_type);
     Value *wrapped = PRIMITIVE(&lowering->builder, WRAP_NUMBER, &tensor_type, number);
-    return call_operator(lowering, binary, operator, VALUES(arena, wrapped, right));
+    return call_operator(lowering, binary, operation, VALUES(arena, wrapped, right));
 }
 
-static Primitive primitive_for(const Lowering *lowering, Operator operator, const Type *type) {
+static Primitive primitive_for(const Lowering *lowering, Operator operation, const Type *type) {
     static const Primitive primitives[] = {
-        PRIMITIVE_ADD,        PRIMITIVE_SUBTRACT,    PRIMITIVE_MULTIPLY, PRIMITIVE_DIVIDE,
-        PRIMITIVE_FLOOR_DIVIDE, PRIMITIVE_MODULO,    PRIMITIVE_POWER,    PRIMITIVE_BIT_AND,
-        PRIMITIVE_BIT_OR,     PRIMITIVE_BIT_XOR,     PRIMITIVE_SHIFT_LEFT, PRIMITIVE_SHIFT_RIGHT,
-        PRIMITIVE_EQUAL,      PRIMITIVE_NOT_EQUAL,   PRIMITIVE_LESS,     PRIMITIVE_LESS_EQUAL,
-        PRIMITIVE_GREATER,    PRIMITIVE_GREATER_EQUAL,
+        PRIMITIVE_ADD,        PRIMITIVE_SUBTRACT,     PRIMITIVE_MULTIPLY,
+        PRIMITIVE_DIVIDE,     PRIMITIVE_FLOOR_DIVIDE, PRIMITIVE_MODULO,
+        PRIMITIVE_POWER,      PRIMITIVE_BIT_AND,      PRIMITIVE_BIT_OR,
+        PRIMITIVE_BIT_XOR,    PRIMITIVE_SHIFT_LEFT,   PRIMITIVE_SHIFT_RIGHT,
+        PRIMITIVE_EQUAL,      PRIMITIVE_NOT_EQUAL,    PRIMITIVE_LESS,
+        PRIMITIVE_LESS_EQUAL, PRIMITIVE_GREATER,      PRIMITIVE_GREATER_EQUAL,
     };
-    if (type->kind == TYPE_INT && operator == OPERATOR_DIVIDE)
+    if (type->kind == TYPE_INT && operation == OPERATOR_DIVIDE)
         return PRIMITIVE_INT_DIVIDE;
-    if (type->kind == TYPE_INT && operator == OPERATOR_FLOOR_DIVIDE)
+    if (type->kind == TYPE_INT && operation == OPERATOR_FLOOR_DIVIDE)
         return PRIMITIVE_INT_FLOOR_DIVIDE;
-    if (type->kind == TYPE_INT && operator == OPERATOR_MODULO)
+    if (type->kind == TYPE_INT && operation == OPERATOR_MODULO)
         return in_script(lowering) ? PRIMITIVE_INT_MODULO : PRIMITIVE_INT_REMAINDER;
-    return primitives[operator];
+    return primitives[operation];
 }
 
 /* The type that both operands are converted to; NULL if the operator does not apply. */
-static const Type *operand_type(const Lowering *lowering, Operator operator, const Type *common) {
-    bool is_bitwise = operator >= OPERATOR_BIT_AND && operator <= OPERATOR_SHIFT_RIGHT;
-    bool divides = operator == OPERATOR_FLOOR_DIVIDE || operator == OPERATOR_MODULO;
+static const Type *operand_type(const Lowering *lowering, Operator operation, const Type *common) {
+    bool is_bitwise = operation >= OPERATOR_BIT_AND && operation <= OPERATOR_SHIFT_RIGHT;
+    bool divides = operation == OPERATOR_FLOOR_DIVIDE || operation == OPERATOR_MODULO;
     if (is_bitwise && common->kind > TYPE_INT)
         return lowering->over_elements ? &int_type : NULL;
-    if (common->kind == TYPE_BOOL && (operator <= OPERATOR_POWER || operator == OPERATOR_SHIFT_LEFT || operator == OPERATOR_SHIFT_RIGHT))
+    if (common->kind == TYPE_BOOL &&
+        (operation <= OPERATOR_POWER || operation == OPERATOR_SHIFT_LEFT ||
+         operation == OPERATOR_SHIFT_RIGHT))
         common = &int_type;
-    if (operator == OPERATOR_DIVIDE && common->kind == TYPE_INT)
+    if (operation == OPERATOR_DIVIDE && common->kind == TYPE_INT)
         return in_script(lowering) || lowering->over_elements ? &float_type : common;
-    if (common->kind == TYPE_SCALAR && (divides || operator == OPERATOR_POWER))
+    if (common->kind == TYPE_SCALAR && (divides || operation == OPERATOR_POWER))
         return &float_type;
     return common;
 }
 
-static Value *on_numbers(Lowering *lowering, Operator operator, Value *left, Value *right) {
+static Value *on_numbers(Lowering *lowering, Operator operation, Value *left, Value *right) {
     Builder *builder = &lowering->builder;
-    const Type *type = operand_type(lowering, operator, common_type(lowering->arena, left->type, right->type, lowering->dialect));
+    const Type *type =
+        operand_type(lowering, operation,
+                     common_type(lowering->arena, left->type, right->type, lowering->dialect));
     if (!type)
         return NULL;
     Values operands = VALUES(lowering->arena, convert(builder, left, type));
     PUSH(lowering->arena, operands, convert(builder, right, type));
-    return add_primitive(builder, primitive_for(lowering, operator, type), is_comparison(operator) ? &bool_type : type, operands);
+    return add_primitive(builder, primitive_for(lowering, operation, type),
+                         is_comparison(operation) ? &bool_type : type, operands);
 }
 
-static Value *compare_others(Lowering *lowering, Operator operator, Value *left, Value *right) {
+static Value *compare_others(Lowering *lowering, Operator operation, Value *left, Value *right) {
     Builder *builder = &lowering->builder;
     const Type *type = common_type(lowering->arena, left->type, right->type, lowering->dialect);
     Value *equal = NULL;
@@ -149,7 +164,8 @@ static Value *compare_others(Lowering *lowering, Operator operator, Value *left,
         left = convert(builder, left, type);
         equal = PRIMITIVE(builder, EQUAL, &bool_type, left, convert(builder, right, type));
     }
-    return equal && operator == OPERATOR_NOT_EQUAL ? PRIMITIVE(builder, NOT, &bool_type, equal) : equal;
+    return equal && operation == OPERATOR_NOT_EQUAL ? PRIMITIVE(builder, NOT, &bool_type, equal)
+                                                    : equal;
 }
 
 static bool is_operand(const Lowering *lowering, const Value *value) {
@@ -157,30 +173,33 @@ static bool is_operand(const Lowering *lowering, const Value *value) {
 }
 
 static Value *apply(Lowering *lowering, const Expression *binary, Value *left, Value *right) {
-    Operator operator = binary->operator;
-    if (operator == OPERATOR_IS)
+    Operator operation = binary->operation;
+    if (operation == OPERATOR_IS)
         return right->type->kind == TYPE_NONE ? test_none(lowering, left) : NULL;
     bool has_tensor = is_tensor(lowering, left) || is_tensor(lowering, right);
-    if (operator != OPERATOR_IN && has_tensor && is_operand(lowering, left) && is_operand(lowering, right))
+    if (operation != OPERATOR_IN && has_tensor && is_operand(lowering, left) &&
+        is_operand(lowering, right))
         return on_tensors(lowering, binary, left, right);
     if (is_opaque(left) || is_opaque(right))
-        return add_opaque(lowering, operator == OPERATOR_IN ? "in" : operator_op(operator), &opaque_type, VALUES(lowering->arena, left, right));
-    if (operator != OPERATOR_IN && is_number(left->type) && is_number(right->type))
-        return on_numbers(lowering, operator, left, right);
-    if (operator == OPERATOR_EQUAL || operator == OPERATOR_NOT_EQUAL)
-        return compare_others(lowering, operator, left, right);
+        return add_opaque(lowering, operation == OPERATOR_IN ? "in" : operator_op(operation),
+                          &opaque_type, VALUES(lowering->arena, left, right));
+    if (operation != OPERATOR_IN && is_number(left->type) && is_number(right->type))
+        return on_numbers(lowering, operation, left, right);
+    if (operation == OPERATOR_EQUAL || operation == OPERATOR_NOT_EQUAL)
+        return compare_others(lowering, operation, left, right);
     return in_script(lowering) ? lower_list_operator(lowering, binary, left, right) : NULL;
 }
 
 Value *lower_binary(Lowering *lowering, const Expression *binary, Value *left) {
-    if (binary->operator == OPERATOR_AND || binary->operator == OPERATOR_OR)
+    if (binary->operation == OPERATOR_AND || binary->operation == OPERATOR_OR)
         return lower_logical(lowering, binary, left);
     Value *right = lower_expression(lowering, binary->items.items[0]);
     lowering->builder.span = binary->name_span;
     Value *value = apply(lowering, binary, left, right);
     if (value)
         return value;
-    return refuse(lowering, RULE_WRONG_TYPE, binary->name_span, "'%s' cannot be applied to %s and %s%s",
-                  spelling(lowering, binary), type_name(lowering->arena, left->type),
-                  type_name(lowering->arena, right->type), optional_advice(lowering, left->type, right->type));
+    return refuse(lowering, RULE_WRONG_TYPE, binary->name_span,
+                  "'%s' cannot be applied to %s and %s%s", spelling(lowering, binary),
+                  type_name(lowering->arena, left->type), type_name(lowering->arena, right->type),
+                  optional_advice(lowering, left->type, right->type));
 }

@@ -15,30 +15,36 @@ static bool has_form(const Lowering *lowering, const Call *call, const Callee *c
     if (call->expression->kind == EXPRESSION_MEMBER)
         return uses & AS_ATTRIBUTE && in_script(lowering);
     /* An element stands for a tensor, so `self.abs()` is `abs(self)`. */
-    return uses & (call->is_method ? AS_METHOD : AS_FUNCTION) || (lowering->over_elements && uses & AS_FUNCTION);
+    return uses & (call->is_method ? AS_METHOD : AS_FUNCTION) ||
+           (lowering->over_elements && uses & AS_FUNCTION);
 }
 
 static Match match_helper(Match match, const Call *call) {
     const Prototype *helper = match.callee->helper;
     int count = call->arguments.count;
-    match.fit = count > helper->most_arguments ? TOO_MANY : count < helper->fewest_arguments ? MISSING : MATCHES;
+    match.fit = count > helper->most_arguments     ? TOO_MANY
+                : count < helper->fewest_arguments ? MISSING
+                                                   : MATCHES;
     /* Whatever else has this name is known better. */
     match.cost = 10 * FORM_COST;
     return match;
 }
 
 /* C++ takes `dtype, layout, device, pin_memory` as one TensorOptions too. */
-static bool takes_options(const Lowering *lowering, Parameters parameters, int index, int arguments_left) {
+static bool takes_options(const Lowering *lowering, Parameters parameters, int index,
+                          int arguments_left) {
     return !in_script(lowering) && index + OPTIONS_GROUP <= parameters.count &&
            without_optional(parameters.items[index + OPTIONS_GROUP - 1].type) == &pin_memory_type &&
            arguments_left <= parameters.count - index - (OPTIONS_GROUP - 1);
 }
 
 /* A script may write `view(2, 3)` for `view([2, 3])`. */
-static bool spreads(const Lowering *lowering, Parameters parameters, int index, const Value *argument) {
+static bool spreads(const Lowering *lowering, Parameters parameters, int index,
+                    const Value *argument) {
     const Type *type = parameters.items[index].type;
     return in_script(lowering) && argument->type->kind == TYPE_INT && same_type(type, &ints_type) &&
-           !type->length && (index + 1 == parameters.count || parameters.items[index + 1].keyword_only);
+           !type->length &&
+           (index + 1 == parameters.count || parameters.items[index + 1].keyword_only);
 }
 
 static Fit place_arguments(const Lowering *lowering, const Call *call, Match *match) {
@@ -68,7 +74,8 @@ static Fit place_arguments(const Lowering *lowering, const Call *call, Match *ma
     return MATCHES;
 }
 
-static int argument_cost(const Lowering *lowering, const Match *match, int index, const Value *value) {
+static int argument_cost(const Lowering *lowering, const Match *match, int index,
+                         const Value *value) {
     Parameters parameters = match->callee->signature->parameters;
     const Type *type = parameters.items[index].type;
     if (index == match->spread)
@@ -98,12 +105,15 @@ Match match_callee(const Lowering *lowering, const Call *call, const Callee *cal
     Parameters parameters = callee->signature->parameters;
     for (int i = 0; i < parameters.count && match.fit == MATCHES; i++) {
         match.parameter = i;
-        if (match.sources[i] == USES_DEFAULT && !parameters.items[i].default_value && !is_placement(parameters.items[i].type))
+        if (match.sources[i] == USES_DEFAULT && !parameters.items[i].default_value &&
+            !is_placement(parameters.items[i].type))
             match.fit = MISSING;
     }
     for (int i = 0; i < parameters.count; i++) {
         int source = (int)match.sources[i];
-        int cost = source == USES_DEFAULT ? 0 : argument_cost(lowering, &match, i, call->arguments.items[source].value);
+        int cost = source == USES_DEFAULT
+                       ? 0
+                       : argument_cost(lowering, &match, i, call->arguments.items[source].value);
         bool is_object = cost == IMPOSSIBLE && source == 0 && call->is_method;
         if (is_object || (cost == IMPOSSIBLE && match.fit == MATCHES)) {
             match.fit = is_object ? WRONG_OBJECT : WRONG_TYPE;
@@ -127,18 +137,23 @@ static Value *bind_argument(Lowering *lowering, const Call *call, const Match *m
             return none_constant(lowering->arena, parameter->type);
         Value *value = lower_default(lowering->spec, parameter);
         if (!value)
-            return add_opaque(lowering, excerpt(lowering->arena, parameter->default_value->span), parameter->type, (Values){0});
+            return add_opaque(lowering, excerpt(lowering->arena, parameter->default_value->span),
+                              parameter->type, (Values){0});
         if (value->node)
-            value = add_primitive(&lowering->builder, PRIMITIVE_LIST, value->type, value->node->inputs);
+            value =
+                add_primitive(&lowering->builder, PRIMITIVE_LIST, value->type, value->node->inputs);
         return value;
     }
     Value *value = call->arguments.items[source].value;
     Values items = {0};
-    for (; index == match->spread && source < call->arguments.count && !call->arguments.items[source].keyword; source++)
+    for (; index == match->spread && source < call->arguments.count &&
+           !call->arguments.items[source].keyword;
+         source++)
         PUSH(lowering->arena, items, call->arguments.items[source].value);
     if (items.count || (is_tuple(value) && is_list(parameter->type)))
         return make_list(lowering, items, call->expression->span);
-    if (is_primitive(value->node, PRIMITIVE_LIST) && value->node->inputs.count == 1 && is_number(parameter->type))
+    if (is_primitive(value->node, PRIMITIVE_LIST) && value->node->inputs.count == 1 &&
+        is_number(parameter->type))
         return value->node->inputs.items[0];
     if (is_placement(value->type) && without_optional(parameter->type)->kind == TYPE_DTYPE)
         return none_constant(lowering->arena, parameter->type);
@@ -150,7 +165,8 @@ Values bind_arguments(Lowering *lowering, const Call *call, const Match *match) 
     Values values = {0};
     for (int i = 0; i < parameters.count; i++) {
         Value *value = bind_argument(lowering, call, match, i);
-        flatten(lowering->arena, convert(&lowering->builder, value, parameters.items[i].type), &values);
+        flatten(lowering->arena, convert(&lowering->builder, value, parameters.items[i].type),
+                &values);
     }
     return values;
 }
@@ -159,19 +175,25 @@ static Value *refuse_form(Lowering *lowering, const Call *call, const Match *mat
     const char *name = call->name;
     Span span = call->expression->name_span;
     if (call->expression->kind == EXPRESSION_MEMBER)
-        return refuse(lowering, RULE_UNKNOWN_METHOD, span, "'%s' is no attribute; call it: '%s()'", name, name);
-    if (match->callee->builtin && match->callee->builtin->uses & SCRIPTS_ONLY && python_advice(name))
-        return refuse(lowering, RULE_UNKNOWN_FUNCTION, span, "'%s' is Python; a formula is C++, so write %s", name, python_advice(name));
+        return refuse(lowering, RULE_UNKNOWN_METHOD, span, "'%s' is no attribute; call it: '%s()'",
+                      name, name);
+    if (match->callee->builtin && match->callee->builtin->uses & SCRIPTS_ONLY &&
+        python_advice(name))
+        return refuse(lowering, RULE_UNKNOWN_FUNCTION, span,
+                      "'%s' is Python; a formula is C++, so write %s", name, python_advice(name));
     if (call->is_method)
-        return refuse(lowering, RULE_UNKNOWN_METHOD, span, "'%s' is not a method; call it as '%s(%s, ...)'",
-                      name, name, excerpt(lowering->arena, call->arguments.items[0].span));
-    return refuse(lowering, RULE_UNKNOWN_FUNCTION, span, "'%s' is only a method; call it as 'x.%s(...)'", name, name);
+        return refuse(lowering, RULE_UNKNOWN_METHOD, span,
+                      "'%s' is not a method; call it as '%s(%s, ...)'", name, name,
+                      excerpt(lowering->arena, call->arguments.items[0].span));
+    return refuse(lowering, RULE_UNKNOWN_FUNCTION, span,
+                  "'%s' is only a method; call it as 'x.%s(...)'", name, name);
 }
 
 static const char *usage(Arena *arena, const Call *call, const Signature *signature) {
     Buffer list = {.arena = arena};
     EACH(parameter, signature->parameters) {
-        append_item(&list, ", ", format(arena, "%s %s", type_name(arena, parameter.type), parameter.name));
+        append_item(&list, ", ",
+                    format(arena, "%s %s", type_name(arena, parameter.type), parameter.name));
         if (parameter.default_value)
             append(&list, "=...");
     }
@@ -183,8 +205,9 @@ static Value *refuse_count(Lowering *lowering, const Call *call, const Prototype
     bool few = call->arguments.count < fewest;
     int bound = few ? fewest : helper->most_arguments;
     const char *how = fewest == helper->most_arguments ? "" : few ? "at least " : "at most ";
-    return refuse(lowering, RULE_ARGUMENT_COUNT, call->expression->name_span, "'%s' takes %s%d argument%s, not %d",
-                  call->name, how, bound, plural(bound), call->arguments.count);
+    return refuse(lowering, RULE_ARGUMENT_COUNT, call->expression->name_span,
+                  "'%s' takes %s%d argument%s, not %d", call->name, how, bound, plural(bound),
+                  call->arguments.count);
 }
 
 Value *refuse_mismatch(Lowering *lowering, const Call *call, const Match *match) {
@@ -197,19 +220,26 @@ Value *refuse_mismatch(Lowering *lowering, const Call *call, const Match *match)
     const Signature *signature = match->callee->signature;
     const char *expected_call = usage(arena, call, signature);
     if (match->fit == MISSING) {
-        const char *advice = in_script(lowering) || !same(call->name, "size") ? "" : "; the whole shape is 'sizes()'";
-        return refuse(lowering, RULE_ARGUMENT_COUNT, span, "too few arguments for '%s'%s", expected_call, advice);
+        const char *advice = in_script(lowering) || !same(call->name, "size")
+                                 ? ""
+                                 : "; the whole shape is 'sizes()'";
+        return refuse(lowering, RULE_ARGUMENT_COUNT, span, "too few arguments for '%s'%s",
+                      expected_call, advice);
     }
     const Argument *argument = &call->arguments.items[match->argument];
     const char *given = excerpt(arena, argument->span);
     const char *type = type_name(arena, argument->value->type);
     if (match->fit == TOO_MANY)
-        return refuse(lowering, RULE_ARGUMENT_COUNT, argument->span, "too many arguments for '%s'", expected_call);
+        return refuse(lowering, RULE_ARGUMENT_COUNT, argument->span, "too many arguments for '%s'",
+                      expected_call);
     if (match->fit == UNKNOWN_KEYWORD)
-        return refuse(lowering, RULE_ARGUMENT_COUNT, argument->span, "'%s' has no parameter '%s' left to set", expected_call, argument->keyword);
+        return refuse(lowering, RULE_ARGUMENT_COUNT, argument->span,
+                      "'%s' has no parameter '%s' left to set", expected_call, argument->keyword);
     if (match->fit == WRONG_OBJECT)
-        return refuse(lowering, RULE_UNKNOWN_METHOD, span, "'%s' has type %s, which has no method '%s'", given, type, call->name);
+        return refuse(lowering, RULE_UNKNOWN_METHOD, span,
+                      "'%s' has type %s, which has no method '%s'", given, type, call->name);
     const Parameter *parameter = &signature->parameters.items[match->parameter];
-    return refuse(lowering, RULE_WRONG_TYPE, argument->span, "'%s' takes %s for '%s', but '%s' is %s", call->name,
+    return refuse(lowering, RULE_WRONG_TYPE, argument->span,
+                  "'%s' takes %s for '%s', but '%s' is %s", call->name,
                   type_name(arena, parameter->type), parameter->name, given, type);
 }

@@ -29,17 +29,22 @@ static void unpack(Lowering *lowering, const Expression *target, Value *value) {
     bool from_list = value->type->kind == TYPE_LIST && value->type->item;
     if (from_list) {
         Value *length = PRIMITIVE(builder, LENGTH, &int_type, value);
-        Value *differs = PRIMITIVE(builder, NOT_EQUAL, &bool_type, length, int_constant(lowering->arena, count));
-        Block *outer = enter_block(lowering, add_node(builder, NODE_IF, VALUES(lowering->arena, differs)), 0);
-        add_node(builder, NODE_RAISE, VALUES(lowering->arena, length))->name = format(lowering->arena, "expected %d values, but got {}", count);
+        Value *differs =
+            PRIMITIVE(builder, NOT_EQUAL, &bool_type, length, int_constant(lowering->arena, count));
+        Block *outer =
+            enter_block(lowering, add_node(builder, NODE_IF, VALUES(lowering->arena, differs)), 0);
+        add_node(builder, NODE_RAISE, VALUES(lowering->arena, length))->name =
+            format(lowering->arena, "expected %d values, but got {}", count);
         leave_block(lowering, outer);
     } else if (!is_opaque(value) && (!is_tuple(value) || value->items.count != count)) {
-        value = refuse(lowering, RULE_WRONG_TYPE, target->span, "%s cannot be unpacked into %d variable%s",
+        value = refuse(lowering, RULE_WRONG_TYPE, target->span,
+                       "%s cannot be unpacked into %d variable%s",
                        type_name(lowering->arena, value->type), count, plural(count));
     }
     for (int i = 0; i < count; i++)
         assign(lowering, target->items.items[i],
-               from_list         ? PRIMITIVE(builder, GET, value->type->item, value, int_constant(lowering->arena, i))
+               from_list         ? PRIMITIVE(builder, GET, value->type->item, value,
+                                             int_constant(lowering->arena, i))
                : is_tuple(value) ? value->items.items[i]
                                  : value);
 }
@@ -50,9 +55,11 @@ void assign(Lowering *lowering, const Expression *target, Value *value) {
     else if (target->kind == EXPRESSION_TUPLE || target->kind == EXPRESSION_LIST)
         unpack(lowering, target, value);
     else if (target->kind == EXPRESSION_INDEX)
-        change_list(lowering, target->left, PRIMITIVE_SET, lower_expression(lowering, target->items.items[0]), value);
+        change_list(lowering, target->left, PRIMITIVE_SET,
+                    lower_expression(lowering, target->items.items[0]), value);
     else
-        refuse(lowering, RULE_SCRIPT_SYNTAX, target->span, "only a variable or a list's item can be assigned to");
+        refuse(lowering, RULE_SCRIPT_SYNTAX, target->span,
+               "only a variable or a list's item can be assigned to");
 }
 
 static void lower_assignment(Lowering *lowering, const Statement *statement) {
@@ -60,13 +67,18 @@ static void lower_assignment(Lowering *lowering, const Statement *statement) {
     const Expression *target = statement->target;
     Value *value = lower_expression(lowering, source);
     if (statement->type || value->type == &empty_list_type)
-        value = expect_type(lowering, value, statement->type ? statement->type : &tensors_type, source->span, "this");
-    Variable *shared = source->kind == EXPRESSION_NAME ? find_variable(&lowering->environment, source->name) : NULL;
+        value = expect_type(lowering, value, statement->type ? statement->type : &tensors_type,
+                            source->span, "this");
+    Variable *shared = source->kind == EXPRESSION_NAME
+                           ? find_variable(&lowering->environment, source->name)
+                           : NULL;
     bool is_new = !shared && source->kind != EXPRESSION_INDEX;
     if (shared)
         shared->owns_list = false;
     assign(lowering, target, value);
-    Variable *variable = target->kind == EXPRESSION_NAME ? find_variable(&lowering->environment, target->name) : NULL;
+    Variable *variable = target->kind == EXPRESSION_NAME
+                             ? find_variable(&lowering->environment, target->name)
+                             : NULL;
     if (variable)
         variable->owns_list = is_new;
 }
@@ -82,16 +94,21 @@ static void lower_raise(Lowering *lowering, const Statement *statement) {
             flatten(lowering->arena, lower_expression(lowering, item), &values);
         message = message->left;
     }
-    bool is_text = message && message->kind == EXPRESSION_LITERAL && message->literal.kind == LITERAL_STRING;
-    bool is_bare = !message || message->kind == EXPRESSION_NAME || (message->kind == EXPRESSION_CALL && !message->items.count);
+    bool is_text =
+        message && message->kind == EXPRESSION_LITERAL && message->literal.kind == LITERAL_STRING;
+    bool is_bare = !message || message->kind == EXPRESSION_NAME ||
+                   (message->kind == EXPRESSION_CALL && !message->items.count);
     const char *text = is_text ? message->literal.string : "invalid arguments";
     int holes = 0;
     for (const char *at = text; (at = strstr(at, "{}")); at += 2)
         holes++;
     if (!is_text && !is_bare)
-        refuse(lowering, RULE_WRONG_TYPE, message->span, "a message is a string, or '\"... {}\".format(values)'");
+        refuse(lowering, RULE_WRONG_TYPE, message->span,
+               "a message is a string, or '\"... {}\".format(values)'");
     else if (holes != values.count)
-        refuse(lowering, RULE_ARGUMENT_COUNT, statement->span, "this message has %d '{}' for %d value%s", holes, values.count, plural(values.count));
+        refuse(lowering, RULE_ARGUMENT_COUNT, statement->span,
+               "this message has %d '{}' for %d value%s", holes, values.count,
+               plural(values.count));
     add_node(&lowering->builder, NODE_RAISE, values)->name = text;
     lowering->environment.flow = LEFT_FUNCTION;
 }
@@ -107,14 +124,16 @@ static void lower_return(Lowering *lowering, const Statement *statement) {
                    : statement->value ? lower_expression(lowering, statement->value)
                                       : none_constant(lowering->arena, &none_type);
     if (lowering->result_type && !lowering->closure)
-        value = expect_type(lowering, value, lowering->result_type, statement->value ? statement->value->span : statement->span, "the result");
+        value =
+            expect_type(lowering, value, lowering->result_type,
+                        statement->value ? statement->value->span : statement->span, "the result");
     set_variable(lowering, RESULT_VARIABLE, value);
     set_state(lowering, STATE_RETURNED);
 }
 
 /* Lowers a branch of an `if`, and then `rest`, starting from a copy of `before`. */
-static Environment lower_branch(Lowering *lowering, Node *branch, const Statement *statement, int index,
-                                const Environment *before, Statements rest) {
+static Environment lower_branch(Lowering *lowering, Node *branch, const Statement *statement,
+                                int index, const Environment *before, Statements rest) {
     lowering->environment = copy_environment(lowering->arena, before);
     Block *outer = enter_block(lowering, branch, index);
     assume(lowering, statement->value, index == 0);
@@ -146,14 +165,16 @@ static bool lower_if(Lowering *lowering, const Statement *statement, Statements 
     bool leaves[2] = {always_leaves(bodies[0], true), always_leaves(bodies[1], true)};
     Environment ends[2];
     for (int i = 0; i < 2; i++)
-        ends[i] = lower_branch(lowering, branch, statement, i, &before, leaves[1 - i] ? rest : (Statements){0});
+        ends[i] = lower_branch(lowering, branch, statement, i, &before,
+                               leaves[1 - i] ? rest : (Statements){0});
     join_environments(lowering, branch, ends);
     return leaves[0] || leaves[1];
 }
 
 static void lower_jump(Lowering *lowering, const Statement *statement) {
     if (lowering->loop_depth == 0)
-        refuse(lowering, RULE_SCRIPT_SYNTAX, statement->span, "'%s' is outside any loop", excerpt(lowering->arena, statement->span));
+        refuse(lowering, RULE_SCRIPT_SYNTAX, statement->span, "'%s' is outside any loop",
+               excerpt(lowering->arena, statement->span));
     else
         set_state(lowering, statement->kind == STATEMENT_BREAK ? STATE_BROKE : STATE_CONTINUED);
 }
@@ -195,9 +216,11 @@ static void lower_statement(Lowering *lowering, const Statement *statement) {
 
 /* Lowers the statements under a test that nothing before them has left. */
 static void lower_guarded(Lowering *lowering, Value *state, Statements statements) {
-    Value *running = PRIMITIVE(&lowering->builder, EQUAL, &bool_type, state, int_constant(lowering->arena, STATE_RUNNING));
+    Value *running = PRIMITIVE(&lowering->builder, EQUAL, &bool_type, state,
+                               int_constant(lowering->arena, STATE_RUNNING));
     Node *branch = add_node(&lowering->builder, NODE_IF, VALUES(lowering->arena, running));
-    Environment ends[2] = {{{0}, RUNS_ON}, copy_environment(lowering->arena, &lowering->environment)};
+    Environment ends[2] = {{{0}, RUNS_ON},
+                           copy_environment(lowering->arena, &lowering->environment)};
     ends[1].flow = lowering->loop_depth ? LEFT_LOOP : LEFT_FUNCTION;
     Block *outer = enter_block(lowering, branch, 0);
     set_state(lowering, STATE_RUNNING);
@@ -215,7 +238,8 @@ void lower_statements(Lowering *lowering, Statements statements) {
         Value *state = find_variable(&lowering->environment, STATE_VARIABLE)->value;
         lowering->builder.span = statement->span;
         if (!is_constant(state)) {
-            lower_guarded(lowering, state, (Statements){statements.items + i, statements.count - i, 0});
+            lower_guarded(lowering, state,
+                          (Statements){statements.items + i, statements.count - i, 0});
             break;
         }
         if (statement->kind != STATEMENT_IF)

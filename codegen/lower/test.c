@@ -24,8 +24,10 @@ static Value *lower_node(Lowering *lowering, const Yaml *node) {
     if (yaml_is_null(node))
         return none_constant(lowering->arena, &none_type);
     if (node->kind == YAML_MAPPING)
-        return refuse(lowering, RULE_INVALID_TEST, yaml_span(node), "an argument is a script expression or a list, not a mapping");
-    const Expression *expression = parse_script_expression(lowering->spec->diagnostics, &node->text);
+        return refuse(lowering, RULE_INVALID_TEST, yaml_span(node),
+                      "an argument is a script expression or a list, not a mapping");
+    const Expression *expression =
+        parse_script_expression(lowering->spec->diagnostics, &node->text);
     return expression ? lower_expression(lowering, expression) : mistake(lowering);
 }
 
@@ -36,10 +38,13 @@ static Value *draw(Sampler *sampler, const Parameter *parameter, Value *shape) {
         domain = yaml_get(domain, parameter->name);
     Values inputs = VALUES(lowering->arena, convert(&lowering->builder, shape, &ints_type));
     if (domain && (domain->kind != YAML_SEQUENCE || domain->count != 2))
-        return refuse(lowering, RULE_INVALID_TEST, yaml_span(domain), "a domain is written '[low, high]'");
+        return refuse(lowering, RULE_INVALID_TEST, yaml_span(domain),
+                      "a domain is written '[low, high]'");
     for (int i = 0; i < 2; i++)
-        PUSH(lowering->arena, inputs, !domain ? lowering->builder.function->parameters.items[i]
-                    : expect_type(lowering, lower_node(lowering, domain->items[i]), &float_type, yaml_span(domain->items[i]), "a bound"));
+        PUSH(lowering->arena, inputs,
+             !domain ? lowering->builder.function->parameters.items[i]
+                     : expect_type(lowering, lower_node(lowering, domain->items[i]), &float_type,
+                                   yaml_span(domain->items[i]), "a bound"));
     return add_primitive(&lowering->builder, PRIMITIVE_SAMPLE, &tensor_type, inputs);
 }
 
@@ -65,9 +70,11 @@ static Value *draw_default(Sampler *sampler, const Parameter *parameter) {
     static const int64_t broadcasting[][4] = {{2, 1, 3}, {4, 1}, {3}};
     static const int64_t plain[] = {2, 3, 0};
     Arena *arena = sampler->lowering.arena;
-    bool broadcasts = sampler->varies && sampler->op->expression && sampler->op->promotion != PROMOTE_FIRST;
+    bool broadcasts =
+        sampler->varies && sampler->op->expression && sampler->op->promotion != PROMOTE_FIRST;
     Values sizes = {0};
-    for (const int64_t *size = broadcasts ? broadcasting[sampler->tensors_drawn++ % 3] : plain; *size; size++)
+    for (const int64_t *size = broadcasts ? broadcasting[sampler->tensors_drawn++ % 3] : plain;
+         *size; size++)
         PUSH(arena, sizes, int_constant(arena, *size));
     return draw(sampler, parameter, make_list(&sampler->lowering, sizes, parameter->span));
 }
@@ -78,7 +85,8 @@ static Value *draw_condition(Sampler *sampler, const Parameter *parameter) {
     Call call = {.name = operator_op(OPERATOR_GREATER), .is_operator = true};
     call.expression = new_expression(lowering->arena, EXPRESSION_BINARY, parameter->span);
     PUSH(lowering->arena, call.arguments, (Argument){.value = tensor, .span = parameter->span});
-    PUSH(lowering->arena, call.arguments, (Argument){.value = float_constant(lowering->arena, 0.5), .span = parameter->span});
+    PUSH(lowering->arena, call.arguments,
+         (Argument){.value = float_constant(lowering->arena, 0.5), .span = parameter->span});
     return resolve_call(lowering, &call);
 }
 
@@ -89,21 +97,30 @@ static Value *lower_omitted(Sampler *sampler, int index) {
     TypeKind kind = without_optional(parameter->type)->kind;
     bool is_real = kind == TYPE_SCALAR || kind == TYPE_FLOAT;
     bool is_varied = sampler->varies && sampler->op->expression && (is_real || kind == TYPE_TENSOR);
-    Value *value = parameter->default_value && !is_varied ? lower_default(lowering->spec, parameter) : NULL;
+    Value *value =
+        parameter->default_value && !is_varied ? lower_default(lowering->spec, parameter) : NULL;
     if (value)
-        return value->node ? add_primitive(&lowering->builder, PRIMITIVE_LIST, value->type, value->node->inputs) : value;
+        return value->node ? add_primitive(&lowering->builder, PRIMITIVE_LIST, value->type,
+                                           value->node->inputs)
+                           : value;
     if (kind == TYPE_TENSOR && (parameter->type->kind == TYPE_TENSOR || !sampler->given))
-        return is_condition(sampler->op, index) ? draw_condition(sampler, parameter) : draw_default(sampler, parameter);
+        return is_condition(sampler->op, index) ? draw_condition(sampler, parameter)
+                                                : draw_default(sampler, parameter);
     if (is_real && (is_varied || parameter->type->kind != TYPE_OPTIONAL))
         return float_constant(arena, (sampler->varies ? 0.4 : 1.3) + 0.3 * index);
     if (parameter->type->kind == TYPE_OPTIONAL || kind == TYPE_PLACEMENT)
         return none_constant(arena, parameter->type);
     if (same_type(parameter->type, &tensors_type))
-        return make_list(lowering, VALUES(arena, draw_default(sampler, parameter), draw_default(sampler, parameter)), parameter->span);
+        return make_list(
+            lowering,
+            VALUES(arena, draw_default(sampler, parameter), draw_default(sampler, parameter)),
+            parameter->span);
     if (kind == TYPE_INT || kind == TYPE_BOOL)
         return convert(&lowering->builder, int_constant(arena, 1), parameter->type);
-    return refuse(lowering, RULE_INVALID_TEST, sampler->given ? yaml_span(sampler->given) : parameter->span,
-                  "the generated test of '%s' needs a value for '%s'; give one under 'test: {samples: [{%s: ...}]}'",
+    return refuse(lowering, RULE_INVALID_TEST,
+                  sampler->given ? yaml_span(sampler->given) : parameter->span,
+                  "the generated test of '%s' needs a value for '%s'; give one under 'test: "
+                  "{samples: [{%s: ...}]}'",
                   op_name(sampler->op), parameter->name, parameter->name);
 }
 
@@ -114,8 +131,9 @@ static void check_names(Spec *spec, const Op *op, const Yaml *mapping) {
         EACH(parameter, op->signature->parameters)
             suggest(&suggestion, parameter.name);
         if (find_parameter(op->signature->parameters, key->text.chars) < 0)
-            report(spec->diagnostics, RULE_INVALID_TEST, yaml_span(key), "'%s' is not an argument of '%s'%s",
-                   excerpt(spec->arena, yaml_span(key)), op_name(op), suggestion_text(spec->arena, &suggestion));
+            report(spec->diagnostics, RULE_INVALID_TEST, yaml_span(key),
+                   "'%s' is not an argument of '%s'%s", excerpt(spec->arena, yaml_span(key)),
+                   op_name(op), suggestion_text(spec->arena, &suggestion));
     }
 }
 
@@ -132,7 +150,9 @@ static bool add_sample(Spec *spec, Op *op, const Yaml *domain, const Yaml *given
         const Parameter *parameter = parameter_of(op, i);
         const Yaml *node = given ? yaml_get(given, parameter->name) : NULL;
         Value *value = node ? lower_given(&sampler, parameter, node) : lower_omitted(&sampler, i);
-        value = expect_type(lowering, value, parameter->type, node ? yaml_span(node) : parameter->span, format(spec->arena, "'%s'", parameter->name));
+        value =
+            expect_type(lowering, value, parameter->type, node ? yaml_span(node) : parameter->span,
+                        format(spec->arena, "'%s'", parameter->name));
         PUSH(spec->arena, arguments, value);
         set_variable(lowering, parameter->name, value);
     }
@@ -149,7 +169,8 @@ static void read_structures(Spec *spec, Op *op, const Yaml *mapping) {
         const Yaml *word = yaml_get(mapping, parameter_of(op, i)->name);
         op->test.structures[i] = word ? word->text.chars : "general";
         if (word && !is_one_of(word->text.chars, "symmetric lower upper"))
-            report(spec->diagnostics, RULE_INVALID_TEST, yaml_span(word), "a structure is 'symmetric', 'lower' or 'upper'");
+            report(spec->diagnostics, RULE_INVALID_TEST, yaml_span(word),
+                   "a structure is 'symmetric', 'lower' or 'upper'");
     }
 }
 
@@ -164,7 +185,8 @@ static bool check_shape(Spec *spec, const Yaml *test) {
         valid = samples->items[i]->kind == YAML_MAPPING;
     if (!valid)
         report(spec->diagnostics, RULE_INVALID_TEST, yaml_span(test),
-               "'test' may have 'samples', a list of mappings from arguments to values; 'domain'; and 'structure', a mapping");
+               "'test' may have 'samples', a list of mappings from arguments to values; 'domain'; "
+               "and 'structure', a mapping");
     return valid;
 }
 

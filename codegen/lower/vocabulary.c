@@ -6,7 +6,8 @@
 #include "lower/lowering.h"
 #include "model/load.h"
 
-static Value *primitive(Lowering *lowering, const Builtin *builtin, const char *name, const Type *result, Values inputs) {
+static Value *primitive(Lowering *lowering, const Builtin *builtin, const char *name,
+                        const Type *result, Values inputs) {
     Value *value = add_primitive(&lowering->builder, builtin->primitive, result, inputs);
     if (builtin->primitive == PRIMITIVE_MATH)
         value->node->name = same(name, "fabs") ? "abs" : name;
@@ -14,29 +15,37 @@ static Value *primitive(Lowering *lowering, const Builtin *builtin, const char *
 }
 
 /* Can be checked, but has no meaning in our runtime. */
-static Value *foreign(Lowering *lowering, const Builtin *builtin, const char *name, const Type *result, Values inputs) {
+static Value *foreign(Lowering *lowering, const Builtin *builtin, const char *name,
+                      const Type *result, Values inputs) {
     (void)builtin;
     return add_opaque(lowering, name, result, inputs);
 }
 
 /* The last argument, converted. */
-static Value *converted(Lowering *lowering, const Builtin *builtin, const char *name, const Type *result, Values inputs) {
+static Value *converted(Lowering *lowering, const Builtin *builtin, const char *name,
+                        const Type *result, Values inputs) {
     (void)builtin, (void)name;
     return convert(&lowering->builder, LAST(inputs), result);
 }
 
 /* One item of the list that the primitive gives. */
-static Value *item_of(Lowering *lowering, const Builtin *builtin, const char *name, const Type *result, Values inputs) {
+static Value *item_of(Lowering *lowering, const Builtin *builtin, const char *name,
+                      const Type *result, Values inputs) {
     (void)name;
-    Value *list = add_primitive(&lowering->builder, builtin->primitive, &ints_type, VALUES(lowering->arena, inputs.items[0]));
+    Value *list = add_primitive(&lowering->builder, builtin->primitive, &ints_type,
+                                VALUES(lowering->arena, inputs.items[0]));
     return PRIMITIVE(&lowering->builder, GET, result, list, inputs.items[1]);
 }
 
 /* Our tensors are all strided and on the CPU. */
-static Value *placement(Lowering *lowering, const Builtin *builtin, const char *name, const Type *result, Values inputs) {
+static Value *placement(Lowering *lowering, const Builtin *builtin, const char *name,
+                        const Type *result, Values inputs) {
     (void)builtin, (void)name, (void)inputs;
-    const char *symbol = result == &layout_type ? "strided" : result == &device_type ? "cpu" : "contiguous_format";
-    return new_constant(lowering->arena, result, (Literal){.kind = LITERAL_SYMBOL, .string = symbol});
+    const char *symbol = result == &layout_type   ? "strided"
+                         : result == &device_type ? "cpu"
+                                                  : "contiguous_format";
+    return new_constant(lowering->arena, result,
+                        (Literal){.kind = LITERAL_SYMBOL, .string = symbol});
 }
 
 #define IS(name) primitive, PRIMITIVE_##name
@@ -157,13 +166,23 @@ void declare_vocabulary(Spec *spec) {
     EACH(definition, definitions) {
         Script *script = NEW(arena, Script);
         *script = (Script){.definition = definition, .name = definition->signature.name};
-        add_callee(spec, script->name, (Callee){.signature = &definition->signature, .script = script});
+        add_callee(spec, script->name,
+                   (Callee){.signature = &definition->signature, .script = script});
     }
 }
 
-#define INTEGER(type, kind_, value) &(type), {.kind = LITERAL_##kind_, .integer = (value)}
-#define REAL(value) &float_type, {.kind = LITERAL_FLOAT, .real = (value)}
-#define SYMBOL(type, name) &(type), {.kind = LITERAL_SYMBOL, .string = (name)}
+#define INTEGER(type, kind_, value)                 \
+    &(type), {                                      \
+        .kind = LITERAL_##kind_, .integer = (value) \
+    }
+#define REAL(value)                            \
+    &float_type, {                             \
+        .kind = LITERAL_FLOAT, .real = (value) \
+    }
+#define SYMBOL(type, name)                       \
+    &(type), {                                   \
+        .kind = LITERAL_SYMBOL, .string = (name) \
+    }
 #define PI 3.14159265358979323846
 
 /* A name is looked up with its last namespace, if `at`, `c10` or `std` is not that. */
@@ -203,16 +222,21 @@ static const struct {
     {"kFloat ScalarType::Float torch::float32 torch::float", SYMBOL(dtype_type, "float32")},
     {"kDouble ScalarType::Double torch::float64 torch::double", SYMBOL(dtype_type, "float64")},
     {"kComplexFloat ScalarType::ComplexFloat torch::complex64", SYMBOL(dtype_type, "complex64")},
-    {"kComplexDouble ScalarType::ComplexDouble torch::complex128", SYMBOL(dtype_type, "complex128")},
+    {"kComplexDouble ScalarType::ComplexDouble torch::complex128",
+     SYMBOL(dtype_type, "complex128")},
     {"kStrided Layout::Strided torch::strided", SYMBOL(layout_type, "strided")},
     {"kSparse Layout::Sparse", SYMBOL(layout_type, "sparse")},
     {"kJagged Layout::Jagged", SYMBOL(layout_type, "jagged")},
     {"kCPU", SYMBOL(device_type, "cpu")},
-    {"contiguous_format torch::contiguous_format MemoryFormat::Contiguous LEGACY_CONTIGUOUS_MEMORY_FORMAT",
+    {"contiguous_format torch::contiguous_format MemoryFormat::Contiguous "
+     "LEGACY_CONTIGUOUS_MEMORY_FORMAT",
      SYMBOL(memory_format_type, "contiguous_format")},
-    {"preserve_format torch::preserve_format MemoryFormat::Preserve", SYMBOL(memory_format_type, "preserve_format")},
-    {"kHalf kBFloat16 kChar kShort kComplexHalf kCUDA kMeta kMkldnn kSparseCsr kSparseCsc kSparseBsr "
-     "kSparseBsc nullptr __FILE__ __LINE__", INTEGER(opaque_type, SYMBOL, 0)},
+    {"preserve_format torch::preserve_format MemoryFormat::Preserve",
+     SYMBOL(memory_format_type, "preserve_format")},
+    {"kHalf kBFloat16 kChar kShort kComplexHalf kCUDA kMeta kMkldnn kSparseCsr kSparseCsc "
+     "kSparseBsr "
+     "kSparseBsc nullptr __FILE__ __LINE__",
+     INTEGER(opaque_type, SYMBOL, 0)},
 };
 
 Value *find_constant(Arena *arena, const char *name, Dialect dialect) {
@@ -220,7 +244,8 @@ Value *find_constant(Arena *arena, const char *name, Dialect dialect) {
         return NULL;
     if (dialect == DIALECT_SCRIPT && is_one_of(name, "true false nullopt Mean long"))
         return NULL;
-    const char *const namespaces[] = {"at::", "c10::", "std::", dialect == DIALECT_FORMULA ? "torch::" : "at::"};
+    const char *const namespaces[] = {
+        "at::", "c10::", "std::", dialect == DIALECT_FORMULA ? "torch::" : "at::"};
     for (int i = 0; i < COUNT_OF(namespaces); i++)
         name += starts_with(name, namespaces[i]) ? strlen(namespaces[i]) : 0;
     for (int i = 0; i < COUNT_OF(constants); i++) {
@@ -246,12 +271,17 @@ void offer_constants(Arena *arena, Suggestion *suggestion) {
 
 const char *python_advice(const char *name) {
     static const char *const advice[][2] = {
-        {"True", "'true'"},           {"False", "'false'"},
+        {"True", "'true'"},
+        {"False", "'false'"},
         {"None", "'std::nullopt', or 'Tensor()' for no gradient"},
-        {"torch", "'at::f(x)'"},      {"math", "'std::f(x)' or 'M_PI'"},
-        {"len", "'x.size()'"},        {"shape", "'sizes()'"},
-        {"ndim", "'dim()'"},          {"T", "'t()'"},
-        {"float", "'to(at::kFloat)'"}, {"double", "'to(at::kDouble)'"},
+        {"torch", "'at::f(x)'"},
+        {"math", "'std::f(x)' or 'M_PI'"},
+        {"len", "'x.size()'"},
+        {"shape", "'sizes()'"},
+        {"ndim", "'dim()'"},
+        {"T", "'t()'"},
+        {"float", "'to(at::kFloat)'"},
+        {"double", "'to(at::kDouble)'"},
     };
     for (int i = 0; i < COUNT_OF(advice); i++)
         if (same(advice[i][0], name))

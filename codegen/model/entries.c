@@ -79,7 +79,7 @@ static bool check_reserved_names(Spec *spec, const Signature *named) {
     bool valid = true;
     EACH(parameter, named->parameters) {
         int output = find_parameter(named->returns, parameter.name);
-        bool is_output = output >= 0 && !named->returns.items[output].mutable &&
+        bool is_output = output >= 0 && !named->returns.items[output].is_mutable &&
                          !named->returns.items[output].has_name;
         if (is_output || is_one_of(parameter.name, "result grad_input_mask")) {
             report(spec->diagnostics, RULE_RESERVED_NAME, parameter.span,
@@ -107,7 +107,8 @@ static bool read_output_flags(Spec *spec, Derivative *common, const Yaml *list) 
             return false;
         }
     }
-    if (is_in_place(op) && list->count == 1 && !common->outputs && holds_tensors(return_of(op, 0)->type))
+    if (is_in_place(op) && list->count == 1 && !common->outputs &&
+        holds_tensors(return_of(op, 0)->type))
         report(spec->diagnostics, RULE_OUTPUT_DIFFERENTIABILITY, yaml_span(list),
                "'output_differentiability' cannot be false for an in-place op, as its result is "
                "its argument");
@@ -122,7 +123,8 @@ static bool read_outputs(Spec *spec, Derivative *common, const Yaml *list) {
         return true;
     if (list->kind != YAML_SEQUENCE)
         report(spec->diagnostics, RULE_OUTPUT_DIFFERENTIABILITY, yaml_span(list),
-               "'output_differentiability' is a list with true or false for each output, such as [true]");
+               "'output_differentiability' is a list with true or false for each output, such as "
+               "[true]");
     else if (list->count != returns.count)
         report(spec->diagnostics, RULE_OUTPUT_DIFFERENTIABILITY, yaml_span(list),
                "'output_differentiability' has %d item%s, but '%s' has %d output%s", list->count,
@@ -141,19 +143,22 @@ static void add_derivative(Loader *loader, const Derivative *common, const char 
     PUSH(loader->spec->arena, loader->derivatives, derivative);
 }
 
-static void read_dispatch(Loader *loader, const Derivative *common, const Yaml *item, const char *reserved) {
+static void read_dispatch(Loader *loader, const Derivative *common, const Yaml *item,
+                          const char *reserved) {
     Spec *spec = loader->spec;
     const Yaml *dispatch = yaml_get(item, "dispatch");
     for (int i = 0; i < item->count; i++) {
         const Yaml *key = yaml_key(item, i);
         if (!is_one_of(key->text.chars, reserved))
             report(spec->diagnostics, RULE_UNKNOWN_KEY, yaml_span(key),
-                   "'%s' is ignored beside 'dispatch'; a formula goes under a dispatch key such as 'Default'",
+                   "'%s' is ignored beside 'dispatch'; a formula goes under a dispatch key such as "
+                   "'Default'",
                    excerpt(spec->arena, yaml_span(key)));
     }
     if (dispatch->kind != YAML_MAPPING)
         report(spec->diagnostics, RULE_WRONG_STRUCTURE, yaml_span(dispatch),
-               "'dispatch' should map dispatch keys to formulas, but is %s", yaml_kind_name(dispatch));
+               "'dispatch' should map dispatch keys to formulas, but is %s",
+               yaml_kind_name(dispatch));
     for (int i = 0; dispatch->kind == YAML_MAPPING && i < dispatch->count; i++) {
         const Yaml *key = yaml_key(dispatch, i);
         const Yaml *formulas = yaml_value(dispatch, i);
@@ -168,7 +173,8 @@ static void read_dispatch(Loader *loader, const Derivative *common, const Yaml *
             add_derivative(loader, common, key->text.chars, formulas, "");
         else if (!suggestion.best && is_one_of(key->text.chars, dispatch_keys))
             report(spec->diagnostics, RULE_WRONG_STRUCTURE, yaml_span(key),
-                   "'%s' should map inputs to formulas, but is %s", key->text.chars, yaml_kind_name(formulas));
+                   "'%s' should map inputs to formulas, but is %s", key->text.chars,
+                   yaml_kind_name(formulas));
     }
 }
 
@@ -180,7 +186,8 @@ static void load_entry(Loader *loader, const Yaml *item, const Signature *named)
     bool has_versions = find_parameter(named->parameters, "version") < 0;
     const char *reserved = has_versions ? "name dispatch output_differentiability version"
                                         : "name dispatch output_differentiability";
-    check_duplicate(loader, named, read_versions(spec, has_versions ? yaml_get(item, "version") : NULL));
+    check_duplicate(loader, named,
+                    read_versions(spec, has_versions ? yaml_get(item, "version") : NULL));
     Derivative common = {.op = op, .span = named->span};
     common.origin = loader->import ? ORIGIN_IMPORTED : ORIGIN_ENTRY;
     common.has_mistake = !check_reserved_names(spec, named);

@@ -7,6 +7,7 @@ typedef struct {
     Spec *spec;
     Derivative *derivative;
     const Op *op;
+    bool declines;                   /* the key being read says `non_differentiable` */
     Span input_keys[MAX_PARAMETERS]; /* where each was first named */
     Span output_keys[MAX_PARAMETERS];
 } Reader;
@@ -54,7 +55,8 @@ static bool refuse_unknown(Reader *reader, Span span, const char *name, bool is_
 
 static bool check_target(Reader *reader, Span span, const Parameter *target, Span *earlier) {
     Arena *arena = reader->spec->arena;
-    if (!holds_tensors(target->type) && innermost(target->type)->kind != TYPE_OPAQUE)
+    if (!holds_tensors(target->type) && innermost(target->type)->kind != TYPE_OPAQUE &&
+        !reader->declines)
         return refuse(reader, RULE_NOT_DIFFERENTIABLE, span,
                       "'%s' has type %s, and only tensors have derivatives", target->name,
                       type_name(arena, target->type));
@@ -78,17 +80,21 @@ static bool read_key(Reader *reader, Formula *formula, bool *is_tangent) {
         if (input >= 0 && output >= 0 && return_of(op, output)->has_name)
             return refuse(reader, RULE_RESERVED_NAME, span,
                           "'%s' is both an argument and an output of '%s', so this key could mean "
-                          "either; rename one", name, op_name(op));
+                          "either; rename one",
+                          name, op_name(op));
         if (input < 0 && output < 0) {
             valid = refuse_unknown(reader, span, name, names.count == 1);
             continue;
         }
         if (formula->targets.count && *is_tangent != (input < 0))
             return refuse(reader, RULE_INVALID_KEY, span,
-                          "a key names inputs or outputs, not both; give '%s' a key of its own", name);
+                          "a key names inputs or outputs, not both; give '%s' a key of its own",
+                          name);
         *is_tangent = input < 0;
-        valid &= *is_tangent ? check_target(reader, span, return_of(op, output), &reader->output_keys[output])
-                             : check_target(reader, span, parameter_of(op, input), &reader->input_keys[input]);
+        valid &=
+            *is_tangent
+                ? check_target(reader, span, return_of(op, output), &reader->output_keys[output])
+                : check_target(reader, span, parameter_of(op, input), &reader->input_keys[input]);
         PUSH(arena, formula->targets, *is_tangent ? output : input);
     }
     return valid;
@@ -98,7 +104,8 @@ static bool check_value(Reader *reader, const Formula *formula, const Yaml *valu
     const char *key = excerpt(reader->spec->arena, formula->key);
     if (value->kind != YAML_SCALAR)
         return refuse(reader, RULE_WRONG_STRUCTURE, yaml_span(value),
-                      "YAML reads the formula for '%s' as %s; quote this formula", key, yaml_kind_name(value));
+                      "YAML reads the formula for '%s' as %s; quote this formula", key,
+                      yaml_kind_name(value));
     if (yaml_is_null(value) || value->text.chars[strspn(value->text.chars, " \t\r\n")] == '\0')
         return refuse(reader, RULE_WRONG_STRUCTURE, formula->key,
                       "the formula for '%s' is empty; write one, or 'non_differentiable'", key);
@@ -117,7 +124,7 @@ static bool is_keyword(const Text *text, const char *word) {
 static void add_formula(Reader *reader, Formula *formula, bool is_tangent) {
     Derivative *derivative = reader->derivative;
     Span span = whole_span(formula->text);
-    bool non_differentiable = is_keyword(formula->text, "non_differentiable");
+    bool non_differentiable = reader->declines;
     if (is_keyword(formula->text, "auto_linear"))
         formula->kind = FORMULA_AUTO_LINEAR;
     if (is_keyword(formula->text, "auto_element_wise"))
@@ -149,7 +156,9 @@ void read_formulas(Spec *spec, Derivative *derivative, const Yaml *mapping, cons
         formula->key = yaml_span(yaml_key(mapping, i));
         formula->text = &yaml_value(mapping, i)->text;
         bool is_tangent = false;
-        if (read_key(&reader, formula, &is_tangent) && check_value(&reader, formula, yaml_value(mapping, i)))
+        reader.declines = is_keyword(formula->text, "non_differentiable");
+        if (read_key(&reader, formula, &is_tangent) &&
+            check_value(&reader, formula, yaml_value(mapping, i)))
             add_formula(&reader, formula, is_tangent);
     }
 }

@@ -23,7 +23,8 @@ static void gather(Spec *spec, const Yaml *list, const char *key, YamlItems *ite
             PUSH(spec->arena, *items, item);
         else
             report(spec->diagnostics, RULE_WRONG_STRUCTURE, yaml_span(item),
-                   "this item is %s; each should start with '- %s: SCHEMA'", yaml_kind_name(item), key);
+                   "this item is %s; each should start with '- %s: SCHEMA'", yaml_kind_name(item),
+                   key);
     }
 }
 

@@ -7,7 +7,8 @@
 void load_schemas(Spec *spec, Source *source);
 void load_header(Spec *spec, Source *source);
 void load_script(Spec *spec, Source *source);
-/* Once all are loaded: binds script functions to ops, and in-place ops to their functional forms. */
+/* Once all are loaded: binds script functions to ops, and in-place ops to their functional forms.
+ */
 void bind_implementations(Spec *spec);
 
 typedef struct {

@@ -27,7 +27,8 @@ static Op *find_copy(const Spec *spec, const Op *view) {
     const char *name = format(spec->arena, "%s_copy", view->signature->name);
     for (const Callee *callee = find_callees(spec, name); callee; callee = callee->next)
         if (callee->op && same_parameters(callee->signature, view->signature) &&
-            callee->signature->returns.count == view->signature->returns.count && !returns_a_view(callee->op))
+            callee->signature->returns.count == view->signature->returns.count &&
+            !returns_a_view(callee->op))
             return callee->op;
     return NULL;
 }
@@ -42,7 +43,8 @@ void name_derivatives(Spec *spec) {
         const char *prefix = node_prefix(spec->arena, derivative->op->signature->name);
         if (!same(derivative->dispatch, "Default"))
             prefix = format(spec->arena, "%s%s", prefix, derivative->dispatch);
-        derivative->node_name = format(spec->arena, "%s%d", prefix, table_count(spec->arena, &counts, prefix));
+        derivative->node_name =
+            format(spec->arena, "%s%d", prefix, table_count(spec->arena, &counts, prefix));
     }
     for (int i = 0, count = spec->derivatives.count; i < count; i++) {
         const Derivative *view = spec->derivatives.items[i];
@@ -53,7 +55,8 @@ void name_derivatives(Spec *spec) {
         *handed_on = *view;
         handed_on->op = copy;
         handed_on->view = view;
-        handed_on->node_name = view->node_name ? format(spec->arena, "%s_copy", view->node_name) : NULL;
+        handed_on->node_name =
+            view->node_name ? format(spec->arena, "%s_copy", view->node_name) : NULL;
         PUSH(spec->arena, spec->derivatives, handed_on);
         if (view->op->derivative == view)
             copy->derivative = handed_on;

@@ -43,7 +43,8 @@ static bool stands_for(const Type *written, const Type *declared) {
 static bool has_parameters_of(const Signature *function, const Op *op) {
     int next = 0;
     EACH(declared, op->signature->parameters) {
-        const Parameter *written = next < function->parameters.count ? &function->parameters.items[next] : NULL;
+        const Parameter *written =
+            next < function->parameters.count ? &function->parameters.items[next] : NULL;
         if (is_placement(declared.type) && !(written && same(written->name, declared.name)))
             continue;
         if (!written || !stands_for(written->type, declared.type))
@@ -68,14 +69,16 @@ static void report_unbound(Spec *spec, const Script *script) {
     Buffer schemas = {.arena = spec->arena};
     for (const Callee *callee = find_callees(spec, script->name); callee; callee = callee->next)
         if (callee->op)
-            append_item(&schemas, "' or '", collapse_spaces(spec->arena, callee->signature->span.text->chars));
+            append_item(&schemas, "' or '",
+                        collapse_spaces(spec->arena, callee->signature->span.text->chars));
     if (schemas.length)
         report(spec->diagnostics, RULE_CLOSURE_WITHOUT_SCHEMA, signature->name_span,
                "'%s' returns a closure, but its parameters match no schema: expected those of '%s'",
                signature->name, buffer_text(&schemas));
     else
         report(spec->diagnostics, RULE_CLOSURE_WITHOUT_SCHEMA, signature->name_span,
-               "'%s' returns a closure, but no schema declares an op '%s'", signature->name, script->name);
+               "'%s' returns a closure, but no schema declares an op '%s'", signature->name,
+               script->name);
 }
 
 static void bind_script(Spec *spec, Script *script) {
@@ -83,10 +86,12 @@ static void bind_script(Spec *spec, Script *script) {
     Op *op = script->definition->broken ? NULL : find_matching_op(spec, script);
     const Script *rival = !op ? NULL : script->has_closure ? op->closure_script : op->script;
     if (rival) {
-        report(spec->diagnostics, script->has_closure ? RULE_DUPLICATE_ENTRY : RULE_DUPLICATE_FUNCTION,
+        report(spec->diagnostics,
+               script->has_closure ? RULE_DUPLICATE_ENTRY : RULE_DUPLICATE_FUNCTION,
                signature->name_span, "'%s' already has its %s from '%s' at %s", op_name(op),
                script->has_closure ? "derivative" : "body", rival->definition->signature.name,
-               describe_place(spec->arena, rival->definition->signature.name_span, signature->name_span));
+               describe_place(spec->arena, rival->definition->signature.name_span,
+                              signature->name_span));
     } else if (op && script->has_closure) {
         script->op = op;
         op->closure_script = script;
@@ -115,7 +120,8 @@ static bool same_parameter_types(const Signature *left, const Signature *right) 
 }
 
 static void bind_in_place(Spec *spec, Op *op) {
-    const char *name = arena_copy(spec->arena, op->signature->name, strlen(op->signature->name) - 1);
+    const char *name =
+        arena_copy(spec->arena, op->signature->name, strlen(op->signature->name) - 1);
     for (const Callee *callee = find_callees(spec, name); callee; callee = callee->next) {
         if (callee->op && same_parameter_types(callee->signature, op->signature) &&
             callee->signature->returns.count == 1 && op->signature->returns.count == 1 &&
@@ -135,8 +141,10 @@ void bind_implementations(Spec *spec) {
         void **earlier = table_slot(spec->arena, &names, signature->name);
         if (*earlier) {
             report(spec->diagnostics, RULE_DUPLICATE_FUNCTION, signature->name_span,
-                   "'%s' is already defined at %s; overloads are named '%s_0', '%s_1'", signature->name,
-                   describe_place(spec->arena, ((const Signature *)*earlier)->name_span, signature->name_span),
+                   "'%s' is already defined at %s; overloads are named '%s_0', '%s_1'",
+                   signature->name,
+                   describe_place(spec->arena, ((const Signature *)*earlier)->name_span,
+                                  signature->name_span),
                    script->name, script->name);
             continue;
         }

@@ -15,7 +15,7 @@ void add_callee(Spec *spec, const char *name, Callee callee) {
 
 static bool has_out_argument(const Signature *signature) {
     EACH(parameter, signature->parameters)
-        if (parameter.mutable && parameter.keyword_only)
+        if (parameter.is_mutable && parameter.keyword_only)
             return true;
     return false;
 }
@@ -57,7 +57,8 @@ const char *names_of(Arena *arena, Parameters parameters, Mask mask, const char 
     Buffer names = {.arena = arena};
     for (int i = 0; i < parameters.count; i++)
         if (mask & bit(i))
-            append_item(&names, ", ", format(arena, "%s%s%s", quote, parameters.items[i].name, quote));
+            append_item(&names, ", ",
+                        format(arena, "%s%s%s", quote, parameters.items[i].name, quote));
     return buffer_text(&names);
 }
 
@@ -68,18 +69,19 @@ const char *result_name(const Op *op, int index) {
 
 bool changes_an_argument(const Op *op) {
     EACH(parameter, op->signature->parameters)
-        if (parameter.mutable)
+        if (parameter.is_mutable)
             return true;
     return false;
 }
 
 bool is_in_place(const Op *op) {
     return ends_with(op->signature->name, "_") && op->signature->parameters.count > 0 &&
-           parameter_of(op, 0)->mutable;
+           parameter_of(op, 0)->is_mutable;
 }
 
 bool returns_a_view(const Op *op) {
-    return op->signature->returns.count > 0 && return_of(op, 0)->aliases && !return_of(op, 0)->mutable;
+    return op->signature->returns.count > 0 && return_of(op, 0)->aliases &&
+           !return_of(op, 0)->is_mutable;
 }
 
 void declare_frame(Builder *builder, const Op *op, bool for_tangent) {
@@ -90,19 +92,22 @@ void declare_frame(Builder *builder, const Op *op, bool for_tangent) {
     for (int i = 0; i < signature->returns.count; i++)
         add_function_parameter(builder, result_name(op, i), return_of(op, i)->type);
     for (int i = 0; i < signature->returns.count && !for_tangent; i++) {
-        const char *name = signature->returns.count > 1 ? concatenate(arena, "grad_", result_name(op, i))
-                           : is_list(return_of(op, i)->type) ? "grads" : "grad";
+        const char *name = signature->returns.count > 1
+                               ? concatenate(arena, "grad_", result_name(op, i))
+                           : is_list(return_of(op, i)->type) ? "grads"
+                                                             : "grad";
         add_function_parameter(builder, name, return_of(op, i)->type);
     }
     EACH(parameter, signature->parameters)
-        add_function_parameter(builder, concatenate(arena, parameter.name, for_tangent ? "_t" : "_wanted"),
+        add_function_parameter(builder,
+                               concatenate(arena, parameter.name, for_tangent ? "_t" : "_wanted"),
                                for_tangent ? parameter.type : &bool_type);
 }
 
-
 bool can_be_floating(const Op *op, Mask tensors) {
     for (; tensors; tensors &= tensors - 1)
-        if (!op->dtypes || !op->dtypes[first_bit(tensors)] || op->dtypes[first_bit(tensors)] & DTYPES_FLOATING)
+        if (!op->dtypes || !op->dtypes[first_bit(tensors)] ||
+            op->dtypes[first_bit(tensors)] & DTYPES_FLOATING)
             return true;
     return false;
 }

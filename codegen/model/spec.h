@@ -1,5 +1,5 @@
-/* The spec: ops, script functions and derivatives. The loaders fill in what the files say, and later
- * stages add what they work out. */
+/* The spec: ops, script functions and derivatives. The loaders fill in what the files say, and
+ * later stages add what they work out. */
 #ifndef DERIVC_MODEL_SPEC_H
 #define DERIVC_MODEL_SPEC_H
 
@@ -41,7 +41,8 @@ typedef enum {
 typedef enum { PROMOTE_FLOAT, PROMOTE_COMMON, PROMOTE_BOOL, PROMOTE_FIRST } Promotion;
 
 /* In the order of dv_dtype, after DV_NO_DTYPE. */
-#define DTYPE_NAMES "bool", "uint8", "int32", "int64", "float32", "float64", "complex64", "complex128"
+#define DTYPE_NAMES \
+    "bool", "uint8", "int32", "int64", "float32", "float64", "complex64", "complex128"
 enum {
     DTYPES_BOOL = 0x01,
     DTYPES_INTEGER = 0x0E,
@@ -119,7 +120,7 @@ struct Derivative {
     Origin origin;
     Span span; /* of the entry's name */
     const char *dispatch;
-    const char *node_name; /* NULL if no input has a formula */
+    const char *node_name;  /* NULL if no input has a formula */
     const Derivative *view; /* what a `_copy` op took it from, or NULL */
     Formulas gradients;
     Formulas tangents;
@@ -167,6 +168,7 @@ typedef struct {
     Arena *arena;
     Diagnostics *diagnostics;
     bool has_schemas; /* without them, what a formula calls cannot be known */
+    bool has_helpers;
     bool generating;
     Ops ops;
     Table ops_by_name; /* "add.Tensor" to its first declaration */
@@ -209,6 +211,11 @@ static inline const Parameter *return_of(const Op *op, int index) {
 static inline bool is_composite(const Op *op) {
     return !op->derivative && (op->implementation == IMPLEMENTATION_SCRIPT ||
                                op->implementation == IMPLEMENTATION_C_COMPOSITE);
+}
+
+/* The format has this op's formulas written for item `i` of its lists. */
+static inline bool is_per_item(const Op *op) {
+    return starts_with(op->signature->name, "_foreach_");
 }
 
 /* Whether the parameter is a tensor that is restricted to bool. */

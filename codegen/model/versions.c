@@ -1,5 +1,5 @@
-/* The `version` of a back end's entry: `all_version`, `v2.1`, `v2.1, v2.3`, a range `[v2.1, newest]`,
- * or a list of these. */
+/* The `version` of a back end's entry: `all_version`, `v2.1`, `v2.1, v2.3`, a range `[v2.1,
+ * newest]`, or a list of these. */
 #include "model/load.h"
 
 enum { PART_LIMIT = 10000, PARTS = 3 };
@@ -28,7 +28,8 @@ static VersionRange read_version(Spec *spec, Span span) {
     if (valid && *at == '\0')
         return range;
     report(spec->diagnostics, RULE_INVALID_VERSION, span,
-           "'%s' is not a version; write 'v2.1', '[v2.1, newest]' or 'all_version'", excerpt(spec->arena, span));
+           "'%s' is not a version; write 'v2.1', '[v2.1, newest]' or 'all_version'",
+           excerpt(spec->arena, span));
     return (VersionRange){-1, -2};
 }
 
@@ -44,7 +45,8 @@ static void gather(Spec *spec, const Yaml *node, Versions *versions) {
         if (last.last >= 0 && first.first > last.last)
             report(spec->diagnostics, RULE_INVALID_VERSION, yaml_span(node),
                    "this range of versions ends before it starts");
-        PUSH(spec->arena, *versions, (VersionRange){first.first, first.first < 0 ? first.last : last.last});
+        PUSH(spec->arena, *versions,
+             (VersionRange){first.first, first.first < 0 ? first.last : last.last});
     } else if (node->kind == YAML_SEQUENCE) {
         for (int i = 0; i < node->count; i++)
             gather(spec, node->items[i], versions);

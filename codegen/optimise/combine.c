@@ -6,7 +6,8 @@ static Value *any_wanted(Builder *builder, const Derivative *derivative, const F
     if (derivative->gradients.count == 1)
         return bool_constant(builder->arena, true);
     EACH(target, formula->targets) {
-        Value *wanted = builder->function->parameters.items[frame_of(derivative->op).wanted + target];
+        Value *wanted =
+            builder->function->parameters.items[frame_of(derivative->op).wanted + target];
         any = any ? PRIMITIVE(builder, BIT_OR, &bool_type, any, wanted) : wanted;
     }
     return any;
@@ -19,7 +20,8 @@ static Function *combine(Arena *arena, const Derivative *derivative, bool tangen
     Value *by_target[8 * sizeof(Mask)] = {0};
     Formulas formulas = tangents ? derivative->tangents : derivative->gradients;
     EACH(formula, formulas) {
-        Value *condition = tangents ? bool_constant(arena, true) : any_wanted(&builder, derivative, formula);
+        Value *condition =
+            tangents ? bool_constant(arena, true) : any_wanted(&builder, derivative, formula);
         Node *branch = add_node(&builder, NODE_IF, VALUES(arena, condition));
         builder.block = &branch->blocks[0];
         const Value *values = add_call(&builder, formula->function, function->parameters);
@@ -28,12 +30,15 @@ static Function *combine(Arena *arena, const Derivative *derivative, bool tangen
         for (int i = 0; i < formula->targets.count; i++) {
             int target = formula->targets.items[i];
             Value *value = values->items.items[i];
-            by_target[target] = add_choice(&builder, branch, value, unset_constant(arena, value->type));
-            by_target[target]->name = tangents ? concatenate(arena, result_name(derivative->op, target), "_t")
-                                               : concatenate(arena, "grad_", parameter_of(derivative->op, target)->name);
+            by_target[target] =
+                add_choice(&builder, branch, value, unset_constant(arena, value->type));
+            by_target[target]->name =
+                tangents ? concatenate(arena, result_name(derivative->op, target), "_t")
+                         : concatenate(arena, "grad_", parameter_of(derivative->op, target)->name);
         }
     }
-    for (Mask targets = tangents ? derivative->outputs : derivative->inputs; targets; targets &= targets - 1)
+    for (Mask targets = tangents ? derivative->outputs : derivative->inputs; targets;
+         targets &= targets - 1)
         PUSH(arena, function->body.results, by_target[first_bit(targets)]);
     return function;
 }

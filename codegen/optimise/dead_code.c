@@ -27,8 +27,8 @@ static void run_node(Liveness *liveness, const Node *node) {
 static bool has_effect(const Node *node) {
     if (node->kind == NODE_OP)
         return node->outputs.count == 0 || changes_an_argument(node->op);
-    return node->kind == NODE_RAISE || node->kind == NODE_CALL || is_primitive(node, PRIMITIVE_WRAP_DIM) ||
-           is_primitive(node, PRIMITIVE_BROADCAST_SHAPES);
+    return node->kind == NODE_RAISE || node->kind == NODE_CALL ||
+           is_primitive(node, PRIMITIVE_WRAP_DIM) || is_primitive(node, PRIMITIVE_BROADCAST_SHAPES);
 }
 
 static bool run_effects(Liveness *liveness, const Block *block) {
@@ -50,13 +50,15 @@ static void read_sources(Liveness *liveness, const Value *value) {
     for (int i = 0; node->blocks && i < node->outputs.count; i++) {
         if (node->outputs.items[i] != value)
             continue;
-        read_value(liveness, (node->kind == NODE_LOOP ? node->inputs : node->blocks[0].results).items[i]);
+        read_value(liveness,
+                   (node->kind == NODE_LOOP ? node->inputs : node->blocks[0].results).items[i]);
         read_value(liveness, node->blocks[1].results.items[i]);
     }
 }
 
 static void remove_dead_outputs(const bool *is_read, Node *node) {
-    Values *const lists[] = {&node->outputs, node->kind == NODE_LOOP ? &node->inputs : &node->blocks[0].results,
+    Values *const lists[] = {&node->outputs,
+                             node->kind == NODE_LOOP ? &node->inputs : &node->blocks[0].results,
                              &node->blocks[1].results};
     int kept = 0;
     for (int i = 0, count = node->outputs.count; i < count; i++) {

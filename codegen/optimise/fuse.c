@@ -16,7 +16,8 @@ static Value *apply(Rewriter *rewriter, Primitive primitive, const Type *type, V
 }
 
 static Value *is_present(Rewriter *rewriter, Value *optional) {
-    return apply(rewriter, PRIMITIVE_NOT, &bool_type, apply(rewriter, PRIMITIVE_IS_NONE, &bool_type, optional));
+    return apply(rewriter, PRIMITIVE_NOT, &bool_type,
+                 apply(rewriter, PRIMITIVE_IS_NONE, &bool_type, optional));
 }
 
 static Value *read_element(Rewriter *rewriter, Value *tensor, bool is_bool) {
@@ -28,17 +29,21 @@ static Value *read_element(Rewriter *rewriter, Value *tensor, bool is_bool) {
         return element;
     const Type *type = optional_of(arena, element->type);
     Value *present = is_present(rewriter, tensor);
-    Values choice = VALUES(arena, present, rewrite_conversion(rewriter, element, type), none_constant(arena, type));
+    Values choice = VALUES(arena, present, rewrite_conversion(rewriter, element, type),
+                           none_constant(arena, type));
     return rewrite_primitive(rewriter, PRIMITIVE_SELECT, NULL, type, choice);
 }
 
 static bool gives_bool(const Op *op, Values inputs) {
     if (op->promotion != PROMOTE_COMMON)
-        return op->promotion == PROMOTE_BOOL || (op->promotion == PROMOTE_FIRST && inputs.items[0]->type == &bool_type);
+        return op->promotion == PROMOTE_BOOL ||
+               (op->promotion == PROMOTE_FIRST && inputs.items[0]->type == &bool_type);
     for (int i = 0; i < inputs.count; i++) {
         const Parameter *parameter = parameter_of(op, i);
-        bool promotes = holds_tensors(parameter->type) || (parameter->type == &scalar_type && !parameter->default_value);
-        if (promotes && inputs.items[i]->type != &bool_type && !is_literal(inputs.items[i], LITERAL_BOOL))
+        bool promotes = holds_tensors(parameter->type) ||
+                        (parameter->type == &scalar_type && !parameter->default_value);
+        if (promotes && inputs.items[i]->type != &bool_type &&
+            !is_literal(inputs.items[i], LITERAL_BOOL))
             return false;
     }
     return true;
@@ -48,7 +53,8 @@ static Values inline_element(Rewriter *rewriter, const Op *op, Values inputs) {
     const Type *type = gives_bool(op, inputs) ? &bool_type : &float_type;
     Values arguments = {0};
     for (int i = 0; i < inputs.count; i++)
-        PUSH(rewriter->spec->arena, arguments, rewrite_conversion(rewriter, inputs.items[i], op->element->parameters.items[i]->type));
+        PUSH(rewriter->spec->arena, arguments,
+             rewrite_conversion(rewriter, inputs.items[i], op->element->parameters.items[i]->type));
     Values outputs = inline_function(rewriter, op->element, arguments);
     for (int i = 0; i < outputs.count; i++)
         outputs.items[i] = rewrite_conversion(rewriter, outputs.items[i], type);
@@ -65,10 +71,13 @@ static Value *copy_or_fill(Rewriter *rewriter, const Op *op, Values inputs) {
         const Value *input = inputs.items[i];
         if (is_primitive(input->node, PRIMITIVE_ELEMENT_DTYPE))
             type = &float_type;
-        else if (holds_tensors(parameter_of(op, i)->type) || (without_optional(input->type) == &dtype_type && !is_literal(input, LITERAL_NONE)))
+        else if (holds_tensors(parameter_of(op, i)->type) ||
+                 (without_optional(input->type) == &dtype_type && !is_literal(input, LITERAL_NONE)))
             return NULL;
     }
-    Value *value = role == ROLE_COPY ? inputs.items[0] : role == ROLE_FULL ? inputs.items[1] : int_constant(rewriter->spec->arena, role == ROLE_ONES);
+    Value *value = role == ROLE_COPY   ? inputs.items[0]
+                   : role == ROLE_FULL ? inputs.items[1]
+                                       : int_constant(rewriter->spec->arena, role == ROLE_ONES);
     return rewrite_conversion(rewriter, value, type);
 }
 
@@ -81,12 +90,15 @@ static Value *element_primitive(Rewriter *rewriter, const Node *node, Value *ele
         const Type *type = is_bool ? &bool_type : &float_type;
         if (!is_tensor(node->outputs.items[0]))
             return NULL;
-        return rewrite_conversion(rewriter, element, node->outputs.items[0]->type->kind == TYPE_OPTIONAL ? optional_of(arena, type) : type);
+        return rewrite_conversion(
+            rewriter, element,
+            node->outputs.items[0]->type->kind == TYPE_OPTIONAL ? optional_of(arena, type) : type);
     }
     case PRIMITIVE_WRAP_NUMBER:
         return rewrite_conversion(rewriter, element, &float_type);
     case PRIMITIVE_DTYPE:
-        return is_bool ? new_constant(arena, &dtype_type, (Literal){.kind = LITERAL_SYMBOL, .string = "bool"})
+        return is_bool ? new_constant(arena, &dtype_type,
+                                      (Literal){.kind = LITERAL_SYMBOL, .string = "bool"})
                        : apply(rewriter, PRIMITIVE_ELEMENT_DTYPE, &dtype_type, NULL);
     case PRIMITIVE_IS_FLOATING:
         return bool_constant(arena, !is_bool);
@@ -120,7 +132,9 @@ static bool intercept(Rewriter *rewriter, const Node *node, Values inputs, Value
     if (!touches_tensors)
         return outputs->count;
     Value *value = op ? copy_or_fill(rewriter, op, inputs)
-                   : node->kind == NODE_PRIMITIVE ? element_primitive(rewriter, node, inputs.items[0]) : NULL;
+                   : node->kind == NODE_PRIMITIVE
+                       ? element_primitive(rewriter, node, inputs.items[0])
+                       : NULL;
     if (value)
         *outputs = VALUES(rewriter->spec->arena, value);
     else if (op && op->element)
@@ -151,7 +165,8 @@ static Values read_elements(Rewriter *rewriter, const Op *op) {
     EACH(parameter, rewriter->builder.function->parameters) {
         int output = values.count - frame_of(op).results;
         bool is_bool = output < 0 ? is_condition(op, values.count) : op->promotion == PROMOTE_BOOL;
-        PUSH(rewriter->spec->arena, values, is_tensor(parameter) ? read_element(rewriter, parameter, is_bool) : parameter);
+        PUSH(rewriter->spec->arena, values,
+             is_tensor(parameter) ? read_element(rewriter, parameter, is_bool) : parameter);
     }
     return values;
 }
@@ -170,7 +185,8 @@ Loop *make_forward_loop(Spec *spec, const Op *op) {
     if (loop) {
         /* A tensor that the expression ignores still takes part in broadcasting. */
         loop->inputs.count = 0;
-        for (Mask tensors = tensors_among(op->signature->parameters); tensors; tensors &= tensors - 1)
+        for (Mask tensors = tensors_among(op->signature->parameters); tensors;
+             tensors &= tensors - 1)
             PUSH(spec->arena, loop->inputs, first_bit(tensors));
     }
     return loop;
@@ -193,7 +209,8 @@ Loop *make_gradient_loop(Spec *spec, const Derivative *derivative, Mask wanted) 
     int index = 0;
     for (Mask inputs = derivative->inputs; inputs; inputs &= inputs - 1, index++) {
         Value *gradient = rewrite_conversion(&rewriter, all.items[index], &float_type);
-        bool is_grad = derivative->op->signature->returns.count == 1 && gradient == arguments.items[frame.seeds];
+        bool is_grad = derivative->op->signature->returns.count == 1 &&
+                       gradient == arguments.items[frame.seeds];
         passes |= is_grad ? bit(first_bit(inputs)) & wanted : 0;
         if (wanted & bit(first_bit(inputs)) && !is_grad)
             PUSH(spec->arena, results, gradient);

@@ -20,7 +20,7 @@ Function *combine_tangents(Arena *arena, const Derivative *derivative);
  * reads a tensor only through `$element`. */
 typedef struct {
     Function *function;
-    Block prologue; /* what is the same for every element, and so comes before the loop */
+    Block prologue;     /* what is the same for every element, and so comes before the loop */
     const bool *varies; /* by the ids of values */
     Ints inputs;        /* the parameters whose elements it gets */
     Mask computes;      /* for gradients: the parameters that its results belong to */

@@ -8,7 +8,8 @@ static Function *simplified(Spec *spec, const Function *function, Span span) {
     Function *result = function ? simplify(spec, function) : NULL;
     if (function && !result)
         report(spec->diagnostics, RULE_LIMIT_EXCEEDED, span,
-               "inlining the functions that this calls gives more than %d values", MAX_INLINED_VALUES);
+               "inlining the functions that this calls gives more than %d values",
+               MAX_INLINED_VALUES);
     return result;
 }
 
@@ -96,18 +97,22 @@ static void plan_derivative(Spec *spec, Plan *plan) {
     plan->tangent_rule = TANGENT_TRANSPOSED;
     if (!all_lowered(derivative->gradients))
         return;
-    plan->gradients = simplified(spec, combine_gradients(spec->arena, derivative), derivative->span);
+    plan->gradients =
+        simplified(spec, combine_gradients(spec->arena, derivative), derivative->span);
     if (!plan->gradients)
         return;
     plan->saved = find_reads(spec, plan->gradients, frame_of(op).wanted, derivative->inputs);
     plan->missing_entry = spec->generating ? find_missing_entry(spec, plan->gradients) : NULL;
-    bool is_diagonal = op->element && plan_gradient_loops(spec, plan) && op->signature->returns.count == 1;
-    FormulaKind kind = derivative->tangents.count ? derivative->tangents.items[0]->kind : FORMULA_EXPRESSION;
+    bool is_diagonal =
+        op->element && plan_gradient_loops(spec, plan) && op->signature->returns.count == 1;
+    FormulaKind kind =
+        derivative->tangents.count ? derivative->tangents.items[0]->kind : FORMULA_EXPRESSION;
     if (kind == FORMULA_AUTO_LINEAR) {
         plan->tangent_rule = TANGENT_LINEAR;
     } else if (all_lowered(derivative->tangents)) {
         plan->tangent_rule = TANGENT_WRITTEN;
-        plan->tangents = simplified(spec, combine_tangents(spec->arena, derivative), derivative->span);
+        plan->tangents =
+            simplified(spec, combine_tangents(spec->arena, derivative), derivative->span);
     } else if (kind == FORMULA_AUTO_ELEMENT_WISE || is_diagonal) {
         plan->tangent_rule = TANGENT_DIAGONAL;
     }
@@ -132,10 +137,12 @@ Plan *plan_op(Spec *spec, Op *op, const Derivative *derivative) {
 }
 
 Node *find_node_in_plan(const Plan *plan, bool (*visit)(const Node *, void *), void *context) {
-    const Function *const functions[] = {plan->body, plan->gradients, plan->tangents, plan->loop ? plan->loop->function : NULL};
+    const Function *const functions[] = {plan->body, plan->gradients, plan->tangents,
+                                         plan->loop ? plan->loop->function : NULL};
     Node *found = plan->loop ? find_node(&plan->loop->prologue, visit, context) : NULL;
     for (int i = 0; !found && i < COUNT_OF(functions) + plan->samples.count; i++) {
-        const Function *function = i < COUNT_OF(functions) ? functions[i] : plan->samples.items[i - COUNT_OF(functions)];
+        const Function *function =
+            i < COUNT_OF(functions) ? functions[i] : plan->samples.items[i - COUNT_OF(functions)];
         found = function ? find_node(&function->body, visit, context) : NULL;
     }
     return found;
@@ -146,5 +153,6 @@ bool is_differentiable(Spec *spec, Op *op) {
         return op->derivative->inputs && op->derivative->outputs;
     if (!is_composite(op) || !tensors_among(op->signature->returns) || changes_an_argument(op))
         return false;
-    return can_be_floating(op, tensors_among(op->signature->parameters) & ~op_metadata_parameters(spec, op));
+    return can_be_floating(op, tensors_among(op->signature->parameters) &
+                                   ~op_metadata_parameters(spec, op));
 }

@@ -9,7 +9,8 @@ typedef enum { TANGENT_WRITTEN, TANGENT_LINEAR, TANGENT_DIAGONAL, TANGENT_TRANSP
 
 typedef VECTOR(Function *) Functions;
 
-/* Its functions are simplified. A part that the op does not have, or that has a mistake, is NULL. */
+/* Its functions are simplified. A part that the op does not have, or that has a mistake, is NULL.
+ */
 typedef struct {
     Op *op;
     Function *body;

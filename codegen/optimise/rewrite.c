@@ -7,7 +7,8 @@ enum { MAX_DEPTH = 8 * MAX_NESTING };
 static Values rewrite_block(Rewriter *rewriter, const Block *block, Value **map);
 
 Rewriter start_rewriter(Spec *spec, const Function *model) {
-    Rewriter rewriter = {.spec = spec, .builder = start_function(spec->arena, model->name, (Span){0})};
+    Rewriter rewriter = {.spec = spec,
+                         .builder = start_function(spec->arena, model->name, (Span){0})};
     rewriter.budget = MAX_INLINED_VALUES + 2 * model->value_count;
     rewriter.builder.function->mutates = model->mutates;
     rewriter.builder.function->unimplemented = model->unimplemented;
@@ -27,9 +28,10 @@ Function *finish_rewriter(Rewriter *rewriter, Values results) {
 }
 
 static bool repeats(const Node *earlier, const Node *node, const Type *type) {
-    bool equal = earlier->kind == node->kind && earlier->primitive == node->primitive && earlier->op == node->op &&
-                 earlier->inputs.count == node->inputs.count &&
-                 (earlier->name == node->name || (earlier->name && node->name && same(earlier->name, node->name))) &&
+    bool equal = earlier->kind == node->kind && earlier->primitive == node->primitive &&
+                 earlier->op == node->op && earlier->inputs.count == node->inputs.count &&
+                 (earlier->name == node->name ||
+                  (earlier->name && node->name && same(earlier->name, node->name))) &&
                  (!type || same_type(earlier->outputs.items[0]->type, type));
     for (int i = 0; equal && i < node->inputs.count; i++)
         equal = same_value(earlier->inputs.items[i], node->inputs.items[i]);
@@ -42,7 +44,8 @@ static Node *add_shared(Rewriter *rewriter, const Node *model, const Type *type,
     EACH(input, model->inputs)
         hash = 31 * hash + (unsigned)input->id;
     int bucket = (int)(hash % SHARING_BUCKETS);
-    for (int at = shares ? rewriter->buckets[bucket] : 0; at; at = rewriter->shareable.items[at - 1].earlier)
+    for (int at = shares ? rewriter->buckets[bucket] : 0; at;
+         at = rewriter->shareable.items[at - 1].earlier)
         if (repeats(rewriter->shareable.items[at - 1].node, model, type))
             return rewriter->shareable.items[at - 1].node;
     Node *node = add_node(&rewriter->builder, model->kind, model->inputs);
@@ -50,34 +53,42 @@ static Node *add_shared(Rewriter *rewriter, const Node *model, const Type *type,
     node->name = model->name;
     node->op = model->op;
     if (shares) {
-        PUSH(rewriter->spec->arena, rewriter->shareable, (Shareable){node, bucket, rewriter->buckets[bucket]});
+        PUSH(rewriter->spec->arena, rewriter->shareable,
+             (Shareable){node, bucket, rewriter->buckets[bucket]});
         rewriter->buckets[bucket] = rewriter->shareable.count;
     }
     return node;
 }
 
-Value *rewrite_primitive(Rewriter *rewriter, Primitive primitive, const char *name, const Type *type, Values inputs) {
+Value *rewrite_primitive(Rewriter *rewriter, Primitive primitive, const char *name,
+                         const Type *type, Values inputs) {
     Value *folded = fold_primitive(rewriter, primitive, type, inputs);
     if (folded)
         return folded;
     Node model = {.kind = NODE_PRIMITIVE, .primitive = primitive, .name = name, .inputs = inputs};
-    bool shares = primitive != PRIMITIVE_SAMPLE && primitive != PRIMITIVE_LIST && primitive != PRIMITIVE_WRAP_NUMBER;
+    bool shares = primitive != PRIMITIVE_SAMPLE && primitive != PRIMITIVE_LIST &&
+                  primitive != PRIMITIVE_WRAP_NUMBER;
     Node *node = add_shared(rewriter, &model, type, shares);
-    return node->outputs.count ? node->outputs.items[0] : add_output(&rewriter->builder, node, type);
+    return node->outputs.count ? node->outputs.items[0]
+                               : add_output(&rewriter->builder, node, type);
 }
 
 Value *rewrite_conversion(Rewriter *rewriter, Value *value, const Type *type) {
-    return rewrite_primitive(rewriter, PRIMITIVE_CONVERT, NULL, type, VALUES(rewriter->spec->arena, value));
+    return rewrite_primitive(rewriter, PRIMITIVE_CONVERT, NULL, type,
+                             VALUES(rewriter->spec->arena, value));
 }
 
 /* A kernel may be random, and a tensor that is changed later must stay a tensor of its own. */
 static bool can_share(const Rewriter *rewriter, const Node *node) {
-    return node->kind == NODE_OP && !rewriter->builder.function->mutates && (node->op->expression || returns_a_view(node->op));
+    return node->kind == NODE_OP && !rewriter->builder.function->mutates &&
+           (node->op->expression || returns_a_view(node->op));
 }
 
 static Values rewrite_plain(Rewriter *rewriter, const Node *node, Values inputs) {
     if (node->kind == NODE_PRIMITIVE && node->outputs.count == 1)
-        return VALUES(rewriter->spec->arena, rewrite_primitive(rewriter, node->primitive, node->name, node->outputs.items[0]->type, inputs));
+        return VALUES(rewriter->spec->arena,
+                      rewrite_primitive(rewriter, node->primitive, node->name,
+                                        node->outputs.items[0]->type, inputs));
     Node model = *node;
     model.inputs = inputs;
     Node *copy = add_shared(rewriter, &model, NULL, can_share(rewriter, node));
@@ -87,7 +98,8 @@ static Values rewrite_plain(Rewriter *rewriter, const Node *node, Values inputs)
 }
 
 /* Runs in one block of `node`, and forgets what it learnt there. */
-static Values rewrite_inner(Rewriter *rewriter, Node *node, int index, const Block *block, Value **map) {
+static Values rewrite_inner(Rewriter *rewriter, Node *node, int index, const Block *block,
+                            Value **map) {
     Block *outer = rewriter->builder.block;
     int shareable = rewriter->shareable.count;
     int facts = rewriter->facts.count;
@@ -119,14 +131,18 @@ static Value *conform(Rewriter *rewriter, Block *block, Value *value, const Type
     return PRIMITIVE(&inside, CONVERT, type, value);
 }
 
-static Value *join(Rewriter *rewriter, Node *branch, const Type *old_type, Value *if_true, Value *if_false) {
+static Value *join(Rewriter *rewriter, Node *branch, const Type *old_type, Value *if_true,
+                   Value *if_false) {
     const Type *type = old_type;
     if (rewriter->over_elements && holds_tensors(old_type))
-        type = same_type(if_true->type, if_false->type) ? if_true->type : element_type(rewriter->spec->arena, old_type);
+        type = same_type(if_true->type, if_false->type)
+                   ? if_true->type
+                   : element_type(rewriter->spec->arena, old_type);
     if_true = conform(rewriter, &branch->blocks[0], if_true, type);
     if_false = conform(rewriter, &branch->blocks[1], if_false, type);
-    if (type == &bool_type && is_literal(if_true, LITERAL_BOOL) && is_literal(if_false, LITERAL_BOOL) &&
-        if_true->literal.integer && !if_false->literal.integer)
+    if (type == &bool_type && is_literal(if_true, LITERAL_BOOL) &&
+        is_literal(if_false, LITERAL_BOOL) && if_true->literal.integer &&
+        !if_false->literal.integer)
         return branch->inputs.items[0];
     Value *choice = add_choice(&rewriter->builder, branch, if_true, if_false);
     if (choice->node == branch)
@@ -144,7 +160,8 @@ static Values rewrite_if(Rewriter *rewriter, const Node *node, Value *condition,
     Values if_true = rewrite_inner(rewriter, branch, 0, &node->blocks[0], map);
     Values if_false = rewrite_inner(rewriter, branch, 1, &node->blocks[1], map);
     for (int i = 0; i < if_true.count; i++)
-        if_true.items[i] = join(rewriter, branch, node->outputs.items[i]->type, if_true.items[i], if_false.items[i]);
+        if_true.items[i] = join(rewriter, branch, node->outputs.items[i]->type, if_true.items[i],
+                                if_false.items[i]);
     return if_true;
 }
 
@@ -162,7 +179,8 @@ static Values rewrite_loop(Rewriter *rewriter, const Node *node, Values inputs, 
     for (int i = 0; i < 2; i++)
         loop->blocks[i].results = rewrite_inner(rewriter, loop, i, &node->blocks[i], map);
     for (int i = 0; i < inputs.count; i++)
-        loop->blocks[1].results.items[i] = conform(rewriter, &loop->blocks[1], loop->blocks[1].results.items[i], types.items[i]);
+        loop->blocks[1].results.items[i] =
+            conform(rewriter, &loop->blocks[1], loop->blocks[1].results.items[i], types.items[i]);
     return loop->outputs;
 }
 
@@ -211,7 +229,8 @@ static Values rewrite_block(Rewriter *rewriter, const Block *block, Value **map)
     }
     rewriter->depth--;
     Arena *arena = rewriter->spec->arena;
-    return rewriter->too_large ? unset_values(arena, block->results) : translate(arena, block->results, map);
+    return rewriter->too_large ? unset_values(arena, block->results)
+                               : translate(arena, block->results, map);
 }
 
 Values inline_function(Rewriter *rewriter, const Function *function, Values arguments) {
@@ -223,5 +242,6 @@ Values inline_function(Rewriter *rewriter, const Function *function, Values argu
 
 Function *simplify(Spec *spec, const Function *function) {
     Rewriter rewriter = start_rewriter(spec, function);
-    return finish_rewriter(&rewriter, inline_function(&rewriter, function, rewriter.builder.function->parameters));
+    return finish_rewriter(
+        &rewriter, inline_function(&rewriter, function, rewriter.builder.function->parameters));
 }

@@ -38,7 +38,8 @@ struct Rewriter {
 Rewriter start_rewriter(Spec *spec, const Function *model);
 Values inline_function(Rewriter *rewriter, const Function *function, Values arguments);
 /* `add_primitive`, folded or shared where that can be. */
-Value *rewrite_primitive(Rewriter *rewriter, Primitive primitive, const char *name, const Type *type, Values inputs);
+Value *rewrite_primitive(Rewriter *rewriter, Primitive primitive, const char *name,
+                         const Type *type, Values inputs);
 Value *rewrite_conversion(Rewriter *rewriter, Value *value, const Type *type);
 /* NULL if it grew too large. */
 Function *finish_rewriter(Rewriter *rewriter, Values results);

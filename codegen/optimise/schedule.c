@@ -39,7 +39,9 @@ static bool is_pure(const Node *node) {
 static bool can_become_selection(const Node *branch, bool at_any_cost) {
     for (int i = 0; i < 2; i++) {
         EACH(node, branch->blocks[i].nodes) {
-            bool is_costly = node->primitive == PRIMITIVE_MATH || (node->primitive >= PRIMITIVE_DIVIDE && node->primitive <= PRIMITIVE_POWER);
+            bool is_costly =
+                node->primitive == PRIMITIVE_MATH ||
+                (node->primitive >= PRIMITIVE_DIVIDE && node->primitive <= PRIMITIVE_POWER);
             if (!is_pure(node) || (is_costly && !at_any_cost))
                 return false;
         }
@@ -58,7 +60,9 @@ static void add_selections(Scheduler *scheduler, const Node *branch, Block *bloc
         EACH(node, branch->blocks[i].nodes)
             PUSH(scheduler->arena, block->nodes, node);
     for (int i = 0; i < branch->outputs.count; i++) {
-        Values inputs = VALUES(scheduler->arena, branch->inputs.items[0], branch->blocks[0].results.items[i], branch->blocks[1].results.items[i]);
+        Values inputs =
+            VALUES(scheduler->arena, branch->inputs.items[0], branch->blocks[0].results.items[i],
+                   branch->blocks[1].results.items[i]);
         Node *selection = add_node(&builder, NODE_PRIMITIVE, inputs);
         selection->primitive = PRIMITIVE_SELECT;
         selection->outputs = VALUES(scheduler->arena, branch->outputs.items[i]);
@@ -72,10 +76,12 @@ static void flatten_branches(Scheduler *scheduler, Block *block, bool under_elem
     EACH(node, old.nodes) {
         if (node_varies(scheduler, node))
             mark_outputs(scheduler, node);
-        bool on_element = under_element || (node->kind == NODE_IF && any_varies(scheduler, node->inputs));
+        bool on_element =
+            under_element || (node->kind == NODE_IF && any_varies(scheduler, node->inputs));
         for (int i = 0; i < block_count(node); i++)
             flatten_branches(scheduler, &node->blocks[i], on_element);
-        if (node->kind == NODE_IF && can_become_selection(node, on_element) && (under_element || !is_compile_time(node->inputs.items[0])))
+        if (node->kind == NODE_IF && can_become_selection(node, on_element) &&
+            (under_element || !is_compile_time(node->inputs.items[0])))
             add_selections(scheduler, node, block);
         else
             PUSH(scheduler->arena, block->nodes, node);

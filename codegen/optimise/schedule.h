@@ -4,8 +4,9 @@
 
 #include "optimise/optimise.h"
 
-/* Branches become selections, and what does not depend on an element moves before the loop. A branch
- * on such a value stays if its sides are costly, so that the emitter can make a loop for each. */
+/* Branches become selections, and what does not depend on an element moves before the loop. A
+ * branch on such a value stays if its sides are costly, so that the emitter can make a loop for
+ * each. */
 Loop *schedule_loop(Spec *spec, Function *function);
 
 #endif

@@ -98,7 +98,8 @@ static Expression *parse_name(Lexer *lexer) {
     if (at_templates(lexer)) {
         name->templates = parse_templates(lexer);
         if (at(lexer, "::"))
-            name->name = format(lexer->arena, "%s::%s", name->name, parse_qualified_name(lexer, "a name"));
+            name->name =
+                format(lexer->arena, "%s::%s", name->name, parse_qualified_name(lexer, "a name"));
     }
     if (at(lexer, "(") || at(lexer, "{")) {
         name->kind = EXPRESSION_CALL;
@@ -118,7 +119,8 @@ static bool at_lambda(const Lexer *lexer) {
     return accept(&ahead, "]") && at(&ahead, "(");
 }
 
-/* lambda = "[" captures "]" "(" (type NAME ","?)* ")" ("->" type)? "{" "return" expression ";" "}" */
+/* lambda = "[" captures "]" "(" (type NAME ","?)* ")" ("->" type)? "{" "return" expression ";" "}"
+ */
 static Expression *parse_lambda(Lexer *lexer) {
     Expression *lambda = new_expression(lexer->arena, EXPRESSION_LAMBDA, token_span(lexer));
     PUSH(lexer->arena, lambda->items, NULL);
@@ -204,7 +206,7 @@ static Expression *parse_member(Lexer *lexer, Expression *object) {
     member->left = object;
     if (at(lexer, "->")) {
         member->left = new_expression(lexer->arena, EXPRESSION_UNARY, object->span);
-        member->left->operator = OPERATOR_DEREFERENCE;
+        member->left->operation = OPERATOR_DEREFERENCE;
         member->left->name_span = token_span(lexer);
         member->left->left = object;
     }
@@ -255,40 +257,40 @@ static Expression *parse_unary(Lexer *lexer) {
     while (accept(lexer, "+"))
         continue;
     Span span = token_span(lexer);
-    Operator operator = OPERATOR_NEGATE;
+    Operator operation = OPERATOR_NEGATE;
     if (at(lexer, "!") || at(lexer, "not"))
-        operator = OPERATOR_NOT;
+        operation = OPERATOR_NOT;
     else if (at(lexer, "~"))
-        operator = OPERATOR_INVERT;
+        operation = OPERATOR_INVERT;
     else if (at(lexer, "*"))
-        operator = OPERATOR_DEREFERENCE;
+        operation = OPERATOR_DEREFERENCE;
     else if (!at(lexer, "-"))
         return parse_postfix(lexer);
     advance(lexer);
     descend(lexer);
     Expression *operand = parse_unary(lexer);
     ascend(lexer);
-    return new_unary(lexer->arena, operator, span, operand);
+    return new_unary(lexer->arena, operation, span, operand);
 }
 
 typedef struct {
     const char *spelling;
-    Operator operator;
+    Operator operation;
     int precedence;
 } Infix;
 
 static const Infix *find_infix(const Lexer *lexer) {
     static const Infix shift_right = {">>", OPERATOR_SHIFT_RIGHT, 8};
     static const Infix infixes[] = {
-        {"*", OPERATOR_MULTIPLY, 10},      {"/", OPERATOR_DIVIDE, 10},
-        {"%", OPERATOR_MODULO, 10},        {"+", OPERATOR_ADD, 9},
-        {"-", OPERATOR_SUBTRACT, 9},       {"<<", OPERATOR_SHIFT_LEFT, 8},
-        {"<", OPERATOR_LESS, 7},           {"<=", OPERATOR_LESS_EQUAL, 7},
-        {">", OPERATOR_GREATER, 7},        {">=", OPERATOR_GREATER_EQUAL, 7},
-        {"==", OPERATOR_EQUAL, 6},         {"!=", OPERATOR_NOT_EQUAL, 6},
-        {"&", OPERATOR_BIT_AND, 5},        {"^", OPERATOR_BIT_XOR, 4},
-        {"|", OPERATOR_BIT_OR, 3},         {"&&", OPERATOR_AND, 2},
-        {"and", OPERATOR_AND, 2},          {"||", OPERATOR_OR, 1},
+        {"*", OPERATOR_MULTIPLY, 10}, {"/", OPERATOR_DIVIDE, 10},
+        {"%", OPERATOR_MODULO, 10},   {"+", OPERATOR_ADD, 9},
+        {"-", OPERATOR_SUBTRACT, 9},  {"<<", OPERATOR_SHIFT_LEFT, 8},
+        {"<", OPERATOR_LESS, 7},      {"<=", OPERATOR_LESS_EQUAL, 7},
+        {">", OPERATOR_GREATER, 7},   {">=", OPERATOR_GREATER_EQUAL, 7},
+        {"==", OPERATOR_EQUAL, 6},    {"!=", OPERATOR_NOT_EQUAL, 6},
+        {"&", OPERATOR_BIT_AND, 5},   {"^", OPERATOR_BIT_XOR, 4},
+        {"|", OPERATOR_BIT_OR, 3},    {"&&", OPERATOR_AND, 2},
+        {"and", OPERATOR_AND, 2},     {"||", OPERATOR_OR, 1},
         {"or", OPERATOR_OR, 1},
     };
     if (at(lexer, ">") && lexer->text->chars[lexer->token.end] == '>')
@@ -305,10 +307,10 @@ static Expression *parse_binary(Lexer *lexer, int lowest) {
     for (const Infix *infix; (infix = find_infix(lexer)) && infix->precedence >= lowest;) {
         Span span = token_span(lexer);
         advance(lexer);
-        if (infix->operator == OPERATOR_SHIFT_RIGHT)
+        if (infix->operation == OPERATOR_SHIFT_RIGHT)
             advance(lexer);
         Expression *right = parse_binary(lexer, infix->precedence + 1);
-        left = new_binary(lexer->arena, infix->operator, span, left, right);
+        left = new_binary(lexer->arena, infix->operation, span, left, right);
     }
     return left;
 }
@@ -318,7 +320,8 @@ static Expression *parse_expression(Lexer *lexer) {
     descend(lexer);
     Expression *value = parse_binary(lexer, 1);
     if (at(lexer, "?")) {
-        Expression *choice = new_expression(lexer->arena, EXPRESSION_CONDITIONAL, token_span(lexer));
+        Expression *choice =
+            new_expression(lexer->arena, EXPRESSION_CONDITIONAL, token_span(lexer));
         advance(lexer);
         PUSH(lexer->arena, choice->items, value);
         PUSH(lexer->arena, choice->items, parse_expression(lexer));
@@ -339,7 +342,8 @@ Expression *parse_formula(Diagnostics *diagnostics, const Text *text) {
         advance(&lexer);
     refuse_python(&lexer);
     if (at(&lexer, ")") || at(&lexer, "]") || at(&lexer, "}"))
-        syntax_error(&lexer, token_span(&lexer), "this '%c' closes nothing", text->chars[lexer.token.start]);
+        syntax_error(&lexer, token_span(&lexer), "this '%c' closes nothing",
+                     text->chars[lexer.token.start]);
     if (at(&lexer, ","))
         syntax_error(&lexer, token_span(&lexer),
                      "a comma makes no tuple in C++; write 'std::make_tuple(a, b)'");

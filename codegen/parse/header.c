@@ -88,7 +88,8 @@ static void skim_declaration(Skimmer *skimmer) {
     bool is_enum = false;
     bool is_function = false;
     Span name = {0};
-    while (lexer->token.kind != TOKEN_END && !at(lexer, ";") && !at(lexer, "{") && !at(lexer, "}")) {
+    while (lexer->token.kind != TOKEN_END && !at(lexer, ";") && !at(lexer, "{") &&
+           !at(lexer, "}")) {
         is_scope |= at(lexer, "namespace") || lexer->token.kind == TOKEN_STRING;
         is_enum |= at(lexer, "enum");
         if (at(lexer, "(") && name.text) {

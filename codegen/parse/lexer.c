@@ -81,7 +81,8 @@ static int skip_comment(Lexer *lexer, int offset) {
         return offset;
     const char *end = strstr(chars + 2, "*/");
     if (!end)
-        syntax_error(lexer, (Span){lexer->text, offset, offset + 2}, "this comment is never closed");
+        syntax_error(lexer, (Span){lexer->text, offset, offset + 2},
+                     "this comment is never closed");
     return end ? offset + (int)(end - chars) + 2 : lexer->text->length;
 }
 
@@ -114,7 +115,8 @@ static int scan_number(const char *chars, int offset) {
     bool hexadecimal = chars[offset] == '0' && to_lower(chars[offset + 1]) == 'x';
     for (offset++;; offset++) {
         char c = chars[offset];
-        bool is_sign = (c == '+' || c == '-') && to_lower(chars[offset - 1]) == (hexadecimal ? 'p' : 'e');
+        bool is_sign =
+            (c == '+' || c == '-') && to_lower(chars[offset - 1]) == (hexadecimal ? 'p' : 'e');
         bool is_separator = c == '\'' && is_digit(chars[offset + 1]);
         if (!is_name_part(c) && c != '.' && !is_sign && !is_separator)
             return offset;
@@ -124,9 +126,11 @@ static int scan_number(const char *chars, int offset) {
 static int scan_string(Lexer *lexer, int start) {
     const char *chars = lexer->text->chars;
     char quote = chars[start];
-    bool triple = lexer->dialect == DIALECT_SCRIPT && chars[start + 1] == quote && chars[start + 2] == quote;
+    bool triple =
+        lexer->dialect == DIALECT_SCRIPT && chars[start + 1] == quote && chars[start + 2] == quote;
     int width = triple ? 3 : 1;
-    for (int offset = start + width; chars[offset] && (triple || !is_line_end(chars[offset])); offset++) {
+    for (int offset = start + width; chars[offset] && (triple || !is_line_end(chars[offset]));
+         offset++) {
         if (chars[offset] == '\\' && chars[offset + 1])
             offset++;
         else if (strncmp(chars + offset, chars + start, (size_t)width) == 0)
@@ -253,7 +257,8 @@ void expect_closing(Lexer *lexer, const char *spelling, Span opening) {
     if (lexer->dialect == DIALECT_SCRIPT)
         runs_over = end_of_line(lexer, lexer->previous_end) < lexer->token.start;
     if (!at(lexer, spelling) && (at_end(lexer) || runs_over))
-        syntax_error(lexer, opening, "this '%c' is never closed", opening.text->chars[opening.start]);
+        syntax_error(lexer, opening, "this '%c' is never closed",
+                     opening.text->chars[opening.start]);
     expect(lexer, spelling);
 }
 

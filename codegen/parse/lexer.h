@@ -57,7 +57,8 @@ static inline Span span_since(const Lexer *lexer, int start) {
 static inline bool at(const Lexer *lexer, const char *spelling) {
     const char *chars = lexer->text->chars + lexer->token.start;
     size_t length = (size_t)(lexer->token.end - lexer->token.start);
-    return *chars == *spelling && strlen(spelling) == length && memcmp(chars, spelling, length) == 0;
+    return *chars == *spelling && strlen(spelling) == length &&
+           memcmp(chars, spelling, length) == 0;
 }
 
 static inline bool accept(Lexer *lexer, const char *spelling) {

@@ -13,7 +13,7 @@ static void parse_alias(Lexer *lexer, Parameter *parameter) {
     do {
         if (!accept(lexer, "*"))
             expect_name(lexer, "the name of an alias set");
-        parameter->mutable |= accept(lexer, "!");
+        parameter->is_mutable |= accept(lexer, "!");
     } while (accept(lexer, "|") || accept(lexer, "->"));
     expect_closing(lexer, ")", opening);
 }
@@ -178,7 +178,8 @@ Signature *parse_schema(Diagnostics *diagnostics, const Text *text) {
     Signature *signature = NEW(lexer.arena, Signature);
     int start = lexer.token.start;
     signature->span = whole_span(text);
-    signature->name = signature->full_name = unqualified(parse_qualified_name(&lexer, "an op's name"));
+    signature->name = signature->full_name =
+        unqualified(parse_qualified_name(&lexer, "an op's name"));
     if (accept(&lexer, ".")) {
         Buffer name = {.arena = lexer.arena};
         append(&name, signature->name);

@@ -31,7 +31,8 @@ static const Type *parse_type(Lexer *lexer) {
     if (type && items.count == 0)
         return type;
     Suggestion suggestion = {.word = name};
-    suggest_words(lexer->arena, &suggestion, "Tensor int float bool str number dtype List Optional Tuple");
+    suggest_words(lexer->arena, &suggestion,
+                  "Tensor int float bool str number dtype List Optional Tuple");
     syntax_error(lexer, span, "'%s' is not a type%s",
                  excerpt(lexer->arena, span_since(lexer, span.start)),
                  suggestion_text(lexer->arena, &suggestion));
@@ -40,7 +41,8 @@ static const Type *parse_type(Lexer *lexer) {
 
 /* parameter = NAME (":" type)? ("=" test)? */
 static Parameter parse_parameter(Lexer *lexer, bool keyword_only) {
-    Parameter parameter = {.span = token_span(lexer), .has_name = true, .keyword_only = keyword_only};
+    Parameter parameter = {
+        .span = token_span(lexer), .has_name = true, .keyword_only = keyword_only};
     parameter.name = expect_name(lexer, "a parameter");
     parameter.type = accept(lexer, ":") ? parse_type(lexer) : &tensor_type;
     if (accept(lexer, "="))
@@ -84,8 +86,10 @@ static Statement *parse_assertion(Lexer *lexer, Span keyword) {
     Expression *test = parse_test(lexer);
     Literal text = {.kind = LITERAL_STRING};
     text.string = format(arena, "'%s' does not hold", excerpt(arena, test->span));
-    Expression *message = accept(lexer, ",") ? parse_test(lexer) : new_literal(arena, text, keyword);
-    Statement *check = new_statement(arena, STATEMENT_IF, keyword, new_unary(arena, OPERATOR_NOT, keyword, test));
+    Expression *message =
+        accept(lexer, ",") ? parse_test(lexer) : new_literal(arena, text, keyword);
+    Statement *check =
+        new_statement(arena, STATEMENT_IF, keyword, new_unary(arena, OPERATOR_NOT, keyword, test));
     PUSH(arena, check->body, new_statement(arena, STATEMENT_RAISE, keyword, message));
     return check;
 }
@@ -104,11 +108,12 @@ static Statement *parse_assignment(Lexer *lexer) {
         return statement;
     }
     Span span = token_span(lexer);
-    for (Operator operator = OPERATOR_ADD; operator <= OPERATOR_BIT_XOR && !at_line_end(lexer); operator++) {
-        if (accept(lexer, format(lexer->arena, "%s=", operator_spelling(operator)))) {
+    for (Operator operation = OPERATOR_ADD; operation <= OPERATOR_BIT_XOR && !at_line_end(lexer);
+         operation++) {
+        if (accept(lexer, format(lexer->arena, "%s=", operator_spelling(operation)))) {
             statement->kind = STATEMENT_UPDATE;
             statement->target = first;
-            statement->value = new_binary(lexer->arena, operator, span, first, parse_tests(lexer));
+            statement->value = new_binary(lexer->arena, operation, span, first, parse_tests(lexer));
             break;
         }
     }
@@ -130,10 +135,12 @@ static Statement *parse_simple(Lexer *lexer) {
     if (at(lexer, "return") || at(lexer, "raise")) {
         StatementKind kind = at(lexer, "return") ? STATEMENT_RETURN : STATEMENT_RAISE;
         advance(lexer);
-        return new_statement(lexer->arena, kind, keyword, at_line_end(lexer) ? NULL : parse_tests(lexer));
+        return new_statement(lexer->arena, kind, keyword,
+                             at_line_end(lexer) ? NULL : parse_tests(lexer));
     }
     Statement *statement = parse_assignment(lexer);
-    bool is_docstring = statement->kind == STATEMENT_EXPRESSION && statement->value->kind == EXPRESSION_LITERAL;
+    bool is_docstring =
+        statement->kind == STATEMENT_EXPRESSION && statement->value->kind == EXPRESSION_LITERAL;
     return is_docstring ? NULL : statement;
 }
 
@@ -169,7 +176,8 @@ static Statement *parse_if(Lexer *lexer) {
 /* loop = "while" test suite | "for" loop-targets tests suite */
 static Statement *parse_loop(Lexer *lexer) {
     bool is_for = at(lexer, "for");
-    Statement *loop = new_statement(lexer->arena, is_for ? STATEMENT_FOR : STATEMENT_WHILE, token_span(lexer), NULL);
+    Statement *loop = new_statement(lexer->arena, is_for ? STATEMENT_FOR : STATEMENT_WHILE,
+                                    token_span(lexer), NULL);
     advance(lexer);
     loop->target = is_for ? parse_loop_targets(lexer) : NULL;
     loop->value = is_for ? parse_tests(lexer) : parse_test(lexer);
@@ -184,7 +192,8 @@ static void parse_statement(Lexer *lexer, Statements *statements) {
     } else if (at(lexer, "for") || at(lexer, "while")) {
         PUSH(lexer->arena, *statements, parse_loop(lexer));
     } else if (at(lexer, "def")) {
-        Statement *statement = new_statement(lexer->arena, STATEMENT_DEFINE, token_span(lexer), NULL);
+        Statement *statement =
+            new_statement(lexer->arena, STATEMENT_DEFINE, token_span(lexer), NULL);
         statement->definition = parse_definition(lexer);
         PUSH(lexer->arena, *statements, statement);
     } else {
@@ -226,7 +235,8 @@ Definitions parse_script(Diagnostics *diagnostics, const Text *text) {
     Lexer lexer = start_lexer(diagnostics, text, DIALECT_SCRIPT);
     while (lexer.token.kind != TOKEN_END) {
         int start = lexer.token.start;
-        if (at(&lexer, "import") || at(&lexer, "from") || at(&lexer, "@") || lexer.token.kind == TOKEN_STRING) {
+        if (at(&lexer, "import") || at(&lexer, "from") || at(&lexer, "@") ||
+            lexer.token.kind == TOKEN_STRING) {
             while (!at_line_end(&lexer))
                 advance(&lexer);
             advance(&lexer);

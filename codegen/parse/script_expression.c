@@ -71,7 +71,8 @@ static void parse_arguments(Lexer *lexer, Expression *call) {
             keyword = expect_name(lexer, "a name");
             advance(lexer);
         } else if (call->items.count && LAST(call->items)->keyword) {
-            syntax_error(lexer, token_span(lexer), "an argument after a named one needs a name too");
+            syntax_error(lexer, token_span(lexer),
+                         "an argument after a named one needs a name too");
         }
         PUSH(lexer->arena, call->items, parse_test(lexer));
         LAST(call->items)->keyword = keyword;
@@ -91,7 +92,8 @@ static Expression *parse_name(Lexer *lexer) {
     if (is_one_of(word, "lambda class import from try except with yield del global nonlocal"))
         syntax_error(lexer, name->span, "scripts do not have Python's '%s'", word);
     bool is_module = is_one_of(word, "torch math Reduction");
-    for (const char *module = word; is_module && accept(lexer, "."); is_module = is_one_of(word, modules)) {
+    for (const char *module = word; is_module && accept(lexer, ".");
+         is_module = is_one_of(word, modules)) {
         word = expect_name(lexer, "a name after '.'");
         name->name = format(lexer->arena, "%s::%s", module, word);
     }
@@ -134,8 +136,9 @@ static Expression *parse_subscript(Lexer *lexer) {
         }
     }
     if (at(lexer, ","))
-        syntax_error(lexer, token_span(lexer),
-                     "a subscript has one index or slice; write 'select' or 'slice' for the others");
+        syntax_error(
+            lexer, token_span(lexer),
+            "a subscript has one index or slice; write 'select' or 'slice' for the others");
     expect_closing(lexer, "]", subscript->span);
     return subscript;
 }
@@ -184,26 +187,30 @@ static Expression *parse_unary(Lexer *lexer) {
 }
 
 /* The precedence of the infix operator at the token, or 0. */
-static int find_infix(Lexer *lexer, Operator *operator) {
+static int find_infix(Lexer *lexer, Operator *operation) {
     static const int precedences[] = {
-        [OPERATOR_ADD] = SUM,           [OPERATOR_SUBTRACT] = SUM,
-        [OPERATOR_MULTIPLY] = PRODUCT,  [OPERATOR_DIVIDE] = PRODUCT,
-        [OPERATOR_MODULO] = PRODUCT,    [OPERATOR_FLOOR_DIVIDE] = PRODUCT,
-        [OPERATOR_POWER] = POWER,       [OPERATOR_BIT_AND] = BIT_AND,
-        [OPERATOR_BIT_OR] = BIT_OR,     [OPERATOR_BIT_XOR] = BIT_XOR,
-        [OPERATOR_SHIFT_LEFT] = SHIFT,  [OPERATOR_SHIFT_RIGHT] = SHIFT,
-        [OPERATOR_AND] = AND,           [OPERATOR_OR] = OR,
+        [OPERATOR_ADD] = SUM,          [OPERATOR_SUBTRACT] = SUM,
+        [OPERATOR_MULTIPLY] = PRODUCT, [OPERATOR_DIVIDE] = PRODUCT,
+        [OPERATOR_MODULO] = PRODUCT,   [OPERATOR_FLOOR_DIVIDE] = PRODUCT,
+        [OPERATOR_POWER] = POWER,      [OPERATOR_BIT_AND] = BIT_AND,
+        [OPERATOR_BIT_OR] = BIT_OR,    [OPERATOR_BIT_XOR] = BIT_XOR,
+        [OPERATOR_SHIFT_LEFT] = SHIFT, [OPERATOR_SHIFT_RIGHT] = SHIFT,
+        [OPERATOR_AND] = AND,          [OPERATOR_OR] = OR,
     };
     if (at(lexer, "&&") || at(lexer, "||") || at(lexer, "?"))
         syntax_error(lexer, token_span(lexer), "a script is Python: write '%s'",
-                     at(lexer, "?") ? "a if c else b" : at(lexer, "&&") ? "and" : "or");
+                     at(lexer, "?")    ? "a if c else b"
+                     : at(lexer, "&&") ? "and"
+                                       : "or");
     if (at(lexer, ">") && lexer->text->chars[lexer->token.end] == '>') {
-        *operator = OPERATOR_SHIFT_RIGHT;
+        *operation = OPERATOR_SHIFT_RIGHT;
         return SHIFT;
     }
-    for (*operator = OPERATOR_ADD; *operator <= OPERATOR_IN; ++*operator) {
-        if (at(lexer, operator_spelling(*operator)) || (*operator == OPERATOR_IN && at(lexer, "not")))
-            return *operator <= OPERATOR_OR && precedences[*operator] ? precedences[*operator] : COMPARISON;
+    for (*operation = OPERATOR_ADD; *operation <= OPERATOR_IN; ++*operation) {
+        if (at(lexer, operator_spelling(*operation)) ||
+            (*operation == OPERATOR_IN && at(lexer, "not")))
+            return *operation <= OPERATOR_OR && precedences[*operation] ? precedences[*operation]
+                                                                        : COMPARISON;
     }
     return 0;
 }
@@ -213,18 +220,18 @@ static Expression *parse_binary(Lexer *lexer, int lowest) {
     Arena *arena = lexer->arena;
     Expression *left = parse_unary(lexer);
     Expression *compared = NULL;
-    Operator operator = OPERATOR_ADD;
-    for (int precedence; (precedence = find_infix(lexer, &operator)) >= lowest;) {
+    Operator operation = OPERATOR_ADD;
+    for (int precedence; (precedence = find_infix(lexer, &operation)) >= lowest;) {
         Span span = token_span(lexer);
         bool negated = at(lexer, "not");
         advance(lexer);
-        if (negated || operator == OPERATOR_SHIFT_RIGHT)
+        if (negated || operation == OPERATOR_SHIFT_RIGHT)
             expect(lexer, negated ? "in" : ">");
-        negated |= operator == OPERATOR_IS && accept(lexer, "not");
-        Expression *right = precedence == POWER ? parse_nested(lexer, SIGN)
-                                                : parse_binary(lexer, precedence + 1);
+        negated |= operation == OPERATOR_IS && accept(lexer, "not");
+        Expression *right =
+            precedence == POWER ? parse_nested(lexer, SIGN) : parse_binary(lexer, precedence + 1);
         bool chained = compared && precedence == COMPARISON;
-        Expression *binary = new_binary(arena, operator, span, chained ? compared : left, right);
+        Expression *binary = new_binary(arena, operation, span, chained ? compared : left, right);
         if (negated) {
             binary = new_unary(arena, OPERATOR_NOT, span, binary);
             binary->span = binary->items.items[0]->span;
@@ -240,7 +247,8 @@ Expression *parse_test(Lexer *lexer) {
     descend(lexer);
     Expression *value = parse_binary(lexer, OR);
     if (at(lexer, "if")) {
-        Expression *choice = new_expression(lexer->arena, EXPRESSION_CONDITIONAL, token_span(lexer));
+        Expression *choice =
+            new_expression(lexer->arena, EXPRESSION_CONDITIONAL, token_span(lexer));
         advance(lexer);
         PUSH(lexer->arena, choice->items, parse_binary(lexer, OR));
         PUSH(lexer->arena, choice->items, value);

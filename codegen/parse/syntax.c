@@ -11,12 +11,12 @@ static const struct {
 #undef DESCRIBE
 };
 
-const char *operator_spelling(Operator operator) {
-    return operators[operator].spelling;
+const char *operator_spelling(Operator operation) {
+    return operators[operation].spelling;
 }
 
-const char *operator_op(Operator operator) {
-    return operators[operator].op;
+const char *operator_op(Operator operation) {
+    return operators[operation].op;
 }
 
 Expression *new_expression(Arena *arena, ExpressionKind kind, Span span) {
@@ -32,18 +32,18 @@ Expression *new_literal(Arena *arena, Literal literal, Span span) {
     return expression;
 }
 
-Expression *new_unary(Arena *arena, Operator operator, Span operator_span, Expression *operand) {
+Expression *new_unary(Arena *arena, Operator operation, Span operator_span, Expression *operand) {
     Expression *unary =
         new_expression(arena, EXPRESSION_UNARY, join_spans(operator_span, operand->span));
-    unary->operator = operator;
+    unary->operation = operation;
     unary->name_span = operator_span;
     PUSH(arena, unary->items, operand);
     return unary;
 }
 
-Expression *new_binary(Arena *arena, Operator operator, Span operator_span, Expression *left,
+Expression *new_binary(Arena *arena, Operator operation, Span operator_span, Expression *left,
                        Expression *right) {
-    Expression *binary = new_unary(arena, operator, operator_span, right);
+    Expression *binary = new_unary(arena, operation, operator_span, right);
     binary->kind = EXPRESSION_BINARY;
     binary->span.start = left->span.start;
     binary->left = left;

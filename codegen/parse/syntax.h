@@ -6,32 +6,32 @@
 #include "support/source.h"
 
 /* X(name, spelling, the op that it is on tensors) */
-#define OPERATORS(X)                         \
-    X(ADD, "+", "add")                       \
-    X(SUBTRACT, "-", "sub")                  \
-    X(MULTIPLY, "*", "mul")                  \
-    X(DIVIDE, "/", "div")                    \
-    X(FLOOR_DIVIDE, "//", "floor_divide")    \
-    X(MODULO, "%", "remainder")              \
-    X(POWER, "**", "pow")                    \
-    X(BIT_AND, "&", "bitwise_and")           \
-    X(BIT_OR, "|", "bitwise_or")             \
-    X(BIT_XOR, "^", "bitwise_xor")           \
+#define OPERATORS(X)                            \
+    X(ADD, "+", "add")                          \
+    X(SUBTRACT, "-", "sub")                     \
+    X(MULTIPLY, "*", "mul")                     \
+    X(DIVIDE, "/", "div")                       \
+    X(FLOOR_DIVIDE, "//", "floor_divide")       \
+    X(MODULO, "%", "remainder")                 \
+    X(POWER, "**", "pow")                       \
+    X(BIT_AND, "&", "bitwise_and")              \
+    X(BIT_OR, "|", "bitwise_or")                \
+    X(BIT_XOR, "^", "bitwise_xor")              \
     X(SHIFT_LEFT, "<<", "bitwise_left_shift")   \
     X(SHIFT_RIGHT, ">>", "bitwise_right_shift") \
-    X(EQUAL, "==", "eq")                     \
-    X(NOT_EQUAL, "!=", "ne")                 \
-    X(LESS, "<", "lt")                       \
-    X(LESS_EQUAL, "<=", "le")                \
-    X(GREATER, ">", "gt")                    \
-    X(GREATER_EQUAL, ">=", "ge")             \
-    X(AND, "and", NULL)                      \
-    X(OR, "or", NULL)                        \
-    X(IS, "is", NULL)                        \
-    X(IN, "in", NULL)                        \
-    X(NEGATE, "-", "neg")                    \
-    X(INVERT, "~", "bitwise_not")            \
-    X(NOT, "not", NULL)                      \
+    X(EQUAL, "==", "eq")                        \
+    X(NOT_EQUAL, "!=", "ne")                    \
+    X(LESS, "<", "lt")                          \
+    X(LESS_EQUAL, "<=", "le")                   \
+    X(GREATER, ">", "gt")                       \
+    X(GREATER_EQUAL, ">=", "ge")                \
+    X(AND, "and", NULL)                         \
+    X(OR, "or", NULL)                           \
+    X(IS, "is", NULL)                           \
+    X(IN, "in", NULL)                           \
+    X(NEGATE, "-", "neg")                       \
+    X(INVERT, "~", "bitwise_not")               \
+    X(NOT, "not", NULL)                         \
     X(DEREFERENCE, "*", NULL)
 
 typedef enum {
@@ -40,8 +40,8 @@ typedef enum {
 #undef ENUMERATE
 } Operator;
 
-static inline bool is_comparison(Operator operator) {
-    return operator >= OPERATOR_EQUAL && operator <= OPERATOR_GREATER_EQUAL;
+static inline bool is_comparison(Operator operation) {
+    return operation >= OPERATOR_EQUAL && operation <= OPERATOR_GREATER_EQUAL;
 }
 
 typedef enum {
@@ -87,7 +87,7 @@ typedef VECTOR(Expression *) Expressions;
  * a tree loops over `left`, and recurses only into the items. */
 struct Expression {
     ExpressionKind kind;
-    Operator operator;
+    Operator operation;
     Span span;
     Span name_span; /* of the name or the operator */
     const char *name;
@@ -105,8 +105,8 @@ typedef struct {
     const Expression *default_value;
     bool has_name;
     bool keyword_only;
-    bool aliases; /* Tensor(a) */
-    bool mutable; /* Tensor(a!) */
+    bool aliases;    /* Tensor(a) */
+    bool is_mutable; /* Tensor(a!) */
 } Parameter;
 
 typedef VECTOR(Parameter) Parameters;
@@ -157,14 +157,14 @@ struct Statement {
     Definition *definition;
 };
 
-const char *operator_spelling(Operator operator);
+const char *operator_spelling(Operator operation);
 /* NULL if tensors do not have the operator. */
-const char *operator_op(Operator operator);
+const char *operator_op(Operator operation);
 
 Expression *new_expression(Arena *arena, ExpressionKind kind, Span span);
 Expression *new_literal(Arena *arena, Literal literal, Span span);
-Expression *new_unary(Arena *arena, Operator operator, Span operator_span, Expression *operand);
-Expression *new_binary(Arena *arena, Operator operator, Span operator_span, Expression *left,
+Expression *new_unary(Arena *arena, Operator operation, Span operator_span, Expression *operand);
+Expression *new_binary(Arena *arena, Operator operation, Span operator_span, Expression *left,
                        Expression *right);
 Statement *new_statement(Arena *arena, StatementKind kind, Span span, Expression *value);
 

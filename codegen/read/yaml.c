@@ -98,9 +98,9 @@ static const Yaml *read_alias(Reader *reader, int depth) {
     reader->weight += anchor->weight;
     reader->alias_weight += anchor->weight;
     if (reader->alias_weight > MAX_ALIAS_BYTES)
-        return refuse(reader, RULE_LIMIT_EXCEEDED,
-                      format(reader->arena, "aliases expand to more than %d MiB",
-                             MAX_ALIAS_BYTES >> 20));
+        return refuse(
+            reader, RULE_LIMIT_EXCEEDED,
+            format(reader->arena, "aliases expand to more than %d MiB", MAX_ALIAS_BYTES >> 20));
     if (depth + anchor->height > MAX_NESTING)
         return refuse_depth(reader);
     if (depth + anchor->height > reader->deepest)
@@ -221,8 +221,9 @@ static const Yaml *read_node(Reader *reader, int depth) {
     int deepest_before = reader->deepest;
     reader->weight += NODE_WEIGHT;
     reader->deepest = depth + !scalar;
-    const Yaml *node = scalar ? read_scalar(reader)
-                              : read_collection(reader, mapping ? YAML_MAPPING : YAML_SEQUENCE, depth);
+    const Yaml *node = scalar
+                           ? read_scalar(reader)
+                           : read_collection(reader, mapping ? YAML_MAPPING : YAML_SEQUENCE, depth);
     if (name && node) {
         Anchor *anchor = NEW(reader->arena, Anchor);
         *anchor = (Anchor){node, reader->weight - weight_before, reader->deepest - depth};

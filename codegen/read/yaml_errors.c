@@ -57,7 +57,8 @@ void report_yaml_error(Diagnostics *diagnostics, Source *source, const yaml_pars
     /* The scanner finds an unclosed quote, or a key with no colon, only further on. */
     bool found_late = parser->error == YAML_SCANNER_ERROR && parser->context &&
                       (strstr(parser->problem, "end of stream") || strstr(parser->context, "key"));
-    Span place = span_at_mark(arena, source, found_late ? parser->context_mark : parser->problem_mark);
+    Span place =
+        span_at_mark(arena, source, found_late ? parser->context_mark : parser->problem_mark);
     const char *cause = found_late ? NULL : likely_cause(arena, place);
     if (cause)
         report(diagnostics, RULE_YAML_SYNTAX, place, "%s", cause);

@@ -24,31 +24,40 @@ static json_t *describe_gradient(Spec *spec, const Derivative *derivative, const
     Frame frame = frame_of(op);
     json_t *tensors = json_array();
     json_t *metadata = json_array();
-    const Function *function = formula->function ? without_calls(spec, formula->function, formula->key) : NULL;
-    const Reads *reads = function ? find_reads(spec, function, frame.wanted, mask_of(formula->targets)) : NULL;
+    const Function *function =
+        formula->function ? without_calls(spec, formula->function, formula->key) : NULL;
+    const Reads *reads =
+        function ? find_reads(spec, function, frame.wanted, mask_of(formula->targets)) : NULL;
     for (int i = 0; reads && i < frame.seeds; i++) {
         const Value *saved = function->parameters.items[i];
         if (holds_tensors(saved->type) && (reads[i].values || reads[i].metadata))
             json_array_append_new(reads[i].values ? tensors : metadata, json_string(saved->name));
     }
-    return json_pack("{so so so so so?}", "inputs", target_list(op->signature->parameters, formula->targets),
-                     "named_gradients", name_list(op->signature->returns, formula->named_gradients, "grad_"),
-                     "saved_tensors", tensors, "saved_metadata", metadata, "formula", formula->text ? json_text(formula->text->chars) : NULL);
+    return json_pack("{so so so so so?}", "inputs",
+                     target_list(op->signature->parameters, formula->targets), "named_gradients",
+                     name_list(op->signature->returns, formula->named_gradients, "grad_"),
+                     "saved_tensors", tensors, "saved_metadata", metadata, "formula",
+                     formula->text ? json_text(formula->text->chars) : NULL);
 }
 
 static json_t *describe_tangents(const Derivative *derivative) {
     const Signature *signature = derivative->op->signature;
     json_t *list = json_array();
     EACH(formula, derivative->tangents) {
-        /* PyTorch's loader lists every argument for `auto_element_wise`, not only the tensor. */
+        /* PyTorch's model has every argument here for `auto_element_wise`, not only the tensor. */
         Mask tangents = formula->kind == FORMULA_AUTO_ELEMENT_WISE ? ~(Mask)0 : formula->tangents;
-        json_array_append_new(list, json_pack("{so so sb so}", "outputs", target_list(signature->returns, formula->targets),
-                                              "tangents", name_list(signature->parameters, tangents, ""), "derived", false,
-                                              "formula", json_text(formula->text->chars)));
+        json_array_append_new(
+            list,
+            json_pack("{so so sb so}", "outputs", target_list(signature->returns, formula->targets),
+                      "tangents", name_list(signature->parameters, tangents, ""), "derived", false,
+                      "formula", json_text(formula->text->chars)));
     }
     if (derivative->tangents.count == 0 && derivative->inputs && derivative->outputs)
-        json_array_append_new(list, json_pack("{so so sb}", "outputs", name_list(signature->returns, derivative->outputs, ""),
-                                              "tangents", name_list(signature->parameters, derivative->inputs, ""), "derived", true));
+        json_array_append_new(
+            list,
+            json_pack("{so so sb}", "outputs",
+                      name_list(signature->returns, derivative->outputs, ""), "tangents",
+                      name_list(signature->parameters, derivative->inputs, ""), "derived", true));
     return list;
 }
 
@@ -58,13 +67,16 @@ static json_t *describe_entry(Spec *spec, const Derivative *derivative) {
     json_t *gradients = json_array();
     EACH(formula, derivative->gradients)
         json_array_append_new(gradients, describe_gradient(spec, derivative, formula));
-    return json_pack("{ss so ss? so si so so so so so}", "op", op->is_internal ? op_name(op->stands_for) : op_name(op),
-                     "dispatch", json_text(derivative->dispatch), "node", derivative->node_name,
-                     "file", json_text(derivative->span.text->source->path), "line", span_start(spec->arena, derivative->span).line,
-                     "differentiable_inputs", name_list(signature->parameters, derivative->inputs, ""),
-                     "non_differentiable_inputs", name_list(signature->parameters, derivative->non_differentiable & ~op->captures, ""),
-                     "differentiable_outputs", name_list(signature->returns, derivative->outputs, ""),
-                     "backward", gradients, "forward", describe_tangents(derivative));
+    return json_pack(
+        "{ss so ss? so si so so so so so}", "op",
+        op->is_internal ? op_name(op->stands_for) : op_name(op), "dispatch",
+        json_text(derivative->dispatch), "node", derivative->node_name, "file",
+        json_text(derivative->span.text->source->path), "line",
+        span_start(spec->arena, derivative->span).line, "differentiable_inputs",
+        name_list(signature->parameters, derivative->inputs, ""), "non_differentiable_inputs",
+        name_list(signature->parameters, derivative->non_differentiable & ~op->captures, ""),
+        "differentiable_outputs", name_list(signature->returns, derivative->outputs, ""),
+        "backward", gradients, "forward", describe_tangents(derivative));
 }
 
 void dump_json(Buffer *out, Spec *spec) {
@@ -83,9 +95,13 @@ static void print_titled(Buffer *out, const char *title, const Function *functio
     append(out, "\n");
 }
 
-static void print_formulas(Buffer *out, const Derivative *derivative, Formulas formulas, const char *kind) {
+static void print_formulas(Buffer *out, const Derivative *derivative, Formulas formulas,
+                           const char *kind) {
     EACH(formula, formulas)
-        print_titled(out, format(out->arena, "%s: %s of %s", op_name(derivative->op), kind, excerpt(out->arena, formula->key)), formula->function);
+        print_titled(out,
+                     format(out->arena, "%s: %s of %s", op_name(derivative->op), kind,
+                            excerpt(out->arena, formula->key)),
+                     formula->function);
 }
 
 void dump_ir(Buffer *out, Spec *spec) {
@@ -93,10 +109,17 @@ void dump_ir(Buffer *out, Spec *spec) {
         const char *name = script->definition->signature.name;
         if (script->function && script->has_closure) {
             append_format(out, "# %s: before lifting\n", name);
-            print_with_closure(out, script->function, script->closure.lifted, script->closure.capture_count);
+            print_with_closure(out, script->function, script->closure.lifted,
+                               script->closure.capture_count);
             append(out, "\n");
-            print_titled(out, format(out->arena, "%s: after lifting, it returns its results and the captured values", name), script->function);
-            print_titled(out, format(out->arena, "%s: after lifting, the closure takes them first", name), script->closure.lifted);
+            print_titled(out,
+                         format(out->arena,
+                                "%s: after lifting, it returns its results and the captured values",
+                                name),
+                         script->function);
+            print_titled(
+                out, format(out->arena, "%s: after lifting, the closure takes them first", name),
+                script->closure.lifted);
         } else {
             print_titled(out, name, script->function);
         }

@@ -25,8 +25,9 @@ static void print_example(Buffer *out, const char *title, const char *example) {
 }
 
 static void print_details(Buffer *out, const RuleInfo *rule) {
-    print_wrapped(out, format(out->arena, "%s %s%s", rule->summary, rule->explanation,
-                              rule->only_when_generating ? " Only `derivc gen` reports this." : ""));
+    print_wrapped(out,
+                  format(out->arena, "%s %s%s", rule->summary, rule->explanation,
+                         rule->only_when_generating ? " Only `derivc gen` reports this." : ""));
     print_example(out, "Bad", rule->bad);
     print_example(out, "Good", rule->good);
 }
@@ -38,14 +39,17 @@ void print_rule(Buffer *out, Rule rule) {
 
 void print_rule_list(Buffer *out) {
     for (const RuleInfo *rule = rules; rule < rules + RULE_COUNT; rule++)
-        append_format(out, "%-26s %-8s %s\n", rule->name, severity_name(rule->severity), rule->summary);
+        append_format(out, "%-26s %-8s %s\n", rule->name, severity_name(rule->severity),
+                      rule->summary);
 }
 
 void print_rules_page(Buffer *out) {
-    append(out, "# Rules\n\n`derivc rule --markdown` writes this page. Each example is a derivatives file, with any other file\n"
+    append(out, "# Rules\n\n`derivc rule --markdown` writes this page. Each example is a "
+                "derivatives file, with any other file\n"
                 "after a line `# in NAME:`.\n\n| Rule | Severity | Finds |\n|---|---|---|\n");
     for (const RuleInfo *rule = rules; rule < rules + RULE_COUNT; rule++)
-        append_format(out, "| [%s](#%s) | %s | %s |\n", rule->name, rule->name, severity_name(rule->severity), rule->summary);
+        append_format(out, "| [%s](#%s) | %s | %s |\n", rule->name, rule->name,
+                      severity_name(rule->severity), rule->summary);
     for (const RuleInfo *rule = rules; rule < rules + RULE_COUNT; rule++) {
         append_format(out, "\n## %s\n\n", rule->name);
         print_details(out, rule);

@@ -11,11 +11,14 @@ void print_json_diagnostics(Buffer *out, const Diagnostics *diagnostics) {
     json_t *list = json_array();
     EACH(diagnostic, diagnostics->found) {
         const RuleInfo *rule = &rules[diagnostic.rule];
-        json_array_append_new(list, json_pack(
-            "{so si si si si ss ss so so}", "file", json_text(diagnostic.span.text->source->path),
-            "line", diagnostic.start.line, "column", diagnostic.start.column, "end_line", diagnostic.end.line,
-            "end_column", diagnostic.end.column, "severity", severity_name(rule->severity), "rule", rule->name,
-            "subject", json_text(subject_name(&diagnostic)), "message", json_text(diagnostic.message)));
+        json_array_append_new(
+            list, json_pack("{so si si si si ss ss so so}", "file",
+                            json_text(diagnostic.span.text->source->path), "line",
+                            diagnostic.start.line, "column", diagnostic.start.column, "end_line",
+                            diagnostic.end.line, "end_column", diagnostic.end.column, "severity",
+                            severity_name(rule->severity), "rule", rule->name, "subject",
+                            json_text(subject_name(&diagnostic)), "message",
+                            json_text(diagnostic.message)));
     }
     print_json(out, json_pack("{si so}", "version", 1, "diagnostics", list));
 }
@@ -46,21 +49,26 @@ static json_t *sarif_message(Arena *arena, const char *text) {
 static json_t *sarif_rules(Arena *arena) {
     json_t *list = json_array();
     for (const RuleInfo *rule = rules; rule < rules + RULE_COUNT; rule++)
-        json_array_append_new(list, json_pack(
-            "{ss so so so s{ss}}", "id", rule->name, "shortDescription", sarif_message(arena, rule->summary),
-            "fullDescription", sarif_message(arena, rule->explanation), "help", sarif_message(arena, rule->explanation),
-            "defaultConfiguration", "level", severity_name(rule->severity)));
+        json_array_append_new(
+            list, json_pack("{ss so so so s{ss}}", "id", rule->name, "shortDescription",
+                            sarif_message(arena, rule->summary), "fullDescription",
+                            sarif_message(arena, rule->explanation), "help",
+                            sarif_message(arena, rule->explanation), "defaultConfiguration",
+                            "level", severity_name(rule->severity)));
     return list;
 }
 
 static json_t *sarif_result(Arena *arena, const Diagnostic *diagnostic) {
     const RuleInfo *rule = &rules[diagnostic->rule];
-    json_t *region = json_pack("{si si si si}", "startLine", diagnostic->start.line, "startColumn", diagnostic->start.column,
-                               "endLine", diagnostic->end.line, "endColumn", diagnostic->end.column);
-    json_t *location = json_pack("{s{s{ss} so}}", "physicalLocation", "artifactLocation", "uri",
-                                 path_uri(arena, diagnostic->span.text->source->path), "region", region);
-    return json_pack("{ss si ss so s[o]}", "ruleId", rule->name, "ruleIndex", (int)diagnostic->rule, "level",
-                     severity_name(rule->severity), "message", sarif_message(arena, diagnostic->message), "locations", location);
+    json_t *region = json_pack("{si si si si}", "startLine", diagnostic->start.line, "startColumn",
+                               diagnostic->start.column, "endLine", diagnostic->end.line,
+                               "endColumn", diagnostic->end.column);
+    json_t *location =
+        json_pack("{s{s{ss} so}}", "physicalLocation", "artifactLocation", "uri",
+                  path_uri(arena, diagnostic->span.text->source->path), "region", region);
+    return json_pack("{ss si ss so s[o]}", "ruleId", rule->name, "ruleIndex", (int)diagnostic->rule,
+                     "level", severity_name(rule->severity), "message",
+                     sarif_message(arena, diagnostic->message), "locations", location);
 }
 
 void print_sarif(Buffer *out, const Diagnostics *diagnostics) {
@@ -68,9 +76,13 @@ void print_sarif(Buffer *out, const Diagnostics *diagnostics) {
     json_t *results = json_array();
     EACH(diagnostic, diagnostics->found)
         json_array_append_new(results, sarif_result(out->arena, &diagnostic));
-    json_t *driver = json_pack("{ss ss so}", "name", "derivc", "version", DERIVC_VERSION, "rules", sarif_rules(out->arena));
-    json_t *run = json_pack("{s{so} ss so}", "tool", "driver", driver, "columnKind", "unicodeCodePoints", "results", results);
-    print_json(out, json_pack("{ss ss s[o]}", "$schema", "https://json.schemastore.org/sarif-2.1.0.json", "version", "2.1.0", "runs", run));
+    json_t *driver = json_pack("{ss ss so}", "name", "derivc", "version", DERIVC_VERSION, "rules",
+                               sarif_rules(out->arena));
+    json_t *run = json_pack("{s{so} ss so}", "tool", "driver", driver, "columnKind",
+                            "unicodeCodePoints", "results", results);
+    print_json(out,
+               json_pack("{ss ss s[o]}", "$schema", "https://json.schemastore.org/sarif-2.1.0.json",
+                         "version", "2.1.0", "runs", run));
 }
 
 typedef struct {
@@ -81,7 +93,8 @@ typedef struct {
 
 /* What a finding is about, without its wording or its place: its rule, its subject, and the names
  * that it quotes. */
-static const char *fingerprint(Arena *arena, const char *rule, const char *subject, const char *message) {
+static const char *fingerprint(Arena *arena, const char *rule, const char *subject,
+                               const char *message) {
     Buffer key = {.arena = arena};
     append_format(&key, "%s %s", rule, subject);
     for (const char *quote = strchr(message, '\''); quote; quote = strchr(quote + 1, '\'')) {
@@ -94,7 +107,8 @@ static const char *fingerprint(Arena *arena, const char *rule, const char *subje
 
 static bool is_new(const Diagnostic *diagnostic, void *context) {
     Baseline *baseline = context;
-    const char *key = fingerprint(baseline->arena, rules[diagnostic->rule].name, subject_name(diagnostic), diagnostic->message);
+    const char *key = fingerprint(baseline->arena, rules[diagnostic->rule].name,
+                                  subject_name(diagnostic), diagnostic->message);
     const int *listed = table_get(&baseline->listed, key);
     return !listed || table_count(baseline->arena, &baseline->seen, key) >= *listed;
 }
@@ -113,9 +127,12 @@ const char *apply_baseline(Diagnostics *diagnostics, const Source *source) {
         const char *rule = NULL;
         const char *subject = NULL;
         const char *message = NULL;
-        if (json_unpack(json_array_get(list, i), "{ss ss ss}", "rule", &rule, "subject", &subject, "message", &message) != 0)
-            return format(baseline.arena, "diagnostic %zu lacks its 'rule', 'subject' or 'message'", i + 1);
-        table_count(baseline.arena, &baseline.listed, fingerprint(baseline.arena, rule, subject, message));
+        if (json_unpack(json_array_get(list, i), "{ss ss ss}", "rule", &rule, "subject", &subject,
+                        "message", &message) != 0)
+            return format(baseline.arena, "diagnostic %zu lacks its 'rule', 'subject' or 'message'",
+                          i + 1);
+        table_count(baseline.arena, &baseline.listed,
+                    fingerprint(baseline.arena, rule, subject, message));
     }
     filter_diagnostics(diagnostics, is_new, &baseline);
     return NULL;

@@ -29,7 +29,8 @@ static bool is_allowed_at(Arena *arena, Source *source, int number, const char *
         if (above > 0 && line[strspn(line, " \t")] != '#')
             return false;
         int skipped = length > LONGEST_COMMENT ? length - LONGEST_COMMENT : 0;
-        if (memchr(line + skipped, '#', (size_t)(length - skipped)) && allows(arena_copy(arena, line + skipped, (size_t)(length - skipped)), rule))
+        if (memchr(line + skipped, '#', (size_t)(length - skipped)) &&
+            allows(arena_copy(arena, line + skipped, (size_t)(length - skipped)), rule))
             return true;
     }
     return false;
@@ -42,5 +43,6 @@ bool is_allowed_by_comment(Arena *arena, const Diagnostic *diagnostic) {
     /* A scalar of several lines has no room for a comment but before its first. */
     return is_allowed_at(arena, text->source, diagnostic->start.line, rule) ||
            (text->style != TEXT_FILE && is_allowed_at(arena, text->source, text->line + 1, rule)) ||
-           (subject.text && is_allowed_at(arena, subject.text->source, span_start(arena, subject).line, rule));
+           (subject.text &&
+            is_allowed_at(arena, subject.text->source, span_start(arena, subject).line, rule));
 }

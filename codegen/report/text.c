@@ -19,7 +19,8 @@ static int count_characters(const char *text, int from, int to) {
 }
 
 /* Of a long line, only the part around the place is shown. */
-static void print_excerpt(Buffer *out, const Diagnostic *diagnostic, const char *colour, const char *reset) {
+static void print_excerpt(Buffer *out, const Diagnostic *diagnostic, const char *colour,
+                          const char *reset) {
     Source *source = diagnostic->span.text->source;
     int length = 0;
     const char *line = source_line(out->arena, source, diagnostic->start.line, &length);
@@ -49,11 +50,14 @@ void print_text_diagnostics(Buffer *out, const Diagnostics *diagnostics, bool ha
     const char *reset = has_colour ? "\033[0m" : "";
     EACH(diagnostic, diagnostics->found) {
         const RuleInfo *rule = &rules[diagnostic.rule];
-        const char *colour = !has_colour ? "" : rule->severity == SEVERITY_ERROR ? "\033[1;31m" : "\033[1;35m";
+        const char *colour = !has_colour                        ? ""
+                             : rule->severity == SEVERITY_ERROR ? "\033[1;31m"
+                                                                : "\033[1;35m";
         const char *path = diagnostic.span.text->source->path;
         append(out, bold);
         append_visible(out, path, strlen(path));
-        append_format(out, ":%d:%d:%s %s%s:%s ", diagnostic.start.line, diagnostic.start.column, reset, colour, severity_name(rule->severity), reset);
+        append_format(out, ":%d:%d:%s %s%s:%s ", diagnostic.start.line, diagnostic.start.column,
+                      reset, colour, severity_name(rule->severity), reset);
         append_visible(out, diagnostic.message, strlen(diagnostic.message));
         append_format(out, " [%s]\n", rule->name);
         print_excerpt(out, &diagnostic, colour, reset);
@@ -61,7 +65,8 @@ void print_text_diagnostics(Buffer *out, const Diagnostics *diagnostics, bool ha
     int errors = diagnostics->error_count;
     int warnings = diagnostics->found.count - errors;
     if (diagnostics->found.count > 1)
-        append_format(out, "%d error%s, %d warning%s\n", errors, plural(errors), warnings, plural(warnings));
+        append_format(out, "%d error%s, %d warning%s\n", errors, plural(errors), warnings,
+                      plural(warnings));
 }
 
 static void append_escaped(Buffer *out, const char *text, const char *special) {
@@ -81,7 +86,8 @@ void print_github_annotations(Buffer *out, const Diagnostics *diagnostics) {
         append_format(out, ",line=%d,endLine=%d", diagnostic.start.line, diagnostic.end.line);
         /* GitHub takes columns only within one line. */
         if (diagnostic.start.line == diagnostic.end.line)
-            append_format(out, ",col=%d,endColumn=%d", diagnostic.start.column, diagnostic.end.column);
+            append_format(out, ",col=%d,endColumn=%d", diagnostic.start.column,
+                          diagnostic.end.column);
         append_format(out, ",title=%s::", rule->name);
         append_escaped(out, diagnostic.message, "%\r\n");
         append(out, "\n");

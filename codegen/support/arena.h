@@ -30,7 +30,8 @@ __attribute__((format(printf, 2, 0))) char *format_list(Arena *arena, const char
                                                         va_list arguments);
 
 #define NEW(arena, type) ((type *)arena_allocate(arena, sizeof(type)))
-#define NEW_ARRAY(arena, type, count) ((type *)arena_allocate(arena, sizeof(type) * (size_t)(count)))
+#define NEW_ARRAY(arena, type, count) \
+    ((type *)arena_allocate(arena, sizeof(type) * (size_t)(count)))
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
 
 /* A growable array; all zero is an empty one. */
@@ -44,22 +45,22 @@ __attribute__((format(printf, 2, 0))) char *format_list(Arena *arena, const char
 void *vector_grow(Arena *arena, void *items, int *capacity, size_t item_size);
 
 /* `item` is evaluated first, so it may itself push to the vector. */
-#define PUSH(arena, vector, ...)                                                               \
-    do {                                                                                       \
-        __typeof__(*(vector).items) pushed_ = __VA_ARGS__;                                     \
-        if ((vector).count == (vector).capacity)                                               \
-            (vector).items = vector_grow(arena, (void *)(vector).items, &(vector).capacity,    \
-                                         sizeof(__typeof__(pushed_)));                         \
-        (vector).items[(vector).count++] = pushed_;                                            \
+#define PUSH(arena, vector, ...)                                                            \
+    do {                                                                                    \
+        __typeof__(*(vector).items) pushed_ = __VA_ARGS__;                                  \
+        if ((vector).count == (vector).capacity)                                            \
+            (vector).items = vector_grow(arena, (void *)(vector).items, &(vector).capacity, \
+                                         sizeof(__typeof__(pushed_)));                      \
+        (vector).items[(vector).count++] = pushed_;                                         \
     } while (0)
 
 #define LAST(vector) ((vector).items[(vector).count - 1])
 
 /* Loops over copies of the items. The vector must not grow meanwhile. */
-#define EACH(item, vector)                                                                     \
-    for (__typeof__(*(vector).items) *item##_at = (vector).items, item;                        \
-         (vector).count > 0 && item##_at < (vector).items + (vector).count &&                  \
-         (item = *item##_at, true);                                                            \
+#define EACH(item, vector)                                                    \
+    for (__typeof__(*(vector).items) *item##_at = (vector).items, item;       \
+         (vector).count > 0 && item##_at < (vector).items + (vector).count && \
+         (item = *item##_at, true);                                           \
          item##_at++)
 
 typedef VECTOR(const char *) Strings;

@@ -35,7 +35,8 @@ dv_list dv_list_splice(dv_scope *scope, dv_list list, int64_t at, int64_t remove
 }
 
 dv_list dv_list_append(dv_scope *scope, dv_growth *growth, dv_list list, const void *item) {
-    if (list.items != growth->items || list.count != growth->count || list.count == growth->capacity) {
+    if (list.items != growth->items || list.count != growth->count ||
+        list.count == growth->capacity) {
         dv_list room = list;
         char *items = allocate(scope, &room, 2 * list.count + 4);
         if (!items)
@@ -49,7 +50,8 @@ dv_list dv_list_append(dv_scope *scope, dv_growth *growth, dv_list list, const v
 
 dv_list dv_list_repeat(dv_scope *scope, dv_list list, int64_t times) {
     dv_list result = list;
-    char *end = allocate(scope, &result, times > 0 ? dv_ints_product(DV_INTS(list.count, times)) : 0);
+    char *end =
+        allocate(scope, &result, times > 0 ? dv_ints_product(DV_INTS(list.count, times)) : 0);
     for (int64_t i = 0; end && i < times; i++)
         end = copy_items(end, list, 0, list.count);
     return result;
@@ -64,7 +66,8 @@ static int64_t slice_bound(dv_scalar bound, int64_t count, bool backwards, int64
     return dv_clamp_position(bound.integer, count);
 }
 
-dv_list dv_list_slice(dv_scope *scope, dv_list list, dv_scalar start, dv_scalar stop, int64_t step) {
+dv_list dv_list_slice(dv_scope *scope, dv_list list, dv_scalar start, dv_scalar stop,
+                      int64_t step) {
     int64_t first = slice_bound(start, list.count, step < 0, step < 0 ? list.count - 1 : 0);
     int64_t last = slice_bound(stop, list.count, step < 0, step < 0 ? -1 : list.count);
     dv_list result = list;

@@ -22,7 +22,8 @@ int64_t dv_range_length(dv_scope *scope, int64_t start, int64_t stop, int64_t st
         dv_fail(scope, DV_ERROR_ARGUMENT, "the step of a range or a slice is zero");
     if (step == 0 || (step > 0 ? start >= stop : start <= stop))
         return 0;
-    uint64_t distance = step > 0 ? (uint64_t)stop - (uint64_t)start : (uint64_t)start - (uint64_t)stop;
+    uint64_t distance =
+        step > 0 ? (uint64_t)stop - (uint64_t)start : (uint64_t)start - (uint64_t)stop;
     uint64_t length = (distance - 1) / (step > 0 ? (uint64_t)step : -(uint64_t)step) + 1;
     return length > INT64_MAX ? INT64_MAX : (int64_t)length;
 }
@@ -33,10 +34,10 @@ int64_t dv_nonzero_divisor(dv_scope *scope, int64_t divisor) {
     return divisor ? divisor : 1;
 }
 
-#define APPLY(left, operation, right)          \
-    ((operation) == '+'   ? (left) + (right)   \
-     : (operation) == '-' ? (left) - (right)   \
-     : (operation) == '*' ? (left) * (right)   \
+#define APPLY(left, operation, right)        \
+    ((operation) == '+'   ? (left) + (right) \
+     : (operation) == '-' ? (left) - (right) \
+     : (operation) == '*' ? (left) * (right) \
                           : (left) / (right))
 
 static double _Complex to_complex(dv_scalar scalar) {

@@ -21,17 +21,18 @@
 #endif
 #endif
 
-#define DV_LIBM_1(T, name, function)   \
+#define DV_LIBM_1(T, name, function)    \
     DV_INLINE T DV_MATH(T, name)(T x) { \
-        return function(x);            \
+        return function(x);             \
     }
-#define DV_LIBM_2(T, name, function)        \
+#define DV_LIBM_2(T, name, function)         \
     DV_INLINE T DV_MATH(T, name)(T x, T y) { \
-        return function(x, y);              \
+        return function(x, y);               \
     }
 
 #ifdef DV_HAS_VECTOR_MATH
-#define DV_VECTOR_MATH(function) __asm__(#function) __attribute__((const, nothrow, simd("notinbranch")))
+#define DV_VECTOR_MATH(function) \
+    __asm__(#function) __attribute__((const, nothrow, simd("notinbranch")))
 #define DV_VECTOR_1(T, name, function) T DV_MATH(T, name)(T) DV_VECTOR_MATH(function);
 #define DV_VECTOR_2(T, name, function) T DV_MATH(T, name)(T, T) DV_VECTOR_MATH(function);
 #else
@@ -40,17 +41,17 @@
 #endif
 
 /* On integers a function of reals is computed in double, and truncated. */
-#define DV_FUNCTION_1(DEFINE, name, function)                   \
-    DEFINE(float, name, function##f)                            \
-    DEFINE(double, name, function)                              \
-    DV_INLINE int64_t DV_MATH(int64_t, name)(int64_t x) {       \
-        return dv_float_to_int(function((double)x));            \
+#define DV_FUNCTION_1(DEFINE, name, function)             \
+    DEFINE(float, name, function##f)                      \
+    DEFINE(double, name, function)                        \
+    DV_INLINE int64_t DV_MATH(int64_t, name)(int64_t x) { \
+        return dv_float_to_int(function((double)x));      \
     }
-#define DV_FUNCTION_2(DEFINE, name, function)                       \
-    DEFINE(float, name, function##f)                                \
-    DEFINE(double, name, function)                                  \
+#define DV_FUNCTION_2(DEFINE, name, function)                        \
+    DEFINE(float, name, function##f)                                 \
+    DEFINE(double, name, function)                                   \
     DV_INLINE int64_t DV_MATH(int64_t, name)(int64_t x, int64_t y) { \
-        return dv_float_to_int(function((double)x, (double)y));     \
+        return dv_float_to_int(function((double)x, (double)y));      \
     }
 #define DV_ROUNDING(name, function)                       \
     DV_LIBM_1(float, name, function##f)                   \
@@ -137,37 +138,57 @@ DV_LIBM_2(float, divide, DV_QUOTIENT)
 DV_LIBM_2(double, divide, DV_QUOTIENT)
 
 /* `min` and `max` pass NaN on. `modulo` and `floor_divide` are Python's. */
-#define DV_ELEMENT_TYPE(T, dtype_, integral, epsilon_, smallest, largest_)                       \
-    DV_INLINE dv_dtype DV_MATH(T, dtype)(void) { return dtype_; }                                \
-    DV_INLINE bool DV_MATH(T, is_integral)(void) { return integral; }                            \
-    DV_INLINE T DV_MATH(T, epsilon)(void) { return epsilon_; }                                   \
-    DV_INLINE T DV_MATH(T, smallest_normal)(void) { return smallest; }                           \
-    DV_INLINE T DV_MATH(T, largest)(void) { return largest_; }                                   \
-    DV_INLINE bool DV_MATH(T, isnan)(T x) { return !(integral) && isnan(x + 0.0F); }             \
-    DV_INLINE bool DV_MATH(T, isinf)(T x) { return DV_MATH(T, abs)(x) > (largest_); }            \
-    DV_INLINE bool DV_MATH(T, isfinite)(T x) { return DV_MATH(T, abs)(x) <= (largest_); }        \
-    DV_INLINE T DV_MATH(T, min)(T x, T y) { return (x < y) | DV_MATH(T, isnan)(x) ? x : y; }     \
-    DV_INLINE T DV_MATH(T, max)(T x, T y) { return (x > y) | DV_MATH(T, isnan)(x) ? x : y; }     \
-    DV_INLINE T DV_MATH(T, modulo)(T x, T y) {                                                   \
-        T rest = DV_MATH(T, fmod)(x, y);                                                         \
-        return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;                             \
-    }                                                                                            \
-    DV_INLINE T DV_MATH(T, floor_divide)(T x, T y) {                                             \
-        T rest = DV_MATH(T, fmod)(x, y);                                                         \
-        T quotient = DV_MATH(T, round)(DV_MATH(T, divide)(y == 0 ? x : x - rest, y));            \
-        return y != 0 && rest != 0 && (rest < 0) != (y < 0) ? quotient - 1 : quotient;           \
-    }                                                                                            \
-    DV_INLINE T DV_MATH(T, from_double)(double x) {                                              \
-        return !(integral) ? (T)x : x >= 0x1p63 ? (largest_) : (T)dv_float_to_int(x);            \
-    }                                                                                            \
-    DV_INLINE T DV_MATH(T, from_scalar)(dv_scalar x) {                                           \
-        return x.kind < DV_SCALAR_FLOAT ? (T)x.integer : DV_MATH(T, from_double)(x.real);        \
-    }                                                                                            \
-    DV_INLINE int64_t DV_MATH(T, to_int)(T x) {                                                  \
-        return integral ? (int64_t)x : dv_float_to_int((double)x);                               \
-    }                                                                                            \
-    DV_INLINE dv_scalar DV_MATH(T, to_scalar)(T x) {                                             \
-        return integral ? dv_int((int64_t)x) : dv_float((double)x);                              \
+#define DV_ELEMENT_TYPE(T, dtype_, integral, epsilon_, smallest, largest_)                \
+    DV_INLINE dv_dtype DV_MATH(T, dtype)(void) {                                          \
+        return dtype_;                                                                    \
+    }                                                                                     \
+    DV_INLINE bool DV_MATH(T, is_integral)(void) {                                        \
+        return integral;                                                                  \
+    }                                                                                     \
+    DV_INLINE T DV_MATH(T, epsilon)(void) {                                               \
+        return epsilon_;                                                                  \
+    }                                                                                     \
+    DV_INLINE T DV_MATH(T, smallest_normal)(void) {                                       \
+        return smallest;                                                                  \
+    }                                                                                     \
+    DV_INLINE T DV_MATH(T, largest)(void) {                                               \
+        return largest_;                                                                  \
+    }                                                                                     \
+    DV_INLINE bool DV_MATH(T, isnan)(T x) {                                               \
+        return !(integral) && isnan(x + 0.0F);                                            \
+    }                                                                                     \
+    DV_INLINE bool DV_MATH(T, isinf)(T x) {                                               \
+        return DV_MATH(T, abs)(x) > (largest_);                                           \
+    }                                                                                     \
+    DV_INLINE bool DV_MATH(T, isfinite)(T x) {                                            \
+        return DV_MATH(T, abs)(x) <= (largest_);                                          \
+    }                                                                                     \
+    DV_INLINE T DV_MATH(T, min)(T x, T y) {                                               \
+        return (x < y) | DV_MATH(T, isnan)(x) ? x : y;                                    \
+    }                                                                                     \
+    DV_INLINE T DV_MATH(T, max)(T x, T y) {                                               \
+        return (x > y) | DV_MATH(T, isnan)(x) ? x : y;                                    \
+    }                                                                                     \
+    DV_INLINE T DV_MATH(T, modulo)(T x, T y) {                                            \
+        T rest = DV_MATH(T, fmod)(x, y);                                                  \
+        return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;                      \
+    }                                                                                     \
+    DV_INLINE T DV_MATH(T, floor_divide)(T x, T y) {                                      \
+        T rest = DV_MATH(T, fmod)(x, y);                                                  \
+        T quotient = DV_MATH(T, round)(DV_MATH(T, divide)(y == 0 ? x : x - rest, y));     \
+        return y != 0 && rest != 0 && (rest < 0) != (y < 0) ? quotient - 1 : quotient;    \
+    }                                                                                     \
+    DV_INLINE T DV_MATH(T, from_double)(double x) {                                       \
+        return !(integral) ? (T)x : x >= 0x1p63 ? (largest_) : (T)dv_float_to_int(x);     \
+    }                                                                                     \
+    DV_INLINE T DV_MATH(T, from_scalar)(dv_scalar x) {                                    \
+        return x.kind < DV_SCALAR_FLOAT ? (T)x.integer : DV_MATH(T, from_double)(x.real); \
+    }                                                                                     \
+    DV_INLINE int64_t DV_MATH(T, to_int)(T x) {                                           \
+        return integral ? (int64_t)x : dv_float_to_int((double)x);                        \
+    }                                                                                     \
+    DV_INLINE dv_scalar DV_MATH(T, to_scalar)(T x) {                                      \
+        return integral ? dv_int((int64_t)x) : dv_float((double)x);                       \
     }
 
 DV_ELEMENT_TYPE(float, DV_FLOAT32, false, FLT_EPSILON, FLT_MIN, FLT_MAX)
@@ -186,12 +207,12 @@ DV_ELEMENT_TYPE(int64_t, DV_INT64, true, 1, 1, INT64_MAX)
 #endif
 
 /* Rounding the count, which is whole vectors already, tells the compiler that there is no tail. */
-#define DV_LOOP(name, body, T, lanes, attributes)                                      \
-    attributes static void name(dv_scope *scope, const dv_value *in, int64_t count,    \
-                                void *const *operands) {                               \
-        (void)scope, (void)in;                                                         \
-        count &= -(int64_t)(lanes);                                                    \
-        body(T)                                                                        \
+#define DV_LOOP(name, body, T, lanes, attributes)                                   \
+    attributes static void name(dv_scope *scope, const dv_value *in, int64_t count, \
+                                void *const *operands) {                            \
+        (void)scope, (void)in;                                                      \
+        count &= -(int64_t)(lanes);                                                 \
+        body(T)                                                                     \
     }
 
 #ifdef __x86_64__
@@ -200,20 +221,23 @@ DV_ELEMENT_TYPE(int64_t, DV_INT64, true, 1, 1, INT64_MAX)
 #else
 #define DV_AVX512_TARGET "avx512f,avx512dq,avx512vl,avx512bw,prefer-vector-width=512"
 #endif
-#define DV_LEVELS(name, T)                                                                     \
-    DV_LOOP(name##_##T, name, T, 16 / sizeof(T), )                                             \
-    DV_LOOP(name##_##T##_avx2, name, T, 32 / sizeof(T), __attribute__((target("avx2,fma"))))   \
+#define DV_LEVELS(name, T)                                                                   \
+    DV_LOOP(name##_##T, name, T, 16 / sizeof(T), )                                           \
+    DV_LOOP(name##_##T##_avx2, name, T, 32 / sizeof(T), __attribute__((target("avx2,fma")))) \
     DV_LOOP(name##_##T##_avx512, name, T, 64 / sizeof(T), __attribute__((target(DV_AVX512_TARGET))))
-#define DV_LEVEL_TABLE(name, T) {name##_##T, name##_##T##_avx2, name##_##T##_avx512}
+#define DV_LEVEL_TABLE(name, T) \
+    { name##_##T, name##_##T##_avx2, name##_##T##_avx512 }
 #else
 #define DV_LEVELS(name, T) DV_LOOP(name##_##T, name, T, 16 / sizeof(T), )
-#define DV_LEVEL_TABLE(name, T) {name##_##T}
+#define DV_LEVEL_TABLE(name, T) \
+    { name##_##T }
 #endif
 
 /* Define the loops around the macro `name`, and give their part of a dv_loops. */
 #define DV_DEFINE_FLOAT_LOOPS(name) DV_LEVELS(name, float) DV_LEVELS(name, double)
 #define DV_DEFINE_INTEGER_LOOP(name) DV_LOOP(name##_int64_t, name, int64_t, 1, )
-#define DV_FLOAT_LOOPS(name) .float32 = DV_LEVEL_TABLE(name, float), .float64 = DV_LEVEL_TABLE(name, double)
+#define DV_FLOAT_LOOPS(name) \
+    .float32 = DV_LEVEL_TABLE(name, float), .float64 = DV_LEVEL_TABLE(name, double)
 #define DV_INTEGER_LOOP(name) .int64 = name##_int64_t
 
 #endif

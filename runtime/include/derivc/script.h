@@ -33,63 +33,69 @@ typedef struct {
  * none. `noun` names it in the message. */
 DV_API int64_t dv_list_position(dv_scope *scope, int64_t index, int64_t count, const char *noun);
 /* Replaces `removed` items, from `at` on, by `added`. Nothing for `at` of -1. */
-DV_API dv_list dv_list_splice(dv_scope *scope, dv_list list, int64_t at, int64_t removed, dv_list added);
+DV_API dv_list dv_list_splice(dv_scope *scope, dv_list list, int64_t at, int64_t removed,
+                              dv_list added);
 DV_API dv_list dv_list_append(dv_scope *scope, dv_growth *growth, dv_list list, const void *item);
 DV_API dv_list dv_list_repeat(dv_scope *scope, dv_list list, int64_t times);
-DV_API dv_list dv_list_slice(dv_scope *scope, dv_list list, dv_scalar start, dv_scalar stop, int64_t step);
+DV_API dv_list dv_list_slice(dv_scope *scope, dv_list list, dv_scalar start, dv_scalar stop,
+                             int64_t step);
 
-#define DV_LIST_FUNCTIONS(list, type)                                                              \
-    static inline dv_list list##_any(list self) {                                                  \
-        return (dv_list){self.items, self.count > 0 ? self.count : 0, sizeof(type)};               \
-    }                                                                                              \
-    static inline list list##_from(dv_list any) {                                                  \
-        return (list){any.items, any.count};                                                       \
-    }                                                                                              \
-    static inline type list##_get(dv_scope *scope, list self, int64_t index, const char *noun) {   \
-        int64_t at = dv_list_position(scope, index, self.count, noun);                             \
-        return at < 0 ? (type){0} : self.items[at];                                                \
-    }                                                                                              \
-    static inline list list##_concatenate(dv_scope *scope, list self, list other) {                \
-        dv_list any = list##_any(self);                                                            \
-        return list##_from(dv_list_splice(scope, any, any.count, 0, list##_any(other)));           \
-    }                                                                                              \
-    static inline list list##_copy(dv_scope *scope, list self) {                                   \
-        return list##_concatenate(scope, self, DV_EMPTY(list));                                    \
-    }                                                                                              \
-    static inline list list##_set(dv_scope *scope, list self, int64_t index, type item) {          \
-        int64_t at = dv_list_position(scope, index, self.count, "index");                          \
-        return list##_from(dv_list_splice(scope, list##_any(self), at, 1, list##_any((list){&item, 1}))); \
-    }                                                                                              \
-    static inline list list##_insert(dv_scope *scope, list self, int64_t index, type item) {       \
-        int64_t at = dv_clamp_position(index, self.count);                                         \
-        return list##_from(dv_list_splice(scope, list##_any(self), at, 0, list##_any((list){&item, 1}))); \
-    }                                                                                              \
-    static inline list list##_remove(dv_scope *scope, list self, int64_t index) {                  \
-        int64_t at = dv_list_position(scope, index, self.count, "index");                          \
-        return list##_from(dv_list_splice(scope, list##_any(self), at, 1, list##_any(DV_EMPTY(list)))); \
-    }                                                                                              \
-    static inline list list##_append(dv_scope *scope, dv_growth *growth, list self, type item) {   \
-        return list##_from(dv_list_append(scope, growth, list##_any(self), (const void *)&item));  \
-    }                                                                                              \
-    static inline list list##_repeat(dv_scope *scope, list self, int64_t times) {                  \
-        return list##_from(dv_list_repeat(scope, list##_any(self), times));                        \
-    }                                                                                              \
-    static inline list list##_slice(dv_scope *scope, list self, dv_scalar start, dv_scalar stop, int64_t step) { \
-        return list##_from(dv_list_slice(scope, list##_any(self), start, stop, step));             \
+#define DV_LIST_FUNCTIONS(list, type)                                                             \
+    static inline dv_list list##_any(list self) {                                                 \
+        return (dv_list){self.items, self.count > 0 ? self.count : 0, sizeof(type)};              \
+    }                                                                                             \
+    static inline list list##_from(dv_list any) {                                                 \
+        return (list){any.items, any.count};                                                      \
+    }                                                                                             \
+    static inline type list##_get(dv_scope *scope, list self, int64_t index, const char *noun) {  \
+        int64_t at = dv_list_position(scope, index, self.count, noun);                            \
+        return at < 0 ? (type){0} : self.items[at];                                               \
+    }                                                                                             \
+    static inline list list##_concatenate(dv_scope *scope, list self, list other) {               \
+        dv_list any = list##_any(self);                                                           \
+        return list##_from(dv_list_splice(scope, any, any.count, 0, list##_any(other)));          \
+    }                                                                                             \
+    static inline list list##_copy(dv_scope *scope, list self) {                                  \
+        return list##_concatenate(scope, self, DV_EMPTY(list));                                   \
+    }                                                                                             \
+    static inline list list##_set(dv_scope *scope, list self, int64_t index, type item) {         \
+        int64_t at = dv_list_position(scope, index, self.count, "index");                         \
+        return list##_from(                                                                       \
+            dv_list_splice(scope, list##_any(self), at, 1, list##_any((list){&item, 1})));        \
+    }                                                                                             \
+    static inline list list##_insert(dv_scope *scope, list self, int64_t index, type item) {      \
+        int64_t at = dv_clamp_position(index, self.count);                                        \
+        return list##_from(                                                                       \
+            dv_list_splice(scope, list##_any(self), at, 0, list##_any((list){&item, 1})));        \
+    }                                                                                             \
+    static inline list list##_remove(dv_scope *scope, list self, int64_t index) {                 \
+        int64_t at = dv_list_position(scope, index, self.count, "index");                         \
+        return list##_from(                                                                       \
+            dv_list_splice(scope, list##_any(self), at, 1, list##_any(DV_EMPTY(list))));          \
+    }                                                                                             \
+    static inline list list##_append(dv_scope *scope, dv_growth *growth, list self, type item) {  \
+        return list##_from(dv_list_append(scope, growth, list##_any(self), (const void *)&item)); \
+    }                                                                                             \
+    static inline list list##_repeat(dv_scope *scope, list self, int64_t times) {                 \
+        return list##_from(dv_list_repeat(scope, list##_any(self), times));                       \
+    }                                                                                             \
+    static inline list list##_slice(dv_scope *scope, list self, dv_scalar start, dv_scalar stop,  \
+                                    int64_t step) {                                               \
+        return list##_from(dv_list_slice(scope, list##_any(self), start, stop, step));            \
     }
 
-#define DV_LIST_COMPARISONS(list, type, equal)                  \
-    static inline bool list##_equal(list self, list other) {    \
-        bool same = self.count == other.count;                  \
-        for (int64_t i = 0; same && i < self.count; i++)        \
-            same = equal(self.items[i], other.items[i]);        \
-        return same;                                            \
-    }                                                           \
-    static inline bool list##_contains(list self, type item) {  \
-        bool found = false;                                     \
-        for (int64_t i = 0; !found && i < self.count; i++)      \
-            found = equal(self.items[i], item);                 \
-        return found;                                           \
+#define DV_LIST_COMPARISONS(list, type, equal)                 \
+    static inline bool list##_equal(list self, list other) {   \
+        bool same = self.count == other.count;                 \
+        for (int64_t i = 0; same && i < self.count; i++)       \
+            same = equal(self.items[i], other.items[i]);       \
+        return same;                                           \
+    }                                                          \
+    static inline bool list##_contains(list self, type item) { \
+        bool found = false;                                    \
+        for (int64_t i = 0; !found && i < self.count; i++)     \
+            found = equal(self.items[i], item);                \
+        return found;                                          \
     }
 
 /* As Python's slices and `insert` do. */
@@ -111,7 +117,8 @@ static inline bool dv_scalar_equal(dv_scalar left, dv_scalar right) {
         return left.kind == right.kind;
     if (dv_is_integer_scalar(left) && dv_is_integer_scalar(right))
         return left.integer == right.integer;
-    return dv_scalar_to_float(left) == dv_scalar_to_float(right) && left.imaginary == right.imaginary;
+    return dv_scalar_to_float(left) == dv_scalar_to_float(right) &&
+           left.imaginary == right.imaginary;
 }
 
 static inline bool dv_scalar_less(dv_scalar left, dv_scalar right) {
