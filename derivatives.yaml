@@ -27,10 +27,9 @@
 - name: mul.Scalar(Tensor self, Scalar other) -> Tensor
   self: grad * other.conj()
 
-# Two divisions, because the square of `other` can overflow where the gradient fits.
 - name: div.Tensor(Tensor self, Tensor other) -> Tensor
   self: grad / other.conj()
-  other: -grad * (self / other / other).conj()
+  other: divisor_backward(grad, self, other)
 
 - name: div.Scalar(Tensor self, Scalar other) -> Tensor
   self: grad / other.conj()
@@ -85,6 +84,291 @@
 # sigmoid(x) is (1 + tanh(x / 2)) / 2.
 - name: sigmoid(Tensor self) -> Tensor
   self: grad * (0.25 * _sech_squared(0.5 * self)).conj()
+
+# ---- Compound arithmetic ----
+
+- name: rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
+  self: grad * -alpha.conj()
+  other: grad
+
+- name: addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+  self: grad
+  tensor1: grad * (tensor2 * value).conj()
+  tensor2: grad * (tensor1 * value).conj()
+
+- name: addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+  self: grad
+  tensor1: grad * value.conj() / tensor2.conj()
+  tensor2: divisor_backward(grad * value.conj(), tensor1, tensor2)
+
+- name: lerp.Scalar(Tensor self, Tensor end, Scalar weight) -> Tensor
+  self: grad * (1 - weight)
+  end: grad * weight
+
+- name: lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor
+  self: grad * (1 - weight)
+  end: grad * weight
+  weight: grad * (end - self)
+
+# ---- More powers and logarithms ----
+
+- name: rsqrt(Tensor self) -> Tensor
+  self: grad * (-0.5 * result / self).conj()
+
+- name: pow.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor
+  self: pow_backward_self(grad, self, exponent)
+  exponent: pow_backward_exponent(grad, self, exponent, result)
+
+- name: pow.Scalar(Scalar self, Tensor exponent) -> Tensor
+  exponent: pow_backward_exponent(grad, self, exponent, result)
+
+- name: exp2(Tensor self) -> Tensor
+  self: grad * (M_LN2 * result).conj()
+
+# Not result + 1, which rounds to zero in the left tail.
+- name: expm1(Tensor self) -> Tensor
+  self: grad * self.exp().conj()
+
+- name: log2(Tensor self) -> Tensor
+  self: grad * M_LOG2E / self.conj()
+
+- name: log10(Tensor self) -> Tensor
+  self: grad * M_LOG10E / self.conj()
+
+- name: log1p(Tensor self) -> Tensor
+  self: grad / (1 + self).conj()
+
+- name: _excess(Tensor self, Tensor other) -> Tensor
+  self: grad
+  other: -grad
+
+- name: logaddexp(Tensor self, Tensor other) -> Tensor
+  self: grad * _excess(self, other).sigmoid()
+  other: grad * _excess(other, self).sigmoid()
+
+- name: logaddexp2(Tensor self, Tensor other) -> Tensor
+  self: grad * (M_LN2 * _excess(self, other)).sigmoid()
+  other: grad * (M_LN2 * _excess(other, self)).sigmoid()
+
+- name: logit(Tensor self, float? eps=None) -> Tensor
+  self: logit_backward(grad, self, eps)
+
+- name: xlogy.Tensor(Tensor self, Tensor other) -> Tensor
+  self: grad * where((self == 0) & (other <= 0), 1, other).log()
+  other: grad * weighted_logarithm_slope(self, other)
+
+- name: special_xlog1py(Tensor self, Tensor other) -> Tensor
+  self: grad * where((self == 0) & (other <= -1), 0, other).log1p()
+  other: grad * weighted_logarithm_slope(self, 1 + other)
+
+- name: special_entr(Tensor self) -> Tensor
+  self: grad * (-1 - self.log())
+
+# ---- More trigonometry ----
+
+- name: tan(Tensor self) -> Tensor
+  self: grad * (1 + result * result).conj()
+
+- name: asin(Tensor self) -> Tensor
+  self: grad / one_minus_square(self).sqrt().conj()
+
+- name: acos(Tensor self) -> Tensor
+  self: -grad / one_minus_square(self).sqrt().conj()
+
+- name: atan(Tensor self) -> Tensor
+  self: over_unit_hypot(over_unit_hypot(grad, self), self)
+
+- name: sinh(Tensor self) -> Tensor
+  self: grad * self.cosh().conj()
+
+- name: cosh(Tensor self) -> Tensor
+  self: grad * self.sinh().conj()
+
+- name: asinh(Tensor self) -> Tensor
+  self: over_unit_hypot(grad, self)
+
+- name: acosh(Tensor self) -> Tensor
+  self: grad / ((self - 1).sqrt() * (self + 1).sqrt()).conj()
+
+- name: atanh(Tensor self) -> Tensor
+  self: grad / one_minus_square(self).conj()
+
+- name: atan2(Tensor self, Tensor other) -> Tensor
+  self, other: atan2_backward(grad, self, other, grad_input_mask)
+
+- name: hypot(Tensor self, Tensor other) -> Tensor
+  self: grad * _direction_cosine(self, other)
+  other: grad * _direction_cosine(other, self)
+
+- name: _direction_cosine(Tensor self, Tensor other) -> Tensor
+  self: over_hypot(grad * _direction_cosine(other, self).pow(2), self, other)
+  other: over_hypot(-grad * result * _direction_cosine(other, self), self, other)
+
+- name: sinc(Tensor self) -> Tensor
+  self: sinc_backward(grad, self)
+
+- name: _sinc_derivative(Tensor self, int order) -> Tensor
+  self: grad * _sinc_derivative(self, order + 1)
+
+- name: deg2rad(Tensor self) -> Tensor
+  self: deg2rad(grad)
+
+- name: rad2deg(Tensor self) -> Tensor
+  self: rad2deg(grad)
+
+# ---- Special functions ----
+
+- name: erf(Tensor self) -> Tensor
+  self: grad * erf_slope(self)
+
+- name: erfc(Tensor self) -> Tensor
+  self: -grad * erf_slope(self)
+
+- name: erfinv(Tensor self) -> Tensor
+  self: grad / erf_slope(result)
+
+- name: lgamma(Tensor self) -> Tensor
+  self: grad * self.digamma()
+
+- name: digamma(Tensor self) -> Tensor
+  self: grad * polygamma(1, self)
+
+- name: polygamma(int n, Tensor self) -> Tensor
+  self: grad * polygamma(n + 1, self)
+
+# ---- Rounding and remainders ----
+
+- name: floor(Tensor self) -> Tensor
+  self: zeros_like(grad)
+
+- name: ceil(Tensor self) -> Tensor
+  self: zeros_like(grad)
+
+- name: trunc(Tensor self) -> Tensor
+  self: zeros_like(grad)
+
+- name: round(Tensor self) -> Tensor
+  self: zeros_like(grad)
+
+- name: round.decimals(Tensor self, *, int decimals) -> Tensor
+  self: zeros_like(grad)
+
+- name: frac(Tensor self) -> Tensor
+  self: grad
+
+- name: floor_divide(Tensor self, Tensor other) -> Tensor
+  self: zeros_like(grad)
+  other: zeros_like(grad)
+
+- name: _trunc_divide(Tensor self, Tensor other) -> Tensor
+  self: zeros_like(grad)
+  other: zeros_like(grad)
+
+# The count of whole divisors comes from the exact remainder; self / other can round up to the next.
+- name: fmod.Tensor(Tensor self, Tensor other) -> Tensor
+  self: grad
+  other: grad * ((result - self) / other).round()
+
+- name: fmod.Scalar(Tensor self, Scalar other) -> Tensor
+  self: grad
+
+- name: remainder.Tensor(Tensor self, Tensor other) -> Tensor
+  self: grad
+  other: -grad * floor_divide(self, other)
+
+- name: remainder.Scalar(Tensor self, Scalar other) -> Tensor
+  self: grad
+
+# ---- Signs and classes of numbers ----
+
+- name: copysign.Tensor(Tensor self, Tensor other) -> Tensor
+  self: copysign_tensor_self_backward(grad, self, result)
+  other: zeros_like(grad)
+
+- name: copysign.Scalar(Tensor self, Scalar other) -> Tensor
+  self: copysign_tensor_self_backward(grad, self, result)
+
+- name: nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor
+  self: where(isfinite(self), grad, 0)
+
+# ---- Bounds and masks ----
+
+- name: maximum(Tensor self, Tensor other) -> Tensor
+  self: chosen_share(grad, self, other, result)
+  other: chosen_share(grad, other, self, result)
+
+- name: minimum(Tensor self, Tensor other) -> Tensor
+  self: chosen_share(grad, self, other, result)
+  other: chosen_share(grad, other, self, result)
+
+- name: fmax(Tensor self, Tensor other) -> Tensor
+  self: chosen_share(grad, self, other, result)
+  other: chosen_share(grad, other, self, result)
+
+- name: fmin(Tensor self, Tensor other) -> Tensor
+  self: chosen_share(grad, self, other, result)
+  other: chosen_share(grad, other, self, result)
+
+- name: clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor
+  self: clamp_backward(grad, self, min, max)
+
+- name: clamp_min(Tensor self, Scalar min) -> Tensor
+  self: where(self > min, grad, 0)
+
+- name: clamp_max(Tensor self, Scalar max) -> Tensor
+  self: where(self < max, grad, 0)
+
+- name: masked_fill.Scalar(Tensor self, Tensor mask, Scalar value) -> Tensor
+  self: where(mask, 0, grad)
+  mask: non_differentiable
+  result: where(mask, 0, self_t)
+
+- name: masked_fill.Tensor(Tensor self, Tensor mask, Tensor value) -> Tensor
+  self: where(mask, 0, grad)
+  mask: non_differentiable
+  value: masked_fill_backward(grad, mask)
+  result: auto_linear
+
+# ---- More activations ----
+
+- name: threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor
+  self: threshold_backward(grad, self, threshold)
+
+- name: leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor
+  self: leaky_relu_backward(grad, self, negative_slope, false)
+
+- name: hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor
+  self: hardtanh_backward(grad, self, min_val, max_val)
+
+- name: hardsigmoid(Tensor self) -> Tensor
+  self: hardsigmoid_backward(grad, self)
+
+- name: hardswish(Tensor self) -> Tensor
+  self: hardswish_backward(grad, self)
+
+- name: hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor
+  self: hardshrink_backward(grad, self, lambd)
+
+- name: softshrink(Tensor self, Scalar lambd=0.5) -> Tensor
+  self: hardshrink_backward(grad, self, lambd)
+
+- name: elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor
+  self: elu_backward(grad, alpha, scale, input_scale, false, self)
+
+- name: softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor
+  self: softplus_backward(grad, self, beta, threshold)
+
+- name: log_sigmoid(Tensor self) -> Tensor
+  self: grad * (-self).sigmoid()
+
+- name: silu(Tensor self) -> Tensor
+  self: silu_backward(grad, self)
+
+- name: mish(Tensor self) -> Tensor
+  self: mish_backward(grad, self)
+
+- name: gelu(Tensor self, *, str approximate='none') -> Tensor
+  self: gelu_backward(grad, self, approximate)
 
 # ---- Comparisons and logic ----
 
@@ -254,6 +538,157 @@
   output_differentiability: [True, False]
   self: value_selecting_reduction_backward(grad, dim, indices, self.sizes(), true)
   values: self_t.gather(dim, indices)
+
+# ---- Extremes and order statistics ----
+
+- name: min.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  output_differentiability: [True, False]
+  self: value_selecting_reduction_backward(grad, dim, indices, self.sizes(), keepdim)
+  values: gather_with_keepdimed_indices(self_t, dim, indices, keepdim)
+
+- name: amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
+  self: shared_among_ties(grad, self, result, dim, keepdim)
+  result: mean_over_ties(self_t, self_p, result, dim, keepdim)
+
+- name: amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
+  self: shared_among_ties(grad, self, result, dim, keepdim)
+  result: mean_over_ties(self_t, self_p, result, dim, keepdim)
+
+- name: max(Tensor self) -> Tensor
+  self: evenly_distribute_backward(grad, self, result)
+  result: mean_over_ties(self_t, self_p, result, {}, false)
+
+- name: min(Tensor self) -> Tensor
+  self: evenly_distribute_backward(grad, self, result)
+  result: mean_over_ties(self_t, self_p, result, {}, false)
+
+- name: argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+  output_differentiability: [False]
+
+- name: sort.stable(Tensor self, *, bool? stable, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
+  output_differentiability: [True, False]
+  self: value_selecting_reduction_backward(grad, dim, indices, self.sizes(), true)
+  values: self_t.gather(dim, indices)
+
+- name: argsort(Tensor self, int dim=-1, bool descending=False) -> Tensor
+  output_differentiability: [False]
+
+- name: argsort.stable(Tensor self, *, bool stable, int dim=-1, bool descending=False) -> Tensor
+  output_differentiability: [False]
+
+- name: topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) -> (Tensor values, Tensor indices)
+  output_differentiability: [True, False]
+  self: value_selecting_reduction_backward(grad, dim, indices, self.sizes(), true)
+  values: self_t.gather(dim, indices)
+
+- name: kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
+  output_differentiability: [True, False]
+  self: value_selecting_reduction_backward(grad, dim, indices, self.sizes(), keepdim)
+  values: gather_with_keepdimed_indices(self_t, dim, indices, keepdim)
+
+- name: median(Tensor self) -> Tensor
+  self: evenly_distribute_backward(grad, self, result)
+  result: mean_over_ties(self_t, self_p, result, {}, false)
+
+- name: median.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  output_differentiability: [True, False]
+  self: value_selecting_reduction_backward(grad, dim, indices, self.sizes(), keepdim)
+  values: gather_with_keepdimed_indices(self_t, dim, indices, keepdim)
+
+- name: cummax(Tensor self, int dim) -> (Tensor values, Tensor indices)
+  output_differentiability: [True, False]
+  self: value_selecting_reduction_backward(grad, dim, indices, self.sizes(), true)
+  values: self_t.gather(dim, indices)
+
+- name: cummin(Tensor self, int dim) -> (Tensor values, Tensor indices)
+  output_differentiability: [True, False]
+  self: value_selecting_reduction_backward(grad, dim, indices, self.sizes(), true)
+  values: self_t.gather(dim, indices)
+
+# ---- Running sums and products ----
+
+- name: cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
+  self: cumsum_backward(grad, dim)
+  result: auto_linear
+
+- name: cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
+  self: cumprod_backward(grad, self, dim, result)
+  result: _cumprod_tangent(self_t.to(result.scalar_type()), self_p.to(result.scalar_type()), dim)
+
+- name: _cumprod_tangent(Tensor vector, Tensor self, int dim) -> Tensor
+  vector: _cumprod_gradient(grad, self, dim)
+  self: cumprod_hessian_product(grad, self, vector, dim)
+
+- name: _cumprod_gradient(Tensor vector, Tensor self, int dim) -> Tensor
+  vector: _cumprod_tangent(grad, self, dim)
+  self: cumprod_hessian_product(vector, self, grad, dim)
+  result: _cumprod_gradient(vector_t, self_p, dim) + cumprod_hessian_product(vector_p, self_p, self_t, dim)
+
+- name: _linear_scan(Tensor self, Tensor links, int dim, bool reverse) -> Tensor
+  self, links: linear_scan_backward(grad, links, result, dim, reverse)
+
+- name: prod(Tensor self, *, ScalarType? dtype=None) -> Tensor
+  self: prod_backward(grad, self, result)
+  result: prod_jvp(self_t.reshape({-1}), self_p.reshape({-1}), result, 0, false)
+
+- name: prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  self: prod_backward(grad, self, result, dim, keepdim)
+  result: prod_jvp(self_t, self_p, result, dim, keepdim)
+
+# ---- Counts, norms and moments ----
+
+- name: any(Tensor self) -> Tensor
+  output_differentiability: [False]
+
+- name: any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
+  output_differentiability: [False]
+
+- name: any.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
+  output_differentiability: [False]
+
+- name: all(Tensor self) -> Tensor
+  output_differentiability: [False]
+
+- name: all.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
+  output_differentiability: [False]
+
+- name: all.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
+  output_differentiability: [False]
+
+- name: count_nonzero(Tensor self, int? dim=None) -> Tensor
+  output_differentiability: [False]
+
+- name: count_nonzero.dim_IntList(Tensor self, int[] dim) -> Tensor
+  output_differentiability: [False]
+
+- name: _euclidean_dist(Tensor x1, Tensor x2) -> Tensor
+  x1, x2: _euclidean_dist_backward(grad, x1, x2, result)
+
+- name: _row_norm(Tensor self, float order) -> Tensor
+  self: grad.unsqueeze(-1) * _row_norm_slopes(self, order)
+  result: (self_t * _row_norm_slopes(self_p, order)).sum({-1})
+
+- name: _row_norm_slopes(Tensor self, float order) -> Tensor
+  self: norm_hessian_product(grad, self, result, order)
+  result: norm_hessian_product(self_t, self_p, result, order)
+
+- name: _row_mean_square(Tensor self, float divisor) -> Tensor
+  self: (grad * (2 / divisor)).unsqueeze(-1) * self
+  result: (self_t * self_p).sum({-1}) * (2 / divisor)
+
+- name: _row_centered(Tensor self, float factor) -> Tensor
+  self: _row_centered(grad, factor)
+  result: auto_linear
+
+# ---- Softmax ----
+
+- name: _softmax(Tensor self, int dim, bool half_to_float) -> Tensor
+  self: _softmax_backward_data(grad, result, dim, self.scalar_type())
+  result: _weighted_deviations(self_t, result, dim)
+
+- name: _weighted_deviations(Tensor self, Tensor weights, int dim) -> Tensor
+  self: _weighted_deviations(grad, weights, dim)
+  weights: minus_weighted_mean(grad, weights, dim) * minus_weighted_mean(self, weights, dim)
 
 # ---- Matrix products ----
 

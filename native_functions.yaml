@@ -136,7 +136,510 @@
   dtypes: [floating, integer]
 
 - func: sigmoid(Tensor self) -> Tensor
-  elementwise: 1 / (1 + exp(-self))
+  elementwise: logistic(self)
+
+# ---- Compound arithmetic ----
+
+- func: rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
+  c_name: rsub
+  elementwise: other - alpha * self
+  promote: common
+  dtypes: [floating, integer, complex]
+
+- func: addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+  elementwise: self + value * tensor1 * tensor2
+  promote: common
+
+- func: addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+  elementwise: self + value * (tensor1 / tensor2)
+  test:
+    domain: {tensor2: [0.5, 2]}
+
+- func: lerp.Scalar(Tensor self, Tensor end, Scalar weight) -> Tensor
+  elementwise: interpolate(self, end, weight)
+  dtypes: floating
+  test:
+    samples:
+    - {self: [2, 3], end: [3], weight: 0.3}
+    - {self: [2, 3], end: [2, 3], weight: 1.5}
+
+- func: lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor
+  c_name: lerp
+  elementwise: interpolate(self, end, weight)
+  dtypes: floating
+
+# ---- More powers and logarithms ----
+
+- func: square(Tensor self) -> Tensor
+
+- func: rsqrt(Tensor self) -> Tensor
+  elementwise: 1 / sqrt(self)
+  test:
+    domain: [0.5, 2]
+
+- func: pow.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor
+  c_name: pow_tensor
+  elementwise: pow(self, exponent)
+  promote: common
+  test:
+    domain: {self: [0.5, 2]}
+
+- func: pow.Scalar(Scalar self, Tensor exponent) -> Tensor
+  elementwise: pow(self, exponent)
+  promote: common
+  test:
+    samples:
+    - {self: 2.5, exponent: [2, 3]}
+
+- func: exp2(Tensor self) -> Tensor
+  elementwise: exp2(self)
+
+- func: expm1(Tensor self) -> Tensor
+  elementwise: expm1(self)
+
+- func: log2(Tensor self) -> Tensor
+  elementwise: log2(self)
+  test:
+    domain: [0.5, 2]
+
+- func: log10(Tensor self) -> Tensor
+  elementwise: log10(self)
+  test:
+    domain: [0.5, 2]
+
+- func: log1p(Tensor self) -> Tensor
+  elementwise: log1p(self)
+  test:
+    domain: [-0.5, 2]
+
+# A difference in which equal infinities are a tie, like any other equals.
+- func: _excess(Tensor self, Tensor other) -> Tensor
+  elementwise: excess(self, other)
+
+- func: logaddexp(Tensor self, Tensor other) -> Tensor
+  elementwise: log_of_sum(self, other)
+
+- func: logaddexp2(Tensor self, Tensor other) -> Tensor
+  elementwise: max(self, other) + M_LOG2E * log1p(exp2(-abs(excess(self, other))))
+
+- func: logit(Tensor self, float? eps=None) -> Tensor
+  elementwise: log_odds(self, eps)
+  test:
+    domain: [0.1, 0.9]
+    samples:
+    - {self: [2, 3]}
+    - {self: [2, 3], eps: 0.3}
+
+- func: xlogy.Tensor(Tensor self, Tensor other) -> Tensor
+  c_name: xlogy
+  elementwise: weighted_logarithm(self, other, log(other))
+  test:
+    domain: {other: [0.5, 2]}
+
+- func: xlogy.Scalar_Self(Scalar self, Tensor other) -> Tensor
+  test:
+    domain: [0.5, 2]
+    samples:
+    - {self: 1.5, other: [2, 3]}
+
+- func: xlogy.Scalar_Other(Tensor self, Scalar other) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], other: 1.5}
+
+- func: special_xlog1py(Tensor self, Tensor other) -> Tensor
+  elementwise: weighted_logarithm(self, other, log1p(other))
+  test:
+    domain: {other: [-0.5, 2]}
+
+- func: special_xlog1py.self_scalar(Scalar self, Tensor other) -> Tensor
+  test:
+    domain: [-0.5, 2]
+    samples:
+    - {self: 1.5, other: [2, 3]}
+
+- func: special_xlog1py.other_scalar(Tensor self, Scalar other) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], other: 1.5}
+
+- func: special_entr(Tensor self) -> Tensor
+  elementwise: "self < 0 ? -INFINITY : weighted_logarithm(self, self, -log(self))"
+  test:
+    domain: [0.5, 2]
+
+# ---- More trigonometry ----
+
+- func: tan(Tensor self) -> Tensor
+  elementwise: tan(self)
+  test:
+    domain: [-1, 1]
+
+- func: asin(Tensor self) -> Tensor
+  elementwise: asin(self)
+  test:
+    domain: [-0.8, 0.8]
+
+- func: acos(Tensor self) -> Tensor
+  elementwise: acos(self)
+  test:
+    domain: [-0.8, 0.8]
+
+- func: atan(Tensor self) -> Tensor
+  elementwise: atan(self)
+
+- func: sinh(Tensor self) -> Tensor
+  elementwise: sinh(self)
+
+- func: cosh(Tensor self) -> Tensor
+  elementwise: cosh(self)
+
+- func: asinh(Tensor self) -> Tensor
+  elementwise: asinh(self)
+
+- func: acosh(Tensor self) -> Tensor
+  elementwise: acosh(self)
+  test:
+    domain: [1.2, 3]
+
+- func: atanh(Tensor self) -> Tensor
+  elementwise: atanh(self)
+  test:
+    domain: [-0.8, 0.8]
+
+- func: atan2(Tensor self, Tensor other) -> Tensor
+  elementwise: atan2(self, other)
+
+- func: hypot(Tensor self, Tensor other) -> Tensor
+  elementwise: hypot(self, other)
+
+# The slope of hypot in its first argument.
+- func: _direction_cosine(Tensor self, Tensor other) -> Tensor
+  elementwise: direction_cosine(self, other)
+
+- func: sinc(Tensor self) -> Tensor
+  elementwise: sinc_derivative(self, 0)
+
+- func: _sinc_derivative(Tensor self, int order) -> Tensor
+  elementwise: sinc_derivative(self, order)
+  test:
+    samples:
+    - {self: [4, 3], order: 1}
+    - {self: [4, 3], order: 2}
+
+- func: deg2rad(Tensor self) -> Tensor
+  elementwise: self * (M_PI / 180)
+
+- func: rad2deg(Tensor self) -> Tensor
+  elementwise: self * (180 / M_PI)
+
+# ---- Special functions ----
+
+- func: erf(Tensor self) -> Tensor
+  elementwise: erf(self)
+
+- func: erfc(Tensor self) -> Tensor
+  elementwise: erfc(self)
+
+- func: erfinv(Tensor self) -> Tensor
+  elementwise: inverse_error_function(self)
+  test:
+    domain: [-0.9, 0.9]
+
+- func: lgamma(Tensor self) -> Tensor
+  elementwise: lgamma(self)
+  test:
+    domain: [0.5, 4]
+
+- func: digamma(Tensor self) -> Tensor
+  elementwise: digamma_function(self)
+  test:
+    domain: [0.5, 4]
+
+- func: polygamma(int n, Tensor self) -> Tensor
+  elementwise: polygamma_function(n, self)
+  test:
+    domain: [0.5, 4]
+    samples:
+    - {n: 0, self: [2, 3]}
+    - {n: 2, self: [2, 3]}
+
+- func: mvlgamma(Tensor self, int p) -> Tensor
+  test:
+    domain: [1.5, 4]
+    samples:
+    - {self: [2, 3], p: 3}
+
+# ---- Rounding and remainders ----
+
+- func: floor(Tensor self) -> Tensor
+  elementwise: floor(self)
+  promote: common
+  dtypes: [floating, integer]
+
+- func: ceil(Tensor self) -> Tensor
+  elementwise: ceil(self)
+  promote: common
+  dtypes: [floating, integer]
+
+- func: trunc(Tensor self) -> Tensor
+  elementwise: trunc(self)
+  promote: common
+  dtypes: [floating, integer]
+
+- func: round(Tensor self) -> Tensor
+  elementwise: round(self)
+  promote: common
+  dtypes: [floating, integer]
+
+- func: round.decimals(Tensor self, *, int decimals) -> Tensor
+  elementwise: round_to_decimals(self, decimals)
+  dtypes: floating
+  test:
+    samples:
+    - {self: [2, 3], decimals: 1}
+
+- func: frac(Tensor self) -> Tensor
+  elementwise: self - trunc(self)
+  dtypes: floating
+
+- func: floor_divide(Tensor self, Tensor other) -> Tensor
+  elementwise: floored_quotient(self, other)
+  promote: common
+  dtypes: [floating, integer]
+  test:
+    domain: {other: [0.5, 2]}
+
+- func: floor_divide.Scalar(Tensor self, Scalar other) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], other: 0.7}
+
+- func: _trunc_divide(Tensor self, Tensor other) -> Tensor
+  elementwise: trunc(self / checked_divisor(other))
+  promote: common
+  dtypes: [floating, integer]
+  test:
+    domain: {other: [0.5, 2]}
+
+- func: div.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode) -> Tensor
+  test:
+    domain: {other: [0.5, 2]}
+    samples:
+    - {self: [2, 3], other: [3], rounding_mode: None}
+    - {self: [2, 3], other: [3], rounding_mode: "'floor'"}
+
+- func: div.Scalar_mode(Tensor self, Scalar other, *, str? rounding_mode) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], other: 0.7, rounding_mode: "'trunc'"}
+
+- func: fmod.Tensor(Tensor self, Tensor other) -> Tensor
+  c_name: fmod
+  elementwise: fmod(self, checked_divisor(other))
+  promote: common
+  dtypes: [floating, integer]
+  test:
+    domain: {other: [0.5, 2]}
+
+- func: fmod.Scalar(Tensor self, Scalar other) -> Tensor
+  elementwise: fmod(self, checked_divisor(other))
+  promote: common
+  dtypes: [floating, integer]
+  test:
+    samples:
+    - {self: [2, 3], other: 0.7}
+
+- func: remainder.Tensor(Tensor self, Tensor other) -> Tensor
+  c_name: remainder
+  elementwise: floored_remainder(self, other)
+  promote: common
+  dtypes: [floating, integer]
+  test:
+    domain: {other: [0.5, 2]}
+
+- func: remainder.Scalar(Tensor self, Scalar other) -> Tensor
+  elementwise: floored_remainder(self, other)
+  promote: common
+  dtypes: [floating, integer]
+  test:
+    samples:
+    - {self: [2, 3], other: -0.7}
+
+- func: remainder.Scalar_Tensor(Scalar self, Tensor other) -> Tensor
+  test:
+    domain: [0.5, 2]
+    samples:
+    - {self: 2.5, other: [2, 3]}
+
+# ---- Signs and classes of numbers ----
+
+- func: sign(Tensor self) -> Tensor
+
+- func: signbit(Tensor self) -> Tensor
+  elementwise: copysign(1.0, self) < 0
+  promote: bool
+
+- func: copysign.Tensor(Tensor self, Tensor other) -> Tensor
+  c_name: copysign
+  elementwise: copysign(self, other)
+
+- func: copysign.Scalar(Tensor self, Scalar other) -> Tensor
+  elementwise: copysign(self, other)
+  test:
+    samples:
+    - {self: [2, 3], other: -1}
+
+- func: isnan(Tensor self) -> Tensor
+  elementwise: isnan(self)
+  promote: bool
+
+- func: isinf(Tensor self) -> Tensor
+  elementwise: isinf(self)
+  promote: bool
+
+- func: isfinite(Tensor self) -> Tensor
+  elementwise: isfinite(self)
+  promote: bool
+
+- func: nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor
+  elementwise: replaced_if_not_finite(self, nan, posinf, neginf)
+  promote: common
+
+# ---- Bounds and masks ----
+
+- func: maximum(Tensor self, Tensor other) -> Tensor
+  elementwise: max(self, other)
+  promote: common
+
+- func: minimum(Tensor self, Tensor other) -> Tensor
+  elementwise: min(self, other)
+  promote: common
+
+- func: fmax(Tensor self, Tensor other) -> Tensor
+  elementwise: "self > other || isnan(other) ? self : other"
+  promote: common
+
+- func: fmin(Tensor self, Tensor other) -> Tensor
+  elementwise: "self < other || isnan(other) ? self : other"
+  promote: common
+
+- func: clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor
+  elementwise: clamped(self, min, max)
+  promote: common
+  test:
+    samples:
+    - {self: [4, 3], min: -1, max: 0.5}
+    - {self: [2, 3], max: 0.5}
+
+- func: clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor
+  test:
+    samples:
+    - {self: [4, 3], min: [3], max: [4, 1]}
+    - {self: [3], min: None, max: [2, 3]}
+
+- func: clamp_min(Tensor self, Scalar min) -> Tensor
+  elementwise: max(self, min)
+  promote: common
+  test:
+    samples:
+    - {self: [2, 3], min: 0.5}
+
+- func: clamp_min.Tensor(Tensor self, Tensor min) -> Tensor
+
+- func: clamp_max(Tensor self, Scalar max) -> Tensor
+  elementwise: min(self, max)
+  promote: common
+  test:
+    samples:
+    - {self: [2, 3], max: 0.5}
+
+- func: clamp_max.Tensor(Tensor self, Tensor max) -> Tensor
+
+- func: masked_fill.Scalar(Tensor self, Tensor mask, Scalar value) -> Tensor
+  c_name: masked_fill
+  test:
+    samples:
+    - {self: [2, 3], mask: "rand([3]) < 0.5", value: 1.5}
+
+- func: masked_fill.Tensor(Tensor self, Tensor mask, Tensor value) -> Tensor
+  test:
+    samples:
+    - {self: [3], mask: "rand([4, 3]) < 0.5", value: []}
+
+# ---- More activations ----
+
+- func: threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor
+  elementwise: "self <= threshold ? value : self"
+  promote: first
+  test:
+    samples:
+    - {self: [2, 3], threshold: 0.5, value: -3}
+
+- func: leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor
+  elementwise: "self > 0 ? self : self * negative_slope"
+  dtypes: floating
+
+- func: hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor
+  elementwise: clamped(self, min_val, max_val)
+  promote: first
+  dtypes: [floating, integer]
+
+- func: relu6(Tensor self) -> Tensor
+  test:
+    domain: [-2, 8]
+
+- func: hardsigmoid(Tensor self) -> Tensor
+  elementwise: hard_gate(self)
+  dtypes: floating
+  test:
+    domain: [-5, 5]
+
+- func: hardswish(Tensor self) -> Tensor
+  elementwise: gated(self, hard_gate(self))
+  dtypes: floating
+  test:
+    domain: [-5, 5]
+
+- func: hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor
+  elementwise: "abs(self) <= lambd ? 0 : self"
+  dtypes: floating
+
+- func: softshrink(Tensor self, Scalar lambd=0.5) -> Tensor
+  elementwise: shrunk(self, lambd)
+  dtypes: floating
+
+- func: elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor
+  elementwise: "self > 0 ? scale * self : alpha * scale * expm1(self * input_scale)"
+  dtypes: floating
+
+- func: celu(Tensor self, Scalar alpha=1.0) -> Tensor
+
+- func: selu(Tensor self) -> Tensor
+
+- func: softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor
+  elementwise: "self * beta > threshold ? self : soft_ramp(self * beta) / beta"
+  dtypes: floating
+
+- func: log_sigmoid(Tensor self) -> Tensor
+  elementwise: -soft_ramp(-self)
+  dtypes: floating
+
+- func: silu(Tensor self) -> Tensor
+  elementwise: gated(self, logistic(self))
+  dtypes: floating
+
+- func: mish(Tensor self) -> Tensor
+  elementwise: gated(self, tanh(soft_ramp(self)))
+  dtypes: floating
+
+- func: gelu(Tensor self, *, str approximate='none') -> Tensor
+  elementwise: gated(self, gelu_gate(self, approximate))
+  dtypes: floating
+  test:
+    samples:
+    - {self: [2, 3]}
+    - {self: [2, 3], approximate: "'tanh'"}
 
 # ---- Comparisons and logic ----
 
@@ -595,6 +1098,293 @@
     - {self: [3, 2], dim: 0, descending: True}
     - {self: []}
 
+# ---- Extremes and order statistics ----
+
+- func: min.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  dispatch: {CPU: dv_min_dim_cpu}
+  test:
+    samples:
+    - {self: [2, 3], dim: -1}
+    - {self: [2, 3], dim: 0, keepdim: True}
+
+- func: amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3, 2], dim: [-1, 0]}
+    - {self: [2, 3], dim: [0], keepdim: True}
+    - {self: []}
+
+- func: amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3, 2], dim: [1]}
+    - {self: [2, 3], keepdim: True}
+
+- func: max(Tensor self) -> Tensor
+
+- func: min(Tensor self) -> Tensor
+
+- func: max.other(Tensor self, Tensor other) -> Tensor
+
+- func: min.other(Tensor self, Tensor other) -> Tensor
+
+- func: argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+
+- func: sort.stable(Tensor self, *, bool? stable, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
+  test:
+    samples:
+    - {self: [2, 3], stable: True}
+
+- func: argsort(Tensor self, int dim=-1, bool descending=False) -> Tensor
+
+- func: argsort.stable(Tensor self, *, bool stable, int dim=-1, bool descending=False) -> Tensor
+
+- func: topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) -> (Tensor values, Tensor indices)
+  dispatch: {CPU: dv_topk_cpu}
+  test:
+    samples:
+    - {self: [2, 4], k: 2}
+    - {self: [3, 2], k: 1, dim: 0, largest: False}
+    - {self: [], k: 1}
+
+- func: kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
+  dispatch: {CPU: dv_kthvalue_cpu}
+  test:
+    samples:
+    - {self: [2, 4], k: 2}
+    - {self: [3, 2], k: 3, dim: 0, keepdim: True}
+
+- func: median(Tensor self) -> Tensor
+
+- func: median.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  test:
+    samples:
+    - {self: [2, 4], dim: 1}
+    - {self: [], dim: 0, keepdim: True}
+
+- func: cummax(Tensor self, int dim) -> (Tensor values, Tensor indices)
+  dispatch: {CPU: dv_cummax_cpu}
+  test:
+    samples:
+    - {self: [2, 4], dim: 1}
+    - {self: [], dim: 0}
+
+- func: cummin(Tensor self, int dim) -> (Tensor values, Tensor indices)
+  dispatch: {CPU: dv_cummin_cpu}
+  test:
+    samples:
+    - {self: [4, 2], dim: 0}
+
+# ---- Running sums and products ----
+
+- func: cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
+  dispatch: {CPU: dv_cumsum_cpu}
+  dtypes: [floating, integer, bool]
+  test:
+    samples:
+    - {self: [3, 2], dim: 0}
+    - {self: [], dim: -1}
+
+- func: cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
+  dispatch: {CPU: dv_cumprod_cpu}
+  dtypes: [floating, integer, bool]
+  test:
+    samples:
+    - {self: [2, 4], dim: 1}
+    - {self: [], dim: 0}
+
+# The Jacobian of cumprod and its transpose, applied to a vector. They are kernels so that partial
+# products can leave the dtype's range and come back.
+
+- func: _cumprod_tangent(Tensor vector, Tensor self, int dim) -> Tensor
+  dispatch: {CPU: dv_cumprod_tangent_cpu}
+  dtypes: floating
+  test:
+    samples:
+    - {vector: [2, 4], self: [2, 4], dim: 1}
+
+- func: _cumprod_gradient(Tensor vector, Tensor self, int dim) -> Tensor
+  dispatch: {CPU: dv_cumprod_gradient_cpu}
+  dtypes: floating
+  test:
+    samples:
+    - {vector: [4, 2], self: [4, 2], dim: 0}
+
+# A running sum in which the total is multiplied by links[i] as it passes between i - 1 and i.
+- func: _linear_scan(Tensor self, Tensor links, int dim, bool reverse) -> Tensor
+  dispatch: {CPU: dv_linear_scan_cpu}
+  dtypes: floating
+  test:
+    samples:
+    - {self: [2, 4], links: [2, 4], dim: 1, reverse: False}
+    - {self: [4, 2], links: [4, 2], dim: 0, reverse: True}
+
+- func: prod(Tensor self, *, ScalarType? dtype=None) -> Tensor
+
+- func: prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  c_name: prod_dim
+  test:
+    samples:
+    - {self: [2, 3], dim: -1}
+    - {self: [3, 2], dim: 0, keepdim: True}
+    - {self: [], dim: 0}
+
+- func: logcumsumexp(Tensor self, int dim) -> Tensor
+  test:
+    samples:
+    - {self: [2, 4], dim: 1}
+    - {self: [], dim: 0}
+
+# ---- Counts, norms and moments ----
+
+- func: any(Tensor self) -> Tensor
+
+- func: any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
+
+- func: any.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
+
+- func: all(Tensor self) -> Tensor
+
+- func: all.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
+
+- func: all.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
+
+- func: count_nonzero(Tensor self, int? dim=None) -> Tensor
+
+- func: count_nonzero.dim_IntList(Tensor self, int[] dim) -> Tensor
+  c_name: count_nonzero_dim
+
+- func: nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+
+- func: nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+
+- func: trace(Tensor self) -> Tensor
+
+- func: logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3, 2], dim: [-1, 0]}
+    - {self: [2, 3], dim: [1], keepdim: True}
+
+- func: linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3]}
+    - {self: [2, 3, 2], ord: 3, dim: [0, -1], keepdim: True}
+    - {self: [2, 3], ord: 1, dim: [0]}
+    - {self: [2, 3], ord: math.inf, dim: [1]}
+
+- func: norm.Scalar(Tensor self, Scalar p=2) -> Tensor
+  c_name: norm
+
+- func: norm.ScalarOpt_dim(Tensor self, Scalar? p, int[1] dim, bool keepdim=False) -> Tensor
+  c_name: norm_dim
+  test:
+    samples:
+    - {self: [2, 3], p: None, dim: [0]}
+
+- func: dist(Tensor self, Tensor other, Scalar p=2) -> Tensor
+
+- func: renorm(Tensor self, Scalar p, int dim, Scalar maxnorm) -> Tensor
+  test:
+    samples:
+    - {self: [4, 3], p: 2, dim: 0, maxnorm: 2}
+
+- func: _euclidean_dist(Tensor x1, Tensor x2) -> Tensor
+  test:
+    samples:
+    - {x1: [2, 3, 2], x2: [4, 2]}
+
+- func: var.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> Tensor
+  c_name: var
+  test:
+    samples:
+    - {self: [2, 3]}
+    - {self: [3, 2], dim: [0], correction: 0, keepdim: True}
+
+- func: var.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], dim: [1], unbiased: False}
+
+- func: std.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> Tensor
+  c_name: std
+  test:
+    samples:
+    - {self: [2, 3]}
+    - {self: [3, 2], dim: [0], correction: 0, keepdim: True}
+
+- func: std.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], dim: [1], unbiased: False}
+
+- func: var_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor, Tensor)
+  c_name: var_mean
+
+- func: std_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor, Tensor)
+  c_name: std_mean
+
+# These work along the last dimension, in double precision, and rescale a row only if it needs it.
+
+- func: _row_norm(Tensor self, float order) -> Tensor
+  dispatch: {CPU: dv_row_norm_cpu}
+  dtypes: floating
+  test:
+    samples:
+    - {self: [2, 3], order: 2}
+
+- func: _row_norm_slopes(Tensor self, float order) -> Tensor
+  dispatch: {CPU: dv_row_norm_slopes_cpu}
+  dtypes: floating
+  test:
+    domain: [0.5, 2]
+    samples:
+    - {self: [2, 3], order: 2}
+    - {self: [2, 3], order: 3.5}
+    - {self: [2, 3], order: -1.5}
+
+- func: _row_mean_square(Tensor self, float divisor) -> Tensor
+  dispatch: {CPU: dv_row_mean_square_cpu}
+  dtypes: floating
+  test:
+    samples:
+    - {self: [2, 3], divisor: 2.5}
+
+# factor * (self - mean), which is its own adjoint.
+- func: _row_centered(Tensor self, float factor) -> Tensor
+  dispatch: {CPU: dv_row_centered_cpu}
+  dtypes: floating
+  test:
+    samples:
+    - {self: [2, 3], factor: 0.5}
+
+# ---- Softmax ----
+
+- func: softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+  c_name: softmax
+  test:
+    samples:
+    - {self: [2, 3], dim: 1}
+
+- func: _softmax(Tensor self, int dim, bool half_to_float) -> Tensor
+  dispatch: {CPU: dv_softmax_cpu}
+  dtypes: floating
+  test:
+    samples:
+    - {self: [2, 3], dim: -1, half_to_float: False}
+    - {self: [3, 2], dim: 0, half_to_float: False}
+    - {self: [], dim: 0, half_to_float: False}
+
+# weights * (self - its weighted mean). With a softmax as the weights, this applies its Jacobian.
+- func: _weighted_deviations(Tensor self, Tensor weights, int dim) -> Tensor
+  dispatch: {CPU: dv_weighted_deviations_cpu}
+  dtypes: floating
+  test:
+    domain: {weights: [0.1, 1]}
+    samples:
+    - {self: [2, 3], weights: [2, 3], dim: 1}
+
 # ---- Matrix products ----
 
 - func: mm(Tensor self, Tensor mat2) -> Tensor
@@ -689,6 +1479,36 @@
 - func: tanh_(Tensor(a!) self) -> Tensor(a!)
 - func: relu_(Tensor(a!) self) -> Tensor(a!)
 - func: sigmoid_(Tensor(a!) self) -> Tensor(a!)
+- func: addcmul_(Tensor(a!) self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)
+- func: addcdiv_(Tensor(a!) self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)
+- func: lerp_.Scalar(Tensor(a!) self, Tensor end, Scalar weight) -> Tensor(a!)
+- func: lerp_.Tensor(Tensor(a!) self, Tensor end, Tensor weight) -> Tensor(a!)
+- func: square_(Tensor(a!) self) -> Tensor(a!)
+- func: rsqrt_(Tensor(a!) self) -> Tensor(a!)
+- func: expm1_(Tensor(a!) self) -> Tensor(a!)
+- func: log1p_(Tensor(a!) self) -> Tensor(a!)
+- func: erf_(Tensor(a!) self) -> Tensor(a!)
+- func: erfinv_(Tensor(a!) self) -> Tensor(a!)
+- func: floor_(Tensor(a!) self) -> Tensor(a!)
+- func: ceil_(Tensor(a!) self) -> Tensor(a!)
+- func: trunc_(Tensor(a!) self) -> Tensor(a!)
+- func: round_(Tensor(a!) self) -> Tensor(a!)
+- func: sign_(Tensor(a!) self) -> Tensor(a!)
+- func: fmod_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)
+- func: fmod_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
+- func: remainder_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)
+- func: remainder_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
+- func: nan_to_num_(Tensor(a!) self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor(a!)
+- func: clamp_(Tensor(a!) self, Scalar? min=None, Scalar? max=None) -> Tensor(a!)
+- func: clamp_min_(Tensor(a!) self, Scalar min) -> Tensor(a!)
+- func: clamp_max_(Tensor(a!) self, Scalar max) -> Tensor(a!)
+- func: masked_fill_.Scalar(Tensor(a!) self, Tensor mask, Scalar value) -> Tensor(a!)
+- func: threshold_(Tensor(a!) self, Scalar threshold, Scalar value) -> Tensor(a!)
+- func: leaky_relu_(Tensor(a!) self, Scalar negative_slope=0.01) -> Tensor(a!)
+- func: hardtanh_(Tensor(a!) self, Scalar min_val=-1, Scalar max_val=1) -> Tensor(a!)
+- func: elu_(Tensor(a!) self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor(a!)
+- func: silu_(Tensor(a!) self) -> Tensor(a!)
+- func: cumsum_(Tensor(a!) self, int dim, *, ScalarType? dtype=None) -> Tensor(a!)
 - func: zero_(Tensor(a!) self) -> Tensor(a!)
 - func: fill_.Scalar(Tensor(a!) self, Scalar value) -> Tensor(a!)
 - func: copy_(Tensor(a!) self, Tensor src, bool non_blocking=False) -> Tensor(a!)

@@ -1,10 +1,18 @@
 formula_files = files(
+  'activation.dv',
   'creation.dv',
+  'elementary.dv',
   'imported.dv',
   'index.dv',
   'loss.dv',
   'matmul.dv',
+  'order.dv',
+  'piecewise.dv',
   'pointwise.dv',
   'reduction.dv',
+  'scan.dv',
   'shape.dv',
+  'softmax.dv',
+  'special.dv',
+  'statistics.dv',
 )

@@ -1,49 +1,92 @@
-/* The largest element of each line. The first of equals wins, and NaN is above every number. */
-#include "support.h"
+/* The largest or smallest element of each line, or of each of its prefixes. NaN beats every number.
+ * Among equals, the first wins a whole line and the last wins a prefix. */
+#include "picked.h"
 
 #include <math.h>
 
-typedef void line_function(const dv_iterator *line);
+typedef void line_function(const dv_iterator *line, bool largest);
 enum { SELF, VALUES, INDICES };
 
-#define DEFINE_MAX(enumerator, name, type)                        \
-    static void max_##name(const dv_iterator *line) {             \
-        type largest = DV_AT(type, *line, SELF, 0);               \
-        int64_t position = 0;                                     \
-        for (int64_t i = 1; i < line->length; i++) {              \
-            type value = DV_AT(type, *line, SELF, i);             \
-            if (!(value <= largest) && !isnan((double)largest)) { \
-                largest = value;                                  \
-                position = i;                                     \
-            }                                                     \
-        }                                                         \
-        DV_AT(type, *line, VALUES, 0) = largest;                  \
-        DV_AT(int64_t, *line, INDICES, 0) = position;             \
+#define DEFINE_EXTREME(enumerator, name, type)                                        \
+    static void extreme_##name(const dv_iterator *line, bool largest) {               \
+        type best = DV_AT(type, *line, SELF, 0);                                      \
+        int64_t position = 0;                                                         \
+        for (int64_t i = 1; i < line->length; i++) {                                  \
+            type value = DV_AT(type, *line, SELF, i);                                 \
+            if (!(largest ? value <= best : value >= best) && !isnan((double)best)) { \
+                best = value;                                                         \
+                position = i;                                                         \
+            }                                                                         \
+        }                                                                             \
+        DV_AT(type, *line, VALUES, 0) = best;                                         \
+        DV_AT(int64_t, *line, INDICES, 0) = position;                                 \
     }
-#define LIST_MAX(enumerator, name, type) [enumerator] = max_##name,
-DV_ORDERED_DTYPES(DEFINE_MAX)
-static line_function *const max_line[DV_DTYPE_COUNT] = {DV_ORDERED_DTYPES(LIST_MAX)};
+#define LIST_EXTREME(enumerator, name, type) [enumerator] = extreme_##name,
+DV_ORDERED_DTYPES(DEFINE_EXTREME)
+static line_function *const extreme_line[DV_DTYPE_COUNT] = {DV_ORDERED_DTYPES(LIST_EXTREME)};
 
-dv_max_dim_result dv_max_dim_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, bool keepdim) {
-    dv_geometry kept = dv_geometry_of(self);
-    dim = dv_wrap_dim(scope, dim, kept.rank);
-    if (dv_failed(scope) || !dv_require_ordered(scope, self) ||
-        !DV_REQUIRE(scope, dv_line_length(self, dim) > 0,
-                    "dimension %" PRId64 " of %s is empty, so it has no largest element", dim,
-                    dv_describe(self).text))
-        return (dv_max_dim_result){0};
-    kept.sizes[dim] = 1;
-    dv_tensor *values = dv_new_tensor(scope, dv_dtype_of(self), dv_geometry_shape(&kept));
-    dv_tensor *indices = dv_new_tensor(scope, DV_INT64, dv_geometry_shape(&kept));
-    if (!values || !indices)
-        return (dv_max_dim_result){0};
+#define DEFINE_RUNNING(enumerator, name, type)                                                   \
+    static void running_##name(const dv_iterator *line, bool largest) {                          \
+        int64_t position = 0;                                                                    \
+        for (int64_t i = 0; i < line->length; i++) {                                             \
+            type value = DV_AT(type, *line, SELF, i), best = DV_AT(type, *line, SELF, position); \
+            if ((largest ? value >= best : value <= best) || isnan((double)value))               \
+                position = i;                                                                    \
+            DV_AT(type, *line, VALUES, i) = DV_AT(type, *line, SELF, position);                  \
+            DV_AT(int64_t, *line, INDICES, i) = position;                                        \
+        }                                                                                        \
+    }
+#define LIST_RUNNING(enumerator, name, type) [enumerator] = running_##name,
+DV_ORDERED_DTYPES(DEFINE_RUNNING)
+static line_function *const running_line[DV_DTYPE_COUNT] = {DV_ORDERED_DTYPES(LIST_RUNNING)};
 
+static dv_picked pick(dv_scope *scope, dv_tensor *self, int64_t dim, dv_ints shape,
+                      line_function *const *functions, bool largest) {
+    if (dv_failed(scope) || !dv_require_ordered(scope, self))
+        return (dv_picked){0};
+    dv_tensor *values = dv_new_tensor(scope, dv_dtype_of(self), shape);
+    dv_tensor *indices = dv_new_tensor(scope, DV_INT64, shape);
+    if (!values || !indices || dv_numel(values) == 0)
+        return (dv_picked){values, indices};
     dv_iterator line;
     dv_iterate_lines(&line, dv_shape(self), DV_TENSORS(self, values, indices), dim);
     while (dv_next_run(&line))
-        max_line[dv_dtype_of(self)](&line);
-    if (keepdim)
-        return (dv_max_dim_result){values, indices};
-    return (dv_max_dim_result){dv_squeeze_cpu(scope, values, dim),
-                               dv_squeeze_cpu(scope, indices, dim)};
+        functions[dv_dtype_of(self)](&line, largest);
+    return (dv_picked){values, indices};
+}
+
+static dv_picked extreme(dv_scope *scope, dv_tensor *self, int64_t dim, bool keepdim,
+                         bool largest) {
+    dv_geometry kept = dv_geometry_of(self);
+    dim = dv_wrap_dim(scope, dim, kept.rank);
+    if (dv_failed(scope) ||
+        !DV_REQUIRE(scope, dv_line_length(self, dim) > 0,
+                    "dimension %" PRId64 " of %s is empty, so it has no %s element", dim,
+                    dv_describe(self).text, largest ? "largest" : "smallest"))
+        return (dv_picked){0};
+    kept.sizes[dim] = 1;
+    dv_picked picked = pick(scope, self, dim, dv_geometry_shape(&kept), extreme_line, largest);
+    return keepdim ? picked : dv_squeeze_picked(scope, picked, dim);
+}
+
+dv_max_dim_result dv_max_dim_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, bool keepdim) {
+    dv_picked picked = extreme(scope, self, dim, keepdim, true);
+    return (dv_max_dim_result){picked.values, picked.indices};
+}
+
+dv_min_dim_result dv_min_dim_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, bool keepdim) {
+    dv_picked picked = extreme(scope, self, dim, keepdim, false);
+    return (dv_min_dim_result){picked.values, picked.indices};
+}
+
+dv_cummax_result dv_cummax_cpu(dv_scope *scope, dv_tensor *self, int64_t dim) {
+    dim = dv_wrap_dim(scope, dim, dv_rank(self));
+    dv_picked picked = pick(scope, self, dim, dv_shape(self), running_line, true);
+    return (dv_cummax_result){picked.values, picked.indices};
+}
+
+dv_cummin_result dv_cummin_cpu(dv_scope *scope, dv_tensor *self, int64_t dim) {
+    dim = dv_wrap_dim(scope, dim, dv_rank(self));
+    dv_picked picked = pick(scope, self, dim, dv_shape(self), running_line, false);
+    return (dv_cummin_result){picked.values, picked.indices};
 }

@@ -1,0 +1,74 @@
+#include "lines.h"
+
+enum { SELF, RESULT, OTHER };
+
+static void load(double *target, const dv_iterator *line, int operand, dv_dtype dtype) {
+    if (dtype == DV_FLOAT32)
+        for (int64_t i = 0; i < line->length; i++)
+            target[i] = DV_AT(float, *line, operand, i);
+    else
+        for (int64_t i = 0; i < line->length; i++)
+            target[i] = DV_AT(double, *line, operand, i);
+}
+
+static void store(const double *source, int64_t count, const dv_iterator *line, dv_dtype dtype) {
+    if (dtype == DV_FLOAT32)
+        for (int64_t i = 0; i < count; i++)
+            DV_AT(float, *line, RESULT, i) = (float)source[i];
+    else
+        for (int64_t i = 0; i < count; i++)
+            DV_AT(double, *line, RESULT, i) = source[i];
+}
+
+static dv_line new_line(dv_scope *scope, int64_t length, const void *options) {
+    double *values = dv_scratch(scope, length + 1, 2 * sizeof *values);
+    return (dv_line){values, values ? values + length : NULL, length, options};
+}
+
+dv_tensor *dv_map_lines(dv_scope *scope, dv_tensor *self, dv_tensor *other, int64_t dim,
+                        dv_line_map *map, const void *options) {
+    dim = dv_wrap_dim(scope, dim, dv_rank(self));
+    if (dv_failed(scope) || (other && !DV_REQUIRE(scope, dv_has_shape(other, dv_shape(self)),
+                                                  "%s and %s must have the same shape",
+                                                  dv_describe(self).text, dv_describe(other).text)))
+        return NULL;
+    dv_dtype dtype = dv_dtype_of(self);
+    dv_tensor *result = dv_new_tensor(scope, dtype, dv_shape(self));
+    if (!result || dv_numel(result) == 0)
+        return result;
+    dv_line line = new_line(scope, dv_line_length(self, dim), options);
+    if (!line.values)
+        return NULL;
+
+    dv_iterator lines;
+    dv_iterate_lines(&lines, dv_shape(self), DV_TENSORS(self, result, other ? other : self), dim);
+    while (dv_next_run(&lines)) {
+        load(line.values, &lines, SELF, dtype);
+        if (other)
+            load(line.other, &lines, OTHER, dv_dtype_of(other));
+        map(line);
+        store(line.values, line.length, &lines, dtype);
+    }
+    return result;
+}
+
+dv_tensor *dv_reduce_rows(dv_scope *scope, dv_tensor *self, dv_line_reduction *reduce,
+                          const void *options) {
+    dv_geometry kept = dv_geometry_of(self);
+    int64_t dim = dv_wrap_dim(scope, -1, kept.rank);
+    kept.sizes[dim] = 1;
+    dv_dtype dtype = dv_dtype_of(self);
+    dv_tensor *result = dv_new_tensor(scope, dtype, dv_geometry_shape(&kept));
+    dv_line line = new_line(scope, dv_numel(self) > 0 ? dv_line_length(self, dim) : 0, options);
+    if (!result || !line.values)
+        return NULL;
+
+    dv_iterator lines;
+    dv_iterate_lines(&lines, dv_shape(self), DV_TENSORS(self, result), dim);
+    while (dv_next_run(&lines)) {
+        load(line.values, &lines, SELF, dtype);
+        double value = reduce(line);
+        store(&value, 1, &lines, dtype);
+    }
+    return dv_squeeze_cpu(scope, result, dim);
+}

@@ -1,0 +1,51 @@
+/* Numbers with the precision of a double and no limit to their range, for long products. In the
+ * usual range the exponent stays 0, and an operation costs a comparison more than a plain one. */
+#ifndef DERIVC_KERNELS_WIDE_H
+#define DERIVC_KERNELS_WIDE_H
+
+#include <math.h>
+#include <stdint.h>
+
+/* fraction * 2^exponent, where the product of two fractions is always in range. */
+typedef struct {
+    double fraction;
+    int64_t exponent;
+} dv_wide;
+
+static inline dv_wide dv_wide_scaled(double fraction, int64_t exponent) {
+    double size = fabs(fraction);
+    if (size > 0x1p-256 && size < 0x1p256)
+        return (dv_wide){fraction, exponent};
+    if (size == 0 || !isfinite(size))
+        return (dv_wide){fraction, 0};
+    int shift;
+    fraction = frexp(fraction, &shift);
+    return (dv_wide){fraction, exponent + shift};
+}
+
+static inline dv_wide dv_widen(double value) {
+    return dv_wide_scaled(value, 0);
+}
+
+static inline double dv_wide_to_double(dv_wide number) {
+    const double beyond_any_double = 4096;
+    if (number.exponent == 0)
+        return number.fraction;
+    return ldexp(number.fraction,
+                 (int)fmax(-beyond_any_double, fmin((double)number.exponent, beyond_any_double)));
+}
+
+static inline dv_wide dv_wide_product(dv_wide left, dv_wide right) {
+    return dv_wide_scaled(left.fraction * right.fraction, left.exponent + right.exponent);
+}
+
+static inline dv_wide dv_wide_sum(dv_wide left, dv_wide right) {
+    if (left.fraction == 0 || right.fraction == 0)
+        return left.fraction == 0 ? right : left;
+    int64_t common = left.exponent > right.exponent ? left.exponent : right.exponent;
+    left.exponent -= common;
+    right.exponent -= common;
+    return dv_wide_scaled(dv_wide_to_double(left) + dv_wide_to_double(right), common);
+}
+
+#endif
