@@ -1008,6 +1008,246 @@
   c_name: unbind
   dispatch: {CPU: dv_unbind_cpu}
 
+- func: squeeze(Tensor(a) self) -> Tensor(a)
+  c_name: squeeze_all
+  dispatch: {CPU: dv_squeeze_all_cpu}
+  test:
+    samples:
+    - {self: [1, 2, 1]}
+
+- func: squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)
+  dispatch: {CPU: dv_squeeze_dims_cpu}
+  test:
+    samples:
+    - {self: [1, 2, 1], dim: [-1, 1]}
+
+- func: view_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  test:
+    samples:
+    - {self: [2, 3], other: [6]}
+
+- func: expand_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  test:
+    samples:
+    - {self: [3], other: [2, 3]}
+
+- func: broadcast_to(Tensor(a) self, SymInt[] size) -> Tensor(a)
+  test:
+    samples:
+    - {self: [3], size: [2, 3]}
+
+- func: flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)
+  c_name: flatten
+  test:
+    samples:
+    - {self: [2, 3, 2], start_dim: 1}
+    - {self: []}
+
+- func: unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)
+  c_name: unflatten
+  test:
+    samples:
+    - {self: [2, 6], dim: -1, sizes: [-1, 2]}
+
+- func: movedim.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)
+  c_name: movedim
+  test:
+    samples:
+    - {self: [2, 3, 2], source: [0], destination: [-1]}
+
+- func: chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]
+  test:
+    samples:
+    - {self: [5, 2], chunks: 3}
+
+- func: unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)
+  dispatch: {CPU: dv_unfold_cpu}
+  test:
+    samples:
+    - {self: [2, 6], dimension: -1, size: 3, step: 2}
+    - {self: [], dimension: 0, size: 1, step: 1}
+
+- func: unfold_backward(Tensor grad_in, SymInt[] input_sizes, int dim, int size, int step) -> Tensor
+  test:
+    samples:
+    - {grad_in: [2, 3], input_sizes: [6], dim: 0, size: 3, step: 2}
+
+- func: as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a)
+  dispatch: {CPU: dv_as_strided_cpu}
+  test:
+    samples:
+    - {self: [2, 4], size: [3, 2], stride: [1, 2], storage_offset: 1}
+    - {self: [4], size: [2, 2], stride: [0, 3]}
+
+- func: view_copy(Tensor self, SymInt[] size) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], size: [3, 2]}
+
+- func: permute_copy(Tensor self, int[] dims) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], dims: [1, 0]}
+
+- func: unfold_copy(Tensor self, int dimension, int size, int step) -> Tensor
+  test:
+    samples:
+    - {self: [5], dimension: 0, size: 2, step: 1}
+
+- func: select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor
+  dispatch: {CPU: dv_select_scatter_cpu}
+  test:
+    samples:
+    - {self: [2, 3], src: [2], dim: 1, index: -1}
+
+- func: slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor
+  dispatch: {CPU: dv_slice_scatter_cpu}
+  test:
+    samples:
+    - {self: [2, 4], src: [2, 2], dim: 1, start: 1, step: 2}
+
+# ---- Diagonals and triangles ----
+
+- func: diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)
+  dispatch: {CPU: dv_diagonal_cpu}
+  test:
+    samples:
+    - {self: [3, 2, 3], offset: -1, dim1: 2, dim2: 0}
+    - {self: [2, 3], offset: 5}
+
+- func: diagonal_backward(Tensor grad_output, SymInt[] input_sizes, int offset, int dim1, int dim2) -> Tensor
+  dispatch: {CPU: dv_diagonal_backward_cpu}
+  test:
+    samples:
+    - {grad_output: [2], input_sizes: [2, 3], offset: 1, dim1: 0, dim2: 1}
+
+- func: diagonal_copy(Tensor self, int offset=0, int dim1=0, int dim2=1) -> Tensor
+
+- func: diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor
+  dispatch: {CPU: dv_diagonal_scatter_cpu}
+  test:
+    samples:
+    - {self: [2, 3], src: [2], offset: 1}
+
+- func: diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1) -> Tensor
+  test:
+    samples:
+    - {self: [2, 2], offset: -1, dim1: 2, dim2: 0}
+
+- func: diag(Tensor self, int diagonal=0) -> Tensor
+  test:
+    samples:
+    - {self: [2], diagonal: 1}
+    - {self: [2, 3]}
+
+- func: block_diag(Tensor[] tensors) -> Tensor
+  test:
+    samples:
+    - {tensors: [[2, 1], [], [2]]}
+
+- func: tril(Tensor self, SymInt diagonal=0) -> Tensor
+  dispatch: {CPU: dv_tril_cpu}
+
+- func: triu(Tensor self, SymInt diagonal=0) -> Tensor
+  dispatch: {CPU: dv_triu_cpu}
+
+# ---- Reordering, repeating and padding ----
+
+- func: flip(Tensor self, int[] dims) -> Tensor
+  dispatch: {CPU: dv_flip_cpu}
+  test:
+    samples:
+    - {self: [2, 3, 2], dims: [1, -1]}
+
+- func: roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor
+  dispatch: {CPU: dv_roll_cpu}
+  test:
+    samples:
+    - {self: [2, 3], shifts: [2]}
+    - {self: [3, 3], shifts: [-1, 5], dims: [0, 1]}
+
+- func: rot90(Tensor self, int k=1, int[] dims=[0,1]) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3]}
+    - {self: [2, 3], k: 2}
+    - {self: [2, 1, 3], k: -1, dims: [2, 0]}
+
+- func: pixel_shuffle(Tensor self, int upscale_factor) -> Tensor
+  test:
+    samples:
+    - {self: [4, 1, 2], upscale_factor: 2}
+
+- func: pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor
+  test:
+    samples:
+    - {self: [1, 2, 4], downscale_factor: 2}
+
+- func: repeat(Tensor self, SymInt[] repeats) -> Tensor
+  test:
+    samples:
+    - {self: [2, 2], repeats: [2, 1, 2]}
+    - {self: [2], repeats: [0]}
+
+- func: tile(Tensor self, SymInt[] dims) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], dims: [2]}
+
+- func: constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor
+  dispatch: {CPU: dv_constant_pad_nd_cpu}
+  test:
+    samples:
+    - {self: [2, 3], pad: [-1, 2, 1, 0], value: 1.5}
+
+- func: reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor
+  dispatch: {CPU: dv_reflection_pad1d_cpu}
+  test:
+    samples:
+    - {self: [2, 3], padding: [2, 1]}
+
+- func: reflection_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor
+  dispatch: {CPU: dv_reflection_pad1d_backward_cpu}
+  test:
+    samples:
+    - {grad_output: [2, 6], self: [2, 3], padding: [2, 1]}
+
+- func: reflection_pad2d(Tensor self, SymInt[4] padding) -> Tensor
+  dispatch: {CPU: dv_reflection_pad2d_cpu}
+  test:
+    samples:
+    - {self: [1, 2, 3], padding: [-1, 2, 1, 0]}
+
+- func: reflection_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
+  dispatch: {CPU: dv_reflection_pad2d_backward_cpu}
+  test:
+    samples:
+    - {grad_output: [1, 3, 4], self: [1, 2, 3], padding: [-1, 2, 1, 0]}
+
+- func: replication_pad1d(Tensor self, SymInt[2] padding) -> Tensor
+  dispatch: {CPU: dv_replication_pad1d_cpu}
+  test:
+    samples:
+    - {self: [2, 3], padding: [2, 1]}
+
+- func: replication_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor
+  dispatch: {CPU: dv_replication_pad1d_backward_cpu}
+  test:
+    samples:
+    - {grad_output: [2, 6], self: [2, 3], padding: [2, 1]}
+
+- func: replication_pad2d(Tensor self, SymInt[4] padding) -> Tensor
+  dispatch: {CPU: dv_replication_pad2d_cpu}
+  test:
+    samples:
+    - {self: [1, 2, 3], padding: [-1, 2, 1, 0]}
+
+- func: replication_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
+  dispatch: {CPU: dv_replication_pad2d_backward_cpu}
+  test:
+    samples:
+    - {grad_output: [1, 3, 4], self: [1, 2, 3], padding: [-1, 2, 1, 0]}
+
 # ---- Indexing ----
 
 - func: gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
@@ -1409,6 +1649,86 @@
     - {input: [2, 3], weight: [4, 3], bias: [4]}
     - {input: [2, 2, 3], weight: [2, 3], bias: None}
     - {input: [3], weight: [3], bias: []}
+
+- func: bmm(Tensor self, Tensor mat2) -> Tensor
+  dispatch: {CPU: dv_bmm_cpu}
+  dtypes: [floating, integer]
+  test:
+    samples:
+    - {self: [2, 2, 3], mat2: [2, 3, 2]}
+
+- func: baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  dispatch: {CPU: dv_baddbmm_cpu}
+  dtypes: [floating, integer]
+  test:
+    samples:
+    - {self: [2], batch1: [2, 2, 3], batch2: [2, 3, 2], beta: 0.5, alpha: -2}
+
+- func: addbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  test:
+    samples:
+    - {self: [2], batch1: [2, 2, 3], batch2: [2, 3, 2], beta: 0.5, alpha: -2}
+
+- func: mv(Tensor self, Tensor vec) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], vec: [3]}
+
+- func: addmv(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  test:
+    samples:
+    - {self: [2], mat: [2, 3], vec: [3], beta: 0.5, alpha: -2}
+
+- func: dot(Tensor self, Tensor tensor) -> Tensor
+  test:
+    samples:
+    - {self: [3], tensor: [3]}
+
+- func: vdot(Tensor self, Tensor other) -> Tensor
+  test:
+    samples:
+    - {self: [3], other: [3]}
+
+- func: outer(Tensor self, Tensor vec2) -> Tensor
+  test:
+    samples:
+    - {self: [2], vec2: [3]}
+
+- func: addr(Tensor self, Tensor vec1, Tensor vec2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  test:
+    samples:
+    - {self: [3], vec1: [2], vec2: [3], beta: 0.5, alpha: -2}
+    - {self: [2, 3], vec1: [2], vec2: [3], beta: 0}
+
+- func: matmul(Tensor self, Tensor other) -> Tensor
+  test:
+    samples:
+    - {self: [3], other: [3]}
+    - {self: [2, 2, 3], other: [3, 2]}
+    - {self: [3], other: [2, 3, 2]}
+    - {self: [2, 1, 1, 2], other: [3, 2, 2]}
+
+- func: kron(Tensor self, Tensor other) -> Tensor
+  test:
+    samples:
+    - {self: [2], other: [2, 3]}
+
+- func: linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor
+
+- func: tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3, 1], other: [2, 2, 3], dims_self: [1, -1], dims_other: [2, 0]}
+
+- func: _trilinear(Tensor i1, Tensor i2, Tensor i3, int[] expand1, int[] expand2, int[] expand3, int[] sumdim, int unroll_dim=1) -> Tensor
+  test:
+    samples:
+    - {i1: [2, 3], i2: [2, 3, 2], i3: [2, 2], expand1: [1, 3], expand2: [0], expand3: [1, 2], sumdim: [2, 3]}
+
+- func: bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor
+  test:
+    samples:
+    - {input1: [2, 3], input2: [2, 2], weight: [2, 3, 2], bias: [2]}
 
 # ---- Softmax and losses ----
 

@@ -1,6 +1,8 @@
 formula_files = files(
   'activation.dv',
+  'contraction.dv',
   'creation.dv',
+  'diagonal.dv',
   'elementary.dv',
   'imported.dv',
   'index.dv',
@@ -10,9 +12,11 @@ formula_files = files(
   'piecewise.dv',
   'pointwise.dv',
   'reduction.dv',
+  'reorder.dv',
   'scan.dv',
   'shape.dv',
   'softmax.dv',
   'special.dv',
   'statistics.dv',
+  'window.dv',
 )

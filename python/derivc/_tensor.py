@@ -138,7 +138,7 @@ class Tensor:
     __mul__ = __rmul__ = _operator("mul")
     __truediv__ = _operator("div")
     __pow__ = _operator("pow")
-    __matmul__ = _operator("mm")
+    __matmul__ = _operator("matmul")
     __iadd__ = _operator("add_")
     __isub__ = _operator("sub_")
     __imul__ = _operator("mul_")

@@ -1,6 +1,7 @@
 kernel_sources = files(
   'copy.c',
   'creation.c',
+  'diagonal.c',
   'extrema.c',
   'gemm.c',
   'index.c',
@@ -8,7 +9,10 @@ kernel_sources = files(
   'matmul.c',
   'moments.c',
   'nll_loss.c',
+  'pad.c',
   'random.c',
+  'remap.c',
+  'reorder.c',
   'reshape.c',
   'scan.c',
   'slice.c',
@@ -17,6 +21,7 @@ kernel_sources = files(
   'strided.c',
   'sum.c',
   'support.c',
+  'window.c',
 )
 
 kernel_dependencies = [dependency('openblas'), cc.find_library('m', required: false)]

@@ -138,14 +138,27 @@ dv_tensor *dv_t_cpu(dv_scope *scope, dv_tensor *self) {
     return dv_transpose_cpu(scope, self, 0, -1);
 }
 
-dv_tensor *dv_squeeze_cpu(dv_scope *scope, dv_tensor *self, int64_t dim) {
+/* Removes the dimensions of size 1 that are marked, or all of them if `marked` is NULL. */
+static dv_tensor *squeeze(dv_scope *scope, const dv_tensor *self, const bool *marked) {
     dv_geometry view = dv_geometry_of(self);
-    dim = dv_wrap_dim(scope, dim, view.rank);
-    if (dv_failed(scope))
-        return NULL;
-    if (view.rank > 0 && view.sizes[dim] == 1)
-        dv_remove_dimension(&view, dim);
+    for (int64_t dim = view.rank - 1; dim >= 0; dim--)
+        if (view.sizes[dim] == 1 && (!marked || marked[dim]))
+            dv_remove_dimension(&view, dim);
     return dv_view_with_geometry(scope, self, &view);
+}
+
+dv_tensor *dv_squeeze_all_cpu(dv_scope *scope, dv_tensor *self) {
+    return squeeze(scope, self, NULL);
+}
+
+dv_tensor *dv_squeeze_dims_cpu(dv_scope *scope, dv_tensor *self, dv_ints dim) {
+    bool marked[DV_MAX_RANK];
+    return dv_mark_dimensions(scope, dim, dv_rank(self), marked) ? squeeze(scope, self, marked)
+                                                                 : NULL;
+}
+
+dv_tensor *dv_squeeze_cpu(dv_scope *scope, dv_tensor *self, int64_t dim) {
+    return dv_squeeze_dims_cpu(scope, self, DV_INTS(dim));
 }
 
 dv_tensor *dv_unsqueeze_cpu(dv_scope *scope, dv_tensor *self, int64_t dim) {

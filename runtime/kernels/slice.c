@@ -1,4 +1,4 @@
-/* Views of a part of one dimension, and the kernels that put such a part back among zeros. */
+/* Views of a part of one dimension, and the kernels that put such a part back. */
 #include "support.h"
 
 /* Makes `*dim` a dimension that `self` really has. */
@@ -51,27 +51,33 @@ dv_tensor *dv_slice_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, dv_scalar
     return dv_view_with_geometry(scope, self, &view);
 }
 
-/* Copies `values` into `part`, a view of `whole`, and returns `whole`. */
-static dv_tensor *place(dv_scope *scope, dv_tensor *whole, dv_tensor *part, dv_tensor *values) {
-    if (!part || !dv_require_shape(scope, "grad_output", values, dv_shape(part)))
-        return NULL;
-    dv_copy_elements(scope, part, values);
-    return whole;
-}
-
 dv_tensor *dv_select_backward_cpu(dv_scope *scope, dv_tensor *grad_output, dv_ints input_sizes,
                                   int64_t dim, int64_t index) {
     dv_tensor *whole = dv_new_zeroed(scope, dv_dtype_of(grad_output), input_sizes);
-    return whole ? place(scope, whole, dv_select_cpu(scope, whole, dim, index), grad_output) : NULL;
+    dv_tensor *part = whole ? dv_select_cpu(scope, whole, dim, index) : NULL;
+    return dv_overwrite_part(scope, whole, part, "grad_output", grad_output);
 }
 
 dv_tensor *dv_slice_backward_cpu(dv_scope *scope, dv_tensor *grad_output, dv_ints input_sizes,
                                  int64_t dim, int64_t start, int64_t end, int64_t step) {
     dv_tensor *whole = dv_new_zeroed(scope, dv_dtype_of(grad_output), input_sizes);
-    if (!whole)
-        return NULL;
-    dv_tensor *part = dv_slice_cpu(scope, whole, dim, dv_int(start), dv_int(end), step);
-    return place(scope, whole, part, grad_output);
+    dv_tensor *part =
+        whole ? dv_slice_cpu(scope, whole, dim, dv_int(start), dv_int(end), step) : NULL;
+    return dv_overwrite_part(scope, whole, part, "grad_output", grad_output);
+}
+
+dv_tensor *dv_select_scatter_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *src, int64_t dim,
+                                 int64_t index) {
+    dv_tensor *whole = dv_clone_cpu(scope, self);
+    dv_tensor *part = whole ? dv_select_cpu(scope, whole, dim, index) : NULL;
+    return dv_overwrite_part(scope, whole, part, "src", src);
+}
+
+dv_tensor *dv_slice_scatter_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *src, int64_t dim,
+                                dv_scalar start, dv_scalar end, int64_t step) {
+    dv_tensor *whole = dv_clone_cpu(scope, self);
+    dv_tensor *part = whole ? dv_slice_cpu(scope, whole, dim, start, end, step) : NULL;
+    return dv_overwrite_part(scope, whole, part, "src", src);
 }
 
 static bool adds_up_to(dv_ints lengths, int64_t total) {

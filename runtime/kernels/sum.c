@@ -44,20 +44,6 @@ static void sum_middle(dv_tensor *target, const dv_tensor *source, block_shape s
         sum_middle_int64(dv_data(target), dv_data(source), shape);
 }
 
-/* No dimensions means all of them. */
-static bool mark_reduced(dv_scope *scope, dv_ints dims, int64_t rank, bool *reduced) {
-    for (int64_t dim = 0; dim < DV_MAX_RANK; dim++)
-        reduced[dim] = dims.count <= 0;
-    for (int64_t i = 0; i < dims.count; i++) {
-        int64_t dim = dv_wrap_dim(scope, dims.items[i], rank);
-        if (dv_failed(scope) || !DV_REQUIRE(scope, !reduced[dim], "%s names a dimension twice",
-                                            dv_describe_ints(dims).text))
-            return false;
-        reduced[dim] = true;
-    }
-    return true;
-}
-
 /* Sums `source`, which is contiguous and not empty, into a new tensor of `result_shape`. */
 static dv_tensor *sum_stretches(dv_scope *scope, dv_tensor *source, const bool *reduced,
                                 dv_ints result_shape) {
@@ -96,9 +82,10 @@ dv_tensor *dv_sum_dim_cpu(dv_scope *scope, dv_tensor *self, dv_ints dim, bool ke
                           dv_dtype dtype) {
     bool reduced[DV_MAX_RANK];
     dv_geometry result = dv_geometry_of(self);
-    if (!mark_reduced(scope, dim, result.rank, reduced))
+    if (!dv_mark_dimensions(scope, dim, result.rank, reduced))
         return NULL;
     for (int64_t each = result.rank - 1; each >= 0; each--) {
+        reduced[each] = reduced[each] || dim.count <= 0; /* no dimensions means all */
         if (reduced[each] && keepdim)
             result.sizes[each] = 1;
         else if (reduced[each])

@@ -38,6 +38,27 @@ dv_tensor *dv_new_copy(dv_scope *scope, const dv_tensor *source, dv_dtype dtype,
     return dv_failed(scope) ? NULL : copy;
 }
 
+dv_tensor *dv_overwrite_part(dv_scope *scope, dv_tensor *whole, dv_tensor *part, const char *name,
+                             const dv_tensor *values) {
+    if (!part || !dv_require_shape(scope, name, values, dv_shape(part)))
+        return NULL;
+    dv_copy_elements(scope, part, values);
+    return whole;
+}
+
+bool dv_mark_dimensions(dv_scope *scope, dv_ints dims, int64_t rank, bool *marked) {
+    for (int64_t dim = 0; dim < DV_MAX_RANK; dim++)
+        marked[dim] = false;
+    for (int64_t i = 0; i < dims.count; i++) {
+        int64_t dim = dv_wrap_dim(scope, dims.items[i], rank);
+        if (dv_failed(scope) || !DV_REQUIRE(scope, !marked[dim], "%s names a dimension twice",
+                                            dv_describe_ints(dims).text))
+            return false;
+        marked[dim] = true;
+    }
+    return true;
+}
+
 dv_geometry dv_geometry_of(const dv_tensor *tensor) {
     dv_ints shape = dv_shape(tensor), strides = dv_strides(tensor);
     dv_geometry geometry = {.rank = shape.count, .offset = dv_storage_offset(tensor)};

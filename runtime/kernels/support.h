@@ -58,6 +58,14 @@ bool dv_require_rank_fits(dv_scope *scope, int64_t rank);
 /* A contiguous copy, broadcast to `shape`. */
 dv_tensor *dv_new_copy(dv_scope *scope, const dv_tensor *source, dv_dtype dtype, dv_ints shape);
 
+/* Copies `values`, called `name` in messages, into `part`, a view of `whole` of the same shape.
+ * Returns `whole`, or NULL if that fails or `part` is NULL. */
+dv_tensor *dv_overwrite_part(dv_scope *scope, dv_tensor *whole, dv_tensor *part, const char *name,
+                             const dv_tensor *values);
+
+/* Sets DV_MAX_RANK flags to whether `dims` names them. Fails on a bad or repeated dimension. */
+bool dv_mark_dimensions(dv_scope *scope, dv_ints dims, int64_t rank, bool *marked);
+
 /* A tensor's geometry as a value, to edit and then make a view or a shape of. */
 typedef struct {
     int64_t rank;

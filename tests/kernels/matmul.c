@@ -59,7 +59,22 @@ START_TEST(mismatched_operands_are_errors) {
 }
 END_TEST
 
+START_TEST(batches_broadcast_and_may_be_strided) {
+    dv_tensor *rows = dv_transpose(s, counting(DV_SHAPE(1, 2, 2)), 0, 1);
+    EXPECT(dv_matmul(s, rows, counting(DV_SHAPE(1, 2, 2))), "float64[2, 1, 2]", 2, 3, 6, 11);
+    EXPECT(dv_baddbmm(s, VECTOR(1), rows, dv_transpose(s, rows, 1, 2)), "float64[2, 1, 1]", 2, 14);
+    EXPECT(dv_dot(s, INDICES(1, 2), INDICES(3, 4)), "int64[]", 11);
+    EXPECT_ERROR(dv_bmm(s, rows, counting(DV_SHAPE(1, 2, 2))),
+                 "float64[2, 1, 2] by float64[1, 2, 2]");
+    EXPECT_ERROR(dv_matmul(s, rows, rows), "cannot multiply shape [2, 1, 2] by shape [2, 1, 2]");
+    EXPECT_ERROR(dv_outer(s, rows, rows), "needs 1 and 1 dimensions");
+    EXPECT_ERROR(dv_tensordot(s, VECTOR(1, 2), VECTOR(1, 2, 3), DV_INTS(0), DV_INTS(0)),
+                 "sizes 2 and 3");
+}
+END_TEST
+
 void add_matmul_tests(TCase *tests) {
+    tcase_add_test(tests, batches_broadcast_and_may_be_strided);
     tcase_add_loop_test(tests, products_are_the_same_in_every_layout_and_dtype, 0,
                         LAYOUTS * LAYOUTS);
     tcase_add_test(tests, addmm_scales_and_ignores_self_when_beta_is_zero);

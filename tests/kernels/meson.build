@@ -10,6 +10,7 @@ test(
       'matmul.c',
       'pointwise.c',
       'reduction.c',
+      'reorder.c',
       'views.c',
     ),
     dependencies: [derivc_dep, check_dep, cc.find_library('m', required: false)],

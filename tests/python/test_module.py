@@ -64,7 +64,7 @@ class Errors(unittest.TestCase):
 
         def recover(y):
             with self.assertRaisesRegex(derivc.Error, r"mm: .*float64\[2\]"):
-                y @ y
+                y.mm(y)
             return y * y
 
         recover(x)
