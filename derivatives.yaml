@@ -606,8 +606,42 @@
 - name: scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
   self: grad
   index: non_differentiable
-  src: scatter_src_backward(grad, dim, index, src.sizes())
+  src: scatter_src_backward(grad, dim, index, src.sizes(), true)
   result: auto_linear
+
+- name: scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
+  self: grad.scatter(dim, index, 0)
+  index: non_differentiable
+  src: scatter_src_backward(grad, dim, index, src.sizes(), false)
+  result: auto_linear
+
+- name: index_select(Tensor self, int dim, Tensor index) -> Tensor
+  self: index_select_backward(grad, self.sizes(), dim, index)
+  index: non_differentiable
+  result: auto_linear
+
+- name: index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor
+  self: grad
+  index: non_differentiable
+  source: maybe_multiply(grad.index_select(dim, index).view(source.sizes()), alpha.conj())
+  result: auto_linear
+
+- name: index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor
+  self: grad.index_fill(dim, index, 0)
+  index: non_differentiable
+  source: index_copy_source_backward(grad, dim, index).view(source.sizes())
+  result: auto_linear
+
+- name: embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor
+  weight: embedding_backward(grad, indices, weight.size(0), padding_idx, scale_grad_by_freq, sparse)
+  indices: non_differentiable
+  result: weigh_lookups(embedding(weight_t, indices), indices, weight_p.size(0), padding_idx, scale_grad_by_freq)
+
+- name: nonzero(Tensor self) -> Tensor
+  output_differentiability: [False]
+
+- name: _wrap_indices(Tensor index, int size) -> Tensor
+  output_differentiability: [False]
 
 - name: _strided_select(Tensor self, int[] size, int[] stride, int offset) -> Tensor
   self: _strided_add(grad.new_zeros(self.sizes()), grad, size, stride, offset)

@@ -1252,7 +1252,6 @@
 
 - func: gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
   dispatch: {CPU: dv_gather_cpu}
-  dtypes: {index: [int32, int64]}
   test:
     samples:
     - {self: [3, 4], dim: 1, index: "randint(4, [2, 5])"}
@@ -1260,13 +1259,109 @@
 
 - func: scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
   dispatch: {CPU: dv_scatter_add_cpu}
-  dtypes: {index: [int32, int64]}
   test:
     samples:
     - {self: [2, 3], dim: 1, index: "randint(3, [2, 4])", src: [2, 4]}
     - {self: [3, 2], dim: 0, index: "randint(3, [2, 1])", src: [3, 2]}
     - {self: [3], dim: 0, index: "randint(3, [])", src: [2]}
     - {self: [2, 3], dim: 0, index: "randint(2, [0])", src: [2, 3]}
+
+- func: scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
+  c_name: scatter
+  dispatch: {CPU: dv_scatter_cpu}
+  test:
+    samples:
+    - {self: [2, 3], dim: 1, index: "randint(3, [2, 4])", src: [3, 4]}
+    - {self: [2], dim: 0, index: "randint(2, [0])", src: [2]}
+
+- func: scatter.value(Tensor self, int dim, Tensor index, Scalar value) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], dim: 1, index: "randint(3, [2, 1])", value: 1.5}
+
+- func: take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor
+  test:
+    samples:
+    - {self: [1, 3], indices: "randint(-3, 3, [2, 2])", dim: 1}
+    - {self: [2, 3], indices: "randint(6, [2, 2])"}
+
+- func: index_select(Tensor self, int dim, Tensor index) -> Tensor
+  dispatch: {CPU: dv_index_select_cpu}
+  dtypes: {index: [int32, int64]}
+  test:
+    samples:
+    - {self: [2, 3, 2], dim: 1, index: "randint(3, [4])"}
+    - {self: [], dim: 0, index: "randint(1, [1])"}
+
+- func: index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor
+  dispatch: {CPU: dv_index_add_cpu}
+  dtypes: {index: [int32, int64]}
+  test:
+    samples:
+    - {self: [2, 2], dim: -1, index: "randint(2, [3])", source: [2, 3], alpha: -2}
+
+- func: index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor
+  dispatch: {CPU: dv_index_copy_cpu}
+  dtypes: {index: [int32, int64]}
+  test:
+    samples:
+    - {self: [3, 2], dim: 0, index: "randint(2, [3])", source: [3, 2]}
+    - {self: [], dim: 0, index: "randint(1, [1])", source: []}
+
+- func: index_fill.int_Scalar(Tensor self, int dim, Tensor index, Scalar value) -> Tensor
+  c_name: index_fill
+  test:
+    samples:
+    - {self: [2, 3], dim: 1, index: "randint(-3, 0, [2])", value: 1.5}
+
+- func: index.Tensor(Tensor self, Tensor?[] indices) -> Tensor
+  c_name: index
+  test:
+    samples:
+    - {self: [3, 2, 2], indices: "[randint(-3, 3, [2, 1]), randint(2, [2])]"}
+
+- func: index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor
+  test:
+    samples:
+    - {self: [3, 2], indices: "[randint(2, [3])]", values: [3, 2]}
+    - {self: [3, 2], indices: "[arange(3) > 0]", values: [2], accumulate: True}
+
+- func: take(Tensor self, Tensor index) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], index: "randint(-6, 6, [2, 2])"}
+
+- func: put(Tensor self, Tensor index, Tensor source, bool accumulate=False) -> Tensor
+  test:
+    samples:
+    - {self: [2, 2], index: "randint(-2, 2, [2, 2])", source: [4]}
+    - {self: [2], index: "randint(2, [3])", source: [3], accumulate: True}
+
+- func: masked_select(Tensor self, Tensor mask) -> Tensor
+  dtypes: {mask: bool}
+  test:
+    samples:
+    - {self: [2, 3], mask: "arange(3) > 0"}
+
+- func: masked_scatter(Tensor self, Tensor mask, Tensor source) -> Tensor
+  dtypes: {mask: bool}
+  test:
+    samples:
+    - {self: [2, 3], mask: "arange(3) > 0", source: [5]}
+
+- func: embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor
+  test:
+    samples:
+    - {weight: [3, 2], indices: "randint(3, [2, 2])"}
+    - {weight: [3, 2], indices: "randint(2, [3])", padding_idx: 2}
+
+- func: nonzero(Tensor self) -> Tensor
+  dispatch: {CPU: dv_nonzero_cpu}
+
+# Indices into a dimension of that size, with the negative ones counted from its end.
+- func: _wrap_indices(Tensor index, int size) -> Tensor
+  dispatch: {CPU: dv_wrap_indices_cpu}
+  dtypes: [int32, int64]
 
 # The runtime records writes through views with these. `stride` and `offset` address the row-major
 # flattening of `self`, whatever its layout. Only `_strided_replace` refuses elements that overlap.
@@ -1833,5 +1928,8 @@
 - func: fill_.Scalar(Tensor(a!) self, Scalar value) -> Tensor(a!)
 - func: copy_(Tensor(a!) self, Tensor src, bool non_blocking=False) -> Tensor(a!)
 - func: uniform_(Tensor(a!) self, float from=0, float to=1, *, Generator? generator=None) -> Tensor(a!)
+- func: scatter_.src(Tensor(a!) self, int dim, Tensor index, Tensor src) -> Tensor(a!)
+- func: index_add_(Tensor(a!) self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor(a!)
+- func: index_put_(Tensor(a!) self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor(a!)
 - func: scatter_add_(Tensor(a!) self, int dim, Tensor index, Tensor src) -> Tensor(a!)
 - func: addmm_(Tensor(a!) self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor(a!)

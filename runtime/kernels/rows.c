@@ -1,0 +1,42 @@
+/* Moving whole slices of a contiguous tensor. */
+#include "indexing.h"
+#include "support.h"
+
+/* Handles the `count` rows, of `width` elements each, that share their leading coordinates. */
+typedef void block_function(void *table, void *rows, const int64_t *positions, int64_t count,
+                            int64_t width);
+
+#define DEFINE_BLOCK(name, type, statement)                                            \
+    static void name(void *table, void *rows, const int64_t *positions, int64_t count, \
+                     int64_t width) {                                                  \
+        for (int64_t each = 0; each < count; each++) {                                 \
+            type *entry = (type *)table + positions[each] * width;                     \
+            type *row = (type *)rows + each * width;                                   \
+            for (int64_t i = 0; i < width; i++)                                        \
+                statement;                                                             \
+        }                                                                              \
+    }
+#define DEFINE_BLOCKS(enumerator, name, type)           \
+    DEFINE_BLOCK(read_##name, type, row[i] = entry[i])  \
+    DEFINE_BLOCK(write_##name, type, entry[i] = row[i]) \
+    DEFINE_BLOCK(add_##name, type, entry[i] += row[i])
+#define LIST_BLOCKS(enumerator, name, type) \
+    [enumerator] = {[DV_READ] = read_##name, [DV_WRITE] = write_##name, [DV_ADD] = add_##name},
+DV_ADDABLE_DTYPES(DEFINE_BLOCKS)
+static block_function *const block_functions[DV_DTYPE_COUNT][DV_ACCESS_COUNT] = {
+    DV_ADDABLE_DTYPES(LIST_BLOCKS)};
+
+void dv_access_rows(dv_access access, dv_tensor *table, int64_t dim, const int64_t *positions,
+                    dv_tensor *rows) {
+    if (dv_numel(rows) == 0)
+        return;
+    int64_t blocks = 1, count = dv_line_length(rows, dim), length = dv_line_length(table, dim);
+    for (int64_t leading = 0; leading < dim; leading++)
+        blocks *= dv_line_length(rows, leading);
+    int64_t width = dv_numel(rows) / blocks / count;
+    int64_t row_bytes = width * (int64_t)dv_dtype_size(dv_dtype_of(rows));
+    block_function *visit = block_functions[dv_dtype_of(rows)][access];
+    for (int64_t block = 0; block < blocks; block++)
+        visit((char *)dv_data(table) + block * length * row_bytes,
+              (char *)dv_data(rows) + block * count * row_bytes, positions, count, width);
+}
