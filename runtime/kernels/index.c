@@ -44,14 +44,14 @@ static bool require_covers(dv_scope *scope, const char *name, const dv_tensor *t
 static void visit_indices(dv_scope *scope, dv_access access, dv_tensor *indexed, int64_t dim,
                           dv_tensor *index, dv_tensor *in_step) {
     dim = dv_wrap_dim(scope, dim, dv_rank(indexed));
-    if (dv_failed(scope) || dv_numel(index) == 0 ||
-        !(index = dv_checked_indices(scope, index, indexed, dim)))
+    if (dv_failed(scope) || dv_numel(index) == 0)
         return;
     indexed = at_least_one_dimension(scope, indexed);
     index = at_least_one_dimension(scope, index);
     in_step = at_least_one_dimension(scope, in_step);
     if (dv_failed(scope) || !require_covers(scope, "self", indexed, index, dim) ||
-        !require_covers(scope, "src", in_step, index, -1))
+        !require_covers(scope, "src", in_step, index, -1) ||
+        !(index = dv_checked_indices(scope, index, indexed, dim)))
         return;
     line_function *visit = line_functions[dv_dtype_of(indexed)][access];
     dv_iterator line;
