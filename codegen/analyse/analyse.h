@@ -13,6 +13,7 @@ typedef enum {
     ROLE_ONES,
     ROLE_FULL,
     ROLE_NEW_ZEROS, /* zeros of some other shape */
+    ROLE_RANDOM,
 } Role;
 
 typedef struct {

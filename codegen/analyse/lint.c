@@ -23,7 +23,7 @@ static const char *source_names(Arena *arena, const Function *function, int firs
 static void report_nonlinear(Spec *spec, const Formula *formula, Rule rule, const char *sources,
                              Linearity linearity) {
     Span culprit = linearity.culprit->span;
-    bool is_inside = culprit.text == formula->text;
+    bool is_inside = culprit.text == formula_span(formula).text;
     const char *what = format(spec->arena, "'%s'", excerpt(spec->arena, culprit));
     if (!is_inside)
         what = format(spec->arena, "the %s at %s", what,
@@ -31,7 +31,7 @@ static void report_nonlinear(Spec *spec, const Formula *formula, Rule rule, cons
     const char *why = linearity.cause == BECAUSE_OF_PRODUCT         ? "has it in both factors"
                       : linearity.cause == BECAUSE_OF_CONSTANT_TERM ? "brings in a term without it"
                                                                     : "is not linear in it";
-    report(spec->diagnostics, rule, is_inside ? culprit : whole_span(formula->text),
+    report(spec->diagnostics, rule, is_inside ? culprit : formula_span(formula),
            "this formula must be linear in %s, but %s %s", sources, what, why);
 }
 
@@ -63,7 +63,7 @@ static Mask lint_gradient(Spec *spec, const Derivative *derivative, const Formul
                              results[i]);
         else
             report(
-                spec->diagnostics, RULE_GRADIENT_IGNORED, whole_span(formula->text),
+                spec->diagnostics, RULE_GRADIENT_IGNORED, formula_span(formula),
                 "the gradient of '%s' does not depend on %s; multiply by it, or write 'zeros_like'",
                 parameter_of(derivative->op, target)->name,
                 source_names(spec->arena, function, seeds, derivative->outputs));
@@ -90,7 +90,7 @@ static Mask lint_tangent(Spec *spec, const Derivative *derivative, const Formula
 }
 
 static void check_automatic(Spec *spec, Derivative *derivative, const Formula *formula) {
-    Span span = whole_span(formula->text);
+    Span span = formula_span(formula);
     const char *problem = NULL;
     if (derivative->tangents.count > 1 || formula->targets.count > 1)
         problem = "one differentiable output";
@@ -151,12 +151,14 @@ static Mask list_inputs(const Op *op) {
 
 void lint_derivative(Spec *spec, Derivative *derivative) {
     const Op *op = derivative->op;
+    if (derivative->origin == ORIGIN_EXPRESSION)
+        return;
     set_subject(spec, op_name(op), derivative->span);
     Mask live = 0;
     Mask used = derivative->tangents.count ? list_inputs(op) : derivative->inputs;
     EACH(formula, derivative->gradients) {
         const Function *function =
-            formula->function ? without_calls(spec, formula->function, whole_span(formula->text))
+            formula->function ? without_calls(spec, formula->function, formula_span(formula))
                               : NULL;
         live |= function && !derivative->has_mistake
                     ? lint_gradient(spec, derivative, formula, function)
@@ -164,7 +166,7 @@ void lint_derivative(Spec *spec, Derivative *derivative) {
     }
     EACH(formula, derivative->tangents) {
         const Function *function =
-            formula->function ? without_calls(spec, formula->function, whole_span(formula->text))
+            formula->function ? without_calls(spec, formula->function, formula_span(formula))
                               : NULL;
         if (formula->kind != FORMULA_EXPRESSION && !derivative->has_mistake)
             check_automatic(spec, derivative, formula);

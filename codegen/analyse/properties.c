@@ -12,7 +12,9 @@ static const Properties properties[] = {
      "coalesce values deg2rad rad2deg pixel_shuffle pixel_unshuffle broadcast_to _unsafe_view "
      "select_backward slice_backward diagonal_backward unfold_backward threshold_backward "
      "sigmoid_backward tanh_backward scalar_tensor", "0", "", ROLE_NONE},
-    {"to _to_copy clone contiguous alias", "0", "1", ROLE_COPY},
+    {"rand randn randint randperm uniform normal bernoulli dropout native_dropout", NULL, "", ROLE_RANDOM},
+    {"rand_like randn_like", "", "0", ROLE_RANDOM},
+    {"to _to_copy clone contiguous alias detach", "0", "1", ROLE_COPY},
     {"type_as expand_as view_as reshape_as", "0", "1", ROLE_NONE},
     {"handle_r_to_c", "1", "0", ROLE_NONE},
     {"maybe_multiply", "0 1", "", ROLE_NONE},
@@ -27,7 +29,7 @@ static const Properties properties[] = {
     {"full", "1", "", ROLE_NONE},
     {"new_zeros", "", "0", ROLE_NEW_ZEROS},
     {"zeros zero _efficientzerotensor", "", "", ROLE_NEW_ZEROS},
-    {"empty_like rand_like randn_like new_empty new_ones new_full new_empty_strided TensorGeometry "
+    {"empty_like new_empty new_ones new_full new_empty_strided TensorGeometry "
      "to_args_sizes to_args_sizes_symint to_args_scalartypes requires_grad is_sparse is_sparse_csr "
      "is_mkldnn is_nested is_quantized is_cpu is_cuda is_meta is_conj is_neg is_contiguous is_coalesced "
      "sparse_dim dense_dim blocksize element_size itemsize get_device _is_zerotensor", "", "0", ROLE_NONE},

@@ -67,9 +67,6 @@ static void lower_spec(Spec *spec) {
         lower_op(spec, op);
     EACH(derivative, spec->derivatives)
         lower_derivative(spec, derivative);
-    derive_missing_entries(spec);
-    EACH(derivative, spec->derivatives)
-        lint_derivative(spec, derivative);
 }
 
 bool compile_spec(Run *run) {
@@ -88,6 +85,10 @@ bool compile_spec(Run *run) {
     lower_spec(spec);
     if (run->options.import && run->diagnostics.error_count == 0 && !import_entries(run))
         return false;
+    derive_missing_entries(spec);
+    EACH(derivative, spec->derivatives)
+        if (derivative->origin != ORIGIN_IMPORTED)
+            lint_derivative(spec, derivative);
     name_derivatives(spec);
     EACH(op, spec->ops)
         if (op->item && !op->is_internal &&

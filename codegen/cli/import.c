@@ -1,7 +1,6 @@
 /* `gen --import`: someone else's entries in place of ours. Their mistakes are not errors of this
  * run, but reasons to leave an entry out. */
 #include "cli/run.h"
-#include "derive/derive.h"
 #include "lower/lower.h"
 #include "model/load.h"
 
@@ -59,7 +58,7 @@ static const char *try_entry(Spec *spec, Derivative *derivative) {
 
 static void replace(Spec *spec, Derivative *imported) {
     Op *op = imported->op;
-    forget_closure(spec, op);
+
     for (int i = 0; i < spec->derivatives.count; i++) {
         if (spec->derivatives.items[i] == op->derivative) {
             spec->derivatives.items[i] = op->derivative = imported;

@@ -1,10 +1,22 @@
-/* Entries that nobody wrote as such. */
+/* Entries that nobody wrote as such: from a script's closure, and from an elementwise expression.
+ */
 #ifndef DERIVC_DERIVE_DERIVE_H
 #define DERIVC_DERIVE_DERIVE_H
 
 #include "model/spec.h"
 
+/* Adds them to the spec. Written entries must be lowered already, and imported ones in place. */
 void derive_missing_entries(Spec *spec);
-void forget_closure(Spec *spec, Op *op);
+
+/* ---- Shared by the files of this stage ---- */
+
+void derive_from_closure(Spec *spec, Op *op);
+void derive_from_expression(Spec *spec, Op *op);
+
+/* Gives the op an entry with one formula: `gradients`, a function of a Frame with a result for each
+ * of `inputs`. What only one gradient needs is computed only if that one is wanted. NULL, after an
+ * error, if the function is too large. */
+Derivative *add_derived_entry(Spec *spec, Op *op, Span span, const Function *gradients,
+                              Mask inputs);
 
 #endif

@@ -107,6 +107,8 @@ const char *c_constant(Arena *arena, Literal literal, const Type *type) {
 }
 
 const char *c_name(Arena *arena, const Op *op) {
+    if (op->is_internal)
+        return format(arena, "%s_%s", c_name(arena, op->stands_for), strrchr(op_name(op), '.') + 1);
     const Yaml *chosen = op->item ? yaml_get(op->item, "c_name") : NULL;
     if (chosen)
         return chosen->text.chars;

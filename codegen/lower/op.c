@@ -105,7 +105,7 @@ Value *call_with_op_parameters(Lowering *lowering, const Op *op, const Script *s
     Values inputs = {0};
     for (int i = 0; i < op->signature->parameters.count && inputs.count < written.count; i++) {
         const Parameter *next = &written.items[inputs.count];
-        if (!is_placement(parameter_of(op, i)->type) || same(next->name, parameter_of(op, i)->name))
+        if (stands_for_parameter(next, parameter_of(op, i)))
             PUSH(lowering->arena, inputs,
                  convert(&lowering->builder, arguments.items[i], next->type));
     }

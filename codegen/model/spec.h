@@ -218,6 +218,17 @@ static inline bool is_per_item(const Op *op) {
     return starts_with(op->signature->name, "_foreach_");
 }
 
+/* Whether a script's next parameter stands for this one of its op, as it may leave out placements.
+ */
+static inline bool stands_for_parameter(const Parameter *written, const Parameter *declared) {
+    return !is_placement(declared->type) || same(written->name, declared->name);
+}
+
+/* Where a formula stands; one that was derived has only a key. */
+static inline Span formula_span(const Formula *formula) {
+    return formula->text ? whole_span(formula->text) : formula->key;
+}
+
 /* Whether the parameter is a tensor that is restricted to bool. */
 static inline bool is_condition(const Op *op, int index) {
     return op->dtypes && op->dtypes[index] == DTYPES_BOOL;

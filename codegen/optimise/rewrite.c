@@ -222,7 +222,8 @@ static Values rewrite_block(Rewriter *rewriter, const Block *block, Value **map)
             break;
         Values outputs = rewrite_node(rewriter, node, map);
         for (int i = 0; i < outputs.count; i++) {
-            map[node->outputs.items[i]->id] = outputs.items[i];
+            Value **mapped = &map[node->outputs.items[i]->id];
+            *mapped = *mapped ? *mapped : outputs.items[i];
             if (outputs.items[i]->node && !outputs.items[i]->name)
                 outputs.items[i]->name = node->outputs.items[i]->name;
         }

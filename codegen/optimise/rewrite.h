@@ -36,6 +36,7 @@ struct Rewriter {
 
 /* The new function has the name and the parameters of `model`. */
 Rewriter start_rewriter(Spec *spec, const Function *model);
+/* A function may list a node's output among its parameters; the argument then takes its place. */
 Values inline_function(Rewriter *rewriter, const Function *function, Values arguments);
 /* `add_primitive`, folded or shared where that can be. */
 Value *rewrite_primitive(Rewriter *rewriter, Primitive primitive, const char *name,
