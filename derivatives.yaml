@@ -833,11 +833,7 @@
 
 - name: _softmax(Tensor self, int dim, bool half_to_float) -> Tensor
   self: _softmax_backward_data(grad, result, dim, self.scalar_type())
-  result: _weighted_deviations(self_t, result, dim)
-
-- name: _weighted_deviations(Tensor self, Tensor weights, int dim) -> Tensor
-  self: _weighted_deviations(grad, weights, dim)
-  weights: minus_weighted_mean(grad, weights, dim) * minus_weighted_mean(self, weights, dim)
+  result: _softmax_backward_data(self_t, result, dim, result.scalar_type())
 
 # ---- Matrix products ----
 
@@ -867,7 +863,7 @@
 
 - name: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
   self: _log_softmax_backward_data(grad, result, dim, self.scalar_type())
-  result: log_softmax_jvp(self_t, result, dim)
+  result: minus_expectation(self_t, result.exp(), dim)
 
 - name: _log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
   grad_output: grad - (grad * output.exp()).sum({dim}, true)

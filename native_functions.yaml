@@ -618,7 +618,7 @@
 - func: selu(Tensor self) -> Tensor
 
 - func: softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor
-  elementwise: "self * beta > threshold ? self : soft_ramp(self * beta) / beta"
+  elementwise: scaled_soft_ramp(self, beta, threshold)
   dtypes: floating
 
 - func: log_sigmoid(Tensor self) -> Tensor
@@ -1703,22 +1703,11 @@
     - {self: [2, 3], dim: 1}
 
 - func: _softmax(Tensor self, int dim, bool half_to_float) -> Tensor
-  dispatch: {CPU: dv_softmax_cpu}
-  dtypes: floating
   test:
     samples:
     - {self: [2, 3], dim: -1, half_to_float: False}
     - {self: [3, 2], dim: 0, half_to_float: False}
     - {self: [], dim: 0, half_to_float: False}
-
-# weights * (self - its weighted mean). With a softmax as the weights, this applies its Jacobian.
-- func: _weighted_deviations(Tensor self, Tensor weights, int dim) -> Tensor
-  dispatch: {CPU: dv_weighted_deviations_cpu}
-  dtypes: floating
-  test:
-    domain: {weights: [0.1, 1]}
-    samples:
-    - {self: [2, 3], weights: [2, 3], dim: 1}
 
 # ---- Matrix products ----
 

@@ -1,10 +1,10 @@
-/* The softmax, its logarithm, and their gradients. */
+/* The logarithm of the softmax, and its gradient. */
 #include "support.h"
 
 #include <math.h>
 
 /* The operands of a line. In the backward kernel the logits are the normalised ones. */
-enum { RESULT, LOGITS, GRADIENT, WEIGHTS = LOGITS };
+enum { RESULT, LOGITS, GRADIENT };
 
 #define ELEMENT float
 #define EXP expf
@@ -32,31 +32,11 @@ static dv_tensor *map_lines(dv_scope *scope, dv_tensors operands, int64_t dim,
     return result;
 }
 
-static dv_tensor *new_result(dv_scope *scope, const dv_tensor *self, bool half_to_float) {
+dv_tensor *dv_log_softmax_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, bool half_to_float) {
     if (half_to_float)
         return DV_REJECT(scope, "'half_to_float' needs a half-precision tensor, not %s",
                          dv_describe(self).text);
-    return dv_new_tensor(scope, dv_dtype_of(self), dv_shape(self));
-}
-
-dv_tensor *dv_softmax_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, bool half_to_float) {
-    dv_tensor *result = new_result(scope, self, half_to_float);
-    return map_lines(scope, DV_TENSORS(result, self), dim, softmax_line_float32,
-                     softmax_line_float64);
-}
-
-dv_tensor *dv_weighted_deviations_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *weights,
-                                      int64_t dim) {
-    if (!dv_require_shape(scope, "self", self, dv_shape(weights)) ||
-        !dv_require_dtype(scope, "self", self, dv_dtype_of(weights)))
-        return NULL;
-    dv_tensor *result = new_result(scope, self, false);
-    return map_lines(scope, DV_TENSORS(result, weights, self), dim,
-                     weighted_deviations_line_float32, weighted_deviations_line_float64);
-}
-
-dv_tensor *dv_log_softmax_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, bool half_to_float) {
-    dv_tensor *result = new_result(scope, self, half_to_float);
+    dv_tensor *result = dv_new_tensor(scope, dv_dtype_of(self), dv_shape(self));
     return map_lines(scope, DV_TENSORS(result, self), dim, log_softmax_line_float32,
                      log_softmax_line_float64);
 }

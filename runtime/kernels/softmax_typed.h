@@ -1,4 +1,4 @@
-/* Lines of the softmax ops in one C type. softmax.c includes this once per type, with ELEMENT,
+/* Lines of the log-softmax in one C type. softmax.c includes this once per type, with ELEMENT,
  * EXP and TYPED(name) defined. The lines are not empty. */
 
 static int64_t TYPED(largest_position)(const dv_iterator *line, int operand) {
@@ -7,35 +7,6 @@ static int64_t TYPED(largest_position)(const dv_iterator *line, int operand) {
         if (DV_AT(ELEMENT, *line, operand, i) > DV_AT(ELEMENT, *line, operand, position))
             position = i;
     return position;
-}
-
-static void TYPED(softmax_line)(const dv_iterator *line) {
-    ELEMENT largest = DV_AT(ELEMENT, *line, LOGITS, TYPED(largest_position)(line, LOGITS));
-    double total = 0;
-    for (int64_t i = 0; i < line->length; i++) {
-        ELEMENT weight = EXP(DV_AT(ELEMENT, *line, LOGITS, i) - largest);
-        DV_AT(ELEMENT, *line, RESULT, i) = weight;
-        total += weight;
-    }
-    for (int64_t i = 0; i < line->length; i++)
-        DV_AT(ELEMENT, *line, RESULT, i) /= (ELEMENT)total;
-}
-
-/* Measured from the heaviest element, whose own deviation would otherwise be lost where it has
- * nearly all the weight. */
-static void TYPED(weighted_deviations_line)(const dv_iterator *line) {
-    double origin = DV_AT(ELEMENT, *line, GRADIENT, TYPED(largest_position)(line, WEIGHTS));
-    double moment = 0, total = 0;
-    for (int64_t i = 0; i < line->length; i++) {
-        double weight = DV_AT(ELEMENT, *line, WEIGHTS, i);
-        moment += weight * (DV_AT(ELEMENT, *line, GRADIENT, i) - origin);
-        total += weight;
-    }
-    double mean = total == 0 ? 0 : moment / total;
-    for (int64_t i = 0; i < line->length; i++)
-        DV_AT(ELEMENT, *line, RESULT, i) =
-            (ELEMENT)(DV_AT(ELEMENT, *line, WEIGHTS, i) *
-                      (DV_AT(ELEMENT, *line, GRADIENT, i) - origin - mean));
 }
 
 /* The largest element adds exactly 1 to the sum of exponentials. Leaving it out and taking log1p

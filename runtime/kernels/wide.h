@@ -28,11 +28,12 @@ static inline dv_wide dv_widen(double value) {
 }
 
 static inline double dv_wide_to_double(dv_wide number) {
-    const double beyond_any_double = 4096;
-    if (number.exponent == 0)
+    const int64_t beyond_any_double = 1400;
+    if (number.exponent == 0 || number.fraction == 0 || !isfinite(number.fraction))
         return number.fraction;
-    return ldexp(number.fraction,
-                 (int)fmax(-beyond_any_double, fmin((double)number.exponent, beyond_any_double)));
+    if (number.exponent < -beyond_any_double || number.exponent > beyond_any_double)
+        return copysign(number.exponent < 0 ? 0 : INFINITY, number.fraction);
+    return ldexp(number.fraction, (int)number.exponent);
 }
 
 static inline dv_wide dv_wide_product(dv_wide left, dv_wide right) {
