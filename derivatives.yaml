@@ -886,3 +886,90 @@
   weight: not_implemented("weight")
   total_weight: not_implemented("total_weight")
   result: nll_loss_backward(grad_output_t, self, target, weight_p, reduction, ignore_index, total_weight_p)
+
+# ---- Convolution ----
+
+- name: _convolve(Tensor image, Tensor weight, Tensor? bias, int[] shape, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor
+  image: _convolve_to_image(grad, weight.conj(), std::nullopt, image.sizes(), stride, padding, dilation, groups)
+  weight: _convolve_to_weight(grad, image.conj(), weight.sizes(), stride, padding, dilation, groups)
+  bias: channel_totals(grad)
+  result: convolve_tangent(image_p, image_t, weight_p, weight_t, bias_t, shape, stride, padding, dilation, groups)
+
+- name: _convolve_to_image(Tensor output, Tensor weight, Tensor? bias, int[] shape, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor
+  output: _convolve(grad, weight.conj(), std::nullopt, output.sizes(), stride, padding, dilation, groups)
+  weight: _convolve_to_weight(output.conj(), grad, weight.sizes(), stride, padding, dilation, groups)
+  bias: channel_totals(grad)
+
+- name: _convolve_to_weight(Tensor output, Tensor image, int[] shape, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor
+  output: _convolve(image.conj(), grad, std::nullopt, output.sizes(), stride, padding, dilation, groups)
+  image: _convolve_to_image(output.conj(), grad, std::nullopt, image.sizes(), stride, padding, dilation, groups)
+
+- name: _extract_patches(Tensor self, int[] counts, int[] kernel_size, int[] stride, int[] padding, int[] dilation) -> Tensor
+  self: _add_patches(grad, self.sizes(), counts, kernel_size, stride, padding, dilation)
+  result: auto_linear
+
+- name: _add_patches(Tensor self, int[] shape, int[] counts, int[] kernel_size, int[] stride, int[] padding, int[] dilation) -> Tensor
+  self: _extract_patches(grad, counts, kernel_size, stride, padding, dilation)
+  result: auto_linear
+
+# ---- Pooling and upsampling ----
+
+- name: _window_argmax(Tensor self, int[] counts, int[] kernel_size, int[] stride, int[] padding, int[] dilation) -> Tensor
+  output_differentiability: [False]
+
+- name: _adaptive_argmax(Tensor self, int[] counts) -> Tensor
+  output_differentiability: [False]
+
+- name: _average_along(Tensor self, int dim, int length, int count, int kernel_size, int stride, int padding, bool count_include_pad, int? divisor, bool adjoint) -> Tensor
+  self: _average_along(grad, dim, length, count, kernel_size, stride, padding, count_include_pad, divisor, !adjoint)
+  result: auto_linear
+
+- name: _interpolate_along(Tensor self, int dim, int length, int count, str mode, bool align_corners, float scale, bool adjoint) -> Tensor
+  self: _interpolate_along(grad, dim, length, count, mode, align_corners, scale, !adjoint)
+  result: auto_linear
+
+# ---- Normalisation ----
+
+# The Jacobian is symmetric.
+- name: _standardize(Tensor self, float eps, bool centred) -> Tensor
+  self: _standardize_derivative(grad, self, eps, centred)
+  result: _standardize_derivative(self_t, self_p, eps, centred)
+
+- name: _standardize_derivative(Tensor vector, Tensor self, float eps, bool centred) -> Tensor
+  vector: _standardize_derivative(grad, self, eps, centred)
+  self: standardize_curvature(grad, vector, self, eps, centred)
+
+- name: _inverse_deviation(Tensor self, float eps, bool centred) -> Tensor
+  self: -grad * result / self.size(1) * (result * _standardize(self, eps, centred))
+
+# ---- Dropout, gates and attention ----
+
+- name: _prelu_kernel(Tensor self, Tensor weight) -> Tensor
+  self: where(self > 0, grad, _weigh(weight, grad))
+  weight: where(self > 0, 0, grad) * where(self > 0, 0, self)
+
+# ---- Losses ----
+
+- name: _weigh(Tensor weight, Tensor self) -> Tensor
+  weight: _weigh(grad, self)
+  self: _weigh(weight, grad)
+
+- name: _huber(Tensor self, float delta, float divisor) -> Tensor
+  self: grad * (self.clamp(-delta, delta) / divisor)
+
+- name: _relative_entropy(Tensor self, Tensor target) -> Tensor
+  self: -grad * target
+  target: grad * (target.log() - self + 1)
+
+- name: _log_relative_entropy(Tensor self, Tensor target) -> Tensor
+  self: -grad * target.exp()
+  target: grad * (result + target.exp())
+
+- name: _bernoulli_loss(Tensor self, Tensor target) -> Tensor
+  self: grad * bernoulli_slope(self, target)
+  target: grad * bernoulli_target_slope(self)
+
+- name: _logistic_loss(Tensor self, Tensor target, Tensor pos_weight) -> Tensor
+  self: grad * logistic_slope(self, target, pos_weight)
+  target: grad * logistic_target_slope(self, pos_weight)
+  pos_weight: -grad * _weigh(target, log_sigmoid(self))

@@ -1862,6 +1862,437 @@
     - {grad_output: [], self: [3, 4], target: "arange(3)", weight: None, reduction: Reduction.MEAN, ignore_index: 1, total_weight: "scalar_tensor(2, dtype=torch.float64)"}
     - {grad_output: [3], self: [3, 4], target: "randint(4, [3])", weight: [4], reduction: Reduction.NONE, ignore_index: -100, total_weight: []}
 
+# ---- Convolution ----
+
+# Each of these three makes one of the image, the weight and the output, of `shape`, from the others.
+- func: _convolve(Tensor image, Tensor weight, Tensor? bias, int[] shape, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor
+  dispatch: {CPU: dv_convolve_cpu}
+  contiguous: true
+  dtypes: [floating, integer]
+  test:
+    samples:
+    - {image: [2, 2, 5], weight: [4, 1, 2], bias: [4], shape: [2, 4, 3], stride: [2], padding: [1], dilation: [2], groups: 2}
+
+- func: _convolve_to_image(Tensor output, Tensor weight, Tensor? bias, int[] shape, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor
+  dispatch: {CPU: dv_convolve_to_image_cpu}
+  contiguous: true
+  dtypes: [floating, integer]
+  test:
+    samples:
+    - {output: [2, 4, 3], weight: [4, 1, 2], bias: [2], shape: [2, 2, 5], stride: [2], padding: [1], dilation: [2], groups: 2}
+
+- func: _convolve_to_weight(Tensor output, Tensor image, int[] shape, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor
+  dispatch: {CPU: dv_convolve_to_weight_cpu}
+  contiguous: true
+  dtypes: [floating, integer]
+  test:
+    samples:
+    - {output: [2, 4, 3], image: [2, 2, 5], shape: [4, 1, 2], stride: [2], padding: [1], dilation: [2], groups: 2}
+
+- func: convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor
+  test:
+    samples:
+    - {input: [1, 2, 3, 4], weight: [2, 2, 2, 2], bias: [2], stride: [1, 2], padding: [1], dilation: [2, 1], transposed: False, output_padding: [0], groups: 1}
+    - {input: [2, 2, 3], weight: [2, 2, 2], bias: None, stride: [1], padding: [1], dilation: [3], transposed: True, output_padding: [2], groups: 2}
+
+- func: conv1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] dilation=1, SymInt groups=1) -> Tensor
+  test:
+    samples:
+    - {input: [2, 5], weight: [3, 2, 2], bias: [3], stride: [2]}
+    - {input: [0, 2, 5], weight: [3, 2, 2], bias: None}
+
+- func: conv2d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] dilation=1, SymInt groups=1) -> Tensor
+  test:
+    samples:
+    - {input: [1, 2, 3, 3], weight: [2, 1, 2, 2], bias: [2], groups: 2}
+
+- func: conv3d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] dilation=1, SymInt groups=1) -> Tensor
+  test:
+    samples:
+    - {input: [1, 2, 3, 2], weight: [1, 1, 2, 2, 1], bias: None, padding: [1, 0, 0]}
+
+- func: conv_transpose1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] output_padding=0, SymInt groups=1, SymInt[1] dilation=1) -> Tensor
+  test:
+    samples:
+    - {input: [2, 3], weight: [2, 1, 2], bias: [1], stride: [2], output_padding: [1]}
+
+- func: conv_transpose2d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] output_padding=0, SymInt groups=1, SymInt[2] dilation=1) -> Tensor
+  c_name: conv_transpose2d
+  test:
+    samples:
+    - {input: [1, 2, 2, 2], weight: [2, 1, 2, 3], bias: [1], padding: [0, 1]}
+
+- func: conv_transpose3d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] output_padding=0, SymInt groups=1, SymInt[3] dilation=1) -> Tensor
+  c_name: conv_transpose3d
+  test:
+    samples:
+    - {input: [1, 2, 1, 2], weight: [1, 1, 2, 2, 1], bias: None}
+
+# Patches have shape [batch, channels, taps, windows]. `counts` has the windows along each axis.
+- func: _extract_patches(Tensor self, int[] counts, int[] kernel_size, int[] stride, int[] padding, int[] dilation) -> Tensor
+  dispatch: {CPU: dv_extract_patches_cpu}
+  contiguous: true
+  test:
+    samples:
+    - {self: [1, 2, 5], counts: [3], kernel_size: [2], stride: [2], padding: [1], dilation: [2]}
+
+- func: _add_patches(Tensor self, int[] shape, int[] counts, int[] kernel_size, int[] stride, int[] padding, int[] dilation) -> Tensor
+  dispatch: {CPU: dv_add_patches_cpu}
+  contiguous: true
+  test:
+    samples:
+    - {self: [1, 2, 2, 3], shape: [1, 2, 5], counts: [3], kernel_size: [2], stride: [2], padding: [1], dilation: [2]}
+
+- func: im2col(Tensor self, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3, 3], kernel_size: [2, 2], dilation: [1, 2], padding: [0, 1], stride: [1, 2]}
+
+- func: col2im(Tensor self, SymInt[2] output_size, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> Tensor
+  test:
+    samples:
+    - {self: [8, 4], output_size: [3, 3], kernel_size: [2, 2], dilation: [1, 2], padding: [0, 1], stride: [1, 2]}
+
+# ---- Pooling and upsampling ----
+
+# Positions in the flattened planes, with shape [batch, channels, windows].
+- func: _window_argmax(Tensor self, int[] counts, int[] kernel_size, int[] stride, int[] padding, int[] dilation) -> Tensor
+  dispatch: {CPU: dv_window_argmax_cpu}
+  contiguous: true
+
+- func: _adaptive_argmax(Tensor self, int[] counts) -> Tensor
+  dispatch: {CPU: dv_adaptive_argmax_cpu}
+  contiguous: true
+
+- func: max_pool1d_with_indices(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
+  test:
+    samples:
+    - {self: [2, 6], kernel_size: [3], stride: [2], padding: [1], ceil_mode: True}
+
+- func: max_pool2d_with_indices(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
+  test:
+    samples:
+    - {self: [1, 1, 4, 3], kernel_size: [2, 2], stride: [1, 1], dilation: [2, 1]}
+
+- func: max_pool3d_with_indices(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
+  test:
+    samples:
+    - {self: [1, 2, 3, 4], kernel_size: [2, 1, 2]}
+
+- func: max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> Tensor
+  test:
+    samples:
+    - {self: [2, 6], kernel_size: [3], stride: [2], padding: [1], ceil_mode: True}
+
+- func: max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> Tensor
+  test:
+    samples:
+    - {self: [1, 1, 4, 3], kernel_size: [2, 2], stride: [1, 1], dilation: [2, 1]}
+
+- func: max_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> Tensor
+  test:
+    samples:
+    - {self: [1, 2, 3, 4], kernel_size: [2, 1, 2]}
+
+- func: adaptive_max_pool1d(Tensor self, int[1] output_size) -> (Tensor, Tensor)
+  test:
+    samples:
+    - {self: [2, 5], output_size: [3]}
+
+- func: adaptive_max_pool2d(Tensor self, int[2] output_size) -> (Tensor, Tensor)
+  test:
+    samples:
+    - {self: [1, 1, 3, 4], output_size: [4, 2]}
+
+- func: adaptive_max_pool3d(Tensor self, int[3] output_size) -> (Tensor, Tensor)
+  test:
+    samples:
+    - {self: [1, 2, 3, 2], output_size: [1, 2, 2]}
+
+# These two take `dim` from `length` elements to `count`, or back as their own adjoints.
+- func: _average_along(Tensor self, int dim, int length, int count, int kernel_size, int stride, int padding, bool count_include_pad, int? divisor, bool adjoint) -> Tensor
+  dispatch: {CPU: dv_average_along_cpu}
+  contiguous: true
+  dtypes: floating
+  test:
+    samples:
+    - {self: [5, 2], dim: 0, length: 5, count: 3, kernel_size: 3, stride: 2, padding: 1, count_include_pad: False, divisor: None, adjoint: False}
+
+- func: _interpolate_along(Tensor self, int dim, int length, int count, str mode, bool align_corners, float scale, bool adjoint) -> Tensor
+  dispatch: {CPU: dv_interpolate_along_cpu}
+  contiguous: true
+  dtypes: floating
+  test:
+    samples:
+    - {self: [2, 5], dim: 1, length: 3, count: 5, mode: "'cubic'", align_corners: False, scale: 0.0, adjoint: True}
+
+- func: avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, bool ceil_mode=False, bool count_include_pad=True) -> Tensor
+  test:
+    samples:
+    - {self: [2, 6], kernel_size: [3], stride: [2], padding: [1], ceil_mode: True}
+
+- func: avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
+  test:
+    samples:
+    - {self: [1, 1, 4, 3], kernel_size: [3, 2], padding: [1, 1], count_include_pad: False}
+
+- func: avg_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
+  test:
+    samples:
+    - {self: [1, 2, 3, 4], kernel_size: [2, 1, 2], divisor_override: 3}
+
+- func: adaptive_avg_pool1d(Tensor self, int[1] output_size) -> Tensor
+  test:
+    samples:
+    - {self: [2, 5], output_size: [3]}
+
+- func: adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor
+  test:
+    samples:
+    - {self: [1, 1, 3, 4], output_size: [4, 2]}
+    - {self: [2, 2, 3], output_size: [1, 1]}
+
+- func: adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor
+  test:
+    samples:
+    - {self: [1, 2, 3, 2], output_size: [1, 2, 2]}
+
+- func: upsample_nearest1d(Tensor self, SymInt[1] output_size, float? scales=None) -> Tensor
+  test:
+    samples:
+    - {self: [1, 2, 3], output_size: [5]}
+
+- func: upsample_nearest2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor
+  test:
+    samples:
+    - {self: [1, 1, 3, 2], output_size: [2, 5]}
+
+- func: upsample_nearest3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
+  test:
+    samples:
+    - {self: [1, 1, 2, 3, 2], output_size: [3, 2, 2]}
+
+- func: upsample_linear1d(Tensor self, SymInt[1] output_size, bool align_corners, float? scales=None) -> Tensor
+  test:
+    samples:
+    - {self: [1, 2, 3], output_size: [5], align_corners: False, scales: 1.7}
+
+- func: upsample_bilinear2d(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  test:
+    samples:
+    - {self: [1, 1, 3, 2], output_size: [2, 5], align_corners: True}
+
+- func: upsample_trilinear3d(Tensor self, SymInt[3] output_size, bool align_corners, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
+  test:
+    samples:
+    - {self: [1, 1, 2, 3, 2], output_size: [3, 2, 2], align_corners: False}
+
+- func: upsample_bicubic2d(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  test:
+    samples:
+    - {self: [1, 1, 3, 2], output_size: [2, 5], align_corners: False}
+
+# ---- Normalisation ----
+
+# Each row, less its mean if `centred`, over the root of its mean square plus `eps`.
+- func: _standardize(Tensor self, float eps, bool centred) -> Tensor
+  dispatch: {CPU: dv_standardize_cpu}
+  contiguous: true
+  dtypes: floating
+  test:
+    samples:
+    - {self: [2, 4], eps: 0.1, centred: True}
+    - {self: [2, 3], eps: 0.1, centred: False}
+
+- func: _standardize_derivative(Tensor vector, Tensor self, float eps, bool centred) -> Tensor
+  dispatch: {CPU: dv_standardize_derivative_cpu}
+  contiguous: true
+  dtypes: floating
+  test:
+    samples:
+    - {vector: [2, 4], self: [2, 4], eps: 0.1, centred: True}
+    - {vector: [2, 3], self: [2, 3], eps: 0.1, centred: False}
+
+# The factor that `_standardize` gives each row, as a column.
+- func: _inverse_deviation(Tensor self, float eps, bool centred) -> Tensor
+  dispatch: {CPU: dv_inverse_deviation_cpu}
+  contiguous: true
+  dtypes: floating
+  test:
+    samples:
+    - {self: [2, 4], eps: 0.1, centred: True}
+    - {self: [2, 3], eps: 0.1, centred: False}
+
+- func: layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor
+  test:
+    samples:
+    - {input: [2, 4], normalized_shape: [4], weight: [4], bias: [4]}
+    - {input: [2, 2, 2], normalized_shape: [2, 2], weight: None, bias: [2, 2]}
+
+- func: native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float eps) -> (Tensor, Tensor, Tensor)
+  test:
+    samples:
+    - {input: [2, 4], normalized_shape: [4], weight: [4], bias: None, eps: 0.1}
+
+- func: rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor
+  test:
+    samples:
+    - {input: [2, 4], normalized_shape: [4], weight: [4]}
+
+- func: group_norm(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enabled=True) -> Tensor
+  test:
+    samples:
+    - {input: [2, 4, 2], num_groups: 2, weight: [4], bias: [4]}
+
+- func: _normalize_channels(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float eps) -> (Tensor output, Tensor mean, Tensor inverse_deviation, Tensor variance)
+  test:
+    samples:
+    - {input: [3, 2, 2], weight: [2], bias: [2], running_mean: None, running_var: None, training: True, eps: 0.1}
+
+- func: native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+  dispatch: {CompositeImplicitAutograd: dv_native_batch_norm_composite}
+  test:
+    domain: {running_var: [0.5, 2]}
+    samples:
+    - {input: [3, 2, 2], weight: [2], bias: [2], running_mean: None, running_var: None, training: True, momentum: 0.1, eps: 0.1}
+    - {input: [3, 2], weight: None, bias: [2], running_mean: [2], running_var: [2], training: False, momentum: 0.1, eps: 0.1}
+
+- func: batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps, bool cudnn_enabled) -> Tensor
+  test:
+    samples:
+    - {input: [3, 2, 2], weight: [2], bias: [2], running_mean: None, running_var: None, training: True, momentum: 0.1, eps: 0.1, cudnn_enabled: False}
+
+- func: cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor
+  test:
+    samples:
+    - {x1: [2, 3], x2: [1, 3]}
+
+# ---- Dropout, gates and attention ----
+
+- func: native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)
+  test:
+    samples:
+    - {input: [3, 4], p: 0.4, train: None}
+    - {input: [3], p: 1.0, train: True}
+
+- func: dropout(Tensor input, float p, bool train) -> Tensor
+  test:
+    samples:
+    - {input: [3, 4], p: 0.4, train: True}
+    - {input: [3], p: 0.4, train: False}
+
+- func: glu(Tensor self, int dim=-1) -> Tensor
+  test:
+    samples:
+    - {self: [2, 4]}
+
+- func: _prelu_kernel(Tensor self, Tensor weight) -> Tensor
+  elementwise: "self > 0 ? self : weighed(weight, self)"
+  dtypes: floating
+
+- func: prelu(Tensor self, Tensor weight) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3, 2], weight: [3]}
+    - {self: [], weight: [1]}
+
+- func: scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor
+  test:
+    samples:
+    - {query: [2, 3], key: [3, 3], value: [3, 2], attn_mask: [2, 3]}
+    - {query: [4, 2, 2], key: [2, 3, 2], value: [2, 3, 1], attn_mask: None, is_causal: True, enable_gqa: True}
+    - {query: [3, 2], key: [3, 2], value: [3, 2], attn_mask: "arange(3) < arange(3).unsqueeze(1)", dropout_p: 0.3}
+
+# ---- Losses ----
+
+- func: _weigh(Tensor weight, Tensor self) -> Tensor
+  elementwise: weighed(weight, self)
+  dtypes: [floating, integer, bool]
+
+- func: mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
+
+- func: l1_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
+
+- func: _huber(Tensor self, float delta, float divisor) -> Tensor
+  elementwise: huber_penalty(abs(self), delta, divisor)
+  dtypes: floating
+  test:
+    samples:
+    - {self: [2, 3], delta: 0.8, divisor: 1.5}
+
+- func: huber_loss(Tensor self, Tensor target, int reduction=Mean, float delta=1.0) -> Tensor
+
+- func: smooth_l1_loss(Tensor self, Tensor target, int reduction=Mean, float beta=1.0) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], target: [3], reduction: Reduction.NONE, beta: 0.5}
+    - {self: [2, 3], target: [2, 3], beta: 0.0}
+
+- func: _relative_entropy(Tensor self, Tensor target) -> Tensor
+  elementwise: "target == 0 ? 0 : target * (log(target) - self)"
+  dtypes: floating
+  test:
+    domain: {target: [0.1, 0.9]}
+
+- func: _log_relative_entropy(Tensor self, Tensor target) -> Tensor
+  elementwise: "target == -INFINITY ? 0 : exp(target) * (target - self)"
+  dtypes: floating
+
+- func: kl_div(Tensor self, Tensor target, int reduction=Mean, *, bool log_target=False) -> Tensor
+  test:
+    domain: {target: [0.1, 0.9]}
+    samples:
+    - {self: [2, 3], target: [2, 3]}
+    - {self: [2, 3], target: [3], reduction: Reduction.SUM, log_target: True}
+
+- func: _bernoulli_loss(Tensor self, Tensor target) -> Tensor
+  elementwise: bernoulli_penalty(self, target)
+  dtypes: floating
+  test:
+    domain: [0.1, 0.9]
+
+- func: binary_cross_entropy(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean) -> Tensor
+  test:
+    domain: [0.1, 0.9]
+    samples:
+    - {self: [2, 3], target: [2, 3], weight: [3]}
+
+- func: soft_margin_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
+
+- func: _logistic_loss(Tensor self, Tensor target, Tensor pos_weight) -> Tensor
+  elementwise: logistic_penalty(self, target, pos_weight)
+  dtypes: floating
+
+- func: binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, Tensor? pos_weight=None, int reduction=Mean) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], target: [2, 3], weight: None, pos_weight: None}
+    - {self: [2, 3], target: [2, 3], weight: [2, 1], pos_weight: [3], reduction: Reduction.NONE}
+
+- func: nll_loss_nd(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3, 2], target: "randint(3, [2, 2])", weight: None, reduction: Reduction.NONE}
+
+- func: cross_entropy_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100, float label_smoothing=0.0) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3, 2], target: "randint(3, [2, 2])", weight: None}
+    - {self: [3, 4], target: "arange(3)", weight: None, ignore_index: 1, label_smoothing: 0.2}
+    - {self: [2, 3, 2], target: [2, 3, 2], weight: [3], label_smoothing: 0.2}
+
+- func: _integers(int[] values) -> Tensor
+  dispatch: {CPU: dv_integers_cpu}
+
+- func: _ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, bool zero_infinity=False) -> (Tensor, Tensor)
+
+- func: ctc_loss.IntList(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor
+  c_name: ctc_loss
+  test:
+    samples:
+    - {log_probs: [5, 2, 3], targets: "randint(1, 3, [2, 2])", input_lengths: [5, 3], target_lengths: [2, 1]}
+    - {log_probs: [2, 2, 3], targets: "randint(1, 3, [4])", input_lengths: [2, 2], target_lengths: [3, 1], zero_infinity: True}
+
 # ---- In-place forms ----
 
 - func: add_.Tensor(Tensor(a!) self, Tensor other, *, Scalar alpha=1) -> Tensor(a!)

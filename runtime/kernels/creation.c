@@ -87,3 +87,7 @@ dv_tensor *dv_arange_cpu(dv_scope *scope, dv_scalar start, dv_scalar end, dv_sca
     dtype = dv_dtype_or(dtype, integral ? DV_INT64 : DV_FLOAT32);
     return range ? dv_packed(scope, range, dtype) : NULL;
 }
+
+dv_tensor *dv_integers_cpu(dv_scope *scope, dv_ints values) {
+    return dv_from_i64(scope, values.items, DV_SHAPE(values.count));
+}

@@ -1,4 +1,6 @@
 kernel_sources = files(
+  'batch_norm.c',
+  'convolution.c',
   'copy.c',
   'creation.c',
   'diagonal.c',
@@ -11,20 +13,25 @@ kernel_sources = files(
   'moments.c',
   'nll_loss.c',
   'pad.c',
+  'patches.c',
   'positions.c',
   'random.c',
   'remap.c',
   'reorder.c',
+  'resample.c',
   'reshape.c',
   'rows.c',
   'scan.c',
   'slice.c',
   'softmax.c',
   'sort.c',
+  'standardize.c',
   'strided.c',
   'sum.c',
   'support.c',
   'window.c',
+  'window_argmax.c',
+  'windows.c',
 )
 
 kernel_dependencies = [dependency('openblas'), cc.find_library('m', required: false)]

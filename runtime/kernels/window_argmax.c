@@ -1,0 +1,113 @@
+/* Where the largest element of each window lies. Max pooling gathers from there. */
+#include "support.h"
+#include "windows.h"
+
+#include <math.h>
+
+/* The pixels of one window along one axis, as offsets in a plane. There is at least one. */
+typedef struct {
+    int64_t first, end, step;
+} span;
+
+/* Searches a row of windows. The first of equals wins, and NaN is above every number. */
+typedef void row_function(const void *plane, span depth, span height, const span *widths,
+                          int64_t count, int64_t *positions);
+
+/* The winner is picked by arithmetic, because a branch on random data is mispredicted. */
+#define DEFINE_ROW(enumerator, name, type)                                                   \
+    static void row_##name(const void *plane, span depth, span height, const span *widths,   \
+                           int64_t count, int64_t *positions) {                              \
+        const type *values = plane;                                                          \
+        for (int64_t i = 0; i < count; i++) {                                                \
+            span width = widths[i];                                                          \
+            int64_t best = depth.first + height.first + width.first;                         \
+            for (int64_t z = depth.first; z < depth.end; z += depth.step)                    \
+                for (int64_t y = z + height.first; y < z + height.end; y += height.step)     \
+                    for (int64_t x = y + width.first; x < y + width.end; x += width.step) {  \
+                        type largest = values[best];                                         \
+                        bool wins = !(values[x] <= largest) & !isnan((double)largest);       \
+                        best += (x - best) & -(int64_t)wins;                                 \
+                    }                                                                        \
+            positions[i] = best;                                                             \
+        }                                                                                    \
+    }
+#define LIST_ROW(enumerator, name, type) [enumerator] = row_##name,
+DV_ORDERED_DTYPES(DEFINE_ROW)
+static row_function *const search_row[DV_DTYPE_COUNT] = {DV_ORDERED_DTYPES(LIST_ROW)};
+
+/* The positions along the axis, which are an empty span if the window has only padding. */
+typedef span span_function(const dv_window_axis *axis, int64_t window);
+
+static span sliding_span(const dv_window_axis *axis, int64_t window) {
+    dv_range taps = dv_taps_inside(axis, window);
+    int64_t first = dv_tap_position(axis, window, taps.first);
+    if (taps.end - taps.first <= 1)
+        return (span){first, first + taps.end - taps.first, 1};
+    return (span){first, dv_tap_position(axis, window, taps.end - 1) + 1, axis->dilation};
+}
+
+static span adaptive_span(const dv_window_axis *axis, int64_t window) {
+    dv_range positions = dv_adaptive_window(axis->length, axis->count, window);
+    return (span){positions.first, positions.end, 1};
+}
+
+static bool list_spans(dv_scope *scope, const dv_windows *windows, span_function *span_of,
+                       const span *table[DV_WINDOW_AXES]) {
+    int64_t pitch = 1;
+    for (int index = DV_WINDOW_AXES - 1; index >= 0; index--) {
+        const dv_window_axis *axis = &windows->axes[index];
+        span *spans = dv_scratch(scope, axis->count, sizeof *spans);
+        if (dv_failed(scope))
+            return false;
+        for (int64_t window = 0; window < axis->count; window++) {
+            span along = span_of(axis, window);
+            if (!DV_REQUIRE(scope, along.first < along.end, "a window holds no element"))
+                return false;
+            spans[window] = (span){along.first * pitch, along.end * pitch, along.step * pitch};
+        }
+        table[index] = spans;
+        pitch *= axis->length;
+    }
+    return true;
+}
+
+/* `self` is contiguous, and `lists` lacks only its sizes. */
+static dv_tensor *search(dv_scope *scope, const dv_tensor *self, dv_window_lists lists,
+                         span_function *span_of) {
+    dv_windows windows;
+    lists.length = dv_spatial_sizes(dv_shape(self));
+    if (!dv_require_ordered(scope, self) || !dv_read_windows(scope, lists, &windows))
+        return NULL;
+    const int64_t *sizes = dv_shape(self).items;
+    dv_tensor *result = dv_new_tensor(scope, DV_INT64, DV_SHAPE(sizes[0], sizes[1], windows.count));
+    const span *table[DV_WINDOW_AXES];
+    if (dv_numel(result) == 0 || !list_spans(scope, &windows, span_of, table))
+        return result;
+
+    row_function *row = search_row[dv_dtype_of(self)];
+    int64_t plane_bytes = windows.pixels * (int64_t)dv_dtype_size(dv_dtype_of(self));
+    int64_t width = windows.axes[DV_WIDTH].count;
+    int64_t *positions = dv_data(result);
+    for (int64_t index = 0; index < sizes[0] * sizes[1]; index++) {
+        const char *plane = (const char *)dv_data(self) + index * plane_bytes;
+        for (int64_t z = 0; z < windows.axes[DV_DEPTH].count; z++)
+            for (int64_t y = 0; y < windows.axes[DV_HEIGHT].count; y++, positions += width)
+                row(plane, table[DV_DEPTH][z], table[DV_HEIGHT][y], table[DV_WIDTH], width,
+                    positions);
+    }
+    return result;
+}
+
+dv_tensor *dv_window_argmax_cpu(dv_scope *scope, dv_tensor *self, dv_ints counts,
+                                dv_ints kernel_size, dv_ints stride, dv_ints padding,
+                                dv_ints dilation) {
+    dv_window_lists lists = {DV_EMPTY(dv_ints), counts, kernel_size, stride, padding, dilation};
+    return search(scope, self, lists, sliding_span);
+}
+
+dv_tensor *dv_adaptive_argmax_cpu(dv_scope *scope, dv_tensor *self, dv_ints counts) {
+    /* Adaptive windows depend only on the lengths and the counts. */
+    dv_ints unused = {(const int64_t[DV_WINDOW_AXES]){1, 1, 1}, counts.count};
+    dv_window_lists lists = {DV_EMPTY(dv_ints), counts, unused, unused, unused, unused};
+    return search(scope, self, lists, adaptive_span);
+}
