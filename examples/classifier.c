@@ -1,11 +1,7 @@
 /* Trains a small network to tell three interleaved spirals apart.
  *
  * Usage: classifier [STEPS] */
-#include <derivc/derivc.h>
-
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "example.h"
 
 enum { CLASSES = 3, WIDTH = 32, LAYERS = 3, BATCH = 128, TEST_POINTS = 1000, REPORTS = 10 };
 static const double learning_rate = 0.05, momentum = 0.9, pi = 3.14159265358979323846;
@@ -81,38 +77,23 @@ static void train_step(dv_scope *parent, const network *model) {
 static void report(dv_scope *parent, const network *model, batch test, long step) {
     dv_scope *s = dv_scope_open(parent);
     dv_set_grad_enabled(s, false);
-    dv_tensor *scores = log_probabilities(s, model, test.points);
-    dv_tensor *right = dv_eq(s, dv_argmax_with(s, scores, 1, false), test.labels);
-    double loss, accuracy;
-    if (dv_item(s, dv_nll_loss(s, scores, test.labels), &loss) == DV_OK &&
-        dv_item(s, dv_mean_with(s, right, DV_FLOAT64), &accuracy) == DV_OK)
-        printf("step %5ld   loss %.4f   accuracy %5.1f%%   %.*s\n", step, loss, 100 * accuracy,
-               (int)(30 * accuracy), "##############################");
+    print_scores(s, step, log_probabilities(s, model, test.points), test.labels);
     dv_scope_close(s);
 }
 
 int main(int argc, char **argv) {
-    char *rest = "";
-    long steps = argc > 1 ? strtol(argv[1], &rest, 10) : 300;
-    if (argc > 2 || *rest || steps < 1) {
-        fprintf(stderr, "usage: %s [STEPS]\n", argv[0]);
-        return 2;
-    }
+    long steps = count_argument(argc, argv, 1, 300);
+    if (steps == 0)
+        return usage(argv[0], "[STEPS]");
 
     dv_scope *s = dv_scope_open(NULL);
     network model = new_network(s);
     batch test = draw_spirals(s, TEST_POINTS);
     report(s, &model, test, 0);
-    long interval = (steps - 1) / REPORTS + 1;
     for (long step = 1; step <= steps && dv_scope_status(s) == DV_OK; step++) {
         train_step(s, &model);
-        if (step % interval == 0 || step == steps)
+        if (is_report_due(step, steps, REPORTS))
             report(s, &model, test, step);
     }
-
-    bool failed = dv_scope_status(s) != DV_OK;
-    if (failed)
-        fprintf(stderr, "%s\n", dv_scope_error(s));
-    dv_scope_close(s);
-    return failed;
+    return finish(s);
 }

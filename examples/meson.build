@@ -1,5 +1,8 @@
-classifier = executable(
-  'classifier',
-  'classifier.c',
-  dependencies: [derivc_dep, cc.find_library('m', required: false)],
-)
+examples = []
+foreach name : ['classifier', 'convnet', 'rotation', 'transformer']
+  examples += executable(
+    name,
+    name + '.c',
+    dependencies: [derivc_dep, cc.find_library('m', required: false)],
+  )
+endforeach

@@ -3,6 +3,7 @@ check_dep = dependency('check', required: false, disabler: true)
 if get_option('runtime')
   subdir('runtime')
   subdir('kernels')
+  subdir('nn')
   subdir('gradients')
   subdir('python')
 endif

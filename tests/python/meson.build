@@ -39,7 +39,7 @@ foreach name : ['awkward_inputs', 'examples', 'module', 'new_op', 'values']
     args: ['-m', 'unittest', 'test_' + name],
     workdir: meson.current_source_dir(),
     env: python_environment,
-    depends: [libderivc_shared, classifier, readme_example],
+    depends: [libderivc_shared, examples, readme_example],
     suite: 'python',
     timeout: 300,
   )

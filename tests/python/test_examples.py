@@ -1,10 +1,18 @@
 """The examples do what the README says."""
 
+import os
 import re
 import sys
+import tempfile
 import unittest
 
 from project import BUILD, SOURCE, output_of, run
+
+EXAMPLES = BUILD / "examples"
+
+
+def numbers(pattern, text):
+    return [float(found) for found in re.findall(pattern, text)]
 
 
 def first_block(document, language):
@@ -12,15 +20,41 @@ def first_block(document, language):
 
 
 class Examples(unittest.TestCase):
-    def test_the_classifier_learns(self):
-        progress = output_of(BUILD / "examples/classifier", 200)
-        accuracies = [float(found) for found in re.findall(r"([\d.]+)%", progress)]
-        self.assertEqual(len(accuracies), 11)
-        self.assertLess(accuracies[0], 60)
-        self.assertGreater(accuracies[-1], 95)
+    def test_the_classifiers_learn(self):
+        for name in ("classifier", "convnet"):
+            with self.subTest(name):
+                accuracies = numbers(r"([\d.]+)%", output_of(EXAMPLES / name, 100))
+                self.assertEqual(len(accuracies), 11)
+                self.assertLess(accuracies[0], 60)
+                self.assertGreater(accuracies[-1], 95)
 
-    def test_the_classifier_refuses_a_bad_step_count(self):
-        self.assertEqual(run(BUILD / "examples/classifier", "many").returncode, 2)
+    def test_the_transformer_learns_to_recite(self):
+        sentence = "the quick brown fox jumps over the lazy dog. "
+        with tempfile.NamedTemporaryFile("w") as text:
+            print(sentence * 3, end="", file=text, flush=True)
+            progress = output_of(EXAMPLES / "transformer", text.name, 60)
+        losses = numbers(r"loss ([\d.]+)", progress)
+        self.assertGreater(losses[0], 3)
+        self.assertLess(losses[-1], 0.2)
+        self.assertIn(sentence, progress.split("----")[-1])
+
+    def test_the_transformer_refuses_a_file_with_no_text(self):
+        for path, reason in ((SOURCE / "missing", "No such file"), (os.devnull, "too short")):
+            done = run(EXAMPLES / "transformer", path)
+            self.assertEqual(done.returncode, 2)
+            self.assertIn(reason, done.stderr)
+
+    def test_the_rotation_is_found_from_zero(self):
+        lines = output_of(EXAMPLES / "rotation", 1000).splitlines()
+        truth, start, *steps = (numbers(r"-?\d+\.\d+", line) for line in lines)
+        self.assertEqual(start[:3], [0, 0, 0])
+        self.assertLess(len(steps), 10)
+        for found, expected in zip(steps[-1], truth):
+            self.assertAlmostEqual(found, expected, delta=0.002)
+
+    def test_a_bad_count_is_refused(self):
+        for name, *rest in (["classifier"], ["convnet"], ["rotation"], ["transformer", __file__]):
+            self.assertEqual(run(EXAMPLES / name, *rest, "many").returncode, 2)
 
     def test_the_c_example_prints_what_its_comment_says(self):
         promised = re.search(r"/\* prints (.*) \*/", first_block("README.md", "c"))[1]
