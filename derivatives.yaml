@@ -970,6 +970,6 @@
   target: grad * bernoulli_target_slope(self)
 
 - name: _logistic_loss(Tensor self, Tensor target, Tensor pos_weight) -> Tensor
-  self: grad * logistic_slope(self, target, pos_weight)
-  target: grad * logistic_target_slope(self, pos_weight)
+  self: grad * logistic_loss_slope(self, target, pos_weight)
+  target: grad * logistic_loss_target_slope(self, pos_weight)
   pos_weight: -grad * _weigh(target, log_sigmoid(self))

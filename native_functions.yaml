@@ -2284,7 +2284,11 @@
 - func: _integers(int[] values) -> Tensor
   dispatch: {CPU: dv_integers_cpu}
 
+# Any label puts -inf in the second result, so the samples with labels are those of `ctc_loss`.
 - func: _ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, bool zero_infinity=False) -> (Tensor, Tensor)
+  test:
+    samples:
+    - {log_probs: [3, 1, 2], targets: "randint(2, [1, 1])", input_lengths: [3], target_lengths: [0]}
 
 - func: ctc_loss.IntList(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor
   c_name: ctc_loss
