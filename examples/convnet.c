@@ -50,7 +50,8 @@ static void add_layers(dv_scope *s, network *model) {
         model->convolutions[stage] =
             add_layer(s, &model->parameters, DV_SHAPE(channels[stage + 1], channels[stage], 3, 3));
     int64_t side = SIDE >> STAGES;
-    model->head = add_layer(s, &model->parameters, DV_SHAPE(CLASSES, channels[STAGES] * side * side));
+    model->head =
+        add_layer(s, &model->parameters, DV_SHAPE(CLASSES, channels[STAGES] * side * side));
 }
 
 static dv_tensor *log_probabilities(dv_scope *s, const network *model, dv_tensor *x) {

@@ -41,7 +41,8 @@ static dv_tensor *transposed_jacobian(dv_scope *s, dv_tensor *rotation, clouds d
     return dv_stack(s, (dv_tensors){rows, AXES});
 }
 
-/* Cramer's rule for a symmetric 3×3 matrix: a row of cofactors is the cross product of the others. */
+/* Cramer's rule for a symmetric 3×3 matrix: a row of cofactors is the cross product of the others.
+ */
 static dv_tensor *solve(dv_scope *s, dv_tensor *matrix, dv_tensor *right_side) {
     dv_tensor *cofactors = dv_linalg_cross(s, dv_roll_with(s, matrix, DV_INTS(-1), DV_INTS(0)),
                                            dv_roll_with(s, matrix, DV_INTS(-2), DV_INTS(0)));

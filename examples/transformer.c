@@ -127,7 +127,8 @@ static dv_tensor *excerpt_loss(dv_scope *s, const network *model, const corpus *
     }
     dv_ints shape = DV_SHAPE(BATCH, CONTEXT);
     dv_tensor *logits = predict(s, model, dv_from_data(s, DV_INT64, inputs, shape), CONTEXT);
-    return dv_cross_entropy_loss(s, logits, dv_flatten(s, dv_from_data(s, DV_INT64, successors, shape)));
+    return dv_cross_entropy_loss(s, logits,
+                                 dv_flatten(s, dv_from_data(s, DV_INT64, successors, shape)));
 }
 
 /* The largest of the logits plus Gumbel noise is a draw from their softmax. */

@@ -7,11 +7,12 @@
 #include <limits.h>
 
 /* Any two of the three give the third. All are contiguous. */
-typedef struct {
-    dv_tensor *image;  /* [batch, groups * inputs, lengths...] */
-    dv_tensor *weight; /* [groups * outputs, inputs, kernel sizes...] */
-    dv_tensor *output; /* [batch, groups * outputs, window counts...] */
-} operands;
+typedef enum {
+    IMAGE,  /* [batch, groups * inputs, lengths...] */
+    WEIGHT, /* [groups * outputs, inputs, kernel sizes...] */
+    OUTPUT, /* [batch, groups * outputs, window counts...] */
+    OPERANDS
+} operand;
 
 typedef struct {
     dv_ints stride, padding, dilation;
@@ -67,23 +68,27 @@ static bool is_split_evenly(int64_t total, int64_t groups, int64_t each) {
     return total % groups == 0 && total / groups == each;
 }
 
-static bool check_operands(dv_scope *scope, operands tensors, options how, dv_windows *windows) {
-    dv_ints image = dv_shape(tensors.image), weight = dv_shape(tensors.weight),
-            output = dv_shape(tensors.output);
-    dv_window_lists lists = {dv_spatial_sizes(image), dv_spatial_sizes(output),
-                             dv_spatial_sizes(weight), how.stride, how.padding, how.dilation};
+static bool check_shapes(dv_scope *scope, const dv_ints shapes[OPERANDS], options how,
+                         dv_windows *windows) {
+    dv_window_lists lists = {
+        .length = dv_spatial_sizes(shapes[IMAGE]),
+        .count = dv_spatial_sizes(shapes[OUTPUT]),
+        .kernel = dv_spatial_sizes(shapes[WEIGHT]),
+        .stride = how.stride,
+        .padding = how.padding,
+        .dilation = how.dilation,
+    };
     if (!dv_read_windows(scope, lists, windows))
         return false;
-    bool matches = how.groups > 0 && is_split_evenly(image.items[1], how.groups, weight.items[1]) &&
-                   weight.items[0] % how.groups == 0 && output.items[0] == image.items[0] &&
-                   output.items[1] == weight.items[0];
+    const int64_t *image = shapes[IMAGE].items, *weight = shapes[WEIGHT].items,
+                  *output = shapes[OUTPUT].items;
+    bool matches = how.groups > 0 && is_split_evenly(image[1], how.groups, weight[1]) &&
+                   weight[0] % how.groups == 0 && output[0] == image[0] && output[1] == weight[0];
     return DV_REQUIRE(scope, matches,
-                      "a weight %s in %" PRId64 " groups does not take the channels of %s to "
-                      "those of %s",
-                      dv_describe(tensors.weight).text, how.groups, dv_describe(tensors.image).text,
-                      dv_describe(tensors.output).text) &&
-           dv_require_dtype(scope, "weight", tensors.weight, dv_dtype_of(tensors.image)) &&
-           dv_require_dtype(scope, "output", tensors.output, dv_dtype_of(tensors.image));
+                      "a weight of shape %s in %" PRId64 " groups does not take the channels of "
+                      "%s to those of %s",
+                      dv_describe_ints(shapes[WEIGHT]).text, how.groups,
+                      dv_describe_ints(shapes[IMAGE]).text, dv_describe_ints(shapes[OUTPUT]).text);
 }
 
 static void *block_at(const dv_tensor *tensor, int64_t index, int64_t block_size) {
@@ -91,39 +96,39 @@ static void *block_at(const dv_tensor *tensor, int64_t index, int64_t block_size
     return (char *)dv_data(tensor) + index * block_size * element_size;
 }
 
-/* Adds to the operand that `add` writes. An operand is NULL if it could not be made. */
-static void convolve(dv_scope *scope, operands tensors, options how, share_function *add) {
-    share part = {.dtype = dv_dtype_of(tensors.image)};
-    if (dv_failed(scope) || !check_operands(scope, tensors, how, &part.windows) ||
-        dv_numel(tensors.image) == 0 || dv_numel(tensors.output) == 0)
-        return;
-    part.inputs = dv_shape(tensors.weight).items[1];
-    int64_t outputs = dv_shape(tensors.weight).items[0] / how.groups;
-    int64_t depth = part.inputs * part.windows.taps, count = part.windows.count;
+static void add_shares(dv_scope *scope, dv_tensor *const tensors[OPERANDS], dv_windows windows,
+                       int64_t groups, share_function *add) {
+    int64_t inputs = dv_shape(tensors[WEIGHT]).items[1];
+    int64_t outputs = dv_shape(tensors[WEIGHT]).items[0] / groups;
+    int64_t depth = inputs * windows.taps, count = windows.count;
     if (outputs > INT_MAX || depth > INT_MAX || count > INT_MAX) {
         dv_fail(scope, DV_ERROR_UNSUPPORTED, "the weight or the output is too large for BLAS");
         return;
     }
-    dv_tensor *patches = dv_new_zeroed(scope, part.dtype, DV_SHAPE(depth, count));
+    dv_tensor *patches = dv_new_zeroed(scope, dv_dtype_of(tensors[IMAGE]), DV_SHAPE(depth, count));
     if (!patches)
         return;
-    part.patches = dv_matrix_of(patches);
-    part.weight = row_major(outputs, depth);
-    part.output = row_major(outputs, count);
-    for (int64_t i = 0, shares = dv_shape(tensors.image).items[0] * how.groups; i < shares; i++) {
-        part.image = block_at(tensors.image, i, part.inputs * part.windows.pixels);
-        part.weight.data = block_at(tensors.weight, i % how.groups, outputs * depth);
-        part.output.data = block_at(tensors.output, i, outputs * count);
+    share part = {
+        .windows = windows,
+        .dtype = dv_dtype_of(patches),
+        .inputs = inputs,
+        .weight = row_major(outputs, depth),
+        .output = row_major(outputs, count),
+        .patches = dv_matrix_of(patches),
+    };
+    for (int64_t i = 0, shares = dv_shape(tensors[IMAGE]).items[0] * groups; i < shares; i++) {
+        part.image = block_at(tensors[IMAGE], i, inputs * windows.pixels);
+        part.weight.data = block_at(tensors[WEIGHT], i % groups, outputs * depth);
+        part.output.data = block_at(tensors[OUTPUT], i, outputs * count);
         add(&part);
     }
 }
 
 /* A tensor of `shape` in which each channel holds its bias. */
 static dv_tensor *new_biased(dv_scope *scope, dv_tensor *bias, dv_dtype dtype, dv_ints shape) {
-    if (bias == DV_NONE || shape.count < 2)
+    if (bias == DV_NONE)
         return dv_new_zeroed(scope, dtype, shape);
-    if (!dv_require_rank_fits(scope, shape.count) ||
-        !dv_require_shape(scope, "bias", bias, DV_SHAPE(shape.items[1])) ||
+    if (!dv_require_shape(scope, "bias", bias, DV_SHAPE(shape.items[1])) ||
         !dv_require_dtype(scope, "bias", bias, dtype))
         return NULL;
     dv_geometry column = dv_geometry_of(bias);
@@ -133,29 +138,43 @@ static dv_tensor *new_biased(dv_scope *scope, dv_tensor *bias, dv_dtype dtype, d
     return view ? dv_new_copy(scope, view, dtype, shape) : NULL;
 }
 
+/* Makes the `wanted` one of `tensors`, which starts as its bias or DV_NONE. */
+static dv_tensor *convolve(dv_scope *scope, dv_tensor *tensors[OPERANDS], operand wanted,
+                           dv_ints shape, options how) {
+    static share_function *const add_to[OPERANDS] = {add_to_image, add_to_weight, add_to_output};
+    dv_ints shapes[OPERANDS];
+    for (operand each = IMAGE; each < OPERANDS; each++)
+        shapes[each] = each == wanted ? shape : dv_shape(tensors[each]);
+    const dv_tensor *first = tensors[(wanted + 1) % OPERANDS];
+    const dv_tensor *second = tensors[(wanted + 2) % OPERANDS];
+    dv_windows windows;
+    if (!check_shapes(scope, shapes, how, &windows) ||
+        !DV_REQUIRE(scope, dv_dtype_of(first) == dv_dtype_of(second), "%s and %s differ in dtype",
+                    dv_describe(first).text, dv_describe(second).text))
+        return NULL;
+    tensors[wanted] = new_biased(scope, tensors[wanted], dv_dtype_of(first), shape);
+    if (tensors[wanted] && dv_numel(tensors[IMAGE]) > 0 && dv_numel(tensors[OUTPUT]) > 0)
+        add_shares(scope, tensors, windows, how.groups, add_to[wanted]);
+    return tensors[wanted];
+}
+
 dv_tensor *dv_convolve_cpu(dv_scope *scope, dv_tensor *image, dv_tensor *weight, dv_tensor *bias,
                            dv_ints shape, dv_ints stride, dv_ints padding, dv_ints dilation,
                            int64_t groups) {
-    dv_tensor *output = new_biased(scope, bias, dv_dtype_of(image), shape);
-    convolve(scope, (operands){image, weight, output}, (options){stride, padding, dilation, groups},
-             add_to_output);
-    return output;
+    return convolve(scope, (dv_tensor *[]){image, weight, bias}, OUTPUT, shape,
+                    (options){stride, padding, dilation, groups});
 }
 
 dv_tensor *dv_convolve_to_image_cpu(dv_scope *scope, dv_tensor *output, dv_tensor *weight,
                                     dv_tensor *bias, dv_ints shape, dv_ints stride, dv_ints padding,
                                     dv_ints dilation, int64_t groups) {
-    dv_tensor *image = new_biased(scope, bias, dv_dtype_of(output), shape);
-    convolve(scope, (operands){image, weight, output}, (options){stride, padding, dilation, groups},
-             add_to_image);
-    return image;
+    return convolve(scope, (dv_tensor *[]){bias, weight, output}, IMAGE, shape,
+                    (options){stride, padding, dilation, groups});
 }
 
 dv_tensor *dv_convolve_to_weight_cpu(dv_scope *scope, dv_tensor *output, dv_tensor *image,
                                      dv_ints shape, dv_ints stride, dv_ints padding,
                                      dv_ints dilation, int64_t groups) {
-    dv_tensor *weight = dv_new_zeroed(scope, dv_dtype_of(image), shape);
-    convolve(scope, (operands){image, weight, output}, (options){stride, padding, dilation, groups},
-             add_to_weight);
-    return weight;
+    return convolve(scope, (dv_tensor *[]){image, DV_NONE, output}, WEIGHT, shape,
+                    (options){stride, padding, dilation, groups});
 }

@@ -16,32 +16,32 @@ typedef void block_function(char *image, char *patches, const block *shape);
 enum { LANES = 4 };
 
 /* The loop over LANES has a constant length, so compilers turn it into vector code. */
-#define DEFINE_BLOCKS(enumerator, name, type)                                              \
-    static void extract_##name(char *image, char *patches, const block *shape) {           \
-        for (int64_t row = 0; row < shape->rows; row++) {                                  \
-            const type *from = (type *)image + row * shape->image_row_step;                \
-            type *to = (type *)patches + row * shape->patch_row_step;                      \
-            if (shape->image_step == 1)                                                    \
-                memcpy(to, from, (size_t)shape->length * sizeof *to);                      \
-            else                                                                           \
-                for (int64_t i = 0; i < shape->length; i++)                                \
-                    to[i] = from[i * shape->image_step];                                   \
-        }                                                                                  \
-    }                                                                                      \
-    static inline void add_run_##name(type *restrict to, const type *restrict from,        \
-                                      int64_t length, int64_t step) {                      \
-        int64_t i = 0;                                                                     \
-        for (; step == 1 && i + LANES <= length; i += LANES)                               \
-            for (int lane = 0; lane < LANES; lane++)                                       \
-                to[i + lane] += from[i + lane];                                            \
-        for (; i < length; i++)                                                            \
-            to[i * step] += from[i];                                                       \
-    }                                                                                      \
-    static void add_##name(char *image, char *patches, const block *shape) {               \
-        for (int64_t row = 0; row < shape->rows; row++)                                    \
-            add_run_##name((type *)image + row * shape->image_row_step,                    \
-                           (type *)patches + row * shape->patch_row_step, shape->length,   \
-                           shape->image_step);                                             \
+#define DEFINE_BLOCKS(enumerator, name, type)                                            \
+    static void extract_##name(char *image, char *patches, const block *shape) {         \
+        for (int64_t row = 0; row < shape->rows; row++) {                                \
+            const type *from = (type *)image + row * shape->image_row_step;              \
+            type *to = (type *)patches + row * shape->patch_row_step;                    \
+            if (shape->image_step == 1)                                                  \
+                memcpy(to, from, (size_t)shape->length * sizeof *to);                    \
+            else                                                                         \
+                for (int64_t i = 0; i < shape->length; i++)                              \
+                    to[i] = from[i * shape->image_step];                                 \
+        }                                                                                \
+    }                                                                                    \
+    static inline void add_run_##name(type *restrict to, const type *restrict from,      \
+                                      int64_t length, int64_t step) {                    \
+        int64_t i = 0;                                                                   \
+        for (; step == 1 && i + LANES <= length; i += LANES)                             \
+            for (int lane = 0; lane < LANES; lane++)                                     \
+                to[i + lane] += from[i + lane];                                          \
+        for (; i < length; i++)                                                          \
+            to[i * step] += from[i];                                                     \
+    }                                                                                    \
+    static void add_##name(char *image, char *patches, const block *shape) {             \
+        for (int64_t row = 0; row < shape->rows; row++)                                  \
+            add_run_##name((type *)image + row * shape->image_row_step,                  \
+                           (type *)patches + row * shape->patch_row_step, shape->length, \
+                           shape->image_step);                                           \
     }
 #define LIST_EXTRACT(enumerator, name, type) [enumerator] = extract_##name,
 #define LIST_ADD(enumerator, name, type) [enumerator] = add_##name,
@@ -112,7 +112,8 @@ dv_tensor *dv_extract_patches_cpu(dv_scope *scope, dv_tensor *self, dv_ints coun
                                   dv_ints kernel_size, dv_ints stride, dv_ints padding,
                                   dv_ints dilation) {
     dv_ints shape = dv_shape(self);
-    dv_window_lists lists = {dv_spatial_sizes(shape), counts, kernel_size, stride, padding, dilation};
+    dv_window_lists lists = {
+        dv_spatial_sizes(shape), counts, kernel_size, stride, padding, dilation};
     dv_windows windows;
     if (!dv_read_windows(scope, lists, &windows))
         return NULL;
@@ -128,7 +129,8 @@ dv_tensor *dv_extract_patches_cpu(dv_scope *scope, dv_tensor *self, dv_ints coun
 dv_tensor *dv_add_patches_cpu(dv_scope *scope, dv_tensor *self, dv_ints shape, dv_ints counts,
                               dv_ints kernel_size, dv_ints stride, dv_ints padding,
                               dv_ints dilation) {
-    dv_window_lists lists = {dv_spatial_sizes(shape), counts, kernel_size, stride, padding, dilation};
+    dv_window_lists lists = {
+        dv_spatial_sizes(shape), counts, kernel_size, stride, padding, dilation};
     dv_windows windows;
     if (!dv_read_windows(scope, lists, &windows) ||
         !dv_require_shape(scope, "self", self,

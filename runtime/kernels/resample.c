@@ -38,18 +38,18 @@ static void add_average(line_map *map, int64_t output, dv_range inputs, int64_t 
 typedef void block_function(const line_map *map, const void *source, int64_t width, double *sums,
                             void *target, int64_t size);
 
-#define DEFINE_BLOCK(enumerator, name, type)                                                       \
-    static void map_##name(const line_map *map, const void *source, int64_t width, double *sums,   \
-                           void *target, int64_t size) {                                           \
-        memset(sums, 0, (size_t)size * sizeof *sums);                                              \
-        for (const term *each = map->terms; each < map->terms + map->term_count; each++) {         \
-            const type *from = (const type *)source + each->input * width;                         \
-            double *to = sums + each->output * width, weight = each->weight;                       \
-            for (int64_t i = 0; i < width; i++)                                                    \
-                to[i] += weight * from[i];                                                         \
-        }                                                                                          \
-        for (int64_t i = 0; i < size; i++)                                                         \
-            ((type *)target)[i] = (type)sums[i];                                                   \
+#define DEFINE_BLOCK(enumerator, name, type)                                                     \
+    static void map_##name(const line_map *map, const void *source, int64_t width, double *sums, \
+                           void *target, int64_t size) {                                         \
+        memset(sums, 0, (size_t)size * sizeof *sums);                                            \
+        for (const term *each = map->terms; each < map->terms + map->term_count; each++) {       \
+            const type *from = (const type *)source + each->input * width;                       \
+            double *to = sums + each->output * width, weight = each->weight;                     \
+            for (int64_t i = 0; i < width; i++)                                                  \
+                to[i] += weight * from[i];                                                       \
+        }                                                                                        \
+        for (int64_t i = 0; i < size; i++)                                                       \
+            ((type *)target)[i] = (type)sums[i];                                                 \
     }
 #define LIST_BLOCK(enumerator, name, type) [enumerator] = map_##name,
 DV_FLOATING_DTYPES(DEFINE_BLOCK)
@@ -154,8 +154,8 @@ static double centre_of(const dv_window_axis *axis, int64_t output, const sampli
     if (how->aligns_corners)
         return output == 0 ? 0 : (double)(output * (axis->length - 1)) / (double)(axis->count - 1);
     double centre = (double)output + 0.5;
-    centre = how->scale > 0 ? centre / how->scale
-                            : centre * (double)axis->length / (double)axis->count;
+    centre =
+        how->scale > 0 ? centre / how->scale : centre * (double)axis->length / (double)axis->count;
     return fmin(centre - 0.5, (double)axis->length + 1);
 }
 

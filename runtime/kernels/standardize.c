@@ -7,16 +7,16 @@
 /* Loops over LANES have a constant length, so compilers turn them into vector code. */
 enum { LANES = 8, DOT_BLOCK = 256 };
 
-#define FOR_EACH_INDEX(index, count, statement)                  \
-    do {                                                         \
-        int64_t start = 0;                                       \
-        for (; start + LANES <= (count); start += LANES)         \
+#define FOR_EACH_INDEX(index, count, statement)                                \
+    do {                                                                       \
+        int64_t start = 0;                                                     \
+        for (; start + LANES <= (count); start += LANES)                       \
             _Pragma("GCC unroll 8") for (int lane = 0; lane < LANES; lane++) { \
-                int64_t index = start + lane;                    \
-                statement;                                       \
-            }                                                    \
-        for (int64_t index = start; index < (count); index++)    \
-            statement;                                           \
+                int64_t index = start + lane;                                  \
+                statement;                                                     \
+            }                                                                  \
+        for (int64_t index = start; index < (count); index++)                  \
+            statement;                                                         \
     } while (0)
 
 typedef struct {
@@ -162,7 +162,8 @@ dv_tensor *dv_inverse_deviation_cpu(dv_scope *scope, dv_tensor *self, double eps
     rows work;
     if (!open_rows(scope, self, eps, centred, &work))
         return NULL;
-    dv_tensor *result = dv_new_zeroed(scope, dv_dtype_of(self), DV_SHAPE(dv_shape(self).items[0], 1));
+    dv_tensor *result =
+        dv_new_zeroed(scope, dv_dtype_of(self), DV_SHAPE(dv_shape(self).items[0], 1));
     for (int64_t row = 0; result && row < work.count; row++) {
         move_to_row(&work, row);
         store_row(result, row, &(double){1}, inverse_deviation(&work));
@@ -174,7 +175,8 @@ dv_tensor *dv_inverse_deviation_cpu(dv_scope *scope, dv_tensor *self, double eps
 static double remove_row(const rows *work, double *vector) {
     if (work->is_centred)
         remove_mean(vector, work->length);
-    double multiple = work->squares > 0 ? dot(vector, work->values, work->length) / work->squares : 0;
+    double multiple =
+        work->squares > 0 ? dot(vector, work->values, work->length) / work->squares : 0;
     add_multiple(vector, work->values, -multiple, work->length);
     return multiple;
 }

@@ -14,22 +14,22 @@ typedef void row_function(const void *plane, span depth, span height, const span
                           int64_t count, int64_t *positions);
 
 /* The winner is picked by arithmetic, because a branch on random data is mispredicted. */
-#define DEFINE_ROW(enumerator, name, type)                                                   \
-    static void row_##name(const void *plane, span depth, span height, const span *widths,   \
-                           int64_t count, int64_t *positions) {                              \
-        const type *values = plane;                                                          \
-        for (int64_t i = 0; i < count; i++) {                                                \
-            span width = widths[i];                                                          \
-            int64_t best = depth.first + height.first + width.first;                         \
-            for (int64_t z = depth.first; z < depth.end; z += depth.step)                    \
-                for (int64_t y = z + height.first; y < z + height.end; y += height.step)     \
-                    for (int64_t x = y + width.first; x < y + width.end; x += width.step) {  \
-                        type largest = values[best];                                         \
-                        bool wins = !(values[x] <= largest) & !isnan((double)largest);       \
-                        best += (x - best) & -(int64_t)wins;                                 \
-                    }                                                                        \
-            positions[i] = best;                                                             \
-        }                                                                                    \
+#define DEFINE_ROW(enumerator, name, type)                                                  \
+    static void row_##name(const void *plane, span depth, span height, const span *widths,  \
+                           int64_t count, int64_t *positions) {                             \
+        const type *values = plane;                                                         \
+        for (int64_t i = 0; i < count; i++) {                                               \
+            span width = widths[i];                                                         \
+            int64_t best = depth.first + height.first + width.first;                        \
+            for (int64_t z = depth.first; z < depth.end; z += depth.step)                   \
+                for (int64_t y = z + height.first; y < z + height.end; y += height.step)    \
+                    for (int64_t x = y + width.first; x < y + width.end; x += width.step) { \
+                        type largest = values[best];                                        \
+                        bool wins = !(values[x] <= largest) & !isnan((double)largest);      \
+                        best += (x - best) & -(int64_t)wins;                                \
+                    }                                                                       \
+            positions[i] = best;                                                            \
+        }                                                                                   \
     }
 #define LIST_ROW(enumerator, name, type) [enumerator] = row_##name,
 DV_ORDERED_DTYPES(DEFINE_ROW)

@@ -33,7 +33,8 @@ START_TEST(overlapping_patches_add_up) {
     dv_ints kernel = DV_INTS(1, 2), one = DV_INTS(1), zero = DV_INTS(0);
     dv_tensor *columns = dv_im2col(s, counting(DV_SHAPE(1, 1, 3)), kernel, one, zero, one);
     EXPECT(columns, "float64[2, 2]", 0, 1, 1, 2);
-    EXPECT(dv_col2im(s, columns, DV_INTS(1, 3), kernel, one, zero, one), "float64[1, 1, 3]", 0, 2, 2);
+    EXPECT(dv_col2im(s, columns, DV_INTS(1, 3), kernel, one, zero, one), "float64[1, 1, 3]", 0, 2,
+           2);
     EXPECT_ERROR(dv_col2im(s, columns, DV_INTS(1, 4), kernel, one, zero, one), "does not hold");
 }
 END_TEST
@@ -47,8 +48,9 @@ START_TEST(bad_convolutions_are_errors) {
     EXPECT_ERROR(convolve(x, weight, 1, 0, 1, 0), "0 groups");
     EXPECT_ERROR(convolve(x, weight, 1, 0, 1, 2), "does not take the channels");
     EXPECT_ERROR(convolve(x, weight, INT64_MAX, 0, 1, 1), "a stride must be between");
-    EXPECT_ERROR(convolve(x, weight, 1, INT64_MAX, 1, 1), "overflow");
-    EXPECT_ERROR(dv_conv1d(s, x, dv_to(s, weight, DV_FLOAT32)), "'weight' must be float64");
+    EXPECT_ERROR(convolve(x, weight, 1, INT64_MAX, 1, 1), "with padding");
+    EXPECT_ERROR(convolve(x, weight, 1, INT32_MAX, 1, 1), "an output size must be between");
+    EXPECT_ERROR(dv_conv1d(s, x, dv_to(s, weight, DV_FLOAT32)), "differ in dtype");
     EXPECT_ERROR(dv_conv2d(s, x, weight), "does not match");
     EXPECT_ERROR(dv_conv1d_with(s, x, weight, VECTOR(1), one, one, one, 1), "'bias' must have");
     EXPECT_ERROR(dv_conv_transpose1d_with(s, x, weight, DV_NONE, one, one, one, 1, one),

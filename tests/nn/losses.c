@@ -58,8 +58,8 @@ static dv_tensor *spell(dv_tensor *frames, dv_tensor *target, int64_t frame_coun
 START_TEST(ctc_sums_the_paths_that_are_possible) {
     dv_tensor *even = VARIABLE(-log(2), -log(2), -log(2), -log(2));
     EXPECT(spell(even, INDICES(1), 2), "float64[]", -log(0.75));
-    EXPECT(gradient_of(spell(even, INDICES(1), 2), even), "float64[4]", -1.0 / 3, -2.0 / 3, -1.0 / 3,
-           -2.0 / 3);
+    EXPECT(gradient_of(spell(even, INDICES(1), 2), even), "float64[4]", -1.0 / 3, -2.0 / 3,
+           -1.0 / 3, -2.0 / 3);
     EXPECT(spell(even, dv_narrow(s, INDICES(1), 0, 0, 0), 2), "float64[]", log(4));
     EXPECT(spell(even, INDICES(1, 1), 2), "float64[]", INFINITY);
     EXPECT(gradient_of(spell(even, INDICES(1, 1), 2), even), "float64[4]", 0, 0, 0, 0);

@@ -17,7 +17,8 @@ START_TEST(the_squares_may_overflow_or_underflow) {
         EXPECT(gradient_of_first(result, x), "float64[3]", slope, -2 * slope, slope);
     }
     EXPECT(normalize(VECTOR(-1e308, 1e308), 1), "float64[2]", -1, 1);
-    EXPECT(dv_rms_norm(s, dv_to(s, VECTOR(3e25, -3e25), DV_FLOAT32), DV_SHAPE(2)), "float32[2]", 1, -1);
+    EXPECT(dv_rms_norm(s, dv_to(s, VECTOR(3e25, -3e25), DV_FLOAT32), DV_SHAPE(2)), "float32[2]", 1,
+           -1);
 }
 END_TEST
 
@@ -54,7 +55,8 @@ START_TEST(cosine_similarity_takes_any_length) {
     dv_tensor *cosine = dv_cosine_similarity_with(s, x, VECTOR(2, 0), 0, 1e-8);
     EXPECT(cosine, "float64[]", 0.6);
     EXPECT(gradient_of(cosine, x), "float64[2]", 1.28e-201, -0.96e-201);
-    EXPECT(gradient_of(dv_cosine_similarity_with(s, zero, x, 0, 0.5), zero), "float64[2]", 1.2, 1.6);
+    EXPECT(gradient_of(dv_cosine_similarity_with(s, zero, x, 0, 0.5), zero), "float64[2]", 1.2,
+           1.6);
 }
 END_TEST
 

@@ -11,17 +11,18 @@ END_TEST
 
 START_TEST(a_maximum_of_several_windows_gets_all_their_gradients) {
     dv_tensor *x = VARIABLE(1, 5, 2);
-    EXPECT(gradient_of(dv_adaptive_max_pool1d(s, SIGNAL(x), DV_INTS(2)).result0, x), "float64[3]", 0,
-           2, 0);
+    EXPECT(gradient_of(dv_adaptive_max_pool1d(s, SIGNAL(x), DV_INTS(2)).result0, x), "float64[3]",
+           0, 2, 0);
 }
 END_TEST
 
 START_TEST(averages_count_padding_but_not_the_overhang) {
     dv_tensor *x = SIGNAL(VECTOR(3, 6, 9, 12));
     dv_ints kernel = DV_INTS(3), stride = DV_INTS(2), padding = DV_INTS(1);
-    EXPECT(dv_avg_pool1d_with(s, x, kernel, stride, padding, true, true), "float64[1, 1, 3]", 3, 9, 6);
-    EXPECT(dv_avg_pool1d_with(s, x, kernel, stride, padding, true, false), "float64[1, 1, 3]", 4.5, 9,
-           12);
+    EXPECT(dv_avg_pool1d_with(s, x, kernel, stride, padding, true, true), "float64[1, 1, 3]", 3, 9,
+           6);
+    EXPECT(dv_avg_pool1d_with(s, x, kernel, stride, padding, true, false), "float64[1, 1, 3]", 4.5,
+           9, 12);
     EXPECT(dv_avg_pool1d(s, SIGNAL(VECTOR(1e308, 1e308)), DV_INTS(2)), "float64[1, 1, 1]", 1e308);
 }
 END_TEST
