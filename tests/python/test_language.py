@@ -1,0 +1,59 @@
+"""Compiles the ops in language/, which use each part of the spec's languages, and runs them."""
+
+import json
+import tempfile
+import unittest
+from pathlib import Path
+
+from project import BUILD, output_of
+from trial import GRADIENT_TESTS, Trial
+
+LANGUAGE = Path(__file__).resolve().parent / "language"
+
+
+class Language(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        folder = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(folder.cleanup)
+        cls.trial = Trial(
+            Path(folder.name),
+            (LANGUAGE / "ops.yaml").read_text(),
+            script=(LANGUAGE / "scripts.dv").read_text(),
+            select="^trial_",
+        )
+
+    def derivc(self, *command):
+        folder = self.trial.folder
+        spec = ["derivatives.yaml", "native_functions.yaml", *sorted(folder.glob("formulas/*.dv"))]
+        return output_of(BUILD / "codegen/derivc", *command, *spec, cwd=folder)
+
+    def test_every_op_passes_its_generated_gradient_test(self):
+        registry = (self.trial.generated / "op_tests.c").read_text()
+        lines = (LANGUAGE / "ops.yaml").read_text().splitlines()
+        names = {line.split()[2].split("(")[0] for line in lines if "(Tensor" in line[:40]}
+        self.assertGreater(len(names), 15)
+        self.assertNotIn("dv_op_cumsum", registry)
+        output_of(self.trial.link(GRADIENT_TESTS), *sorted(names))
+
+    def test_values(self):
+        self.trial.run_python(LANGUAGE / "check_values.py")
+
+    def test_a_closure_saves_only_what_it_reads(self):
+        entries = json.loads(self.derivc("dump", "--json"))["entries"]
+        backward = {entry["op"]: entry["backward"] for entry in entries}
+        self.assertEqual(backward["trial_logistic"][0]["saved_tensors"], ["growth", "result"])
+        shifted = backward["trial_logistic.shifted"][0]
+        self.assertEqual(shifted["saved_tensors"], ["result"])
+        self.assertEqual(shifted["saved_metadata"], ["self", "shift"])
+
+    def test_derived_gradients_are_fused(self):
+        for op in ("trial_softsign", "trial_guarded", "trial_polar", "trial_mode", "trial_hypot"):
+            self.assertIn("one fused loop", self.derivc("explain", op))
+
+    def test_the_ir_shows_a_closure_before_and_after_lifting(self):
+        text = self.derivc("dump", "--ir")
+        before, after = text.split("# trial_hypot: before lifting")[1].split("after lifting")[:2]
+        self.assertIn("closure trial_hypot.backward(%grad_output", before)
+        self.assertNotIn("closure trial_hypot", after)
+        self.assertRegex(text, r"function trial_hypot.backward\(%self.*%other.*%result.*%grad_output")
