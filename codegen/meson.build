@@ -73,6 +73,7 @@ codegen_sources = files(
   'report/dump.c',
   'report/explain.c',
   'report/json.c',
+  'report/reference.c',
   'report/rules.c',
   'report/structured.c',
   'report/suppress.c',

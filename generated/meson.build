@@ -28,8 +28,9 @@ foreach index : range(3, generated_names.length())
   generated_sources += generated[index]
 endforeach
 
-# <derivc/element.h> says why loops need the first three flags. They are built at -O2 whatever the
-# build type, and without debug information, which would double the time.
+# <derivc/element.h> says why loops need the first three flags. The next three keep GCC from moving a
+# call back under the selection that it feeds, which leaves the loop scalar. The ops are optimised
+# whatever the build type, and have no debug information, which would slow every build.
 generated_library = static_library(
   'derivc_ops',
   generated_sources,
@@ -38,6 +39,10 @@ generated_library = static_library(
     '-fno-math-errno',
     '-fno-trapping-math',
     '-fwrapv',
+    '-fno-tree-sink',
+    '-fno-thread-jumps',
+    '-fno-tree-pre',
+    '-funswitch-loops',
     '-ftree-vectorize',
     '-fvect-cost-model=dynamic',
     '--param=vect-epilogues-nomask=0',

@@ -9,7 +9,7 @@ const char usage_text[] =
     "usage: derivc check SPEC [--helpers HEADER]... [--format text|json|sarif|github]\n"
     "                         [--allow RULE]... [--deny-warnings] [--baseline FILE]\n"
     "       derivc gen SPEC --out DIR [--select REGEX] [--import FILE]\n"
-    "       derivc dump --json|--ir SPEC [--helpers HEADER]...\n"
+    "       derivc dump --json|--ir|--markdown SPEC [--helpers HEADER]...\n"
     "       derivc explain OP SPEC [--helpers HEADER]...\n"
     "       derivc rule [NAME | --markdown]\n"
     "\n"
@@ -48,7 +48,7 @@ static const struct {
     [IMPORT] = {"import", true, "gen"},
     [JSON] = {"json", false, "dump"},
     [IR] = {"ir", false, "dump"},
-    [MARKDOWN] = {"markdown", false, "rule"},
+    [MARKDOWN] = {"markdown", false, "rule dump"},
     [HELP] = {"help", false, "check gen dump explain rule"},
 };
 
@@ -115,8 +115,8 @@ static const char *check_operands(Options *options) {
         return "the derivatives file comes first, before any script";
     if (options->command == COMMAND_GEN && (!options->out || !*options->out))
         return "'gen' needs --out DIR";
-    return options->command == COMMAND_DUMP && options->json == options->ir
-               ? "'dump' needs one of --json and --ir"
+    return options->command == COMMAND_DUMP && options->json + options->ir + options->markdown != 1
+               ? "'dump' needs one of --json, --ir and --markdown"
                : NULL;
 }
 

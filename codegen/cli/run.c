@@ -69,6 +69,8 @@ static void describe(Run *run, bool passes) {
         problem = explain_op(&run->output, &run->spec, options->subject);
     else if (passes && options->json)
         dump_json(&run->output, &run->spec);
+    else if (passes && options->markdown)
+        dump_reference(&run->output, &run->spec);
     else if (passes)
         dump_ir(&run->output, &run->spec);
     if (problem)

@@ -152,6 +152,6 @@ void bind_implementations(Spec *spec) {
         bind_script(spec, script);
     }
     EACH(op, spec->ops)
-        if (spec->generating && op->implementation == IMPLEMENTATION_NONE && is_in_place(op))
+        if (op->implementation == IMPLEMENTATION_NONE && is_in_place(op))
             bind_in_place(spec, op);
 }

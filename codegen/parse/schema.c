@@ -94,6 +94,7 @@ static Expression *parse_default_list(Lexer *lexer) {
     }
     ascend(lexer);
     expect_closing(lexer, closing, list->span);
+    list->span = span_since(lexer, list->span.start);
     return list;
 }
 

@@ -29,7 +29,8 @@ static const char *short_schema(Arena *arena, const Op *op) {
     EACH(parameter, op->signature->parameters) {
         if (is_placement(parameter.type))
             continue;
-        append_item(&parameters, ", ", format(arena, "%s %s", type_name(arena, parameter.type), parameter.name));
+        append_item(&parameters, ", ",
+                    format(arena, "%s %s", type_name(arena, parameter.type), parameter.name));
         if (parameter.default_value)
             append_item(&parameters, "=", span_text(arena, parameter.default_value->span));
     }
@@ -38,7 +39,8 @@ static const char *short_schema(Arena *arena, const Op *op) {
         if (result.has_name)
             append_item(&returns, " ", result.name);
     }
-    return format(arena, op->signature->returns.count == 1 ? "%s(%s) -> %s" : "%s(%s) -> (%s)", op_name(op), buffer_text(&parameters), buffer_text(&returns));
+    return format(arena, op->signature->returns.count == 1 ? "%s(%s) -> %s" : "%s(%s) -> (%s)",
+                  op_name(op), buffer_text(&parameters), buffer_text(&returns));
 }
 
 static const char *gradient_summary(Spec *spec, Op *op) {
@@ -46,7 +48,9 @@ static const char *gradient_summary(Spec *spec, Op *op) {
         return "in place";
     if (!is_differentiable(spec, op))
         return "";
-    return op->derivative ? names_of(spec->arena, op->signature->parameters, op->derivative->inputs, "`") : "composite";
+    return op->derivative
+               ? names_of(spec->arena, op->signature->parameters, op->derivative->inputs, "`")
+               : "composite";
 }
 
 void dump_reference(Buffer *out, Spec *spec) {
@@ -57,13 +61,19 @@ void dump_reference(Buffer *out, Spec *spec) {
             PUSH(arena, ops, op);
     if (ops.count)
         qsort((void *)ops.items, (size_t)ops.count, sizeof(Op *), compare_ops);
-    append(out, "# Ops\n\n"
-                "`derivc dump --markdown` writes this page from the spec. An op means what PyTorch's op of that name\n"
-                "does. In C, `dv_NAME` takes the arguments that have no default, and `dv_NAME_with` takes all. The last\n"
-                "column has the inputs with a gradient; a composite is differentiated through the ops that it calls,\n"
-                "and an in-place op as the op without the `_`. Ops that start with `_` are not listed.\n\n"
-                "| Op | C | Gradients |\n|---|---|---|\n");
+    append(
+        out,
+        "# Ops\n\n"
+        "`derivc dump --markdown` writes this page from the spec. An op means what PyTorch's op of "
+        "that name\n"
+        "does. In C, `dv_NAME` takes the arguments that have no default, and `dv_NAME_with` takes "
+        "all. The last\n"
+        "column has the inputs with a gradient; a composite is differentiated through the ops that "
+        "it calls,\n"
+        "and an in-place op as the op without the `_`. Ops that start with `_` are not listed.\n\n"
+        "| Op | C | Gradients |\n|---|---|---|\n");
     EACH(op, ops)
         append_format(out, "| %s | %s | %s |\n", code(arena, short_schema(arena, op)),
-                      code(arena, concatenate(arena, "dv_", c_name(arena, op))), gradient_summary(spec, op));
+                      code(arena, concatenate(arena, "dv_", c_name(arena, op))),
+                      gradient_summary(spec, op));
 }

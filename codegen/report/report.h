@@ -22,6 +22,7 @@ void print_rule_list(Buffer *out);
 void print_rules_page(Buffer *out);
 
 void dump_json(Buffer *out, Spec *spec);
+void dump_reference(Buffer *out, Spec *spec);
 void dump_ir(Buffer *out, Spec *spec);
 /* NULL, or why there is nothing to explain. */
 const char *explain_op(Buffer *out, Spec *spec, const char *name);
