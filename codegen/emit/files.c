@@ -15,7 +15,7 @@ static Writer *add_source(Arena *arena, OutputFiles *files, const char *name, bo
     Writer *writer = add_file(arena, files, name);
     line(writer, "#include <derivc/%s.h>", has_formulas ? "script" : "generated");
     if (has_formulas)
-        line(writer, "#include <derivc_kernels.h>");
+        line(writer, "#include \"derivc_kernels.h\"");
     blank_line(writer);
     line(writer, "#if DV_GENERATED_VERSION != %d", GENERATED_VERSION);
     line(writer, "#error \"another version of derivc generated this file; generate it again\"");

@@ -66,7 +66,8 @@ void emit_public_header(Writer *writer, Plans plans) {
 
 void emit_kernel_header(Writer *writer, Plans plans) {
     Arena *arena = writer->buffer.arena;
-    open_header(writer, "DERIVC_KERNELS_H", "#include <derivc/kernel.h>\n#include <derivc_ops.h>");
+    open_header(writer, "DERIVC_KERNELS_H",
+                "#include <derivc/kernel.h>\n#include \"derivc_ops.h\"");
     EACH(plan, plans) {
         const Op *op = plan->op;
         if (op->is_internal)

@@ -20,7 +20,7 @@ class Language(unittest.TestCase):
             Path(folder.name),
             (LANGUAGE / "ops.yaml").read_text(),
             script=(LANGUAGE / "scripts.dv").read_text(),
-            select="^trial_",
+            select="^(trial_|sum$)",
         )
 
     def derivc(self, *command):
@@ -56,4 +56,6 @@ class Language(unittest.TestCase):
         before, after = text.split("# trial_hypot: before lifting")[1].split("after lifting")[:2]
         self.assertIn("closure trial_hypot.backward(%grad_output", before)
         self.assertNotIn("closure trial_hypot", after)
-        self.assertRegex(text, r"function trial_hypot.backward\(%self.*%other.*%result.*%grad_output")
+        self.assertRegex(
+            text, r"function trial_hypot.backward\(%self.*%other.*%result.*%grad_output"
+        )

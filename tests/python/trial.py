@@ -46,7 +46,12 @@ class Trial:
         (folder / "formulas/trial.dv").write_text(script)
         scripts = sorted(path.relative_to(folder) for path in folder.glob("formulas/*.dv"))
         spec = ["derivatives.yaml", "native_functions.yaml", *scripts]
-        options = ["--deny-warnings", "--out", "generated", *(["--select", select] if select else [])]
+        options = [
+            "--deny-warnings",
+            "--out",
+            "generated",
+            *(["--select", select] if select else []),
+        ]
         output_of(BUILD / "codegen/derivc", "gen", *spec, *options, cwd=folder)
 
         self.objects = dict(earlier.objects) if earlier else {}
@@ -61,7 +66,7 @@ class Trial:
         output = self.folder / entry["output"].replace("/", "-")
         words = with_output(entry["command"], output)
         words[words.index(entry["file"])] = self.generated / name
-        output_of(*words, "-Werror", cwd=BUILD)
+        output_of(*words, "-Werror", "-fdiagnostics-color=never", cwd=BUILD)
         return output
 
     def command_for(self, target):
