@@ -6,6 +6,9 @@
 
 #include <derivc/gradcheck.h>
 
+/* Layouts of a tensor, each further from row-major than the last. */
+typedef enum { DV_ROW_MAJOR, DV_SPACED, DV_COLUMN_MAJOR } dv_arrangement;
+
 /* A function at a point. */
 typedef struct {
     dv_function *function;
@@ -13,7 +16,7 @@ typedef struct {
     dv_tensors inputs;
     uint64_t seed;
     unsigned flags;
-    bool takes_any_layout; /* a function that takes views may refuse some */
+    dv_arrangement last_arrangement; /* up to which it is the same function */
 } dv_subject;
 
 /* The floating-point elements of some tensors, laid end to end. */
@@ -23,8 +26,6 @@ typedef struct {
     int64_t size;
     double *values;
 } dv_flattening;
-
-typedef enum { DV_ROW_MAJOR, DV_SPACED, DV_COLUMN_MAJOR } dv_arrangement;
 
 /* The Jacobian by central differences, with a row per output element. */
 typedef struct {

@@ -30,7 +30,7 @@ static void compare_variants(dv_scope *scope, const dv_reference *reference, dv_
         dv_compare_reverse(scope, reference, &alone, finding);
     }
     for (size_t i = 0; i < sizeof variants / sizeof *variants; i++)
-        if ((variants[i].arrangement != DV_COLUMN_MAJOR || subject->takes_any_layout) &&
+        if (variants[i].arrangement <= subject->last_arrangement &&
             (variants[i].dtype != DV_FLOAT32 || (subject->flags & DV_CHECK_FLOAT32)))
             dv_compare_reverse(scope, reference, &variants[i], finding);
 }
@@ -185,7 +185,7 @@ dv_status dv_gradcheck(dv_scope *scope, dv_function *function, void *context, dv
                     "input %" PRId64 " is %s, but finite differences need float64", i,
                     dv_describe(inputs.items[i]).text);
     if (dv_is_usable(scope)) {
-        dv_subject subject = {function, context, inputs, 0, flags, false};
+        dv_subject subject = {function, context, inputs, 0, flags, DV_SPACED};
         dv_finding finding = dv_check_subject(scope, &subject);
         dv_report_finding(scope, &finding, inputs.count, name_by_number, NULL);
     }

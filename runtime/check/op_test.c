@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MAX_DRAWS = 10 };
 
@@ -170,6 +171,15 @@ static unsigned flags_for(const dv_op *op) {
     return flags;
 }
 
+/* An op that addresses storage has other values on any other layout, and one that takes a view may
+ * refuse a transposed input. */
+static dv_arrangement last_arrangement_for(const dv_op *op) {
+    for (int i = 0; i < op->schema.parameter_count; i++)
+        if (strcmp(op->schema.parameters[i].name, "storage_offset") == 0)
+            return DV_ROW_MAJOR;
+    return op->form == DV_OP_VIEW || op->form == DV_OP_COMPOSITE ? DV_SPACED : DV_COLUMN_MAJOR;
+}
+
 static dv_tensors list_inputs(dv_scope *scope, const sampled_op *sample) {
     int64_t count = 0;
     while (dv_is_usable(scope) && find_input(sample, count).tensor)
@@ -198,7 +208,7 @@ static dv_finding check_draw(dv_scope *scope, sampled_op *sample, dv_body *draw,
         .inputs = list_inputs(scope, sample),
         .seed = dv_random_bits(scope),
         .flags = flags_for(op),
-        .takes_any_layout = op->form != DV_OP_VIEW && op->form != DV_OP_COMPOSITE,
+        .last_arrangement = last_arrangement_for(op),
     };
     if (dv_is_usable(scope))
         finding = dv_check_subject(scope, &subject);

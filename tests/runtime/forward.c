@@ -76,10 +76,11 @@ START_TEST(levels_are_not_confused) {
     dv_tensor *x = dv_dual(s, VECTOR(1), VECTOR(1));
     dv_scope *middle = open_level();
     dv_tensor *inner = close_level(middle, dv_add(s, x, dv_dual(s, VECTOR(1), VECTOR(1))));
-    EXPECT(close_level(outer, dv_mul(s, x, inner)), "float64[1]", 1);
+    dv_tensor *product = dv_keep(s, dv_mul(s, x, inner));
+    EXPECT(close_level(outer, product), "float64[1]", 1);
 
     outer = open_level();
-    ck_assert_ptr_eq(close_level(outer, inner), DV_NONE);
+    ck_assert_ptr_eq(close_level(outer, product), DV_NONE);
 }
 END_TEST
 

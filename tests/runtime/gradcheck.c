@@ -40,7 +40,15 @@ static void wrong_in_float32(dv_scope *scope, const dv_value *in, dv_value *out)
         square_backward(scope, in, out);
 }
 
+/* Returns a view whose history its base has since outdated. */
+static void scales_under_a_view(dv_scope *scope, const dv_value *in, dv_value *out) {
+    dv_tensor *doubled = dv_mul_scalar(scope, in[IN_GRAD].tensor, 2);
+    out[0].tensor = dv_alias(scope, doubled);
+    dv_mul_(scope, doubled, in[IN_SELF].tensor);
+}
+
 START_TEST(right_formula_passes) {
+    EXPECT_OK(check_square(scales_under_a_view));
     EXPECT_OK(check_square(square_backward));
 }
 END_TEST
