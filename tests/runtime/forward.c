@@ -145,12 +145,19 @@ START_TEST(forward_misuse_is_explained) {
 }
 END_TEST
 
+static dv_tensors weighted_loss(dv_scope *scope, dv_tensors weights, void *context) {
+    (void)context;
+    dv_nll_loss_forward_result loss =
+        dv_nll_loss_forward(scope, VECTOR(1, 2), dv_sum(s, INDICES(0)), weights.items[0], 0, -100);
+    return dv_own_tensors(scope, DV_TENSORS(loss.output));
+}
+
 START_TEST(unimplemented_input_cannot_have_a_tangent) {
-    dv_scope *outer = open_level();
-    dv_tensor *weight = dv_dual(s, VECTOR(1, 2), VECTOR(1, 1));
-    EXPECT_ERROR(dv_nll_loss_forward(s, VECTOR(1, 2), dv_sum(s, INDICES(0)), weight, 0, -100),
-                 "tangent: the derivative for 'weight' is not implemented");
-    EXPECT(close_level(outer, weight), "float64[2]", 1, 1);
+    dv_tensors weights = DV_TENSORS(VECTOR(1, 2));
+    dv_tensors outputs;
+    dv_tensors tangents;
+    EXPECT_FAILURE(dv_jvp(s, weighted_loss, NULL, weights, weights, &outputs, &tangents),
+                   DV_ERROR_UNSUPPORTED, "tangent: the derivative for 'weight' is not implemented");
 }
 END_TEST
 
