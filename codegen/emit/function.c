@@ -108,7 +108,14 @@ static const char *type_text(const Emitter *emitter, const Type *type) {
 }
 
 static void declare(Emitter *emitter, const Value *value, const char *initial) {
-    const char *name = emitter->values[value->id].text = variable_name(emitter, value->name);
+    ValueInfo *info = &emitter->values[value->id];
+    if (info->target) {
+        info->text = info->target;
+        if (initial)
+            line(emitter->writer, "%s = %s;", info->target, bare(emitter->arena, initial));
+        return;
+    }
+    const char *name = info->text = variable_name(emitter, value->name);
     const char *declaration = c_declaration(emitter->arena, type_text(emitter, value->type), name);
     if (initial)
         line(emitter->writer, "%s = %s;", declaration, bare(emitter->arena, initial));
@@ -151,27 +158,46 @@ static bool is_temporary(const Emitter *emitter, const Value *value) {
            (value->node->kind == NODE_OP || is_primitive(value->node, PRIMITIVE_WRAP_NUMBER));
 }
 
-static void emit_primitive(Emitter *emitter, const Node *node) {
-    const Value *output = node->outputs.items[0];
-    ValueInfo *info = &emitter->values[output->id];
-    const char *text = primitive_text(emitter, node);
-    bool can_move = primitive_class(node->primitive) != FALLIBLE && info->uses == 1 &&
-                    info->user == info->home && (!output->name || !emitter->loop);
-    info->height = 1;
-    EACH(input, node->inputs) {
-        can_move &= !is_temporary(emitter, input);
-        if (!is_constant(input) && emitter->values[input->id].height >= info->height)
-            info->height = emitter->values[input->id].height + 1;
-    }
-    if (can_move && info->height <= TALLEST_EXPRESSION) {
+/* Whether the node can be written where its one use is, and not as a statement. */
+static bool can_move(const Emitter *emitter, const Node *node) {
+    const ValueInfo *info = &emitter->values[node->outputs.items[0]->id];
+    bool moves = info->uses == 1 && info->user == info->home;
+    EACH(input, node->inputs)
+        moves &= !is_temporary(emitter, input);
+    return moves;
+}
+
+static bool is_movable_primitive(const Emitter *emitter, const Node *node) {
+    return node->kind == NODE_PRIMITIVE &&
+           (primitive_class(node->primitive) != FALLIBLE || has_safe_divisor(node)) &&
+           can_move(emitter, node);
+}
+
+static int height_above(const Emitter *emitter, Values operands) {
+    int height = 1;
+    EACH(operand, operands)
+        if (!is_constant(operand) && emitter->values[operand->id].height >= height)
+            height = emitter->values[operand->id].height + 1;
+    return height;
+}
+
+/* Makes `text` the value's, as an expression if it `moves` and is short, or else in a variable. */
+static void define(Emitter *emitter, const Value *value, const char *text, bool moves, int height) {
+    ValueInfo *info = &emitter->values[value->id];
+    info->height = moves && height <= TALLEST_EXPRESSION ? height : 0;
+    if (info->height)
         info->text = text;
-        return;
-    }
-    info->height = 0;
-    if (info->uses)
-        declare(emitter, output, text);
+    else if (info->uses)
+        declare(emitter, value, text);
     else
         line(emitter->writer, "(void)%s;", text);
+}
+
+static void emit_primitive(Emitter *emitter, const Node *node) {
+    const Value *output = node->outputs.items[0];
+    bool keeps_name = output->name && emitter->loop;
+    define(emitter, output, primitive_text(emitter, node),
+           is_movable_primitive(emitter, node) && !keeps_name, height_above(emitter, node->inputs));
 }
 
 static void emit_call(Emitter *emitter, const Node *node) {
@@ -206,12 +232,18 @@ static void emit_call(Emitter *emitter, const Node *node) {
 
 static void emit_branch(Emitter *emitter, const Node *node, int index) {
     const Block *block = &node->blocks[index];
+    for (int i = 0; i < node->outputs.count; i++) {
+        const Value *result = block->results.items[i];
+        ValueInfo *info = is_constant(result) ? NULL : &emitter->values[result->id];
+        if (info && info->home == block && info->uses == 1 && result->node->kind != NODE_LOOP)
+            info->target = use(emitter, node->outputs.items[i]);
+    }
     emit_block(emitter, block);
     for (int i = 0; i < node->outputs.count && !block_raises(block); i++) {
         const Value *output = node->outputs.items[i];
-        if (!is_literal(block->results.items[i], LITERAL_UNSET))
-            line(emitter->writer, "%s = %s;", use(emitter, output),
-                 bare(emitter->arena, use_as(emitter, block->results.items[i], output->type)));
+        const char *result = use_as(emitter, block->results.items[i], output->type);
+        if (!is_literal(block->results.items[i], LITERAL_UNSET) && result != use(emitter, output))
+            line(emitter->writer, "%s = %s;", use(emitter, output), bare(emitter->arena, result));
     }
 }
 
@@ -220,6 +252,40 @@ static bool is_empty_branch(const Block *block) {
         if (!is_literal(result, LITERAL_UNSET))
             return false;
     return block->nodes.count == 0;
+}
+
+/* Whether the `if` only chooses between two short expressions. */
+static bool is_choice(const Emitter *emitter, const Node *node) {
+    bool is_short = node->outputs.count == 1 && !emitter->loop;
+    for (int i = 0; is_short && i < 2; i++) {
+        is_short = node->blocks[i].nodes.count < TALLEST_EXPRESSION &&
+                   !is_literal(node->blocks[i].results.items[0], LITERAL_UNSET);
+        EACH(inner, node->blocks[i].nodes)
+            is_short &= is_movable_primitive(emitter, inner);
+    }
+    return is_short;
+}
+
+static void emit_choice(Emitter *emitter, const Node *node) {
+    const Value *output = node->outputs.items[0];
+    const Value *sides[2];
+    const char *texts[2];
+    for (int i = 0; i < 2; i++) {
+        EACH(inner, node->blocks[i].nodes)
+            define(emitter, inner->outputs.items[0], primitive_text(emitter, inner), true, 1);
+        sides[i] = node->blocks[i].results.items[0];
+        texts[i] = use_as(emitter, sides[i], output->type);
+    }
+    const char *condition = use(emitter, node->inputs.items[0]);
+    const char *text = format(emitter->arena, "(%s ? %s : %s)", condition, texts[0], texts[1]);
+    if (output->type == &bool_type && is_literal(sides[0], LITERAL_BOOL) &&
+        sides[0]->literal.integer)
+        text = format(emitter->arena, "(%s || %s)", condition, texts[1]);
+    else if (output->type == &bool_type && is_literal(sides[1], LITERAL_BOOL) &&
+             !sides[1]->literal.integer)
+        text = format(emitter->arena, "(%s && %s)", condition, texts[0]);
+    bool moves = output->type == &bool_type && can_move(emitter, node);
+    define(emitter, output, text, moves, height_above(emitter, node->inputs));
 }
 
 static void emit_if(Emitter *emitter, const Node *node) {
@@ -288,6 +354,8 @@ static void emit_node(Emitter *emitter, const Node *node) {
         emit_primitive(emitter, node);
     } else if (node->kind == NODE_OP) {
         emit_call(emitter, node);
+    } else if (node->kind == NODE_IF && is_choice(emitter, node)) {
+        emit_choice(emitter, node);
     } else if (node->kind == NODE_IF) {
         emit_if(emitter, node);
     } else if (node->kind == NODE_LOOP) {
@@ -325,7 +393,7 @@ void emit_body(Writer *writer, const char *name, const Function *function, Mask 
                int first_flag) {
     Emitter emitter = start_emitter(writer, function, NULL);
     line(writer, "static void %s(dv_scope *scope, const dv_value *in, dv_value *out) {", name);
-    line(writer, "(void)scope, (void)in, (void)out;");
+
     emit_parameters(&emitter, first_flag);
     emit_block(&emitter, &function->body);
     EACH(result, function->body.results) {

@@ -11,8 +11,9 @@ typedef struct {
     const Block *user;    /* the block of its latest use */
     const Node *last_use; /* the statement, in its own block, that holds it */
     const Block *home;
-    int height;   /* of `text` as an expression */
-    bool escapes; /* it is used by more than calls that only borrow it */
+    const char *target; /* the variable of the `if` that it is yielded to, and is computed into */
+    int height;         /* of `text` as an expression */
+    bool escapes;       /* it is used by more than calls that only borrow it */
 } ValueInfo;
 
 typedef struct {
@@ -53,6 +54,8 @@ const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool 
 const char *primitive_text(Emitter *emitter, const Node *node);
 /* The arguments of dv_fail after the status. */
 const char *message_text(Emitter *emitter, const Node *raise);
+/* Whether it divides integers by a constant other than zero, and so cannot fail. */
+bool has_safe_divisor(const Node *node);
 bool can_convert(const Type *from, const Type *to);
 
 #endif

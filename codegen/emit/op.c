@@ -100,7 +100,7 @@ static void emit_kernel_call(Writer *writer, const Op *op, const char *name) {
         if (is_c_parameter(parameter_of(op, i), true))
             append_format(&call, ", in[%d].%s", i, value_member(parameter_of(op, i)->type));
     line(writer, "static void %s(dv_scope *scope, const dv_value *in, dv_value *out) {", name);
-    line(writer, "(void)in, (void)out;");
+
     if (returns.count == 1)
         line(writer, "out[0].%s = %s);", value_member(returns.items[0].type), call.chars);
     else

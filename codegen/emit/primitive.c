@@ -2,7 +2,7 @@
 #include "emit/function.h"
 
 /* In a pattern, $0 is an input, @0 one without its parentheses, $L the C type of the first, $T the
- * type of a float, and $N the node's name. */
+ * type of a float, $N the node's name, and $D the second input, checked as a divisor. */
 static const char *expand(Emitter *emitter, const Node *node, const char *pattern) {
     Buffer text = {.arena = emitter->arena};
     for (const char *at = pattern; *at; at++) {
@@ -11,6 +11,10 @@ static const char *expand(Emitter *emitter, const Node *node, const char *patter
         } else if (is_digit(at[1])) {
             const char *input = use(emitter, node->inputs.items[at[1] - '0']);
             append(&text, *at++ == '@' ? bare(emitter->arena, input) : input);
+        } else if (at[1] == 'D') {
+            at++;
+            append(&text, expand(emitter, node,
+                                 has_safe_divisor(node) ? "@1" : "dv_nonzero_divisor(scope, @1)"));
         } else {
             at++;
             append(&text, *at == 'N'      ? node->name
@@ -34,10 +38,10 @@ static const struct {
     [PRIMITIVE_DIVIDE] = {"DV_MATH($T, divide)(@0, @1)", NULL, "dv_scalar_arithmetic(@0, '/', @1)"},
     [PRIMITIVE_FLOOR_DIVIDE] = {"DV_MATH($T, floor_divide)(@0, @1)", NULL, NULL},
     [PRIMITIVE_MODULO] = {"DV_MATH($T, modulo)(@0, @1)", NULL, NULL},
-    [PRIMITIVE_INT_DIVIDE] = {"DV_MATH(int64_t, divide)(@0, dv_nonzero_divisor(scope, @1))", NULL, NULL},
-    [PRIMITIVE_INT_REMAINDER] = {"DV_MATH(int64_t, fmod)(@0, dv_nonzero_divisor(scope, @1))", NULL, NULL},
-    [PRIMITIVE_INT_FLOOR_DIVIDE] = {"DV_MATH(int64_t, floor_divide)(@0, dv_nonzero_divisor(scope, @1))", NULL, NULL},
-    [PRIMITIVE_INT_MODULO] = {"DV_MATH(int64_t, modulo)(@0, dv_nonzero_divisor(scope, @1))", NULL, NULL},
+    [PRIMITIVE_INT_DIVIDE] = {"DV_MATH(int64_t, divide)(@0, $D)", NULL, NULL},
+    [PRIMITIVE_INT_REMAINDER] = {"DV_MATH(int64_t, fmod)(@0, $D)", NULL, NULL},
+    [PRIMITIVE_INT_FLOOR_DIVIDE] = {"DV_MATH(int64_t, floor_divide)(@0, $D)", NULL, NULL},
+    [PRIMITIVE_INT_MODULO] = {"DV_MATH(int64_t, modulo)(@0, $D)", NULL, NULL},
     [PRIMITIVE_POWER] = {"DV_MATH(int64_t, pow)(@0, @1)", "DV_MATH($T, pow)(@0, @1)", NULL},
     [PRIMITIVE_BIT_AND] = {"($0 & $1)", NULL, NULL},
     [PRIMITIVE_BIT_OR] = {"($0 | $1)", NULL, NULL},
@@ -88,6 +92,12 @@ static const struct {
     [PRIMITIVE_SAMPLE] = {"dv_sample_tensor(scope, @0, @1, @2)", NULL, NULL},
 };
 /* clang-format on */
+
+bool has_safe_divisor(const Node *node) {
+    return node->primitive >= PRIMITIVE_INT_DIVIDE && node->primitive <= PRIMITIVE_INT_MODULO &&
+           is_literal(node->inputs.items[1], LITERAL_INT) &&
+           node->inputs.items[1]->literal.integer != 0;
+}
 
 bool can_convert(const Type *from, const Type *to) {
     return (is_number(without_optional(from)) && is_number(without_optional(to))) ||

@@ -195,7 +195,8 @@ DV_ELEMENT_TYPE(float, DV_FLOAT32, false, FLT_EPSILON, FLT_MIN, FLT_MAX)
 DV_ELEMENT_TYPE(double, DV_FLOAT64, false, DBL_EPSILON, DBL_MIN, DBL_MAX)
 DV_ELEMENT_TYPE(int64_t, DV_INT64, true, 1, 1, INT64_MAX)
 
-/* One body serves all variants of a loop, and a variant may not read all that the body does. */
+/* Generated functions share one signature, and the variants of a loop share one body. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-but-set-variable"
 
@@ -210,7 +211,6 @@ DV_ELEMENT_TYPE(int64_t, DV_INT64, true, 1, 1, INT64_MAX)
 #define DV_LOOP(name, body, T, lanes, attributes)                                   \
     attributes static void name(dv_scope *scope, const dv_value *in, int64_t count, \
                                 void *const *operands) {                            \
-        (void)scope, (void)in;                                                      \
         count &= -(int64_t)(lanes);                                                 \
         body(T)                                                                     \
     }
