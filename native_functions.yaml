@@ -475,6 +475,9 @@
 # ---- Signs and classes of numbers ----
 
 - func: sign(Tensor self) -> Tensor
+  elementwise: sgn(self)
+  promote: common
+  dtypes: [floating, integer, bool]
 
 - func: signbit(Tensor self) -> Tensor
   elementwise: copysign(1.0, self) < 0

@@ -74,6 +74,29 @@ static Value *make_call(Lowering *lowering, const Call *call, const Match *match
                                   result_type(lowering->arena, callee), inputs);
 }
 
+/* On numbers, an elementwise op is its expression. NULL if no such op fits. */
+static Value *call_on_elements(Lowering *lowering, const Call *call, const Callee *callee) {
+    Match best = {0};
+    for (; callee && (lowering->over_elements || in_script(lowering)); callee = callee->next) {
+        if (!callee->op || !callee->op->expression)
+            continue;
+        Callee *on_numbers = NEW(lowering->arena, Callee);
+        *on_numbers =
+            (Callee){.signature = element_signature(lowering->arena, callee->op), .op = callee->op};
+        Match match = match_callee(lowering, call, on_numbers);
+        if (is_better(&match, &best))
+            best = match;
+    }
+    if (best.fit != MATCHES)
+        return NULL;
+    if (best.callee->op->is_being_lowered)
+        return refuse(lowering, RULE_RECURSION, call->expression->name_span,
+                      "'%s' is called from within its own expression", call->name);
+    const Function *element = lower_element(lowering->spec, best.callee->op);
+    return element ? add_call(&lowering->builder, element, bind_arguments(lowering, call, &best))
+                   : mistake(lowering);
+}
+
 static bool could_be_meant(const Call *call, const Callee *callee) {
     for (; callee; callee = callee->next)
         if (callee->op ||
@@ -156,6 +179,9 @@ Value *resolve_call(Lowering *lowering, const Call *call) {
     lowering->builder.span = call->expression->name_span;
     if (best.fit == MATCHES)
         return add_opaque(lowering, call->name, agreed, call_values(arena, call));
+    Value *element = call_on_elements(lowering, call, first);
+    if (element)
+        return element;
     bool is_number_method = call->is_method && is_number(call->arguments.items[0].value->type);
     if (is_beyond_sight(lowering, call) && !(is_number_method && first))
         return add_opaque(lowering, call->name, call->is_operator ? &tensor_type : &opaque_type,

@@ -157,6 +157,9 @@ const char *python_advice(const char *name);
 
 /* ---- op.c ---- */
 
+/* An elementwise op as a function of numbers. The function is NULL if it has a mistake. */
+const Signature *element_signature(Arena *arena, const Op *op);
+const Function *lower_element(Spec *spec, Op *op);
 /* Calls the script that is bound to the op, with one argument per parameter of the op. */
 Value *call_with_op_parameters(Lowering *lowering, const Op *op, const Script *script,
                                Values arguments);

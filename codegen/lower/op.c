@@ -66,7 +66,18 @@ static const Type *element_type(Arena *arena, const Op *op, int index) {
     return type->kind == TYPE_OPTIONAL ? optional_of(arena, element) : element;
 }
 
-static Function *lower_element(Spec *spec, const Op *op) {
+const Signature *element_signature(Arena *arena, const Op *op) {
+    Signature *signature = NEW(arena, Signature);
+    *signature = *op->signature;
+    signature->parameters = (Parameters){0};
+    EACH(parameter, op->signature->parameters) {
+        parameter.type = element_type(arena, op, signature->parameters.count);
+        PUSH(arena, signature->parameters, parameter);
+    }
+    return signature;
+}
+
+static Function *lower_expression_of(Spec *spec, const Op *op) {
     Span span = yaml_span(op->expression);
     Lowering lowering = start_lowering(spec, op_name(op), DIALECT_FORMULA, span);
     lowering.over_elements = true;
@@ -97,6 +108,19 @@ static Function *lower_element(Spec *spec, const Op *op) {
     return finish_lowering(&lowering, count == 1 && elements.count
                                           ? elements.items[0]
                                           : new_tuple(spec->arena, elements));
+}
+
+const Function *lower_element(Spec *spec, Op *op) {
+    if (!op->is_lowered) {
+        Subject caller = spec->diagnostics->subject;
+        set_subject(spec, op_name(op), op->signature->span);
+        op->is_being_lowered = true;
+        op->element = lower_expression_of(spec, op);
+        op->is_being_lowered = false;
+        op->is_lowered = true;
+        spec->diagnostics->subject = caller;
+    }
+    return op->element;
 }
 
 Value *call_with_op_parameters(Lowering *lowering, const Op *op, const Script *script,
@@ -144,7 +168,7 @@ static Function *adapt_script(Spec *spec, const Op *op) {
 void lower_op(Spec *spec, Op *op) {
     set_subject(spec, op_name(op), op->signature->span);
     if (op->expression)
-        op->element = lower_element(spec, op);
+        lower_element(spec, op);
     if (op->script && lower_script(spec, op->script))
         op->body = adapt_script(spec, op);
 }

@@ -77,8 +77,10 @@ struct Op {
     Script *closure_script;
 
     /* Both take one value per parameter. */
-    Function *element; /* ELEMENTWISE: from elements to elements */
-    Function *body;    /* SCRIPT */
+    Function *element;     /* ELEMENTWISE: from elements to elements */
+    Function *body;        /* SCRIPT */
+    bool is_being_lowered; /* its expression */
+    bool is_lowered;
     OpTest test;
     Derivative *derivative; /* the one that is compiled */
 

@@ -62,6 +62,13 @@ static Node *add_shared(Rewriter *rewriter, const Node *model, const Type *type,
 
 Value *rewrite_primitive(Rewriter *rewriter, Primitive primitive, const char *name,
                          const Type *type, Values inputs) {
+    /* A square is rounded once either way. */
+    bool is_power =
+        primitive == PRIMITIVE_POWER || (primitive == PRIMITIVE_MATH && same(name, "pow"));
+    if (is_power && is_literal(inputs.items[1], LITERAL_FLOAT) &&
+        inputs.items[1]->literal.real == 2)
+        return rewrite_primitive(rewriter, PRIMITIVE_MULTIPLY, NULL, type,
+                                 VALUES(rewriter->spec->arena, inputs.items[0], inputs.items[0]));
     Value *folded = fold_primitive(rewriter, primitive, type, inputs);
     if (folded)
         return folded;

@@ -31,6 +31,9 @@
   test:
     domain: [0.1, 0.9]
 
+- func: trial_gated(Tensor self, Tensor other) -> Tensor
+  elementwise: self * sigmoid(other) + other.relu() + where(self > 0, pow(self, 2), trial_softsign(other))
+
 - func: trial_masked(Tensor mask, Tensor self, Tensor ignored) -> Tensor
   elementwise: "mask && self < 1 ? self * self : -self"
   dtypes: {mask: bool}
