@@ -32,26 +32,16 @@ static bool has_unreadable_file(const Diagnostics *diagnostics) {
     return false;
 }
 
-static bool load_files(Run *run, Source **derivatives) {
-    Spec *spec = &run->spec;
-    VECTOR(Source *) sources = {0};
-    EACH(path, run->options.files)
-        PUSH(run->arena, sources, open_source(run, path));
-    EACH(path, run->options.helpers)
-        PUSH(run->arena, sources, open_source(run, path));
-    if (run->has_failed)
-        return false;
-    *derivatives = sources.items[0];
+static void load_declarations(Spec *spec, Sources files, Sources headers) {
     declare_vocabulary(spec);
-    for (int i = 1; i < sources.count; i++) {
-        if (i >= run->options.files.count)
-            load_header(spec, sources.items[i]);
-        else if (ends_with(sources.items[i]->path, ".dv"))
-            load_script(spec, sources.items[i]);
+    for (int i = 1; i < files.count; i++) {
+        if (ends_with(files.items[i]->path, ".dv"))
+            load_script(spec, files.items[i]);
         else
-            load_schemas(spec, sources.items[i]);
+            load_schemas(spec, files.items[i]);
     }
-    return true;
+    EACH(header, headers)
+        load_header(spec, header);
 }
 
 static void attach_derivatives(Spec *spec) {
@@ -69,11 +59,10 @@ static void lower_spec(Spec *spec) {
         lower_derivative(spec, derivative);
 }
 
-bool compile_spec(Run *run) {
+bool compile_sources(Run *run, Sources files, Sources headers) {
     Spec *spec = &run->spec;
-    Source *derivatives = NULL;
-    if (!load_files(run, &derivatives))
-        return false;
+    Source *derivatives = files.items[0];
+    load_declarations(spec, files, headers);
     if (has_unreadable_file(&run->diagnostics)) {
         read_yaml(&run->diagnostics, derivatives);
         return true;
@@ -96,6 +85,19 @@ bool compile_spec(Run *run) {
                               : op->expression && yaml_get(op->item, "test")))
             lower_test(spec, op);
     return true;
+}
+
+static Sources open_sources(Run *run, Strings paths) {
+    Sources sources = {0};
+    EACH(path, paths)
+        PUSH(run->arena, sources, open_source(run, path));
+    return sources;
+}
+
+bool compile_spec(Run *run) {
+    Sources files = open_sources(run, run->options.files);
+    Sources headers = open_sources(run, run->options.helpers);
+    return !run->has_failed && compile_sources(run, files, headers);
 }
 
 typedef struct {

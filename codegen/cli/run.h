@@ -28,6 +28,8 @@ __attribute__((format(printf, 2, 3))) bool give_up(Run *run, const char *pattern
 Source *open_source(Run *run, const char *path);
 /* Reads, lowers and lints the spec. False if a file cannot be read. */
 bool compile_spec(Run *run);
+/* The same for files that are already in memory, the derivatives file first. */
+bool compile_sources(Run *run, Sources files, Sources headers);
 /* Plans for the ops that match --select and all that they need, in the order of their names. */
 bool plan_spec(Run *run, Plans *plans);
 

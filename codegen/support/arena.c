@@ -6,6 +6,15 @@
 
 enum { CHUNK_SIZE = 256 * 1024, ALIGNMENT = 8 };
 
+/* AddressSanitizer sees an overrun only at the edge of a chunk, so there each object gets its own. */
+#if defined(__SANITIZE_ADDRESS__)
+#define IS_SANITIZED 1
+#elif defined(__has_feature)
+#define IS_SANITIZED __has_feature(address_sanitizer)
+#else
+#define IS_SANITIZED 0
+#endif
+
 typedef struct Chunk {
     struct Chunk *next;
     max_align_t bytes[];
@@ -31,9 +40,9 @@ static char *add_chunk(Arena *arena, size_t size) {
 }
 
 void *arena_allocate(Arena *arena, size_t size) {
-    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if (size > CHUNK_SIZE / 4)
+    if (IS_SANITIZED || size > CHUNK_SIZE / 4)
         return add_chunk(arena, size);
+    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (size >= arena->room) {
         arena->next = add_chunk(arena, CHUNK_SIZE);
         arena->room = CHUNK_SIZE;

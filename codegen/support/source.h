@@ -13,6 +13,8 @@ typedef struct {
     Ints line_starts; /* built on first use */
 } Source;
 
+typedef VECTOR(Source *) Sources;
+
 typedef enum {
     TEXT_FILE,
     TEXT_PLAIN,
