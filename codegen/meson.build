@@ -3,6 +3,7 @@ codegen_sources = files(
   'analyse/lint.c',
   'analyse/properties.c',
   'analyse/reads.c',
+  'analyse/saving.c',
   'cli/compile.c',
   'cli/import.c',
   'cli/options.c',

@@ -1,5 +1,6 @@
 check_dep = dependency('check', required: false, disabler: true)
 
+subdir('codegen')
 subdir('fuzz')
 if get_option('runtime')
   subdir('runtime')

@@ -76,5 +76,12 @@ const Linearity *find_linearity(Spec *spec, const Function *function, int first,
 const Function *without_calls(Spec *spec, const Function *function, Span span);
 /* The rules about what an entry's formulas mean, and about what is missing from it. */
 void lint_derivative(Spec *spec, Derivative *derivative);
+/* Finds entries for ops that PyTorch would differentiate through their implementation. */
+void lint_composites(Spec *spec);
+
+/* ---- saving.c ---- */
+
+/* The formula is a gradient's, and has no mistake. */
+void check_saving(Spec *spec, const Derivative *derivative, const Formula *formula);
 
 #endif

@@ -1,4 +1,6 @@
 /* Abstract interpretation that tells whether a value is a linear function of some sources. */
+#include <math.h>
+
 #include "analyse/analyse.h"
 
 typedef struct {
@@ -11,6 +13,9 @@ typedef struct {
 static Linearity linearity_of(const Analysis *analysis, const Value *value) {
     if (!is_constant(value))
         return analysis->known[value->id];
+    /* NaN marks where there is no derivative, and is no term of one. */
+    if (value->literal.kind == LITERAL_FLOAT && isnan(value->literal.real))
+        return (Linearity){.degree = DEGREE_UNKNOWN};
     bool is_zero = value->literal.kind == LITERAL_FLOAT
                        ? value->literal.real == 0
                        : value->literal.kind < LITERAL_FLOAT && value->literal.integer == 0;
@@ -118,6 +123,8 @@ static Linearity apply_node(const Analysis *analysis, const Node *node) {
                                                               : node->name);
     if (properties->role == ROLE_ZEROS || properties->role == ROLE_NEW_ZEROS)
         return (Linearity){.degree = DEGREE_ZERO};
+    if (node->kind == NODE_OPAQUE && same(node->name, "quiet_NaN"))
+        return (Linearity){.degree = DEGREE_UNKNOWN};
     if (!is_call && primitive_class(node->primitive) == METADATA)
         return (Linearity){.degree = DEGREE_CONSTANT};
     Mask ignored = node->op ? op_metadata_parameters(analysis->spec, node->op) : 0;
@@ -152,6 +159,16 @@ static void set(Analysis *analysis, const Value *value, Linearity linearity) {
     known->sources = linearity.sources;
 }
 
+/* Whether the value is simply made of arguments that are not tensors. */
+static bool is_made_of_options(const Value *value, int depth) {
+    if (!value->node)
+        return !holds_tensors(value->type) && value->type->kind != TYPE_OPAQUE;
+    bool is_made = value->node->kind == NODE_PRIMITIVE && depth > 0;
+    EACH(input, value->node->inputs)
+        is_made = is_made && is_made_of_options(input, depth - 1);
+    return is_made;
+}
+
 static void visit_control(Analysis *analysis, const Node *node) {
     bool is_loop = node->kind == NODE_LOOP;
     for (int i = 0; is_loop && i < node->outputs.count; i++)
@@ -160,13 +177,14 @@ static void visit_control(Analysis *analysis, const Node *node) {
     visit_block(analysis, &node->blocks[1]);
     Linearity condition =
         linearity_of(analysis, (is_loop ? node->blocks[0].results : node->inputs).items[0]);
+    bool is_free_choice = !is_loop && is_made_of_options(node->inputs.items[0], 3);
     for (int i = 0; i < node->outputs.count; i++) {
         Linearity joined = sum_of(
             node,
             linearity_of(analysis, (is_loop ? node->inputs : node->blocks[0].results).items[i]),
             linearity_of(analysis, node->blocks[1].results.items[i]));
         /* A side that ignores the sources may be one that is taken only when they are zero. */
-        if (joined.culprit == node ||
+        if ((joined.culprit == node && !is_free_choice) ||
             (is_dependent(condition) && joined.degree != DEGREE_NONLINEAR))
             joined = (Linearity){.degree = DEGREE_UNKNOWN,
                                  .sources = joined.sources | condition.sources};

@@ -71,6 +71,14 @@ static Mask lint_gradient(Spec *spec, const Derivative *derivative, const Formul
     return live;
 }
 
+/* The helper of a list's tangent finds the tangents through the tensors themselves. */
+static Mask list_inputs(const Op *op) {
+    Mask lists = 0;
+    for (int i = 0; i < op->signature->parameters.count; i++)
+        lists |= is_list(parameter_of(op, i)->type) && !is_per_item(op) ? bit(i) : 0;
+    return lists;
+}
+
 /* Returns the inputs whose tangents it uses. */
 static Mask lint_tangent(Spec *spec, const Derivative *derivative, const Formula *formula,
                          const Function *function) {
@@ -85,8 +93,37 @@ static Mask lint_tangent(Spec *spec, const Derivative *derivative, const Formula
                              results[i]);
             return derivative->inputs;
         }
+        /* The outputs of other keys may use every tangent, and so hide this one's fault. */
+        if (results[i].degree == DEGREE_CONSTANT && derivative->tangents.count > 1 &&
+            !function->unimplemented && !list_inputs(derivative->op)) {
+            report(spec->diagnostics, RULE_TANGENT_IGNORED, whole_span(formula->text),
+                   "the tangent of '%s' does not depend on that of any input",
+                   return_of(derivative->op, formula->targets.items[i])->name);
+            return derivative->inputs;
+        }
     }
     return used;
+}
+
+/* The gradient of a linear op does not depend on where it is taken. */
+static void check_op_is_linear(Spec *spec, const Derivative *derivative, Span span) {
+    Frame frame = frame_of(derivative->op);
+    Mask points = derivative->inputs;
+    if (frame.seeds <= MAX_PARAMETERS)
+        points |= derivative->outputs << frame.results;
+    EACH(formula, derivative->gradients) {
+        const Function *function =
+            formula->function ? without_calls(spec, formula->function, formula->key) : NULL;
+        const Linearity *found = function ? find_linearity(spec, function, 0, points) : NULL;
+        if (found && (found->degree == DEGREE_LINEAR || found->degree == DEGREE_NONLINEAR) &&
+            found->sources) {
+            report(spec->diagnostics, RULE_NONLINEAR_TANGENT, span,
+                   "'auto_linear' is for linear ops, but the gradient of '%s' depends on %s",
+                   excerpt(spec->arena, formula->key),
+                   source_names(spec->arena, function, 0, found->sources));
+            return;
+        }
+    }
 }
 
 static void check_automatic(Spec *spec, Derivative *derivative, const Formula *formula) {
@@ -104,6 +141,8 @@ static void check_automatic(Spec *spec, Derivative *derivative, const Formula *f
         report(spec->diagnostics, RULE_INVALID_AUTO, span,
                "'%s' needs %s; write the tangent out, or leave it to be derived",
                excerpt(spec->arena, span), problem);
+    else if (formula->kind == FORMULA_AUTO_LINEAR)
+        check_op_is_linear(spec, derivative, span);
     derivative->has_mistake |= problem != NULL;
 }
 
@@ -141,12 +180,18 @@ static void check_missing_formulas(Spec *spec, const Derivative *derivative) {
                names_of(spec->arena, op->signature->parameters, missing, ""));
 }
 
-/* The helper of a list's tangent finds the tangents through the tensors themselves. */
-static Mask list_inputs(const Op *op) {
-    Mask lists = 0;
-    for (int i = 0; i < op->signature->parameters.count; i++)
-        lists |= is_list(parameter_of(op, i)->type) && !is_per_item(op) ? bit(i) : 0;
-    return lists;
+static void check_gradient(Spec *spec, Derivative *derivative, const Formula *formula) {
+    if (!formula->function || derivative->origin != ORIGIN_ENTRY || derivative->has_mistake)
+        return;
+    check_saving(spec, derivative, formula);
+    Parameters returns = derivative->op->signature->returns;
+    if (derivative->outputs || returns.count == 0)
+        return;
+    report(spec->diagnostics, RULE_NOT_DIFFERENTIABLE, formula->key,
+           "this formula is never used, as no output of '%s' is differentiable; write "
+           "'non_differentiable'",
+           op_name(derivative->op));
+    derivative->has_mistake = true;
 }
 
 void lint_derivative(Spec *spec, Derivative *derivative) {
@@ -157,6 +202,7 @@ void lint_derivative(Spec *spec, Derivative *derivative) {
     Mask live = 0;
     Mask used = derivative->tangents.count ? list_inputs(op) : derivative->inputs;
     EACH(formula, derivative->gradients) {
+        check_gradient(spec, derivative, formula);
         const Function *function =
             formula->function ? without_calls(spec, formula->function, formula_span(formula))
                               : NULL;
@@ -184,4 +230,39 @@ void lint_derivative(Spec *spec, Derivative *derivative) {
                whole_span(derivative->tangents.items[0]->text),
                "%s has a gradient, but its tangent is left out of this formula",
                names_of(spec->arena, op->signature->parameters, live & ~used, "'"));
+}
+
+static bool has_kernel(const Op *op) {
+    const Yaml *dispatch = yaml_get(op->item, "dispatch");
+    for (int i = 0; dispatch && dispatch->kind == YAML_MAPPING && i < dispatch->count; i++)
+        if (!starts_with(yaml_key(dispatch, i)->text.chars, "CompositeImplicit"))
+            return true;
+    return (dispatch && dispatch->count == 0) || op->expression ||
+           yaml_get(op->item, "structured_delegate") ||
+           yaml_get(op->item, "manual_kernel_registration");
+}
+
+static bool needs_kernel(const Derivative *derivative) {
+    return derivative->inputs && derivative->op->item && same(derivative->dispatch, "Default");
+}
+
+void lint_composites(Spec *spec) {
+    int balance = 0;
+    EACH(derivative, spec->derivatives)
+        if (needs_kernel(derivative))
+            balance += has_kernel(derivative->op) ? 1 : -9;
+    /* Unless nine ops in ten name a kernel, these files leave kernels to something else. Our own
+     * runtime lets a composite op have an entry. */
+    if (balance < 0 || spec->generating || spec->scripts.count)
+        return;
+    EACH(derivative, spec->derivatives) {
+        if (!needs_kernel(derivative) || has_kernel(derivative->op))
+            continue;
+        set_subject(spec, op_name(derivative->op), derivative->span);
+        report(spec->diagnostics, RULE_COMPOSITE_OP, derivative->span,
+               "'%s' has formulas, so its schema at %s needs a 'dispatch' key such as 'CPU' or "
+               "'CompositeExplicitAutograd'",
+               op_name(derivative->op),
+               describe_place(spec->arena, derivative->op->signature->span, derivative->span));
+    }
 }

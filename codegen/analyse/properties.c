@@ -27,9 +27,11 @@ static const Properties properties[] = {
     {"ones_like", "", "0", ROLE_ONES},
     {"full_like", "1", "0", ROLE_FULL},
     {"full", "1", "", ROLE_NONE},
+    {"fill", "1", "0", ROLE_NONE},
+    {"new_full", "2", "0", ROLE_NONE},
     {"new_zeros", "", "0", ROLE_NEW_ZEROS},
     {"zeros zero _efficientzerotensor", "", "", ROLE_NEW_ZEROS},
-    {"empty_like new_empty new_ones new_full new_empty_strided TensorGeometry "
+    {"empty_like new_empty new_ones new_empty_strided TensorGeometry "
      "to_args_sizes to_args_sizes_symint to_args_scalartypes requires_grad is_sparse is_sparse_csr "
      "is_mkldnn is_nested is_quantized is_cpu is_cuda is_meta is_conj is_neg is_contiguous is_coalesced "
      "sparse_dim dense_dim blocksize element_size itemsize get_device _is_zerotensor", "", "0", ROLE_NONE},
@@ -37,7 +39,7 @@ static const Properties properties[] = {
      "log2 sqrt rsqrt reciprocal square pow sigmoid logit erf erfc erfinv lgamma digamma sinc hypot "
      "floor ceil round trunc frac sign sgn relu gelu silu softplus clamp clamp_min clamp_max max min "
      "maximum minimum amax amin prod cumprod norm linalg_vector_norm std var softmax log_softmax "
-     "logsumexp sort inverse eq ne lt le gt ge", "", "", ROLE_NONE},
+     "logsumexp sort inverse lt le gt ge", "", "", ROLE_NONE},
 };
 /* clang-format on */
 

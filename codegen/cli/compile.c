@@ -74,10 +74,13 @@ bool compile_sources(Run *run, Sources files, Sources headers) {
     lower_spec(spec);
     if (run->options.import && run->diagnostics.error_count == 0 && !import_entries(run))
         return false;
-    derive_missing_entries(spec);
+    /* An entry that seems to be missing may be one that could not be read. */
+    if (!has_unreadable_file(&run->diagnostics))
+        derive_missing_entries(spec);
     EACH(derivative, spec->derivatives)
         if (derivative->origin != ORIGIN_IMPORTED)
             lint_derivative(spec, derivative);
+    lint_composites(spec);
     name_derivatives(spec);
     EACH(op, spec->ops)
         if (op->item && !op->is_internal &&

@@ -34,6 +34,11 @@ __attribute__((format(printf, 4, 5))) void report(Diagnostics *diagnostics, Rule
 __attribute__((format(printf, 4, 0))) void
 report_list(Diagnostics *diagnostics, Rule rule, Span span, const char *pattern, va_list arguments);
 
+/* A search through every op for each of a flood of mistakes would take quadratic time. */
+static inline bool is_worth_suggesting(const Diagnostics *diagnostics) {
+    return diagnostics->error_count < 200;
+}
+
 /* The words of a span for a message: on one line, and cut short if they are long. */
 const char *excerpt(Arena *arena, Span span);
 /* "line 12", or "other.yaml:12" if it is in another file than `from`. */

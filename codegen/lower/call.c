@@ -116,7 +116,9 @@ static Value *refuse_unknown(Lowering *lowering, const Call *call) {
                       "'%s' is Python; a formula is C++, so write %s", name,
                       python_advice(call->name));
     Suggestion suggestion = {.word = call->name};
-    for (int i = 0; i < callees->capacity; i++)
+    if (!call->is_method && !in_script(lowering))
+        suggest_words(arena, &suggestion, "not_implemented make_tuple wrap_opt_if static_cast");
+    for (int i = 0; i < callees->capacity && is_worth_suggesting(lowering->spec->diagnostics); i++)
         if (callees->slots[i].key && could_be_meant(call, callees->slots[i].value))
             suggest(&suggestion, callees->slots[i].key);
     const char *advice = suggestion_text(arena, &suggestion);
@@ -130,7 +132,8 @@ static Value *refuse_unknown(Lowering *lowering, const Call *call) {
 /* Whether C++ that we cannot see may well declare it. */
 static bool is_beyond_sight(const Lowering *lowering, const Call *call) {
     const Spec *spec = lowering->spec;
-    if (!spec->has_schemas || call->is_operator)
+    const Callee *known = find_callees(spec, call->name);
+    if (call->is_operator || (!spec->has_schemas && !(known && known->helper && !call->is_method)))
         return true;
     if (in_script(lowering) || call->is_method)
         return false;
@@ -172,7 +175,7 @@ Value *resolve_call(Lowering *lowering, const Call *call) {
             agreed = matches++ == 0 || same_type(agreed, type) ? type : &opaque_type;
         }
     }
-    if (is_broken(first))
+    if (is_broken(first) || table_get(&lowering->spec->broken_ops, call->name))
         return mistake(lowering);
     if (best.fit == MATCHES && matches <= 1)
         return make_call(lowering, call, &best);
@@ -191,6 +194,8 @@ Value *resolve_call(Lowering *lowering, const Call *call) {
 
 /* `NAME_symint` and `sym_NAME` mean `NAME`. */
 static const char *plain_name(const Lowering *lowering, const char *name) {
+    if (starts_with(name, "std::") && find_callees(lowering->spec, name))
+        return name;
     name = unqualified(name);
     if (find_callees(lowering->spec, name) && !starts_with(name, "sym_"))
         return name;
@@ -199,6 +204,10 @@ static const char *plain_name(const Lowering *lowering, const char *name) {
     bool is_prefixed =
         starts_with(name, "sym_") && find_callees(lowering->spec, name + strlen("sym_"));
     return is_prefixed ? name + strlen("sym_") : name;
+}
+
+static bool is_tensor_list(const Type *type) {
+    return type->kind == TYPE_LIST && holds_tensors(type);
 }
 
 /* Only tensors and numbers have no methods but those that we know. */
@@ -213,7 +222,7 @@ static Value *lower_method(Lowering *lowering, const Call *call, const Value *ob
     for (const Callee *callee = find_callees(lowering->spec, call->name); callee;
          callee = callee->next)
         is_known |= type->kind == TYPE_LIST || type->kind == TYPE_OPTIONAL
-                        ? callee->op != NULL
+                        ? callee->op || (callee->builtin && is_tensor_list(type))
                         : match_callee(lowering, call, callee).fit > WRONG_OBJECT;
     if (type->kind != TYPE_OPAQUE && (is_closed || is_known || in_script(lowering)))
         return resolve_call(lowering, call);

@@ -18,6 +18,10 @@ static Value *refuse_name(Lowering *lowering, const Expression *name) {
                       "'%s' is Python; a formula is C++, so write %s", word, advice);
     Suggestion suggestion = {.word = unqualified(name->name)};
     bool is_qualified = suggestion.word != name->name;
+    if (same(name->name, "not_implemented"))
+        return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span,
+                      "'not_implemented' is a function; write 'not_implemented(\"%s\")'",
+                      lowering->owner);
     if (is_qualified) {
         offer_constants(arena, &suggestion);
         /* We cannot know every constant of a C++ library. */
@@ -34,6 +38,8 @@ static Value *refuse_name(Lowering *lowering, const Expression *name) {
         suggest(&suggestion, variable.name);
     if (lowering->offer_names)
         lowering->offer_names(lowering, &suggestion);
+    if (!suggestion.best && is_upper(name->name[0]))
+        offer_constants(arena, &suggestion);
     if (!suggestion.best && find_callees(lowering->spec, name->name) && !lowering->offer_names)
         return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span,
                       "'%s' is a function, and can only be called", word);
@@ -72,6 +78,7 @@ static Value *lower_branch(Lowering *lowering, Node *branch, const Expression *c
 
 static Value *lower_conditional(Lowering *lowering, const Expression *choice) {
     Value *condition = lower_condition(lowering, choice->items.items[0]);
+    lowering->builder.span = choice->name_span;
     Node *branch = add_node(&lowering->builder, NODE_IF, VALUES(lowering->arena, condition));
     Value *if_true = lower_branch(lowering, branch, choice, 0);
     Value *if_false = lower_branch(lowering, branch, choice, 1);

@@ -59,20 +59,19 @@ static Value *lower_grads(FormulaLowering *context, const Expression *name,
     if (index &&
         (has_list || index->kind != EXPRESSION_LITERAL || index->literal.kind != LITERAL_INT))
         return NULL;
-    note_style(context, INDEXED_GRADS, name);
+    if (!index || index->literal.integer < gradients.count)
+        note_style(context, INDEXED_GRADS, name);
     context->uses->uses_whole_list |= !index;
     if (!index && has_list)
         return gradients.count == 1 ? gradients.items[0]
                                     : add_opaque(lowering, "grads", &tensors_type, gradients);
     if (!index)
         return make_list(lowering, gradients, name->span);
-    if (index->literal.integer >= gradients.count) {
-        context->uses->uses_whole_list = true;
+    if (index->literal.integer >= gradients.count)
         return refuse(lowering, RULE_INDEX_OUT_OF_RANGE, join_spans(name->span, index->span),
                       "'grads[%s]' is past the last gradient: '%s' has %d differentiable output%s",
                       excerpt(lowering->arena, index->span), lowering->owner, gradients.count,
                       plural(gradients.count));
-    }
     context->uses->indices |= bit((int)index->literal.integer);
     return gradients.items[index->literal.integer];
 }
@@ -138,6 +137,10 @@ static Value *lower_dual_name(FormulaLowering *context, const Expression *name) 
         return refuse(lowering, RULE_NOT_DIFFERENTIABLE, name->name_span,
                       "there is no '%s', as '%s' has no gradient formula; write '%s' for its value",
                       name->name, base, base);
+    if (is_in_place(op) && same(name->name, "self_p"))
+        return refuse(lowering, RULE_WRONG_MODE, name->name_span,
+                      "an in-place op has overwritten 'self_p'; write 'result' for the new value "
+                      "or 'original_self_p' for the old");
     context->formula->tangents |= is_tangent ? bit(input) : 0;
     Value *value = frame_value(context, is_tangent ? frame_of(op).seeds + input : input);
     if (is_per_item(op) && value->type->kind == TYPE_LIST)
@@ -269,11 +272,8 @@ static void lower_formula(Spec *spec, const Derivative *derivative, Formula *for
                           GradientUses *uses) {
     const Op *op = derivative->op;
     const Expression *expression = parse_formula(spec->diagnostics, formula->text);
-    if (!expression) {
-        if (uses)
-            uses->uses_whole_list = true;
+    if (!expression)
         return;
-    }
     FormulaLowering context = start_formula(spec, derivative, formula, uses);
     Values values = split_result(&context, lower_expression(&context.lowering, expression));
     Values results = {0};
@@ -298,9 +298,15 @@ static void check_condition(Spec *spec, const Derivative *derivative) {
 static void settle_outputs(Spec *spec, Derivative *derivative, const GradientUses *uses) {
     const Op *op = derivative->op;
     Span plain = uses->first[PLAIN_GRAD];
-    if (uses->has_mixed)
+    derivative->has_mistake |= uses->has_mixed;
+    bool is_sound = !derivative->has_mistake;
+    EACH(formula, derivative->gradients)
+        is_sound &= formula->function != NULL;
+    /* A formula with a mistake may have meant plain `grad`, so the outputs are not known. */
+    if (!is_sound && !plain.text && !derivative->states_outputs &&
+        count_bits(derivative->outputs) > 1)
         derivative->has_mistake = true;
-    else if (uses->indices == 1 && !uses->uses_whole_list)
+    if (is_sound && uses->indices == 1 && !uses->uses_whole_list)
         report(spec->diagnostics, RULE_ONLY_FIRST_GRADIENT, uses->first[INDEXED_GRADS],
                "this entry uses no gradient but 'grads[0]'; write 'grad' if only the first output "
                "is differentiable");
@@ -309,10 +315,11 @@ static void settle_outputs(Spec *spec, Derivative *derivative, const GradientUse
     Mask others = derivative->outputs & (derivative->outputs - 1);
     const char *names = names_of(spec->arena, op->signature->returns, others, "'");
     if (derivative->states_outputs) {
-        report(spec->diagnostics, RULE_GRADIENT_DROPPED, plain,
-               "'grad' is the gradient of the first output only, so that of %s is dropped; use "
-               "'grads[i]', or mark the others false in 'output_differentiability'",
-               names);
+        if (is_sound)
+            report(spec->diagnostics, RULE_GRADIENT_DROPPED, plain,
+                   "'grad' is the gradient of the first output only, so that of %s is dropped; use "
+                   "'grads[i]', or mark the others false in 'output_differentiability'",
+                   names);
         return;
     }
     derivative->outputs &= ~others;

@@ -162,8 +162,11 @@ static Value *lower_formula_generic(Lowering *lowering, const Call *call, Values
     const Type *type = spelt_type(lowering->arena, expression);
     if (type)
         return construct(lowering, call, type, values);
-    if (is_one_of(call->name, "make_tuple make_pair tuple"))
+    if (is_one_of(call->name, "make_tuple make_pair tuple forward_as_tuple"))
         return new_tuple(lowering->arena, values);
+    if (is_one_of(expression->name, "std::min std::max") && values.count == 1 &&
+        is_list(values.items[0]->type))
+        return add_opaque(lowering, call->name, innermost(values.items[0]->type), values);
     if (same(call->name, "wrap_opt_if"))
         return wrap_if(lowering, call, values);
     if (!is_one_of(call->name, "get static_cast") || expression->templates.count != 1)

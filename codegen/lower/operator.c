@@ -94,6 +94,11 @@ static Value *on_tensors(Lowering *lowering, const Expression *binary, Value *le
     };
     Arena *arena = lowering->arena;
     Operator operation = binary->operation;
+    if (operation == OPERATOR_BIT_XOR && !in_script(lowering) &&
+        (is_literal(right, LITERAL_FLOAT) ||
+         (is_literal(right, LITERAL_INT) && right->literal.integer != 1)))
+        return refuse(lowering, RULE_WRONG_TYPE, binary->name_span,
+                      "'^' is an exclusive or, not a power; write 'a.pow(b)'");
     if (!is_number(left->type) || operation == OPERATOR_POWER)
         return call_operator(lowering, binary, operation, VALUES(arena, left, right));
     if (operation >= OPERATOR_LESS)

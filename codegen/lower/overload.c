@@ -2,7 +2,22 @@
 
 enum { OPTIONS_GROUP = 4, FORM_COST = 20 };
 
+static bool is_written_in(const Call *call, const char *namespace) {
+    return call->expression->kind == EXPRESSION_CALL && call->expression->name &&
+           starts_with(call->expression->name, namespace);
+}
+
+/* `std::sqrt` takes only numbers, and `at::sqrt` only tensors. */
+static bool is_in_namespace(const Lowering *lowering, const Call *call, const Callee *callee) {
+    if (callee->op)
+        return !is_written_in(call, "std::");
+    return !callee->builtin || callee->builtin->primitive != PRIMITIVE_MATH ||
+           lowering->over_elements || !is_written_in(call, "at::");
+}
+
 static bool has_form(const Lowering *lowering, const Call *call, const Callee *callee) {
+    if (!is_in_namespace(lowering, call, callee))
+        return false;
     if (callee->helper)
         return !call->is_method;
     if (callee->op)
@@ -174,13 +189,17 @@ Values bind_arguments(Lowering *lowering, const Call *call, const Match *match) 
 static Value *refuse_form(Lowering *lowering, const Call *call, const Match *match) {
     const char *name = call->name;
     Span span = call->expression->name_span;
+    if (match->callee->builtin && match->callee->builtin->uses & SCRIPTS_ONLY &&
+        python_advice(name))
+        return refuse(lowering, RULE_UNKNOWN_METHOD, span,
+                      "'%s' is Python; a formula is C++, so write %s", name, python_advice(name));
     if (call->expression->kind == EXPRESSION_MEMBER)
         return refuse(lowering, RULE_UNKNOWN_METHOD, span, "'%s' is no attribute; call it: '%s()'",
                       name, name);
-    if (match->callee->builtin && match->callee->builtin->uses & SCRIPTS_ONLY &&
-        python_advice(name))
+    if (!is_in_namespace(lowering, call, match->callee))
         return refuse(lowering, RULE_UNKNOWN_FUNCTION, span,
-                      "'%s' is Python; a formula is C++, so write %s", name, python_advice(name));
+                      "'%s' is in another namespace: '%s::%s'", name,
+                      match->callee->op ? "at" : "std", name);
     if (call->is_method)
         return refuse(lowering, RULE_UNKNOWN_METHOD, span,
                       "'%s' is not a method; call it as '%s(%s, ...)'", name, name,

@@ -77,7 +77,8 @@ static const Builtin builtins[] = {
     {"wrap_number", "(Scalar value) -> Tensor", AS_FUNCTION, IS(WRAP_NUMBER)},
     {"is_contiguous", "(Tensor self, MemoryFormat memory_format) -> bool", AS_METHOD, FOREIGN},
     {"requires_grad is_sparse is_sparse_csr is_mkldnn is_nested is_quantized is_cpu is_cuda is_meta "
-     "is_mps is_xla is_xpu is_privateuseone has_names _is_zerotensor is_non_overlapping_and_dense",
+     "is_mps is_xla is_xpu is_hpu is_mtia is_lazy is_leaf is_view is_inference "
+     "has_storage is_privateuseone has_names _is_zerotensor is_non_overlapping_and_dense",
      "(Tensor self) -> bool", ATTRIBUTE, FOREIGN},
     {"element_size itemsize nbytes get_device", "(Tensor self) -> int", AS_METHOD, FOREIGN},
     {"cpu cuda", "(Tensor self) -> Tensor", AS_METHOD, FOREIGN},
@@ -111,6 +112,8 @@ static const Builtin builtins[] = {
     {"isIntegral", "(Scalar self, bool includeBool) -> bool", AS_METHOD, FOREIGN},
     {"log", "(Scalar self) -> Scalar", AS_METHOD, FOREIGN},
     {"toComplexDouble toComplexFloat to type", "(Scalar self) -> Any", AS_METHOD, FOREIGN},
+    {"maybe_as_int", "(int self) -> int?", AS_METHOD, FOREIGN},
+    {"as_int_unchecked", "(int self) -> int", AS_METHOD, FOREIGN},
     {"guard_int", "(int self, Any file, Any line) -> int", AS_METHOD, FOREIGN},
 
     /* Shapes and dtypes */
@@ -131,12 +134,30 @@ static const Builtin builtins[] = {
     {"move", "(Any value) -> Any", AS_FUNCTION, FOREIGN},
 };
 
-/* What PyTorch declares outside FunctionsManual.h. A script of the same name takes its place. */
+/* What PyTorch and C++ declare outside FunctionsManual.h. A script of the same name takes its place. */
 static const Prototype prototypes[] = {
     {"sum_to", 2, 3, false},
     {"to_args_sizes", 1, 1, false},
     {"to_args_sizes_symint", 1, 1, false},
     {"to_args_scalartypes", 1, 1, false},
+    {"isTensorSubclassLike", 1, 1, false},
+    {"areAnyTensorSubclassLike", 1, 1, false},
+    {"isIntegralType", 1, 2, false},
+    {"isReducedFloatingType", 1, 1, false},
+    {"toOpMathType", 1, 1, false},
+    {"DimVector", 0, 2, false},
+    {"SymDimVector", 0, 2, false},
+    {"wrapped_scalar_tensor", 1, 2, false},
+    {"std::cbrt", 1, 1, false},
+    {"std::tgamma", 1, 1, false},
+    {"std::signbit", 1, 1, false},
+    {"std::fmax", 2, 2, false},
+    {"std::fmin", 2, 2, false},
+    {"std::clamp", 3, 3, false},
+    {"std::make_optional", 1, 1, false},
+    {"std::accumulate", 3, 4, false},
+    {"std::multiplies", 0, 0, false},
+    {"std::complex", 0, 2, false},
 };
 /* clang-format on */
 
@@ -213,29 +234,33 @@ static const struct {
     {"M_SQRT1_2", REAL(0.70710678118654752440)},
     {"INFINITY math::inf", REAL(INFINITY)},
     {"NAN math::nan", REAL(NAN)},
+    {"HUGE_VAL", REAL(INFINITY)},
+    {"DBL_MIN", REAL(DBL_MIN)},
+    {"DBL_MAX", REAL(DBL_MAX)},
+    {"FLT_MIN", REAL(FLT_MIN)},
+    {"FLT_MAX", REAL(FLT_MAX)},
     {"DBL_EPSILON", REAL(DBL_EPSILON)},
     {"FLT_EPSILON", REAL(FLT_EPSILON)},
-    {"kBool ScalarType::Bool torch::bool", SYMBOL(dtype_type, "bool")},
-    {"kByte ScalarType::Byte torch::uint8", SYMBOL(dtype_type, "uint8")},
-    {"kInt ScalarType::Int torch::int32 torch::int", SYMBOL(dtype_type, "int32")},
-    {"kLong ScalarType::Long torch::int64 torch::long long", SYMBOL(dtype_type, "int64")},
-    {"kFloat ScalarType::Float torch::float32 torch::float", SYMBOL(dtype_type, "float32")},
-    {"kDouble ScalarType::Double torch::float64 torch::double", SYMBOL(dtype_type, "float64")},
-    {"kComplexFloat ScalarType::ComplexFloat torch::complex64", SYMBOL(dtype_type, "complex64")},
-    {"kComplexDouble ScalarType::ComplexDouble torch::complex128",
-     SYMBOL(dtype_type, "complex128")},
-    {"kStrided Layout::Strided torch::strided", SYMBOL(layout_type, "strided")},
-    {"kSparse Layout::Sparse", SYMBOL(layout_type, "sparse")},
-    {"kJagged Layout::Jagged", SYMBOL(layout_type, "jagged")},
+    {"kBool torch::bool", SYMBOL(dtype_type, "bool")},
+    {"kByte kUInt8 torch::uint8", SYMBOL(dtype_type, "uint8")},
+    {"kInt kInt32 torch::int32 torch::int", SYMBOL(dtype_type, "int32")},
+    {"kLong kInt64 torch::int64 torch::long long", SYMBOL(dtype_type, "int64")},
+    {"kFloat kFloat32 torch::float32 torch::float", SYMBOL(dtype_type, "float32")},
+    {"kDouble kFloat64 torch::float64 torch::double", SYMBOL(dtype_type, "float64")},
+    {"kComplexFloat torch::complex64", SYMBOL(dtype_type, "complex64")},
+    {"kComplexDouble torch::complex128", SYMBOL(dtype_type, "complex128")},
+    {"kStrided torch::strided", SYMBOL(layout_type, "strided")},
+    {"kSparse", SYMBOL(layout_type, "sparse")},
+    {"kJagged", SYMBOL(layout_type, "jagged")},
     {"kCPU", SYMBOL(device_type, "cpu")},
     {"contiguous_format torch::contiguous_format MemoryFormat::Contiguous "
      "LEGACY_CONTIGUOUS_MEMORY_FORMAT",
      SYMBOL(memory_format_type, "contiguous_format")},
     {"preserve_format torch::preserve_format MemoryFormat::Preserve",
      SYMBOL(memory_format_type, "preserve_format")},
-    {"kHalf kBFloat16 kChar kShort kComplexHalf kCUDA kMeta kMkldnn kSparseCsr kSparseCsc "
-     "kSparseBsr "
-     "kSparseBsc nullptr __FILE__ __LINE__",
+    {"kHalf kFloat16 kBFloat16 kChar kInt8 kShort kInt16 kUInt16 kUInt32 kUInt64 kQInt8 kQUInt8 "
+     "kQInt32 kComplexHalf kCUDA kMeta kMPS kXPU kHPU kIPU kXLA kMkldnn kSparseCsr kSparseCsc "
+     "kSparseBsr kSparseBsc nullptr __FILE__ __LINE__",
      INTEGER(opaque_type, SYMBOL, 0)},
 };
 
@@ -248,6 +273,10 @@ Value *find_constant(Arena *arena, const char *name, Dialect dialect) {
         "at::", "c10::", "std::", dialect == DIALECT_FORMULA ? "torch::" : "at::"};
     for (int i = 0; i < COUNT_OF(namespaces); i++)
         name += starts_with(name, namespaces[i]) ? strlen(namespaces[i]) : 0;
+    /* Each of these enumerators is also a constant: `Layout::Sparse` is `kSparse`. */
+    if (starts_with(name, "ScalarType::") || starts_with(name, "Layout::") ||
+        starts_with(name, "DeviceType::"))
+        name = concatenate(arena, "k", unqualified(name));
     for (int i = 0; i < COUNT_OF(constants); i++) {
         if (!is_one_of(name, constants[i].names))
             continue;

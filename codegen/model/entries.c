@@ -33,8 +33,8 @@ static void report_unknown_op(Spec *spec, const Signature *named) {
         return;
     }
     Suggestion suggestion = {.word = named->full_name};
-    EACH(op, spec->ops)
-        suggest(&suggestion, op_name(op));
+    for (int i = 0; i < spec->ops.count && is_worth_suggesting(spec->diagnostics); i++)
+        suggest(&suggestion, op_name(spec->ops.items[i]));
     report(spec->diagnostics, RULE_UNKNOWN_OP, named->name_span, "no schema declares '%s'%s",
            named->full_name, suggestion_text(spec->arena, &suggestion));
 }
@@ -53,7 +53,7 @@ static Op *resolve_op(Loader *loader, const Signature *named) {
                collapse_spaces(spec->arena, first->signature->span.text->chars));
     else if (loader->import)
         PUSH(spec->arena, loader->import->undeclared, named->full_name);
-    else if (spec->has_schemas)
+    else if (spec->has_schemas && !table_get(&spec->broken_ops, named->name))
         report_unknown_op(spec, named);
     return loader->import ? NULL : declare_op(spec, named, NULL);
 }

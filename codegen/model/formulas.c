@@ -8,6 +8,7 @@ typedef struct {
     Derivative *derivative;
     const Op *op;
     bool declines;                   /* the key being read says `non_differentiable` */
+    bool has_formula;                /* it says that, or something about a gradient or a tangent */
     Span input_keys[MAX_PARAMETERS]; /* where each was first named */
     Span output_keys[MAX_PARAMETERS];
 } Reader;
@@ -39,6 +40,9 @@ static bool refuse_unknown(Reader *reader, Span span, const char *name, bool is_
         return refuse(reader, RULE_INVALID_KEY, span,
                       "'result' does not say which output of '%s' is meant; they are %s",
                       signature->full_name, names_of(arena, signature->returns, ~(Mask)0, "'"));
+    if (!*name || (strchr(name, ' ') && reader->has_formula))
+        return refuse(reader, RULE_INVALID_KEY, *name ? span : whole_span(span.text),
+                      "the names in a key have one comma between each two");
     Suggestion suggestion = {.word = name};
     EACH(parameter, signature->parameters)
         suggest(&suggestion, parameter.name);
@@ -49,7 +53,7 @@ static bool refuse_unknown(Reader *reader, Span span, const char *name, bool is_
            "'%s' is not an argument or an output of '%s'%s", excerpt(arena, span),
            signature->full_name, suggestion_text(arena, &suggestion));
     /* A framework's own key, which `--allow` may let pass, leaves the rest of the entry sound. */
-    reader->derivative->has_mistake |= !is_alone || suggestion.best;
+    reader->derivative->has_mistake |= !is_alone || suggestion.best || reader->has_formula;
     return false;
 }
 
@@ -147,6 +151,10 @@ static void add_formula(Reader *reader, Formula *formula, bool is_tangent) {
     }
 }
 
+static bool mentions_derivative(const char *text) {
+    return strstr(text, "grad") || strstr(text, "self_t") || starts_with(text, "auto_");
+}
+
 void read_formulas(Spec *spec, Derivative *derivative, const Yaml *mapping, const char *reserved) {
     Reader reader = {.spec = spec, .derivative = derivative, .op = derivative->op};
     for (int i = 0; i < mapping->count; i++) {
@@ -157,6 +165,7 @@ void read_formulas(Spec *spec, Derivative *derivative, const Yaml *mapping, cons
         formula->text = &yaml_value(mapping, i)->text;
         bool is_tangent = false;
         reader.declines = is_keyword(formula->text, "non_differentiable");
+        reader.has_formula = reader.declines || mentions_derivative(formula->text->chars);
         if (read_key(&reader, formula, &is_tangent) &&
             check_value(&reader, formula, yaml_value(mapping, i)))
             add_formula(&reader, formula, is_tangent);

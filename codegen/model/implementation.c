@@ -105,9 +105,7 @@ void read_implementation(Spec *spec, Op *op) {
     if ((node = yaml_get(op->item, "elementwise")))
         read_expression(spec, op, node);
     /* Other people's kernels are not ours to judge. */
-    if (!spec->generating && !op->expression)
-        return;
-    if ((node = yaml_get(op->item, "dispatch")))
+    if ((spec->generating || op->expression) && (node = yaml_get(op->item, "dispatch")))
         read_dispatch(spec, op, node);
     if ((node = yaml_get(op->item, "promote"))) {
         int word = read_word(spec, node, "promote", promotions, COUNT_OF(promotions));

@@ -16,9 +16,18 @@ static bool is_section(const Yaml *node, const char *key) {
     return false;
 }
 
-static void gather(Spec *spec, const Yaml *list, const char *key, YamlItems *items) {
+/* A back end lists the ops of PyTorch that it supports by their names alone. */
+static bool only_names_an_op(const Yaml *item) {
+    const Yaml *name = item->kind == YAML_SCALAR ? item : yaml_get(item, "func");
+    return name && name->text.length && !strpbrk(name->text.chars, "( ");
+}
+
+static void gather(Spec *spec, const Yaml *list, const char *key, bool in_section,
+                   YamlItems *items) {
     for (int i = 0; i < list->count; i++) {
         const Yaml *item = list->items[i];
+        if (in_section && same(key, "func") && only_names_an_op(item))
+            continue;
         if (item->kind == YAML_MAPPING)
             PUSH(spec->arena, *items, item);
         else
@@ -46,13 +55,17 @@ YamlItems read_items(Spec *spec, Source *source, const char *key, bool *has_sect
     if (!root)
         return items;
     if (root->kind == YAML_SEQUENCE) {
-        gather(spec, root, key, &items);
+        gather(spec, root, key, false, &items);
         return items;
     }
-    for (int i = 0; *has_sections && i < root->count; i++)
-        if (is_section(yaml_value(root, i), key))
-            gather(spec, yaml_value(root, i), key, &items);
-    if (yaml_get(root, key) || (items.count == 0 && !has_empty_section(root)))
+    bool found = has_empty_section(root);
+    for (int i = 0; *has_sections && i < root->count; i++) {
+        if (is_section(yaml_value(root, i), key)) {
+            gather(spec, yaml_value(root, i), key, true, &items);
+            found = true;
+        }
+    }
+    if (yaml_get(root, key) || !found)
         report(spec->diagnostics, RULE_WRONG_STRUCTURE, yaml_span(root),
                "this file should be a list, with each item starting '- %s: SCHEMA'", key);
     return items;

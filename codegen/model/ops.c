@@ -62,7 +62,7 @@ static const char *functional_schema(Arena *arena, const Signature *changing, co
 }
 
 /* `autogen:` lists the forms that PyTorch adds to an op. Those with `out=` have no derivative. */
-static void declare_generated(Spec *spec, const Op *op) {
+static void declare_generated(Spec *spec, Op *op) {
     const Yaml *listed = yaml_get(op->item, "autogen");
     if (!listed || !changes_an_argument(op))
         return;
@@ -77,8 +77,14 @@ static void declare_generated(Spec *spec, const Op *op) {
         text->length = (int)strlen(text->chars);
         const Signature *signature = parse_schema(&(Diagnostics){.arena = spec->arena}, text);
         if (signature)
-            declare_op(spec, signature, op->item);
+            op->generated = declare_op(spec, signature, op->item);
     }
+}
+
+static void note_broken(Spec *spec, const Yaml *schema) {
+    const char *text = schema ? schema->text.chars : "";
+    const char *name = arena_copy(spec->arena, text, strcspn(text, ".( "));
+    *table_slot(spec->arena, &spec->broken_ops, name) = spec;
 }
 
 void load_schemas(Spec *spec, Source *source) {
@@ -87,8 +93,10 @@ void load_schemas(Spec *spec, Source *source) {
     spec->has_schemas = true;
     EACH(item, items) {
         const Signature *signature = read_schema(spec, item, "func");
-        if (!signature)
+        if (!signature) {
+            note_broken(spec, yaml_get(item, "func"));
             continue;
+        }
         check_redeclaration(spec, signature, has_sections);
         Op *op = declare_op(spec, signature, item);
         read_variants(op);

@@ -57,8 +57,9 @@ typedef struct {
 
 struct Op {
     const Signature *signature;
-    const Yaml *item; /* NULL if only an entry declares it */
-    Op *redeclared;   /* the next declaration of the same name and overload */
+    const Yaml *item;    /* NULL if only an entry declares it */
+    Op *redeclared;      /* the next declaration of the same name and overload */
+    const Op *generated; /* the functional form that `autogen:` adds to it, or NULL */
     bool not_a_function;
     bool not_a_method;
     /* Made by the compiler as part of another op, and not callable by name. */
@@ -175,6 +176,7 @@ typedef struct {
     Ops ops;
     Table ops_by_name; /* "add.Tensor" to its first declaration */
     Table callees;     /* "add" to the first of its Callees */
+    Table broken_ops;  /* names whose schema has a syntax error, which is reported only once */
     VECTOR(Script *) scripts;
     Derivatives derivatives;
     int depth; /* of lowering's recursion, through all functions */

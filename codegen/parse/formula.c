@@ -5,8 +5,8 @@
 static Expression *parse_expression(Lexer *lexer);
 static Expression *parse_unary(Lexer *lexer);
 
-/* Names what someone who is used to Python meant, if the token is such a habit. */
-static void refuse_python(Lexer *lexer) {
+/* Says what to write instead, if the token is a habit from Python or from C++ statements. */
+static void refuse_habit(Lexer *lexer) {
     static const struct {
         const char *token;
         const char *advice;
@@ -20,6 +20,8 @@ static void refuse_python(Lexer *lexer) {
         {"=", "C++ has no keyword arguments; pass them in order, or write '==' to compare"},
         {"[", "C++ writes a list in braces: '{a, b}'"},
         {"#", "'#' starts no comment inside a quoted or block formula; write '/* */'"},
+        {"return", "a formula is one expression; remove the 'return'"},
+        {"auto", "a formula is one expression, and has no variables; write a helper"},
         {";", "a formula is one expression; remove the ';'"},
     };
     for (int i = 0; i < COUNT_OF(habits); i++)
@@ -29,7 +31,7 @@ static void refuse_python(Lexer *lexer) {
 
 static void close_bracket(Lexer *lexer, const char *closing, Span opening) {
     if (!at(lexer, closing))
-        refuse_python(lexer);
+        refuse_habit(lexer);
     expect_closing(lexer, closing, opening);
 }
 
@@ -73,13 +75,14 @@ static Expressions parse_templates(Lexer *lexer) {
 }
 
 /* Without the declarations, `f<a>(b)` is told from two comparisons by its shape: nothing but types
- * and numbers stands between the angles, and a call follows. */
+ * and numbers stands between the angles, and a call follows or a keyword comes first. */
 static bool at_templates(const Lexer *lexer) {
     enum { LONGEST = 600 };
     if (!at(lexer, "<"))
         return false;
     int depth = 1;
     Lexer ahead = peek(lexer);
+    bool has_keyword = at(&ahead, "double") || at(&ahead, "float");
     for (int tokens = 0; depth > 0 && tokens < LONGEST; tokens++, advance(&ahead)) {
         depth += at(&ahead, "<") - at(&ahead, ">");
         bool is_word = ahead.token.kind == TOKEN_NAME || ahead.token.kind == TOKEN_NUMBER;
@@ -87,7 +90,7 @@ static bool at_templates(const Lexer *lexer) {
             !at(&ahead, "::") && !at(&ahead, "&") && !at(&ahead, "*"))
             return false;
     }
-    return depth == 0 && (at(&ahead, "(") || at(&ahead, "{") || at(&ahead, "::"));
+    return depth == 0 && (has_keyword || at(&ahead, "(") || at(&ahead, "{") || at(&ahead, "::"));
 }
 
 /* name = qualified-name templates? ("::" NAME)? arguments? */
@@ -120,7 +123,7 @@ static bool at_lambda(const Lexer *lexer) {
 }
 
 /* lambda = "[" captures "]" "(" (type NAME ","?)* ")" ("->" type)? "{" "return" expression ";" "}"
- */
+ *          ("(" ")")? */
 static Expression *parse_lambda(Lexer *lexer) {
     Expression *lambda = new_expression(lexer->arena, EXPRESSION_LAMBDA, token_span(lexer));
     PUSH(lexer->arena, lambda->items, NULL);
@@ -142,6 +145,8 @@ static Expression *parse_lambda(Lexer *lexer) {
     lambda->items.items[0] = parse_expression(lexer);
     expect(lexer, ";");
     expect(lexer, "}");
+    if (accept(lexer, "("))
+        expect(lexer, ")");
     lambda->span = span_since(lexer, lambda->span.start);
     return lambda;
 }
@@ -169,6 +174,8 @@ static Expression *parse_cast(Lexer *lexer) {
 /* primary = literal | name | lambda | cast | "{" ... "}" | "(" expression ")" */
 static Expression *parse_primary(Lexer *lexer) {
     Span opening = token_span(lexer);
+    if (at(lexer, "return") || at(lexer, "auto"))
+        refuse_habit(lexer);
     if (lexer->token.kind == TOKEN_NAME || at(lexer, "::"))
         return parse_name(lexer);
     if (lexer->token.kind == TOKEN_STRING && opening.text->chars[opening.start] == '\'' &&
@@ -185,7 +192,7 @@ static Expression *parse_primary(Lexer *lexer) {
     if (at_lambda(lexer))
         return parse_lambda(lexer);
     if (!at(lexer, "(")) {
-        refuse_python(lexer);
+        refuse_habit(lexer);
         return missing_expression(lexer, "a value");
     }
     if ((primary = parse_cast(lexer)))
@@ -340,7 +347,7 @@ Expression *parse_formula(Diagnostics *diagnostics, const Text *text) {
     /* PyTorch pastes the formula before a semicolon of its own, so a last one is harmless. */
     if (at(&lexer, ";") && peek(&lexer).token.kind == TOKEN_END)
         advance(&lexer);
-    refuse_python(&lexer);
+    refuse_habit(&lexer);
     if (at(&lexer, ")") || at(&lexer, "]") || at(&lexer, "}"))
         syntax_error(&lexer, token_span(&lexer), "this '%c' closes nothing",
                      text->chars[lexer.token.start]);

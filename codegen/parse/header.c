@@ -117,9 +117,26 @@ static void skim_declaration(Skimmer *skimmer) {
         skip_brackets(lexer);
 }
 
+/* The lexer passes over directives, so these are found in the text. */
+static void skim_macros(Skimmer *skimmer, const Text *text) {
+    for (const char *at = text->chars; (at = strchr(at, '#'));) {
+        at += 1 + strspn(at + 1, " \t");
+        if (!starts_with(at, "define"))
+            continue;
+        at += strlen("define");
+        at += strspn(at, " \t");
+        Span name = {text, (int)(at - text->chars), (int)(at - text->chars)};
+        while (is_name_part(text->chars[name.end]))
+            name.end++;
+        if (name.end > name.start)
+            declare_constant(skimmer, name);
+    }
+}
+
 Prototypes parse_header(Diagnostics *diagnostics, const Text *text) {
     Skimmer skimmer = {.lexer = start_lexer(diagnostics, text, DIALECT_HEADER)};
     while (skimmer.lexer.token.kind != TOKEN_END)
         skim_declaration(&skimmer);
+    skim_macros(&skimmer, text);
     return skimmer.found;
 }

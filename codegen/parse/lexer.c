@@ -25,9 +25,9 @@ void syntax_error(Lexer *lexer, Span span, const char *pattern, ...) {
     fail(lexer);
 }
 
-void descend(Lexer *lexer) {
+void check_depth(Lexer *lexer, int depth) {
     /* The outermost level is not nested in anything. */
-    if (lexer->depth++ <= MAX_NESTING)
+    if (depth <= MAX_NESTING)
         return;
     if (!lexer->failed && lexer->diagnostics)
         report(lexer->diagnostics, RULE_LIMIT_EXCEEDED, token_span(lexer),
@@ -138,7 +138,10 @@ static int scan_string(Lexer *lexer, int start) {
     }
     /* A header is only skimmed, and may have a stray quote in text that is compiled out. */
     if (lexer->dialect != DIALECT_HEADER)
-        syntax_error(lexer, (Span){lexer->text, start, start + 1}, "this string is never closed");
+        syntax_error(lexer, (Span){lexer->text, start, start + 1}, "this string is never closed%s",
+                     lexer->text->style == TEXT_PLAIN
+                         ? "; if it has a ' #', which starts a YAML comment, quote this formula"
+                         : "");
     return start + 1;
 }
 
@@ -152,7 +155,7 @@ static int scan_symbol(const Lexer *lexer, int start) {
     else if (chars[0] == '-' && chars[1] == '>')
         length = 2;
     else if (chars[1] == '=' && chars[0] && lexer->dialect != DIALECT_SCHEMA)
-        length = strchr(script ? "!<>+-*/%&|^" : "!<>", chars[0]) ? 2 : 1;
+        length = strchr(lexer->dialect == DIALECT_HEADER ? "!<>" : "!<>+-*/%&|^", chars[0]) ? 2 : 1;
     while (is_continuation(chars[length]))
         length++;
     return start + length;
@@ -205,7 +208,7 @@ void advance(Lexer *lexer) {
 
 void restart_lexer(Lexer *lexer, int offset) {
     lexer->failed = false;
-    lexer->brackets = lexer->depth = 0;
+    lexer->brackets = lexer->depth = lexer->blocks = 0;
     lexer->token = (Token){TOKEN_NEWLINE, offset, offset};
     advance(lexer);
 }

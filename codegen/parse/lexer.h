@@ -33,6 +33,7 @@ typedef struct {
     int previous_end;
     int brackets; /* open ones before the token */
     int depth;    /* of the parser's recursion */
+    int blocks;   /* open ones, in a script */
     int indent;   /* of the token's line, in a script */
     bool failed;
 } Lexer;
@@ -81,8 +82,14 @@ __attribute__((format(printf, 3, 4))) void syntax_error(Lexer *lexer, Span span,
 /* "expected WHAT, but found ...". */
 void expected(Lexer *lexer, const char *what);
 
-/* Bracket each recursion of a parser. `descend` fails the lexer past MAX_NESTING. */
-void descend(Lexer *lexer);
+/* Fails the lexer past MAX_NESTING. */
+void check_depth(Lexer *lexer, int depth);
+
+/* Bracket each recursion within an expression or a type. */
+static inline void descend(Lexer *lexer) {
+    check_depth(lexer, lexer->depth++);
+}
+
 static inline void ascend(Lexer *lexer) {
     lexer->depth--;
 }

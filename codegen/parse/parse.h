@@ -21,7 +21,7 @@ typedef struct {
     const char *name;
     int fewest_arguments;
     int most_arguments;
-    bool is_constant; /* a variable, an enumerator or a type, which may be used in any way */
+    bool is_constant; /* a variable, enumerator, type or macro, which may be used in any way */
 } Prototype;
 
 typedef VECTOR(Prototype) Prototypes;

@@ -31,14 +31,28 @@ static const Type *parse_template(Lexer *lexer, const char *name, Parameter *par
     return same(name, "optional") ? optional_of(lexer->arena, first) : &opaque_type;
 }
 
-/* base-type = "const"? qualified-name template? */
+static bool at_integer_word(const Lexer *lexer) {
+    return at(lexer, "unsigned") || at(lexer, "signed") || at(lexer, "long") || at(lexer, "short");
+}
+
+/* base-type = "const"? (integer-word+ "int"? | qualified-name template?) */
 static const Type *parse_base_type(Lexer *lexer, Parameter *parameter) {
     if (accept(lexer, "Tensor"))
         return &tensor_type;
     accept(lexer, "const");
+    if (at_integer_word(lexer)) {
+        while (at_integer_word(lexer))
+            advance(lexer);
+        accept(lexer, "int");
+        return &int_type;
+    }
     const char *name = unqualified(parse_qualified_name(lexer, "a type"));
     if (accept(lexer, "<"))
         return parse_template(lexer, name, parameter);
+    if (is_one_of(name, "Dict Future RRef") && accept(lexer, "(")) {
+        skip_until(lexer, ")");
+        expect(lexer, ")");
+    }
     const Type *type = find_type(name);
     while (accept(lexer, "."))
         expect_name(lexer, "the name of a class");
@@ -98,7 +112,7 @@ static Expression *parse_default_list(Lexer *lexer) {
     return list;
 }
 
-/* default = "-"? literal | default-list | qualified-name ("." NAME)* ("(" ... ")")? */
+/* default = "-"? literal | default-list | qualified-name template? ("." NAME)* ("(" ... ")")? */
 static Expression *parse_default(Lexer *lexer) {
     if (at(lexer, "[") || at(lexer, "{"))
         return parse_default_list(lexer);
@@ -108,6 +122,11 @@ static Expression *parse_default(Lexer *lexer) {
     if (!value) {
         value = new_expression(lexer->arena, EXPRESSION_NAME, token_span(lexer));
         value->name = parse_qualified_name(lexer, "a default value");
+        if (accept(lexer, "<")) {
+            parse_template(lexer, value->name, &(Parameter){0});
+            if (at(lexer, "::"))
+                value->name = parse_qualified_name(lexer, "a name");
+        }
         while (accept(lexer, "."))
             value->name = expect_name(lexer, "a name after '.'");
         if (accept(lexer, "(")) {

@@ -164,9 +164,9 @@ static Statement *parse_if(Lexer *lexer) {
     statement->value = parse_test(lexer);
     statement->body = parse_suite(lexer);
     if (lexer->indent == indent && at(lexer, "elif")) {
-        descend(lexer);
+        check_depth(lexer, lexer->blocks++);
         PUSH(lexer->arena, statement->otherwise, parse_if(lexer));
-        ascend(lexer);
+        lexer->blocks--;
     } else if (lexer->indent == indent && accept(lexer, "else")) {
         statement->otherwise = parse_suite(lexer);
     }
@@ -206,7 +206,7 @@ static Statements parse_suite(Lexer *lexer) {
     Statements statements = {0};
     int outer = lexer->indent;
     expect(lexer, ":");
-    descend(lexer);
+    check_depth(lexer, lexer->blocks++);
     if (!at_line_end(lexer)) {
         parse_line(lexer, &statements);
     } else {
@@ -219,7 +219,7 @@ static Statements parse_suite(Lexer *lexer) {
     }
     if (lexer->token.kind != TOKEN_END && lexer->indent > outer)
         syntax_error(lexer, token_span(lexer), "this line's indentation matches no block above it");
-    ascend(lexer);
+    lexer->blocks--;
     return statements;
 }
 

@@ -21,11 +21,13 @@ typedef struct {
     Source *source;
     yaml_parser_t parser;
     yaml_event_t event;
+    int first_line; /* where the parser started */
     Table anchors;
     VECTOR(const Yaml *) pending; /* the items of the collections that are open */
     int64_t weight;               /* of all that was read, with aliases expanded */
     int64_t alias_weight;
     int deepest;
+    bool has_stopped; /* at an error, with the items before it */
 } Reader;
 
 static void delete_reader(void *object) {
@@ -34,20 +36,29 @@ static void delete_reader(void *object) {
     yaml_parser_delete(&reader->parser);
 }
 
+static void start_parser(Reader *reader, const char *start) {
+    delete_reader(reader);
+    if (!yaml_parser_initialize(&reader->parser))
+        arena_exhausted(reader->arena);
+    yaml_parser_set_encoding(&reader->parser, YAML_UTF8_ENCODING);
+    yaml_parser_set_input_string(&reader->parser, (const unsigned char *)start,
+                                 (size_t)(reader->source->bytes + reader->source->length - start));
+}
+
 static bool advance(Reader *reader) {
     yaml_event_delete(&reader->event);
     if (yaml_parser_parse(&reader->parser, &reader->event))
         return true;
     if (reader->parser.error == YAML_MEMORY_ERROR)
         arena_exhausted(reader->arena);
-    report_yaml_error(reader->diagnostics, reader->source, &reader->parser);
+    report_yaml_error(reader->diagnostics, reader->source, &reader->parser, reader->first_line);
     return false;
 }
 
 static Yaml *new_node(Reader *reader, YamlKind kind) {
     Yaml *node = NEW(reader->arena, Yaml);
     node->kind = kind;
-    node->text = text_at_mark(reader->source, reader->event.start_mark);
+    node->text = text_at_mark(reader->source, reader->event.start_mark, reader->first_line);
     return node;
 }
 
@@ -166,7 +177,15 @@ static void gather_pairs(Reader *reader, Yaml *mapping, const Yaml **items, int 
                    yaml_kind_name(items[i]));
         else if (!is_merge(items[i]))
             earlier = add_pair(reader, &pairs, items[i], items[i + 1]);
-        if (earlier)
+        if (earlier == items[0] && is_one_of(earlier->text.chars, "name func")) {
+            report(reader->diagnostics, RULE_DUPLICATE_KEY, key,
+                   "the key '%s' is given again after %s; a new item starts with '- %s'",
+                   earlier->text.chars, describe_place(reader->arena, yaml_span(earlier), key),
+                   earlier->text.chars);
+            break;
+        }
+        /* A formula in braces reads as keys with no values, and is reported as a whole. */
+        if (earlier && !(yaml_is_null(items[1]) && yaml_is_null(items[i + 1])))
             report(reader->diagnostics, RULE_DUPLICATE_KEY, key,
                    "the key '%s' is given again after %s, and YAML keeps only one of them",
                    excerpt(reader->arena, key),
@@ -175,6 +194,29 @@ static void gather_pairs(Reader *reader, Yaml *mapping, const Yaml **items, int 
     for (int i = 0; i < count; i += 2)
         if (is_merge(items[i]))
             merge(reader, &pairs, items[i + 1]);
+}
+
+/* After a syntax error in the list that is the whole file, goes on at its next item, so that one
+ * run still reports the other mistakes. False if there is none. */
+static bool resume(Reader *reader) {
+    if (LAST(reader->diagnostics->found).rule != RULE_YAML_SYNTAX ||
+        reader->parser.error == YAML_READER_ERROR)
+        return false;
+    yaml_mark_t mark = reader->parser.error ? reader->parser.problem_mark : reader->event.end_mark;
+    const char *end = reader->source->bytes + reader->source->length;
+    for (int line = reader->first_line + (int)mark.line + 1, length = 0;; line++) {
+        const char *start = source_line(reader->arena, reader->source, line + 1, &length);
+        if (start == end)
+            return false;
+        if (!starts_with(start, "- "))
+            continue;
+        reader->first_line = line;
+        start_parser(reader, start);
+        while (reader->event.type != YAML_SEQUENCE_START_EVENT)
+            if (!advance(reader))
+                return false;
+        return true;
+    }
 }
 
 static const Yaml *read_node(Reader *reader, int depth);
@@ -186,14 +228,18 @@ static const Yaml *read_collection(Reader *reader, YamlKind kind, int depth) {
     int first = reader->pending.count;
     yaml_event_type_t end = kind == YAML_MAPPING ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT;
     for (;;) {
-        if (!advance(reader))
-            return NULL;
-        if (reader->event.type == end)
+        int complete = reader->pending.count;
+        bool has_event = advance(reader);
+        if (has_event && reader->event.type == end)
             break;
-        const Yaml *item = read_node(reader, depth + 1);
-        if (!item)
+        const Yaml *item = has_event ? read_node(reader, depth + 1) : NULL;
+        reader->pending.count = complete;
+        if (item)
+            PUSH(reader->arena, reader->pending, item);
+        else if (depth > 0 || kind == YAML_MAPPING)
             return NULL;
-        PUSH(reader->arena, reader->pending, item);
+        else if ((reader->has_stopped = !resume(reader)))
+            break;
     }
     int count = reader->pending.count - first;
     if (count && kind == YAML_MAPPING) {
@@ -242,8 +288,8 @@ static const Yaml *read_stream(Reader *reader) {
         if (reader->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
         const Yaml *document = advance(reader) ? read_node(reader, 0) : NULL;
-        if (!document)
-            return NULL;
+        if (!document || reader->has_stopped)
+            return document;
         if (yaml_is_null(document))
             continue;
         if (root) {
@@ -259,12 +305,8 @@ static const Yaml *read_stream(Reader *reader) {
 const Yaml *read_yaml(Diagnostics *diagnostics, Source *source) {
     Reader *reader = NEW(diagnostics->arena, Reader);
     *reader = (Reader){.arena = diagnostics->arena, .diagnostics = diagnostics, .source = source};
-    if (!yaml_parser_initialize(&reader->parser))
-        arena_exhausted(reader->arena);
     arena_defer(reader->arena, delete_reader, reader);
-    yaml_parser_set_encoding(&reader->parser, YAML_UTF8_ENCODING);
-    yaml_parser_set_input_string(&reader->parser, (const unsigned char *)source->bytes,
-                                 (size_t)source->length);
+    start_parser(reader, source->bytes);
     return read_stream(reader);
 }
 

@@ -14,7 +14,8 @@ struct Yaml {
     const Yaml **items; /* in a mapping, each key and then its value; keys are scalars */
 };
 
-/* NULL, after reporting why, if the file is not YAML or is past a limit. Merge keys are applied,
+/* NULL, after reporting why, if the file is not YAML or is past a limit; but a file that is a list
+ * only loses the items at fault. Merge keys are applied,
  * and a repeated key is reported and dropped. An empty file is an empty sequence. */
 const Yaml *read_yaml(Diagnostics *diagnostics, Source *source);
 

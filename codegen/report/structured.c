@@ -35,12 +35,16 @@ static const char *path_uri(Arena *arena, const char *path) {
     return buffer_text(&uri);
 }
 
-/* In a SARIF message braces mark placeholders, and brackets mark links. */
+/* In a SARIF message braces mark placeholders, and brackets mark links. Some viewers show the
+ * backslash before a bracket, so it is written only where a link could be read. */
 static json_t *sarif_message(Arena *arena, const char *text) {
+    bool may_link = strstr(text, "](");
     Buffer escaped = {.arena = arena};
     for (; *text; text++) {
-        if (strchr("{}[]", *text))
-            append_bytes(&escaped, *text == '[' || *text == ']' ? "\\" : text, 1);
+        if (*text == '{' || *text == '}')
+            append_bytes(&escaped, text, 1);
+        else if (may_link && strchr("[]\\", *text))
+            append(&escaped, "\\");
         append_bytes(&escaped, text, 1);
     }
     return json_pack("{so}", "text", json_text(buffer_text(&escaped)));

@@ -6,8 +6,10 @@ enum { CONTEXT_BYTES = 120 };
 /* A control character from a file could move the terminal's cursor, or start a line of its own. */
 static void append_visible(Buffer *out, const char *text, size_t length) {
     for (size_t i = 0; i < length; i++) {
-        bool is_control = (unsigned char)text[i] < ' ' || text[i] == 0x7F;
+        bool is_wide_control = text[i] == '\xC2' && ((unsigned char)text[i + 1] & 0xE0) == 0x80;
+        bool is_control = (unsigned char)text[i] < ' ' || text[i] == 0x7F || is_wide_control;
         append_bytes(out, is_control ? " " : text + i, 1);
+        i += is_wide_control;
     }
 }
 
@@ -89,7 +91,9 @@ void print_github_annotations(Buffer *out, const Diagnostics *diagnostics) {
             append_format(out, ",col=%d,endColumn=%d", diagnostic.start.column,
                           diagnostic.end.column);
         append_format(out, ",title=%s::", rule->name);
-        append_escaped(out, diagnostic.message, "%\r\n");
+        Buffer message = {.arena = out->arena};
+        append_visible(&message, diagnostic.message, strlen(diagnostic.message));
+        append_escaped(out, buffer_text(&message), "%");
         append(out, "\n");
     }
 }

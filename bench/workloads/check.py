@@ -1,0 +1,57 @@
+"""`derivc check` on PyTorch's spec, against PyTorch's loader and against libyaml alone."""
+
+import json
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from measure import BenchmarkError, Comparison, Setting, Side, interleave
+
+LOADER = Path(__file__).resolve().parents[1] / "pytorch_loader.py"
+
+
+def whole_process(command: Sequence[object]) -> Side:
+    def side(steps: int) -> float:
+        start = time.perf_counter()
+        for _ in range(steps):
+            subprocess.run([*map(str, command)], stderr=subprocess.DEVNULL, check=True)
+        return (time.perf_counter() - start) * 1e6
+
+    return side
+
+
+def count_entries(derivc: Path, spec: Sequence[object]) -> int:
+    dump = subprocess.run([derivc, "dump", "--json", *map(str, spec)], capture_output=True)
+    if dump.returncode != 0:
+        raise BenchmarkError(f"derivc does not accept PyTorch's spec:\n{dump.stderr.decode()}")
+    return len(json.loads(dump.stdout)["entries"])
+
+
+def compare(setting: Setting) -> Iterator[Comparison]:
+    packaged = next(setting.pytorch.glob("lib/python3.*/site-packages/torchgen/packaged"))
+    files = [packaged / "autograd/derivatives.yaml", packaged / "ATen/native/native_functions.yaml"]
+    spec = [*files, "--helpers", setting.pytorch / "include/torch/csrc/autograd/FunctionsManual.h"]
+    derivc = setting.build / "codegen" / "derivc"
+    entries = count_entries(derivc, spec)
+    ours = whole_process([derivc, "check", *spec])
+
+    def loader(steps: int) -> float:
+        """It caches what it loads, so each step is a process of its own."""
+        command = [
+            setting.pytorch / "bin/python",
+            LOADER,
+            *files,
+            packaged / "ATen/native/tags.yaml",
+        ]
+        reports = [json.loads(subprocess.check_output(command)) for _ in range(steps)]
+        if reports[0]["entries"] != entries:
+            raise BenchmarkError(f"derivc has {entries} entries, PyTorch {reports[0]['entries']}")
+        return float(sum(report["microseconds"] for report in reports))
+
+    def libyaml(steps: int) -> float:
+        command = [setting.build / "bench" / "yaml_events", str(steps), *files]
+        return float(subprocess.check_output(command))
+
+    yield interleave(ours, "load_derivatives", loader)
+    yield interleave(ours, "libyaml", libyaml)

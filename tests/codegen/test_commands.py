@@ -1,0 +1,80 @@
+"""Exit statuses, `dump` and `explain`, and PyTorch's own specs."""
+
+import json
+
+from tool import HERE, ToolTest, installed_pytorch_specs
+
+SPEC = [HERE / "golden/derivatives.yaml", HERE / "golden/native_functions.yaml"]
+MISTAKE = "- name: op(Tensor self) -> Tensor\n  self: gard\n"
+
+
+class Commands(ToolTest):
+    def test_a_clean_spec_prints_nothing(self):
+        done = self.derivc("check", *SPEC, status=0)
+        self.assertEqual(done.stdout + done.stderr, "")
+
+    def test_a_mistake_is_status_one_for_every_command(self):
+        for command in ["check"], ["dump", "--json"], ["explain", "op"], ["gen", "--out", "out"]:
+            done = self.derivc(*command, *self.write(MISTAKE), status=1)
+            self.assertIn("derivatives.yaml:2:9: error:", done.stderr)
+            self.assertEqual(done.stdout, "")
+
+    def test_wrong_usage_and_unreadable_files_are_status_two(self):
+        for arguments, words in (
+            ([], "name a command"),
+            (["chekc"], "'chekc' is not a command"),
+            (["check"], "name a derivatives file"),
+            (["check", "script.dv"], "comes first"),
+            (["check", *SPEC, "--fromat", "json"], "'--fromat' is not an option"),
+            (["check", *SPEC, "--format", "xml"], "'xml' is not a format"),
+            (["check", *SPEC, "--helpers"], "'--helpers' needs a value"),
+            (["check", *SPEC, "--out", "out"], "no option --out"),
+            (["gen", *SPEC], "needs --out"),
+            (["gen", *SPEC, "--out", "out", "--select", "("], "--select"),
+            (["dump", *SPEC], "--json"),
+            (["explain", "pda", *SPEC], "did you mean 'pad'"),
+            (["check", "absent.yaml"], "cannot read 'absent.yaml'"),
+            (["check", "."], "cannot read '.'"),
+            (["check", *SPEC, "--helpers", "absent.h"], "cannot read 'absent.h'"),
+            (["check", *SPEC, "--baseline", "absent.json"], "cannot read 'absent.json'"),
+        ):
+            with self.subTest(arguments=arguments):
+                self.assertIn(words, self.derivc(*arguments, status=2).stderr)
+
+    def test_help_and_version(self):
+        self.assertIn("usage: derivc check", self.derivc("check", "--help", status=0).stdout)
+        self.assertRegex(self.derivc("--version", status=0).stdout, r"^derivc \d+\.\d+")
+
+    def test_dump(self):
+        product, pad = json.loads(self.derivc("dump", "--json", *SPEC, status=0).stdout)["entries"]
+        self.assertEqual(
+            [product[key] for key in ("op", "dispatch", "node", "line", "differentiable_inputs")],
+            ["mul.Tensor", "Default", "MulBackward0", 1, ["self", "other"]],
+        )
+        self.assertEqual(
+            [(each["inputs"], each["saved_tensors"]) for each in product["backward"]],
+            [(["self"], ["other"]), (["other"], ["self"])],
+        )
+        self.assertEqual(
+            product["forward"],
+            [{"outputs": ["result"], "tangents": ["self", "other"], "derived": True}],
+        )
+        (gradient,) = pad["backward"]
+        self.assertEqual((gradient["saved_tensors"], gradient["saved_metadata"]), ([], ["self"]))
+        self.assertFalse(pad["forward"][0]["derived"])
+
+    def test_explain(self):
+        shown = self.derivc("explain", "mul", *SPEC, status=0).stdout
+        for words in "MulBackward0", "grad * other", "bytes", "derived":
+            self.assertIn(words, shown)
+        self.assertIn("auto_linear", self.derivc("explain", "pad", *SPEC, status=0).stdout)
+
+    def test_pytorch_has_no_errors_and_few_warnings(self):
+        specs = installed_pytorch_specs()
+        if not specs:
+            self.skipTest("no PyTorch is installed")
+        for spec in specs:
+            with self.subTest(spec=spec[0]):
+                found = self.findings("check", *spec, "--allow", "missing-formula")
+                self.assertEqual([each for each in found if each["severity"] == "error"], [])
+                self.assertLessEqual(len(found), 15)

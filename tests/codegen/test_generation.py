@@ -1,0 +1,65 @@
+"""What `derivc gen` writes, and when it writes nothing."""
+
+import os
+
+from tool import HERE, OUR_SPEC, ToolTest, places
+
+GOLDEN = HERE / "golden"
+SPEC = {name: (GOLDEN / name).read_text() for name in ("derivatives.yaml", "native_functions.yaml")}
+
+
+def edited(old, new):
+    return {name: text.replace(old, new) for name, text in SPEC.items()}
+
+
+class Generation(ToolTest):
+    def generate(self, files, *arguments):
+        return self.findings("gen", *self.write(files), "--out", "out", *arguments)
+
+    def written(self):
+        """A file that is written again is a new inode."""
+        paths = (self.folder / "out").iterdir()
+        return {path.name: (path.read_text(), path.stat().st_ino) for path in paths}
+
+    def test_the_code_of_each_op_is_as_reviewed(self):
+        """After a change that is meant, run this with UPDATE_GOLDEN=1 and read the difference."""
+        self.assertEqual(self.generate(SPEC), [])
+        for op in "mul.Tensor", "pad":
+            (text,) = (text for text, _ in self.written().values() if f"== {op} ==" in text)
+            if os.environ.get("UPDATE_GOLDEN"):
+                (GOLDEN / f"{op}.c").write_text(text)
+            self.assertEqual(text, (GOLDEN / f"{op}.c").read_text())
+
+    def test_a_mistake_leaves_earlier_output_untouched(self):
+        self.generate(SPEC)
+        before = self.written()
+        for rule, line, files in (
+            ("unknown-name", 2, edited("grad * other", "grad * othr")),
+            ("yaml-syntax", 2, edited("grad * other", "a ? b : c")),
+            ("missing-implementation", 5, edited("dispatch: {CPU: pad_cpu}", "")),
+            ("cannot-compile", 2, edited("grad * other", "grad.cuda()")),
+        ):
+            with self.subTest(rule=rule):
+                self.assertEqual(places(self.generate(files, "--allow", rule)), [(rule, line)])
+                self.assertEqual(self.written(), before)
+
+    def test_denied_warnings_write_nothing(self):
+        spec = self.write(edited("  other: grad * self\n", ""))
+        self.derivc("gen", *spec, "--out", "out", "--deny-warnings", status=1)
+        self.assertFalse((self.folder / "out").exists())
+
+    def test_an_edited_formula_rewrites_at_most_two_c_files_and_no_header(self):
+        self.generate(SPEC)
+        before = self.written()
+        self.generate(edited("grad * other", "other * grad"))
+        changed = [name for name, file in self.written().items() if file != before[name]]
+        self.assertIn(len([name for name in changed if name.endswith(".c")]), (1, 2))
+        self.assertEqual([name for name in changed if name.endswith(".h")], [])
+
+    def test_an_unwritable_folder_is_a_usage_error(self):
+        done = self.derivc("gen", *self.write(SPEC), "--out", "derivatives.yaml/out", status=2)
+        self.assertIn("derivatives.yaml/out", done.stderr)
+
+    def test_our_own_spec_has_no_findings(self):
+        self.assertEqual(self.findings("check", *OUR_SPEC), [])
+        self.assertEqual(self.findings("gen", *OUR_SPEC, "--out", "out"), [])
