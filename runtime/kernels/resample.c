@@ -170,8 +170,10 @@ static void add_nearest_row(line_map *map, int64_t output, const void *context) 
     add_term(map, output, input, 1);
 }
 
+/* As in PyTorch, a dimension that keeps its size is copied, whatever the scale. */
 static void add_linear_row(line_map *map, int64_t output, const void *context) {
-    double centre = fmax(centre_of(&map->axis, output, context), 0);
+    bool is_copy = map->axis.count == map->axis.length;
+    double centre = is_copy ? (double)output : fmax(centre_of(&map->axis, output, context), 0);
     int64_t left = (int64_t)centre;
     double fraction = centre - (double)left;
     add_term(map, output, left, 1 - fraction);

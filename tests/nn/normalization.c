@@ -60,6 +60,12 @@ START_TEST(cosine_similarity_takes_any_length) {
 }
 END_TEST
 
+START_TEST(nearly_parallel_vectors_keep_their_small_slopes) {
+    dv_tensor *x = VARIABLE(1, 1e-9);
+    EXPECT(gradient_of(dv_cosine_similarity_with(s, x, VECTOR(1, 0), 0, 0), x), "float64[2]", 1e-18, -1e-9);
+}
+END_TEST
+
 START_TEST(bad_normalizations_are_errors) {
     dv_tensor *x = counting(DV_SHAPE(2, 3)), *three = VECTOR(1, 2, 3);
     EXPECT_ERROR(dv_layer_norm(s, x, DV_SHAPE(2)), "does not end in");
@@ -79,5 +85,6 @@ void add_normalization_tests(TCase *tests) {
     tcase_add_test(tests, a_slope_that_only_eps_causes_is_kept);
     tcase_add_test(tests, training_moves_the_running_statistics);
     tcase_add_test(tests, cosine_similarity_takes_any_length);
+    tcase_add_test(tests, nearly_parallel_vectors_keep_their_small_slopes);
     tcase_add_test(tests, bad_normalizations_are_errors);
 }

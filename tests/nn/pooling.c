@@ -35,6 +35,15 @@ START_TEST(interpolation_keeps_an_infinity_to_itself) {
 }
 END_TEST
 
+START_TEST(a_scale_that_keeps_the_size_moves_only_nearest_neighbours) {
+    dv_tensor *x = VARIABLE(1, 2, 3);
+    EXPECT(dv_upsample_linear1d_with(s, SIGNAL(x), DV_INTS(3), false, 1.1), "float64[1, 1, 3]", 1, 2, 3);
+    dv_tensor *nearest = dv_upsample_nearest1d_with(s, SIGNAL(x), DV_INTS(3), 1.1);
+    EXPECT(nearest, "float64[1, 1, 3]", 1, 1, 2);
+    EXPECT(gradient_of(nearest, x), "float64[3]", 2, 1, 0);
+}
+END_TEST
+
 START_TEST(bad_windows_are_errors) {
     dv_tensor *x = counting(DV_SHAPE(1, 1, 1)), *image = counting(DV_SHAPE(1, 1, 2, 2));
     dv_tensor *empty = counting(DV_SHAPE(1, 1, 0));
@@ -61,5 +70,6 @@ void add_pooling_tests(TCase *tests) {
     tcase_add_test(tests, a_maximum_of_several_windows_gets_all_their_gradients);
     tcase_add_test(tests, averages_count_padding_but_not_the_overhang);
     tcase_add_test(tests, interpolation_keeps_an_infinity_to_itself);
+    tcase_add_test(tests, a_scale_that_keeps_the_size_moves_only_nearest_neighbours);
     tcase_add_test(tests, bad_windows_are_errors);
 }
