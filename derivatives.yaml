@@ -954,6 +954,11 @@
   weight: _weigh(grad, self)
   self: _weigh(weight, grad)
 
+# The 2 goes with the gradient, which a mean has made small, and not with the distance.
+- name: _squared_error(Tensor self, Tensor target) -> Tensor
+  self: 2 * grad * (self - target)
+  target: 2 * grad * (target - self)
+
 - name: _huber(Tensor self, float delta, float divisor) -> Tensor
   self: grad * (self.clamp(-delta, delta) / divisor)
 

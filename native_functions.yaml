@@ -2212,6 +2212,10 @@
   elementwise: weighed(weight, self)
   dtypes: [floating, integer, bool]
 
+- func: _squared_error(Tensor self, Tensor target) -> Tensor
+  elementwise: (self - target) * (self - target)
+  dtypes: [floating, integer]
+
 - func: mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
 
 - func: l1_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor

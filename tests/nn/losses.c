@@ -40,12 +40,15 @@ START_TEST(smoothing_passes_over_ignored_targets) {
 }
 END_TEST
 
-START_TEST(robust_losses_take_any_distance) {
+START_TEST(a_distance_may_be_huge_or_tiny) {
     dv_tensor *x = VARIABLE(1e200, 1e-200), *zeros = VECTOR(0, 0);
     dv_tensor *losses = dv_smooth_l1_loss_with(s, x, zeros, DV_REDUCTION_NONE, 2e-200);
     EXPECT(losses, "float64[2]", 1e200, 2.5e-201);
     EXPECT(gradient_of(losses, x), "float64[2]", 1, 0.5);
     EXPECT(gradient_of(dv_huber_loss(s, x, zeros), x), "float64[2]", 0.5, 0.5e-200);
+
+    dv_tensor *far = VARIABLE(1e308, 1);
+    EXPECT(gradient_of(dv_mse_loss(s, far, zeros), far), "float64[2]", 1e308, 1);
 }
 END_TEST
 
@@ -89,7 +92,7 @@ void add_losses_tests(TCase *tests) {
     tcase_add_test(tests, probabilities_may_be_tiny_or_certain);
     tcase_add_test(tests, a_class_with_no_probability_adds_nothing);
     tcase_add_test(tests, smoothing_passes_over_ignored_targets);
-    tcase_add_test(tests, robust_losses_take_any_distance);
+    tcase_add_test(tests, a_distance_may_be_huge_or_tiny);
     tcase_add_test(tests, ctc_sums_the_paths_that_are_possible);
     tcase_add_test(tests, bad_losses_are_errors);
 }

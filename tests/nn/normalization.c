@@ -62,7 +62,8 @@ END_TEST
 
 START_TEST(nearly_parallel_vectors_keep_their_small_slopes) {
     dv_tensor *x = VARIABLE(1, 1e-9);
-    EXPECT(gradient_of(dv_cosine_similarity_with(s, x, VECTOR(1, 0), 0, 0), x), "float64[2]", 1e-18, -1e-9);
+    EXPECT(gradient_of(dv_cosine_similarity_with(s, x, VECTOR(1, 0), 0, 0), x), "float64[2]", 1e-18,
+           -1e-9);
 }
 END_TEST
 

@@ -37,7 +37,8 @@ END_TEST
 
 START_TEST(a_scale_that_keeps_the_size_moves_only_nearest_neighbours) {
     dv_tensor *x = VARIABLE(1, 2, 3);
-    EXPECT(dv_upsample_linear1d_with(s, SIGNAL(x), DV_INTS(3), false, 1.1), "float64[1, 1, 3]", 1, 2, 3);
+    EXPECT(dv_upsample_linear1d_with(s, SIGNAL(x), DV_INTS(3), false, 1.1), "float64[1, 1, 3]", 1,
+           2, 3);
     dv_tensor *nearest = dv_upsample_nearest1d_with(s, SIGNAL(x), DV_INTS(3), 1.1);
     EXPECT(nearest, "float64[1, 1, 3]", 1, 1, 2);
     EXPECT(gradient_of(nearest, x), "float64[3]", 2, 1, 0);
