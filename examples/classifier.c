@@ -75,8 +75,7 @@ static void train_step(dv_scope *parent, const network *model) {
 }
 
 static void report(dv_scope *parent, const network *model, batch test, long step) {
-    dv_scope *s = dv_scope_open(parent);
-    dv_set_grad_enabled(s, false);
+    dv_scope *s = open_inference(parent);
     print_scores(s, step, log_probabilities(s, model, test.points), test.labels);
     dv_scope_close(s);
 }

@@ -31,6 +31,13 @@ static inline int finish(dv_scope *s) {
     return failed;
 }
 
+/* A child scope in which nothing is recorded. */
+static inline dv_scope *open_inference(dv_scope *parent) {
+    dv_scope *s = dv_scope_open(parent);
+    dv_set_grad_enabled(s, false);
+    return s;
+}
+
 /* Whether `step` is one of about `reports` that are spread evenly, up to the last. */
 static inline bool is_report_due(long step, long steps, long reports) {
     return step % ((steps - 1) / reports + 1) == 0 || step == steps;

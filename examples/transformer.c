@@ -5,9 +5,7 @@
 #include "layers.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <limits.h>
-#include <string.h>
 
 enum { CONTEXT = 48, WIDTH = 64, HEADS = 4, HIDDEN = 256, BLOCKS = 2, BATCH = 16 };
 enum { REPORTS = 5, SAMPLE_LENGTH = 200 };
@@ -49,17 +47,20 @@ static bool append_byte(corpus *text, unsigned char byte) {
     return true;
 }
 
-/* Returns what went wrong, or NULL. */
-static const char *read_corpus(const char *path, corpus *text) {
+/* Says why if it fails. */
+static bool read_corpus(const char *path, corpus *text) {
     FILE *file = fopen(path, "rb");
-    if (!file)
-        return strerror(errno);
-    int byte = getc(file);
+    int byte = file ? getc(file) : EOF;
     while (byte != EOF && append_byte(text, (unsigned char)byte))
         byte = getc(file);
-    const char *problem = byte != EOF || ferror(file) ? strerror(errno) : NULL;
-    fclose(file);
-    return problem ? problem : text->length < 2 ? "too short to learn from" : NULL;
+    bool is_whole = file && byte == EOF && !ferror(file);
+    if (!is_whole)
+        perror(path);
+    else if (text->length < 2)
+        fprintf(stderr, "%s: too short to learn from\n", path);
+    if (file)
+        fclose(file);
+    return is_whole && text->length >= 2;
 }
 
 static layer add_norm(dv_scope *s, parameter_list *list) {
@@ -133,8 +134,7 @@ static dv_tensor *excerpt_loss(dv_scope *s, const network *model, const corpus *
 
 /* The largest of the logits plus Gumbel noise is a draw from their softmax. */
 static bool draw_successor(dv_scope *parent, const network *model, int64_t *tokens, int64_t count) {
-    dv_scope *s = dv_scope_open(parent);
-    dv_set_grad_enabled(s, false);
+    dv_scope *s = open_inference(parent);
     int64_t length = count < CONTEXT ? count : CONTEXT;
     dv_tensor *context = dv_from_i64(s, tokens + count - length, DV_SHAPE(1, length));
     dv_tensor *logits = dv_select(s, predict(s, model, context, length), 0, -1);
@@ -178,11 +178,8 @@ int main(int argc, char **argv) {
         return usage(argv[0], "FILE [STEPS]");
 
     corpus text = {0};
-    const char *problem = read_corpus(argv[1], &text);
     int status = 2;
-    if (problem) {
-        fprintf(stderr, "%s: %s\n", argv[1], problem);
-    } else {
+    if (read_corpus(argv[1], &text)) {
         dv_scope *s = dv_scope_open(NULL);
         train(s, &text, steps);
         status = finish(s);
