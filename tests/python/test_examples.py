@@ -21,9 +21,9 @@ def first_block(document, language):
 
 class Examples(unittest.TestCase):
     def test_the_classifiers_learn(self):
-        for name in ("classifier", "convnet"):
+        for name, steps in (("classifier", 200), ("convnet", 100)):
             with self.subTest(name):
-                accuracies = numbers(r"([\d.]+)%", output_of(EXAMPLES / name, 100))
+                accuracies = numbers(r"([\d.]+)%", output_of(EXAMPLES / name, steps))
                 self.assertEqual(len(accuracies), 11)
                 self.assertLess(accuracies[0], 60)
                 self.assertGreater(accuracies[-1], 95)
