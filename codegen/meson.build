@@ -1,6 +1,7 @@
 codegen_sources = files(
   'analyse/linearity.c',
   'analyse/lint.c',
+  'analyse/order.c',
   'analyse/properties.c',
   'analyse/reads.c',
   'analyse/saving.c',

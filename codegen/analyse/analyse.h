@@ -43,8 +43,11 @@ typedef struct {
 const Reads *find_reads(Spec *spec, const Function *function, int wanted, Mask targets);
 /* The tensor parameters of which the op reads only shapes and dtypes. */
 Mask op_metadata_parameters(Spec *spec, Op *op);
-/* An op with no entry that the function would have to be differentiated through, or NULL. */
-const Op *find_missing_entry(Spec *spec, const Function *function);
+
+/* ---- order.c ---- */
+
+/* An op with no entry that this one's gradient would have to be differentiated through, or NULL. */
+const Op *find_first_order_cause(Spec *spec, Op *op);
 
 /* ---- linearity.c ---- */
 

@@ -135,32 +135,3 @@ Mask op_metadata_parameters(Spec *spec, Op *op) {
     op->metadata_parameters = metadata & tensors;
     return op->metadata_parameters;
 }
-
-typedef struct {
-    Spec *spec;
-    Table visited;
-    const Op *found;
-} Search;
-
-static bool lacks_entry(const Node *node, void *context) {
-    Search *search = context;
-    Op *op = node->op && node->op->functional ? node->op->functional : node->op;
-    if (!op || op->derivative || table_count(search->spec->arena, &search->visited, op_name(op)))
-        return false;
-    if (is_composite(op)) {
-        const Function *body = op->body ? simplify(search->spec, op->body) : NULL;
-        return body && find_node(&body->body, lacks_entry, search);
-    }
-    Mask read =
-        tensors_among(op->signature->parameters) & ~op_metadata_parameters(search->spec, op);
-    if (op->promotion != PROMOTE_BOOL && tensors_among(op->signature->returns) &&
-        can_be_floating(op, read))
-        search->found = op;
-    return search->found;
-}
-
-const Op *find_missing_entry(Spec *spec, const Function *function) {
-    Search search = {.spec = spec};
-    find_node(&function->body, lacks_entry, &search);
-    return search.found;
-}

@@ -87,6 +87,8 @@ struct Op {
 
     Mask metadata_parameters; /* the cache of op_metadata_parameters */
     bool knows_metadata_parameters;
+ const Op *first_order_cause; /* the cache of find_first_order_cause */
+ bool knows_first_order_cause;
 };
 
 typedef VECTOR(Op *) Ops;

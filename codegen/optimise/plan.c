@@ -102,7 +102,7 @@ static void plan_derivative(Spec *spec, Plan *plan) {
     if (!plan->gradients)
         return;
     plan->saved = find_reads(spec, plan->gradients, frame_of(op).wanted, derivative->inputs);
-    plan->missing_entry = spec->generating ? find_missing_entry(spec, plan->gradients) : NULL;
+    
     bool is_diagonal =
         op->element && plan_gradient_loops(spec, plan) && op->signature->returns.count == 1;
     FormulaKind kind =
@@ -124,8 +124,10 @@ Plan *plan_op(Spec *spec, Op *op, const Derivative *derivative) {
     plan->derivative = derivative;
     set_subject(spec, op_name(op), op->signature->span);
     plan->body = simplified(spec, op->body, op->signature->name_span);
-    if (op->element)
-        plan_elementwise(spec, plan);
+    if (op->implementation != IMPLEMENTATION_NONE)
+ plan->missing_entry = find_first_order_cause(spec, op);
+ if (op->element)
+ plan_elementwise(spec, plan);
     if (derivative)
         plan_derivative(spec, plan);
     EACH(sample, op->test.samples) {

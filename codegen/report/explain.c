@@ -52,9 +52,7 @@ static void explain_tangent(Buffer *out, Spec *spec, const Plan *plan) {
             out, "  tangent of %s: %s\n",
             names_of(spec->arena, plan->op->signature->returns, mask_of(formula->targets), ""),
             formula_text(spec->arena, derivative, formula));
-    const Op *missing = plan->gradients && (plan->op->item && plan->op->implementation)
-                            ? find_missing_entry(spec, plan->gradients)
-                            : NULL;
+    const Op *missing = plan->missing_entry;
     if (missing)
         append_format(out, "  first-order: its %s an entry for '%s'\n",
                       derivative->tangents.count ? "second derivative needs"

@@ -23,9 +23,8 @@ static const dv_op *functional_form(const dv_op *op) {
     return op->form == DV_OP_IN_PLACE ? op->functional : op;
 }
 
-const char *dv_first_order_cause(const dv_op *op) {
-    const dv_derivative *derivative = functional_form(op)->derivative;
-    return derivative ? derivative->origin->first_order_because_of : NULL;
+const char *dv_first_order_cause(const dv_op_test *test) {
+    return test->origin ? test->origin->first_order_because_of : NULL;
 }
 
 static dv_tensor *triangle(dv_scope *scope, dv_tensor *matrices, dv_structure structure) {
@@ -161,8 +160,9 @@ static dv_place blamed_formula(const sampled_op *sample, const dv_finding *findi
                                    : origin->gradients[find_input(sample, input).index];
 }
 
-static unsigned flags_for(const dv_op *op) {
-    unsigned flags = dv_first_order_cause(op) ? DV_CHECK_FLOAT32 : DV_CHECK_EVERYTHING;
+static unsigned flags_for(const dv_op_test *test) {
+ const dv_op *op = test->op;
+ unsigned flags = dv_first_order_cause(test) ? DV_CHECK_FLOAT32 : DV_CHECK_EVERYTHING;
     for (int i = 0; i < op->schema.parameter_count; i++) {
         unsigned dtypes = op->schema.parameters[i].dtypes;
         if ((dtypes & dv_bit(DV_FLOAT64)) && !(dtypes & dv_bit(DV_FLOAT32)))
@@ -207,7 +207,7 @@ static dv_finding check_draw(dv_scope *scope, sampled_op *sample, dv_body *draw,
         .context = sample,
         .inputs = list_inputs(scope, sample),
         .seed = dv_random_bits(scope),
-        .flags = flags_for(op),
+        .flags = flags_for(sample->test),
         .last_arrangement = last_arrangement_for(op),
     };
     if (dv_is_usable(scope))

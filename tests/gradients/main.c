@@ -54,7 +54,7 @@ static bool is_selected(const dv_op_test *test, char **names, int name_count) {
 
 static void add_test(Suite *suite, int index) {
     const dv_op *op = dv_op_tests[index].op;
-    const char *cause = dv_first_order_cause(op);
+    const char *cause = dv_first_order_cause(&dv_op_tests[index]);
     if (cause)
         printf("%s: skipping the tangent and the second order, since '%s' has no entry\n",
                op->schema.name, cause);

@@ -31,10 +31,13 @@ class Language(unittest.TestCase):
     def test_every_op_passes_its_generated_gradient_test(self):
         registry = (self.trial.generated / "op_tests.c").read_text()
         lines = (LANGUAGE / "ops.yaml").read_text().splitlines()
-        names = {line.split()[2].split("(")[0] for line in lines if "(Tensor" in line[:40]}
+        names = {line.split()[2].split("(")[0] for line in lines if "(Tensor" in line[:40]} - {"_trial_slope"}
         self.assertGreater(len(names), 15)
         self.assertNotIn("dv_op_cumsum", registry)
-        output_of(self.trial.link(GRADIENT_TESTS), *sorted(names))
+        report = output_of(self.trial.link(GRADIENT_TESTS), *sorted(names))
+        skipped = [line.split(":")[0] for line in report.splitlines() if "skipping" in line]
+        self.assertEqual(skipped, ["trial_series", "trial_series_twice"])
+        self.assertIn("first-order", self.derivc("explain", "trial_series"))
 
     def test_values(self):
         self.trial.run_python(LANGUAGE / "check_values.py")

@@ -177,13 +177,14 @@ typedef struct {
     dv_body *const *samples;
     int sample_count;
     const dv_structure *structures; /* per parameter, over its last two dimensions; or NULL */
+const dv_origin *origin; /* of a composite too, which has only `entry`; or NULL */
 } dv_op_test;
 
 /* A float64 tensor drawn uniformly from an interval, with the scope's generator. */
 DV_API dv_tensor *dv_sample_tensor(dv_scope *scope, dv_ints shape, double low, double high);
 
-/* The op without an entry that makes this one first-order, or NULL. */
-DV_API const char *dv_first_order_cause(const dv_op *op);
+/* The op without an entry that makes the tested one first-order, or NULL. */
+DV_API const char *dv_first_order_cause(const dv_op_test *test);
 /* Runs dv_gradcheck's comparisons on each sample; on a first-order op, only those of its gradients.
  * It draws again where a sample is not finite or too near a kink. A failure names the formula's
  * place in the spec, and the seed. */

@@ -59,6 +59,15 @@ class Closures(unittest.TestCase):
         assert_array_equal(order.numpy(), [1, 0])
 
 
+class FirstOrder(unittest.TestCase):
+    def test_a_second_derivative_names_the_entry_to_add(self):
+        x = leaf([0.5])
+        first = slope(ops.trial_series.default, x)
+        assert_allclose(first.numpy(), np.exp([0.5]))
+        with self.assertRaisesRegex(Exception, "_trial_slope.*entry"):
+            first.sum().backward()
+
+
 class Statements(unittest.TestCase):
     def test_early_exits(self):
         self.assertEqual(ops.trial_collatz.default(27), 111)

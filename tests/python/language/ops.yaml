@@ -58,6 +58,16 @@
 
 - func: trial_noisy(Tensor self) -> Tensor
 
+# ---- First-order: the slope has a loop, and so no entry can be derived for it ----
+
+- func: _trial_slope(Tensor self) -> Tensor  # derivc: allow missing-formula
+  elementwise: trial_exponential_series(self)
+
+- func: trial_series(Tensor self) -> Tensor
+  elementwise: trial_exponential_series(self)
+
+- func: trial_series_twice(Tensor self) -> Tensor
+
 # ---- Statements and lists ----
 
 - func: trial_collatz(int start) -> int

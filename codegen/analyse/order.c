@@ -1,0 +1,51 @@
+/* Which ops can be differentiated only once. */
+#include "analyse/analyse.h"
+#include "optimise/optimise.h"
+
+typedef struct {
+    Spec *spec;
+    Table visited;
+    const Op *found;
+} Search;
+
+static bool lacks_entry(const Node *node, void *context) {
+    Search *search = context;
+    Op *op = node->op && node->op->functional ? node->op->functional : node->op;
+    if (!op || op->derivative || table_count(search->spec->arena, &search->visited, op_name(op)))
+        return false;
+    if (is_composite(op)) {
+        const Function *body = op->body ? simplify(search->spec, op->body) : NULL;
+        return body && find_node(&body->body, lacks_entry, search);
+    }
+    Mask read =
+        tensors_among(op->signature->parameters) & ~op_metadata_parameters(search->spec, op);
+    if (op->promotion != PROMOTE_BOOL && tensors_among(op->signature->returns) &&
+        can_be_floating(op, read))
+        search->found = op;
+    return search->found;
+}
+
+/* Through composites, down to the ops whose gradients may call one with no entry. */
+static bool is_first_order(const Node *node, void *context) {
+    Search *search = context;
+    search->found = node->op ? find_first_order_cause(search->spec, node->op) : NULL;
+    return search->found;
+}
+
+const Op *find_first_order_cause(Spec *spec, Op *op) {
+    op = op->functional ? op->functional : op;
+    if (op->knows_first_order_cause)
+        return op->first_order_cause;
+    op->knows_first_order_cause = true;
+    Search search = {.spec = spec};
+    const Function *body = op->body && is_composite(op) ? simplify(spec, op->body) : NULL;
+    if (body)
+        find_node(&body->body, is_first_order, &search);
+    Formulas formulas = op->derivative ? op->derivative->gradients : (Formulas){0};
+    EACH(formula, formulas) {
+        body = formula->function && !search.found ? simplify(spec, formula->function) : NULL;
+        if (body)
+            find_node(&body->body, lacks_entry, &search);
+    }
+    return op->first_order_cause = search.found;
+}
