@@ -117,11 +117,12 @@ static Value *lower_omitted(Sampler *sampler, int index) {
             parameter->span);
     if (kind == TYPE_INT || kind == TYPE_BOOL)
         return convert(&lowering->builder, int_constant(arena, 1), parameter->type);
-    return refuse(lowering, RULE_INVALID_TEST,
-                  sampler->given ? yaml_span(sampler->given) : parameter->span,
-                  "the generated test of '%s' needs a value for '%s'; give one under 'test: "
-                  "{samples: [{%s: ...}]}'",
-                  op_name(sampler->op), parameter->name, parameter->name);
+    report(lowering->spec->diagnostics, sampler->given ? RULE_INVALID_TEST : RULE_MISSING_SAMPLE,
+           sampler->given ? yaml_span(sampler->given) : parameter->span,
+           "the generated test of '%s' needs a value for '%s'; give one under 'test: {samples: "
+           "[{%s: ...}]}'",
+           op_name(sampler->op), parameter->name, parameter->name);
+    return mistake(lowering);
 }
 
 static void check_names(Spec *spec, const Op *op, const Yaml *mapping) {

@@ -68,6 +68,9 @@ class Cases(ToolTest):
     def test_traps_of_yaml(self):
         self.run_cases("yaml")
 
+    def test_scripts_and_closures(self):
+        self.run_cases("scripts")
+
     def test_back_ends(self):
         self.run_cases("back_ends")
 

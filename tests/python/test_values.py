@@ -94,6 +94,9 @@ class LongLines(unittest.TestCase):
         assert_allclose(tenths.norm().item(), 100, rtol=1e-7)
         self.assertEqual(tenths.var().item(), 0)
 
+    def test_the_zero_norm_counts_nan(self):
+        assert_same(derivc.linalg_vector_norm(tensor([0.0, math.nan, -2.0]), 0), 2.0)
+
     def test_distances_in_several_blocks(self):
         a, b = np.random.default_rng(0).normal(size=(2, 150, 8))
         leaves = [tensor(a, requires_grad=True), tensor(b, requires_grad=True)]
