@@ -16,7 +16,7 @@ typedef enum {
     ROLE_RANDOM,
 } Role;
 
-typedef struct {
+typedef struct Properties {
     const char *names;
     /* Sets of argument positions, as digits, separated by spaces: the op is linear in each set
      * together while the others stay fixed. "" is linear in none, and NULL is not known. */
@@ -27,6 +27,7 @@ typedef struct {
 
 /* Never NULL. An in-place op has those of its functional form. */
 const Properties *find_properties(const char *name);
+const Properties *op_properties(Op *op);
 /* Whether the runtime itself calls the op. */
 bool is_needed_by_runtime(const Op *op);
 

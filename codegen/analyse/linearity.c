@@ -39,9 +39,9 @@ static Linearity sum_of(const Node *node, Linearity left, Linearity right) {
                : sum;
 }
 
-static const char *linear_sets(const Node *node) {
+static const char *linear_sets(const Node *node, const Properties *properties) {
     if (node->kind != NODE_PRIMITIVE)
-        return find_properties(node->op ? node->op->signature->name : node->name)->linear;
+        return properties->linear;
     switch (node->primitive) {
     case PRIMITIVE_ADD:
     case PRIMITIVE_SUBTRACT:
@@ -118,9 +118,8 @@ static bool is_declared_linear(const Op *op) {
 static Linearity apply_node(const Analysis *analysis, const Node *node) {
     enum { MOST_SETS = 4 };
     bool is_call = node->kind != NODE_PRIMITIVE;
-    const Properties *properties = find_properties(!is_call   ? ""
-                                                   : node->op ? node->op->signature->name
-                                                              : node->name);
+    const Properties *properties =
+        node->op ? op_properties(node->op) : find_properties(is_call ? node->name : "");
     if (properties->role == ROLE_ZEROS || properties->role == ROLE_NEW_ZEROS)
         return (Linearity){.degree = DEGREE_ZERO};
     if (node->kind == NODE_OPAQUE && same(node->name, "quiet_NaN"))
@@ -132,7 +131,7 @@ static Linearity apply_node(const Analysis *analysis, const Node *node) {
         ignored |= bit(*digit - '0');
 
     Mask sets[MOST_SETS] = {~(Mask)0};
-    const char *written = linear_sets(node);
+    const char *written = linear_sets(node, properties);
     if (is_primitive(node, PRIMITIVE_LIST))
         return apply_sets(analysis, node, sets, 1, 0);
     sets[0] = !written && is_declared_linear(node->op) ? node->op->derivative->inputs : 0;

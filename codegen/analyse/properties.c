@@ -49,10 +49,16 @@ const Properties *find_properties(const char *name) {
     size_t length = strlen(name);
     if (length < sizeof functional)
         memcpy(functional, name, length - (size_t)ends_with(name, "_"));
-    for (int i = 0; i < COUNT_OF(properties); i++)
+    for (int i = 0; *functional && i < COUNT_OF(properties); i++)
         if (is_one_of(functional, properties[i].names))
             return &properties[i];
     return &unknown;
+}
+
+const Properties *op_properties(Op *op) {
+    if (!op->properties)
+        op->properties = find_properties(op->signature->name);
+    return op->properties;
 }
 
 bool is_needed_by_runtime(const Op *op) {

@@ -129,7 +129,7 @@ Mask op_metadata_parameters(Spec *spec, Op *op) {
     Mask tensors = tensors_among(op->signature->parameters);
     const Function *body = op->body && is_composite(op) ? simplify(spec, op->body) : NULL;
     const Reads *reads = body ? find_reads(spec, body, -1, 1) : NULL;
-    Mask metadata = reads ? 0 : positions(find_properties(op->signature->name)->metadata);
+    Mask metadata = reads ? 0 : positions(op_properties(op)->metadata);
     for (int i = 0; reads && i < body->parameters.count; i++)
         metadata |= reads[i].values ? 0 : bit(i);
     op->metadata_parameters = metadata & tensors;

@@ -4,13 +4,12 @@ void add_callee(Spec *spec, const char *name, Callee callee) {
     void **first = table_slot(spec->arena, &spec->callees, name);
     Callee *added = NEW(spec->arena, Callee);
     *added = callee;
-    Callee *last = *first;
-    while (last && last->next)
-        last = last->next;
-    if (last)
-        last->next = added;
+    Callee *head = *first;
+    if (head)
+        head->last->next = added;
     else
-        *first = added;
+        *first = head = added;
+    head->last = added;
 }
 
 static bool has_out_argument(const Signature *signature) {

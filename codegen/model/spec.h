@@ -85,7 +85,8 @@ struct Op {
     OpTest test;
     Derivative *derivative; /* the one that is compiled */
 
-    Mask metadata_parameters; /* the cache of op_metadata_parameters */
+    const struct Properties *properties; /* the cache of op_properties */
+    Mask metadata_parameters;            /* the cache of op_metadata_parameters */
     bool knows_metadata_parameters;
  const Op *first_order_cause; /* the cache of find_first_order_cause */
  bool knows_first_order_cause;
@@ -162,6 +163,7 @@ typedef struct Builtin Builtin;
 typedef struct Callee Callee;
 struct Callee {
     Callee *next;
+    Callee *last;               /* kept by the first */
     const Signature *signature; /* NULL for a helper */
     const Builtin *builtin;
     Op *op;

@@ -257,8 +257,8 @@ void expect(Lexer *lexer, const char *spelling) {
 
 void expect_closing(Lexer *lexer, const char *spelling, Span opening) {
     bool runs_over = false;
-    if (lexer->dialect == DIALECT_SCRIPT)
-        runs_over = end_of_line(lexer, lexer->previous_end) < lexer->token.start;
+    for (int i = lexer->previous_end; i < lexer->token.start && !lexer->failed; i++)
+        runs_over |= lexer->dialect == DIALECT_SCRIPT && is_line_end(lexer->text->chars[i]);
     if (!at(lexer, spelling) && (at_end(lexer) || runs_over))
         syntax_error(lexer, opening, "this '%c' is never closed",
                      opening.text->chars[opening.start]);

@@ -1,5 +1,6 @@
 #include "read/yaml.h"
 
+#include <stdlib.h>
 #include <yaml.h>
 
 #include "read/yaml_errors.h"
@@ -7,7 +8,7 @@
 #include "support/strings.h"
 #include "support/table.h"
 
-enum { NODE_WEIGHT = 16, FEW_KEYS = 16 };
+enum { NODE_WEIGHT = 16, FEW_KEYS = 16, LONG_SCALAR = 1 << 16 };
 
 typedef struct {
     const Yaml *node;
@@ -90,7 +91,12 @@ static const Yaml *read_scalar(Reader *reader) {
     if (memchr(value, '\0', length))
         return refuse(reader, RULE_YAML_SYNTAX, "this text has a NUL character in it");
     Yaml *node = new_node(reader, YAML_SCALAR);
-    node->text.chars = arena_copy(reader->arena, value, length);
+    node->text.chars = length < LONG_SCALAR ? arena_copy(reader->arena, value, length) : value;
+    if (length >= LONG_SCALAR) {
+        /* A copy could take as much memory again as the file. */
+        reader->event.data.scalar.value = NULL;
+        arena_defer(reader->arena, free, (void *)value);
+    }
     node->text.length = (int)length;
     node->text.style = styles[reader->event.data.scalar.style];
     reader->weight += (int64_t)length;

@@ -13,13 +13,6 @@ static void append_visible(Buffer *out, const char *text, size_t length) {
     }
 }
 
-static int count_characters(const char *text, int from, int to) {
-    int count = 0;
-    for (int i = from; i < to; i++)
-        count += !is_continuation(text[i]);
-    return count;
-}
-
 /* Of a long line, only the part around the place is shown. */
 static void print_excerpt(Buffer *out, const Diagnostic *diagnostic, const char *colour,
                           const char *reset) {
@@ -41,8 +34,8 @@ static void print_excerpt(Buffer *out, const Diagnostic *diagnostic, const char 
     append_format(out, "%s | %s", number, first ? "..." : "");
     append_visible(out, line + first, (size_t)(last > first ? last - first : 0));
     append_format(out, "%s\n%*s | %*s%s^", last < length ? "..." : "", (int)strlen(number), "",
-                  count_characters(line, first, start) + (first ? 3 : 0), "", colour);
-    for (int i = count_characters(line, start, end < last ? end : last); i > 1; i--)
+                  count_characters(line + first, start - first) + (first ? 3 : 0), "", colour);
+    for (int i = count_characters(line + start, (end < last ? end : last) - start); i > 1; i--)
         append(out, "~");
     append_format(out, "%s\n", reset);
 }

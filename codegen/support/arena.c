@@ -1,12 +1,15 @@
+#define _DEFAULT_SOURCE /* for madvise */
 #include "support/arena.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
-enum { CHUNK_SIZE = 256 * 1024, ALIGNMENT = 8 };
+enum { HUGE_PAGE = 2 << 20, CHUNK_SIZE = 8 * HUGE_PAGE, ALIGNMENT = 8 };
 
-/* AddressSanitizer sees an overrun only at the edge of a chunk, so there each object gets its own. */
+/* AddressSanitizer sees an overrun only at the edge of a chunk, so there each object gets its own.
+ */
 #if defined(__SANITIZE_ADDRESS__)
 #define IS_SANITIZED 1
 #elif defined(__has_feature)
@@ -39,12 +42,22 @@ static char *add_chunk(Arena *arena, size_t size) {
     return (char *)chunk->bytes;
 }
 
+/* With small pages, faults take a quarter of the time of a check. */
+static char *add_shared_chunk(Arena *arena) {
+    char *memory = add_chunk(arena, CHUNK_SIZE + HUGE_PAGE);
+    memory += -(uintptr_t)memory % HUGE_PAGE;
+#ifdef MADV_HUGEPAGE
+    madvise(memory, CHUNK_SIZE, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
 void *arena_allocate(Arena *arena, size_t size) {
-    if (IS_SANITIZED || size > CHUNK_SIZE / 4)
+    if (IS_SANITIZED || size > CHUNK_SIZE / 16)
         return add_chunk(arena, size);
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (size >= arena->room) {
-        arena->next = add_chunk(arena, CHUNK_SIZE);
+        arena->next = add_shared_chunk(arena);
         arena->room = CHUNK_SIZE;
     }
     char *memory = arena->next;

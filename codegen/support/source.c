@@ -90,17 +90,48 @@ const char *source_line(Arena *arena, Source *source, int line, int *length) {
     return source->bytes + start;
 }
 
-static Position position_at(Arena *arena, Source *source, int offset) {
-    const Ints *starts = line_starts(arena, source);
+/* The index of the last of the ascending numbers that is at most `value`. */
+static int find_last(const Ints *numbers, int value) {
     int low = 0;
-    for (int high = starts->count; high - low > 1;) {
+    for (int high = numbers->count; high - low > 1;) {
         int middle = low + (high - low) / 2;
-        *(starts->items[middle] <= offset ? &low : &high) = middle;
+        *(numbers->items[middle] <= value ? &low : &high) = middle;
     }
-    Position position = {low + 1, 1, offset};
-    for (int at = starts->items[low]; at < offset; at++)
-        position.column += !is_continuation(source->bytes[at]);
-    return position;
+    return low;
+}
+
+/* A whole file may be one line, so columns are counted from the nearest milestone. */
+enum { STRETCH = 256 };
+
+static int characters_before(Arena *arena, Source *source, int offset) {
+    if (source->milestones.count == 0)
+        PUSH(arena, source->milestones, 0);
+    while (source->milestones.count <= offset / STRETCH) {
+        const char *stretch = source->bytes + (size_t)(source->milestones.count - 1) * STRETCH;
+        PUSH(arena, source->milestones,
+             LAST(source->milestones) + count_characters(stretch, STRETCH));
+    }
+    int rest = offset % STRETCH;
+    return source->milestones.items[offset / STRETCH] +
+           count_characters(source->bytes + offset - rest, rest);
+}
+
+static Position position_at(Arena *arena, Source *source, int offset) {
+    int line = find_last(line_starts(arena, source), offset);
+    int before = characters_before(arena, source, line_start(arena, source, line));
+    return (Position){line + 1, characters_before(arena, source, offset) - before + 1, offset};
+}
+
+static const char *at_column(Arena *arena, Source *source, int line, int column) {
+    /* The milestones must reach the end of the line. */
+    characters_before(arena, source, line_start(arena, source, line + 1));
+    int wanted = characters_before(arena, source, line_start(arena, source, line)) + column;
+    int stretch = find_last(&source->milestones, wanted);
+    const char *at = source->bytes + (size_t)stretch * STRETCH;
+    for (int left = wanted - source->milestones.items[stretch];
+         at < source->bytes + source->length && (left > 0 || is_continuation(*at)); at++)
+        left -= !is_continuation(*at);
+    return at;
 }
 
 static const char *next_character(const char *at) {
@@ -119,9 +150,7 @@ static const char *skip_line(const char *at) {
 
 /* Where a scalar's own characters begin: after its anchor, its tag, and its quote or header. */
 static const char *scalar_body(Arena *arena, const Text *text) {
-    const char *at = text->source->bytes + line_start(arena, text->source, text->line);
-    for (int column = 0; column < text->column; column++)
-        at = next_character(at);
+    const char *at = at_column(arena, text->source, text->line, text->column);
     while (text->length && (*at == '&' || *at == '!')) {
         while (*at && !is_space(*at))
             at++;

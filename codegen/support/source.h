@@ -8,9 +8,11 @@ typedef struct {
     const char *path;
     const char *bytes; /* ends in a NUL, and has no byte-order mark */
     int length;
-    int order;        /* among the files of this run */
-    bool too_large;   /* it is past MAX_FILE_BYTES, and was not read */
-    Ints line_starts; /* built on first use */
+    int order;      /* among the files of this run */
+    bool too_large; /* it is past MAX_FILE_BYTES, and was not read */
+    /* Built on first use. */
+    Ints line_starts;
+    Ints milestones; /* the number of characters before each stretch of the bytes */
 } Source;
 
 typedef VECTOR(Source *) Sources;

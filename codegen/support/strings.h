@@ -79,4 +79,11 @@ static inline bool is_continuation(char c) {
     return ((unsigned char)c & 0xC0) == 0x80;
 }
 
+static inline int count_characters(const char *text, int length) {
+    int count = 0;
+    for (int i = 0; i < length; i++)
+        count += !is_continuation(text[i]);
+    return count;
+}
+
 #endif

@@ -19,6 +19,7 @@ STYLES = {
     "anchored": "self: &shared grad * slef",
     "tagged and anchored": "self: !!str &shared  # self\n    'grad * slef'",
     "after non-ASCII text": "self: grad /* é 梯度 😀 */ * slef",
+    "far into a line": f"dispatch: {{Default: {{ {' ' * 300}self: grad /* {'é梯' * 200} */ * slef}}}}",
     "in a flow mapping": "dispatch: {Default: {self: grad * slef}}",
 }
 SAVED = {
