@@ -9,7 +9,7 @@ import sys
 import time
 
 loader = importlib.import_module("torchgen.packaged.autograd.load_derivatives")
-start = time.perf_counter()
+start = time.process_time()
 loaded, _ = loader.load_derivatives(*sys.argv[1:])
-microseconds = (time.perf_counter() - start) * 1e6
+microseconds = (time.process_time() - start) * 1e6
 print(json.dumps({"microseconds": microseconds, "entries": sum(map(len, loaded.values()))}))

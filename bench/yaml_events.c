@@ -1,9 +1,8 @@
 /* The least that any reader of a spec does: takes libyaml's events from each file and drops them.
- * Usage: yaml_events STEPS FILE...; it prints the microseconds that all steps took. */
+ * Usage: yaml_events FILE... */
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <yaml.h>
 
 static bool take_events(FILE *file) {
@@ -20,26 +19,16 @@ static bool take_events(FILE *file) {
     return has_ended;
 }
 
-static double microseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
-}
-
 int main(int count, char **words) {
-    double start = microseconds();
-    for (long steps = count > 1 ? strtol(words[1], NULL, 10) : 0; steps > 0; steps--) {
-        for (int i = 2; i < count; i++) {
-            FILE *file = fopen(words[i], "rb");
-            bool is_yaml = file && take_events(file);
-            if (file)
-                fclose(file);
-            if (!is_yaml) {
-                fprintf(stderr, "yaml_events: cannot read '%s' as YAML\n", words[i]);
-                return EXIT_FAILURE;
-            }
+    for (int i = 1; i < count; i++) {
+        FILE *file = fopen(words[i], "rb");
+        bool is_yaml = file && take_events(file);
+        if (file)
+            fclose(file);
+        if (!is_yaml) {
+            fprintf(stderr, "yaml_events: cannot read '%s' as YAML\n", words[i]);
+            return EXIT_FAILURE;
         }
     }
-    printf("%f\n", microseconds() - start);
     return EXIT_SUCCESS;
 }

@@ -1,8 +1,11 @@
-"""`derivc check` on PyTorch's spec, against PyTorch's loader and against libyaml alone."""
+"""`derivc check` on PyTorch's spec, against PyTorch's loader and against libyaml alone.
+
+All three times are CPU time, in the program and in the kernel.
+"""
 
 import json
+import resource
 import subprocess
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,12 +14,17 @@ from measure import BenchmarkError, Comparison, Setting, Side, interleave
 LOADER = Path(__file__).resolve().parents[1] / "pytorch_loader.py"
 
 
+def time_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (usage.ru_utime + usage.ru_stime) * 1e6
+
+
 def whole_process(command: Sequence[object]) -> Side:
     def side(steps: int) -> float:
-        start = time.perf_counter()
+        start = time_of_children()
         for _ in range(steps):
             subprocess.run([*map(str, command)], stderr=subprocess.DEVNULL, check=True)
-        return (time.perf_counter() - start) * 1e6
+        return time_of_children() - start
 
     return side
 
@@ -49,9 +57,5 @@ def compare(setting: Setting) -> Iterator[Comparison]:
             raise BenchmarkError(f"derivc has {entries} entries, PyTorch {reports[0]['entries']}")
         return float(sum(report["microseconds"] for report in reports))
 
-    def libyaml(steps: int) -> float:
-        command = [setting.build / "bench" / "yaml_events", str(steps), *files]
-        return float(subprocess.check_output(command))
-
     yield interleave(ours, "load_derivatives", loader)
-    yield interleave(ours, "libyaml", libyaml)
+    yield interleave(ours, "libyaml", whole_process([setting.build / "bench/yaml_events", *files]))

@@ -86,7 +86,7 @@ static int skip_comment(Lexer *lexer, int offset) {
     return end ? offset + (int)(end - chars) + 2 : lexer->text->length;
 }
 
-static int skip_blanks(Lexer *lexer, int offset, bool stop_at_line_end) {
+static inline int skip_blanks(Lexer *lexer, int offset, bool stop_at_line_end) {
     const char *chars = lexer->text->chars;
     for (;;) {
         while (is_space(chars[offset]) && !(stop_at_line_end && is_line_end(chars[offset])))

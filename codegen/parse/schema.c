@@ -218,6 +218,8 @@ Signature *parse_schema(Diagnostics *diagnostics, const Text *text) {
 bool same_schema(const Signature *left, const Signature *right) {
     const char *a = left->span.text->chars + left->name_span.end;
     const char *b = right->span.text->chars + right->name_span.end;
+    if (same(a, b))
+        return same(left->full_name, right->full_name);
     for (;; a++, b++) {
         while (is_space(*a))
             a++;

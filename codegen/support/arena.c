@@ -98,10 +98,13 @@ char *arena_copy(Arena *arena, const char *chars, size_t length) {
 char *format_list(Arena *arena, const char *pattern, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    int length = vsnprintf(NULL, 0, pattern, again);
+    char first_try[256];
+    int length = vsnprintf(first_try, sizeof first_try, pattern, again);
     va_end(again);
     if (length < 0)
         arena_exhausted(arena);
+    if ((size_t)length < sizeof first_try)
+        return arena_copy(arena, first_try, (size_t)length);
     char *text = arena_allocate(arena, (size_t)length + 1);
     vsnprintf(text, (size_t)length + 1, pattern, arguments);
     return text;

@@ -66,6 +66,7 @@ static const Ints *line_starts(Arena *arena, Source *source) {
     if (source->line_starts.count == 0) {
         PUSH(arena, source->line_starts, 0);
         for (int at = 0; at < source->length;) {
+            at += (int)strcspn(source->bytes + at, "\n\r\xC2\xE2");
             int width = line_break(source->bytes + at);
             at += width ? width : 1;
             if (width)

@@ -48,12 +48,15 @@ bool ends_with(const char *text, const char *suffix) {
 }
 
 bool is_one_of(const char *word, const char *words) {
-    size_t length = strlen(word);
-    if (length == 0 || strchr(word, ' '))
-        return false;
-    for (const char *at = words; (at = strstr(at, word)); at++)
-        if ((at == words || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
+    for (const char *at = words; *word && (at = strchr(at, *word)); at++) {
+        if (at > words && at[-1] != ' ')
+            continue;
+        size_t length = 0;
+        while (word[length] && word[length] != ' ' && word[length] == at[length])
+            length++;
+        if (!word[length] && (at[length] == ' ' || at[length] == '\0'))
             return true;
+    }
     return false;
 }
 
