@@ -42,6 +42,13 @@ typedef struct {
 /* One per parameter of a function without calls. `wanted` is the position of the first flag of a
  * Frame, or -1; `targets` are the parameters whose gradients the function gives. */
 const Reads *find_reads(Spec *spec, const Function *function, int wanted, Mask targets);
+typedef struct {
+    Values whole;
+    Values metadata;
+} SavedTensors;
+
+/* The arguments and results that one gradient formula saves, as parameters of its function. */
+SavedTensors find_saved_tensors(Spec *spec, const Op *op, const Formula *formula);
 /* The tensor parameters of which the op reads only shapes and dtypes. */
 Mask op_metadata_parameters(Spec *spec, Op *op);
 

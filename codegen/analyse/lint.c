@@ -3,12 +3,7 @@
 #include "support/limits.h"
 
 const Function *without_calls(Spec *spec, const Function *function, Span span) {
-    const Function *inlined = function->has_calls ? simplify(spec, function) : function;
-    if (!inlined)
-        report(spec->diagnostics, RULE_LIMIT_EXCEEDED, span,
-               "inlining the functions that this calls gives more than %d values",
-               MAX_INLINED_VALUES);
-    return inlined;
+    return function->has_calls ? simplify_or_report(spec, function, span) : function;
 }
 
 static const char *source_names(Arena *arena, const Function *function, int first, Mask sources) {

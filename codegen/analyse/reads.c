@@ -135,3 +135,20 @@ Mask op_metadata_parameters(Spec *spec, Op *op) {
     op->metadata_parameters = metadata & tensors;
     return op->metadata_parameters;
 }
+
+SavedTensors find_saved_tensors(Spec *spec, const Op *op, const Formula *formula) {
+    SavedTensors saved = {0};
+    const Function *function =
+        formula->function ? without_calls(spec, formula->function, formula->key) : NULL;
+    if (!function)
+        return saved;
+    const Reads *reads = find_reads(spec, function, frame_of(op).wanted, mask_of(formula->targets));
+    for (int i = 0; i < frame_of(op).seeds; i++) {
+        Value *tensor = function->parameters.items[i];
+        if (holds_tensors(tensor->type) && reads[i].values)
+            PUSH(spec->arena, saved.whole, tensor);
+        else if (holds_tensors(tensor->type) && reads[i].metadata)
+            PUSH(spec->arena, saved.metadata, tensor);
+    }
+    return saved;
+}

@@ -55,83 +55,49 @@ static bool make_forward(Split *split) {
     for (int i = count; i < values.count; i++)
         PUSH(spec->arena, results, values.items[i]);
     const Function *function = finish_lowering(&lowering, new_tuple(spec->arena, results));
-    split->forward =
-        function && without_calls(spec, function, split->span) ? simplify(spec, function) : NULL;
+    split->forward = simplify_or_report(spec, function, split->span);
     return split->forward;
 }
 
 /* ---- Which tensors are passed ---- */
 
-typedef struct {
-    const Op *op;
-    bool *marks; /* by the ids of values */
-} Marks;
-
-static bool any_marked(const Marks *marks, Values values) {
-    EACH(value, values)
-        if (!is_constant(value) && marks->marks[value->id])
-            return true;
-    return false;
+static bool *new_marks(const Split *split) {
+    return NEW_ARRAY(split->spec->arena, bool, split->forward->value_count);
 }
 
-static void mark(const Marks *marks, Values values) {
-    EACH(value, values)
-        if (!is_constant(value))
-            marks->marks[value->id] = true;
-}
-
-static bool reads_marked(const Node *node, void *context) {
-    const Marks *marks = context;
-    bool reads = node->op == marks->op || any_marked(marks, node->inputs);
-    for (int i = 0; i < block_count(node); i++)
-        reads |= any_marked(marks, node->blocks[i].results);
-    return reads;
-}
-
-static bool mark_inputs(const Node *node, void *marks) {
-    mark(marks, node->inputs);
-    for (int i = 0; i < block_count(node); i++)
-        mark(marks, node->blocks[i].results);
-    return false;
-}
-
-static Node *search(Node *node, bool (*visit)(const Node *, void *), void *context) {
-    return find_node(&(Block){.nodes = {&node, 1, 0}}, visit, context);
-}
-
-static Marks new_marks(const Split *split) {
-    return (Marks){split->op, NEW_ARRAY(split->spec->arena, bool, split->forward->value_count)};
+static bool calls(const Node *node, void *op) {
+    return node->op == op;
 }
 
 /* The results, and what depends on them or on the op's own kernel. */
-static Marks find_late_values(const Split *split) {
-    Marks late = new_marks(split);
+static bool *find_late_values(const Split *split) {
+    bool *late = new_marks(split);
     EACH(result, results_of(split))
         if (result->node)
-            late.marks[result->id] = true;
+            late[result->id] = true;
     EACH(node, split->forward->body.nodes)
-        if (search(node, reads_marked, &late))
-            mark(&late, node->outputs);
+        if (find_within(node, reads_marked, late) || find_within(node, calls, split->op))
+            mark_values(late, node->outputs);
     return late;
 }
 
 /* Besides the captured tensors, whatever they share with the results is passed, so that nothing is
  * computed twice. */
 static void find_passed(Split *split) {
-    Marks late = find_late_values(split);
-    Marks early = new_marks(split);
-    Marks wanted = new_marks(split);
+    bool *late = find_late_values(split);
+    bool *early = new_marks(split);
+    bool *wanted = new_marks(split);
     const Block *body = &split->forward->body;
-    mark(&wanted, body->results);
+    mark_values(wanted, body->results);
     EACH(capture, captures_of(split))
-        if (capture->node && holds_tensors(capture->type) && !late.marks[capture->id])
-            early.marks[capture->id] = true;
+        if (capture->node && holds_tensors(capture->type) && !late[capture->id])
+            early[capture->id] = true;
     for (int i = body->nodes.count - 1; i >= 0; i--) {
         Node *node = body->nodes.items[i];
-        bool is_early = any_marked(&early, node->outputs);
-        search(node, mark_inputs, is_early ? &early : &wanted);
+        bool is_early = any_marked(early, node->outputs);
+        find_within(node, mark_reads, is_early ? early : wanted);
         EACH(output, node->outputs)
-            if (is_early && wanted.marks[output->id] && holds_tensors(output->type))
+            if (is_early && wanted[output->id] && holds_tensors(output->type))
                 PUSH(split->spec->arena, split->passed, output);
     }
 }
@@ -177,17 +143,17 @@ static bool is_plain_kernel_call(const Split *split) {
 /* The nodes that backward runs again, to get the captures from what a node has saved. */
 static Block find_repeated(const Split *split) {
     const Block *body = &split->forward->body;
-    Marks saved = new_marks(split);
-    Marks needed = new_marks(split);
+    bool *saved = new_marks(split);
+    bool *needed = new_marks(split);
     bool *is_repeated = NEW_ARRAY(split->spec->arena, bool, body->nodes.count);
-    mark(&saved, split->passed);
-    mark(&saved, results_of(split));
-    mark(&needed, captures_of(split));
+    mark_values(saved, split->passed);
+    mark_values(saved, results_of(split));
+    mark_values(needed, captures_of(split));
     for (int i = body->nodes.count - 1; i >= 0; i--) {
         EACH(output, body->nodes.items[i]->outputs)
-            is_repeated[i] |= needed.marks[output->id] && !saved.marks[output->id];
+            is_repeated[i] |= needed[output->id] && !saved[output->id];
         if (is_repeated[i])
-            search(body->nodes.items[i], mark_inputs, &needed);
+            find_within(body->nodes.items[i], mark_reads, needed);
     }
     Block repeated = {.results = captures_of(split)};
     for (int i = 0; i < body->nodes.count; i++)
@@ -458,9 +424,7 @@ void derive_from_closure(Spec *spec, Op *op) {
                                       gradients, inputs)
                   : NULL;
     if (!gradients)
-        report(spec->diagnostics, RULE_LIMIT_EXCEEDED, split.span,
-               "inlining the functions that this calls gives more than %d values",
-               MAX_INLINED_VALUES);
+        report_too_large(spec, split.span);
     if (derivative) {
         derivative->origin = ORIGIN_CLOSURE;
         derivative->outputs = outputs;

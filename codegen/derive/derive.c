@@ -1,43 +1,25 @@
 #include "derive/derive.h"
 
-#include "analyse/analyse.h"
 #include "optimise/optimise.h"
-
-typedef struct {
-    Mask *users; /* by the ids of values: the results that need it */
-    Mask current;
-} Usage;
-
-static void note_values(const Usage *usage, Values values) {
-    EACH(value, values)
-        if (!is_constant(value))
-            usage->users[value->id] |= usage->current;
-}
-
-static bool note_inputs(const Node *node, void *usage) {
-    note_values(usage, node->inputs);
-    for (int i = 0; i < block_count(node); i++)
-        note_values(usage, node->blocks[i].results);
-    return false;
-}
 
 /* Per node of the body, the results that need it; all of them if it is there for its effect. */
 static const Mask *find_users(Arena *arena, const Function *function) {
-    Usage usage = {NEW_ARRAY(arena, Mask, function->value_count), 0};
     const Block *body = &function->body;
-    Mask *by_node = NEW_ARRAY(arena, Mask, body->nodes.count);
-    for (int i = 0; i < body->results.count; i++) {
-        usage.current = bit(i);
-        note_values(&usage, (Values){body->results.items + i, 1, 0});
+    Mask *users = NEW_ARRAY(arena, Mask, body->nodes.count);
+    /* The last round is for the nodes that no result needs. */
+    for (int k = 0; k <= body->results.count; k++) {
+        bool for_effects = k == body->results.count;
+        bool *needed = NEW_ARRAY(arena, bool, function->value_count);
+        mark_values(needed, (Values){body->results.items + k, !for_effects, 0});
+        for (int i = body->nodes.count - 1; i >= 0; i--) {
+            bool is_effect = for_effects && (!users[i] || function->mutates);
+            if (!is_effect && !any_marked(needed, body->nodes.items[i]->outputs))
+                continue;
+            users[i] |= for_effects ? ~(Mask)0 : bit(k);
+            find_within(body->nodes.items[i], mark_reads, needed);
+        }
     }
-    for (int i = body->nodes.count - 1; i >= 0; i--) {
-        Node *node = body->nodes.items[i];
-        EACH(output, node->outputs)
-            by_node[i] |= usage.users[output->id];
-        usage.current = by_node[i] = by_node[i] && !function->mutates ? by_node[i] : ~(Mask)0;
-        find_node(&(Block){.nodes = {&node, 1, 0}}, note_inputs, &usage);
-    }
-    return by_node;
+    return users;
 }
 
 static void guard_gradients(Arena *arena, Function *function, Frame frame, Ints targets) {
@@ -66,7 +48,7 @@ Derivative *add_derived_entry(Spec *spec, Op *op, Span span, const Function *gra
     Arena *arena = spec->arena;
     Formula *formula = NEW(arena, Formula);
     formula->key = span;
-    formula->function = without_calls(spec, gradients, span) ? simplify(spec, gradients) : NULL;
+    formula->function = simplify_or_report(spec, gradients, span);
     if (!formula->function)
         return NULL;
     for (Mask rest = inputs; rest; rest &= rest - 1)

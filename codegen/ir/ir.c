@@ -46,3 +46,34 @@ bool block_raises(const Block *block) {
             return true;
     return false;
 }
+
+Node *find_within(Node *node, bool (*visit)(const Node *, void *), void *context) {
+    return find_node(&(Block){.nodes = {&node, 1, 0}}, visit, context);
+}
+
+bool any_marked(const bool *marks, Values values) {
+    EACH(value, values)
+        if (!is_constant(value) && marks[value->id])
+            return true;
+    return false;
+}
+
+void mark_values(bool *marks, Values values) {
+    EACH(value, values)
+        if (!is_constant(value))
+            marks[value->id] = true;
+}
+
+bool reads_marked(const Node *node, void *marks) {
+    bool reads = any_marked(marks, node->inputs);
+    for (int i = 0; i < block_count(node); i++)
+        reads |= any_marked(marks, node->blocks[i].results);
+    return reads;
+}
+
+bool mark_reads(const Node *node, void *marks) {
+    mark_values(marks, node->inputs);
+    for (int i = 0; i < block_count(node); i++)
+        mark_values(marks, node->blocks[i].results);
+    return false;
+}

@@ -175,6 +175,16 @@ bool same_value(const Value *left, const Value *right);
  */
 Node *find_node(const Block *block, bool (*visit)(const Node *, void *), void *context);
 
+/* The same, for one node and those inside it. */
+Node *find_within(Node *node, bool (*visit)(const Node *, void *), void *context);
+
+/* For sets of values, kept as a bool per id. A node reads its inputs and its blocks' results; the
+ * two functions on nodes suit `find_node`. */
+bool any_marked(const bool *marks, Values values);
+void mark_values(bool *marks, Values values);
+bool reads_marked(const Node *node, void *marks);
+bool mark_reads(const Node *node, void *marks);
+
 /* The text form. */
 void print_function(Buffer *out, const Function *function);
 /* The same with `closure` nested in it, reading the values that it returns last. */

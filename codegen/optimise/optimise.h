@@ -10,6 +10,9 @@ const bool *remove_dead_code(Arena *arena, Function *function);
 /* A copy with script functions inlined, constants folded, repeats shared and dead code removed.
  * NULL if inlining would pass MAX_INLINED_VALUES. */
 Function *simplify(Spec *spec, const Function *function);
+/* The same, with an error at `span` in that case. NULL gives NULL. */
+Function *simplify_or_report(Spec *spec, const Function *function, Span span);
+void report_too_large(Spec *spec, Span span);
 
 /* One function of a Frame for all the formulas of an entry, not yet simplified. It has a result for
  * each parameter that has a formula, or for each differentiable return. */

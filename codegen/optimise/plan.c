@@ -1,17 +1,6 @@
 #include "optimise/plan.h"
 
-#include "support/limits.h"
-
 enum { MOST_LINEAR_SETS = 3, MOST_OPERANDS = 16 };
-
-static Function *simplified(Spec *spec, const Function *function, Span span) {
-    Function *result = function ? simplify(spec, function) : NULL;
-    if (function && !result)
-        report(spec->diagnostics, RULE_LIMIT_EXCEEDED, span,
-               "inlining the functions that this calls gives more than %d values",
-               MAX_INLINED_VALUES);
-    return result;
-}
 
 static bool is_linear_in(Spec *spec, const Function *element, Mask parameters) {
     const Linearity *results = find_linearity(spec, element, 0, parameters);
@@ -23,7 +12,7 @@ static bool is_linear_in(Spec *spec, const Function *element, Mask parameters) {
 
 static void plan_elementwise(Spec *spec, Plan *plan) {
     const Op *op = plan->op;
-    const Function *element = simplified(spec, op->element, yaml_span(op->expression));
+    const Function *element = simplify_or_report(spec, op->element, yaml_span(op->expression));
     plan->loop = element ? make_forward_loop(spec, op) : NULL;
     Mask operands = 0;
     for (int i = 0; element && i < op->signature->parameters.count; i++) {
@@ -37,38 +26,40 @@ static void plan_elementwise(Spec *spec, Plan *plan) {
         PUSH(spec->arena, plan->linear_in, operands);
 }
 
-static bool is_op_call(const Node *node, void *count) {
+/* Whether some path through the block calls no op, when every gradient is wanted. */
+static bool can_be_free(const Block *block, int first_flag) {
+    EACH(node, block->nodes) {
+        if (node->kind == NODE_OP || node->kind == NODE_LOOP)
+            return false;
+        if (node->kind != NODE_IF)
+            continue;
+        const Value *condition = node->inputs.items[0];
+        bool is_flag = !condition->node && condition->id >= first_flag;
+        if (!can_be_free(&node->blocks[0], first_flag) &&
+            (is_flag || !can_be_free(&node->blocks[1], first_flag)))
+            return false;
+    }
+    return true;
+}
+
+static bool count_op_calls(const Node *node, void *count) {
     *(int *)count += node->kind == NODE_OP;
     return false;
 }
 
-/* Whether the gradients are `grad` itself, or under some condition one op on it: a loop could only
- * add a copy. */
-static bool is_nearly_free(const Function *gradients) {
+/* Whether the gradients are `grad` itself, or only for some options one op on it: a loop could then
+ * only add a copy. */
+static bool is_nearly_free(const Plan *plan) {
     int calls = 0;
-    int branches_without_calls = 0;
-    find_node(&gradients->body, is_op_call, &calls);
-    const Block *block = &gradients->body;
-    for (int i = 0; calls == 1 && i < block->nodes.count; i++) {
-        const Node *node = block->nodes.items[i];
-        for (int side = 0; side < block_count(node); side++) {
-            int inside = 0;
-            find_node(&node->blocks[side], is_op_call, &inside);
-            if (inside) {
-                branches_without_calls += node->inputs.items[0]->node != NULL;
-                block = &node->blocks[side];
-                i = -1;
-            }
-        }
-    }
-    return calls == 0 || branches_without_calls > 0;
+    find_node(&plan->gradients->body, count_op_calls, &calls);
+    return calls <= 1 && can_be_free(&plan->gradients->body, frame_of(plan->op).wanted);
 }
 
 /* Returns whether the gradients are elementwise. */
 static bool plan_gradient_loops(Spec *spec, Plan *plan) {
     const Derivative *derivative = plan->derivative;
     Loop *whole = make_gradient_loop(spec, derivative, derivative->inputs);
-    if (!whole || !whole->computes || is_nearly_free(plan->gradients) ||
+    if (!whole || !whole->computes || is_nearly_free(plan) ||
         whole->inputs.count + count_bits(whole->computes) > MOST_OPERANDS)
         return whole;
     plan->passed_inputs = whole->passes;
@@ -98,11 +89,11 @@ static void plan_derivative(Spec *spec, Plan *plan) {
     if (!all_lowered(derivative->gradients))
         return;
     plan->gradients =
-        simplified(spec, combine_gradients(spec->arena, derivative), derivative->span);
+        simplify_or_report(spec, combine_gradients(spec->arena, derivative), derivative->span);
     if (!plan->gradients)
         return;
     plan->saved = find_reads(spec, plan->gradients, frame_of(op).wanted, derivative->inputs);
-    
+
     bool is_diagonal =
         op->element && plan_gradient_loops(spec, plan) && op->signature->returns.count == 1;
     FormulaKind kind =
@@ -112,7 +103,7 @@ static void plan_derivative(Spec *spec, Plan *plan) {
     } else if (all_lowered(derivative->tangents)) {
         plan->tangent_rule = TANGENT_WRITTEN;
         plan->tangents =
-            simplified(spec, combine_tangents(spec->arena, derivative), derivative->span);
+            simplify_or_report(spec, combine_tangents(spec->arena, derivative), derivative->span);
     } else if (kind == FORMULA_AUTO_ELEMENT_WISE || is_diagonal) {
         plan->tangent_rule = TANGENT_DIAGONAL;
     }
@@ -123,15 +114,15 @@ Plan *plan_op(Spec *spec, Op *op, const Derivative *derivative) {
     plan->op = op;
     plan->derivative = derivative;
     set_subject(spec, op_name(op), op->signature->span);
-    plan->body = simplified(spec, op->body, op->signature->name_span);
+    plan->body = simplify_or_report(spec, op->body, op->signature->name_span);
     if (op->implementation != IMPLEMENTATION_NONE)
- plan->missing_entry = find_first_order_cause(spec, op);
- if (op->element)
- plan_elementwise(spec, plan);
+        plan->missing_entry = find_first_order_cause(spec, op);
+    if (op->element)
+        plan_elementwise(spec, plan);
     if (derivative)
         plan_derivative(spec, plan);
     EACH(sample, op->test.samples) {
-        Function *function = simplified(spec, sample, op->signature->name_span);
+        Function *function = simplify_or_report(spec, sample, op->signature->name_span);
         if (function)
             PUSH(spec->arena, plan->samples, function);
     }

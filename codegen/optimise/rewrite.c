@@ -253,3 +253,15 @@ Function *simplify(Spec *spec, const Function *function) {
     return finish_rewriter(
         &rewriter, inline_function(&rewriter, function, rewriter.builder.function->parameters));
 }
+
+void report_too_large(Spec *spec, Span span) {
+    report(spec->diagnostics, RULE_LIMIT_EXCEEDED, span,
+           "inlining the functions that this calls gives more than %d values", MAX_INLINED_VALUES);
+}
+
+Function *simplify_or_report(Spec *spec, const Function *function, Span span) {
+    Function *simplified = function ? simplify(spec, function) : NULL;
+    if (function && !simplified)
+        report_too_large(spec, span);
+    return simplified;
+}

@@ -6,30 +6,8 @@ typedef struct {
     Loop *loop;
 } Scheduler;
 
-static bool any_varies(const Scheduler *scheduler, Values values) {
-    EACH(value, values)
-        if (!is_constant(value) && scheduler->varies[value->id])
-            return true;
-    return false;
-}
-
-static bool reads_element(const Node *node, void *context) {
-    bool reads = is_primitive(node, PRIMITIVE_ELEMENT) || any_varies(context, node->inputs);
-    for (int i = 0; i < block_count(node); i++)
-        reads |= any_varies(context, node->blocks[i].results);
-    return reads;
-}
-
-static bool node_varies(Scheduler *scheduler, const Node *node) {
-    bool varies = reads_element(node, scheduler);
-    for (int i = 0; i < block_count(node) && !varies; i++)
-        varies = find_node(&node->blocks[i], reads_element, scheduler);
-    return varies;
-}
-
-static void mark_outputs(Scheduler *scheduler, const Node *node) {
-    EACH(output, node->outputs)
-        scheduler->varies[output->id] = true;
+static bool reads_element(const Node *node, void *varies) {
+    return is_primitive(node, PRIMITIVE_ELEMENT) || reads_marked(node, varies);
 }
 
 static bool is_pure(const Node *node) {
@@ -74,10 +52,10 @@ static void flatten_branches(Scheduler *scheduler, Block *block, bool under_elem
     Block old = *block;
     *block = (Block){.results = old.results};
     EACH(node, old.nodes) {
-        if (node_varies(scheduler, node))
-            mark_outputs(scheduler, node);
+        if (find_within(node, reads_element, scheduler->varies))
+            mark_values(scheduler->varies, node->outputs);
         bool on_element =
-            under_element || (node->kind == NODE_IF && any_varies(scheduler, node->inputs));
+            under_element || (node->kind == NODE_IF && any_marked(scheduler->varies, node->inputs));
         for (int i = 0; i < block_count(node); i++)
             flatten_branches(scheduler, &node->blocks[i], on_element);
         if (node->kind == NODE_IF && can_become_selection(node, on_element) &&
@@ -92,12 +70,13 @@ static void flatten_branches(Scheduler *scheduler, Block *block, bool under_elem
 static void hoist(Scheduler *scheduler, Block *block, bool always_runs) {
     int kept = 0;
     EACH(node, block->nodes) {
-        if ((always_runs || is_pure(node)) && !node_varies(scheduler, node)) {
+        if ((always_runs || is_pure(node)) &&
+            !find_within(node, reads_element, scheduler->varies)) {
             PUSH(scheduler->arena, scheduler->loop->prologue.nodes, node);
             continue;
         }
         block->nodes.items[kept++] = node;
-        mark_outputs(scheduler, node);
+        mark_values(scheduler->varies, node->outputs);
         for (int i = 0; i < block_count(node); i++)
             hoist(scheduler, &node->blocks[i], false);
         if (is_primitive(node, PRIMITIVE_ELEMENT))

@@ -19,25 +19,21 @@ static json_t *target_list(Parameters parameters, Ints targets) {
     return list;
 }
 
+static json_t *value_names(Values values) {
+    json_t *list = json_array();
+    EACH(value, values)
+        json_array_append_new(list, json_string(value->name));
+    return list;
+}
+
 static json_t *describe_gradient(Spec *spec, const Derivative *derivative, const Formula *formula) {
     const Op *op = derivative->op;
-    Frame frame = frame_of(op);
-    json_t *tensors = json_array();
-    json_t *metadata = json_array();
-    const Function *function =
-        formula->function ? without_calls(spec, formula->function, formula->key) : NULL;
-    const Reads *reads =
-        function ? find_reads(spec, function, frame.wanted, mask_of(formula->targets)) : NULL;
-    for (int i = 0; reads && i < frame.seeds; i++) {
-        const Value *saved = function->parameters.items[i];
-        if (holds_tensors(saved->type) && (reads[i].values || reads[i].metadata))
-            json_array_append_new(reads[i].values ? tensors : metadata, json_string(saved->name));
-    }
-    return json_pack("{so so so so so?}", "inputs",
-                     target_list(op->signature->parameters, formula->targets), "named_gradients",
-                     name_list(op->signature->returns, formula->named_gradients, "grad_"),
-                     "saved_tensors", tensors, "saved_metadata", metadata, "formula",
-                     formula->text ? json_text(formula->text->chars) : NULL);
+    SavedTensors saved = find_saved_tensors(spec, op, formula);
+    return json_pack(
+        "{so so so so so?}", "inputs", target_list(op->signature->parameters, formula->targets),
+        "named_gradients", name_list(op->signature->returns, formula->named_gradients, "grad_"),
+        "saved_tensors", value_names(saved.whole), "saved_metadata", value_names(saved.metadata),
+        "formula", formula->text ? json_text(formula->text->chars) : NULL);
 }
 
 static json_t *describe_tangents(const Derivative *derivative) {

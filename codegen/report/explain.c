@@ -24,21 +24,16 @@ static int bytes_per_element(const Op *op, const Value *saved) {
 
 static void explain_saved(Buffer *out, Spec *spec, const Derivative *derivative,
                           const Formula *formula) {
-    const Op *op = derivative->op;
-    const Function *function =
-        formula->function ? without_calls(spec, formula->function, formula->key) : NULL;
-    const Reads *reads =
-        function ? find_reads(spec, function, frame_of(op).wanted, mask_of(formula->targets))
-                 : NULL;
+    SavedTensors saved = find_saved_tensors(spec, derivative->op, formula);
     Buffer tensors = {.arena = spec->arena};
     Buffer metadata = {.arena = spec->arena};
     int bytes = 0;
-    for (int i = 0; reads && i < frame_of(op).seeds; i++) {
-        const Value *saved = function->parameters.items[i];
-        if (holds_tensors(saved->type) && (reads[i].values || reads[i].metadata))
-            append_item(reads[i].values ? &tensors : &metadata, ", ", saved->name);
-        bytes += holds_tensors(saved->type) && reads[i].values ? bytes_per_element(op, saved) : 0;
+    EACH(tensor, saved.whole) {
+        append_item(&tensors, ", ", tensor->name);
+        bytes += bytes_per_element(derivative->op, tensor);
     }
+    EACH(tensor, saved.metadata)
+        append_item(&metadata, ", ", tensor->name);
     append_format(out, "    saves %s: %d bytes per element in float32\n",
                   tensors.length ? tensors.chars : "no tensor", bytes);
     if (metadata.length)
