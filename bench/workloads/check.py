@@ -46,7 +46,7 @@ def compare(setting: Setting) -> Iterator[Comparison]:
 
     def loader(steps: int) -> float:
         """It caches what it loads, so each step is a process of its own."""
-        command = [
+        command: list[str | Path] = [
             setting.pytorch / "bin/python",
             LOADER,
             *files,
