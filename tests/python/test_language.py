@@ -19,8 +19,9 @@ class Language(unittest.TestCase):
         cls.trial = Trial(
             Path(folder.name),
             (LANGUAGE / "ops.yaml").read_text(),
+            (LANGUAGE / "entries.yaml").read_text(),
             script=(LANGUAGE / "scripts.dv").read_text(),
-            select="^(trial_|sum$)",
+            select="^(trial_|sum$|mul_?\\.Scalar)",
         )
 
     def derivc(self, *command):
@@ -31,7 +32,9 @@ class Language(unittest.TestCase):
     def test_every_op_passes_its_generated_gradient_test(self):
         registry = (self.trial.generated / "op_tests.c").read_text()
         lines = (LANGUAGE / "ops.yaml").read_text().splitlines()
-        names = {line.split()[2].split("(")[0] for line in lines if "(Tensor" in line[:40]} - {"_trial_slope"}
+        names = {line.split()[2].split("(")[0] for line in lines if "(Tensor" in line[:40]} - {
+            "_trial_slope"
+        }
         self.assertGreater(len(names), 15)
         self.assertNotIn("dv_op_cumsum", registry)
         report = output_of(self.trial.link(GRADIENT_TESTS), *sorted(names))

@@ -43,6 +43,26 @@ class Expressions(unittest.TestCase):
             ops.trial_mode.default(leaf([1.0]), None, "odd")
 
 
+class Entries(unittest.TestCase):
+    def test_a_tensor_is_saved_only_for_the_gradient_that_reads_it(self):
+        x, weight = leaf([[1.0, 2.0]]), derivc.tensor(np.ones((2, 1)))
+        copy = ops.mul.Scalar(x, 1)
+        y = ops.trial_affine.default(copy, weight)
+        ops.mul_.Scalar(copy, 5)
+        y.sum().backward()
+        assert_allclose(x.grad.numpy(), [[1, 1]])
+
+    def test_a_gradient_with_no_formula_is_an_error_only_when_it_is_wanted(self):
+        x, other, forgotten = leaf([1.0]), leaf([2.0]), leaf([3.0])
+        y = ops.trial_partial.default(x, other, forgotten).sum()
+        one = derivc.tensor(np.array(1.0))
+        assert_allclose(derivc.grad([y], [x], [one], create_graph=True)[0].numpy(), [2])
+        with self.assertRaisesRegex(Exception, "not implemented: nobody needed it"):
+            derivc.grad([y], [other], [one], create_graph=True)
+        with self.assertRaisesRegex(Exception, "forgotten"):
+            derivc.grad([y], [forgotten], [one])
+
+
 class Closures(unittest.TestCase):
     def test_a_call_of_the_op_itself_is_its_kernel(self):
         assert_allclose(ops.trial_twice.default(leaf([1.0])).numpy(), [2 * np.sin(1)])

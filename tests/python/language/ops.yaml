@@ -38,6 +38,35 @@
   elementwise: "mask && self < 1 ? self * self : -self"
   dtypes: {mask: bool}
 
+# ---- With entries in entries.yaml ----
+
+- func: trial_sincos(Tensor self) -> (Tensor sine, Tensor cosine)
+  elementwise: trial_cartesian(1, M_PI_2 - self)
+
+- func: trial_sumdiff(Tensor self, Tensor other) -> (Tensor, Tensor)
+  elementwise: std::make_tuple(self + other, self - other)
+
+- func: trial_affine(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
+  test:
+    samples:
+    - {input: [2, 3], weight: [3, 4]}
+    - {input: [2, 3], weight: [3, 4], bias: [4]}
+
+- func: trial_ratio(Tensor num, Tensor den) -> Tensor
+  elementwise: num / den
+  test:
+    domain: {den: [0.5, 2]}
+
+- func: trial_cube(Tensor self, Scalar gain=2, float? offset=None) -> Tensor
+  elementwise: gain * pow(self + offset.value_or(0), 3)
+
+- func: trial_peak(Tensor self, int dim) -> (Tensor values, Tensor indices)
+
+- func: trial_partial(Tensor self, Tensor other, Tensor forgotten) -> Tensor
+  elementwise: self * other + forgotten
+
+- func: trial_pile(Tensor[] tensors, int dim=0) -> Tensor
+
 # ---- Closures ----
 
 - func: trial_hypot(Tensor self, Tensor other) -> Tensor
