@@ -669,11 +669,11 @@
 
 - name: mean(Tensor self, *, ScalarType? dtype=None) -> Tensor
   self: mean_backward(grad, self.sizes(), {}, self.numel(), false)
-  result: auto_linear
+  result: mean_jvp(self_t, {}, false, result.scalar_type())
 
 - name: mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   self: mean_backward(grad, self.sizes(), dim, self.numel(), keepdim)
-  result: auto_linear
+  result: mean_jvp(self_t, dim, keepdim, result.scalar_type())
 
 - name: max.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
   output_differentiability: [True, False]
@@ -823,7 +823,7 @@
 
 - name: _row_mean_square(Tensor self, float divisor) -> Tensor
   self: (grad * (2 / divisor)).unsqueeze(-1) * self
-  result: (self_t * self_p).sum({-1}) * (2 / divisor)
+  result: mean_square_jvp(self_t, self_p, divisor)
 
 - name: _row_centered(Tensor self, float factor) -> Tensor
   self: _row_centered(grad, factor)
@@ -877,7 +877,7 @@
   self: nll_loss_backward(grad, self, target, weight, reduction, ignore_index, total_weight)
   target: non_differentiable
   weight: not_implemented("weight")
-  output: nll_loss(self_t, target, weight_p, reduction, ignore_index)
+  output: nll_loss_double_backward(self_t, target, weight_p, reduction, ignore_index, total_weight)
 
 - name: nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
   grad_output: nll_loss_double_backward(grad, target, weight, reduction, ignore_index, total_weight)

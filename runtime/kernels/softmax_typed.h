@@ -31,6 +31,12 @@ static void TYPED(log_softmax_backward_line)(const dv_iterator *line) {
     for (int64_t i = 0; i < line->length; i++)
         if (i != top)
             others += DV_AT(ELEMENT, *line, GRADIENT, i);
+    /* Zeros stay zeros where the line is NaN, as for a masked sample that the loss ignores. */
+    if (own == 0 && others == 0) {
+        for (int64_t i = 0; i < line->length; i++)
+            DV_AT(ELEMENT, *line, RESULT, i) = DV_AT(ELEMENT, *line, GRADIENT, i);
+        return;
+    }
     ELEMENT total = (ELEMENT)(own + others);
     for (int64_t i = 0; i < line->length; i++)
         DV_AT(ELEMENT, *line, RESULT, i) =

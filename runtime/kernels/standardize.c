@@ -183,10 +183,13 @@ static double remove_row(const rows *work, double *vector) {
 
 /* Stretching a row changes its result only through eps, so that direction keeps just the portion
  * that eps has of the variance. Taking it out whole and putting that back avoids computing the
- * portion as a difference. If little else was there, a second pass clears the rounding error. */
+ * portion as a difference. A second pass clears the rounding error of the first. That matters if
+ * little else was there, or if one element makes up nearly all of a row, which a centred row's
+ * cannot. */
 static void apply_jacobian(const rows *work, double *vector) {
     double multiple = remove_row(work, vector);
-    if (dot(vector, vector, work->length) < 0x1p-20 * multiple * multiple * work->squares)
+    if (!work->is_centred ||
+        dot(vector, vector, work->length) < 0x1p-20 * multiple * multiple * work->squares)
         multiple += remove_row(work, vector);
     add_multiple(vector, work->values, multiple * work->eps_portion, work->length);
 }

@@ -159,6 +159,17 @@ class Cancellation(Case):
         self.check(ops._euclidean_dist, points, [[[-0.6, -0.8]], [[0.6, 0.8]]])
         self.check(lambda x: x.cumsum(0), [[1, 1]], [[1e20, 1]], cotangent=[1e20, 1])
 
+    def test_directions_close_to_an_axis(self):
+        def renorm(x):
+            return ops.renorm(x, 2, 0, 1)
+
+        def rms_norm(x):
+            return ops.rms_norm(x, [2], None, 0.0)
+
+        self.check32(renorm, [[[1e6, 1]]], [[[1.1e-18, -1e-12]]], cotangent=[1, 0])
+        self.check32(renorm, [[[5], [0.5]]], [[[4e-9], [1]]])
+        self.check(rms_norm, [[1, 1e-30]], [[-sqrt(8) * 1e-30, sqrt(8)]], cotangent=[1, 2])
+
     def test_a_quotient_that_rounds_up(self):
         self.check(ops.fmod, [[2, -2], [0.2, 0.2]], [[1, 1], [-9, 9]])
         self.check(ops.remainder, [[2, -2], [0.2, 0.2]], [[1, 1], [-9, 10]])
@@ -189,6 +200,23 @@ class ZerosAndInfinities(Case):
         self.check(ops.atan2, [1, inf], [0, 0])
         self.check(ops.hypot, [-inf, 1], [-1, 0])
         self.check(ops.fmod, [3, inf], [1, 0])
+
+    def test_infinite_exponents(self):
+        self.check(ops.pow, [[0.5, 2], [inf, -inf]], [[0, 0], [0, 0]])
+
+    def test_averages_of_nothing_are_constant(self):
+        for reduce in (ops.mean, ops.nanmean, ops.median, ops.var, ops.std):
+            for function in (reduce, lambda x: ops.logsumexp(x, [0])):
+                empty = derivc.tensor([])
+                self.assertEqual(derivc.jvp(function, [empty], [empty])[1][0].item(), 0)
+        self.check(lambda x: ops.nanmean(x, [1]), [[[nan, nan], [1, nan]]], [[[0, 0], [1, 0]]])
+
+    def test_ignored_samples(self):
+        def loss(*targets):
+            return lambda x: ops.cross_entropy_loss(x, derivc.tensor(list(targets)))
+
+        self.check(loss(-100), [[[1, 2]]], [[[0, 0]]])
+        self.check(loss(-100, 0), [[[-inf, -inf], [0, 0]]], [[[0, 0], [-0.5, 0.5]]])
 
     def test_nan_that_is_passed_over(self):
         self.check(ops.fmax, [[nan, 1], [2, nan]], [[0, 1], [1, 0]])
@@ -225,6 +253,9 @@ class Kinks(Case):
     def test_bounds(self):
         self.check(lambda x: x.clamp(-1, 2), [[-1, 0.5, 2, 3]], [[0, 1, 0, 0]])
         self.check(ops.relu6, [[0, 3, 6]], [[0, 1, 0]])
+
+    def test_equal_bounds_leave_a_constant(self):
+        self.check(ops.clamp, [[1], [1], [1]], [[0], [0.5], [0.5]])
 
     def test_ties(self):
         for function in (ops.amax, ops.max, ops.median):
