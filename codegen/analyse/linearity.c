@@ -109,10 +109,11 @@ static Linearity apply_sets(const Analysis *analysis, const Node *node, const Ma
                : result;
 }
 
-static bool is_declared_linear(const Op *op) {
+static Mask declared_linear_inputs(const Op *op) {
     const Derivative *derivative = op ? op->derivative : NULL;
-    return derivative && derivative->tangents.count == 1 &&
-           derivative->tangents.items[0]->kind == FORMULA_AUTO_LINEAR;
+    bool is_linear = derivative && derivative->tangents.count == 1 &&
+                     derivative->tangents.items[0]->kind == FORMULA_AUTO_LINEAR;
+    return is_linear ? derivative->inputs : 0;
 }
 
 static Linearity apply_node(const Analysis *analysis, const Node *node) {
@@ -134,7 +135,7 @@ static Linearity apply_node(const Analysis *analysis, const Node *node) {
     const char *written = linear_sets(node, properties);
     if (is_primitive(node, PRIMITIVE_LIST))
         return apply_sets(analysis, node, sets, 1, 0);
-    sets[0] = !written && is_declared_linear(node->op) ? node->op->derivative->inputs : 0;
+    sets[0] = written ? 0 : declared_linear_inputs(node->op);
     int count = written ? *written != '\0' : sets[0] != 0;
     for (; written && *written; written++) {
         count += *written == ' ';

@@ -35,7 +35,7 @@ static bool has_unreadable_file(const Diagnostics *diagnostics) {
 static void load_declarations(Spec *spec, Sources files, Sources headers) {
     declare_vocabulary(spec);
     for (int i = 1; i < files.count; i++) {
-        if (ends_with(files.items[i]->path, ".dv"))
+        if (is_script_path(files.items[i]->path))
             load_script(spec, files.items[i]);
         else
             load_schemas(spec, files.items[i]);

@@ -99,6 +99,10 @@ static const char *apply_flag(Arena *arena, Options *options, int flag, const ch
     return NULL;
 }
 
+bool is_script_path(const char *path) {
+    return ends_with(path, ".dv") || ends_with(path, ".DV");
+}
+
 static const char *check_operands(Options *options) {
     if (options->command == COMMAND_HELP)
         return NULL;
@@ -111,7 +115,7 @@ static const char *check_operands(Options *options) {
     if (options->files.count == 0)
         return options->command == COMMAND_EXPLAIN ? "name an op, and then a derivatives file"
                                                    : "name a derivatives file";
-    if (ends_with(options->files.items[0], ".dv"))
+    if (is_script_path(options->files.items[0]))
         return "the derivatives file comes first, before any script";
     if (options->command == COMMAND_GEN && (!options->out || !*options->out))
         return "'gen' needs --out DIR";

@@ -39,6 +39,7 @@ extern const char usage_text[];
 
 /* NULL, or what is wrong with the command line. */
 const char *parse_options(Arena *arena, int count, char **words, Options *options);
+bool is_script_path(const char *path);
 /* "no rule is named 'x'; did you mean ...?" */
 const char *describe_unknown_rule(Arena *arena, const char *name);
 

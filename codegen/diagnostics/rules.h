@@ -16,13 +16,13 @@ typedef enum {
 
 typedef struct {
     const char *name;
-    Severity severity;
     const char *summary;
     const char *explanation;
     /* A derivatives file, then any other files, each after a line `# in NAME:`. The tests run both
      * examples, so they are also the rule's fixture. */
     const char *bad;
     const char *good;
+    Severity severity;
     bool only_when_generating;
 } RuleInfo;
 

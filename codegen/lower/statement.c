@@ -1,6 +1,7 @@
 /* Statements. The IR has no jumps: `return`, `break` and `continue` set a hidden variable, and what
  * follows them runs only under a test of it. Most such tests fold away. */
 #include "lower/lowering.h"
+#include "support/limits.h"
 
 static Statements after(Statements statements, int index) {
     return (Statements){statements.items + index + 1, statements.count - index - 1, 0};
@@ -230,11 +231,22 @@ static void lower_guarded(Lowering *lowering, Value *state, Statements statement
     join_environments(lowering, branch, ends);
 }
 
+static bool has_room(Lowering *lowering, Span span) {
+    /* One of them is the hidden state. */
+    bool fits = lowering->environment.variables.count - 1 <= MAX_VARIABLES;
+    if (!fits && !lowering->failed)
+        refuse(lowering, RULE_LIMIT_EXCEEDED, span, "this function has more than %d variables",
+               MAX_VARIABLES);
+    return fits;
+}
+
 void lower_statements(Lowering *lowering, Statements statements) {
     if (statements.count == 0 || !enter(lowering, statements.items[0]->span))
         return;
     for (int i = 0; i < statements.count && lowering->environment.flow == RUNS_ON; i++) {
         const Statement *statement = statements.items[i];
+        if (!has_room(lowering, statement->span))
+            break;
         Value *state = find_variable(&lowering->environment, STATE_VARIABLE)->value;
         lowering->builder.span = statement->span;
         if (!is_constant(state)) {

@@ -30,6 +30,9 @@ static void gather(Spec *spec, const Yaml *list, const char *key, bool in_sectio
             continue;
         if (item->kind == YAML_MAPPING)
             PUSH(spec->arena, *items, item);
+        else if (strstr(item->text.chars, NO_BREAK_SPACE))
+            report(spec->diagnostics, RULE_WRONG_STRUCTURE, yaml_span(item),
+                   "YAML reads this item as text, as it has a no-break space; type a plain one");
         else
             report(spec->diagnostics, RULE_WRONG_STRUCTURE, yaml_span(item),
                    "this item is %s; each should start with '- %s: SCHEMA'", yaml_kind_name(item),

@@ -243,6 +243,8 @@ void expected(Lexer *lexer, const char *what) {
     if (at_end(lexer))
         syntax_error(lexer, (Span){lexer->text, lexer->previous_end, lexer->previous_end},
                      "expected %s, but the %s ends here", what, wholes[lexer->dialect]);
+    else if (starts_with(lexer->text->chars + span.start, NO_BREAK_SPACE))
+        syntax_error(lexer, span, "this is a no-break space; type a plain one");
     else if ((unsigned char)lexer->text->chars[span.start] - (unsigned)' ' >= 0x5FU)
         syntax_error(lexer, span, "expected %s, but found a character that is not printable ASCII",
                      what);

@@ -35,6 +35,8 @@ static const char *cause_in_layout(Line line) {
         return "this line is left over from a merge conflict";
     if (memchr(line.chars, '\t', indent))
         return "this line is indented with a tab; YAML allows only spaces";
+    if (strstr(line.chars, NO_BREAK_SPACE))
+        return "this line has a no-break space; type a plain one";
     if (!key || line.chars[key] != ':')
         return NULL;
     if (line.chars[key + 1] != ':' && line.chars[key + 1] > ' ')

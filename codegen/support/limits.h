@@ -9,6 +9,8 @@ enum {
     MAX_ALIAS_BYTES = 4 * 1024 * 1024,
     /* Parameters, or returns, of one schema or function; a Mask has a bit for each. */
     MAX_PARAMETERS = 64,
+    /* Of one script function; each is found by a search through the others. */
+    MAX_VARIABLES = 4096,
     /* Values that inlining script functions may add to one formula. */
     MAX_INLINED_VALUES = 100 * 1000,
 };

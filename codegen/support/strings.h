@@ -4,6 +4,9 @@
 
 #include "support/arena.h"
 
+/* What text that was pasted from a web page often has in place of a space. */
+#define NO_BREAK_SPACE "\xC2\xA0"
+
 typedef struct {
     Arena *arena;
     char *chars;

@@ -73,6 +73,14 @@ class Limits(ToolTest):
         self.assertEqual(self.check(entry(64)), [])
         self.assertIn("at most 64", self.check(entry(65))[0]["message"])
 
+    def test_variables(self):
+        def script(count):
+            return in_script("".join(f" x{i} = x\n" for i in range(count - 1)) + " return x\n")
+
+        self.assertEqual(self.check(script(4096)), [])
+        self.assert_refused(script(4097), "4096 variables")
+        self.assert_refused(script(50_000), "4096 variables")
+
     def test_inlining(self):
         def doubling(depth):
             calls = (f"def f{i + 1}(x):\n return f{i}(f{i}(x))\n" for i in range(depth))

@@ -19,7 +19,7 @@ STYLES = {
     "anchored": "self: &shared grad * slef",
     "tagged and anchored": "self: !!str &shared  # self\n    'grad * slef'",
     "after non-ASCII text": "self: grad /* é 梯度 😀 */ * slef",
-    "far into a line": f"dispatch: {{Default: {{ {' ' * 300}self: grad /* {'é梯' * 200} */ * slef}}}}",
+    "far into a line": "dispatch: {Default: {" + " " * 300 + f"self: /*{'é梯' * 200}*/ slef}}}}",
     "in a flow mapping": "dispatch: {Default: {self: grad * slef}}",
 }
 SAVED = {
@@ -78,6 +78,12 @@ class Positions(ToolTest):
     def test_a_mistake_under_an_anchor_is_reported_once(self):
         text = f"{ENTRY}  self: &shared grad * slef\n{ENTRY.replace('op', 'next')}  self: *shared\n"
         self.assertEqual([each["line"] for each in self.check(text)], [2])
+
+    def test_a_no_break_space_is_named(self):
+        text = f"{ENTRY}  self: grad * self\n"
+        for before in "name:", "Tensor", "self:", "grad":
+            found = self.check(text.replace(f"{before} ", f"{before}\u00a0", 1))[0]
+            self.assertIn("no-break space", found["message"])
 
     def test_other_encodings_are_named(self):
         for encoding in "utf-16", "latin-1":
