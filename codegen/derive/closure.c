@@ -350,7 +350,7 @@ static Function *make_gradients(const Split *split, const Op *node_op, Ints indi
         PUSH(arena, arguments, frame.items[seeds + first_bit(outputs)]);
     Values all = inline_function(&rewriter, split->closure->lifted, arguments);
     Values gradients = {0};
-    for (int i = 0; i < all.count; i++)
+    for (int i = 0; i < all.count && i < indices.count; i++)
         if (inputs & bit(indices.items[i]))
             PUSH(arena, gradients, all.items[i]);
     return finish_rewriter(&rewriter, gradients);

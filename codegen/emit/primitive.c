@@ -171,7 +171,9 @@ static const char *selection_text(Emitter *emitter, const Node *node) {
 
 /* NULL where the table's pattern serves. */
 static const char *special_pattern(Emitter *emitter, const Node *node) {
-    const Value *first = node->inputs.count ? node->inputs.items[0] : NULL;
+    if (node->inputs.count == 0)
+        return node->primitive == PRIMITIVE_MATH ? "DV_MATH($T, $N)()" : NULL;
+    const Value *first = node->inputs.items[0];
     const Value *output = node->outputs.items[0];
     switch (node->primitive) {
     case PRIMITIVE_CONVERT:
@@ -179,8 +181,6 @@ static const char *special_pattern(Emitter *emitter, const Node *node) {
     case PRIMITIVE_IS_NONE:
         return none_pattern(first->type);
     case PRIMITIVE_MATH:
-        if (!first)
-            return "DV_MATH($T, $N)()";
         return node->inputs.count == 2    ? "DV_MATH($T, $N)(@0, @1)"
                : first->type == &int_type ? "DV_MATH(int64_t, $N)(@0)"
                                           : "DV_MATH($T, $N)(@0)";

@@ -67,8 +67,9 @@ static void print_block(Buffer *out, const Block *block, int indent, const char 
                       list_text(out->arena, node->outputs, true), node->outputs.count ? " = " : "",
                       node_text(out->arena, node), list_text(out->arena, node->inputs, false));
         for (int i = 0; i < block_count(node); i++) {
-            static const char *const labels[2][2] = {{"then", "else"}, {"while", "do"}};
-            append_format(out, "%*s%s:\n", indent + 2, "", labels[node->kind == NODE_LOOP][i]);
+            const char *label =
+                node->kind == NODE_LOOP ? (i ? "do" : "while") : (i ? "else" : "then");
+            append_format(out, "%*s%s:\n", indent + 2, "", label);
             print_block(out, &node->blocks[i], indent + 4, "yield");
         }
     }

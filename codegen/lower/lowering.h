@@ -127,7 +127,7 @@ typedef struct {
     bool is_operator; /* on tensors, so it exists whatever the schemas say */
 } Call;
 
-Value *lower_call(Lowering *lowering, const Expression *call, Value *object);
+Value *lower_call(Lowering *lowering, const Expression *expression, Value *object);
 Value *resolve_call(Lowering *lowering, const Call *call);
 Values call_values(Arena *arena, const Call *call);
 /* Functions and methods that no signature can describe; NULL if the call is none of them. */

@@ -86,6 +86,8 @@ bool returns_a_view(const Op *op) {
 void declare_frame(Builder *builder, const Op *op, bool for_tangent) {
     Arena *arena = builder->arena;
     const Signature *signature = op->signature;
+    RESERVE(arena, builder->function->parameters,
+            2 * (signature->parameters.count + signature->returns.count));
     EACH(parameter, signature->parameters)
         add_function_parameter(builder, parameter.name, parameter.type);
     for (int i = 0; i < signature->returns.count; i++)

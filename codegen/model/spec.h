@@ -68,12 +68,12 @@ struct Op {
     Mask captures; /* its parameters that are values which a closure captures */
 
     Implementation implementation;
+    Promotion promotion;
     const Yaml *expression; /* ELEMENTWISE */
     const char *c_function; /* KERNEL and C_COMPOSITE */
     Script *script;         /* SCRIPT */
     Op *functional;         /* IN_PLACE */
-    Promotion promotion;
-    unsigned *dtypes; /* per parameter, the DTYPES_ that it allows or 0; or NULL */
+    unsigned *dtypes;       /* per parameter, the DTYPES_ that it allows or 0; or NULL */
     Mask contiguous;
     Script *closure_script;
 
@@ -87,9 +87,9 @@ struct Op {
 
     const struct Properties *properties; /* the cache of op_properties */
     Mask metadata_parameters;            /* the cache of op_metadata_parameters */
+    const Op *first_order_cause;         /* the cache of find_first_order_cause */
     bool knows_metadata_parameters;
- const Op *first_order_cause; /* the cache of find_first_order_cause */
- bool knows_first_order_cause;
+    bool knows_first_order_cause;
 };
 
 typedef VECTOR(Op *) Ops;

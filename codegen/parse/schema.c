@@ -155,6 +155,10 @@ static Parameter parse_parameter(Lexer *lexer, bool keyword_only) {
 static void parse_parameters(Lexer *lexer, Signature *signature) {
     Span opening = token_span(lexer);
     expect(lexer, "(");
+    int room = 1;
+    for (const char *at = lexer->text->chars; room < MAX_PARAMETERS && (at = strchr(at, ',')); at++)
+        room++;
+    RESERVE(lexer->arena, signature->parameters, room);
     bool keyword_only = false;
     for (bool more = !at(lexer, ")"); more; more = accept(lexer, ",")) {
         if (!keyword_only && accept(lexer, "*"))

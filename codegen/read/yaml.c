@@ -334,7 +334,7 @@ bool yaml_boolean(const Yaml *node, bool *value) {
 }
 
 bool yaml_is_null(const Yaml *node) {
-    return is_plain(node) &&
+    return is_plain(node) && node->text.length <= (int)strlen("null") &&
            (node->text.length == 0 || is_one_of(node->text.chars, "~ null Null NULL"));
 }
 

@@ -54,6 +54,13 @@ void *vector_grow(Arena *arena, void *items, int *capacity, size_t item_size);
         (vector).items[(vector).count++] = pushed_;                                         \
     } while (0)
 
+/* Gives an empty vector room for `room` items, which saves it from growing step by step. */
+#define RESERVE(arena, vector, room)                                                       \
+    do {                                                                                   \
+        (vector).capacity = (room);                                                        \
+        (vector).items = NEW_ARRAY(arena, __typeof__(*(vector).items), (vector).capacity); \
+    } while (0)
+
 #define LAST(vector) ((vector).items[(vector).count - 1])
 
 /* Loops over copies of the items. The vector must not grow meanwhile. */
