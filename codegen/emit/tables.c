@@ -49,15 +49,17 @@ void emit_origins(Writer *writer, Plans plans) {
         if (!derivative && !plan->samples.count)
             continue;
         line(writer, "const dv_origin dv_origin_of_%s = {", c_name(arena, plan->op));
-        line(writer, ".entry = %s,", place(arena, derivative ? derivative->span : plan->op->signature->span));
- if (derivative) {
-        line(writer, ".gradients = %s,",
-             places(arena, derivative, derivative->gradients,
-                    plan->op->signature->parameters.count));
-        line(writer, ".tangents = %s,",
-             places(arena, derivative, derivative->tangents, plan->op->signature->returns.count));
+        line(writer, ".entry = %s,",
+             place(arena, derivative ? derivative->span : plan->op->signature->span));
+        if (derivative) {
+            line(writer, ".gradients = %s,",
+                 places(arena, derivative, derivative->gradients,
+                        plan->op->signature->parameters.count));
+            line(writer, ".tangents = %s,",
+                 places(arena, derivative, derivative->tangents,
+                        plan->op->signature->returns.count));
         }
- if (plan->missing_entry)
+        if (plan->missing_entry)
             line(writer, ".first_order_because_of = \"%s\",", op_name(plan->missing_entry));
         line(writer, "};");
     }
@@ -71,8 +73,8 @@ static const char *emit_test(Writer *writer, const Plan *plan) {
     Buffer samples = {.arena = arena};
     Buffer structures = {.arena = arena};
     declare_descriptor(writer, op);
- line(writer, "extern const dv_origin dv_origin_of_%s;", name);
- for (int i = 0; i < plan->samples.count; i++) {
+    line(writer, "extern const dv_origin dv_origin_of_%s;", name);
+    for (int i = 0; i < plan->samples.count; i++) {
         const char *sample = format(arena, "sample%d_of_%s", i, name);
         emit_body(writer, sample, plan->samples.items[i], ~(Mask)0, -1);
         append_item(&samples, ", ", sample);
@@ -80,10 +82,11 @@ static const char *emit_test(Writer *writer, const Plan *plan) {
     for (int i = 0; op->test.structures && i < op->signature->parameters.count; i++)
         append_item(&structures, ", ",
                     concatenate(arena, "DV_", upper_case(arena, op->test.structures[i])));
-    return format(arena, "{&dv_op_%s, (dv_body *const[]){%s}, %d, %s, &dv_origin_of_%s},", name, samples.chars,
-                  plan->samples.count,
+    return format(arena, "{&dv_op_%s, (dv_body *const[]){%s}, %d, %s, &dv_origin_of_%s},", name,
+                  samples.chars, plan->samples.count,
                   structures.length ? format(arena, "(const dv_structure[]){%s}", structures.chars)
-                                    : "NULL", name);
+                                    : "NULL",
+                  name);
 }
 
 void emit_tests(Writer *writer, Plans plans) {

@@ -1,7 +1,7 @@
 /* The input's first byte picks a place where a formula can stand, and the rest is the formula. */
 #include "harness.h"
 
-#define PARAMETERS                                                                           \
+#define PARAMETERS                                                                            \
     "(Tensor self, Tensor other, Tensor? bias, Tensor[] tensors, int[] size, int? dim=None, " \
     "Scalar alpha=1, float eps=0.1, bool flag=False, str mode=\"a\")"
 #define SINGLE "op" PARAMETERS " -> Tensor"
@@ -13,14 +13,10 @@ void add_input(Files *files, const char *input, size_t length) {
         const char *schema;
         const char *keys; /* NULL for the op's own expression */
     } places[] = {
-        {SINGLE, "self"},
-        {SINGLE, "self, other"},
-        {SINGLE, "tensors"},
-        {SINGLE, "self: grad\n  other: grad\n  result"},
-        {PAIR, "self"},
-        {PAIR, "self: grads[1]\n  left, right"},
-        {ELEMENTWISE, "self"},
-        {ELEMENTWISE, NULL},
+        {SINGLE, "self"},      {SINGLE, "self, other"},
+        {SINGLE, "tensors"},   {SINGLE, "self: grad\n  other: grad\n  result"},
+        {PAIR, "self"},        {PAIR, "self: grads[1]\n  left, right"},
+        {ELEMENTWISE, "self"}, {ELEMENTWISE, NULL},
     };
     if (length == 0)
         return;

@@ -1,5 +1,6 @@
 #define SUITE_NAME "runtime"
-#define TEST_CASES(X)                                                                            \
-    X(scope)                                                                                     \
-    X(tensor) X(call) X(elementwise) X(backward) X(in_place) X(forward) X(gradcheck) X(programs) \
-        X(memory) X(threads) X(optim)
+/* clang-format off */
+#define TEST_CASES(X)                                                            \
+    X(scope) X(tensor) X(call) X(elementwise) X(backward) X(in_place) X(forward) \
+    X(gradcheck) X(programs) X(memory) X(threads) X(optim)
+/* clang-format on */

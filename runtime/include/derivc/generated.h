@@ -13,8 +13,8 @@
 
 /* A generated function. It stores borrowed values in `out`, which starts as zero bits, may store
  * one tensor several times or pass on one from `in`, and leaves its temporaries in the scope: the
- * caller keeps what it wants and releases the rest. After an error it runs on harmlessly, or returns
- * early. */
+ * caller keeps what it wants and releases the rest. After an error it runs on harmlessly, or
+ * returns early. */
 typedef void dv_body(dv_scope *scope, const dv_value *in, dv_value *out);
 
 /* ---- Elementwise loops ---- */
@@ -109,8 +109,8 @@ typedef struct {
 typedef struct {
     const char *node_name;
     const dv_origin *origin;
-    /* Parameters with a formula, and those declared `non_differentiable`. Asking for the gradient or
-     * the tangent through any other is an error. */
+    /* Parameters with a formula, and those declared `non_differentiable`. Asking for the gradient
+     * or the tangent through any other is an error. */
     uint32_t inputs;
     uint32_t ignored_inputs;
     /* Those of `inputs` whose formula is `not_implemented`. They can have no tangent either. */
@@ -149,8 +149,8 @@ struct dv_op {
     dv_body *body;
     const dv_elementwise *elementwise;
     const dv_op *functional;
-    /* NULL where the spec has no entry. A gradient or a tangent that must pass through such a kernel
-     * is an error that names the entry to add. */
+    /* NULL where the spec has no entry. A gradient or a tangent that must pass through such a
+     * kernel is an error that names the entry to add. */
     const dv_derivative *derivative;
 };
 
@@ -177,7 +177,7 @@ typedef struct {
     dv_body *const *samples;
     int sample_count;
     const dv_structure *structures; /* per parameter, over its last two dimensions; or NULL */
-const dv_origin *origin; /* of a composite too, which has only `entry`; or NULL */
+    const dv_origin *origin;        /* of a composite too, which has only `entry`; or NULL */
 } dv_op_test;
 
 /* A float64 tensor drawn uniformly from an interval, with the scope's generator. */

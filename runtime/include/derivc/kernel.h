@@ -29,7 +29,8 @@ DV_API dv_text dv_describe(const dv_tensor *tensor); /* "float32[2, 3]" */
 DV_API dv_text dv_describe_ints(dv_ints ints);       /* "[2, 3]" */
 
 /* Uninitialised memory for `count` items, aligned for any type. It lasts until the running op
- * returns, or, if the op returns a list, as long as its results. NULL, with an error, on failure. */
+ * returns, or, if the op returns a list, as long as its results. NULL, with an error, on failure.
+ */
 DV_API void *dv_scratch(dv_scope *scope, int64_t count, size_t item_size);
 
 /* A contiguous tensor with uninitialised elements. Fails on a negative or overflowing size. */

@@ -33,14 +33,14 @@ typedef enum {
 enum { DV_MAX_RANK = 16 };
 
 /* X(enumerator, name, C type) */
-#define DV_DTYPES(X)                              \
-    X(DV_BOOL, bool, bool)                        \
-    X(DV_UINT8, uint8, uint8_t)                   \
-    X(DV_INT32, int32, int32_t)                   \
-    X(DV_INT64, int64, int64_t)                   \
-    X(DV_FLOAT32, float32, float)                 \
-    X(DV_FLOAT64, float64, double)                \
-    X(DV_COMPLEX64, complex64, float _Complex)    \
+#define DV_DTYPES(X)                           \
+    X(DV_BOOL, bool, bool)                     \
+    X(DV_UINT8, uint8, uint8_t)                \
+    X(DV_INT32, int32, int32_t)                \
+    X(DV_INT64, int64, int64_t)                \
+    X(DV_FLOAT32, float32, float)              \
+    X(DV_FLOAT64, float64, double)             \
+    X(DV_COMPLEX64, complex64, float _Complex) \
     X(DV_COMPLEX128, complex128, double _Complex)
 
 typedef enum {
@@ -48,7 +48,7 @@ typedef enum {
 #define DV_ENUMERATE(enumerator, name, type) enumerator,
     DV_DTYPES(DV_ENUMERATE)
 #undef DV_ENUMERATE
-    DV_DTYPE_COUNT
+        DV_DTYPE_COUNT
 } dv_dtype;
 
 /* "float32" and so on; "none" for anything that is not a dtype. */
