@@ -67,7 +67,7 @@ static Value *lower_grads(FormulaLowering *context, const Expression *name,
                                     : add_opaque(lowering, "grads", &tensors_type, gradients);
     if (!index)
         return make_list(lowering, gradients, name->span);
-    if (index->literal.integer >= gradients.count)
+    if (gradients.count == 0 || index->literal.integer >= gradients.count)
         return refuse(lowering, RULE_INDEX_OUT_OF_RANGE, join_spans(name->span, index->span),
                       "'grads[%s]' is past the last gradient: '%s' has %d differentiable output%s",
                       excerpt(lowering->arena, index->span), lowering->owner, gradients.count,
@@ -87,7 +87,7 @@ static Value *lower_gradient_name(FormulaLowering *context, const Expression *na
     Lowering *lowering = &context->lowering;
     Mask outputs = context->derivative->outputs;
     int output = find_named_gradient(context->derivative->op, name->name);
-    bool is_plain = same(name->name, "grad");
+    bool is_plain = output < 0;
     if (is_plain ? !outputs : !(outputs & bit(output)))
         return refuse(lowering, RULE_NOT_DIFFERENTIABLE, name->name_span,
                       "there is no '%s', as %s of '%s' is %sdifferentiable", name->name,
@@ -277,7 +277,7 @@ static void lower_formula(Spec *spec, const Derivative *derivative, Formula *for
     FormulaLowering context = start_formula(spec, derivative, formula, uses);
     Values values = split_result(&context, lower_expression(&context.lowering, expression));
     Values results = {0};
-    for (int i = 0; i < formula->targets.count; i++) {
+    for (int i = 0; i < formula->targets.count && i < values.count; i++) {
         int target = formula->targets.items[i];
         PUSH(spec->arena, results,
              convert_result(&context, values.items[i],

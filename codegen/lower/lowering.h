@@ -175,7 +175,7 @@ enum { STATE_RUNNING, STATE_CONTINUED, STATE_BROKE, STATE_RETURNED };
 
 void lower_statements(Lowering *lowering, Statements statements);
 void assign(Lowering *lowering, const Expression *target, Value *value);
-void lower_loop(Lowering *lowering, const Statement *loop);
+void lower_loop(Lowering *lowering, const Statement *statement);
 Value *lower_comprehension(Lowering *lowering, const Expression *comprehension);
 /* The list that `range(...)` or `reversed(...)` gives. */
 Value *collect_iterable(Lowering *lowering, const Expression *iterable);

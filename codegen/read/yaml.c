@@ -183,7 +183,7 @@ static void gather_pairs(Reader *reader, Yaml *mapping, const Yaml **items, int 
                    yaml_kind_name(items[i]));
         else if (!is_merge(items[i]))
             earlier = add_pair(reader, &pairs, items[i], items[i + 1]);
-        if (earlier == items[0] && is_one_of(earlier->text.chars, "name func")) {
+        if (earlier && earlier == items[0] && is_one_of(earlier->text.chars, "name func")) {
             report(reader->diagnostics, RULE_DUPLICATE_KEY, key,
                    "the key '%s' is given again after %s; a new item starts with '- %s'",
                    earlier->text.chars, describe_place(reader->arena, yaml_span(earlier), key),

@@ -15,7 +15,7 @@ void print_sarif(Buffer *out, const Diagnostics *diagnostics);
 bool is_allowed_by_comment(Arena *arena, const Diagnostic *diagnostic);
 /* Drops the diagnostics that an earlier JSON report lists. NULL, or why the file is no such report.
  */
-const char *apply_baseline(Diagnostics *diagnostics, const Source *baseline);
+const char *apply_baseline(Diagnostics *diagnostics, const Source *source);
 
 void print_rule(Buffer *out, Rule rule);
 void print_rule_list(Buffer *out);
