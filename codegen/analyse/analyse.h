@@ -26,7 +26,7 @@ typedef struct Properties {
 } Properties;
 
 /* Never NULL. An in-place op has those of its functional form. */
-const Properties *find_properties(const char *name);
+const Properties *opaque_properties(Spec *spec, const char *name);
 const Properties *op_properties(Op *op);
 /* Whether the runtime itself calls the op. */
 bool is_needed_by_runtime(const Op *op);

@@ -120,7 +120,8 @@ static Linearity apply_node(const Analysis *analysis, const Node *node) {
     enum { MOST_SETS = 4 };
     bool is_call = node->kind != NODE_PRIMITIVE;
     const Properties *properties =
-        node->op ? op_properties(node->op) : find_properties(is_call ? node->name : "");
+        node->op ? op_properties(node->op)
+                 : opaque_properties(analysis->spec, is_call ? node->name : "");
     if (properties->role == ROLE_ZEROS || properties->role == ROLE_NEW_ZEROS)
         return (Linearity){.degree = DEGREE_ZERO};
     if (node->kind == NODE_OPAQUE && same(node->name, "quiet_NaN"))

@@ -43,7 +43,7 @@ static const Properties properties[] = {
 };
 /* clang-format on */
 
-const Properties *find_properties(const char *name) {
+static const Properties *find_properties(const char *name) {
     static const Properties unknown = {"", NULL, "", ROLE_NONE};
     char functional[64] = "";
     size_t length = strlen(name);
@@ -59,6 +59,13 @@ const Properties *op_properties(Op *op) {
     if (!op->properties)
         op->properties = find_properties(op->signature->name);
     return op->properties;
+}
+
+const Properties *opaque_properties(Spec *spec, const char *name) {
+    void **known = table_slot(spec->arena, &spec->properties, name);
+    if (!*known)
+        *known = (void *)find_properties(name);
+    return *known;
 }
 
 bool is_needed_by_runtime(const Op *op) {

@@ -56,7 +56,7 @@ static Mask metadata_inputs(const Analysis *analysis, const Node *node) {
     if (node->kind == NODE_OP)
         return op_metadata_parameters(analysis->spec, node->op);
     if (node->kind == NODE_OPAQUE)
-        return positions(find_properties(node->name)->metadata);
+        return positions(opaque_properties(analysis->spec, node->name)->metadata);
     return node->kind == NODE_RAISE ||
                    (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == METADATA)
                ? ~(Mask)0

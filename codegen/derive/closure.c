@@ -362,7 +362,7 @@ static bool is_op(const Node *node, void *context) {
 }
 
 static bool is_random(const Node *node, void *context) {
-    return is_op(node, context) && find_properties(node->op->signature->name)->role == ROLE_RANDOM;
+    return is_op(node, context) && op_properties(node->op)->role == ROLE_RANDOM;
 }
 
 static bool is_change(const Node *node, void *context) {

@@ -181,6 +181,7 @@ typedef struct {
     Table ops_by_name; /* "add.Tensor" to its first declaration */
     Table callees;     /* "add" to the first of its Callees */
     Table broken_ops;  /* names whose schema has a syntax error, which is reported only once */
+    Table properties;  /* the cache of opaque_properties */
     VECTOR(Script *) scripts;
     Derivatives derivatives;
     int depth; /* of lowering's recursion, through all functions */

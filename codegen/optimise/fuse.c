@@ -62,8 +62,8 @@ static Values inline_element(Rewriter *rewriter, const Op *op, Values inputs) {
 }
 
 /* For the ops that copy or fill a tensor, if they keep its dtype or give it the loop's. */
-static Value *copy_or_fill(Rewriter *rewriter, const Op *op, Values inputs) {
-    Role role = find_properties(op->signature->name)->role;
+static Value *copy_or_fill(Rewriter *rewriter, Op *op, Values inputs) {
+    Role role = op_properties(op)->role;
     if (role < ROLE_COPY || role > ROLE_FULL || !is_number(inputs.items[0]->type))
         return NULL;
     const Type *type = inputs.items[0]->type;
@@ -123,7 +123,7 @@ static Values obstacle(Rewriter *rewriter, const Node *node) {
 }
 
 static bool intercept(Rewriter *rewriter, const Node *node, Values inputs, Values *outputs) {
-    const Op *op = node->op;
+    Op *op = node->op;
     bool touches_tensors = op || is_primitive(node, PRIMITIVE_WRAP_NUMBER);
     EACH(input, node->inputs)
         touches_tensors |= holds_tensors(input->type);

@@ -189,11 +189,29 @@ static void count_bracket(Lexer *lexer) {
         lexer->brackets--;
 }
 
+/* Nearly every token is a name or a lone bracket or comma, after at most one space. */
+static bool advance_quickly(Lexer *lexer) {
+    const char *chars = lexer->text->chars;
+    int start = lexer->token.end + (chars[lexer->token.end] == ' ');
+    int end = start;
+    while (is_name_part(chars[end]))
+        end++;
+    bool is_name = end > start;
+    if (is_name ? is_digit(chars[start])
+                : chars[start] != ',' && chars[start] != '(' && chars[start] != ')')
+        return false;
+    lexer->previous_end = lexer->token.end;
+    lexer->token = (Token){is_name ? TOKEN_NAME : TOKEN_SYMBOL, start, end + !is_name};
+    return true;
+}
+
 void advance(Lexer *lexer) {
     if (lexer->token.kind == TOKEN_END)
         return;
     if (lexer->token.kind == TOKEN_SYMBOL)
         count_bracket(lexer);
+    if (lexer->token.kind != TOKEN_NEWLINE && advance_quickly(lexer))
+        return;
     bool starts_line = lexer->token.kind == TOKEN_NEWLINE;
     bool has_lines = lexer->dialect == DIALECT_SCRIPT && lexer->text->style == TEXT_FILE;
     if (!starts_line)

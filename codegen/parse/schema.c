@@ -37,8 +37,11 @@ static bool at_integer_word(const Lexer *lexer) {
 
 /* base-type = "const"? (integer-word+ "int"? | qualified-name template?) */
 static const Type *parse_base_type(Lexer *lexer, Parameter *parameter) {
-    if (accept(lexer, "Tensor"))
-        return &tensor_type;
+    static const Type *const commonest[] = {&tensor_type, &int_type, &bool_type, &scalar_type,
+                                            &float_type};
+    for (int i = 0; i < COUNT_OF(commonest); i++)
+        if (accept(lexer, commonest[i]->name))
+            return commonest[i];
     accept(lexer, "const");
     if (at_integer_word(lexer)) {
         while (at_integer_word(lexer))
@@ -49,7 +52,7 @@ static const Type *parse_base_type(Lexer *lexer, Parameter *parameter) {
     const char *name = unqualified(parse_qualified_name(lexer, "a type"));
     if (accept(lexer, "<"))
         return parse_template(lexer, name, parameter);
-    if (is_one_of(name, "Dict Future RRef") && accept(lexer, "(")) {
+    if (at(lexer, "(") && is_one_of(name, "Dict Future RRef") && accept(lexer, "(")) {
         skip_until(lexer, ")");
         expect(lexer, ")");
     }

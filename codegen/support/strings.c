@@ -1,5 +1,8 @@
 #include "support/strings.h"
 
+const bool name_parts[256] = {
+    ['0' ... '9'] = true, ['A' ... 'Z'] = true, ['a' ... 'z'] = true, ['_'] = true};
+
 void append_bytes(Buffer *buffer, const char *bytes, size_t length) {
     if (buffer->length + length >= buffer->capacity) {
         buffer->capacity = 2 * (buffer->length + length) + 16;

@@ -61,8 +61,11 @@ static inline bool is_name_start(char c) {
     return is_lower(c) || is_upper(c) || c == '_';
 }
 
+/* A table, as most of the time of lexing goes into this test. */
+extern const bool name_parts[256];
+
 static inline bool is_name_part(char c) {
-    return is_name_start(c) || is_digit(c);
+    return name_parts[(unsigned char)c];
 }
 
 static inline bool is_space(char c) {
