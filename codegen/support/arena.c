@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, CHUNK_SIZE = 8 * HUGE_PAGE, ALIGNMENT = 8 };
+enum { HUGE_PAGE = 2 << 20, CHUNK_SIZE = 8 * HUGE_PAGE };
 
 /* AddressSanitizer sees an overrun only at the edge of a chunk, so there each object gets its own.
  */
@@ -52,18 +52,12 @@ static char *add_shared_chunk(Arena *arena) {
     return memory;
 }
 
-void *arena_allocate(Arena *arena, size_t size) {
+void *arena_allocate_slowly(Arena *arena, size_t size) {
     if (IS_SANITIZED || size > CHUNK_SIZE / 16)
         return add_chunk(arena, size);
-    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if (size >= arena->room) {
-        arena->next = add_shared_chunk(arena);
-        arena->room = CHUNK_SIZE;
-    }
-    char *memory = arena->next;
-    arena->next += size;
-    arena->room -= size;
-    return memory;
+    arena->next = add_shared_chunk(arena);
+    arena->room = CHUNK_SIZE;
+    return arena_allocate(arena, size);
 }
 
 void arena_defer(Arena *arena, void (*cleanup)(void *), void *object) {

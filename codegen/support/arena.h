@@ -17,8 +17,19 @@ typedef struct Arena {
     jmp_buf out_of_memory; /* the owner sets it before the first allocation */
 } Arena;
 
+enum { ARENA_ALIGNMENT = 8 };
+
+void *arena_allocate_slowly(Arena *arena, size_t size);
+
 /* Zeroed memory. */
-void *arena_allocate(Arena *arena, size_t size);
+static inline void *arena_allocate(Arena *arena, size_t size) {
+    if (size >= arena->room)
+        return arena_allocate_slowly(arena, size);
+    size = (size + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
+    arena->room -= size;
+    arena->next += size;
+    return arena->next - size;
+}
 /* Calls `cleanup` when the arena is freed, so that a library's objects survive no longjmp. */
 void arena_defer(Arena *arena, void (*cleanup)(void *), void *object);
 _Noreturn void arena_exhausted(Arena *arena);
