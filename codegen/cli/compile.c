@@ -100,7 +100,7 @@ static Sources open_sources(Run *run, Strings paths) {
 bool compile_spec(Run *run) {
     Sources files = open_sources(run, run->options.files);
     Sources headers = open_sources(run, run->options.helpers);
-    return !run->has_failed && compile_sources(run, files, headers);
+    return files.count > 0 && !run->has_failed && compile_sources(run, files, headers);
 }
 
 typedef struct {

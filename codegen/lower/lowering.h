@@ -145,8 +145,8 @@ struct Builtin {
     const char *names;
     const char *signature;
     unsigned uses;
-    Value *(*lower)(Lowering *, const Builtin *, const char *name, const Type *result, Values);
     Primitive primitive;
+    Value *(*lower)(Lowering *, const Builtin *, const char *name, const Type *result, Values);
 };
 
 /* A named constant, or NULL. */

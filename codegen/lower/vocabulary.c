@@ -48,9 +48,9 @@ static Value *placement(Lowering *lowering, const Builtin *builtin, const char *
                         (Literal){.kind = LITERAL_SYMBOL, .string = symbol});
 }
 
-#define IS(name) primitive, PRIMITIVE_##name
-#define FOREIGN foreign, 0
-#define CONVERTED converted, 0
+#define IS(name) PRIMITIVE_##name, primitive
+#define FOREIGN 0, foreign
+#define CONVERTED 0, converted
 enum { EITHER = AS_FUNCTION | AS_METHOD, ATTRIBUTE = AS_METHOD | AS_ATTRIBUTE };
 
 /* clang-format off */
@@ -58,18 +58,18 @@ static const Builtin builtins[] = {
     /* Tensors */
     {"sizes", "(Tensor self) -> int[]", AS_METHOD, IS(SIZES)},
     {"size shape", "(Tensor self) -> int[]", ATTRIBUTE | SCRIPTS_ONLY, IS(SIZES)},
-    {"size", "(Tensor self, int dim) -> int", EITHER, item_of, PRIMITIVE_SIZES},
+    {"size", "(Tensor self, int dim) -> int", EITHER, PRIMITIVE_SIZES, item_of},
     {"strides", "(Tensor self) -> int[]", AS_METHOD, IS(STRIDES)},
-    {"stride", "(Tensor self, int dim) -> int", EITHER, item_of, PRIMITIVE_STRIDES},
+    {"stride", "(Tensor self, int dim) -> int", EITHER, PRIMITIVE_STRIDES, item_of},
     {"storage_offset", "(Tensor self) -> int", AS_METHOD, IS(STORAGE_OFFSET)},
     {"dim ndimension", "(Tensor self) -> int", AS_METHOD, IS(RANK)},
     {"ndim", "(Tensor self) -> int", AS_ATTRIBUTE | SCRIPTS_ONLY, IS(RANK)},
     {"numel", "(Tensor self) -> int", EITHER, IS(NUMEL)},
     {"dtype scalar_type", "(Tensor self) -> ScalarType", ATTRIBUTE, IS(DTYPE)},
     {"options", "(Tensor self) -> TensorOptions", AS_METHOD, IS(DTYPE)},
-    {"layout", "(Tensor self) -> Layout", ATTRIBUTE, placement, 0},
-    {"device", "(Tensor self) -> Device", ATTRIBUTE, placement, 0},
-    {"suggest_memory_format", "(Tensor self) -> MemoryFormat", AS_METHOD, placement, 0},
+    {"layout", "(Tensor self) -> Layout", ATTRIBUTE, 0, placement},
+    {"device", "(Tensor self) -> Device", ATTRIBUTE, 0, placement},
+    {"suggest_memory_format", "(Tensor self) -> MemoryFormat", AS_METHOD, 0, placement},
     {"defined", "(Tensor? self) -> bool", AS_METHOD, IS(DEFINED)},
     {"is_contiguous", "(Tensor self) -> bool", AS_METHOD, IS(IS_CONTIGUOUS)},
     {"is_floating_point", "(Tensor self) -> bool", EITHER, IS(IS_FLOATING)},

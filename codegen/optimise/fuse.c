@@ -161,12 +161,13 @@ static Rewriter start_fusion(Spec *spec, const Function *model) {
 }
 
 static Values read_elements(Rewriter *rewriter, const Op *op) {
-    Values values = {0};
-    EACH(parameter, rewriter->builder.function->parameters) {
-        int output = values.count - frame_of(op).results;
-        bool is_bool = output < 0 ? is_condition(op, values.count) : op->promotion == PROMOTE_BOOL;
-        PUSH(rewriter->spec->arena, values,
-             is_tensor(parameter) ? read_element(rewriter, parameter, is_bool) : parameter);
+    Values parameters = rewriter->builder.function->parameters;
+    Values values = copy_values(rewriter->spec->arena, parameters.items, parameters.count);
+    for (int i = 0; i < values.count; i++) {
+        bool is_bool =
+            i < frame_of(op).results ? is_condition(op, i) : op->promotion == PROMOTE_BOOL;
+        if (is_tensor(values.items[i]))
+            values.items[i] = read_element(rewriter, values.items[i], is_bool);
     }
     return values;
 }
