@@ -3,8 +3,9 @@
 #include "emit/function.h"
 #include "lower/lower.h"
 #include "runtime_names.h"
+#include "support/limits.h"
 
-enum { MOST_PARAMETERS = 32, MOST_RETURNS = 16, MOST_OPERANDS = 16 };
+enum { MOST_PARAMETERS = 32, MOST_RETURNS = 16 };
 
 static bool has_c_form(Values values) {
     EACH(value, values)
@@ -71,9 +72,9 @@ static void check_implementation(Spec *spec, const Plan *plan) {
                "parameter types",
                op_name(op),
                is_in_place(op) ? "an op without the '_'" : "a script function of its name");
-    if (plan->loop && plan->loop->inputs.count + op->signature->returns.count > MOST_OPERANDS)
+    if (plan->loop && plan->loop->inputs.count + op->signature->returns.count > MAX_OPERANDS)
         report(spec->diagnostics, RULE_LIMIT_EXCEEDED, name,
-               "an elementwise op has at most %d tensors, with its outputs", MOST_OPERANDS);
+               "an elementwise op has at most %d tensors, with its outputs", MAX_OPERANDS);
     if (plan->derivative && op->functional)
         report(spec->diagnostics, RULE_CANNOT_COMPILE, plan->derivative->span,
                "'%s' uses the entry of '%s'; remove this one", op_name(op),

@@ -2,9 +2,6 @@
 
 #include "support/limits.h"
 
-/* Calls nest functions whose own nesting is each within the limit; this bounds the C stack. */
-enum { MAX_DEPTH = 8 * MAX_NESTING };
-
 Lowering start_lowering(Spec *spec, const char *owner, Dialect dialect, Span span) {
     return (Lowering){
         .spec = spec,

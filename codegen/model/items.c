@@ -104,3 +104,10 @@ Spans split_commas(Arena *arena, const Text *text) {
     }
     return pieces;
 }
+
+bool same_parameter_types(const Signature *left, const Signature *right) {
+    bool equal = left->parameters.count == right->parameters.count;
+    for (int i = 0; equal && i < left->parameters.count; i++)
+        equal = same_type(left->parameters.items[i].type, right->parameters.items[i].type);
+    return equal;
+}

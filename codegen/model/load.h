@@ -37,6 +37,8 @@ bool expect_text(Spec *spec, const Yaml *node, const char *what);
 typedef VECTOR(Span) Spans;
 Spans split_commas(Arena *arena, const Text *text);
 
+bool same_parameter_types(const Signature *left, const Signature *right);
+
 void read_implementation(Spec *spec, Op *op);
 /* Reads the formulas among the keys of `mapping`; `reserved` lists the keys that are none. */
 void read_formulas(Spec *spec, Derivative *derivative, const Yaml *mapping, const char *reserved);

@@ -16,10 +16,9 @@ static const char *node_prefix(Arena *arena, const char *name) {
 }
 
 static bool same_parameters(const Signature *left, const Signature *right) {
-    bool equal = left->parameters.count == right->parameters.count;
+    bool equal = same_parameter_types(left, right);
     for (int i = 0; equal && i < left->parameters.count; i++)
-        equal = same(left->parameters.items[i].name, right->parameters.items[i].name) &&
-                same_type(left->parameters.items[i].type, right->parameters.items[i].type);
+        equal = same(left->parameters.items[i].name, right->parameters.items[i].name);
     return equal;
 }
 
@@ -54,7 +53,6 @@ void name_derivatives(Spec *spec) {
         Derivative *handed_on = NEW(spec->arena, Derivative);
         *handed_on = *view;
         handed_on->op = copy;
-        handed_on->view = view;
         handed_on->node_name =
             view->node_name ? format(spec->arena, "%s_copy", view->node_name) : NULL;
         PUSH(spec->arena, spec->derivatives, handed_on);

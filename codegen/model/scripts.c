@@ -112,13 +112,6 @@ static void bind_script(Spec *spec, Script *script) {
     }
 }
 
-static bool same_parameter_types(const Signature *left, const Signature *right) {
-    bool equal = left->parameters.count == right->parameters.count;
-    for (int i = 0; equal && i < left->parameters.count; i++)
-        equal = same_type(left->parameters.items[i].type, right->parameters.items[i].type);
-    return equal;
-}
-
 static void bind_in_place(Spec *spec, Op *op) {
     const char *name =
         arena_copy(spec->arena, op->signature->name, strlen(op->signature->name) - 1);

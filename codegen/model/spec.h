@@ -126,8 +126,7 @@ struct Derivative {
     Origin origin;
     Span span; /* of the entry's name */
     const char *dispatch;
-    const char *node_name;  /* NULL if no input has a formula */
-    const Derivative *view; /* what a `_copy` op took it from, or NULL */
+    const char *node_name; /* NULL if no input has a formula */
     Formulas gradients;
     Formulas tangents;
     Mask inputs;             /* parameters with a formula */

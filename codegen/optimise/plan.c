@@ -1,6 +1,8 @@
 #include "optimise/plan.h"
 
-enum { MOST_LINEAR_SETS = 3, MOST_OPERANDS = 16 };
+#include "support/limits.h"
+
+enum { MOST_LINEAR_SETS = 3 };
 
 static bool is_linear_in(Spec *spec, const Function *element, Mask parameters) {
     const Linearity *results = find_linearity(spec, element, 0, parameters);
@@ -60,7 +62,7 @@ static bool plan_gradient_loops(Spec *spec, Plan *plan) {
     const Derivative *derivative = plan->derivative;
     Loop *whole = make_gradient_loop(spec, derivative, derivative->inputs);
     if (!whole || !whole->computes || is_nearly_free(plan) ||
-        whole->inputs.count + count_bits(whole->computes) > MOST_OPERANDS)
+        whole->inputs.count + count_bits(whole->computes) > MAX_OPERANDS)
         return whole;
     plan->passed_inputs = whole->passes;
     for (Mask rest = whole->computes; count_bits(whole->computes) > 1 && rest; rest &= rest - 1) {

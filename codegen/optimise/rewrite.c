@@ -2,8 +2,6 @@
 
 #include "support/limits.h"
 
-enum { MAX_DEPTH = 8 * MAX_NESTING };
-
 static Values rewrite_block(Rewriter *rewriter, const Block *block, Value **map);
 
 Rewriter start_rewriter(Spec *spec, const Function *model) {
