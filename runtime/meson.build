@@ -19,9 +19,11 @@ runtime_sources = files(
   'check/reference.c',
   'core/error.c',
   'core/memory.c',
+  'core/pool.c',
   'core/random.c',
   'core/scope.c',
   'core/scratch.c',
+  'core/threads.c',
   'dispatch/arguments.c',
   'dispatch/call.c',
   'dispatch/in_place.c',
@@ -46,6 +48,8 @@ runtime_sources = files(
 
 subdir('kernels')
 subdir('script')
+
+kernel_dependencies += [dependency('threads'), dependency('openmp', required: get_option('openmp'))]
 
 # A section per function lets a static link drop every op that a program does not reach.
 runtime_c_args = cc.get_supported_arguments(

@@ -6,6 +6,7 @@ if get_option('runtime')
   subdir('runtime')
   subdir('kernels')
   subdir('nn')
+  subdir('pool')
   subdir('gradients')
   subdir('python')
 endif

@@ -9,6 +9,10 @@ void *dv_allocate(dv_scope *scope, size_t size);
 /* `size` is what was asked for. Passes over NULL. */
 void dv_deallocate(void *block, size_t size);
 
+/* Keep the count that dv_measure_memory reports. */
+void dv_add_tensor_bytes(size_t size);
+void dv_remove_tensor_bytes(size_t size);
+
 /* Moves a full array to a larger block, and updates its capacity. On failure NULL, with an error,
  * and the array is as it was. */
 void *dv_grow_array(dv_scope *scope, void *items, int64_t *capacity, size_t item_size);

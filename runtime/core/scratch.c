@@ -17,6 +17,7 @@ static bool add_chunk(dv_scope *scope, size_t needed) {
         return false;
     chunk->previous = scope->scratch.chunk;
     chunk->size = sizeof *chunk + capacity;
+    dv_add_tensor_bytes(chunk->size);
     scope->scratch = (dv_scratch_top){chunk, (char *)chunk->bytes, (char *)chunk + chunk->size};
     return true;
 }
@@ -25,6 +26,7 @@ void dv_free_chunks_above(dv_scope *scope, const dv_chunk *chunk) {
     while (scope->scratch.chunk != chunk) {
         dv_chunk *top = scope->scratch.chunk;
         scope->scratch.chunk = top->previous;
+        dv_remove_tensor_bytes(top->size);
         dv_deallocate(top, top->size);
     }
 }

@@ -8,6 +8,7 @@ runtime_headers = files(
   'derivc/kernel.h',
   'derivc/optim.h',
   'derivc/registry.h',
+  'derivc/resources.h',
   'derivc/scope.h',
   'derivc/script.h',
   'derivc/tensor.h',

@@ -1,5 +1,6 @@
 #include "gemm.h"
 
+#include "blas.h"
 #include "support.h"
 
 #include <cblas.h>
@@ -80,6 +81,7 @@ void dv_gemm(dv_dtype dtype, dv_scalar alpha, dv_matrix left, dv_matrix right, d
         plain_product[dtype](alpha, left, right, beta, result);
         return;
     }
+    dv_prepare_blas();
     blas_layout first = layout_of(left), second = layout_of(right);
     double scale = dv_scalar_to_float(alpha), kept = dv_scalar_to_float(beta);
     if (dtype == DV_FLOAT32)

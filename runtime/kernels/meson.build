@@ -1,5 +1,6 @@
 kernel_sources = files(
   'batch_norm.c',
+  'blas.c',
   'convolution.c',
   'copy.c',
   'creation.c',

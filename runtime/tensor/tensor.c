@@ -16,8 +16,10 @@ dv_storage dv_zero_storage = {
     .references = 1, .data = (char *)&zero_element, .size = sizeof zero_element};
 
 void dv_release_storage(dv_storage *storage) {
-    if (storage && dv_remove_reference(&storage->references))
-        dv_deallocate(storage, storage->block_size);
+    if (!storage || !dv_remove_reference(&storage->references))
+        return;
+    dv_remove_tensor_bytes(storage->size);
+    dv_deallocate(storage, storage->block_size);
 }
 
 /* Leaves the strides, and whether they are contiguous, to the caller. */
@@ -47,6 +49,7 @@ dv_tensor *dv_new_tensor(dv_scope *scope, dv_dtype dtype, dv_ints shape) {
     dv_storage *storage = dv_allocate(scope, block_size);
     if (!storage)
         return NULL;
+    dv_add_tensor_bytes(size);
 
     char *data = (char *)storage + headers;
     data += dv_align_up((uintptr_t)data, alignment) - (uintptr_t)data;

@@ -1,37 +1,40 @@
-/* The linker routes the library's `malloc` and `free` through here, to count and to fail them. */
+/* An allocator of our own counts the library's blocks, and fails them. */
 #include "helpers.h"
 
 #include <stdlib.h>
 
-static _Thread_local int64_t live_blocks;
-static _Thread_local int64_t allocations;
-static _Thread_local int64_t failing_allocation = -1;
+static int64_t live_bytes;
+static int64_t allocations;
+static int64_t failing_allocation = -1;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
-void *__real_malloc(size_t size);
-void __real_free(void *block);
-
-void *__wrap_malloc(size_t size) {
+static void *allocate(void *live, size_t size) {
     if (allocations++ == failing_allocation)
         return NULL;
-    live_blocks++;
-    return __real_malloc(size);
+    *(int64_t *)live += (int64_t)size;
+    return malloc(size);
 }
 
-void __wrap_free(void *block) {
-    live_blocks -= block != NULL;
-    __real_free(block);
+static void deallocate(void *live, void *block, size_t size) {
+    *(int64_t *)live -= (int64_t)size;
+    free(block);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
 
-/* Check allocates at each assertion, so none may come between the two counts. */
+static void start_counting(void) {
+    static const dv_allocator counter = {allocate, deallocate, &live_bytes};
+    dv_set_allocator(&counter);
+}
+
+static void stop_counting(void) {
+    dv_set_allocator(NULL);
+}
+
 static void expect_no_leak(double (*run)(dv_scope *scope, int variant), int variant,
                            double expected) {
-    int64_t before = live_blocks;
+    int64_t before = live_bytes;
     dv_scope *scope = dv_scope_open(NULL);
     double found = run(scope, variant);
     dv_scope_close(scope);
-    int64_t leaked = live_blocks - before;
+    int64_t leaked = live_bytes - before;
     ck_assert_double_eq(found, expected);
     ck_assert_int_eq(leaked, 0);
 }
@@ -125,12 +128,12 @@ START_TEST(every_allocation_can_fail) {
     dv_tensor *matrix = leaf(counting(DV_SHAPE(2, 2)));
     dv_tensor *bias = LEAF(-1, -3);
     for (int64_t failing = 0;; failing++) {
-        int64_t before = live_blocks;
+        int64_t before = live_bytes;
         failing_allocation = allocations + failing;
         dv_status status = training_step(DV_TENSORS(matrix, bias));
         bool was_reached = allocations > failing_allocation;
         failing_allocation = -1;
-        int64_t leaked = live_blocks - before;
+        int64_t leaked = live_bytes - before;
         ck_assert_int_eq(leaked, 0);
         ck_assert_int_eq(status, was_reached ? DV_ERROR_MEMORY : DV_OK);
         if (!was_reached)
@@ -141,7 +144,23 @@ START_TEST(every_allocation_can_fail) {
 }
 END_TEST
 
+START_TEST(blocks_go_back_to_the_allocator_that_gave_them) {
+    dv_tensor *counted = dv_zeros(s, DV_SHAPE(1000));
+    int64_t with_one = live_bytes;
+    stop_counting();
+    dv_tensor *pooled = dv_zeros(s, DV_SHAPE(1000));
+    dv_drop(s, counted);
+    int64_t with_none = live_bytes;
+    start_counting();
+    dv_drop(s, pooled);
+    ck_assert_int_ge(with_one - with_none, 4000);
+    ck_assert_int_eq(live_bytes, with_none);
+}
+END_TEST
+
 void add_memory_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, start_counting, stop_counting);
+    tcase_add_test(tests, blocks_go_back_to_the_allocator_that_gave_them);
     tcase_add_loop_test(tests, million_deep_graph_runs_and_is_freed, 0, 2);
     tcase_add_test(tests, graphs_form_no_cycles);
     tcase_add_test(tests, recorded_op_allocates_twice);

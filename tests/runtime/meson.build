@@ -12,13 +12,13 @@ test_runtime = executable(
     'memory.c',
     'optim.c',
     'programs.c',
+    'resources.c',
     'scope.c',
     'tensor.c',
     'threads.c',
   ),
   dependencies: [derivc_dep, check_dep, dependency('threads')],
   include_directories: include_directories('../support'),
-  link_args: ['-Wl,--wrap=malloc', '-Wl,--wrap=free'],
 )
 
 test('runtime', test_runtime, timeout: 600)

@@ -5,6 +5,7 @@
 #include <derivc/autograd.h>
 #include <derivc/gradcheck.h>
 #include <derivc/optim.h>
+#include <derivc/resources.h>
 #include <derivc/scope.h>
 #include <derivc/tensor.h>
 #include <derivc/types.h>

@@ -85,6 +85,15 @@ static inline int64_t dv_scalar_to_int(dv_scalar scalar) {
 /* 64 random bits from the scope's generator. */
 DV_API uint64_t dv_random_bits(dv_scope *scope);
 
+/* Handles the items from `start` up to `end`. It may run on another thread, so it must not use a
+ * scope: give each part its own piece of scratch memory beforehand, and report failures after. */
+typedef void dv_parallel_body(void *context, int64_t start, int64_t end, int part);
+/* How many parts to cut `count` items into, if each costs as much as adding `item_cost` elements:
+ * 1 for little work and inside another part, and never more than the items or the threads. */
+DV_API int dv_count_parts(int64_t count, int64_t item_cost);
+/* Runs the parts side by side, and waits for them. Their ranges depend on the two counts alone. */
+DV_API void dv_parallel_for(int parts, int64_t count, dv_parallel_body *body, void *context);
+
 enum { DV_MAX_OPERANDS = 16 };
 
 /* Walks several tensors in step, a run of elements at a time, in row-major order:

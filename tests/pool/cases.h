@@ -1,0 +1,2 @@
+#define SUITE_NAME "pool"
+#define TEST_CASES(X) X(pool)
