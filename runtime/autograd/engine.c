@@ -12,7 +12,7 @@ typedef struct {
 
 static bool can_add_in_place(const dv_scope *scope, dv_tensor *sum, const dv_tensor *addend) {
     return dv_dtype_is_floating(sum->dtype) && !sum->history.node && !sum->tangents &&
-           !dv_is_tracked(scope, addend) && dv_claim_elements(sum);
+           dv_is_ordinary(addend) && !dv_is_tracked(scope, addend) && dv_claim_elements(sum);
 }
 
 void dv_add_gradient(dv_scope *scope, dv_tensor **sum, dv_tensor *addend) {

@@ -43,7 +43,7 @@ static const dv_fused *find_loop(const dv_scope *scope, const dv_formula_call *c
             continue;
         /* A loop would multiply an absent gradient by infinity, where ops pass it on. */
         if (!tensor || !tensor->storage || tensor->storage == &dv_zero_storage ||
-            dv_is_tracked(scope, tensor))
+            !dv_is_ordinary(tensor) || dv_is_tracked(scope, tensor))
             return NULL;
         if (tensor->dtype != dtype && !(position < op->schema.parameter_count &&
                                         dv_is_condition(&op->schema.parameters[position])))

@@ -68,7 +68,7 @@ static void unmake_leaf(dv_tensor *leaf) {
 }
 
 static void set_requires_grad(dv_scope *scope, dv_tensor *tensor, bool requires_grad) {
-    if (!dv_check_has_elements(scope, tensor, "tensor"))
+    if (!dv_check_is_tensor(scope, tensor, "tensor"))
         return;
     dv_refresh_view(scope, tensor);
     if (!dv_is_usable(scope) || requires_grad == (tensor->history.node != NULL))

@@ -68,7 +68,7 @@ void dv_clear_tangents_on_close(dv_tangents *tangents) {
 }
 
 static bool check_operand(dv_scope *scope, dv_tensor *tensor, const char *name) {
-    if (!dv_check_has_elements(scope, tensor, name))
+    if (!dv_check_is_tensor(scope, tensor, name))
         return false;
     if (!scope->modes.level)
         dv_fail(scope, DV_ERROR_AUTOGRAD, "the scope has no forward-mode level; use dv_jvp_open");
@@ -86,7 +86,7 @@ static dv_tensor *copy_tangent(dv_scope *scope, dv_tensor *tangent, dv_dtype dty
 }
 
 static bool check_pair(dv_scope *scope, const dv_tensor *primal, const dv_tensor *tangent) {
-    if (!dv_check_has_elements(scope, tangent, "tangent"))
+    if (!dv_check_is_tensor(scope, tangent, "tangent"))
         return false;
     if (!dv_dtype_is_differentiable(primal->dtype) ||
         !dv_shapes_equal(dv_sizes_of(primal), dv_sizes_of(tangent)))

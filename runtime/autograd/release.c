@@ -33,6 +33,8 @@ static void release_tensor(dv_tensor *tensor, dv_node **unused) {
         release_tangents(tensor->tangents, unused);
     if (tensor->base)
         release_tensor(tensor->base, unused);
+    if (tensor->inner)
+        release_tensor(tensor->inner, unused);
     dv_storage *storage = tensor->storage;
     if (!tensor->is_embedded)
         dv_deallocate(tensor, dv_header_size(tensor->rank));
@@ -44,6 +46,8 @@ static void release_snapshots(dv_node *node, dv_node **unused) {
         dv_release_storage(snapshot->tensor.storage);
         if (snapshot->tensor.tangents)
             release_tangents(snapshot->tensor.tangents, unused);
+        if (snapshot->tensor.inner)
+            release_tensor(snapshot->tensor.inner, unused);
         if (snapshot->owns_history)
             release_node(snapshot->tensor.history.node, unused);
     }

@@ -75,6 +75,7 @@ static dv_tensor *take_snapshot(dv_node *node, dv_carver *carver, const dv_tenso
     dv_add_reference(&tensor->storage->references);
     copy->storage = tensor->storage;
     copy->data = tensor->data;
+    dv_share_kind(copy, tensor);
     copy->tangents = dv_retain_tangents(tensor->tangents);
     snapshot->version = atomic_load_explicit(&tensor->storage->version, memory_order_relaxed);
     snapshot->position = position;

@@ -4,7 +4,8 @@
 #include "autograd/ops.h"
 
 bool dv_claim_elements(dv_tensor *tensor) {
-    if (!tensor->is_contiguous || !tensor->storage || !dv_is_only_reference(&tensor->references))
+    if (!tensor->is_contiguous || !tensor->storage || !dv_is_ordinary(tensor) ||
+        !dv_is_only_reference(&tensor->references))
         return false;
     if (tensor->base && dv_is_only_reference(&tensor->base->references)) {
         dv_release(tensor->base);

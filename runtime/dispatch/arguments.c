@@ -40,6 +40,8 @@ static inline void prepare_tensor(dv_scope *scope, dv_invocation *call, int inde
     }
     if (parameter->dtypes && !(parameter->dtypes & dv_bit((int)tensor->dtype)))
         reject_dtype(scope, parameter, tensor);
+    if (!dv_is_ordinary(tensor))
+        call->kinds |= dv_bit(tensor->kind);
     if (dv_is_stale_view(tensor) && dv_is_differentiating(scope))
         dv_refresh_view(scope, tensor);
     if (tensor->history.node && scope->modes.grad_enabled)

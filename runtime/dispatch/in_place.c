@@ -124,7 +124,7 @@ static void update(dv_scope *scope, const dv_invocation *call) {
 void dv_run_in_place(dv_scope *scope, const dv_invocation *call) {
     dv_tensor *self = call->arguments[0].tensor;
     /* The result's reference comes first, since taking it can fail. */
-    if (!dv_check_has_elements(scope, self, "self") || !dv_share_with_scope(scope, self))
+    if (!dv_check_is_tensor(scope, self, "self") || !dv_share_with_scope(scope, self))
         return;
     dv_frame frame = dv_enter_frame(scope);
     if (make_writable(scope, self))

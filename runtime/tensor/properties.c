@@ -43,7 +43,7 @@ bool dv_is_symbolic_zero(const dv_tensor *tensor) {
     return tensor && tensor->storage == &dv_zero_storage;
 }
 
-bool dv_check_has_elements(dv_scope *scope, const dv_tensor *tensor, const char *name) {
+bool dv_check_is_tensor(dv_scope *scope, const dv_tensor *tensor, const char *name) {
     if (!tensor)
         dv_fail(scope, DV_ERROR_ARGUMENT, "'%s' is NULL", name);
     else if (tensor == DV_NONE)
@@ -54,6 +54,15 @@ bool dv_check_has_elements(dv_scope *scope, const dv_tensor *tensor, const char 
     else
         return dv_is_usable(scope);
     return false;
+}
+
+bool dv_check_has_elements(dv_scope *scope, const dv_tensor *tensor, const char *name) {
+    if (!dv_check_is_tensor(scope, tensor, name))
+        return false;
+    if (tensor->kind == DV_BATCHED)
+        dv_fail(scope, DV_ERROR_UNSUPPORTED,
+                "'%s' has other elements for each sample of a vmap, so only ops can read it", name);
+    return dv_is_ordinary(tensor);
 }
 
 static dv_text describe(const char *prefix, dv_ints ints) {

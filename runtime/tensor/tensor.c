@@ -134,10 +134,13 @@ dv_tensor *dv_new_view(dv_scope *scope, const dv_tensor *source, dv_ints shape, 
 }
 
 dv_tensor *dv_new_alias(dv_scope *scope, const dv_tensor *source) {
-    if (!dv_check_has_elements(scope, source, "source"))
+    if (!dv_check_is_tensor(scope, source, "source"))
         return NULL;
-    return new_header(scope, source->storage, source->dtype, dv_sizes_of(source),
-                      dv_strides_of(source), source->offset);
+    dv_tensor *alias = new_header(scope, source->storage, source->dtype, dv_sizes_of(source),
+                                  dv_strides_of(source), source->offset);
+    if (alias)
+        dv_share_kind(alias, source);
+    return alias;
 }
 
 dv_tensor *dv_symbolic_zero(dv_scope *scope, dv_dtype dtype, dv_ints shape) {

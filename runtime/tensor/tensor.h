@@ -24,6 +24,10 @@ typedef struct {
     int64_t output;
 } dv_history;
 
+/* Only an ordinary tensor has its elements at `data`. The others keep theirs in `inner`, and share
+ * its storage, and so its version. */
+typedef enum { DV_ORDINARY, DV_BATCHED, DV_SPARSE } dv_tensor_kind;
+
 struct dv_tensor {
     dv_references references;
     dv_dtype dtype;
@@ -32,7 +36,9 @@ struct dv_tensor {
     int64_t *sizes; /* followed by the strides */
     int64_t offset;
     char *data;
-    dv_storage *storage; /* NULL in DV_NONE, and in a snapshot of metadata */
+    dv_storage *storage;  /* NULL in DV_NONE, and in a snapshot of metadata */
+    dv_tensor *inner;     /* owned; NULL in an ordinary tensor */
+    uint64_t batch_level; /* the number of the vmap level of a batched tensor; else 0 */
 
     dv_history history;
     dv_tangents *tangents;
@@ -41,6 +47,7 @@ struct dv_tensor {
      * own history and tangents reflect. */
     uint64_t revision;
 
+    uint8_t kind; /* a dv_tensor_kind */
     bool is_contiguous;
     bool is_embedded; /* lives in its storage's allocation */
     bool is_snapshot; /* lives in a node's allocation */
@@ -51,6 +58,21 @@ struct dv_tensor {
 };
 
 extern dv_storage dv_zero_storage;
+
+/* Dense, and not batched. A snapshot of metadata always is. */
+static inline bool dv_is_ordinary(const dv_tensor *tensor) {
+    return tensor->kind == DV_ORDINARY;
+}
+
+/* Makes a new header on the same storage a tensor of the same kind. */
+static inline void dv_share_kind(dv_tensor *header, const dv_tensor *source) {
+    if (dv_is_ordinary(source))
+        return;
+    header->kind = source->kind;
+    header->inner = dv_retain(source->inner);
+    header->batch_level = source->batch_level;
+    header->data = NULL;
+}
 
 static inline dv_ints dv_sizes_of(const dv_tensor *tensor) {
     return (dv_ints){tensor->sizes, tensor->rank};
@@ -82,7 +104,10 @@ static inline void dv_note_write(dv_tensor *tensor) {
 }
 
 void dv_release_storage(dv_storage *storage);
-/* Whether the scope is usable and the caller's argument `name` has elements; fails if not. */
+/* Whether the scope is usable and the caller's argument `name` is a tensor of any kind, and more
+ * than metadata; fails if not. */
+bool dv_check_is_tensor(dv_scope *scope, const dv_tensor *tensor, const char *name);
+/* The same, and it is ordinary. */
 bool dv_check_has_elements(dv_scope *scope, const dv_tensor *tensor, const char *name);
 /* A new header for the same elements, with no history, tangents or base. */
 dv_tensor *dv_new_alias(dv_scope *scope, const dv_tensor *source);

@@ -11,6 +11,7 @@ typedef struct {
     dv_value *results;
     uint32_t with_history;  /* 0 in no-grad mode */
     uint32_t with_tangents; /* at any level; 0 if none is active */
+    uint32_t kinds;         /* a bit per dv_tensor_kind among the arguments, DV_ORDINARY aside */
 } dv_invocation;
 
 static inline uint32_t dv_bit(int index) {
