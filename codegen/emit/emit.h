@@ -29,6 +29,9 @@ OutputFiles emit_files(Spec *spec, Plans plans);
 void emit_op(Spec *spec, Writer *writer, const Plan *plan);
 /* Returns the name of the dv_derivative. */
 const char *emit_derivative(Writer *writer, const Plan *plan);
+/* Declares the ops that `code` mentions. A file that does so needs no generated header, and is not
+ * compiled again when an op that it does not call changes. */
+void emit_declarations(Writer *writer, const Writer *code);
 void emit_public_header(Writer *writer, Plans plans);
 void emit_kernel_header(Writer *writer, Plans plans);
 void emit_registry(Writer *writer, Plans plans);

@@ -11,32 +11,40 @@ static Writer *add_file(Arena *arena, OutputFiles *files, const char *name) {
     return &file->writer;
 }
 
-static Writer *add_source(Arena *arena, OutputFiles *files, const char *name, bool has_formulas) {
+static void add_source(Arena *arena, OutputFiles *files, const char *name, const Writer *code) {
     Writer *writer = add_file(arena, files, name);
-    line(writer, "#include <derivc/%s.h>", has_formulas ? "script" : "generated");
-    if (has_formulas)
-        line(writer, "#include \"derivc_kernels.h\"");
+    line(writer, "#include <derivc/script.h>");
     blank_line(writer);
     line(writer, "#if DV_GENERATED_VERSION != %d", GENERATED_VERSION);
     line(writer, "#error \"another version of derivc generated this file; generate it again\"");
     line(writer, "#endif");
     blank_line(writer);
-    return writer;
+    emit_declarations(writer, code);
+    append(&writer->buffer, buffer_text(&code->buffer));
+}
+
+static void add_table(Arena *arena, OutputFiles *files, const char *name,
+                      void (*emit)(Writer *, Plans), Plans plans) {
+    Writer code = {.buffer.arena = arena};
+    emit(&code, plans);
+    add_source(arena, files, name, &code);
 }
 
 OutputFiles emit_files(Spec *spec, Plans plans) {
     Arena *arena = spec->arena;
     OutputFiles files = {0};
-    for (int i = 0; i < OP_FILES; i++)
-        add_source(arena, &files, format(arena, "ops_%02d.c", i), true);
-    /* An op's file follows from its name alone, so that adding one moves no other. */
-    EACH(plan, plans)
-        emit_op(spec, &files.items[hash_string(plan->op->signature->name) % OP_FILES]->writer,
-                plan);
+    for (uint32_t i = 0; i < OP_FILES; i++) {
+        Writer code = {.buffer.arena = arena};
+        /* An op's file follows from its name alone, so that adding one moves no other. */
+        EACH(plan, plans)
+            if (hash_string(plan->op->signature->name) % OP_FILES == i)
+                emit_op(spec, &code, plan);
+        add_source(arena, &files, format(arena, "ops_%02u.c", i), &code);
+    }
     emit_public_header(add_file(arena, &files, "derivc_ops.h"), plans);
     emit_kernel_header(add_file(arena, &files, "derivc_kernels.h"), plans);
-    emit_registry(add_source(arena, &files, "registry.c", false), plans);
-    emit_origins(add_source(arena, &files, "origins.c", false), plans);
-    emit_tests(add_source(arena, &files, "op_tests.c", true), plans);
+    add_table(arena, &files, "registry.c", emit_registry, plans);
+    add_table(arena, &files, "origins.c", emit_origins, plans);
+    add_table(arena, &files, "op_tests.c", emit_tests, plans);
     return files;
 }

@@ -204,6 +204,7 @@ static void emit_call(Emitter *emitter, const Node *node) {
     Arena *arena = emitter->arena;
     const Op *op = node->op;
     Buffer call = {.arena = arena};
+    PUSH(arena, emitter->writer->mentioned, op);
     append_format(&call, "%s(scope", full_function(arena, op));
     for (int i = 0; i < node->inputs.count; i++)
         if (is_c_parameter(parameter_of(op, i), true))

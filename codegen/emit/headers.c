@@ -1,10 +1,10 @@
-/* The two generated headers. They depend only on the schemas. */
+/* Declarations of ops. They depend only on the schemas. */
 #include "emit/c_types.h"
 #include "emit/emit.h"
 
 /* The macro lets a caller pass a plain number where the function takes a dv_scalar. */
-static void declare_function(Writer *writer, const Op *op, const char *function,
-                             bool with_defaults) {
+static void declare_function(Writer *writer, const Op *op, const char *function, bool with_defaults,
+                             bool with_macro) {
     Arena *arena = writer->buffer.arena;
     Buffer parameters = {.arena = arena};
     Buffer arguments = {.arena = arena};
@@ -19,15 +19,17 @@ static void declare_function(Writer *writer, const Op *op, const char *function,
     }
     line(writer, "%s%s;", op->is_internal ? "" : "DV_API ",
          c_prototype(arena, op, function, with_defaults));
-    if (wraps)
+    if (wraps && with_macro)
         line(writer, "#define %s(scope%s) %s(scope%s)", function, parameters.chars, function,
              arguments.chars);
 }
 
-static void declare_functions(Writer *writer, const Op *op) {
+static void declare_functions(Writer *writer, const Op *op, bool for_users) {
     Arena *arena = writer->buffer.arena;
-    blank_line(writer);
-    line(writer, "/* %s */", c_comment(arena, op->signature->span.text->chars));
+    if (for_users) {
+        blank_line(writer);
+        line(writer, "/* %s */", c_comment(arena, op->signature->span.text->chars));
+    }
     if (op->signature->returns.count > 1) {
         line(writer, "typedef struct {");
         EACH(result, op->signature->returns)
@@ -36,8 +38,16 @@ static void declare_functions(Writer *writer, const Op *op) {
         line(writer, "} %s;", c_result_type(arena, op));
     }
     if (has_short_form(op))
-        declare_function(writer, op, concatenate(arena, "dv_", c_name(arena, op)), false);
-    declare_function(writer, op, full_function(arena, op), true);
+        declare_function(writer, op, concatenate(arena, "dv_", c_name(arena, op)), false,
+                         for_users);
+    declare_function(writer, op, full_function(arena, op), true, for_users);
+}
+
+void emit_declarations(Writer *writer, const Writer *code) {
+    Table declared = {0};
+    EACH(op, code->mentioned)
+        if (table_count(writer->buffer.arena, &declared, op_name(op)) == 0)
+            declare_functions(writer, op, false);
 }
 
 static void open_header(Writer *writer, const char *guard, const char *includes) {
@@ -60,7 +70,7 @@ void emit_public_header(Writer *writer, Plans plans) {
     open_header(writer, "DERIVC_OPS_H", "#include <derivc/types.h>");
     EACH(plan, plans)
         if (!plan->op->is_internal)
-            declare_functions(writer, plan->op);
+            declare_functions(writer, plan->op, true);
     close_header(writer);
 }
 
@@ -70,8 +80,6 @@ void emit_kernel_header(Writer *writer, Plans plans) {
                 "#include <derivc/kernel.h>\n#include \"derivc_ops.h\"");
     EACH(plan, plans) {
         const Op *op = plan->op;
-        if (op->is_internal)
-            declare_functions(writer, op);
         if (!op->c_function)
             continue;
         blank_line(writer);

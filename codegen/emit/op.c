@@ -99,8 +99,8 @@ static void emit_kernel_call(Writer *writer, const Op *op, const char *name) {
     for (int i = 0; i < op->signature->parameters.count; i++)
         if (is_c_parameter(parameter_of(op, i), true))
             append_format(&call, ", in[%d].%s", i, value_member(parameter_of(op, i)->type));
+    line(writer, "%s;", c_prototype(arena, op, op->c_function, true));
     line(writer, "static void %s(dv_scope *scope, const dv_value *in, dv_value *out) {", name);
-
     if (returns.count == 1)
         line(writer, "out[0].%s = %s);", value_member(returns.items[0].type), call.chars);
     else
@@ -165,7 +165,6 @@ static const char *emit_implementation(Writer *writer, const Plan *plan) {
                   name);
 }
 
-/* The name is in parentheses, as the public header may define a macro of that name. */
 static void emit_public_function(Writer *writer, const Op *op, const char *function,
                                  bool with_defaults) {
     Arena *arena = writer->buffer.arena;
@@ -185,7 +184,7 @@ static void emit_public_function(Writer *writer, const Op *op, const char *funct
         append_item(&results, ", ",
                     format(arena, "out[%d].%s", i, value_member(returns.items[i].type)));
     blank_line(writer);
-    line(writer, "%s {", c_prototype(arena, op, format(arena, "(%s)", function), with_defaults));
+    line(writer, "%s {", c_prototype(arena, op, function, with_defaults));
     line(writer, "const dv_value in[] = {%s};",
          arguments.length ? arguments.chars : "{.integer = 0}");
     line(writer, "dv_value out[%d];", returns.count ? returns.count : 1);
@@ -201,6 +200,7 @@ static void emit_public_function(Writer *writer, const Op *op, const char *funct
 void emit_op(Spec *spec, Writer *writer, const Plan *plan) {
     Arena *arena = spec->arena;
     Op *op = plan->op;
+    PUSH(arena, writer->mentioned, op);
     blank_line(writer);
     line(writer, "/* ==== %s ==== */", op_name(op));
     blank_line(writer);

@@ -4,8 +4,11 @@
 
 #include "support/strings.h"
 
+typedef struct Op Op;
+
 typedef struct {
     Buffer buffer;
+    VECTOR(const Op *) mentioned; /* ops whose functions the text defines or calls */
     int indent;
     bool in_macro; /* lines end in a backslash */
 } Writer;
