@@ -2206,6 +2206,14 @@
     - {query: [4, 2, 2], key: [2, 3, 2], value: [2, 3, 1], attn_mask: None, is_causal: True, enable_gqa: True}
     - {query: [3, 2], key: [3, 2], value: [3, 2], attn_mask: "arange(3) < arange(3).unsqueeze(1)", dropout_p: 0.3}
 
+# ---- Recurrent cells ----
+
+- func: lstm_cell(Tensor input, Tensor[] hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> (Tensor, Tensor)
+  test:
+    samples:
+    - {input: [2, 3], hx: [[2, 2], [2, 2]], w_ih: [8, 3], w_hh: [8, 2], b_ih: [8], b_hh: [8]}
+    - {input: [1, 2], hx: [[1, 1], [1, 1]], w_ih: [4, 2], w_hh: [4, 1], b_ih: None, b_hh: None}
+
 # ---- Losses ----
 
 - func: _weigh(Tensor weight, Tensor self) -> Tensor

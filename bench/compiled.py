@@ -1,72 +1,162 @@
-"""Workloads whose sides are programs: workloads/NAME.c against workloads/NAME.cpp."""
+"""Workloads whose sides are programs, made of worker.c and a file from sides/."""
 
 from __future__ import annotations
 
+import hashlib
 import math
 import os
+import signal
+import statistics
 import subprocess
 import sys
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from measure import BenchmarkError, Comparison, Setting, Side, interleave
+from measure import CACHE, BenchmarkError, Comparison, Report, Setting, Side, interleave
 
 HERE = Path(__file__).resolve().parent
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-GRADIENT_TOLERANCE = 1e-4  # relative to the largest element
+GRADIENT_TOLERANCE = 1e-4  # relative to the gradient's largest element
+BACKWARD_OPS = ("acos", "erf", "atan2", "div", "addcdiv")
+
+Gradients = list[list[float]]
 
 
-def _build_peer(setting: Setting, name: str) -> Path:
-    prefix, libraries = setting.pytorch, setting.pytorch / "lib"
-    program = setting.build / "bench" / f"{name}-libtorch-{zlib.crc32(bytes(prefix)):08x}"
-    sources = [HERE / "workloads" / f"{name}.cpp", HERE / "worker.c"]
-    newest = max(path.stat().st_mtime for path in [*sources, *HERE.rglob("*.h")])
-    if program.exists() and program.stat().st_mtime > newest:
-        return program
-    print(f"building the libtorch side of {name}", file=sys.stderr)
-    command = ["g++", "-std=c++20", "-O2", *map(str, sources), "-o", str(program)]
-    command += [f"-I{prefix}/include", f"-I{prefix}/include/torch/csrc/api/include"]
-    command += [f"-L{libraries}", f"-Wl,-rpath,{libraries}", f"-Wl,-rpath-link,{libraries}"]
-    command += ["-ltorch_cpu", "-lc10", *map(str, libraries.glob("libstdc++.so"))]
-    if subprocess.run(command).returncode != 0:
+@dataclass(frozen=True)
+class Job:
+    """The arguments of worker.c."""
+
+    workload: str
+    model_suffix: str = ""
+    stretch: int = 1
+    threads: int = 1
+
+
+def _compile(prefix: Path, output: Path, arguments: list[object]) -> None:
+    partial = output.with_name(f"{output.name}.{os.getpid()}")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    if subprocess.run(["g++", *map(str, arguments), "-o", str(partial)]).returncode != 0:
         raise BenchmarkError(f"cannot build against the PyTorch in {prefix}")
+    partial.replace(output)
+
+
+def _libtorch_side(setting: Setting) -> Path:
+    """PyTorch's headers are slow to compile, so the object is cached by what it is made of."""
+    prefix, libraries = setting.pytorch, setting.pytorch / "lib"
+    source = HERE / "sides" / "libtorch.cpp"
+    version = prefix / "include/torch/csrc/api/include/torch/version.h"
+    made_of = [bytes(prefix), *(path.read_bytes() for path in (source, HERE / "worker.h", version))]
+    key = hashlib.sha256(b"\0".join(made_of)).hexdigest()[:16]
+    compiled = CACHE / "bench" / f"libtorch-{key}.o"
+    if not compiled.exists():
+        print("compiling the libtorch side", file=sys.stderr)
+        includes = [f"-I{prefix}/include", f"-I{prefix}/include/torch/csrc/api/include"]
+        _compile(prefix, compiled, ["-std=c++20", "-O2", "-c", source, *includes])
+
+    program, worker = setting.build / f"bench/libtorch-{key}", setting.build / "bench/libworker.a"
+    if not program.exists() or program.stat().st_mtime < worker.stat().st_mtime:
+        paths = [f"-L{libraries}", f"-Wl,-rpath,{libraries}", f"-Wl,-rpath-link,{libraries}"]
+        needed = ["-ltorch_cpu", "-lc10", *libraries.glob("libstdc++.so")]
+        _compile(prefix, program, [compiled, worker, *paths, *needed])
     return program
 
 
-@contextmanager
-def _worker(program: Path) -> Iterator[tuple[list[float], Side]]:
-    """Starts a side, and gives its gradients and a way to time it. See worker.c."""
-    pipe, environment = subprocess.PIPE, {**os.environ, **ONE_THREAD}
-    with subprocess.Popen([program], stdin=pipe, stdout=pipe, text=True, env=environment) as child:
+def _start(setting: Setting, side: str, job: Job, mode: str) -> subprocess.Popen[str]:
+    program = (
+        _libtorch_side(setting) if side == "libtorch" else setting.build / f"bench/{side}_side"
+    )
+    counts = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+    environment = {**os.environ, **dict.fromkeys(counts, str(job.threads))}
+    if side == "derivc":
+        environment["LD_PRELOAD"] = str(setting.openblas)
+    command = [program, job.workload, job.model_suffix, job.stretch, job.threads, mode]
+    pipe = subprocess.PIPE
+    return subprocess.Popen(
+        [*map(str, command)], stdin=pipe, stdout=pipe, text=True, env=environment
+    )
 
-        def answer() -> str:
-            line: str = child.stdout.readline() if child.stdout else ""
-            if not line:
-                raise BenchmarkError(f"{program.name} stopped with status {child.wait()}")
-            return line
+
+def _answer(child: subprocess.Popen[str]) -> str:
+    line: str = child.stdout.readline() if child.stdout else ""
+    if not line:
+        raise BenchmarkError(f"{child.args!r} stopped with status {child.wait()}")
+    return line.strip()
+
+
+@contextmanager
+def _worker(setting: Setting, side: str, job: Job) -> Iterator[tuple[Gradients, Side]]:
+    """Starts a side, and gives its gradients and a way to time it.
+
+    It is stopped between its turns, or its idle threads would spin during those of the other.
+    """
+    with _start(setting, side, job, "time") as child:
 
         def run(steps: int) -> float:
+            child.send_signal(signal.SIGCONT)
             print(steps, file=child.stdin, flush=True)
-            return float(answer())
+            microseconds = float(_answer(child))
+            child.send_signal(signal.SIGSTOP)
+            return microseconds
 
-        yield [float(word) for word in answer().split()], run
-
-
-def _require_same(ours: list[float], theirs: list[float]) -> None:
-    if not ours or len(ours) != len(theirs):
-        raise BenchmarkError(f"{len(ours)} gradient elements here, {len(theirs)} from the peer")
-    allowed = GRADIENT_TOLERANCE * max(map(abs, theirs))
-    for index, (our, their) in enumerate(zip(ours, theirs)):
-        if not math.isclose(our, their, rel_tol=0, abs_tol=allowed):
-            raise BenchmarkError(f"gradient element {index} is {our} here, {their} from the peer")
+        try:
+            yield [[*map(float, line.split())] for line in iter(lambda: _answer(child), "")], run
+        finally:
+            child.send_signal(signal.SIGCONT)
 
 
-def against_libtorch(setting: Setting, name: str) -> Comparison:
+def _require_same(ours: Gradients, theirs: Gradients) -> None:
+    if not ours or [*map(len, ours)] != [*map(len, theirs)]:
+        raise BenchmarkError("the peer's gradients differ from ours in number or size")
+    for number, (our_values, their_values) in enumerate(zip(ours, theirs)):
+        allowed = GRADIENT_TOLERANCE * max(map(abs, their_values))
+        for our, their in zip(our_values, their_values):
+            if not math.isclose(our, their, rel_tol=0, abs_tol=allowed):
+                raise BenchmarkError(f"gradient {number} has {our} where the peer's has {their}")
+
+
+def compare(setting: Setting, job: Job, peer_name: str = "libtorch") -> Comparison:
     with (
-        _worker(_build_peer(setting, name)) as (peer_gradients, peer),
-        _worker(setting.build / "bench" / name) as (our_gradients, ours),
+        _worker(setting, peer_name, replace(job, model_suffix="")) as (peer_gradients, peer),
+        _worker(setting, "derivc", job) as (our_gradients, ours),
     ):
         _require_same(our_gradients, peer_gradients)
-        return interleave(ours, "libtorch", peer)
+        return interleave(ours, peer_name, peer)
+
+
+def _peak_bytes(setting: Setting, side: str, job: Job) -> int:
+    with _start(setting, side, job, "memory") as child:
+        return int(_answer(child))
+
+
+def model(name: str, setting: Setting) -> Report:
+    yield compare(setting, Job(name))
+
+
+def model_and_memory(name: str, setting: Setting) -> Report:
+    yield from model(name, setting)
+    ours, theirs = (_peak_bytes(setting, side, Job(name)) for side in ("derivc", "libtorch"))
+    yield f"peak tensor bytes\t{ours}\tlibtorch\t{theirs}\t{theirs / ours:.2f}"
+
+
+def lstm(name: str, setting: Setting) -> Report:
+    yield from model_and_memory(name, setting)
+    yield f"op by op\t{compare(setting, Job(name, '-op-by-op'))}"
+
+
+def _backward_ops(setting: Setting, peer: str, stretch: int, threads: int) -> Report:
+    found = []
+    for op in BACKWARD_OPS:
+        found.append(compare(setting, Job(op, stretch=stretch, threads=threads), peer))
+        yield f"of {op}\t{found[-1]}"
+    ours = statistics.geometric_mean(each.ours_us for each in found)
+    yield Comparison(ours, peer, statistics.geometric_mean(each.peer_us for each in found))
+
+
+def backward(_name: str, setting: Setting) -> Report:
+    for peer in ("libtorch", "loop"):
+        yield from _backward_ops(setting, peer, stretch=1, threads=1)
+
+
+def backward_threads(_name: str, setting: Setting) -> Report:
+    yield from _backward_ops(setting, "libtorch", stretch=4, threads=2)

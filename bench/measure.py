@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Union
 
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "derivc-peers"
 ROUNDS = 31
 MICROSECONDS_PER_TURN = 30_000
 
@@ -22,6 +25,7 @@ class BenchmarkError(Exception):
 class Setting:
     build: Path
     pytorch: Path
+    openblas: Path  # the library that our side loads
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,14 @@ class Comparison:
     ours_us: float
     peer: str
     peer_us: float
+
+    def __str__(self) -> str:
+        ratio = self.peer_us / self.ours_us
+        return f"{self.ours_us:.1f}\t{self.peer}\t{self.peer_us:.1f}\t{ratio:.2f}"
+
+
+# A workload's figures, and remarks on them.
+Report = Iterator[Union[Comparison, str]]
 
 
 def _steps_per_turn(side: Side) -> int:

@@ -1,22 +1,41 @@
-"""Times derivc against its peers, and prints one tab-separated line per workload and peer.
-
-A workload is a file workloads/NAME.py, whose `compare(setting)` yields a Comparison per peer.
-"""
+"""Times derivc against its peers, and prints one tab-separated line per workload and peer."""
 
 from __future__ import annotations
 
 import argparse
 import ctypes
-import os
-import runpy
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
-from measure import BenchmarkError, Setting
+import compiled
+import linter
+from measure import CACHE, BenchmarkError, Setting
 
 HERE = Path(__file__).resolve().parent
-WORKLOADS = {path.stem: path for path in sorted((HERE / "workloads").glob("*.py"))}
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+OPENBLAS_VERSION = "0.3.34"
+WORKLOADS = {
+    "check": linter.check,
+    "chain": compiled.model,
+    "mlp-tiny": compiled.model,
+    "mlp": compiled.model,
+    "lstm": compiled.lstm,
+    "cnn": compiled.model,
+    "attention": compiled.model_and_memory,
+    "gmm": compiled.model,
+    "backward": compiled.backward,
+    "backward-threads": compiled.backward_threads,
+}
+
+
+def current_openblas() -> Path:
+    prefix = CACHE / f"openblas-{OPENBLAS_VERSION}"
+    library = prefix / "lib" / "libopenblas.so.0"
+    if not library.exists() and shutil.which("micromamba"):
+        command = ["micromamba", "create", "-y", "-q", "-p", str(prefix), "-c", "conda-forge"]
+        subprocess.run([*command, f"openblas={OPENBLAS_VERSION}"], stdout=sys.stderr)
+    return library
 
 
 def parse_options() -> argparse.Namespace:
@@ -27,9 +46,15 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--pytorch",
         type=Path,
-        default=CACHE / "derivc-peers" / "pytorch-2.14.1",
+        default=CACHE / "pytorch-2.14.1",
         metavar="PREFIX",
         help="a folder with PyTorch's include/ and lib/ (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--openblas",
+        type=Path,
+        metavar="LIBRARY",
+        help="the libopenblas.so.0 to use (default: conda-forge's, installed with micromamba)",
     )
     options = parser.parse_intermixed_args()
     for name in options.workloads:
@@ -40,26 +65,33 @@ def parse_options() -> argparse.Namespace:
             f"no PyTorch in {options.pytorch}; name one with --pytorch, or install it there:\n"
             f"  micromamba create -p {options.pytorch} -c conda-forge pytorch-cpu=2.14.1 pyyaml"
         )
+    if options.openblas and not options.openblas.is_file():
+        parser.error(f"no file {options.openblas}")
+    options.openblas = options.openblas or current_openblas()
+    if not options.openblas.exists():
+        parser.error("cannot install OpenBLAS with micromamba; name a library with --openblas")
     return options
 
 
-def describe_blas(build: Path) -> str:
+def describe_blas(library: Path) -> str:
     """Includes the name of the kernel that OpenBLAS chose for this CPU."""
-    get_config = ctypes.CDLL(str(build / "runtime" / "libderivc.so")).openblas_get_config
+    get_config = ctypes.CDLL(str(library)).openblas_get_config
     get_config.restype = ctypes.c_char_p
     return str(get_config().decode())
 
 
 def main() -> int:
     options = parse_options()
-    setting = Setting(HERE.parent / "build", options.pytorch.resolve())
-    print(f"# {describe_blas(setting.build)}")
+    setting = Setting(HERE.parent / "build", options.pytorch.resolve(), options.openblas.resolve())
+    print(f"# {describe_blas(setting.openblas)}")
     print("# workload\tours_us\tpeer\tpeer_us\tratio", flush=True)
     for name in options.workloads or WORKLOADS:
         try:
-            for found in runpy.run_path(str(WORKLOADS[name]))["compare"](setting):
-                times = f"{found.ours_us:.1f}\t{found.peer}\t{found.peer_us:.1f}"
-                print(f"{name}\t{times}\t{found.peer_us / found.ours_us:.2f}", flush=True)
+            for found in WORKLOADS[name](name, setting):
+                print(
+                    f"# {name} {found}" if isinstance(found, str) else f"{name}\t{found}",
+                    flush=True,
+                )
         except BenchmarkError as error:
             print(f"{name}: {error}", file=sys.stderr)
             return 1

@@ -1,25 +1,42 @@
-/* One side of a compiled workload is a process: worker.c and one file from workloads/. The sides
- * share no address space, so neither sees the other's allocator or BLAS. */
+/* One side of a compiled workload is a process: worker.c, inputs.c and one file from sides/. The
+ * sides share no address space, so neither sees the other's allocator, threads or BLAS. */
 #ifndef DERIVC_BENCH_WORKER_H
 #define DERIVC_BENCH_WORKER_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* The workload defines these. On failure they print the cause and return false. */
-bool workload_set_up(void);
-/* The work that is timed: one forward and one backward pass. */
-bool workload_step(void);
-/* Passes each gradient of the latest step to worker_print. */
-bool workload_print_gradients(void);
+enum { CHAIN_LINKS = 333, ATTENTION_HEADS = 4, MAX_INPUTS = 16 };
 
-/* Fills `values` from [-1, 1). Both sides get the same numbers if they ask in the same order. */
-void worker_draw(float *values, int64_t count);
-void worker_print(const float *values, int64_t count);
+typedef enum { INPUT_FLOAT32, INPUT_FLOAT64, INPUT_LABELS } input_type;
+
+typedef struct {
+    const double *values;
+    int64_t count;
+    const int64_t *shape;
+    int rank;
+    input_type type;
+    bool wants_gradient;
+} worker_input;
+
+/* A side defines these. On failure they print the cause and return false. */
+
+/* With `counts_memory`, times need not be right; without it, side_peak_bytes need not. */
+void side_start(int threads, bool counts_memory);
+bool side_add_input(const worker_input *input);
+/* Called after the last input. */
+bool side_choose(const char *model);
+/* The work that is timed. */
+bool side_step(void);
+/* The latest step's gradient of an input that wants one. */
+bool side_read_gradient(int input, double *values, int64_t count);
+/* The most bytes that tensors have held at once, the inputs included. */
+size_t side_peak_bytes(void);
 
 #ifdef __cplusplus
 }

@@ -18,6 +18,7 @@ formula_files = files(
   'piecewise.dv',
   'pointwise.dv',
   'pooling.dv',
+  'recurrent.dv',
   'reduction.dv',
   'reorder.dv',
   'scan.dv',

@@ -6,12 +6,12 @@ All three times are CPU time, in the program and in the kernel.
 import json
 import resource
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from measure import BenchmarkError, Comparison, Setting, Side, interleave
+from measure import BenchmarkError, Report, Setting, Side, interleave
 
-LOADER = Path(__file__).resolve().parents[1] / "pytorch_loader.py"
+LOADER = Path(__file__).resolve().parent / "pytorch_loader.py"
 
 
 def time_of_children() -> float:
@@ -36,7 +36,7 @@ def count_entries(derivc: Path, spec: Sequence[object]) -> int:
     return len(json.loads(dump.stdout)["entries"])
 
 
-def compare(setting: Setting) -> Iterator[Comparison]:
+def check(_name: str, setting: Setting) -> Report:
     packaged = next(setting.pytorch.glob("lib/python3.*/site-packages/torchgen/packaged"))
     files = [packaged / "autograd/derivatives.yaml", packaged / "ATen/native/native_functions.yaml"]
     spec = [*files, "--helpers", setting.pytorch / "include/torch/csrc/autograd/FunctionsManual.h"]

@@ -1,6 +1,0 @@
-#ifndef DERIVC_BENCH_CHAIN_H
-#define DERIVC_BENCH_CHAIN_H
-
-enum { CHAIN_LINKS = 333, CHAIN_WIDTH = 8 };
-
-#endif
