@@ -44,7 +44,26 @@
   self: grad * self.sgn()
 
 - name: sgn(Tensor self) -> Tensor
-  self: zeros_like(grad)
+  self: sgn_backward(self, grad, result)
+
+# ---- Complex numbers ----
+
+# A copy, as the layout of a gradient or a tangent may not allow the view.
+- name: view_as_real(Tensor(a) self) -> Tensor(a)
+  self: view_as_complex(grad.clone())
+  result: auto_linear
+
+- name: view_as_complex(Tensor(a) self) -> Tensor(a)
+  self: view_as_real(grad)
+  result: view_as_complex(self_t.clone())
+
+- name: complex(Tensor real, Tensor imag) -> Tensor
+  real: at::real(grad)
+  imag: at::imag(grad)
+  result: auto_linear
+
+- name: angle(Tensor self) -> Tensor
+  self: angle_backward(grad, self)
 
 - name: conj_physical(Tensor self) -> Tensor
   self: grad.conj_physical()
@@ -102,13 +121,13 @@
   tensor2: divisor_backward(grad * value.conj(), tensor1, tensor2)
 
 - name: lerp.Scalar(Tensor self, Tensor end, Scalar weight) -> Tensor
-  self: grad * (1 - weight)
-  end: grad * weight
+  self: grad * (1 - weight.conj())
+  end: grad * weight.conj()
 
 - name: lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor
-  self: grad * (1 - weight)
-  end: grad * weight
-  weight: grad * (end - self)
+  self: grad * (1 - weight).conj()
+  end: grad * weight.conj()
+  weight: grad * (end - self).conj()
 
 # ---- More powers and logarithms ----
 
@@ -143,8 +162,8 @@
   other: -grad
 
 - name: logaddexp(Tensor self, Tensor other) -> Tensor
-  self: grad * _excess(self, other).sigmoid()
-  other: grad * _excess(other, self).sigmoid()
+  self: grad * _excess(self, other).sigmoid().conj()
+  other: grad * _excess(other, self).sigmoid().conj()
 
 - name: logaddexp2(Tensor self, Tensor other) -> Tensor
   self: grad * (M_LN2 * _excess(self, other)).sigmoid()
@@ -167,16 +186,16 @@
 # ---- More trigonometry ----
 
 - name: tan(Tensor self) -> Tensor
-  self: grad * (1 + result * result).conj()
+  self: grad * squared_secant(self).conj()
 
 - name: asin(Tensor self) -> Tensor
-  self: grad / one_minus_square(self).sqrt().conj()
+  self: grad / cosine_of_arcsine(self).conj()
 
 - name: acos(Tensor self) -> Tensor
-  self: -grad / one_minus_square(self).sqrt().conj()
+  self: -grad / cosine_of_arcsine(self).conj()
 
 - name: atan(Tensor self) -> Tensor
-  self: over_unit_hypot(over_unit_hypot(grad, self), self)
+  self: atan_backward(grad, self)
 
 - name: sinh(Tensor self) -> Tensor
   self: grad * self.cosh().conj()
@@ -185,10 +204,10 @@
   self: grad * self.sinh().conj()
 
 - name: asinh(Tensor self) -> Tensor
-  self: over_unit_hypot(grad, self)
+  self: asinh_backward(grad, self)
 
 - name: acosh(Tensor self) -> Tensor
-  self: grad / ((self - 1).sqrt() * (self + 1).sqrt()).conj()
+  self: grad / ((self - 1).sqrt() * plus_one(self).sqrt()).conj()
 
 - name: atanh(Tensor self) -> Tensor
   self: grad / one_minus_square(self).conj()
@@ -208,7 +227,7 @@
   self: sinc_backward(grad, self)
 
 - name: _sinc_derivative(Tensor self, int order) -> Tensor
-  self: grad * _sinc_derivative(self, order + 1)
+  self: grad * _sinc_derivative(self, order + 1).conj()
 
 - name: deg2rad(Tensor self) -> Tensor
   self: deg2rad(grad)
@@ -289,7 +308,7 @@
   self: copysign_tensor_self_backward(grad, self, result)
 
 - name: nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor
-  self: where(isfinite(self), grad, 0)
+  self: where_finite(grad, self)
 
 # ---- Bounds and masks ----
 
@@ -765,12 +784,12 @@
   result: _cumprod_tangent(self_t.to(result.scalar_type()), self_p.to(result.scalar_type()), dim)
 
 - name: _cumprod_tangent(Tensor vector, Tensor self, int dim) -> Tensor
-  vector: _cumprod_gradient(grad, self, dim)
-  self: cumprod_hessian_product(grad, self, vector, dim)
+  vector: _cumprod_gradient(grad, self.conj(), dim)
+  self: cumprod_hessian_product(grad, self.conj(), vector.conj(), dim)
 
 - name: _cumprod_gradient(Tensor vector, Tensor self, int dim) -> Tensor
-  vector: _cumprod_tangent(grad, self, dim)
-  self: cumprod_hessian_product(vector, self, grad, dim)
+  vector: _cumprod_tangent(grad, self.conj(), dim)
+  self: cumprod_hessian_product(vector.conj(), self.conj(), grad, dim)
   result: _cumprod_gradient(vector_t, self_p, dim) + cumprod_hessian_product(vector_p, self_p, self_t, dim)
 
 - name: _linear_scan(Tensor self, Tensor links, int dim, bool reverse) -> Tensor

@@ -7,10 +7,12 @@
   c_name: add
   elementwise: self + alpha * other
   promote: common
+  complex: true
 
 - func: add.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
   elementwise: self + alpha * other
   promote: common
+  complex: true
   test:
     samples:
     - {self: [2, 3], other: 1.5, alpha: -2}
@@ -20,11 +22,13 @@
   elementwise: self - alpha * other
   promote: common
   dtypes: [floating, integer, complex]
+  complex: true
 
 - func: sub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
   elementwise: self - alpha * other
   promote: common
   dtypes: [floating, integer, complex]
+  complex: true
   test:
     samples:
     - {self: [2, 3], other: 1.5, alpha: -2}
@@ -33,6 +37,7 @@
   elementwise: other - alpha * self
   promote: common
   dtypes: [floating, integer, complex]
+  complex: true
   test:
     samples:
     - {self: [2, 3], other: 1.5, alpha: -2}
@@ -41,10 +46,12 @@
   c_name: mul
   elementwise: self * other
   promote: common
+  complex: true
 
 - func: mul.Scalar(Tensor self, Scalar other) -> Tensor
   elementwise: self * other
   promote: common
+  complex: true
   test:
     samples:
     - {self: [2, 3], other: -1.5}
@@ -52,11 +59,13 @@
 - func: div.Tensor(Tensor self, Tensor other) -> Tensor
   c_name: div
   elementwise: self / other
+  complex: true
   test:
     domain: {other: [0.5, 2]}
 
 - func: div.Scalar(Tensor self, Scalar other) -> Tensor
   elementwise: self / other
+  complex: true
   test:
     samples:
     - {self: [2, 3], other: -1.5}
@@ -65,27 +74,75 @@
   elementwise: -self
   promote: common
   dtypes: [floating, integer, complex]
+  complex: true
 
 - func: reciprocal(Tensor self) -> Tensor
   elementwise: 1 / self
+  complex: true
   test:
     domain: [0.5, 2]
 
 - func: abs(Tensor self) -> Tensor
   elementwise: abs(self)
   promote: common
-  dtypes: [floating, integer]
+  dtypes: [floating, integer, complex]
+  complex: to_real
 
 - func: sgn(Tensor self) -> Tensor
-  elementwise: "self > 0 ? 1 : self < 0 ? -1 : 0"
+  elementwise: unit_direction(self)
   promote: common
-  dtypes: [floating, integer, bool]
+  dtypes: [floating, integer, bool, complex]
+  complex: true
+
+# ---- Complex numbers ----
+
+- func: view_as_real(Tensor(a) self) -> Tensor(a)
+  dispatch: {CPU: dv_view_as_real_cpu}
+  dtypes: complex
+
+- func: view_as_complex(Tensor(a) self) -> Tensor(a)
+  dispatch: {CPU: dv_view_as_complex_cpu}
+  dtypes: floating
+  test:
+    samples:
+    - {self: [3, 2]}
+
+- func: real(Tensor(a) self) -> Tensor(a)
+
+- func: imag(Tensor(a) self) -> Tensor(a)
+  dtypes: complex
+
+- func: complex(Tensor real, Tensor imag) -> Tensor
+  dispatch: {CPU: dv_complex_cpu}
+  dtypes: floating
+  test:
+    samples:
+    - {real: [2, 1], imag: [3]}
+
+- func: polar(Tensor abs, Tensor angle) -> Tensor
+  dtypes: floating
+
+- func: angle(Tensor self) -> Tensor
+  elementwise: phase(self)
+  complex: to_real
+
+- func: isreal(Tensor self) -> Tensor
+  elementwise: imag(self) == 0
+  promote: bool
+  complex: true
 
 - func: conj(Tensor(a) self) -> Tensor(a)
+
+- func: _conj(Tensor(a) self) -> Tensor(a)
+
+- func: resolve_conj(Tensor(a) self) -> Tensor(a)
+
+- func: resolve_neg(Tensor(a) self) -> Tensor(a)
 
 - func: conj_physical(Tensor self) -> Tensor
   elementwise: conj(self)
   promote: common
+  complex: true
 
 # ---- Powers, exponentials and trigonometry ----
 
@@ -93,6 +150,7 @@
   c_name: pow
   elementwise: power(self, exponent)
   promote: common
+  complex: true
   test:
     domain: [0.5, 2]
     samples:
@@ -104,29 +162,36 @@
 
 - func: sqrt(Tensor self) -> Tensor
   elementwise: sqrt(self)
+  complex: true
   test:
     domain: [0.5, 2]
 
 - func: exp(Tensor self) -> Tensor
   elementwise: exp(self)
+  complex: true
 
 - func: log(Tensor self) -> Tensor
   elementwise: log(self)
+  complex: true
   test:
     domain: [0.5, 2]
 
 - func: sin(Tensor self) -> Tensor
   elementwise: sin(self)
+  complex: true
 
 - func: cos(Tensor self) -> Tensor
   elementwise: cos(self)
+  complex: true
 
 - func: tanh(Tensor self) -> Tensor
   elementwise: tanh(self)
+  complex: true
 
 # The slope of tanh. An op of its own, so that the `abs` inside it is never differentiated.
 - func: _sech_squared(Tensor self) -> Tensor
   elementwise: squared_hyperbolic_secant(self)
+  complex: true
 
 # ---- Activations ----
 
@@ -137,6 +202,7 @@
 
 - func: sigmoid(Tensor self) -> Tensor
   elementwise: logistic(self)
+  complex: true
 
 # ---- Compound arithmetic ----
 
@@ -145,19 +211,23 @@
   elementwise: other - alpha * self
   promote: common
   dtypes: [floating, integer, complex]
+  complex: true
 
 - func: addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
   elementwise: self + value * tensor1 * tensor2
   promote: common
+  complex: true
 
 - func: addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
   elementwise: self + value * (tensor1 / tensor2)
+  complex: true
   test:
     domain: {tensor2: [0.5, 2]}
 
 - func: lerp.Scalar(Tensor self, Tensor end, Scalar weight) -> Tensor
   elementwise: interpolate(self, end, weight)
-  dtypes: floating
+  dtypes: [floating, complex]
+  complex: true
   test:
     samples:
     - {self: [2, 3], end: [3], weight: 0.3}
@@ -166,7 +236,8 @@
 - func: lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor
   c_name: lerp
   elementwise: interpolate(self, end, weight)
-  dtypes: floating
+  dtypes: [floating, complex]
+  complex: true
 
 # ---- More powers and logarithms ----
 
@@ -174,6 +245,7 @@
 
 - func: rsqrt(Tensor self) -> Tensor
   elementwise: 1 / sqrt(self)
+  complex: true
   test:
     domain: [0.5, 2]
 
@@ -181,43 +253,52 @@
   c_name: pow_tensor
   elementwise: pow(self, exponent)
   promote: common
+  complex: true
   test:
     domain: {self: [0.5, 2]}
 
 - func: pow.Scalar(Scalar self, Tensor exponent) -> Tensor
   elementwise: pow(self, exponent)
   promote: common
+  complex: true
   test:
     samples:
     - {self: 2.5, exponent: [2, 3]}
 
 - func: exp2(Tensor self) -> Tensor
   elementwise: exp2(self)
+  complex: true
 
 - func: expm1(Tensor self) -> Tensor
   elementwise: expm1(self)
+  complex: true
 
 - func: log2(Tensor self) -> Tensor
   elementwise: log2(self)
+  complex: true
   test:
     domain: [0.5, 2]
 
 - func: log10(Tensor self) -> Tensor
   elementwise: log10(self)
+  complex: true
   test:
     domain: [0.5, 2]
 
 - func: log1p(Tensor self) -> Tensor
   elementwise: log1p(self)
+  complex: true
   test:
     domain: [-0.5, 2]
 
 # A difference in which equal infinities are a tie, like any other equals.
 - func: _excess(Tensor self, Tensor other) -> Tensor
   elementwise: excess(self, other)
+  complex: true
 
 - func: logaddexp(Tensor self, Tensor other) -> Tensor
   elementwise: log_of_sum(self, other)
+  complex: true
 
 - func: logaddexp2(Tensor self, Tensor other) -> Tensor
   elementwise: max(self, other) + M_LOG2E * log1p(exp2(-abs(excess(self, other))))
@@ -272,38 +353,47 @@
 
 - func: tan(Tensor self) -> Tensor
   elementwise: tan(self)
+  complex: true
   test:
     domain: [-1, 1]
 
 - func: asin(Tensor self) -> Tensor
   elementwise: asin(self)
+  complex: true
   test:
     domain: [-0.8, 0.8]
 
 - func: acos(Tensor self) -> Tensor
   elementwise: acos(self)
+  complex: true
   test:
     domain: [-0.8, 0.8]
 
 - func: atan(Tensor self) -> Tensor
   elementwise: atan(self)
+  complex: true
 
 - func: sinh(Tensor self) -> Tensor
   elementwise: sinh(self)
+  complex: true
 
 - func: cosh(Tensor self) -> Tensor
   elementwise: cosh(self)
+  complex: true
 
 - func: asinh(Tensor self) -> Tensor
   elementwise: asinh(self)
+  complex: true
 
 - func: acosh(Tensor self) -> Tensor
   elementwise: acosh(self)
+  complex: true
   test:
     domain: [1.2, 3]
 
 - func: atanh(Tensor self) -> Tensor
   elementwise: atanh(self)
+  complex: true
   test:
     domain: [-0.8, 0.8]
 
@@ -319,9 +409,11 @@
 
 - func: sinc(Tensor self) -> Tensor
   elementwise: sinc_derivative(self, 0)
+  complex: true
 
 - func: _sinc_derivative(Tensor self, int order) -> Tensor
   elementwise: sinc_derivative(self, order)
+  complex: true
   test:
     samples:
     - {self: [4, 3], order: 1}
@@ -496,18 +588,22 @@
 - func: isnan(Tensor self) -> Tensor
   elementwise: isnan(self)
   promote: bool
+  complex: true
 
 - func: isinf(Tensor self) -> Tensor
   elementwise: isinf(self)
   promote: bool
+  complex: true
 
 - func: isfinite(Tensor self) -> Tensor
   elementwise: isfinite(self)
   promote: bool
+  complex: true
 
 - func: nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor
-  elementwise: replaced_if_not_finite(self, nan, posinf, neginf)
+  elementwise: parts_made_finite(self, nan, posinf, neginf)
   promote: common
+  complex: true
 
 # ---- Bounds and masks ----
 
@@ -561,6 +657,7 @@
 
 - func: masked_fill.Scalar(Tensor self, Tensor mask, Scalar value) -> Tensor
   c_name: masked_fill
+  complex: true
   test:
     samples:
     - {self: [2, 3], mask: "rand([3]) < 0.5", value: 1.5}
@@ -650,19 +747,23 @@
   c_name: eq
   elementwise: self == other
   promote: bool
+  complex: true
 
 - func: eq.Scalar(Tensor self, Scalar other) -> Tensor
   elementwise: self == other
   promote: bool
+  complex: true
 
 - func: ne.Tensor(Tensor self, Tensor other) -> Tensor
   c_name: ne
   elementwise: self != other
   promote: bool
+  complex: true
 
 - func: ne.Scalar(Tensor self, Scalar other) -> Tensor
   elementwise: self != other
   promote: bool
+  complex: true
 
 - func: lt.Tensor(Tensor self, Tensor other) -> Tensor
   c_name: lt
@@ -703,18 +804,22 @@
 - func: logical_and(Tensor self, Tensor other) -> Tensor
   elementwise: self != 0 && other != 0
   promote: bool
+  complex: true
 
 - func: logical_or(Tensor self, Tensor other) -> Tensor
   elementwise: self != 0 || other != 0
   promote: bool
+  complex: true
 
 - func: logical_xor(Tensor self, Tensor other) -> Tensor
   elementwise: (self != 0) != (other != 0)
   promote: bool
+  complex: true
 
 - func: logical_not(Tensor self) -> Tensor
   elementwise: self == 0
   promote: bool
+  complex: true
 
 - func: bitwise_and.Tensor(Tensor self, Tensor other) -> Tensor
   c_name: bitwise_and
@@ -757,6 +862,7 @@
   elementwise: "condition ? self : other"
   promote: common
   dtypes: {condition: bool}
+  complex: true
   test:
     samples:
     - {condition: "rand([2, 3]) < 0.5", self: [2, 3], other: [2, 3]}
@@ -767,6 +873,7 @@
   elementwise: "condition ? self : other"
   promote: common
   dtypes: {condition: bool}
+  complex: true
   test:
     samples:
     - {condition: "rand([4, 3]) < 0.5", self: 1.5, other: [3]}
@@ -776,6 +883,7 @@
   elementwise: "condition ? self : other"
   promote: common
   dtypes: {condition: bool}
+  complex: true
   test:
     samples:
     - {condition: "rand([4, 3]) < 0.5", self: [3], other: 1.5}
@@ -784,6 +892,7 @@
   elementwise: "condition ? self : other"
   promote: common
   dtypes: {condition: bool}
+  complex: true
 
 # ---- Creation ----
 
@@ -875,6 +984,7 @@
 - func: copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor
   elementwise: src
   promote: first
+  complex: true
   test:
     samples:
     - {self: [2, 3], src: [2, 3]}
@@ -884,6 +994,7 @@
   c_name: fill
   elementwise: value
   promote: first
+  complex: true
   test:
     samples:
     - {self: [2, 3], value: 1.5}
@@ -913,6 +1024,7 @@
 
 - func: view(Tensor(a) self, SymInt[] size) -> Tensor(a)
   dispatch: {CPU: dv_view_cpu}
+  complex: true
   test:
     samples:
     - {self: [2, 3], size: [-1, 1, 3]}
@@ -1077,6 +1189,7 @@
 
 - func: as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a)
   dispatch: {CPU: dv_as_strided_cpu}
+  complex: true
   test:
     samples:
     - {self: [2, 4], size: [3, 2], stride: [1, 2], storage_offset: 1}
@@ -1199,6 +1312,7 @@
 
 - func: constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor
   dispatch: {CPU: dv_constant_pad_nd_cpu}
+  complex: true
   test:
     samples:
     - {self: [2, 3], pad: [-1, 2, 1, 0], value: 1.5}
@@ -1353,6 +1467,7 @@
     - {self: [2, 3], mask: "arange(3) > 0", source: [5]}
 
 - func: embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor
+  complex: true
   test:
     samples:
     - {weight: [3, 2], indices: "randint(3, [2, 2])"}
@@ -1410,8 +1525,10 @@
     - {self: [2, 3, 2], size: [3, 1]}
 
 - func: mean(Tensor self, *, ScalarType? dtype=None) -> Tensor
+  complex: true
 
 - func: mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  complex: true
   test:
     samples:
     - {self: [2, 3, 2], dim: [-1, 0]}
@@ -1517,7 +1634,6 @@
 
 - func: cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
   dispatch: {CPU: dv_cumsum_cpu}
-  dtypes: [floating, integer, bool]
   test:
     samples:
     - {self: [3, 2], dim: 0}
@@ -1525,7 +1641,7 @@
 
 - func: cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
   dispatch: {CPU: dv_cumprod_cpu}
-  dtypes: [floating, integer, bool]
+  complex: true
   test:
     samples:
     - {self: [2, 4], dim: 1}
@@ -1536,14 +1652,14 @@
 
 - func: _cumprod_tangent(Tensor vector, Tensor self, int dim) -> Tensor
   dispatch: {CPU: dv_cumprod_tangent_cpu}
-  dtypes: floating
+  dtypes: [floating, complex]
   test:
     samples:
     - {vector: [2, 4], self: [2, 4], dim: 1}
 
 - func: _cumprod_gradient(Tensor vector, Tensor self, int dim) -> Tensor
   dispatch: {CPU: dv_cumprod_gradient_cpu}
-  dtypes: floating
+  dtypes: [floating, complex]
   test:
     samples:
     - {vector: [4, 2], self: [4, 2], dim: 0}
@@ -1551,16 +1667,18 @@
 # A running sum in which the total is multiplied by links[i] as it passes between i - 1 and i.
 - func: _linear_scan(Tensor self, Tensor links, int dim, bool reverse) -> Tensor
   dispatch: {CPU: dv_linear_scan_cpu}
-  dtypes: floating
+  dtypes: [floating, complex]
   test:
     samples:
     - {self: [2, 4], links: [2, 4], dim: 1, reverse: False}
     - {self: [4, 2], links: [4, 2], dim: 0, reverse: True}
 
 - func: prod(Tensor self, *, ScalarType? dtype=None) -> Tensor
+  complex: true
 
 - func: prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   c_name: prod_dim
+  complex: true
   test:
     samples:
     - {self: [2, 3], dim: -1}
@@ -1716,7 +1834,7 @@
 
 - func: mm(Tensor self, Tensor mat2) -> Tensor
   dispatch: {CPU: dv_mm_cpu}
-  dtypes: [floating, integer]
+  dtypes: [floating, integer, complex]
   test:
     samples:
     - {self: [2, 3], mat2: [3, 4]}
@@ -1724,7 +1842,7 @@
 
 - func: addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   dispatch: {CPU: dv_addmm_cpu}
-  dtypes: [floating, integer]
+  dtypes: [floating, integer, complex]
   test:
     samples:
     - {self: [4], mat1: [2, 3], mat2: [3, 4]}
@@ -1739,14 +1857,14 @@
 
 - func: bmm(Tensor self, Tensor mat2) -> Tensor
   dispatch: {CPU: dv_bmm_cpu}
-  dtypes: [floating, integer]
+  dtypes: [floating, integer, complex]
   test:
     samples:
     - {self: [2, 2, 3], mat2: [2, 3, 2]}
 
 - func: baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   dispatch: {CPU: dv_baddbmm_cpu}
-  dtypes: [floating, integer]
+  dtypes: [floating, integer, complex]
   test:
     samples:
     - {self: [2], batch1: [2, 2, 3], batch2: [2, 3, 2], beta: 0.5, alpha: -2}
@@ -1871,7 +1989,7 @@
 - func: _convolve(Tensor image, Tensor weight, Tensor? bias, int[] shape, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor
   dispatch: {CPU: dv_convolve_cpu}
   contiguous: true
-  dtypes: [floating, integer]
+  dtypes: [floating, integer, complex]
   test:
     samples:
     - {image: [2, 2, 5], weight: [4, 1, 2], bias: [4], shape: [2, 4, 3], stride: [2], padding: [1], dilation: [2], groups: 2}
@@ -1879,7 +1997,7 @@
 - func: _convolve_to_image(Tensor output, Tensor weight, Tensor? bias, int[] shape, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor
   dispatch: {CPU: dv_convolve_to_image_cpu}
   contiguous: true
-  dtypes: [floating, integer]
+  dtypes: [floating, integer, complex]
   test:
     samples:
     - {output: [2, 4, 3], weight: [4, 1, 2], bias: [2], shape: [2, 2, 5], stride: [2], padding: [1], dilation: [2], groups: 2}
@@ -1887,7 +2005,7 @@
 - func: _convolve_to_weight(Tensor output, Tensor image, int[] shape, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor
   dispatch: {CPU: dv_convolve_to_weight_cpu}
   contiguous: true
-  dtypes: [floating, integer]
+  dtypes: [floating, integer, complex]
   test:
     samples:
     - {output: [2, 4, 3], image: [2, 2, 5], shape: [4, 1, 2], stride: [2], padding: [1], dilation: [2], groups: 2}

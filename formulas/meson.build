@@ -1,5 +1,6 @@
 formula_files = files(
   'activation.dv',
+  'complex.dv',
   'contraction.dv',
   'convolution.dv',
   'creation.dv',

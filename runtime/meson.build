@@ -29,6 +29,7 @@ runtime_sources = files(
   'dispatch/in_place.c',
   'dispatch/kernel.c',
   'dispatch/registry.c',
+  'elementwise/complex_math.c',
   'elementwise/driver.c',
   'elementwise/op.c',
   'elementwise/plan.c',

@@ -35,7 +35,7 @@ static const Properties properties[] = {
      "to_args_sizes to_args_sizes_symint to_args_scalartypes requires_grad is_sparse is_sparse_csr "
      "is_mkldnn is_nested is_quantized is_cpu is_cuda is_meta is_conj is_neg is_contiguous is_coalesced "
      "sparse_dim dense_dim blocksize element_size itemsize get_device _is_zerotensor", "", "0", ROLE_NONE},
-    {"abs acos acosh asin asinh atan atan2 atanh cos cosh sin sinh tan tanh exp exp2 expm1 log log10 log1p "
+    {"abs angle acos acosh asin asinh atan atan2 atanh cos cosh sin sinh tan tanh exp exp2 expm1 log log10 log1p "
      "log2 sqrt rsqrt reciprocal square pow sigmoid logit erf erfc erfinv lgamma digamma sinc hypot "
      "floor ceil round trunc frac sign sgn relu gelu silu softplus clamp clamp_min clamp_max max min "
      "maximum minimum amax amin prod cumprod norm linalg_vector_norm std var softmax log_softmax "

@@ -12,6 +12,7 @@ typedef struct {
     const Function *element;
     Value *gradient; /* of the first output; it has the dtype that the op computes in */
     Values by_id;    /* the values of the element function */
+    bool is_complex; /* whether the elements can be */
     Span obstacle;
     const char *reason; /* why it cannot be differentiated, or NULL */
 } Differentiator;
@@ -85,6 +86,8 @@ static Value *dtype_constant(Differentiator *state, const char *name) {
     Arena *arena = builder->arena;
     if (same(name, "is_integral"))
         return bool_constant(arena, false);
+    if (same(name, "is_complex"))
+        return PRIMITIVE(builder, IS_COMPLEX, &bool_type, own_dtype(state));
     bool is_epsilon = same(name, "epsilon");
     bool is_largest = same(name, "largest");
     Value *single =
@@ -118,6 +121,7 @@ static const char *op_for(const Node *node) {
         [PRIMITIVE_GREATER] = "gt",
         [PRIMITIVE_GREATER_EQUAL] = "ge",
         [PRIMITIVE_NEGATE] = "neg",
+        [PRIMITIVE_CONJUGATE] = "conj_physical",
         [PRIMITIVE_NOT] = "logical_not",
         [PRIMITIVE_MINIMUM] = "minimum",
         [PRIMITIVE_MAXIMUM] = "maximum",
@@ -286,7 +290,10 @@ static Value *apply_entry(Differentiator *state, const Node *node, const Node *r
                            format(arena, "the entry of '%s' has a mistake", replayed->name));
         Values frame = copy_values(arena, replayed->inputs.items, replayed->inputs.count);
         PUSH(arena, frame, result);
-        PUSH(arena, frame, adjoint);
+        PUSH(arena, frame,
+             state->is_complex && replayed->op->complex_result == COMPLEX_TO_REAL
+                 ? CALL(state, node, "real", adjoint)
+                 : adjoint);
         for (int i = 0; i < replayed->inputs.count; i++)
             PUSH(arena, frame, bool_constant(arena, i == input));
         int position = 0;
@@ -403,6 +410,9 @@ static Function *differentiate(Differentiator *state, const Op *op, Mask inputs)
                                ? cast(state, &whole, frame[i])
                                : frame[i];
     }
+    state->is_complex = op->complex_result;
+    if (op->complex_result == COMPLEX_TO_REAL)
+        give_up(state, &whole, "it takes complex numbers to real ones");
     replay_block(state, &element->body, &tape);
     for (int i = 0; i < element->body.results.count; i++)
         accumulate(state, &whole, &tape, element->body.results.items[i],
@@ -426,7 +436,8 @@ void derive_from_expression(Spec *spec, Op *op) {
     for (Mask tensors = tensors_among(op->signature->parameters); tensors; tensors &= tensors - 1)
         inputs |= can_be_floating(op, tensors & -tensors) ? tensors & -tensors : 0;
     Differentiator state = {.lowering = start_lowering(spec, op_name(op), DIALECT_SCRIPT, span)};
-    state.element = inputs && op->promotion != PROMOTE_BOOL ? simplify(spec, op->element) : NULL;
+    if (inputs && op->promotion != PROMOTE_BOOL)
+        state.element = (op->complex_result ? simplify : simplify_for_reals)(spec, op->element);
     if (!state.element)
         return;
     set_subject(spec, op_name(op), op->signature->span);

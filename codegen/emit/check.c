@@ -41,6 +41,51 @@ const char *describe_uncompilable(Arena *arena, const Node *node) {
                   excerpt(arena, node->span));
 }
 
+static bool needs_real_operands(const Node *node) {
+    if (is_primitive(node, PRIMITIVE_MATH))
+        return is_one_of(
+            node->name,
+            "atan2 ceil copysign erf erfc floor fmod from_parts hypot lgamma round trunc");
+    if (is_primitive(node, PRIMITIVE_CONVERT))
+        return node->outputs.items[0]->type == &int_type;
+    return (node->kind == NODE_PRIMITIVE && node->primitive >= PRIMITIVE_LESS &&
+            node->primitive <= PRIMITIVE_GREATER_EQUAL) ||
+           is_primitive(node, PRIMITIVE_MINIMUM) || is_primitive(node, PRIMITIVE_MAXIMUM) ||
+           is_primitive(node, PRIMITIVE_FLOOR_DIVIDE) || is_primitive(node, PRIMITIVE_MODULO);
+}
+
+static bool gives_real(const Node *node) {
+    return is_primitive(node, PRIMITIVE_MATH) && is_one_of(node->name, "abs real imag");
+}
+
+static bool meets_complex(const Node *node, void *is_complex) {
+    return is_primitive(node, PRIMITIVE_ELEMENT) || reads_marked(node, is_complex) ||
+           (is_primitive(node, PRIMITIVE_MATH) && same(node->name, "from_parts"));
+}
+
+/* Visits the nodes in order, and marks the values that may have an imaginary part. */
+static bool misuses_complex(const Node *node, void *marks) {
+    bool *is_complex = marks;
+    if (!gives_real(node) && find_within((Node *)node, meets_complex, is_complex))
+        EACH(output, node->outputs)
+            is_complex[output->id] = without_optional(output->type) == &float_type ||
+                                     without_optional(output->type) == &scalar_type;
+    return needs_real_operands(node) && any_marked(is_complex, node->inputs);
+}
+
+static void check_complex_loop(Spec *spec, const Loop *loop) {
+    bool *is_complex = NEW_ARRAY(spec->arena, bool, loop->function->value_count);
+    EACH(parameter, loop->function->parameters)
+        is_complex[parameter->id] = without_optional(parameter->type) == &scalar_type;
+    const Node *node = find_node(&loop->prologue, misuses_complex, is_complex);
+    node = node ? node : find_node(&loop->function->body, misuses_complex, is_complex);
+    if (node)
+        report(spec->diagnostics, RULE_CANNOT_COMPILE, node->span,
+               "'%s' needs real numbers, but the op takes complex ones; use 'real', 'imag' or "
+               "'abs' first",
+               excerpt(spec->arena, node->span));
+}
+
 static void check_parameters(Spec *spec, const Op *op, Parameters parameters, int most) {
     Table names = {0};
     if (parameters.count > most)
@@ -155,6 +200,8 @@ void check_plans(Spec *spec, Plans plans) {
         check_parameters(spec, op, op->signature->returns, MOST_RETURNS);
         check_implementation(spec, plan);
         check_names(spec, &owners, op);
+        if (plan->complex_loop)
+            check_complex_loop(spec, plan->complex_loop);
         search_op(&recursion, op);
         const Node *node = find_node_in_plan(plan, is_uncompilable, NULL);
         if (!node && plan->loop)

@@ -33,7 +33,7 @@ static void emit_fused(Writer *writer, const Plan *plan, const char *name) {
     EACH(loop, plan->gradient_loops) {
         quote_formulas(writer, plan->derivative->gradients, loop->computes);
         const char *macro = format(arena, "gradient_loop%d_of_%s", kernels.count, name);
-        PUSH(arena, kernels, emit_loops(writer, macro, loop, true, false));
+        PUSH(arena, kernels, emit_loops(writer, macro, loop, true, false, NULL));
     }
     line(writer, "static const dv_fused_backward gradient_loops_of_%s[] = {", name);
     for (int i = 0; i < kernels.count; i++)

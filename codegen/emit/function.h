@@ -47,7 +47,7 @@ void emit_body(Writer *writer, const char *name, const Function *function, Mask 
                int first_flag);
 /* Defines the loops, and returns the initialiser of their dv_fused. */
 const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool for_floats,
-                       bool for_integers);
+                       bool for_integers, const Loop *for_complex);
 
 /* ---- primitive.c ---- */
 

@@ -76,8 +76,12 @@ static bool can_fail(const Node *node, void *context) {
            (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == FALLIBLE);
 }
 
-const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool for_floats,
-                       bool for_integers) {
+static bool loop_can_fail(const Loop *loop) {
+    return loop && (find_node(&loop->prologue, can_fail, NULL) ||
+                    find_node(&loop->function->body, can_fail, NULL));
+}
+
+static void emit_macro(Writer *writer, const char *name, const Loop *loop) {
     Arena *arena = writer->buffer.arena;
     LoopEmitter loops = {.emitter = start_emitter(writer, loop->function, loop)};
     int outputs = loop->function->body.results.count;
@@ -94,7 +98,13 @@ const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool 
     writer->indent--;
     writer->in_macro = false;
     blank_line(writer);
+}
 
+const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool for_floats,
+                       bool for_integers, const Loop *for_complex) {
+    Arena *arena = writer->buffer.arena;
+    int outputs = loop->function->body.results.count;
+    emit_macro(writer, name, loop);
     Buffer table = {.arena = arena};
     Buffer inputs = {.arena = arena};
     if (for_floats) {
@@ -105,11 +115,17 @@ const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool 
         line(writer, "DV_DEFINE_INTEGER_LOOP(%s)", name);
         append_item(&table, ", ", format(arena, "DV_INTEGER_LOOP(%s)", name));
     }
+    if (for_complex) {
+        const char *complex_name = concatenate(arena, "complex_", name);
+        blank_line(writer);
+        emit_macro(writer, complex_name, for_complex);
+        line(writer, "DV_DEFINE_COMPLEX_LOOP(%s)", complex_name);
+        append_item(&table, ", ", format(arena, "DV_COMPLEX_LOOP(%s)", complex_name));
+    }
     blank_line(writer);
     EACH(input, loop->inputs)
         append_item(&inputs, ", ", format(arena, "%d", input));
-    bool fails = find_node(&loop->prologue, can_fail, NULL) ||
-                 find_node(&loop->function->body, can_fail, NULL);
+    bool fails = loop_can_fail(loop) || loop_can_fail(for_complex);
     return format(arena, "{.loops = {%s}, .inputs = {%s}, .input_count = %d, .output_count = %d%s}",
                   buffer_text(&table), inputs.length ? inputs.chars : "0", loop->inputs.count,
                   outputs, fails ? ", .can_fail = true" : "");

@@ -59,6 +59,31 @@ static const char *default_initialiser(Spec *spec, const Parameter *parameter) {
                   c_constant(arena, literal, &float_type));
 }
 
+/* A gradient that was written with real numbers in mind lacks its conjugates. So unless the op is
+ * linear, or its spec mentions complex numbers, it refuses them. */
+static bool is_written_for_reals(const Op *op) {
+    const Derivative *entry = op->derivative;
+    if (op->complex_result || op->expression || op->is_internal)
+        return false;
+    for (int i = 0; op->dtypes && i < op->signature->parameters.count; i++)
+        if (op->dtypes[i] & DTYPES_COMPLEX)
+            return false;
+    if (entry && entry->origin == ORIGIN_ENTRY)
+        return entry->inputs &&
+               !(entry->tangents.count && entry->tangents.items[0]->kind == FORMULA_AUTO_LINEAR);
+    return op->closure_script;
+}
+
+/* 0 if the parameter takes every dtype. */
+static unsigned allowed_dtypes(const Op *op, int index) {
+    if (!op->dtypes && op->functional)
+        op = op->functional;
+    if (op->dtypes && op->dtypes[index])
+        return op->dtypes[index];
+    bool is_real = holds_tensors(parameter_of(op, index)->type) && is_written_for_reals(op);
+    return is_real ? DTYPES_BOOL | DTYPES_INTEGER | DTYPES_FLOATING : 0;
+}
+
 /* Returns the table's name. `are_parameters` is false for the returns. */
 static const char *emit_parameter_table(Spec *spec, Writer *writer, Op *op, bool are_parameters) {
     Arena *arena = spec->arena;
@@ -67,7 +92,6 @@ static const char *emit_parameter_table(Spec *spec, Writer *writer, Op *op, bool
         return "NULL";
     const char *name =
         format(arena, "%s_of_%s", are_parameters ? "parameters" : "returns", c_name(arena, op));
-    const unsigned *dtypes = op->dtypes || !op->functional ? op->dtypes : op->functional->dtypes;
     line(writer, "static const dv_parameter %s[] = {", name);
     for (int i = 0; i < parameters.count; i++) {
         const Parameter *parameter = &parameters.items[i];
@@ -77,8 +101,8 @@ static const char *emit_parameter_table(Spec *spec, Writer *writer, Op *op, bool
                       kind_of(parameter->type));
         if (*flags)
             append_format(&fields, ", .flags = %s", flags);
-        if (are_parameters && dtypes && dtypes[i])
-            append_format(&fields, ", .dtypes = 0x%x", dtypes[i] << 1);
+        if (are_parameters && allowed_dtypes(op, i))
+            append_format(&fields, ", .dtypes = 0x%x", allowed_dtypes(op, i) << 1);
         if (without_optional(parameter->type)->length)
             append_format(&fields, ", .fixed_length = %d",
                           without_optional(parameter->type)->length);
@@ -127,13 +151,15 @@ static void emit_elementwise(Writer *writer, const Plan *plan, const char *name)
     bool for_floats = !for_integers || !allowed || allowed & DTYPES_FLOATING;
     line(writer, "/* %s */", c_comment(arena, op->expression->text.chars));
     const char *kernel = emit_loops(writer, concatenate(arena, "loop_of_", c_name(arena, op)),
-                                    plan->loop, for_floats, for_integers);
+                                    plan->loop, for_floats, for_integers, plan->complex_loop);
     Buffer linear = {.arena = arena};
     EACH(mask, plan->linear_in)
         append_item(&linear, ", ", format(arena, "0x%llx", (unsigned long long)mask));
     line(writer, "static const dv_elementwise %s = {", name);
     line(writer, ".kernel = %s,", kernel);
     line(writer, ".promotion = DV_PROMOTE_%s,", promotions[op->promotion]);
+    if (op->complex_result == COMPLEX_TO_REAL)
+        line(writer, ".has_real_result = true,");
     if (linear.length)
         line(writer, ".linear_in = {%s},", linear.chars);
     line(writer, "};");

@@ -59,7 +59,7 @@ static const struct {
     [PRIMITIVE_NOT] = {"(!$0)", NULL, NULL},
     [PRIMITIVE_MINIMUM] = {"DV_MATH(int64_t, min)(@0, @1)", "DV_MATH($T, min)(@0, @1)", NULL},
     [PRIMITIVE_MAXIMUM] = {"DV_MATH(int64_t, max)(@0, @1)", "DV_MATH($T, max)(@0, @1)", NULL},
-    [PRIMITIVE_CONJUGATE] = {"$0", NULL, "dv_scalar_conjugate(@0)"},
+    [PRIMITIVE_CONJUGATE] = {"$0", "DV_MATH($T, conj)(@0)", "dv_scalar_conjugate(@0)"},
     [PRIMITIVE_LENGTH] = {"$0.count", NULL, NULL},
     [PRIMITIVE_GET] = {"$L_get(scope, @0, @1, \"index\")", NULL, NULL},
     [PRIMITIVE_SET] = {"$L_set(scope, @0, @1, @2)", NULL, NULL},
@@ -169,12 +169,27 @@ static const char *selection_text(Emitter *emitter, const Node *node) {
                   use_as(emitter, then, type), use_as(emitter, otherwise, type));
 }
 
+/* C's operators do not order complex numbers, and its product spoils a real factor of infinity. */
+static const char *complex_pattern(const Node *node) {
+    static const char *const operators[PRIMITIVE_COUNT] = {
+        [PRIMITIVE_MULTIPLY] = "dv_complex_product(@0, @1)",
+        [PRIMITIVE_LESS] = "(DV_REAL(@0) < DV_REAL(@1))",
+        [PRIMITIVE_LESS_EQUAL] = "(DV_REAL(@0) <= DV_REAL(@1))",
+        [PRIMITIVE_GREATER] = "(DV_REAL(@0) > DV_REAL(@1))",
+        [PRIMITIVE_GREATER_EQUAL] = "(DV_REAL(@0) >= DV_REAL(@1))",
+    };
+    return operators[node->primitive];
+}
+
 /* NULL where the table's pattern serves. */
 static const char *special_pattern(Emitter *emitter, const Node *node) {
     if (node->inputs.count == 0)
         return node->primitive == PRIMITIVE_MATH ? "DV_MATH($T, $N)()" : NULL;
     const Value *first = node->inputs.items[0];
     const Value *output = node->outputs.items[0];
+    if (emitter->loop && emitter->loop->is_complex && first->type == &float_type &&
+        complex_pattern(node))
+        return complex_pattern(node);
     switch (node->primitive) {
     case PRIMITIVE_CONVERT:
         return conversion_pattern(first->type, output->type);

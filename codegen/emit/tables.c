@@ -82,11 +82,11 @@ static const char *emit_test(Writer *writer, const Plan *plan) {
     for (int i = 0; op->test.structures && i < op->signature->parameters.count; i++)
         append_item(&structures, ", ",
                     concatenate(arena, "DV_", upper_case(arena, op->test.structures[i])));
-    return format(arena, "{&dv_op_%s, (dv_body *const[]){%s}, %d, %s, &dv_origin_of_%s},", name,
+    return format(arena, "{&dv_op_%s, (dv_body *const[]){%s}, %d, %s, &dv_origin_of_%s, %s},", name,
                   samples.chars, plan->samples.count,
                   structures.length ? format(arena, "(const dv_structure[]){%s}", structures.chars)
                                     : "NULL",
-                  name);
+                  name, op->test.is_real_only ? "true" : "false");
 }
 
 void emit_tests(Writer *writer, Plans plans) {

@@ -175,26 +175,30 @@ static void read_structures(Spec *spec, Op *op, const Yaml *mapping) {
     }
 }
 
-static bool check_shape(Spec *spec, const Yaml *test) {
+static bool check_shape(Spec *spec, Op *op, const Yaml *test) {
     const Yaml *samples = yaml_get(test, "samples");
     const Yaml *structure = yaml_get(test, "structure");
     bool valid = test->kind == YAML_MAPPING && (!structure || structure->kind == YAML_MAPPING) &&
                  (!samples || (samples->kind == YAML_SEQUENCE && samples->count > 0));
     for (int i = 0; valid && i < test->count; i++)
-        valid = is_one_of(yaml_key(test, i)->text.chars, "samples domain structure");
+        valid = is_one_of(yaml_key(test, i)->text.chars, "samples domain structure complex");
+    bool checks_complex = true;
+    if (valid && yaml_get(test, "complex"))
+        valid = yaml_boolean(yaml_get(test, "complex"), &checks_complex);
+    op->test.is_real_only = !checks_complex;
     for (int i = 0; valid && samples && i < samples->count; i++)
         valid = samples->items[i]->kind == YAML_MAPPING;
     if (!valid)
         report(spec->diagnostics, RULE_INVALID_TEST, yaml_span(test),
                "'test' may have 'samples', a list of mappings from arguments to values; 'domain'; "
-               "and 'structure', a mapping");
+               "'structure', a mapping; and 'complex', a boolean");
     return valid;
 }
 
 void lower_test(Spec *spec, Op *op) {
     set_subject(spec, op_name(op), op->signature->span);
     const Yaml *test = yaml_get(op->item, "test");
-    if (test && !check_shape(spec, test))
+    if (test && !check_shape(spec, op, test))
         return;
     const Yaml *domain = test ? yaml_get(test, "domain") : NULL;
     const Yaml *samples = test ? yaml_get(test, "samples") : NULL;

@@ -99,6 +99,19 @@ static void read_expression(Spec *spec, Op *op, const Yaml *node) {
         op->expression = node;
 }
 
+static void read_complex(Spec *spec, Op *op, const Yaml *node) {
+    static const char *const results[] = {"false", "true", "to_real"};
+    bool accepts = false;
+    int word = yaml_boolean(node, &accepts)
+                   ? accepts
+                   : read_word(spec, node, "complex", results, COUNT_OF(results));
+    if (word == COMPLEX_TO_REAL && op->implementation != IMPLEMENTATION_ELEMENTWISE)
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),
+               "'to_real' is for elementwise ops; write 'complex: true'");
+    else if (word >= 0)
+        op->complex_result = (ComplexResult)word;
+}
+
 void read_implementation(Spec *spec, Op *op) {
     static const char *const promotions[] = {"float", "common", "bool", "first"};
     const Yaml *node = NULL;
@@ -111,6 +124,8 @@ void read_implementation(Spec *spec, Op *op) {
         int word = read_word(spec, node, "promote", promotions, COUNT_OF(promotions));
         op->promotion = word < 0 ? PROMOTE_FLOAT : (Promotion)word;
     }
+    if ((node = yaml_get(op->item, "complex")))
+        read_complex(spec, op, node);
     if ((node = yaml_get(op->item, "dtypes")))
         read_dtypes(spec, op, node);
     if ((node = yaml_get(op->item, "contiguous")))

@@ -108,7 +108,7 @@ void declare_frame(Builder *builder, const Op *op, bool for_tangent) {
 bool can_be_floating(const Op *op, Mask tensors) {
     for (; tensors; tensors &= tensors - 1)
         if (!op->dtypes || !op->dtypes[first_bit(tensors)] ||
-            op->dtypes[first_bit(tensors)] & DTYPES_FLOATING)
+            op->dtypes[first_bit(tensors)] & (DTYPES_FLOATING | DTYPES_COMPLEX))
             return true;
     return false;
 }

@@ -40,6 +40,9 @@ typedef enum {
 
 typedef enum { PROMOTE_FLOAT, PROMOTE_COMMON, PROMOTE_BOOL, PROMOTE_FIRST } Promotion;
 
+/* What an op's `complex:` says that it gives for complex numbers. */
+typedef enum { COMPLEX_UNSTATED, COMPLEX_TO_COMPLEX, COMPLEX_TO_REAL } ComplexResult;
+
 /* In the order of dv_dtype, after DV_NO_DTYPE. */
 #define DTYPE_NAMES \
     "bool", "uint8", "int32", "int64", "float32", "float64", "complex64", "complex128"
@@ -53,6 +56,7 @@ enum {
 typedef struct {
     VECTOR(Function *) samples; /* each takes a low and a high, and returns the arguments */
     const char **structures;    /* per parameter, or NULL */
+    bool is_real_only;
 } OpTest;
 
 struct Op {
@@ -69,6 +73,7 @@ struct Op {
 
     Implementation implementation;
     Promotion promotion;
+    ComplexResult complex_result;
     const Yaml *expression; /* ELEMENTWISE */
     const char *c_function; /* KERNEL and C_COMPOSITE */
     Script *script;         /* SCRIPT */
@@ -242,7 +247,7 @@ static inline bool is_condition(const Op *op, int index) {
     return op->dtypes && op->dtypes[index] == DTYPES_BOOL;
 }
 
-/* Whether any of these tensor parameters may hold floating-point numbers. */
+/* Whether any of these tensor parameters may hold floating-point numbers, real or complex. */
 bool can_be_floating(const Op *op, Mask tensors);
 Mask tensors_among(Parameters parameters);
 Mask mask_of(Ints indices);

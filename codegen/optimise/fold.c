@@ -201,9 +201,11 @@ Value *fold_primitive(Rewriter *rewriter, Primitive primitive, const Type *type,
                                                         int_constant(arena, -1))
                                       : NULL;
     case PRIMITIVE_CONJUGATE:
-        return is_constant(first) || rewriter->over_elements ? first : NULL;
+        return is_constant(first) || (rewriter->over_elements && !rewriter->over_complex) ? first
+                                                                                          : NULL;
     case PRIMITIVE_IS_COMPLEX:
-        return rewriter->over_elements && !is_literal(first, LITERAL_SYMBOL)
+        return rewriter->over_elements && !rewriter->over_complex &&
+                       !is_literal(first, LITERAL_SYMBOL)
                    ? bool_constant(arena, false)
                    : NULL;
     case PRIMITIVE_LENGTH:

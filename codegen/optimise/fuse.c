@@ -172,18 +172,26 @@ static Values read_elements(Rewriter *rewriter, const Op *op) {
     return values;
 }
 
-Loop *make_forward_loop(Spec *spec, const Op *op) {
+Function *simplify_for_reals(Spec *spec, const Function *element) {
+    Rewriter rewriter = start_fusion(spec, element);
+    Values parameters = rewriter.builder.function->parameters;
+    return finish_rewriter(&rewriter, inline_function(&rewriter, element, parameters));
+}
+
+Loop *make_forward_loop(Spec *spec, const Op *op, bool is_complex) {
     Builder model = start_function(spec->arena, op_name(op), op->signature->span);
     EACH(parameter, op->signature->parameters)
         add_function_parameter(&model, parameter.name, parameter.type);
     model.function->value_count += op->element->value_count;
     Rewriter rewriter = start_fusion(spec, model.function);
+    rewriter.over_complex = is_complex;
     Values results = inline_function(&rewriter, op->element, read_elements(&rewriter, op));
     for (int i = 0; i < results.count; i++)
         results.items[i] = rewrite_conversion(&rewriter, results.items[i], &float_type);
     Function *function = finish_rewriter(&rewriter, results);
     Loop *loop = function ? schedule_loop(spec, function) : NULL;
     if (loop) {
+        loop->is_complex = is_complex;
         /* A tensor that the expression ignores still takes part in broadcasting. */
         loop->inputs.count = 0;
         for (Mask tensors = tensors_among(op->signature->parameters); tensors;

@@ -12,6 +12,8 @@ const bool *remove_dead_code(Arena *arena, Function *function);
 Function *simplify(Spec *spec, const Function *function);
 /* The same, with an error at `span` in that case. NULL gives NULL. */
 Function *simplify_or_report(Spec *spec, const Function *function, Span span);
+/* The same for a function of elements that are known to be real. */
+Function *simplify_for_reals(Spec *spec, const Function *element);
 void report_too_large(Spec *spec, Span span);
 
 /* One function of a Frame for all the formulas of an entry, not yet simplified. It has a result for
@@ -28,10 +30,11 @@ typedef struct {
     Ints inputs;        /* the parameters whose elements it gets */
     Mask computes;      /* for gradients: the parameters that its results belong to */
     Mask passes;        /* for gradients: those whose gradient is `grad` itself */
+    bool is_complex;    /* its elements are */
 } Loop;
 
 /* NULL if the expression is too large. */
-Loop *make_forward_loop(Spec *spec, const Op *op);
+Loop *make_forward_loop(Spec *spec, const Op *op, bool is_complex);
 /* NULL unless those gradients are made of elementwise operations alone. */
 Loop *make_gradient_loop(Spec *spec, const Derivative *derivative, Mask wanted);
 

@@ -15,7 +15,9 @@ static bool is_linear_in(Spec *spec, const Function *element, Mask parameters) {
 static void plan_elementwise(Spec *spec, Plan *plan) {
     const Op *op = plan->op;
     const Function *element = simplify_or_report(spec, op->element, yaml_span(op->expression));
-    plan->loop = element ? make_forward_loop(spec, op) : NULL;
+    plan->loop = element ? make_forward_loop(spec, op, false) : NULL;
+    if (element && op->complex_result)
+        plan->complex_loop = make_forward_loop(spec, op, true);
     Mask operands = 0;
     for (int i = 0; element && i < op->signature->parameters.count; i++) {
         if (parameter_of(op, i)->type->kind != TYPE_TENSOR || is_condition(op, i))

@@ -58,6 +58,18 @@ static Node *add_shared(Rewriter *rewriter, const Node *model, const Type *type,
     return node;
 }
 
+/* The built-ins that are settled once the elements are known to be real, or complex. */
+static Value *fold_for_elements(const Rewriter *rewriter, const char *name, Values inputs) {
+    Arena *arena = rewriter->spec->arena;
+    if (same(name, "is_complex"))
+        return bool_constant(arena, rewriter->over_complex);
+    if (rewriter->over_complex)
+        return same(name, "is_integral") ? bool_constant(arena, false) : NULL;
+    if (same(name, "imag"))
+        return float_constant(arena, 0);
+    return is_one_of(name, "real from_parts") ? inputs.items[0] : NULL;
+}
+
 Value *rewrite_primitive(Rewriter *rewriter, Primitive primitive, const char *name,
                          const Type *type, Values inputs) {
     /* A square is rounded once either way. */
@@ -67,7 +79,9 @@ Value *rewrite_primitive(Rewriter *rewriter, Primitive primitive, const char *na
         inputs.items[1]->literal.real == 2)
         return rewrite_primitive(rewriter, PRIMITIVE_MULTIPLY, NULL, type,
                                  VALUES(rewriter->spec->arena, inputs.items[0], inputs.items[0]));
-    Value *folded = fold_primitive(rewriter, primitive, type, inputs);
+    Value *folded = primitive == PRIMITIVE_MATH && rewriter->over_elements
+                        ? fold_for_elements(rewriter, name, inputs)
+                        : fold_primitive(rewriter, primitive, type, inputs);
     if (folded)
         return folded;
     Node model = {.kind = NODE_PRIMITIVE, .primitive = primitive, .name = name, .inputs = inputs};

@@ -25,6 +25,7 @@ struct Rewriter {
     bool (*intercept)(Rewriter *, const Node *, Values inputs, Values *outputs);
     /* Tensors have become elements, so a value's type may differ from the old one's. */
     bool over_elements;
+    bool over_complex; /* those elements are complex, and not real */
     bool too_large;
     int budget;
     int depth;

@@ -60,6 +60,14 @@ class Tensor:
     def dtype(self) -> np.dtype[Any]:
         return _values.DTYPES[library.dv_dtype_of(self.handle)]
 
+    @property
+    def real(self) -> Any:
+        return _ops.ops.real(self)
+
+    @property
+    def imag(self) -> Any:
+        return _ops.ops.imag(self)
+
     def numpy(self) -> NDArray[Any]:
         """A copy of the values."""
         array = np.empty(self.shape, self.dtype)
@@ -112,6 +120,9 @@ class Tensor:
 
     def __float__(self) -> float:
         return float(self.item())
+
+    def __complex__(self) -> complex:
+        return complex(self.item())
 
     def __int__(self) -> int:
         return int(self.item())

@@ -109,12 +109,27 @@ static void run_ops(dv_scope *scope, const dv_formula_call *call, dv_value *grad
     call->op->derivative->backward(scope, call->in, gradients);
 }
 
+/* The loops and the passed inputs were worked out for real numbers. A real gradient rules out
+ * complex inputs, except in an op with a real result. */
+static bool is_complex_call(const dv_formula_call *call) {
+    const dv_op *op = call->op;
+    bool is_complex = dv_dtype_is_complex(call->in[first_gradient_position(op)].tensor->dtype);
+    if (op->elementwise && op->elementwise->has_real_result)
+        for (uint32_t rest = op->derivative->inputs; rest; rest &= rest - 1)
+            is_complex |= dv_dtype_is_complex(dv_dtype_of(call->in[dv_first_bit(rest)].tensor));
+    return is_complex;
+}
+
 void dv_run_formulas(dv_scope *scope, const dv_formula_call *call, dv_value *gradients) {
     if (!dv_is_usable(scope))
         return;
     const dv_derivative *derivative = call->op->derivative;
     uint32_t passed = call->wanted & derivative->passed_inputs;
     uint32_t computed = call->wanted & ~passed;
+    if (derivative->fused_count > 0 && is_complex_call(call)) {
+        run_ops(scope, call, gradients);
+        return;
+    }
     if (computed && !(derivative->fused_count > 0 && run_loops(scope, call, computed, gradients)))
         run_ops(scope, call, gradients);
     for (; passed; passed &= passed - 1)

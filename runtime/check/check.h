@@ -19,7 +19,7 @@ typedef struct {
     dv_arrangement last_arrangement; /* up to which it is the same function */
 } dv_subject;
 
-/* The floating-point elements of some tensors, laid end to end. */
+/* The floating-point elements of some tensors, laid end to end. A complex one is two reals. */
 typedef struct {
     dv_tensors tensors;
     int64_t *starts; /* per tensor, and one past the last */
@@ -51,6 +51,7 @@ enum { DV_ALL_TENSORS = -1 };
 typedef struct {
     int64_t tensor;
     int64_t element;
+    const char *part; /* "the real part of ", and so on; empty for a real element */
 } dv_location;
 
 /* How far a check got. At the second order, the outputs are the gradients of the function's inputs,
@@ -72,6 +73,14 @@ static inline bool dv_check_goes_on(const dv_scope *scope, const dv_finding *fin
 
 /* ---- reference.c ---- */
 
+/* Real or complex as `dtype` is, with the precision of float32 or float64. */
+static inline dv_dtype dv_with_precision(dv_dtype dtype, dv_dtype precision) {
+    return dv_dtype_is_complex(dtype) ? dv_promote_dtypes(precision, DV_COMPLEX64) : precision;
+}
+
+/* A complex128 copy of a real tensor, with random imaginary parts. */
+dv_tensor *dv_with_imaginary_parts(dv_scope *scope, const dv_tensor *real);
+
 /* Runs the function with its generator freshly seeded. */
 dv_tensors dv_evaluate_subject(dv_scope *scope, dv_tensors inputs, void *subject);
 /* Stores tensors in the places of those of `layout`; DV_NONE reads as zeros. */
@@ -79,7 +88,7 @@ void dv_flatten_like(dv_scope *scope, const dv_flattening *layout, dv_tensors te
                      double *values);
 /* The inverse, in new tensors. Those that have no place in `layout` are DV_NONE. */
 dv_tensor **dv_unflatten_like(dv_scope *scope, const dv_flattening *layout, const double *values,
-                              dv_dtype dtype, dv_arrangement arrangement);
+                              dv_dtype precision, dv_arrangement arrangement);
 /* Fills in a reference that is zero, or only coarse. False after an error, or if the function is
  * not finite near the point. */
 bool dv_measure_reference(dv_scope *scope, const dv_subject *subject, dv_reference *reference);

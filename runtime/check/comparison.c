@@ -36,11 +36,15 @@ static tolerance tolerance_for(const dv_reference *reference, dv_dtype dtype) {
 
 static dv_location locate(const dv_flattening *flat, int64_t index) {
     if (index == DV_ALL_TENSORS)
-        return (dv_location){DV_ALL_TENSORS, 0};
+        return (dv_location){DV_ALL_TENSORS, 0, ""};
     int64_t tensor = 0;
     while (flat->starts[tensor + 1] <= index)
         tensor++;
-    return (dv_location){tensor, index - flat->starts[tensor]};
+    index -= flat->starts[tensor];
+    if (!dv_dtype_is_complex(flat->tensors.items[tensor]->dtype))
+        return (dv_location){tensor, index, ""};
+    return (dv_location){tensor, index / 2,
+                         index % 2 ? "the imaginary part of " : "the real part of "};
 }
 
 static void compare_element(const comparison *run, int64_t probe, int64_t element) {

@@ -66,7 +66,7 @@ static dv_tensors gradient_function(dv_scope *scope, dv_tensors arguments, void 
     dv_tensors values = dv_evaluate_subject(scope, (dv_tensors){inputs, count}, subject);
     int64_t seeded = 0;
     for (int64_t i = 0; i < values.count && count + i < arguments.count; i++) {
-        if (dv_dtype_is_floating(values.items[i]->dtype)) {
+        if (dv_dtype_is_differentiable(values.items[i]->dtype)) {
             outputs[seeded] = values.items[i];
             seeds[seeded++] = arguments.items[count + i];
         }
@@ -76,7 +76,7 @@ static dv_tensors gradient_function(dv_scope *scope, dv_tensors arguments, void 
         return DV_EMPTY(dv_tensors);
     for (int64_t i = 0; i < count; i++)
         if (gradients[i] == DV_NONE)
-            gradients[i] = dv_new_zeroed(scope, DV_FLOAT64, dv_shape(inputs[i]));
+            gradients[i] = dv_new_zeroed(scope, dv_dtype_of(inputs[i]), dv_shape(inputs[i]));
     return (dv_tensors){gradients, count};
 }
 
@@ -89,9 +89,12 @@ static void check_second_order(dv_scope *scope, const dv_reference *first, dv_fi
     for (int64_t i = 0; i < inputs.count; i++)
         arguments[i] = inputs.items[i];
     for (int64_t i = 0; i < outputs.count; i++) {
-        bool has_seed = dv_dtype_is_floating(outputs.items[i]->dtype);
+        bool has_seed = dv_dtype_is_differentiable(outputs.items[i]->dtype);
         arguments[inputs.count + i] =
             dv_sample_tensor(scope, has_seed ? dv_shape(outputs.items[i]) : DV_SHAPE(0), -1, 1);
+        if (dv_dtype_is_complex(outputs.items[i]->dtype))
+            arguments[inputs.count + i] =
+                dv_with_imaginary_parts(scope, arguments[inputs.count + i]);
     }
     if (!dv_is_usable(scope))
         return;
@@ -136,8 +139,8 @@ static dv_text describe_location(dv_location location, const char *role, const c
     if (location.tensor == DV_ALL_TENSORS)
         (void)snprintf(text.text, sizeof text.text, "a weighted sum of all %s", all);
     else
-        (void)snprintf(text.text, sizeof text.text, "element %" PRId64 " of %.20s%.64s",
-                       location.element, role, name.text);
+        (void)snprintf(text.text, sizeof text.text, "%.22selement %" PRId64 " of %.16s%.56s",
+                       location.part, location.element, role, name.text);
     return text;
 }
 
@@ -180,9 +183,9 @@ dv_status dv_gradcheck(dv_scope *scope, dv_function *function, void *context, dv
     if (dv_check_tensors(scope, inputs, "inputs", false) && inputs.count == 0)
         dv_fail(scope, DV_ERROR_ARGUMENT, "there are no inputs");
     for (int64_t i = 0; i < inputs.count && dv_is_usable(scope); i++)
-        if (inputs.items[i]->dtype != DV_FLOAT64)
+        if (dv_real_dtype(inputs.items[i]->dtype) != DV_FLOAT64)
             dv_fail(scope, DV_ERROR_ARGUMENT,
-                    "input %" PRId64 " is %s, but finite differences need float64", i,
+                    "input %" PRId64 " is %s, but finite differences need float64 or complex128", i,
                     dv_describe(inputs.items[i]).text);
     if (dv_is_usable(scope)) {
         dv_subject subject = {function, context, inputs, 0, flags, DV_SPACED};

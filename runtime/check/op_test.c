@@ -16,6 +16,7 @@ typedef struct {
     const dv_derivative *derivative; /* NULL for a composite */
     dv_value arguments[DV_MAX_PARAMETERS];
     uint32_t inputs;
+    bool is_complex;                       /* whether every tensor that may be complex is */
     int64_t result_counts[DV_MAX_RETURNS]; /* tensors per return, as last seen */
 } sampled_op;
 
@@ -47,22 +48,28 @@ static dv_tensor *project(dv_scope *scope, dv_tensor *tensor, dv_structure struc
                        dv_describe(tensor).text);
     if (structure != DV_SYMMETRIC)
         return triangle(scope, tensor, structure);
-    dv_tensor *doubled = dv_recorded_sum(scope, tensor, dv_transposed_matrices(scope, tensor));
+    dv_value adjoint = {.tensor = dv_transposed_matrices(scope, tensor)};
+    if (dv_dtype_is_complex(tensor->dtype))
+        dv_call(scope, dv_find_op("conj_physical"), &(dv_value){.tensor = adjoint.tensor},
+                &adjoint);
+    dv_tensor *doubled = dv_recorded_sum(scope, tensor, adjoint.tensor);
     return dv_recorded_product(scope, doubled, dv_wrap_number(scope, dv_float(0.5)));
 }
 
 typedef struct {
     dv_tensor *const **next_input; /* NULL where the parameter is a constant */
-    dv_dtype dtype;
+    dv_dtype precision;
     dv_structure structure;
 } substitution;
 
 static dv_tensor *substitute(dv_scope *scope, dv_tensor *sampled, const void *context) {
     const substitution *how = context;
-    if (!dv_dtype_is_floating(sampled->dtype))
+    if (!dv_dtype_is_differentiable(sampled->dtype))
         return sampled;
     dv_tensor *tensor =
-        how->next_input ? *(*how->next_input)++ : dv_cast_if_needed(scope, sampled, how->dtype);
+        how->next_input
+            ? *(*how->next_input)++
+            : dv_cast_if_needed(scope, sampled, dv_with_precision(sampled->dtype, how->precision));
     return project(scope, tensor, how->structure);
 }
 
@@ -94,12 +101,15 @@ static dv_tensors call_sample(dv_scope *scope, dv_tensors inputs, void *context)
     dv_value arguments[DV_MAX_PARAMETERS];
     dv_tensor *const *next_input = inputs.items;
     for (int i = 0; i < schema->parameter_count; i++) {
-        substitution how = {sample->inputs & dv_bit(i) ? &next_input : NULL, inputs.items[0]->dtype,
+        substitution how = {sample->inputs & dv_bit(i) ? &next_input : NULL,
+                            dv_real_dtype(inputs.items[0]->dtype),
                             test->structures ? test->structures[i] : DV_GENERAL};
         arguments[i] =
             dv_map_tensors(scope, &schema->parameters[i], sample->arguments[i], substitute, &how);
-        if (schema->parameters[i].kind == DV_KIND_DTYPE && arguments[i].dtype == DV_FLOAT64)
-            arguments[i].dtype = how.dtype;
+        if (schema->parameters[i].kind == DV_KIND_DTYPE &&
+            dv_real_dtype(arguments[i].dtype) == DV_FLOAT64)
+            arguments[i].dtype = dv_with_precision(
+                sample->is_complex ? DV_COMPLEX128 : arguments[i].dtype, how.precision);
         if (i == 0 && test->op->form == DV_OP_IN_PLACE)
             arguments[i].tensor = dv_recorded_copy(scope, arguments[i].tensor);
     }
@@ -120,7 +130,7 @@ static tensor_place find_input(const sampled_op *sample, int64_t number) {
     for (int i = 0; i < schema->parameter_count; i++) {
         dv_tensors tensors = dv_tensors_in(&schema->parameters[i], &sample->arguments[i]);
         for (int64_t item = 0; (sample->inputs & dv_bit(i)) && item < tensors.count; item++)
-            if (dv_dtype_is_floating(dv_dtype_of(tensors.items[item])) && number-- == 0)
+            if (dv_dtype_is_differentiable(dv_dtype_of(tensors.items[item])) && number-- == 0)
                 return (tensor_place){i, item, tensors.items[item]};
     }
     return (tensor_place){0, 0, NULL};
@@ -171,12 +181,15 @@ static unsigned flags_for(const dv_op_test *test) {
     return flags;
 }
 
-/* An op that addresses storage has other values on any other layout, and one that takes a view may
- * refuse a transposed input. */
+/* An op that addresses storage has other values on any other layout. One that takes a view may
+ * refuse a transposed input, and one that views only reals pairs them up in memory. */
 static dv_arrangement last_arrangement_for(const dv_op *op) {
     for (int i = 0; i < op->schema.parameter_count; i++)
         if (strcmp(op->schema.parameters[i].name, "storage_offset") == 0)
             return DV_ROW_MAJOR;
+    if (op->form == DV_OP_VIEW &&
+        op->schema.parameters[0].dtypes == (dv_bit(DV_FLOAT32) | dv_bit(DV_FLOAT64)))
+        return DV_ROW_MAJOR;
     return op->form == DV_OP_VIEW || op->form == DV_OP_COMPOSITE ? DV_SPACED : DV_COLUMN_MAJOR;
 }
 
@@ -192,16 +205,54 @@ static dv_tensors list_inputs(dv_scope *scope, const sampled_op *sample) {
     return (dv_tensors){inputs, count};
 }
 
+static dv_tensor *made_complex(dv_scope *scope, dv_tensor *tensor, const void *context) {
+    (void)context;
+    return dv_dtype_is_floating(dv_dtype_of(tensor)) ? dv_with_imaginary_parts(scope, tensor)
+                                                     : tensor;
+}
+
+/* Returns whether any parameter can be both real and complex. */
+static bool draw_arguments(dv_scope *scope, sampled_op *sample, dv_body *draw,
+                           const double *interval) {
+    const dv_schema *schema = &sample->test->op->schema;
+    for (int i = 0; i < schema->parameter_count; i++)
+        sample->arguments[i] = (dv_value){0};
+    draw(scope, (const dv_value[]){{.real = interval[0]}, {.real = interval[1]}},
+         sample->arguments);
+    bool has_choice = false;
+    for (int i = 0; i < schema->parameter_count && dv_is_usable(scope); i++) {
+        const dv_parameter *parameter = &schema->parameters[i];
+        unsigned dtypes = parameter->dtypes ? parameter->dtypes : ~0U;
+        if (parameter->kind != DV_KIND_TENSOR || !(dtypes & dv_bit(DV_COMPLEX128)))
+            continue;
+        bool can_be_real = dtypes & dv_bit(DV_FLOAT64);
+        has_choice |= can_be_real;
+        if (sample->is_complex || !can_be_real)
+            sample->arguments[i] =
+                dv_map_tensors(scope, parameter, sample->arguments[i], made_complex, NULL);
+    }
+    return has_choice;
+}
+
+/* Only running a kernel or a script tells. An error sticks, so that takes a scope of its own. */
+static bool takes_complex(sampled_op *sample, dv_body *draw) {
+    dv_scope *trial = dv_scope_open(NULL);
+    bool differs = draw_arguments(trial, sample, draw, intervals[0]);
+    dv_tensors inputs = list_inputs(trial, sample);
+    if (differs && dv_is_usable(trial))
+        call_sample(trial, inputs, sample);
+    dv_status status = dv_scope_status(trial);
+    dv_scope_close(trial);
+    return differs && status != DV_ERROR_ARGUMENT && status != DV_ERROR_UNSUPPORTED;
+}
+
 /* Reports only what another draw cannot change, unless this is the last. */
 static dv_finding check_draw(dv_scope *scope, sampled_op *sample, dv_body *draw,
                              const double *interval, bool is_last) {
     const dv_op *op = sample->test->op;
     dv_finding finding = {0};
     dv_frame frame = dv_enter_frame(scope);
-    for (int i = 0; i < op->schema.parameter_count; i++)
-        sample->arguments[i] = (dv_value){0};
-    draw(scope, (const dv_value[]){{.real = interval[0]}, {.real = interval[1]}},
-         sample->arguments);
+    draw_arguments(scope, sample, draw, interval);
     dv_subject subject = {
         .function = call_sample,
         .context = sample,
@@ -249,7 +300,14 @@ dv_status dv_check_op(dv_scope *scope, const dv_op_test *test, uint64_t seed) {
     };
     dv_manual_seed(scope, seed);
     for (int i = 0; i < test->sample_count && dv_is_usable(scope); i++) {
+        sample.is_complex = false;
         check_sample(scope, &sample, test->samples[i]);
+        sample.is_complex = true;
+        if (dv_is_usable(scope) && !test->is_real_only &&
+            takes_complex(&sample, test->samples[i])) {
+            check_sample(scope, &sample, test->samples[i]);
+            dv_explain_error(scope, "on complex tensors");
+        }
         dv_explain_error(scope, "%s, sample %d, seed %" PRIu64, test->op->schema.name, i + 1, seed);
     }
     return scope->status;

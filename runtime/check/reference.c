@@ -17,6 +17,14 @@ dv_tensors dv_evaluate_subject(dv_scope *scope, dv_tensors inputs, void *subject
     return dv_apply_function(scope, checked->function, checked->context, inputs);
 }
 
+dv_tensor *dv_with_imaginary_parts(dv_scope *scope, const dv_tensor *real) {
+    dv_tensor *result = dv_copy_of_elements(scope, real, DV_COMPLEX128);
+    const dv_tensor *draws = dv_sample_tensor(scope, dv_shape(real), -1, 1);
+    for (int64_t i = 0; dv_is_usable(scope) && i < result->numel; i++)
+        ((double *)result->data)[2 * i + 1] = ((const double *)draws->data)[i];
+    return result;
+}
+
 static int64_t size_in(const dv_flattening *layout, int64_t index) {
     return layout->starts[index + 1] - layout->starts[index];
 }
@@ -28,9 +36,11 @@ void dv_flatten_like(dv_scope *scope, const dv_flattening *layout, dv_tensors te
                 layout->tensors.count, tensors.count);
     for (int64_t i = 0; i < tensors.count && dv_is_usable(scope); i++) {
         double *start = values + layout->starts[i];
+        const dv_tensor *model = layout->tensors.items[i];
         if (tensors.items[i] == DV_NONE || size_in(layout, i) == 0)
             memset(start, 0, (size_t)size_in(layout, i) * sizeof *start);
-        else if (dv_read_f64(scope, tensors.items[i], start, size_in(layout, i)) != DV_OK)
+        else if (dv_read(scope, tensors.items[i], dv_with_precision(model->dtype, DV_FLOAT64),
+                         start, model->numel) != DV_OK)
             return;
     }
 }
@@ -41,9 +51,9 @@ static dv_flattening flatten(dv_scope *scope, dv_tensors tensors) {
         return flat;
     flat.starts[0] = 0;
     for (int64_t i = 0; i < tensors.count; i++) {
-        if (dv_dtype_is_complex(tensors.items[i]->dtype))
-            dv_fail(scope, DV_ERROR_UNSUPPORTED, "complex tensors cannot be checked");
-        flat.size += dv_dtype_is_floating(tensors.items[i]->dtype) ? tensors.items[i]->numel : 0;
+        const dv_tensor *tensor = tensors.items[i];
+        if (dv_dtype_is_differentiable(tensor->dtype))
+            flat.size += tensor->numel * (dv_dtype_is_complex(tensor->dtype) ? 2 : 1);
         flat.starts[i + 1] = flat.size;
     }
     flat.values = dv_scratch(scope, flat.size, sizeof(double));
@@ -71,14 +81,16 @@ static dv_tensor *scatter(dv_scope *scope, const dv_tensor *tensor, dv_dtype dty
 }
 
 dv_tensor **dv_unflatten_like(dv_scope *scope, const dv_flattening *layout, const double *values,
-                              dv_dtype dtype, dv_arrangement arrangement) {
+                              dv_dtype precision, dv_arrangement arrangement) {
     dv_tensor **tensors = dv_scratch(scope, layout->tensors.count, sizeof(dv_tensor *));
     for (int64_t i = 0; i < layout->tensors.count && dv_is_usable(scope); i++) {
         const dv_tensor *model = layout->tensors.items[i];
         tensors[i] = DV_NONE;
-        if (!dv_dtype_is_floating(model->dtype))
+        if (!dv_dtype_is_differentiable(model->dtype))
             continue;
-        dv_tensor *tensor = dv_from_f64(scope, values + layout->starts[i], dv_sizes_of(model));
+        dv_dtype dtype = dv_with_precision(model->dtype, precision);
+        dv_tensor *tensor = dv_from_data(scope, dv_with_precision(dtype, DV_FLOAT64),
+                                         values + layout->starts[i], dv_sizes_of(model));
         if (tensor)
             tensors[i] = arrangement == DV_ROW_MAJOR ? dv_packed(scope, tensor, dtype)
                                                      : scatter(scope, tensor, dtype, arrangement);
@@ -133,7 +145,7 @@ bool dv_measure_reference(dv_scope *scope, const dv_subject *subject, dv_referen
     dv_tensors outputs = evaluate_at_values(scope, reference);
     reference->outputs = flatten(scope, outputs);
     for (int64_t i = 0; i < outputs.count; i++)
-        reference->is_coarse |= outputs.items[i]->dtype == DV_FLOAT32;
+        reference->is_coarse |= dv_real_dtype(outputs.items[i]->dtype) == DV_FLOAT32;
 
     int64_t rows = reference->outputs.size;
     size_t row_size = (size_t)reference->inputs.size * sizeof(double);

@@ -18,6 +18,12 @@ static void replace_argument(dv_scope *scope, dv_invocation *call, int index, dv
 }
 
 static void reject_dtype(dv_scope *scope, const dv_parameter *parameter, const dv_tensor *tensor) {
+    if (dv_dtype_is_complex(tensor->dtype) && (parameter->dtypes & dv_bit(DV_INT64)) &&
+        (parameter->dtypes & dv_bit(DV_FLOAT64))) {
+        dv_fail(scope, DV_ERROR_ARGUMENT, "'%s' must be real, but is %s", parameter->name,
+                dv_describe(tensor).text);
+        return;
+    }
     dv_text allowed = {""};
     size_t length = 0;
     for (dv_dtype dtype = DV_BOOL; dtype < DV_DTYPE_COUNT; dtype++)

@@ -28,6 +28,8 @@ static typed_loop choose_loop(const dv_loops *loops, dv_dtype dtype) {
         return (typed_loop){loops->float32[level], dtype, 4, vector_size / 4};
     if (dtype == DV_FLOAT64)
         return (typed_loop){loops->float64[level], dtype, 8, vector_size / 8};
+    if (dv_dtype_is_complex(dtype))
+        return (typed_loop){loops->complex128, DV_COMPLEX128, 16, 1};
     return (typed_loop){loops->int64, DV_INT64, 8, 1};
 }
 
@@ -37,9 +39,12 @@ static void pad(char *buffer, const typed_loop *loop, int64_t count, int64_t tot
     if (loop->item_size == 4)
         for (int64_t i = count; i < total; i++)
             memcpy(buffer + 4 * i, buffer + 4 * (count - 1), 4);
-    else
+    else if (loop->item_size == 8)
         for (int64_t i = count; i < total; i++)
             memcpy(buffer + 8 * i, buffer + 8 * (count - 1), 8);
+    else
+        for (int64_t i = count; i < total; i++)
+            memcpy(buffer + 16 * i, buffer + 16 * (count - 1), 16);
 }
 
 static int64_t whole_vectors(const typed_loop *loop, int64_t count) {

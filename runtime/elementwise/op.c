@@ -14,26 +14,33 @@ static bool gives_symbolic_zero(const dv_invocation *call) {
     return false;
 }
 
-/* The loop for bool works in int64, where 0.5 would be false, so such inputs are cast first. */
-static const dv_value *with_boolean_inputs(dv_scope *scope, const dv_invocation *call) {
+/* The loop for bool works in int64, where 0.5 would be false, and that for complex64 in complex128,
+ * where a number would not equal its own rounding. So such inputs are cast first. */
+static const dv_value *with_cast_inputs(dv_scope *scope, const dv_invocation *call,
+                                        dv_dtype dtype) {
     const dv_schema *schema = &call->op->schema;
     dv_value *arguments =
         dv_scratch_copy(scope, call->arguments, schema->parameter_count, sizeof *arguments);
     for (int i = 0; i < schema->parameter_count && dv_is_usable(scope); i++) {
         dv_value *value = &arguments[i];
         dv_kind kind = schema->parameters[i].kind;
-        if (kind == DV_KIND_TENSOR && value->tensor->storage && value->tensor->dtype != DV_BOOL)
-            value->tensor = dv_copy_of_elements(scope, value->tensor, DV_BOOL);
+        if (kind == DV_KIND_TENSOR && value->tensor->storage && value->tensor->dtype != dtype)
+            value->tensor = dv_copy_of_elements(scope, value->tensor, dtype);
         else if (kind == DV_KIND_SCALAR && value->scalar.kind >= DV_SCALAR_FLOAT)
-            value->scalar = dv_bool(value->scalar.real != 0 || value->scalar.imaginary != 0);
+            value->scalar =
+                dtype == DV_BOOL
+                    ? dv_bool(value->scalar.real != 0)
+                    : dv_scalar_of_complex((dv_complex64)dv_scalar_to_complex(value->scalar));
     }
     return arguments;
 }
 
 void dv_run_elementwise_into(dv_scope *scope, const dv_invocation *call,
                              const dv_elementwise_plan *plan, dv_tensor *const *outputs) {
+    bool casts =
+        plan->result == DV_BOOL && (plan->computed == DV_BOOL || plan->computed == DV_COMPLEX64);
     const dv_value *arguments =
-        plan->computed == DV_BOOL ? with_boolean_inputs(scope, call) : call->arguments;
+        casts ? with_cast_inputs(scope, call, plan->computed) : call->arguments;
     if (dv_is_usable(scope))
         dv_run_fused(scope, &call->op->elementwise->kernel, plan->computed, arguments, outputs);
 }

@@ -72,6 +72,16 @@ static void add_shape(dv_scope *scope, dv_promotion promotion, dv_ints *shape, d
         *shape = dv_broadcast_shapes(scope, *shape, other);
 }
 
+static void check_other_dtype(dv_scope *scope, const dv_elementwise *elementwise,
+                              dv_elementwise_plan *plan) {
+    const dv_loops *loops = &elementwise->kernel.loops;
+    if (!(dv_dtype_is_complex(plan->computed) ? loops->complex128 : loops->int64))
+        dv_fail(scope, DV_ERROR_UNSUPPORTED, "not implemented for %s",
+                dv_dtype_name(plan->computed));
+    if (elementwise->has_real_result)
+        plan->result = dv_real_dtype(plan->result);
+}
+
 bool dv_plan_elementwise(dv_scope *scope, const dv_invocation *call, dv_elementwise_plan *plan) {
     const dv_schema *schema = &call->op->schema;
     const dv_elementwise *elementwise = call->op->elementwise;
@@ -95,9 +105,10 @@ bool dv_plan_elementwise(dv_scope *scope, const dv_invocation *call, dv_elementw
         }
     }
     choose_dtypes(elementwise->promotion, &dtypes, first, plan);
-    if (dv_dtype_is_complex(plan->computed) ||
-        (!dv_dtype_is_floating(plan->computed) && !elementwise->kernel.loops.int64))
-        dv_fail(scope, DV_ERROR_UNSUPPORTED, "not implemented for %s",
+    if (!dv_dtype_is_floating(plan->computed))
+        check_other_dtype(scope, elementwise, plan);
+    if (dtypes.numbers == DV_CATEGORY_COMPLEX && !dv_dtype_is_complex(plan->computed))
+        dv_fail(scope, DV_ERROR_ARGUMENT, "%s cannot hold a complex value",
                 dv_dtype_name(plan->computed));
     return dv_is_usable(scope);
 }

@@ -45,9 +45,9 @@ dv_tensor *dv_gemm_operand(dv_scope *scope, dv_tensor *tensor) {
 typedef void product_function(dv_scalar alpha, dv_matrix left, dv_matrix right, dv_scalar beta,
                               void *result);
 
-#define SCALAR_AS(type, enumerator, scalar)                              \
-    (dv_dtype_is_floating(enumerator) ? (type)dv_scalar_to_float(scalar) \
-                                      : (type)dv_scalar_to_int(scalar))
+#define SCALAR_AS(type, enumerator, scalar)                          \
+    ((enumerator) >= DV_FLOAT32 ? (type)dv_scalar_to_complex(scalar) \
+                                : (type)dv_scalar_to_int(scalar))
 
 #define DEFINE_PRODUCT(enumerator, name, type)                                                   \
     static void product_##name(dv_scalar alpha, dv_matrix left, dv_matrix right, dv_scalar beta, \
@@ -69,7 +69,9 @@ typedef void product_function(dv_scalar alpha, dv_matrix left, dv_matrix right, 
     }
 #define LIST_PRODUCT(enumerator, name, type) [enumerator] = product_##name,
 DV_WRAPPING_DTYPES(DEFINE_PRODUCT)
-static product_function *const plain_product[DV_DTYPE_COUNT] = {DV_WRAPPING_DTYPES(LIST_PRODUCT)};
+DV_COMPLEX_DTYPES(DEFINE_PRODUCT)
+static product_function *const plain_product[DV_DTYPE_COUNT] = {
+    DV_WRAPPING_DTYPES(LIST_PRODUCT) DV_COMPLEX_DTYPES(LIST_PRODUCT)};
 
 void dv_gemm(dv_dtype dtype, dv_scalar alpha, dv_matrix left, dv_matrix right, dv_scalar beta,
              void *result) {
@@ -77,14 +79,23 @@ void dv_gemm(dv_dtype dtype, dv_scalar alpha, dv_matrix left, dv_matrix right, d
     if (rows == 0 || columns == 0)
         return;
     /* BLAS has no integers, and prints a complaint about the strides of an empty matrix. */
-    if (!dv_dtype_is_floating(dtype) || depth == 0) {
+    if (!dv_dtype_is_floating(dv_real_dtype(dtype)) || depth == 0) {
         plain_product[dtype](alpha, left, right, beta, result);
         return;
     }
     dv_prepare_blas();
     blas_layout first = layout_of(left), second = layout_of(right);
     double scale = dv_scalar_to_float(alpha), kept = dv_scalar_to_float(beta);
-    if (dtype == DV_FLOAT32)
+    if (dtype == DV_COMPLEX64)
+        cblas_cgemm(CblasRowMajor, first.transpose, second.transpose, rows, columns, depth,
+                    (float[]){(float)scale, (float)alpha.imaginary}, left.data, first.leading,
+                    right.data, second.leading, (float[]){(float)kept, (float)beta.imaginary},
+                    result, columns);
+    else if (dtype == DV_COMPLEX128)
+        cblas_zgemm(CblasRowMajor, first.transpose, second.transpose, rows, columns, depth,
+                    (double[]){scale, alpha.imaginary}, left.data, first.leading, right.data,
+                    second.leading, (double[]){kept, beta.imaginary}, result, columns);
+    else if (dtype == DV_FLOAT32)
         cblas_sgemm(CblasRowMajor, first.transpose, second.transpose, rows, columns, depth,
                     (float)scale, left.data, first.leading, right.data, second.leading, (float)kept,
                     result, columns);

@@ -17,7 +17,7 @@ dv_tensor *dv_gemm_operand(dv_scope *scope, dv_tensor *tensor);
 /* The last two dimensions of a tensor from dv_gemm_operand. */
 dv_matrix dv_matrix_of(const dv_tensor *operand);
 
-/* result = alpha * left @ right + beta * result, for a floating-point or integer dtype. `result` is
+/* result = alpha * left @ right + beta * result, for any dtype but bool. `result` is
  * contiguous, and is not read if `beta` is zero. */
 void dv_gemm(dv_dtype dtype, dv_scalar alpha, dv_matrix left, dv_matrix right, dv_scalar beta,
              void *result);

@@ -46,8 +46,8 @@ static dv_tensor *multiply_into(dv_scope *scope, dv_tensor *result, dv_scalar al
 
 static dv_tensor *multiply_add(dv_scope *scope, const dv_tensor *self, dv_tensor *left,
                                dv_tensor *right, dv_scalar beta, dv_scalar alpha, int64_t rank) {
-    if (beta.imaginary != 0 || alpha.imaginary != 0)
-        return DV_REJECT(scope, "'beta' and 'alpha' must be real");
+    if ((beta.imaginary != 0 || alpha.imaginary != 0) && !dv_dtype_is_complex(dv_dtype_of(left)))
+        return DV_REJECT(scope, "'beta' and 'alpha' must be real, as the matrices are");
     dv_tensor *result = new_product(scope, left, right, rank);
     if (!result || !dv_require_dtype(scope, "self", self, dv_dtype_of(result)))
         return NULL;

@@ -1,6 +1,8 @@
 kernel_sources = files(
   'batch_norm.c',
   'blas.c',
+  'complex.c',
+  'complex_scan.c',
   'convolution.c',
   'copy.c',
   'creation.c',

@@ -18,10 +18,16 @@ static uint64_t draw_below(dv_scope *scope, uint64_t bound) {
     return bits % bound;
 }
 
+/* Room for a double per element, or per part of a complex one. */
 static dv_tensor *new_real_draws(dv_scope *scope, dv_ints shape, dv_dtype dtype) {
-    if (!dv_dtype_is_floating(dtype))
-        return DV_REJECT(scope, "needs float32 or float64, not %s", dv_dtype_name(dtype));
-    return dv_new_tensor(scope, DV_FLOAT64, shape);
+    if (!dv_dtype_is_floating(dv_real_dtype(dtype)))
+        return DV_REJECT(scope, "needs a floating-point or complex dtype, not %s",
+                         dv_dtype_name(dtype));
+    return dv_new_tensor(scope, dv_promote_dtypes(dtype, DV_FLOAT64), shape);
+}
+
+static int64_t part_count(const dv_tensor *draws) {
+    return dv_numel(draws) * (dv_dtype_is_complex(dv_dtype_of(draws)) ? 2 : 1);
 }
 
 static dv_tensor *draw_uniform(dv_scope *scope, dv_ints shape, dv_dtype dtype, double low,
@@ -32,9 +38,10 @@ static dv_tensor *draw_uniform(dv_scope *scope, dv_ints shape, dv_dtype dtype, d
     if (!draws)
         return NULL;
     double *values = dv_data(draws);
-    for (int64_t i = 0, count = dv_numel(draws); i < count; i++) {
+    for (int64_t i = 0, count = part_count(draws); i < count; i++) {
         double value = low + (high - low) * draw_fraction(scope);
-        bool rounds_to_high = dtype == DV_FLOAT32 ? (float)value >= (float)high : value >= high;
+        bool rounds_to_high =
+            dv_real_dtype(dtype) == DV_FLOAT32 ? (float)value >= (float)high : value >= high;
         values[i] = rounds_to_high ? low : value;
     }
     return dv_packed(scope, draws, dtype);
@@ -55,13 +62,14 @@ dv_tensor *dv_randn_cpu(dv_scope *scope, dv_ints size, dv_dtype dtype) {
     if (!draws)
         return NULL;
     double *values = dv_data(draws);
-    for (int64_t i = 0, count = dv_numel(draws); i < count;) {
+    double variance = dv_dtype_is_complex(dtype) ? 0.5 : 1; /* of each part */
+    for (int64_t i = 0, count = part_count(draws); i < count;) {
         double x = 2 * draw_fraction(scope) - 1;
         double y = 2 * draw_fraction(scope) - 1;
         double squared_radius = x * x + y * y;
         if (squared_radius == 0 || squared_radius >= 1)
             continue;
-        double scale = sqrt(-2 * log(squared_radius) / squared_radius);
+        double scale = sqrt(-2 * variance * log(squared_radius) / squared_radius);
         values[i++] = x * scale;
         if (i < count)
             values[i++] = y * scale;

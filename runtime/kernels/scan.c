@@ -1,4 +1,5 @@
 /* Running sums and products, and the linear recurrences that their derivatives are made of. */
+#include "complex_scan.h"
 #include "lines.h"
 #include "wide.h"
 
@@ -43,13 +44,14 @@ static dv_tensor *scan_integers(dv_scope *scope, dv_tensor *terms, int64_t dim, 
 static dv_tensor *scan(dv_scope *scope, dv_tensor *self, int64_t dim, dv_dtype dtype,
                        bool multiply) {
     dv_dtype own = dv_dtype_of(self);
-    dtype = dv_dtype_or(dtype, dv_dtype_is_floating(own) ? own : DV_INT64);
-    if (dv_dtype_is_complex(dtype))
-        return dv_fail(scope, DV_ERROR_UNSUPPORTED, "not implemented for %s", dv_dtype_name(dtype));
+    dtype = dv_dtype_or(dtype, dv_dtype_is_floating(dv_real_dtype(own)) ? own : DV_INT64);
     dim = dv_wrap_dim(scope, dim, dv_rank(self));
     dv_tensor *terms = dtype == own ? self : dv_packed(scope, self, dtype);
     if (dv_failed(scope))
         return NULL;
+    if (dv_dtype_is_complex(dtype))
+        return dv_scan_complex(scope, multiply ? DV_RUNNING_PRODUCT : DV_RUNNING_SUM, terms, NULL,
+                               dim);
     if (dv_dtype_is_floating(dtype))
         return dv_map_lines(scope, terms, NULL, dim, multiply ? running_product : running_sum,
                             NULL);
@@ -65,6 +67,18 @@ dv_tensor *dv_cumprod_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, dv_dtyp
     return scan(scope, self, dim, dtype, true);
 }
 
+/* Runs `map` on real operands, and its complex form, `kind`, on any others. */
+static dv_tensor *scan_with_factors(dv_scope *scope, dv_tensor *self, dv_tensor *factors,
+                                    int64_t dim, dv_scan_kind kind, dv_line_map *map,
+                                    const void *options) {
+    if (!dv_dtype_is_complex(dv_promote_dtypes(dv_dtype_of(self), dv_dtype_of(factors))))
+        return dv_map_lines(scope, self, factors, dim, map, options);
+    dim = dv_wrap_dim(scope, dim, dv_rank(self));
+    return dv_require_shape(scope, "factors", factors, dv_shape(self))
+               ? dv_scan_complex(scope, kind, self, factors, dim)
+               : NULL;
+}
+
 static void scan_forwards(dv_line line) {
     for (int64_t i = 1; i < line.length; i++)
         line.values[i] += line.other[i] * line.values[i - 1];
@@ -77,7 +91,9 @@ static void scan_backwards(dv_line line) {
 
 dv_tensor *dv_linear_scan_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *links, int64_t dim,
                               bool reverse) {
-    return dv_map_lines(scope, self, links, dim, reverse ? scan_backwards : scan_forwards, NULL);
+    return scan_with_factors(scope, self, links, dim,
+                             reverse ? DV_LINKED_BACKWARDS : DV_LINKED_FORWARDS,
+                             reverse ? scan_backwards : scan_forwards, NULL);
 }
 
 /* For each prefix, the sum over its elements of (the vector there) * (all its other factors). */
@@ -94,7 +110,8 @@ static void sum_within_prefixes(dv_line line) {
 
 dv_tensor *dv_cumprod_tangent_cpu(dv_scope *scope, dv_tensor *vector, dv_tensor *self,
                                   int64_t dim) {
-    return dv_map_lines(scope, vector, self, dim, sum_within_prefixes, NULL);
+    return scan_with_factors(scope, vector, self, dim, DV_WITHIN_PREFIXES, sum_within_prefixes,
+                             NULL);
 }
 
 /* For each element, the sum over the prefixes that hold it of (the vector at the prefix's end) *
@@ -118,5 +135,6 @@ dv_tensor *dv_cumprod_gradient_cpu(dv_scope *scope, dv_tensor *vector, dv_tensor
     dim = dv_wrap_dim(scope, dim, dv_rank(vector));
     int64_t length = dv_numel(vector) > 0 ? dv_line_length(vector, dim) : 1;
     dv_wide *room = dv_scratch(scope, length, sizeof *room);
-    return dv_map_lines(scope, vector, self, dim, sum_across_prefixes, (const void *)&room);
+    return scan_with_factors(scope, vector, self, dim, DV_ACROSS_PREFIXES, sum_across_prefixes,
+                             (const void *)&room);
 }

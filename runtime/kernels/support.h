@@ -12,6 +12,10 @@
     X(DV_FLOAT32, float32, float) \
     X(DV_FLOAT64, float64, double)
 
+#define DV_COMPLEX_DTYPES(X)                   \
+    X(DV_COMPLEX64, complex64, float _Complex) \
+    X(DV_COMPLEX128, complex128, double _Complex)
+
 #define DV_ORDERED_DTYPES(X)    \
     X(DV_BOOL, bool, bool)      \
     X(DV_UINT8, uint8, uint8_t) \
@@ -26,11 +30,10 @@
     X(DV_INT64, int64, uint64_t) \
     DV_FLOATING_DTYPES(X)
 
-#define DV_ADDABLE_DTYPES(X)                   \
-    X(DV_BOOL, bool, bool)                     \
-    DV_WRAPPING_DTYPES(X)                      \
-    X(DV_COMPLEX64, complex64, float _Complex) \
-    X(DV_COMPLEX128, complex128, double _Complex)
+#define DV_ADDABLE_DTYPES(X) \
+    X(DV_BOOL, bool, bool)   \
+    DV_WRAPPING_DTYPES(X)    \
+    DV_COMPLEX_DTYPES(X)
 
 /* Fails with DV_ERROR_ARGUMENT, and gives NULL. */
 #define DV_REJECT(scope, ...) dv_fail(scope, DV_ERROR_ARGUMENT, __VA_ARGS__)

@@ -16,8 +16,6 @@ static void check_parameter(dv_scope *scope, dv_tensors parameters, int64_t inde
     const char *fault = NULL;
     if (!parameter->is_leaf)
         fault = "is not a leaf that requires grad";
-    else if (!dv_dtype_is_floating(parameter->dtype))
-        fault = "is not float32 or float64";
     else if (dv_may_overlap_itself(parameter))
         fault = "has elements that overlap in memory";
     for (int64_t i = 0; i < index; i++)
@@ -81,14 +79,22 @@ static void update(const dv_optimizer *optimizer, dv_parameter_state *state, dv_
     const dv_method *method = &optimizer->method;
     dv_tensor *parameter = state->parameter;
     dv_tensor *operands[] = {parameter, gradient, state->moments[0], state->moments[1]};
-    dv_update_rule *rule =
-        parameter->dtype == DV_FLOAT32 ? method->update_float32 : method->update_float64;
+    dv_update_rule *rule = dv_real_dtype(parameter->dtype) == DV_FLOAT32 ? method->update_float32
+                                                                         : method->update_float64;
     state->step++;
     dv_iterator it;
     dv_iterate(&it, dv_sizes_of(parameter),
                (dv_tensors){operands, DV_RULE_FIRST_MOMENT + method->moment_count});
-    while (dv_next_run(&it))
+    while (dv_next_run(&it)) {
         rule(optimizer, state->step, &it);
+        if (dv_dtype_is_complex(parameter->dtype)) {
+            /* The two parts are two real parameters. */
+            dv_iterator imaginary = it;
+            for (int i = 0; i < it.operand_count; i++)
+                imaginary.data[i] += dv_element_sizes[parameter->dtype] / 2;
+            rule(optimizer, state->step, &imaginary);
+        }
+    }
     dv_note_write(parameter);
 }
 

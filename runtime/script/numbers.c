@@ -40,16 +40,11 @@ int64_t dv_nonzero_divisor(dv_scope *scope, int64_t divisor) {
      : (operation) == '*' ? (left) * (right) \
                           : (left) / (right))
 
-static double _Complex to_complex(dv_scalar scalar) {
-    double _Complex value = dv_scalar_to_float(scalar);
-    __imag__ value = scalar.imaginary;
-    return value;
-}
-
 dv_scalar dv_scalar_arithmetic(dv_scalar left, char operation, dv_scalar right) {
     if (left.kind == DV_SCALAR_COMPLEX || right.kind == DV_SCALAR_COMPLEX) {
-        double _Complex result = APPLY(to_complex(left), operation, to_complex(right));
-        return dv_complex_scalar(__real__ result, __imag__ result);
+        double _Complex result =
+            APPLY(dv_scalar_to_complex(left), operation, dv_scalar_to_complex(right));
+        return dv_scalar_of_complex(result);
     }
     if (operation == '/' || !dv_is_integer_scalar(left) || !dv_is_integer_scalar(right))
         return dv_float(APPLY(dv_scalar_to_float(left), operation, dv_scalar_to_float(right)));

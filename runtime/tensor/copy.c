@@ -100,6 +100,14 @@ dv_tensor *dv_from_i64(dv_scope *scope, const int64_t *values, dv_ints shape) {
     return dv_from_data(scope, DV_INT64, values, shape);
 }
 
+dv_tensor *dv_from_c64(dv_scope *scope, const dv_complex64 *values, dv_ints shape) {
+    return dv_from_data(scope, DV_COMPLEX64, values, shape);
+}
+
+dv_tensor *dv_from_c128(dv_scope *scope, const dv_complex128 *values, dv_ints shape) {
+    return dv_from_data(scope, DV_COMPLEX128, values, shape);
+}
+
 dv_status dv_read(dv_scope *scope, const dv_tensor *tensor, dv_dtype dtype, void *values,
                   int64_t count) {
     if (!dv_is_usable(scope))
@@ -134,6 +142,19 @@ dv_status dv_read_i64(dv_scope *scope, const dv_tensor *tensor, int64_t *values,
     return dv_read(scope, tensor, DV_INT64, values, count);
 }
 
+dv_status dv_read_c64(dv_scope *scope, const dv_tensor *tensor, dv_complex64 *values,
+                      int64_t count) {
+    return dv_read(scope, tensor, DV_COMPLEX64, values, count);
+}
+
+dv_status dv_read_c128(dv_scope *scope, const dv_tensor *tensor, dv_complex128 *values,
+                       int64_t count) {
+    return dv_read(scope, tensor, DV_COMPLEX128, values, count);
+}
+
 dv_status dv_item(dv_scope *scope, const dv_tensor *tensor, double *value) {
+    if (dv_dtype_is_complex(dv_dtype_of(tensor)))
+        dv_fail(scope, DV_ERROR_ARGUMENT, "item: %s is not real; use dv_read_c128",
+                dv_describe(tensor).text);
     return dv_read_f64(scope, tensor, value, 1);
 }

@@ -97,7 +97,7 @@ static dv_tensor *new_header(dv_scope *scope, dv_storage *storage, dv_dtype dtyp
     return dv_hand_to_scope(scope, tensor);
 }
 
-static bool lies_in_storage(const dv_tensor *source, dv_ints shape, dv_ints strides,
+static bool lies_in_storage(const dv_tensor *source, dv_dtype dtype, dv_ints shape, dv_ints strides,
                             int64_t offset) {
     if (strides.count != shape.count || offset < 0)
         return false;
@@ -112,25 +112,31 @@ static bool lies_in_storage(const dv_tensor *source, dv_ints shape, dv_ints stri
         overflows |= __builtin_mul_overflow(shape.items[dim] - 1, strides.items[dim], &extent);
         overflows |= __builtin_add_overflow(last, extent, &last);
     }
-    int64_t capacity = (int64_t)(source->storage->size / dv_element_sizes[source->dtype]);
+    int64_t capacity = (int64_t)(source->storage->size / dv_element_sizes[dtype]);
     return is_empty || (!overflows && last < capacity);
 }
 
-dv_tensor *dv_new_view(dv_scope *scope, const dv_tensor *source, dv_ints shape, dv_ints strides,
-                       int64_t offset) {
+dv_tensor *dv_new_view_as(dv_scope *scope, const dv_tensor *source, dv_dtype dtype, dv_ints shape,
+                          dv_ints strides, int64_t offset) {
     if (!dv_check_has_elements(scope, source, "source") ||
         !dv_check_list(scope, strides.items, strides.count, "strides") ||
-        dv_checked_numel(scope, source->dtype, shape) < 0)
+        dv_checked_numel(scope, dtype, shape) < 0)
         return NULL;
     if (dv_is_symbolic_zero(source))
-        return dv_symbolic_zero(scope, source->dtype, shape);
-    if (!lies_in_storage(source, shape, strides, offset))
+        return dv_symbolic_zero(scope, dtype, shape);
+    if (!lies_in_storage(source, dtype, shape, strides, offset))
         return dv_fail(scope, DV_ERROR_ARGUMENT,
                        "a view of shape %s with strides %s at offset %" PRId64
                        " does not lie in the storage of %s",
                        dv_describe_ints(shape).text, dv_describe_ints(strides).text, offset,
                        dv_describe(source).text);
-    return new_header(scope, source->storage, source->dtype, shape, strides.items, offset);
+    return new_header(scope, source->storage, dtype, shape, strides.items, offset);
+}
+
+dv_tensor *dv_new_view(dv_scope *scope, const dv_tensor *source, dv_ints shape, dv_ints strides,
+                       int64_t offset) {
+    return dv_new_view_as(scope, source, source ? source->dtype : DV_NO_DTYPE, shape, strides,
+                          offset);
 }
 
 dv_tensor *dv_new_alias(dv_scope *scope, const dv_tensor *source) {

@@ -1,13 +1,16 @@
 /* The checker must be able to fail: each test gives it one kind of wrong derivative. */
 #include "helpers.h"
 
+#include <complex.h>
+
 static void draw_pair(dv_scope *scope, const dv_value *in, dv_value *out) {
     out[0].tensor = dv_sample_tensor(scope, DV_SHAPE(2), in[0].real, in[1].real);
 }
 
 static dv_status check_entry(dv_body *body, const dv_derivative *entry, dv_body *sample) {
     dv_op op = handmade_op("square", body, entry);
-    return dv_check_op(s, &(dv_op_test){&op, &sample, 1, NULL, entry ? entry->origin : NULL}, 7);
+    return dv_check_op(s, &(dv_op_test){&op, &sample, 1, NULL, entry ? entry->origin : NULL, false},
+                       7);
 }
 
 static dv_status check_square(dv_body *backward) {
@@ -40,11 +43,15 @@ static void wrong_in_float32(dv_scope *scope, const dv_value *in, dv_value *out)
         square_backward(scope, in, out);
 }
 
+static void forgets_conjugate(dv_scope *scope, const dv_value *in, dv_value *out) {
+    out[0].tensor = dv_mul(scope, in[IN_GRAD].tensor, dv_mul_scalar(scope, in[IN_SELF].tensor, 2));
+}
+
 /* Returns a view whose history its base has since outdated. */
 static void scales_under_a_view(dv_scope *scope, const dv_value *in, dv_value *out) {
     dv_tensor *doubled = dv_mul_scalar(scope, in[IN_GRAD].tensor, 2);
     out[0].tensor = dv_alias(scope, doubled);
-    dv_mul_(scope, doubled, in[IN_SELF].tensor);
+    dv_mul_(scope, doubled, dv_conj(scope, in[IN_SELF].tensor));
 }
 
 START_TEST(right_formula_passes) {
@@ -61,6 +68,10 @@ START_TEST(wrong_gradient_is_located) {
     EXPECT_FAILURE(check_square(forgets_grad), DV_ERROR_AUTOGRAD, "a weighted sum of all outputs");
     EXPECT_FAILURE(check_square(wrong_when_strided), DV_ERROR_AUTOGRAD, "on strided inputs");
     EXPECT_FAILURE(check_square(wrong_in_float32), DV_ERROR_AUTOGRAD, "in float32");
+    EXPECT_FAILURE(check_square(forgets_conjugate), DV_ERROR_AUTOGRAD,
+                   "on complex tensors: spec.yaml:11: first order, reverse mode: the derivative of "
+                   "the real part of element 0 of output 'result' with respect to the imaginary "
+                   "part of element 0 of input 'self' is ");
     EXPECT_FAILURE(
         check_square(detaches_self), DV_ERROR_AUTOGRAD,
         "spec.yaml:11: second order, reverse over reverse: the derivative of element 0 of "
@@ -117,7 +128,7 @@ static void draw_kink_first(dv_scope *scope, const dv_value *in, dv_value *out) 
 
 START_TEST(sample_at_a_kink_is_drawn_again) {
     static dv_body *const sample = draw_kink_first;
-    EXPECT_OK(dv_check_op(s, &(dv_op_test){dv_find_op("relu"), &sample, 1, NULL, NULL}, 0));
+    EXPECT_OK(dv_check_op(s, &(dv_op_test){dv_find_op("relu"), &sample, 1, NULL, NULL, false}, 0));
     EXPECT_FAILURE(
         dv_gradcheck(s, apply_handmade, (void *)dv_find_op("relu"), DV_TENSORS(VECTOR(1e-8)), 0),
         DV_ERROR_AUTOGRAD, "a kink or a jump nearby may be the cause");
@@ -127,10 +138,10 @@ END_TEST
 static dv_structure expected_structure;
 
 static void structured_square(dv_scope *scope, const dv_value *in, dv_value *out) {
-    double matrix[4];
-    ck_assert_int_eq(dv_read_f64(scope, in[0].tensor, matrix, 4), DV_OK);
+    dv_complex128 matrix[4];
+    ck_assert_int_eq(dv_read_c128(scope, in[0].tensor, matrix, 4), DV_OK);
     if (expected_structure == DV_SYMMETRIC)
-        ck_assert(matrix[1] == matrix[2]);
+        ck_assert(matrix[1] == conj(matrix[2]));
     else
         ck_assert((matrix[1] == 0) == (expected_structure == DV_LOWER) &&
                   (matrix[2] == 0) == (expected_structure == DV_UPPER));
@@ -146,7 +157,7 @@ START_TEST(structure_holds_in_every_evaluation) {
     dv_derivative entry = square_entry(square_backward);
     dv_op op = handmade_op("square", structured_square, &entry);
     expected_structure = (dv_structure)_i;
-    EXPECT_OK(dv_check_op(s, &(dv_op_test){&op, &sample, 1, &expected_structure, NULL}, 0));
+    EXPECT_OK(dv_check_op(s, &(dv_op_test){&op, &sample, 1, &expected_structure, NULL, false}, 0));
 }
 END_TEST
 

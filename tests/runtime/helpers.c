@@ -33,7 +33,8 @@ void square_body(dv_scope *scope, const dv_value *in, dv_value *out) {
 }
 
 void square_backward(dv_scope *scope, const dv_value *in, dv_value *out) {
-    out[0].tensor = dv_mul(scope, in[IN_GRAD].tensor, dv_mul_scalar(scope, in[IN_SELF].tensor, 2));
+    dv_tensor *slope = dv_mul_scalar(scope, in[IN_SELF].tensor, 2);
+    out[0].tensor = dv_mul(scope, in[IN_GRAD].tensor, dv_conj(scope, slope));
 }
 
 dv_derivative square_entry(dv_body *backward) {

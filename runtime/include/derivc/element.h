@@ -1,8 +1,8 @@
 /* What elementwise expressions compile to. Only generated code includes this.
  *
- * The body of a loop is a macro of the element type T, which is float, double or int64_t. It needs
- * -fno-math-errno and -fno-trapping-math to become vector code, neither of which changes a result,
- * and -fwrapv, as integers wrap around. */
+ * The body of a loop is a macro of the element type T, which is float, double, int64_t or
+ * dv_complex128. It needs -fno-math-errno and -fno-trapping-math to become vector code, neither of
+ * which changes a result, and -fwrapv, as integers wrap around. */
 #ifndef DERIVC_ELEMENT_H
 #define DERIVC_ELEMENT_H
 
@@ -145,6 +145,21 @@ DV_LIBM_2(double, divide, DV_QUOTIENT)
     DV_INLINE bool DV_MATH(T, is_integral)(void) {                                        \
         return integral;                                                                  \
     }                                                                                     \
+    DV_INLINE bool DV_MATH(T, is_complex)(void) {                                         \
+        return false;                                                                     \
+    }                                                                                     \
+    DV_INLINE T DV_MATH(T, conj)(T x) {                                                   \
+        return x;                                                                         \
+    }                                                                                     \
+    DV_INLINE T DV_MATH(T, real)(T x) {                                                   \
+        return x;                                                                         \
+    }                                                                                     \
+    DV_INLINE T DV_MATH(T, imag)(T x) {                                                   \
+        return (void)x, 0;                                                                \
+    }                                                                                     \
+    DV_INLINE T DV_MATH(T, from_parts)(T x, T y) {                                        \
+        return (void)y, x;                                                                \
+    }                                                                                     \
     DV_INLINE T DV_MATH(T, epsilon)(void) {                                               \
         return epsilon_;                                                                  \
     }                                                                                     \
@@ -195,6 +210,88 @@ DV_ELEMENT_TYPE(float, DV_FLOAT32, false, FLT_EPSILON, FLT_MIN, FLT_MAX)
 DV_ELEMENT_TYPE(double, DV_FLOAT64, false, DBL_EPSILON, DBL_MIN, DBL_MAX)
 DV_ELEMENT_TYPE(int64_t, DV_INT64, true, 1, 1, INT64_MAX)
 
+/* ---- Complex elements. <complex.h> would take the names `complex` and `I` from the spec. ---- */
+
+#define DV_REAL(x) (__real__(x))
+#define DV_IMAG(x) (__imag__(x))
+#define DV_COMPLEX_MATH(name) dv_math_##name##_dv_complex128
+
+DV_API dv_complex128 dv_unbounded_complex_product(dv_complex128 x, dv_complex128 y);
+DV_API dv_complex128 DV_COMPLEX_MATH(divide)(dv_complex128 x, dv_complex128 y);
+DV_API dv_complex128 DV_COMPLEX_MATH(pow)(dv_complex128 base, dv_complex128 exponent);
+DV_API dv_complex128 DV_COMPLEX_MATH(exp2)(dv_complex128 x);
+DV_API dv_complex128 DV_COMPLEX_MATH(expm1)(dv_complex128 x);
+DV_API dv_complex128 DV_COMPLEX_MATH(log1p)(dv_complex128 x);
+
+DV_INLINE dv_complex128 dv_complex_product(dv_complex128 x, dv_complex128 y) {
+    double real = DV_REAL(x) * DV_REAL(y) - DV_IMAG(x) * DV_IMAG(y);
+    double imaginary = DV_REAL(x) * DV_IMAG(y) + DV_IMAG(x) * DV_REAL(y);
+    return isunordered(real, imaginary) ? dv_unbounded_complex_product(x, y)
+                                        : dv_complex_from_parts(real, imaginary);
+}
+
+#define DV_COMPLEX(result, name, parameters, value)     \
+    DV_INLINE result DV_COMPLEX_MATH(name) parameters { \
+        return value;                                   \
+    }
+#define DV_COMPLEX_1(name, value) DV_COMPLEX(dv_complex128, name, (dv_complex128 x), value)
+#define DV_COMPLEX_2(name, value) \
+    DV_COMPLEX(dv_complex128, name, (dv_complex128 x, dv_complex128 y), value)
+#define DV_ANALYTIC(name) DV_COMPLEX_1(name, __builtin_c##name(x))
+/* The generator lets only real values reach these. */
+#define DV_OF_REAL_1(name) DV_COMPLEX_1(name, DV_MATH(double, name)(DV_REAL(x)))
+#define DV_OF_REAL_2(name) DV_COMPLEX_2(name, DV_MATH(double, name)(DV_REAL(x), DV_REAL(y)))
+
+DV_ANALYTIC(acos)
+DV_ANALYTIC(acosh)
+DV_ANALYTIC(asin)
+DV_ANALYTIC(asinh)
+DV_ANALYTIC(atan)
+DV_ANALYTIC(atanh)
+DV_ANALYTIC(cos)
+DV_ANALYTIC(cosh)
+DV_ANALYTIC(exp)
+DV_ANALYTIC(log)
+DV_ANALYTIC(sin)
+DV_ANALYTIC(sinh)
+DV_ANALYTIC(sqrt)
+DV_ANALYTIC(tan)
+DV_ANALYTIC(tanh)
+DV_OF_REAL_1(ceil)
+DV_OF_REAL_1(erf)
+DV_OF_REAL_1(erfc)
+DV_OF_REAL_1(floor)
+DV_OF_REAL_1(lgamma)
+DV_OF_REAL_1(round)
+DV_OF_REAL_1(trunc)
+DV_OF_REAL_2(atan2)
+DV_OF_REAL_2(copysign)
+DV_OF_REAL_2(floor_divide)
+DV_OF_REAL_2(fmod)
+DV_OF_REAL_2(hypot)
+DV_OF_REAL_2(max)
+DV_OF_REAL_2(min)
+DV_OF_REAL_2(modulo)
+DV_COMPLEX_1(abs, __builtin_cabs(x))
+DV_COMPLEX_1(conj, __builtin_conj(x))
+DV_COMPLEX_1(real, DV_REAL(x))
+DV_COMPLEX_1(imag, DV_IMAG(x))
+DV_COMPLEX_1(log2, __builtin_clog(x) / log(2))
+DV_COMPLEX_1(log10, __builtin_clog(x) / log(10))
+DV_COMPLEX_2(from_parts, dv_complex_from_parts(DV_REAL(x), DV_REAL(y)))
+DV_COMPLEX(bool, isnan, (dv_complex128 x), isunordered(DV_REAL(x), DV_IMAG(x)))
+DV_COMPLEX(bool, isinf, (dv_complex128 x), isinf(DV_REAL(x)) || isinf(DV_IMAG(x)))
+DV_COMPLEX(bool, isfinite, (dv_complex128 x), isfinite(DV_REAL(x)) && isfinite(DV_IMAG(x)))
+DV_COMPLEX(dv_complex128, epsilon, (void), DBL_EPSILON)
+DV_COMPLEX(dv_complex128, smallest_normal, (void), DBL_MIN)
+DV_COMPLEX(dv_complex128, largest, (void), DBL_MAX)
+DV_COMPLEX(dv_complex128, from_double, (double x), x)
+DV_COMPLEX(dv_complex128, from_scalar, (dv_scalar x), dv_scalar_to_complex(x))
+DV_COMPLEX(dv_scalar, to_scalar, (dv_complex128 x), dv_scalar_of_complex(x))
+DV_COMPLEX(int64_t, to_int, (dv_complex128 x), dv_float_to_int(DV_REAL(x)))
+
+/* ---- Loops ---- */
+
 /* Generated functions share one signature, and the variants of a loop share one body. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC diagnostic ignored "-Wunused-variable"
@@ -236,8 +333,10 @@ DV_ELEMENT_TYPE(int64_t, DV_INT64, true, 1, 1, INT64_MAX)
 /* Define the loops around the macro `name`, and give their part of a dv_loops. */
 #define DV_DEFINE_FLOAT_LOOPS(name) DV_LEVELS(name, float) DV_LEVELS(name, double)
 #define DV_DEFINE_INTEGER_LOOP(name) DV_LOOP(name##_int64_t, name, int64_t, 1, )
+#define DV_DEFINE_COMPLEX_LOOP(name) DV_LOOP(name##_complex128, name, dv_complex128, 1, )
 #define DV_FLOAT_LOOPS(name) \
     .float32 = DV_LEVEL_TABLE(name, float), .float64 = DV_LEVEL_TABLE(name, double)
 #define DV_INTEGER_LOOP(name) .int64 = name##_int64_t
+#define DV_COMPLEX_LOOP(name) .complex128 = name##_complex128
 
 #endif

@@ -31,7 +31,8 @@ typedef void dv_loop(dv_scope *scope, const dv_value *in, int64_t count, void *c
 typedef struct {
     dv_loop *float32[DV_VECTOR_LEVELS];
     dv_loop *float64[DV_VECTOR_LEVELS];
-    dv_loop *int64; /* serves every integer dtype and bool; may be NULL */
+    dv_loop *int64;      /* serves every integer dtype and bool; may be NULL */
+    dv_loop *complex128; /* serves complex64 too; may be NULL */
 } dv_loops;
 
 /* Every operand is converted to and from the loop's type, so a bool is 0 or 1. An omitted optional
@@ -57,6 +58,7 @@ typedef enum {
 typedef struct {
     dv_fused kernel; /* `in` is the arguments */
     dv_promotion promotion;
+    bool has_real_result; /* also where it computes in a complex dtype */
     /* The results are a symbolic zero if every parameter in one of these masks is. Ends at 0. */
     uint32_t linear_in[4];
 } dv_elementwise;
@@ -178,6 +180,7 @@ typedef struct {
     int sample_count;
     const dv_structure *structures; /* per parameter, over its last two dimensions; or NULL */
     const dv_origin *origin;        /* of a composite too, which has only `entry`; or NULL */
+    bool is_real_only; /* not to be checked on complex tensors, even if it takes them */
 } dv_op_test;
 
 /* A float64 tensor drawn uniformly from an interval, with the scope's generator. */
@@ -185,9 +188,9 @@ DV_API dv_tensor *dv_sample_tensor(dv_scope *scope, dv_ints shape, double low, d
 
 /* The op without an entry that makes the tested one first-order, or NULL. */
 DV_API const char *dv_first_order_cause(const dv_op_test *test);
-/* Runs dv_gradcheck's comparisons on each sample; on a first-order op, only those of its gradients.
- * It draws again where a sample is not finite or too near a kink. A failure names the formula's
- * place in the spec, and the seed. */
+/* Runs dv_gradcheck's comparisons on each sample, and again with imaginary parts unless the op
+ * refuses them; on a first-order op, only those of its gradients. It draws again where a sample is
+ * not finite or too near a kink. A failure names the formula's place in the spec, and the seed. */
 DV_API DV_MUST_CHECK dv_status dv_check_op(dv_scope *scope, const dv_op_test *test, uint64_t seed);
 
 /* Defined by the generated op_tests.c: one per differentiable op, in the order of their names. */

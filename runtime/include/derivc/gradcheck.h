@@ -13,7 +13,8 @@ typedef enum {
     DV_CHECK_EVERYTHING = 7,
 } dv_check_flag;
 
-/* Compares the Jacobian of `function` at `inputs`, which are float64, with central differences.
+/* Compares the Jacobian of `function` at `inputs`, which are float64 or complex128, with central
+ * differences. The two parts of a complex element count as two real elements.
  * Reverse mode is always checked: for each element of each floating-point output and for all
  * together, for each input alone, with DV_CREATE_GRAPH, and on inputs that are not contiguous.
  *

@@ -40,6 +40,9 @@ DV_API dv_tensor *dv_new_zeroed(dv_scope *scope, dv_dtype dtype, dv_ints shape);
  * storage, are in elements and not negative. Fails if an element lies outside the storage. */
 DV_API dv_tensor *dv_new_view(dv_scope *scope, const dv_tensor *source, dv_ints shape,
                               dv_ints strides, int64_t offset);
+/* Likewise, but reading the storage as elements of `dtype`, in which strides and offset count. */
+DV_API dv_tensor *dv_new_view_as(dv_scope *scope, const dv_tensor *source, dv_dtype dtype,
+                                 dv_ints shape, dv_ints strides, int64_t offset);
 /* The tensor itself if it is contiguous and of that dtype, or else a copy that is. */
 DV_API dv_tensor *dv_packed(dv_scope *scope, dv_tensor *tensor, dv_dtype dtype);
 /* Copies `source`, broadcast and converted, into `target`, which must not overlap it. */
@@ -69,8 +72,23 @@ static inline bool dv_dtype_is_complex(dv_dtype dtype) {
     return dtype == DV_COMPLEX64 || dtype == DV_COMPLEX128;
 }
 
+/* The dtype of the parts of a complex dtype; any other as it is. */
+static inline dv_dtype dv_real_dtype(dv_dtype dtype) {
+    return dtype == DV_COMPLEX64 ? DV_FLOAT32 : dtype == DV_COMPLEX128 ? DV_FLOAT64 : dtype;
+}
+
 static inline double dv_scalar_to_float(dv_scalar scalar) {
     return scalar.kind >= DV_SCALAR_FLOAT ? scalar.real : (double)scalar.integer;
+}
+
+static inline dv_complex128 dv_complex_from_parts(double real, double imaginary) {
+    dv_complex128 value = real;
+    __imag__ value = imaginary;
+    return value;
+}
+
+static inline dv_complex128 dv_scalar_to_complex(dv_scalar scalar) {
+    return dv_complex_from_parts(dv_scalar_to_float(scalar), scalar.imaginary);
 }
 
 /* Truncates. NaN and values out of range, for which C's conversion is undefined, give INT64_MIN. */

@@ -11,8 +11,11 @@ DV_API dv_tensor *dv_from_data(dv_scope *scope, dv_dtype dtype, const void *valu
 DV_API dv_tensor *dv_from_f32(dv_scope *scope, const float *values, dv_ints shape);
 DV_API dv_tensor *dv_from_f64(dv_scope *scope, const double *values, dv_ints shape);
 DV_API dv_tensor *dv_from_i64(dv_scope *scope, const int64_t *values, dv_ints shape);
+DV_API dv_tensor *dv_from_c64(dv_scope *scope, const dv_complex64 *values, dv_ints shape);
+DV_API dv_tensor *dv_from_c128(dv_scope *scope, const dv_complex128 *values, dv_ints shape);
 
-/* Copies the elements out, converted to `dtype`. Fails unless there are exactly `count`. */
+/* Copies the elements out, converted to `dtype`; a real one keeps only real parts. Fails unless
+ * there are exactly `count`. */
 DV_API DV_MUST_CHECK dv_status dv_read(dv_scope *scope, const dv_tensor *tensor, dv_dtype dtype,
                                        void *values, int64_t count);
 DV_API DV_MUST_CHECK dv_status dv_read_f32(dv_scope *scope, const dv_tensor *tensor, float *values,
@@ -21,7 +24,11 @@ DV_API DV_MUST_CHECK dv_status dv_read_f64(dv_scope *scope, const dv_tensor *ten
                                            int64_t count);
 DV_API DV_MUST_CHECK dv_status dv_read_i64(dv_scope *scope, const dv_tensor *tensor,
                                            int64_t *values, int64_t count);
-/* Reads the only element of a tensor. */
+DV_API DV_MUST_CHECK dv_status dv_read_c64(dv_scope *scope, const dv_tensor *tensor,
+                                           dv_complex64 *values, int64_t count);
+DV_API DV_MUST_CHECK dv_status dv_read_c128(dv_scope *scope, const dv_tensor *tensor,
+                                            dv_complex128 *values, int64_t count);
+/* Reads the only element of a tensor that is not complex. */
 DV_API DV_MUST_CHECK dv_status dv_item(dv_scope *scope, const dv_tensor *tensor, double *value);
 
 /* These cannot fail: for NULL and DV_NONE they give zero, an empty list or DV_NO_DTYPE. */

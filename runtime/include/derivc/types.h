@@ -32,6 +32,10 @@ typedef enum {
 
 enum { DV_MAX_RANK = 16 };
 
+/* A real part and then an imaginary part, as in C++'s std::complex. */
+__extension__ typedef float _Complex dv_complex64;
+__extension__ typedef double _Complex dv_complex128;
+
 /* X(enumerator, name, C type) */
 #define DV_DTYPES(X)                           \
     X(DV_BOOL, bool, bool)                     \
@@ -130,6 +134,10 @@ static inline dv_scalar dv_complex_scalar(double real, double imaginary) {
     return scalar;
 }
 
+static inline dv_scalar dv_scalar_of_complex(dv_complex128 value) {
+    return dv_complex_scalar(__real__ value, __imag__ value);
+}
+
 static inline dv_scalar dv_no_value(void) {
     dv_scalar scalar = {DV_SCALAR_NONE, {0}, 0};
     return scalar;
@@ -145,13 +153,16 @@ static inline dv_scalar dv_same_scalar(dv_scalar value) {
 #define DV_SCALAR(value) (value)
 #else
 /* clang-format off */
-#define DV_SCALAR(value)           \
-    _Generic((value),              \
-        dv_scalar: dv_same_scalar, \
-        bool: dv_bool,             \
-        float: dv_float,           \
-        double: dv_float,          \
-        long double: dv_float,     \
+#define DV_SCALAR(value)                            \
+    _Generic((value),                               \
+        dv_scalar: dv_same_scalar,                  \
+        bool: dv_bool,                              \
+        float: dv_float,                            \
+        double: dv_float,                           \
+        long double: dv_float,                      \
+        float _Complex: dv_scalar_of_complex,       \
+        double _Complex: dv_scalar_of_complex,      \
+        long double _Complex: dv_scalar_of_complex, \
         default: dv_int)(value)
 /* clang-format on */
 #endif
