@@ -878,6 +878,48 @@
   batch2: maybe_multiply(batch_adjoint(batch1).bmm(grad), alpha.conj())
   result: maybe_multiply(self_t, beta) + maybe_multiply(bmm_jvp(batch1_p, batch1_t, batch2_p, batch2_t), alpha)
 
+# ---- Sparse tensors ----
+
+- name: _sparse_from(Tensor indices, Tensor values, int[] size) -> Tensor
+  indices: non_differentiable
+  values: _elements_at(grad, indices)
+  result: auto_linear
+
+# The tangent need not store the same elements as `self`.
+- name: _sparse_values(Tensor self) -> Tensor
+  self: with_values(self, grad)
+  result: _elements_at(self_t, self_p._indices())
+
+- name: _indices(Tensor self) -> Tensor
+  output_differentiability: [False]
+
+- name: _matching_pairs(Tensor keys, Tensor sorted_keys) -> (Tensor first, Tensor second)
+  output_differentiability: [False, False]
+
+- name: _values(Tensor self) -> Tensor
+  output_differentiability: [False]
+
+- name: _sparse_merge(Tensor self) -> Tensor
+  self: kept_sparse(grad, result)
+  result: self_t
+
+- name: _sparse_clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor
+  self: kept_sparse(grad, result)
+  result: self_t
+
+- name: _sparse_detach(Tensor self) -> Tensor
+  output_differentiability: [False]
+
+- name: _scattered_product(Tensor self, Tensor dense, bool transposed) -> Tensor
+  self: scattered_product_backward(grad, self, dense, transposed)
+  dense: _scattered_product(self, grad.conj(), !transposed).conj()
+  result: scattered_product_jvp(self_p, self_t, dense_p, dense_t, transposed)
+
+- name: _sampled_product(Tensor indices, Tensor left, Tensor right) -> Tensor
+  indices: non_differentiable
+  left: _scattered_product(_sparse_from(indices, grad, {left.size(0), right.size(0)}), right.conj(), false)
+  right: _scattered_product(_sparse_from(indices, grad, {left.size(0), right.size(0)}), left.conj(), true)
+
 # ---- Softmax and losses ----
 
 - name: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor

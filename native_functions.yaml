@@ -132,6 +132,7 @@
   complex: true
 
 - func: conj(Tensor(a) self) -> Tensor(a)
+  sparse: true
 
 - func: _conj(Tensor(a) self) -> Tensor(a)
 
@@ -975,6 +976,7 @@
   dispatch: {CPU: dv_to_copy_cpu}
 
 - func: to.dtype(Tensor(a) self, ScalarType dtype, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)
+  sparse: true
   c_name: to
   test:
     samples:
@@ -1472,6 +1474,7 @@
     samples:
     - {weight: [3, 2], indices: "randint(3, [2, 2])"}
     - {weight: [3, 2], indices: "randint(2, [3])", padding_idx: 2}
+    - {weight: [3, 2], indices: "randint(3, [2, 2])", sparse: True}
 
 - func: nonzero(Tensor self) -> Tensor
   dispatch: {CPU: dv_nonzero_cpu}
@@ -1849,6 +1852,7 @@
     - {self: [2, 2], mat1: [2, 3], mat2: [3, 2], beta: 0.5, alpha: -2}
 
 - func: linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
+  sparse: true
   test:
     samples:
     - {input: [2, 3], weight: [4, 3], bias: [4]}
@@ -1875,11 +1879,13 @@
     - {self: [2], batch1: [2, 2, 3], batch2: [2, 3, 2], beta: 0.5, alpha: -2}
 
 - func: mv(Tensor self, Tensor vec) -> Tensor
+  sparse: true
   test:
     samples:
     - {self: [2, 3], vec: [3]}
 
 - func: addmv(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  sparse: true
   test:
     samples:
     - {self: [2], mat: [2, 3], vec: [3], beta: 0.5, alpha: -2}
@@ -1906,6 +1912,7 @@
     - {self: [2, 3], vec1: [2], vec2: [3], beta: 0}
 
 - func: matmul(Tensor self, Tensor other) -> Tensor
+  sparse: true
   test:
     samples:
     - {self: [3], other: [3]}
@@ -1934,6 +1941,263 @@
   test:
     samples:
     - {input1: [2, 3], input2: [2, 2], weight: [2, 3, 2], bias: [2]}
+
+# ---- Sparse tensors ----
+
+- func: sparse_coo_tensor.indices_size(Tensor indices, Tensor values, int[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool? is_coalesced=None) -> Tensor
+  c_name: sparse_coo_tensor
+  test:
+    samples:
+    - {indices: "sample_indices([3, 4], 5)", values: [5], size: [3, 4]}
+    - {indices: "sample_indices([3, 4], 5)", values: [5, 2], size: [3, 4, 2]}
+    - {indices: "zeros([2, 0], dtype=torch.int64)", values: [0], size: [3, 4]}
+
+- func: to_sparse(Tensor self, *, Layout? layout=None, int[2]? blocksize=None, int? dense_dim=None) -> Tensor
+  sparse: true
+  test:
+    samples:
+    - {self: [2, 3]}
+    - {self: [2, 3], dense_dim: 1}
+    - {self: []}
+
+- func: to_sparse.sparse_dim(Tensor self, int sparse_dim) -> Tensor
+  sparse: true
+  test:
+    samples:
+    - {self: [2, 3, 2], sparse_dim: 2}
+
+- func: to_dense(Tensor self, ScalarType? dtype=None, *, bool? masked_grad=None) -> Tensor
+  sparse: true
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)"}
+    - {self: "sample_sparse([2, 3, 2], 2)"}
+    - {self: [2]}
+
+- func: coalesce(Tensor(a) self) -> Tensor(a)
+  sparse: true
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)"}
+    - {self: "sample_sparse([2, 3, 2], 2)"}
+
+- func: indices(Tensor(a) self) -> Tensor(a)
+  sparse: true
+
+- func: values(Tensor(a) self) -> Tensor(a)
+  sparse: true
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2).coalesce()"}
+
+- func: sparse_mask(Tensor self, Tensor mask) -> Tensor
+  sparse: true
+  test:
+    samples:
+    - {self: [3, 4], mask: "sample_sparse([3, 4], 2)"}
+    - {self: "sample_sparse([3, 4], 2)", mask: "sample_sparse([3, 4], 1)"}
+    - {self: "sample_sparse([3, 4], 1)", mask: "sample_sparse([3, 4], 2)"}
+
+- func: sparse_dim(Tensor self) -> int
+  dispatch: {CPU: dv_sparse_dim_cpu}
+  sparse: true
+
+- func: dense_dim(Tensor self) -> int
+  dispatch: {CPU: dv_dense_dim_cpu}
+  sparse: true
+
+- func: is_coalesced(Tensor self) -> bool
+  dispatch: {CPU: dv_is_coalesced_cpu}
+  sparse: true
+
+- func: _nnz(Tensor self) -> int
+  dispatch: {CPU: dv_nnz_cpu}
+  sparse: true
+
+- func: _indices(Tensor self) -> Tensor
+  dispatch: {CPU: dv_stored_indices_cpu}
+  sparse: true
+
+- func: _values(Tensor self) -> Tensor
+  dispatch: {CPU: dv_stored_values_cpu}
+  sparse: true
+
+- func: _sparse_from(Tensor indices, Tensor values, int[] size) -> Tensor
+  dispatch: {CPU: dv_sparse_from_cpu}
+  dtypes: {indices: [int32, int64]}
+  complex: true
+  test:
+    samples:
+    - {indices: "sample_indices([3, 4], 5)", values: [5, 2], size: [3, 4, 2]}
+
+# Only in a coalesced tensor are the stored values a function of its elements, and differentiable.
+- func: _sparse_values(Tensor self) -> Tensor
+  dispatch: {CPU: dv_stored_values_cpu}
+  sparse: true
+  complex: true
+  test:
+    samples:
+    - {self: "sample_sparse([2, 3, 2], 2).coalesce()"}
+
+- func: _sparse_merge(Tensor self) -> Tensor
+  sparse: true
+  complex: true
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)"}
+    - {self: "sample_sparse([2, 3, 2], 2)"}
+
+- func: _sparse_parts(Tensor self, int sparse_dim) -> (Tensor indices, Tensor values)
+  sparse: true
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 1)", sparse_dim: 2}
+
+# The elements, or blocks of them, that the columns of `indices` name.
+- func: _elements_at(Tensor self, Tensor indices) -> Tensor
+  sparse: [self]
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)", indices: "sample_indices([3, 4], 5)"}
+    - {self: [3, 4, 2], indices: "sample_indices([3, 4], 5)"}
+
+# Every (i, j) with keys[i] == sorted_keys[j], in order.
+- func: _matching_pairs(Tensor keys, Tensor sorted_keys) -> (Tensor first, Tensor second)
+  dispatch: {CPU: dv_matching_pairs_cpu}
+  dtypes: int64
+  contiguous: true
+
+# A sparse matrix that is not hybrid, or its transpose, times `dense`.
+- func: _scattered_product(Tensor self, Tensor dense, bool transposed) -> Tensor
+  dispatch: {CPU: dv_scattered_product_cpu}
+  sparse: [self]
+  contiguous: [dense]
+  complex: true
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)", dense: [4, 2], transposed: False}
+    - {self: "sample_sparse([3, 4], 2)", dense: [3, 2], transposed: True}
+
+# The elements at `indices` of `left` times the transpose of `right`.
+- func: _sampled_product(Tensor indices, Tensor left, Tensor right) -> Tensor
+  dispatch: {CPU: dv_sampled_product_cpu}
+  dtypes: {indices: int64}
+  contiguous: true
+  complex: true
+  test:
+    samples:
+    - {indices: "sample_indices([3, 4], 5)", left: [3, 2], right: [4, 2]}
+
+- func: _sparse_sparse_matmul(Tensor self, Tensor other) -> Tensor
+  sparse: true
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)", other: "sample_sparse([4, 2], 2)"}
+    - {self: "sample_sparse([3, 4], 1)", other: "sample_sparse([4, 2], 2)"}
+
+- func: _sparse_mm(Tensor sparse, Tensor dense) -> Tensor
+  sparse_form_of: mm
+  test:
+    samples:
+    - {sparse: "sample_sparse([3, 4], 2)", dense: [4, 2]}
+    - {sparse: "sample_sparse([3, 4], 1)", dense: [4, 1]}
+    - {sparse: [2, 3], dense: "sample_sparse([3, 4], 2)"}
+
+- func: _sparse_addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  sparse_form_of: addmm
+  test:
+    samples:
+    - {self: [2], mat1: "sample_sparse([3, 4], 2)", mat2: [4, 2], beta: 0.5, alpha: -2}
+    - {self: "sample_sparse([3, 4], 2)", mat1: [3, 3], mat2: "sample_sparse([3, 4], 2)", beta: 0}
+
+- func: _sparse_add(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
+  sparse_form_of: add.Tensor
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)", other: "sample_sparse([3, 4], 2)", alpha: -2}
+    - {self: "sample_sparse([3, 4], 1)", other: "sample_sparse([3, 4], 2)"}
+    - {self: [3, 4], other: "sample_sparse([3, 4], 2)"}
+    - {self: "sample_sparse([3, 4], 1)", other: [4]}
+
+- func: _sparse_sub(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
+  sparse_form_of: sub.Tensor
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)", other: "sample_sparse([3, 4], 2)", alpha: 3}
+
+- func: _sparse_mul(Tensor self, Tensor other) -> Tensor
+  sparse_form_of: mul.Tensor
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)", other: "sample_sparse([3, 4], 2)"}
+    - {self: "sample_sparse([3, 4], 1)", other: "sample_sparse([3, 4], 2)"}
+    - {self: [3, 4], other: "sample_sparse([3, 4], 2)"}
+    - {self: "sample_sparse([3, 4], 1)", other: [4]}
+    - {self: "sample_sparse([3, 4], 2)", other: [3, 1]}
+    - {self: "sample_sparse([3, 4], 2)", other: []}
+
+- func: _sparse_mul_scalar(Tensor self, Scalar other) -> Tensor
+  sparse_form_of: mul.Scalar
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)", other: 1.5}
+
+- func: _sparse_div_scalar(Tensor self, Scalar other) -> Tensor
+  sparse_form_of: div.Scalar
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)", other: 1.5}
+
+- func: _sparse_neg(Tensor self) -> Tensor
+  sparse_form_of: neg
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)"}
+
+- func: _sparse_conj(Tensor self) -> Tensor
+  sparse_form_of: conj_physical
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)"}
+
+- func: _sparse_total(Tensor self, *, ScalarType? dtype=None) -> Tensor
+  sparse_form_of: sum
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)"}
+    - {self: "sample_sparse([2, 3, 2], 2)"}
+
+- func: _sparse_t(Tensor self) -> Tensor
+  sparse_form_of: t
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)"}
+    - {self: "sample_sparse([3, 4], 1)"}
+
+- func: _sparse_transpose(Tensor self, int dim0, int dim1) -> Tensor
+  sparse_form_of: transpose.int
+  test:
+    samples:
+    - {self: "sample_sparse([2, 3, 2], 2)", dim0: 0, dim1: 1}
+    - {self: "sample_sparse([2, 3, 2], 2)", dim0: -1, dim1: 0}
+
+- func: _sparse_to_copy(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool non_blocking=False, MemoryFormat? memory_format=None) -> Tensor
+  sparse_form_of: _to_copy
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)"}
+
+- func: _sparse_clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor
+  dispatch: {CPU: dv_sparse_alias_cpu}
+  sparse_form_of: clone
+  complex: true
+  test:
+    samples:
+    - {self: "sample_sparse([3, 4], 2)"}
+
+- func: _sparse_detach(Tensor self) -> Tensor
+  dispatch: {CPU: dv_sparse_alias_cpu}
+  sparse_form_of: detach
 
 # ---- Softmax and losses ----
 

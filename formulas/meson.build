@@ -25,6 +25,7 @@ formula_files = files(
   'scan.dv',
   'shape.dv',
   'softmax.dv',
+  'sparse.dv',
   'special.dv',
   'statistics.dv',
   'upsampling.dv',

@@ -49,6 +49,7 @@ runtime_sources = files(
 
 subdir('kernels')
 subdir('script')
+subdir('sparse')
 
 kernel_dependencies += [dependency('threads'), dependency('openmp', required: get_option('openmp'))]
 

@@ -70,6 +70,8 @@ bool compile_sources(Run *run, Sources files, Sources headers) {
     spec->has_schemas |= spec->generating;
     spec->derivatives = load_entries(spec, derivatives, NULL);
     bind_implementations(spec);
+    EACH(op, spec->ops)
+        bind_sparse_form(spec, op);
     attach_derivatives(spec);
     lower_spec(spec);
     if (run->options.import && run->diagnostics.error_count == 0 && !import_entries(run))

@@ -24,6 +24,7 @@ static const char *flags_of(Spec *spec, Op *op, const Parameter *parameter, int 
         {parameter->keyword_only, "KEYWORD_ONLY"},
         {parameter->default_value, "HAS_DEFAULT"},
         {index >= 0 && op->contiguous & bit(index), "CONTIGUOUS"},
+        {index >= 0 && op->sparse & bit(index), "SPARSE"},
         {index >= 0 && op_metadata_parameters(spec, op) & bit(index), "METADATA"},
     };
     Buffer text = {.arena = spec->arena};

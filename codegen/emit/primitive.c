@@ -79,6 +79,7 @@ static const struct {
     [PRIMITIVE_RANK] = {"dv_rank(@0)", NULL, NULL},
     [PRIMITIVE_NUMEL] = {"dv_numel(@0)", NULL, NULL},
     [PRIMITIVE_DTYPE] = {"dv_dtype_of(@0)", NULL, NULL},
+    [PRIMITIVE_IS_SPARSE] = {"dv_is_sparse(@0)", NULL, NULL},
     [PRIMITIVE_IS_CONTIGUOUS] = {"dv_is_contiguous(@0)", NULL, NULL},
     [PRIMITIVE_DEFINED] = {"dv_is_defined(@0)", NULL, NULL},
     [PRIMITIVE_IS_FLOATING] = {"dv_dtype_is_floating(@0)", NULL, "($0.kind == DV_SCALAR_FLOAT)"},

@@ -6,6 +6,25 @@ static void declare_descriptor(Writer *writer, const Op *op) {
     line(writer, "extern const dv_op dv_op_%s;", c_name(writer->buffer.arena, op));
 }
 
+static bool is_planned(Plans plans, const Op *op) {
+    EACH(plan, plans)
+        if (plan->op == op)
+            return true;
+    return false;
+}
+
+static void emit_sparse_forms(Writer *writer, Plans plans) {
+    Arena *arena = writer->buffer.arena;
+    blank_line(writer);
+    line(writer, "const dv_sparse_form dv_sparse_forms[] = {");
+    EACH(plan, plans)
+        if (plan->op->sparse_form && is_planned(plans, plan->op->sparse_form))
+            line(writer, "{&dv_op_%s, &dv_op_%s},", c_name(arena, plan->op),
+                 c_name(arena, plan->op->sparse_form));
+    line(writer, "{NULL, NULL},");
+    line(writer, "};");
+}
+
 void emit_registry(Writer *writer, Plans plans) {
     Plans callable = {0};
     EACH(plan, plans)
@@ -20,6 +39,7 @@ void emit_registry(Writer *writer, Plans plans) {
     line(writer, "NULL,");
     line(writer, "};");
     line(writer, "const int64_t dv_registered_op_count = %d;", callable.count);
+    emit_sparse_forms(writer, callable);
 }
 
 /* With only the file's own name, so that the output does not depend on where the spec lies. */

@@ -83,6 +83,7 @@ typedef enum {
     X(RANK, rank, METADATA)                         \
     X(NUMEL, numel, METADATA)                       \
     X(DTYPE, dtype, METADATA)                       \
+    X(IS_SPARSE, is_sparse, METADATA)               \
     X(IS_CONTIGUOUS, is_contiguous, METADATA)       \
     X(DEFINED, defined, METADATA)                   \
     X(IS_FLOATING, is_floating, METADATA)           \

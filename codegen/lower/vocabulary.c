@@ -37,7 +37,7 @@ static Value *item_of(Lowering *lowering, const Builtin *builtin, const char *na
     return PRIMITIVE(&lowering->builder, GET, result, list, inputs.items[1]);
 }
 
-/* Our tensors are all strided and on the CPU. */
+/* Our tensors are all on the CPU, and the formulas that ask for a layout meet only strided ones. */
 static Value *placement(Lowering *lowering, const Builtin *builtin, const char *name,
                         const Type *result, Values inputs) {
     (void)builtin, (void)name, (void)inputs;
@@ -72,11 +72,12 @@ static const Builtin builtins[] = {
     {"suggest_memory_format", "(Tensor self) -> MemoryFormat", AS_METHOD, 0, placement},
     {"defined", "(Tensor? self) -> bool", AS_METHOD, IS(DEFINED)},
     {"is_contiguous", "(Tensor self) -> bool", AS_METHOD, IS(IS_CONTIGUOUS)},
+    {"is_sparse", "(Tensor self) -> bool", ATTRIBUTE, IS(IS_SPARSE)},
     {"is_floating_point", "(Tensor self) -> bool", EITHER, IS(IS_FLOATING)},
     {"is_complex", "(Tensor self) -> bool", EITHER, IS(IS_COMPLEX)},
     {"wrap_number", "(Scalar value) -> Tensor", AS_FUNCTION, IS(WRAP_NUMBER)},
     {"is_contiguous", "(Tensor self, MemoryFormat memory_format) -> bool", AS_METHOD, FOREIGN},
-    {"requires_grad is_sparse is_sparse_csr is_mkldnn is_nested is_quantized is_cpu is_cuda is_meta "
+    {"requires_grad is_sparse_csr is_mkldnn is_nested is_quantized is_cpu is_cuda is_meta "
      "is_mps is_xla is_xpu is_hpu is_mtia is_lazy is_leaf is_view is_inference "
      "has_storage is_privateuseone has_names _is_zerotensor is_non_overlapping_and_dense",
      "(Tensor self) -> bool", ATTRIBUTE, FOREIGN},

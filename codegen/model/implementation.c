@@ -83,14 +83,57 @@ static void read_dtypes(Spec *spec, Op *op, const Yaml *node) {
                         read_dtype_set(spec, yaml_value(node, i)));
 }
 
-static void read_contiguous(Spec *spec, Op *op, const Yaml *node) {
+/* A boolean for all tensors, or the names of some. */
+static Mask read_tensor_set(Spec *spec, const Op *op, const Yaml *node) {
     bool all = false;
     if (yaml_boolean(node, &all))
-        op->contiguous = all ? tensors_among(op->signature->parameters) : 0;
-    else if (node->kind != YAML_SEQUENCE)
-        op->contiguous = read_tensor_name(spec, op, node);
-    for (int i = 0; node->kind == YAML_SEQUENCE && i < node->count; i++)
-        op->contiguous |= read_tensor_name(spec, op, node->items[i]);
+        return all ? tensors_among(op->signature->parameters) : 0;
+    if (node->kind != YAML_SEQUENCE)
+        return read_tensor_name(spec, op, node);
+    Mask set = 0;
+    for (int i = 0; i < node->count; i++)
+        set |= read_tensor_name(spec, op, node->items[i]);
+    return set;
+}
+
+static void read_sparse(Spec *spec, Op *op) {
+    const Yaml *node = yaml_get(op->item, "sparse");
+    if (node)
+        op->sparse = read_tensor_set(spec, op, node);
+    else if ((node = yaml_get(op->item, "sparse_form_of")))
+        op->sparse = tensors_among(op->signature->parameters);
+    if (op->sparse && (op->expression || changes_an_argument(op)))
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),
+               "'%s' is elementwise or in place, and so cannot take sparse tensors", op_name(op));
+}
+
+static bool have_same_types(Parameters left, Parameters right) {
+    for (int i = 0; i < left.count && i < right.count; i++)
+        if (!same_type(left.items[i].type, right.items[i].type))
+            return false;
+    return left.count == right.count;
+}
+
+void bind_sparse_form(Spec *spec, Op *form) {
+    const Yaml *node = form->item ? yaml_get(form->item, "sparse_form_of") : NULL;
+    if (!node || !expect_text(spec, node, "the name of an op"))
+        return;
+    Op *op = find_op(spec, node->text.chars);
+    const char *fault = NULL;
+    if (!op)
+        fault = "is not an op";
+    else if (op->sparse || op->sparse_form)
+        fault = "already takes sparse tensors";
+    else if (changes_an_argument(op))
+        fault = "is in place; give its functional op a sparse form";
+    else if (!have_same_types(op->signature->parameters, form->signature->parameters) ||
+             !have_same_types(op->signature->returns, form->signature->returns))
+        fault = "has other types of arguments or returns than its sparse form";
+    else
+        op->sparse_form = form;
+    if (fault)
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node), "'%s' %s",
+               excerpt(spec->arena, yaml_span(node)), fault);
 }
 
 static void read_expression(Spec *spec, Op *op, const Yaml *node) {
@@ -129,5 +172,6 @@ void read_implementation(Spec *spec, Op *op) {
     if ((node = yaml_get(op->item, "dtypes")))
         read_dtypes(spec, op, node);
     if ((node = yaml_get(op->item, "contiguous")))
-        read_contiguous(spec, op, node);
+        op->contiguous = read_tensor_set(spec, op, node);
+    read_sparse(spec, op);
 }

@@ -10,6 +10,8 @@ void load_script(Spec *spec, Source *source);
 /* Once all are loaded: binds script functions to ops, and in-place ops to their functional forms.
  */
 void bind_implementations(Spec *spec);
+/* Tells the op that `sparse_form_of` names, if there is that key, about its form. */
+void bind_sparse_form(Spec *spec, Op *form);
 
 typedef struct {
     int count;

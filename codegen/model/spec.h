@@ -80,6 +80,8 @@ struct Op {
     Op *functional;         /* IN_PLACE */
     unsigned *dtypes;       /* per parameter, the DTYPES_ that it allows or 0; or NULL */
     Mask contiguous;
+    Mask sparse;     /* the parameters that may be sparse */
+    Op *sparse_form; /* runs in its place if any other is */
     Script *closure_script;
 
     /* Both take one value per parameter. */

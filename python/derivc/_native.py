@@ -114,6 +114,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "dv_from_data": (c_void_p, c_void_p, c_int, c_void_p, List),
     "dv_read": (c_int, c_void_p, c_void_p, c_int, c_void_p, c_int64),
     "dv_dtype_of": (c_int, c_void_p),
+    "dv_is_sparse": (c_bool, c_void_p),
     "dv_shape": (List, c_void_p),
     "dv_set_requires_grad": (c_void_p, c_void_p, c_void_p, c_bool),
     "dv_requires_grad": (c_bool, c_void_p),

@@ -33,6 +33,10 @@ def _unary_operator(name: str) -> Callable[[Tensor], Tensor]:
     return lambda self: getattr(_ops.ops, name)(self)
 
 
+def _text(dense: Tensor) -> str:
+    return np.array2string(dense.numpy(), separator=", ", prefix="tensor(")
+
+
 class Tensor:
     """A reference to a tensor of the library. Make one with `derivc.tensor` or an op."""
 
@@ -68,8 +72,15 @@ class Tensor:
     def imag(self) -> Any:
         return _ops.ops.imag(self)
 
+    @property
+    def is_sparse(self) -> bool:
+        return bool(library.dv_is_sparse(self.handle))
+
     def numpy(self) -> NDArray[Any]:
-        """A copy of the values."""
+        """A copy of the values; a dense one, also of a sparse tensor."""
+        if self.is_sparse:
+            dense: Tensor = self.detach().to_dense()
+            return dense.numpy()
         array = np.empty(self.shape, self.dtype)
         dtype = library.dv_dtype_of(self.handle)
         with call_scope() as scope:
@@ -110,7 +121,11 @@ class Tensor:
             library.dv_backward_with(scope, outputs, seeds, flags)
 
     def __repr__(self) -> str:
-        values = np.array2string(self.numpy(), separator=", ", prefix="tensor(")
+        if self.is_sparse:
+            stored = f"indices={_text(self._indices())},\n       values={_text(self._values())}"
+            values = f"{stored},\n       size={self.shape}"
+        else:
+            values = _text(self)
         node = library.dv_node_name(self.handle).decode()
         history = f", grad_fn=<{node}>" if node else ", requires_grad=True" * self.requires_grad
         return f"tensor({values}, dtype={self.dtype}{history})"

@@ -3,6 +3,7 @@
 #include "autograd/formula.h"
 #include "autograd/level.h"
 #include "autograd/ops.h"
+#include "tensor/sparse.h"
 
 /* A gradient on its way along an edge. */
 typedef struct {
@@ -59,10 +60,12 @@ static dv_tensor *take_gradient(dv_scope *scope, const dv_output *output, dv_slo
     dv_tensor *gradient = slot->gradient;
     if (!gradient)
         return output->dtype ? dv_symbolic_zero(scope, output->dtype, output->shape) : DV_NONE;
-    if (slot->is_kept)
-        return dv_share_with_scope(scope, gradient);
-    slot->gradient = NULL;
-    return dv_hand_to_scope(scope, gradient);
+    if (!slot->is_kept)
+        slot->gradient = NULL;
+    gradient =
+        slot->is_kept ? dv_share_with_scope(scope, gradient) : dv_hand_to_scope(scope, gradient);
+    /* Formulas expect the gradient of a dense result to be dense. */
+    return output->is_sparse ? gradient : dv_dense_if_needed(scope, gradient);
 }
 
 static void take_gradients(dv_scope *scope, const dv_node *node, dv_slot *slots,

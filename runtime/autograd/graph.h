@@ -16,7 +16,8 @@ typedef struct {
 typedef struct {
     dv_ints shape;
     dv_dtype dtype; /* DV_NO_DTYPE for DV_NONE */
-    int result;     /* the return that it is, or is an item of */
+    int16_t result; /* the return that it is, or is an item of */
+    bool is_sparse;
 } dv_output;
 
 /* A saved tensor. A node never points to the user's, which may later point back to it. */

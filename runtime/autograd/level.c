@@ -89,6 +89,7 @@ static bool check_pair(dv_scope *scope, const dv_tensor *primal, const dv_tensor
     if (!dv_check_is_tensor(scope, tangent, "tangent"))
         return false;
     if (!dv_dtype_is_differentiable(primal->dtype) ||
+        dv_is_sparse(primal) != dv_is_sparse(tangent) ||
         !dv_shapes_equal(dv_sizes_of(primal), dv_sizes_of(tangent)))
         dv_fail(scope, DV_ERROR_ARGUMENT, "%s cannot have a tangent of %s",
                 dv_describe(primal).text, dv_describe(tangent).text);

@@ -64,7 +64,8 @@ static void connect_outputs(dv_node *node, dv_carver *carver, const dv_invocatio
             int64_t *sizes = dv_carve(carver, (size_t)result->rank * sizeof *sizes);
             for (int dim = 0; dim < result->rank; dim++)
                 sizes[dim] = result->sizes[dim];
-            node->outputs[output] = (dv_output){{sizes, result->rank}, result->dtype, i};
+            node->outputs[output] = (dv_output){
+                {sizes, result->rank}, result->dtype, (int16_t)i, result->sparsity.is_sparse};
             if (dv_is_differentiable_result(call->op, i, result)) {
                 result->history = (dv_history){node, output};
                 references++;

@@ -60,6 +60,7 @@ static dv_snapshot *snapshot_metadata(dv_carver *carver, const dv_tensor *tensor
         dv_strides_of(copy)[dim] = dv_strides_of(tensor)[dim];
     }
     copy->offset = tensor->offset;
+    copy->sparsity = tensor->sparsity;
     copy->is_contiguous = tensor->is_contiguous;
     copy->is_wrapped_number = tensor->is_wrapped_number;
     copy->is_snapshot = true;

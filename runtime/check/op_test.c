@@ -1,6 +1,7 @@
 /* The generated test of an op: its samples as functions to check. */
 #include "autograd/ops.h"
 #include "check/check.h"
+#include "tensor/sparse.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -70,6 +71,8 @@ static dv_tensor *substitute(dv_scope *scope, dv_tensor *sampled, const void *co
         how->next_input
             ? *(*how->next_input)++
             : dv_cast_if_needed(scope, sampled, dv_with_precision(sampled->dtype, how->precision));
+    if (how->next_input && dv_is_sparse(sampled))
+        return dv_sparse_header_of(sampled)->methods->with_values(scope, sampled, tensor);
     return project(scope, tensor, how->structure);
 }
 
@@ -200,13 +203,17 @@ static dv_tensors list_inputs(dv_scope *scope, const sampled_op *sample) {
     if (count == 0)
         dv_fail(scope, DV_ERROR_ARGUMENT, "the sample has no floating-point input");
     dv_tensor **inputs = dv_scratch(scope, count, sizeof(dv_tensor *));
-    for (int64_t i = 0; inputs && i < count; i++)
-        inputs[i] = find_input(sample, i).tensor;
+    for (int64_t i = 0; inputs && i < count; i++) {
+        dv_tensor *input = find_input(sample, i).tensor;
+        inputs[i] = dv_is_sparse(input) ? input->inner : input;
+    }
     return (dv_tensors){inputs, count};
 }
 
 static dv_tensor *made_complex(dv_scope *scope, dv_tensor *tensor, const void *context) {
-    (void)context;
+    if (dv_is_sparse(tensor))
+        return dv_sparse_header_of(tensor)->methods->with_values(
+            scope, tensor, made_complex(scope, tensor->inner, context));
     return dv_dtype_is_floating(dv_dtype_of(tensor)) ? dv_with_imaginary_parts(scope, tensor)
                                                      : tensor;
 }

@@ -1,6 +1,7 @@
 /* The Jacobian by finite differences. */
 #include "autograd/transforms.h"
 #include "check/check.h"
+#include "tensor/sparse.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -11,10 +12,17 @@
 static const double FINE_STEP = 0x1p-20;
 static const double COARSE_STEP = 0x1p-7;
 
+static dv_tensors made_dense(dv_scope *scope, dv_tensors tensors) {
+    dv_tensor **dense = dv_scratch(scope, tensors.count, sizeof(dv_tensor *));
+    for (int64_t i = 0; dense && i < tensors.count; i++)
+        dense[i] = dv_dense_if_needed(scope, tensors.items[i]);
+    return dv_is_usable(scope) ? (dv_tensors){dense, tensors.count} : DV_EMPTY(dv_tensors);
+}
+
 dv_tensors dv_evaluate_subject(dv_scope *scope, dv_tensors inputs, void *subject) {
     const dv_subject *checked = subject;
     dv_manual_seed(scope, checked->seed);
-    return dv_apply_function(scope, checked->function, checked->context, inputs);
+    return made_dense(scope, dv_apply_function(scope, checked->function, checked->context, inputs));
 }
 
 dv_tensor *dv_with_imaginary_parts(dv_scope *scope, const dv_tensor *real) {
@@ -34,6 +42,7 @@ void dv_flatten_like(dv_scope *scope, const dv_flattening *layout, dv_tensors te
     if (tensors.count != layout->tensors.count)
         dv_fail(scope, DV_ERROR_ARGUMENT, "the function gave %" PRId64 " outputs, then %" PRId64,
                 layout->tensors.count, tensors.count);
+    tensors = made_dense(scope, tensors);
     for (int64_t i = 0; i < tensors.count && dv_is_usable(scope); i++) {
         double *start = values + layout->starts[i];
         const dv_tensor *model = layout->tensors.items[i];

@@ -5,7 +5,7 @@
 #include <derivc/kernel.h>
 
 typedef struct dv_level dv_level;
-typedef struct dv_chunk dv_chunk;
+typedef struct dv_scratch_chunk dv_scratch_chunk;
 
 /* Which derivatives ops compute. */
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
 
 /* The top of the scratch stack. */
 typedef struct {
-    dv_chunk *chunk; /* NULL in the scope's own first chunk */
+    dv_scratch_chunk *chunk; /* NULL in the scope's own first chunk */
     char *next;
     char *end;
 } dv_scratch_top;
@@ -107,7 +107,7 @@ static inline dv_frame dv_enter_frame(dv_scope *scope) {
 
 /* Releases the current frame's references, but for the latest `kept`. */
 void dv_release_frame(dv_scope *scope, int64_t kept);
-void dv_free_chunks_above(dv_scope *scope, const dv_chunk *chunk);
+void dv_free_chunks_above(dv_scope *scope, const dv_scratch_chunk *chunk);
 
 /* Releases the frame's scratch memory and references. The latest `kept` pass to the outer frame. */
 static inline void dv_leave_frame(dv_scope *scope, const dv_frame *frame, int64_t kept) {

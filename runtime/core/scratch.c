@@ -4,15 +4,15 @@
 #include <inttypes.h>
 #include <string.h>
 
-struct dv_chunk {
-    dv_chunk *previous;
+struct dv_scratch_chunk {
+    dv_scratch_chunk *previous;
     size_t size;
     max_align_t bytes[];
 };
 
 static bool add_chunk(dv_scope *scope, size_t needed) {
     size_t capacity = needed > DV_FIRST_CHUNK_SIZE ? needed : DV_FIRST_CHUNK_SIZE;
-    dv_chunk *chunk = dv_allocate(scope, sizeof *chunk + capacity);
+    dv_scratch_chunk *chunk = dv_allocate(scope, sizeof *chunk + capacity);
     if (!chunk)
         return false;
     chunk->previous = scope->scratch.chunk;
@@ -22,9 +22,9 @@ static bool add_chunk(dv_scope *scope, size_t needed) {
     return true;
 }
 
-void dv_free_chunks_above(dv_scope *scope, const dv_chunk *chunk) {
+void dv_free_chunks_above(dv_scope *scope, const dv_scratch_chunk *chunk) {
     while (scope->scratch.chunk != chunk) {
-        dv_chunk *top = scope->scratch.chunk;
+        dv_scratch_chunk *top = scope->scratch.chunk;
         scope->scratch.chunk = top->previous;
         dv_remove_tensor_bytes(top->size);
         dv_deallocate(top, top->size);

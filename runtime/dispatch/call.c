@@ -1,6 +1,7 @@
 #include "autograd/autograd.h"
 #include "dispatch/dispatch.h"
 #include "elementwise/elementwise.h"
+#include "tensor/sparse.h"
 
 const dv_schema *dv_op_schema(const dv_op *op) {
     return op ? &op->schema : NULL;
@@ -47,7 +48,20 @@ void dv_return_results(dv_scope *scope, dv_frame *frame, const dv_invocation *ca
     dv_leave_frame(scope, frame, dv_is_usable(scope) ? kept : 0);
 }
 
+static bool ran_sparse_form(dv_scope *scope, const dv_invocation *call) {
+    for (int i = 0; i < call->op->schema.parameter_count; i++) {
+        const dv_tensor *sparse = dv_unexpected_sparse(call, i);
+        if (sparse) {
+            dv_sparse_header_of(sparse)->methods->run_form(scope, call);
+            return true;
+        }
+    }
+    return false;
+}
+
 static void run(dv_scope *scope, const dv_invocation *call) {
+    if (call->kinds && ran_sparse_form(scope, call))
+        return;
     switch (call->op->form) {
     case DV_OP_COMPOSITE:
         call->op->body(scope, call->arguments, call->results);

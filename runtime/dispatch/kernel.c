@@ -3,7 +3,8 @@
 
 static dv_tensor *pack(dv_scope *scope, dv_tensor *tensor, const void *context) {
     (void)context;
-    return tensor->storage ? dv_packed(scope, tensor, tensor->dtype) : tensor;
+    return tensor->storage && dv_is_ordinary(tensor) ? dv_packed(scope, tensor, tensor->dtype)
+                                                     : tensor;
 }
 
 static const dv_value *packed_arguments(dv_scope *scope, const dv_invocation *call) {
@@ -27,6 +28,8 @@ static dv_tensor *make_private(dv_scope *scope, dv_tensor *result, const void *v
         bool is_new = dv_is_only_reference(&result->references) && !result->base;
         return is_new ? result : dv_new_alias(scope, result);
     }
+    if (result->kind == DV_SPARSE)
+        return dv_new_alias(scope, result);
     return dv_claim_elements(result) ? result : dv_copy_of_elements(scope, result, result->dtype);
 }
 

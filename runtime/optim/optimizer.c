@@ -1,6 +1,7 @@
 #include "optim/optimizer.h"
 
 #include "core/memory.h"
+#include "tensor/sparse.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -16,6 +17,8 @@ static void check_parameter(dv_scope *scope, dv_tensors parameters, int64_t inde
     const char *fault = NULL;
     if (!parameter->is_leaf)
         fault = "is not a leaf that requires grad";
+    else if (dv_is_sparse(parameter))
+        fault = "cannot change in place; make its values the parameter";
     else if (dv_may_overlap_itself(parameter))
         fault = "has elements that overlap in memory";
     for (int64_t i = 0; i < index; i++)
@@ -74,6 +77,21 @@ void dv_optimizer_clear_grads(dv_optimizer *optimizer) {
         dv_clear_grad(optimizer->states[i].parameter);
 }
 
+/* Gives the rule the block of the parameter that each stored element of the gradient covers. */
+static void update_blocks(const dv_optimizer *optimizer, const dv_parameter_state *state,
+                          dv_update_rule *rule, const dv_tensor *gradient) {
+    int64_t count = dv_stored_count(gradient);
+    int64_t size = dv_element_sizes[dv_real_dtype(gradient->dtype)];
+    int64_t bytes = count ? gradient->inner->numel / count * dv_element_sizes[gradient->dtype] : 0;
+    dv_iterator run = {.length = bytes / size, .step = {size, size}};
+    for (int64_t i = 0; i < count; i++) {
+        run.data[DV_RULE_PARAMETER] =
+            state->parameter->data + dv_stored_position(gradient, i) * bytes;
+        run.data[DV_RULE_GRADIENT] = gradient->inner->data + i * bytes;
+        rule(optimizer, state->step, &run);
+    }
+}
+
 /* Allocates nothing, and so cannot fail. */
 static void update(const dv_optimizer *optimizer, dv_parameter_state *state, dv_tensor *gradient) {
     const dv_method *method = &optimizer->method;
@@ -82,6 +100,11 @@ static void update(const dv_optimizer *optimizer, dv_parameter_state *state, dv_
     dv_update_rule *rule = dv_real_dtype(parameter->dtype) == DV_FLOAT32 ? method->update_float32
                                                                          : method->update_float64;
     state->step++;
+    dv_note_write(parameter);
+    if (dv_is_sparse(gradient)) {
+        update_blocks(optimizer, state, rule, gradient);
+        return;
+    }
     dv_iterator it;
     dv_iterate(&it, dv_sizes_of(parameter),
                (dv_tensors){operands, DV_RULE_FIRST_MOMENT + method->moment_count});
@@ -95,7 +118,13 @@ static void update(const dv_optimizer *optimizer, dv_parameter_state *state, dv_
             rule(optimizer, state->step, &imaginary);
         }
     }
-    dv_note_write(parameter);
+}
+
+static dv_tensor *gradient_for(dv_scope *scope, const dv_method *method,
+                               const dv_tensor *parameter) {
+    dv_tensor *gradient = dv_grad_of(scope, parameter);
+    return method->is_linear && parameter->is_contiguous ? gradient
+                                                         : dv_dense_if_needed(scope, gradient);
 }
 
 static bool check_exists(dv_scope *scope, const dv_optimizer *optimizer) {
@@ -110,7 +139,7 @@ dv_status dv_optimizer_step(dv_scope *scope, dv_optimizer *optimizer) {
     dv_frame frame = dv_enter_frame(scope);
     dv_tensor **gradients = dv_scratch(scope, optimizer->count, sizeof(dv_tensor *));
     for (int64_t i = 0; gradients && i < optimizer->count; i++)
-        gradients[i] = dv_grad_of(scope, optimizer->states[i].parameter);
+        gradients[i] = gradient_for(scope, &optimizer->method, optimizer->states[i].parameter);
     if (gradients && dv_is_usable(scope)) {
         for (int64_t i = 0; i < optimizer->count; i++)
             if (gradients[i] != DV_NONE)

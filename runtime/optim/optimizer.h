@@ -21,6 +21,7 @@ typedef struct {
         dv_adamw_options adamw;
     };
     int moment_count;
+    bool is_linear; /* a step adds a multiple of the gradient, so a sparse one can stay sparse */
     dv_update_rule *update_float32;
     dv_update_rule *update_float64;
 } dv_method;

@@ -39,6 +39,7 @@ dv_optimizer *dv_sgd_new(dv_scope *scope, dv_tensors parameters, dv_sgd_options 
         .learning_rate = options.learning_rate,
         .sgd = options,
         .moment_count = options.momentum != 0,
+        .is_linear = options.momentum == 0 && options.weight_decay == 0,
         .update_float32 = update_float32,
         .update_float64 = update_float64,
     };

@@ -39,6 +39,10 @@ bool dv_is_contiguous(const dv_tensor *tensor) {
     return tensor && tensor->is_contiguous;
 }
 
+bool dv_is_sparse(const dv_tensor *tensor) {
+    return tensor && tensor->sparsity.is_sparse;
+}
+
 bool dv_is_symbolic_zero(const dv_tensor *tensor) {
     return tensor && tensor->storage == &dv_zero_storage;
 }
@@ -62,6 +66,9 @@ bool dv_check_has_elements(dv_scope *scope, const dv_tensor *tensor, const char 
     if (tensor->kind == DV_BATCHED)
         dv_fail(scope, DV_ERROR_UNSUPPORTED,
                 "'%s' has other elements for each sample of a vmap, so only ops can read it", name);
+    else if (tensor->kind == DV_SPARSE)
+        dv_fail(scope, DV_ERROR_UNSUPPORTED, "'%s' is %s, but must be dense; use to_dense", name,
+                dv_describe(tensor).text);
     return dv_is_ordinary(tensor);
 }
 
@@ -88,5 +95,8 @@ dv_text dv_describe(const dv_tensor *tensor) {
         return (dv_text){"NULL"};
     if (tensor == DV_NONE)
         return (dv_text){"none"};
-    return describe(dv_dtype_name(tensor->dtype), dv_sizes_of(tensor));
+    char prefix[sizeof "sparse complex128"];
+    (void)snprintf(prefix, sizeof prefix, "%s%s", dv_is_sparse(tensor) ? "sparse " : "",
+                   dv_dtype_name(tensor->dtype));
+    return describe(prefix, dv_sizes_of(tensor));
 }

@@ -79,9 +79,8 @@ static bool has_row_major_strides(const dv_tensor *tensor) {
     return true;
 }
 
-/* A header in an allocation of its own. With no `strides` they are all 0. */
-static dv_tensor *new_header(dv_scope *scope, dv_storage *storage, dv_dtype dtype, dv_ints shape,
-                             const int64_t *strides, int64_t offset) {
+dv_tensor *dv_new_header(dv_scope *scope, dv_storage *storage, dv_dtype dtype, dv_ints shape,
+                         const int64_t *strides, int64_t offset) {
     int64_t numel = dv_checked_numel(scope, dtype, shape);
     dv_tensor *tensor = numel < 0 ? NULL : dv_allocate(scope, dv_header_size(shape.count));
     if (!tensor)
@@ -130,7 +129,7 @@ dv_tensor *dv_new_view_as(dv_scope *scope, const dv_tensor *source, dv_dtype dty
                        " does not lie in the storage of %s",
                        dv_describe_ints(shape).text, dv_describe_ints(strides).text, offset,
                        dv_describe(source).text);
-    return new_header(scope, source->storage, dtype, shape, strides.items, offset);
+    return dv_new_header(scope, source->storage, dtype, shape, strides.items, offset);
 }
 
 dv_tensor *dv_new_view(dv_scope *scope, const dv_tensor *source, dv_ints shape, dv_ints strides,
@@ -142,15 +141,15 @@ dv_tensor *dv_new_view(dv_scope *scope, const dv_tensor *source, dv_ints shape, 
 dv_tensor *dv_new_alias(dv_scope *scope, const dv_tensor *source) {
     if (!dv_check_is_tensor(scope, source, "source"))
         return NULL;
-    dv_tensor *alias = new_header(scope, source->storage, source->dtype, dv_sizes_of(source),
-                                  dv_strides_of(source), source->offset);
+    dv_tensor *alias = dv_new_header(scope, source->storage, source->dtype, dv_sizes_of(source),
+                                     dv_strides_of(source), source->offset);
     if (alias)
         dv_share_kind(alias, source);
     return alias;
 }
 
 dv_tensor *dv_symbolic_zero(dv_scope *scope, dv_dtype dtype, dv_ints shape) {
-    return new_header(scope, &dv_zero_storage, dtype, shape, NULL, 0);
+    return dv_new_header(scope, &dv_zero_storage, dtype, shape, NULL, 0);
 }
 
 bool dv_give_real_storage(dv_scope *scope, dv_tensor *zero) {

@@ -28,6 +28,13 @@ typedef struct {
  * its storage, and so its version. */
 typedef enum { DV_ORDINARY, DV_BATCHED, DV_SPARSE } dv_tensor_kind;
 
+/* All zero for a dense tensor. Unlike the kind, a snapshot of metadata keeps it. */
+typedef struct {
+    bool is_sparse;
+    bool is_coalesced; /* the indices ascend, and none is repeated */
+    uint8_t rank;      /* the leading dimensions that the indices address */
+} dv_sparsity;
+
 struct dv_tensor {
     dv_references references;
     dv_dtype dtype;
@@ -48,6 +55,7 @@ struct dv_tensor {
     uint64_t revision;
 
     uint8_t kind; /* a dv_tensor_kind */
+    dv_sparsity sparsity;
     bool is_contiguous;
     bool is_embedded; /* lives in its storage's allocation */
     bool is_snapshot; /* lives in a node's allocation */
@@ -71,6 +79,8 @@ static inline void dv_share_kind(dv_tensor *header, const dv_tensor *source) {
     header->kind = source->kind;
     header->inner = dv_retain(source->inner);
     header->batch_level = source->batch_level;
+    header->sparsity = source->sparsity;
+    header->is_contiguous = source->is_contiguous;
     header->data = NULL;
 }
 
@@ -109,6 +119,10 @@ void dv_release_storage(dv_storage *storage);
 bool dv_check_is_tensor(dv_scope *scope, const dv_tensor *tensor, const char *name);
 /* The same, and it is ordinary. */
 bool dv_check_has_elements(dv_scope *scope, const dv_tensor *tensor, const char *name);
+/* A header in an allocation of its own. With no `strides` they are all 0. Nothing checks that the
+ * elements lie in the storage. */
+dv_tensor *dv_new_header(dv_scope *scope, dv_storage *storage, dv_dtype dtype, dv_ints shape,
+                         const int64_t *strides, int64_t offset);
 /* A new header for the same elements, with no history, tangents or base. */
 dv_tensor *dv_new_alias(dv_scope *scope, const dv_tensor *source);
 /* A contiguous copy of the elements alone. */

@@ -41,6 +41,42 @@ START_TEST(steps_match_pytorch) {
 }
 END_TEST
 
+enum { PLAIN, TRANSPOSED, COMPLEX, TABLE_KINDS };
+
+static dv_tensor *trained_table(int setting, bool is_sparse, int kind) {
+    dv_tensor *table = counting(DV_SHAPE(4, 4));
+    if (kind == COMPLEX)
+        table = dv_sqrt(s, dv_complex(s, table, table));
+    table = leaf(kind == TRANSPOSED ? dv_t(s, table) : table);
+    dv_optimizer *optimizer = make_optimizer(setting, DV_TENSORS(table));
+    for (int step = 0; step < 3; step++) {
+        dv_tensor *rows = dv_embedding_with(s, table, INDICES(3, step, 3), -1, false, is_sparse);
+        EXPECT_OK(backward_sum(dv_real(s, dv_tanh(s, rows)), 0));
+        ck_assert(dv_is_sparse(dv_grad_of(s, table)) == is_sparse);
+        EXPECT_OK(dv_optimizer_step(s, optimizer));
+    }
+    dv_optimizer_free(optimizer);
+    return table;
+}
+
+START_TEST(sparse_gradients_give_the_steps_of_dense_ones) {
+    for (int kind = 0; kind < TABLE_KINDS; kind++) {
+        dv_tensor *sparse = trained_table(_i, true, kind);
+        double distance = 1;
+        EXPECT_OK(dv_item(s, dv_dist(s, sparse, trained_table(_i, false, kind)), &distance));
+        ck_assert_double_lt(distance, 1e-14);
+    }
+}
+END_TEST
+
+START_TEST(a_sparse_tensor_is_no_parameter_and_no_buffer) {
+    dv_tensor *sparse = leaf(dv_to_sparse(s, VECTOR(1)));
+    double value = 0;
+    EXPECT_ERROR(make_optimizer(0, DV_TENSORS(sparse)), "make its values the parameter");
+    EXPECT_FAILURE(dv_item(s, sparse, &value), DV_ERROR_UNSUPPORTED, "sparse float64[1]");
+}
+END_TEST
+
 static dv_status step_after_an_error(dv_optimizer *optimizer) {
     dv_neg(s, NULL);
     return dv_optimizer_step(s, optimizer);
@@ -75,6 +111,9 @@ END_TEST
 
 void add_optim_tests(TCase *tests) {
     tcase_add_loop_test(tests, steps_match_pytorch, 0, sizeof ends / sizeof *ends);
+    tcase_add_loop_test(tests, sparse_gradients_give_the_steps_of_dense_ones, 0,
+                        sizeof ends / sizeof *ends);
+    tcase_add_test(tests, a_sparse_tensor_is_no_parameter_and_no_buffer);
     tcase_add_test(tests, step_is_skipped_after_an_error_and_outdates_saved_weights);
     tcase_add_test(tests, parameters_and_options_are_checked);
 }

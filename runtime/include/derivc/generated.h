@@ -160,6 +160,15 @@ struct dv_op {
 extern const dv_op *const dv_registered_ops[];
 extern const int64_t dv_registered_op_count;
 
+/* The op that runs in place of another whose arguments include a sparse tensor. */
+typedef struct {
+    const dv_op *op;
+    const dv_op *form;
+} dv_sparse_form;
+
+/* Defined by the generated registry. Ends at NULL. */
+extern const dv_sparse_form dv_sparse_forms[];
+
 /* ---- Tensors that only formulas meet ---- */
 
 /* Whether the tensor is a symbolic zero, or a view of one. Any kernel can read it as real zeros. */

@@ -44,6 +44,7 @@ typedef enum {
     DV_PARAMETER_HAS_DEFAULT = 1 << 4,
     DV_PARAMETER_CONTIGUOUS = 1 << 5, /* the kernel gets a contiguous tensor */
     DV_PARAMETER_METADATA = 1 << 6,   /* the op reads only the tensor's shape and dtype */
+    DV_PARAMETER_SPARSE = 1 << 7,     /* the op itself takes a sparse tensor */
 } dv_parameter_flag;
 
 /* A parameter or a return of a schema. */

@@ -15,7 +15,7 @@ DV_API dv_tensor *dv_from_c64(dv_scope *scope, const dv_complex64 *values, dv_in
 DV_API dv_tensor *dv_from_c128(dv_scope *scope, const dv_complex128 *values, dv_ints shape);
 
 /* Copies the elements out, converted to `dtype`; a real one keeps only real parts. Fails unless
- * there are exactly `count`. */
+ * there are exactly `count`, and on a sparse tensor. */
 DV_API DV_MUST_CHECK dv_status dv_read(dv_scope *scope, const dv_tensor *tensor, dv_dtype dtype,
                                        void *values, int64_t count);
 DV_API DV_MUST_CHECK dv_status dv_read_f32(dv_scope *scope, const dv_tensor *tensor, float *values,
@@ -35,6 +35,7 @@ DV_API DV_MUST_CHECK dv_status dv_item(dv_scope *scope, const dv_tensor *tensor,
 DV_API dv_dtype dv_dtype_of(const dv_tensor *tensor);
 DV_API int64_t dv_rank(const dv_tensor *tensor);
 DV_API int64_t dv_numel(const dv_tensor *tensor);
+DV_API bool dv_is_sparse(const dv_tensor *tensor);
 /* Valid for as long as the tensor is. */
 DV_API dv_ints dv_shape(const dv_tensor *tensor);
 

@@ -1,0 +1,1 @@
+kernel_sources += files('coo.c', 'forms.c', 'matching.c', 'products.c')
