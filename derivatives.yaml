@@ -919,6 +919,101 @@
   indices: non_differentiable
   left: _scattered_product(_sparse_from(indices, grad, {left.size(0), right.size(0)}), right.conj(), false)
   right: _scattered_product(_sparse_from(indices, grad, {left.size(0), right.size(0)}), left.conj(), true)
+# ---- Linear systems, inverses and determinants ----
+
+- name: linalg_solve_triangular(Tensor self, Tensor B, *, bool upper, bool left=True, bool unitriangular=False) -> Tensor
+  self, B: linalg_solve_triangular_backward(grad, self, result, upper, left, unitriangular, grad_input_mask)
+  result: triangular_solve_tangent(self_t, B_t, self_p, result, upper, left, unitriangular)
+
+- name: _solve_factored(Tensor A, Tensor B, Tensor? LU, Tensor? pivots, bool left, bool adjoint) -> Tensor
+  A, B: solve_factored_backward(grad, A, result, LU, pivots, left, adjoint, grad_input_mask)
+  LU: non_differentiable
+  pivots: non_differentiable
+  result: solve_factored_tangent(A_t, B_t, A_p, result, LU, pivots, left, adjoint)
+
+- name: linalg_inv_ex(Tensor A, *, bool check_errors=False) -> (Tensor inverse, Tensor info)
+  output_differentiability: [True, False]
+  A: inverse_tangent(grad, dagger(inverse))
+  inverse: inverse_tangent(A_t, inverse)
+
+- name: _matrix_scale(Tensor self) -> Tensor
+  output_differentiability: [False]
+
+- name: _matrix_exponential(Tensor self) -> Tensor
+  self: matrix_exponential_tangent(dagger(self), grad)
+  result: matrix_exponential_tangent(self_p, self_t)
+
+- name: linalg_det(Tensor A) -> Tensor
+  A: as_scale(grad) * _cofactors(A).conj()
+  result: (_cofactors(A_p) * A_t).sum({-2, -1})
+
+- name: _cofactors(Tensor A) -> Tensor
+  A: _cofactor_tangent(A.conj(), grad)
+  result: _cofactor_tangent(A_p, A_t)
+
+- name: _cofactor_tangent(Tensor A, Tensor E) -> Tensor
+  A: cofactor_curvature(A.conj(), E.conj(), grad)
+  E: _cofactor_tangent(A.conj(), grad)
+
+- name: linalg_slogdet(Tensor A) -> (Tensor sign, Tensor logabsdet)
+  A: slogdet_gradient(grad_sign, grad_logabsdet, A, sign)
+
+# ---- Factorisations ----
+
+- name: linalg_cholesky_ex(Tensor self, *, bool upper=False, bool check_errors=False) -> (Tensor L, Tensor info)
+  output_differentiability: [True, False]
+  self: cholesky_backward(grad, upper, L)
+  L: cholesky_tangent(self_t, upper, L)
+
+- name: linalg_lu_factor_ex(Tensor A, *, bool pivot=True, bool check_errors=False) -> (Tensor LU, Tensor pivots, Tensor info)
+  output_differentiability: [True, False, False]
+  A: lu_factor_ex_backward(grad, LU, pivots, pivot)
+
+- name: linalg_qr(Tensor A, str mode='reduced') -> (Tensor Q, Tensor R)
+  A: qr_backward(grad_Q, grad_R, A, Q, R, mode)
+
+# ---- Eigenvalues and singular values ----
+
+- name: linalg_eigh(Tensor self, str UPLO="L") -> (Tensor eigenvalues, Tensor eigenvectors)
+  self: eigen_backward(grad_eigenvalues, grad_eigenvectors, eigenvalues, eigenvectors, true)
+  eigenvalues, eigenvectors: eigen_tangents(self_t, eigenvalues, eigenvectors, true)
+
+- name: linalg_eigvalsh(Tensor self, str UPLO="L") -> Tensor
+  self: eigvalsh_backward(grad, std::get<1>(linalg_eigh(self, UPLO)))
+  result: eigvalsh_tangent(self_t, std::get<1>(linalg_eigh(self_p, UPLO)))
+
+- name: linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)
+  self: eigen_backward(grad_eigenvalues, grad_eigenvectors, eigenvalues, eigenvectors, false)
+  eigenvalues, eigenvectors: eigen_tangents(self_t, eigenvalues, eigenvectors, false)
+
+- name: linalg_svd(Tensor A, bool full_matrices=True, *, str? driver=None) -> (Tensor U, Tensor S, Tensor Vh)
+  A: singular_backward(grad_U, grad_S, grad_Vh, U, S, Vh)
+  U, S, Vh: singular_tangents(A_t, U, S, Vh)
+
+- name: linalg_svdvals(Tensor A, *, str? driver=None) -> Tensor
+  A: svdvals_backward(grad, A)
+  result: svdvals_tangent(A_t, A_p)
+
+- name: linalg_matrix_rank.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, bool hermitian=False) -> Tensor
+  output_differentiability: [False]
+
+- name: linalg_pinv.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, bool hermitian=False) -> Tensor
+  self: pseudo_inverse_tangent(grad, dagger(self), dagger(result))
+  result: pseudo_inverse_tangent(self_t, self_p, result)
+
+# ---- Fourier transforms ----
+
+- name: _fft_c2c(Tensor self, SymInt[] dim, int normalization, bool forward) -> Tensor
+  self: _fft_c2c(grad, dim, normalization, !forward)
+  result: auto_linear
+
+- name: _fft_r2c(Tensor self, int[] dim, int normalization, bool onesided) -> Tensor
+  self: fft_r2c_backward(grad, dim, normalization, onesided, last_length(self.sizes(), dim))
+  result: auto_linear
+
+- name: _fft_c2r(Tensor self, int[] dim, int normalization, SymInt last_dim_size) -> Tensor
+  self: fft_c2r_backward(grad, dim, normalization)
+  result: auto_linear
 
 # ---- Softmax and losses ----
 

@@ -2198,6 +2198,351 @@
 - func: _sparse_detach(Tensor self) -> Tensor
   dispatch: {CPU: dv_sparse_alias_cpu}
   sparse_form_of: detach
+# ---- Linear systems, inverses and determinants ----
+
+- func: linalg_solve_triangular(Tensor self, Tensor B, *, bool upper, bool left=True, bool unitriangular=False) -> Tensor
+  dispatch: {CPU: dv_linalg_solve_triangular_cpu}
+  dtypes: [floating, complex]
+  test:
+    domain: {self: [1, 2]}
+    samples:
+    - {self: [3, 3], B: [2, 3, 1], upper: true}
+    - {self: [2, 2, 2], B: [3, 2], upper: false, left: false}
+    - {self: [3, 3], B: [3, 2], upper: false, unitriangular: true}
+
+- func: triangular_solve(Tensor self, Tensor A, bool upper=True, bool transpose=False, bool unitriangular=False) -> (Tensor solution, Tensor cloned_coefficient)
+  test:
+    domain: {A: [1, 2]}
+    samples:
+    - {self: [2, 2, 1], A: [2, 2], transpose: true}
+
+- func: cholesky_solve(Tensor self, Tensor input2, bool upper=False) -> Tensor
+  test:
+    domain: {input2: [1, 2]}
+    samples:
+    - {self: [2, 3], input2: [2, 2]}
+    - {self: [2, 1], input2: [2, 2, 2], upper: true}
+
+- func: cholesky_inverse(Tensor self, bool upper=False) -> Tensor
+  test:
+    domain: [1, 2]
+    samples:
+    - {self: [3, 3]}
+    - {self: [2, 2, 2], upper: true}
+
+# The order in which the swaps of an LU factorisation leave the rows, or the order that undoes it.
+- func: _pivot_order(Tensor pivots, int rows, bool inverse) -> Tensor
+  dispatch: {CPU: dv_pivot_order_cpu}
+  dtypes: int32
+  contiguous: true
+
+- func: linalg_lu_solve(Tensor LU, Tensor pivots, Tensor B, *, bool left=True, bool adjoint=False) -> Tensor
+  test:
+    domain: {LU: [1, 2]}
+    samples:
+    - {LU: [3, 3], pivots: "full([3], 3, dtype=torch.int32)", B: [2, 3, 1]}
+    - {LU: [3, 3], pivots: "full([3], 3, dtype=torch.int32)", B: [1, 3], left: false}
+
+# Solves with A or its adjoint. Given A's factors it reads only those, so that derivatives of every
+# order share one factorisation.
+- func: _solve_factored(Tensor A, Tensor B, Tensor? LU, Tensor? pivots, bool left, bool adjoint) -> Tensor
+  dtypes: {A: [floating, complex], B: [floating, complex], LU: [floating, complex], pivots: int32}
+  test:
+    samples:
+    - {A: &pivoted "rand([3, 3], dtype=torch.float64) + 4 * eye(3).roll([1], [0])", B: [3, 2], left: true, adjoint: true}
+    - {A: *pivoted, B: [2, 3], left: false, adjoint: true}
+
+- func: linalg_solve(Tensor A, Tensor B, *, bool left=True) -> Tensor
+  test:
+    samples:
+    - {A: *pivoted, B: [2, 3, 2]}
+    - {A: *pivoted, B: [2, 3], left: false}
+    - {A: "rand([2, 2, 2], dtype=torch.float64) + 2 * eye(2)", B: [2, 2]}
+
+- func: linalg_inv_ex(Tensor A, *, bool check_errors=False) -> (Tensor inverse, Tensor info)
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {A: *pivoted}
+
+- func: linalg_inv(Tensor A) -> Tensor
+  test:
+    samples:
+    - {A: "rand([2, 2, 2], dtype=torch.float64) + 2 * eye(2)"}
+
+- func: linalg_matrix_power(Tensor self, int n) -> Tensor
+  test:
+    domain: [-1, 1]
+    samples:
+    - {self: [2, 2, 2], n: 6}
+    - {self: [2, 2], n: 0}
+    - {self: *pivoted, n: -2}
+
+# The largest magnitude in each matrix, or 1 for a matrix of zeros: a constant to rescale it by.
+- func: _matrix_scale(Tensor self) -> Tensor
+  dtypes: [floating, complex]
+
+- func: _matrix_exponential(Tensor self) -> Tensor
+  dispatch: {CPU: dv_matrix_exponential_cpu}
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {self: [3, 3]}
+
+- func: linalg_matrix_exp(Tensor self) -> Tensor
+  test:
+    samples:
+    - {self: [2, 2, 2]}
+    - {self: [1, 1]}
+
+- func: linalg_det(Tensor A) -> Tensor
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {A: [2, 3, 3]}
+    - {A: "rand([3, 1], dtype=torch.float64).expand([3, 3]).clone()"}
+
+- func: _cofactors(Tensor A) -> Tensor
+  dispatch: {CPU: dv_cofactors_cpu}
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {A: [3, 3]}
+    - {A: "rand([4, 4], dtype=torch.float64).triu(1)"}
+
+# The derivative of `_cofactors` along E.
+- func: _cofactor_tangent(Tensor A, Tensor E) -> Tensor
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {A: [3, 3], E: [3, 3]}
+
+- func: linalg_slogdet(Tensor A) -> (Tensor sign, Tensor logabsdet)
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {A: *pivoted}
+    - {A: "rand([2, 2, 2], dtype=torch.float64) + 2 * eye(2).flip([0])"}
+
+- func: logdet(Tensor self) -> Tensor
+  test:
+    samples:
+    - {self: *pivoted}
+
+# ---- Factorisations ----
+
+- func: linalg_cholesky_ex(Tensor self, *, bool upper=False, bool check_errors=False) -> (Tensor L, Tensor info)
+  dispatch: {CPU: dv_linalg_cholesky_ex_cpu}
+  dtypes: [floating, complex]
+  test:
+    structure: {self: symmetric}
+    samples:
+    - {self: "rand([3, 3], dtype=torch.float64) + 5 * eye(3)"}
+    - {self: "rand([2, 2, 2], dtype=torch.float64) + 4 * eye(2)", upper: true}
+
+- func: linalg_cholesky(Tensor self, *, bool upper=False) -> Tensor
+  test:
+    structure: {self: symmetric}
+    samples:
+    - {self: "rand([2, 2], dtype=torch.float64) + 4 * eye(2)"}
+
+- func: linalg_lu_factor_ex(Tensor A, *, bool pivot=True, bool check_errors=False) -> (Tensor LU, Tensor pivots, Tensor info)
+  dispatch: {CPU: dv_linalg_lu_factor_ex_cpu}
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {A: *pivoted}
+    - {A: &wide "rand([2, 2, 3], dtype=torch.float64) + eye(2, 3).flip([0]) * arange(3, 12, 3)"}
+    - {A: &tall "rand([3, 2], dtype=torch.float64) + eye(3, 2).flip([1]) * arange(3, 9, 3)"}
+
+- func: linalg_lu_factor(Tensor A, *, bool pivot=True) -> (Tensor LU, Tensor pivots)
+  test:
+    samples:
+    - {A: *wide}
+
+- func: lu_unpack(Tensor LU_data, Tensor LU_pivots, bool unpack_data=True, bool unpack_pivots=True) -> (Tensor P, Tensor L, Tensor U)
+  test:
+    samples:
+    - {LU_data: [2, 3], LU_pivots: "full([2], 2, dtype=torch.int32)"}
+
+- func: linalg_lu(Tensor A, *, bool pivot=True) -> (Tensor P, Tensor L, Tensor U)
+  test:
+    samples:
+    - {A: *tall}
+
+- func: linalg_qr(Tensor A, str mode='reduced') -> (Tensor Q, Tensor R)
+  dispatch: {CPU: dv_linalg_qr_cpu}
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {A: *tall}
+    - {A: *wide, mode: "'complete'"}
+    - {A: *pivoted, mode: "'r'"}
+
+# ---- Eigenvalues and singular values ----
+
+# These three leave the signs or phases of vectors to LAPACK. The ops that call them fix those.
+- func: _hermitian_eigen(Tensor self, str UPLO) -> (Tensor values, Tensor vectors)
+  dispatch: {CPU: dv_hermitian_eigen_cpu}
+  dtypes: [floating, complex]
+
+- func: _general_eigen(Tensor self) -> (Tensor values, Tensor vectors)
+  dispatch: {CPU: dv_general_eigen_cpu}
+  dtypes: [floating, complex]
+
+- func: _singular_triplets(Tensor A, bool full_matrices) -> (Tensor U, Tensor S, Tensor Vh)
+  dispatch: {CPU: dv_singular_triplets_cpu}
+  dtypes: [floating, complex]
+
+- func: linalg_eigh(Tensor self, str UPLO="L") -> (Tensor eigenvalues, Tensor eigenvectors)
+  dtypes: [floating, complex]
+  test:
+    structure: {self: symmetric}
+    samples:
+    - {self: &spread "rand([3, 3], dtype=torch.float64) + arange(3, 12, 3).diag()"}
+    - {self: "rand([2, 2, 2], dtype=torch.float64) + 3 * arange(2).diag()", UPLO: "'U'"}
+
+- func: linalg_eigvalsh(Tensor self, str UPLO="L") -> Tensor
+  dispatch: {CPU: dv_linalg_eigvalsh_cpu}
+  dtypes: [floating, complex]
+  test:
+    structure: {self: symmetric}
+    samples:
+    - {self: *spread}
+
+- func: linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {self: *spread}
+    - {self: "rand([2, 2, 2], dtype=torch.float64) + 4 * ones([2, 2]).triu(1) - 2 * ones([2, 2]).tril(-1)"}
+
+- func: linalg_eigvals(Tensor self) -> Tensor
+  test:
+    samples:
+    - {self: *spread}
+
+- func: linalg_svd(Tensor A, bool full_matrices=True, *, str? driver=None) -> (Tensor U, Tensor S, Tensor Vh)
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {A: *spread}
+    - {A: "rand([4, 2], dtype=torch.float64) + eye(4, 2) * arange(3, 9, 3)", full_matrices: false}
+    - {A: *tall}
+    - {A: *wide}
+
+- func: linalg_svdvals(Tensor A, *, str? driver=None) -> Tensor
+  dispatch: {CPU: dv_linalg_svdvals_cpu}
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {A: *tall}
+    - {A: *wide}
+
+- func: linalg_matrix_rank.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, bool hermitian=False) -> Tensor
+  dtypes: [floating, complex]
+  c_name: linalg_matrix_rank
+
+- func: linalg_pinv.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, bool hermitian=False) -> Tensor
+  dtypes: [floating, complex]
+  c_name: linalg_pinv
+  test:
+    samples:
+    - {self: *tall}
+    - {self: *wide}
+
+# ---- Fourier transforms ----
+
+# `normalization` is how many times the result is divided by the square root of the length.
+- func: _fft_c2c(Tensor self, SymInt[] dim, int normalization, bool forward) -> Tensor
+  dispatch: {CPU: dv_fft_c2c_cpu}
+  dtypes: complex
+  contiguous: true
+  test:
+    samples:
+    - {self: [2, 3], dim: [0, -1], normalization: 1, forward: true}
+    - {self: [5, 2], dim: [0], normalization: 2, forward: false}
+
+- func: _fft_r2c(Tensor self, int[] dim, int normalization, bool onesided) -> Tensor
+  dispatch: {CPU: dv_fft_r2c_cpu}
+  dtypes: floating
+  contiguous: true
+  test:
+    samples:
+    - {self: [3, 4], dim: [0, 1], normalization: 1, onesided: true}
+    - {self: [5, 2], dim: [-2], normalization: 0, onesided: true}
+    - {self: [2, 3], dim: [1], normalization: 2, onesided: false}
+
+- func: _fft_c2r(Tensor self, int[] dim, int normalization, SymInt last_dim_size) -> Tensor
+  dispatch: {CPU: dv_fft_c2r_cpu}
+  dtypes: complex
+  contiguous: true
+  test:
+    samples:
+    - {self: [3, 3], dim: [0, 1], normalization: 1, last_dim_size: 4}
+    - {self: [3, 2], dim: [-2], normalization: 2, last_dim_size: 5}
+
+- func: fft_fft(Tensor self, SymInt? n=None, int dim=-1, str? norm=None) -> Tensor
+
+- func: fft_fft2(Tensor self, SymInt[1]? s=None, int[1] dim=[-2,-1], str? norm=None) -> Tensor
+
+- func: fft_fftn(Tensor self, SymInt[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  test:
+    samples:
+    - {self: [3, 2], s: [3, 2], dim: [1, 0], norm: "'ortho'"}
+
+- func: fft_ifft(Tensor self, SymInt? n=None, int dim=-1, str? norm=None) -> Tensor
+
+- func: fft_ifft2(Tensor self, SymInt[1]? s=None, int[1] dim=[-2,-1], str? norm=None) -> Tensor
+
+- func: fft_ifftn(Tensor self, SymInt[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  test:
+    samples:
+    - {self: [3, 2], s: [3, 2], dim: [1, 0], norm: "'forward'"}
+
+- func: fft_rfft(Tensor self, SymInt? n=None, int dim=-1, str? norm=None) -> Tensor
+
+- func: fft_rfft2(Tensor self, SymInt[1]? s=None, int[1] dim=[-2,-1], str? norm=None) -> Tensor
+
+- func: fft_rfftn(Tensor self, SymInt[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  test:
+    samples:
+    - {self: [3, 2], s: [3, 2], dim: [1, 0], norm: "'forward'"}
+
+- func: fft_irfft(Tensor self, SymInt? n=None, int dim=-1, str? norm=None) -> Tensor
+
+- func: fft_irfft2(Tensor self, SymInt[1]? s=None, int[1] dim=[-2,-1], str? norm=None) -> Tensor
+
+- func: fft_irfftn(Tensor self, SymInt[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  test:
+    samples:
+    - {self: [3, 2], s: [3, 2], dim: [1, 0], norm: "'ortho'"}
+
+- func: fft_hfft(Tensor self, SymInt? n=None, int dim=-1, str? norm=None) -> Tensor
+
+- func: fft_hfft2(Tensor self, SymInt[1]? s=None, int[1] dim=[-2,-1], str? norm=None) -> Tensor
+
+- func: fft_hfftn(Tensor self, SymInt[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  test:
+    samples:
+    - {self: [3, 2], s: [3, 2], dim: [1, 0], norm: "'backward'"}
+
+- func: fft_ihfft(Tensor self, SymInt? n=None, int dim=-1, str? norm=None) -> Tensor
+
+- func: fft_ihfft2(Tensor self, SymInt[1]? s=None, int[1] dim=[-2,-1], str? norm=None) -> Tensor
+
+- func: fft_ihfftn(Tensor self, SymInt[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  test:
+    samples:
+    - {self: [3, 2], s: [3, 2], dim: [1, 0], norm: "'ortho'"}
+
+- func: fft_fftshift(Tensor self, int[1]? dim=None) -> Tensor
+
+- func: fft_ifftshift(Tensor self, int[1]? dim=None) -> Tensor
+
+- func: fft_fftfreq(int n, float d=1.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+
+- func: fft_rfftfreq(int n, float d=1.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
 
 # ---- Softmax and losses ----
 
