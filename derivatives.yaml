@@ -933,14 +933,14 @@
 
 - name: linalg_inv_ex(Tensor A, *, bool check_errors=False) -> (Tensor inverse, Tensor info)
   output_differentiability: [True, False]
-  A: inverse_tangent(grad, dagger(inverse))
+  A: inverse_tangent(grad, inverse.mH())
   inverse: inverse_tangent(A_t, inverse)
 
 - name: _matrix_scale(Tensor self) -> Tensor
   output_differentiability: [False]
 
 - name: _matrix_exponential(Tensor self) -> Tensor
-  self: matrix_exponential_tangent(dagger(self), grad)
+  self: matrix_exponential_tangent(self.mH(), grad)
   result: matrix_exponential_tangent(self_p, self_t)
 
 - name: linalg_det(Tensor A) -> Tensor
@@ -998,7 +998,7 @@
   output_differentiability: [False]
 
 - name: linalg_pinv.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, bool hermitian=False) -> Tensor
-  self: pseudo_inverse_tangent(grad, dagger(self), dagger(result))
+  self: pseudo_inverse_tangent(grad, self.mH(), result.mH())
   result: pseudo_inverse_tangent(self_t, self_p, result)
 
 # ---- Fourier transforms ----
@@ -1008,7 +1008,7 @@
   result: auto_linear
 
 - name: _fft_r2c(Tensor self, int[] dim, int normalization, bool onesided) -> Tensor
-  self: fft_r2c_backward(grad, dim, normalization, onesided, last_length(self.sizes(), dim))
+  self: fft_r2c_backward(grad, dim, normalization, onesided, self.size(dim.back()))
   result: auto_linear
 
 - name: _fft_c2r(Tensor self, int[] dim, int normalization, SymInt last_dim_size) -> Tensor

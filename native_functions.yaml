@@ -2200,6 +2200,12 @@
   sparse_form_of: detach
 # ---- Linear systems, inverses and determinants ----
 
+- func: mT(Tensor(a) self) -> Tensor(a)
+
+- func: mH(Tensor(a) self) -> Tensor(a)
+
+- func: adjoint(Tensor(a) self) -> Tensor(a)
+
 - func: linalg_solve_triangular(Tensor self, Tensor B, *, bool upper, bool left=True, bool unitriangular=False) -> Tensor
   dispatch: {CPU: dv_linalg_solve_triangular_cpu}
   dtypes: [floating, complex]
