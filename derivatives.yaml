@@ -854,6 +854,10 @@
   self: _softmax_backward_data(grad, result, dim, self.scalar_type())
   result: _softmax_backward_data(self_t, result, dim, result.scalar_type())
 
+- name: _softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
+  grad_output: minus_expectation_adjoint(grad * output, output, dim)
+  output: softmax_curvature(grad, grad_output, output, dim)
+
 # ---- Matrix products ----
 
 - name: mm(Tensor self, Tensor mat2) -> Tensor
@@ -1099,6 +1103,14 @@
   self: -grad * result / self.size(1) * (result * _standardize(self, eps, centred))
 
 # ---- Dropout, gates and attention ----
+
+- name: _attend(Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> Tensor
+  query, key, value: _attend_backward(grad, query, key, value, is_causal, scale)
+  result: attention_tangent(query_p, query_t, key_p, key_t, value_p, value_t, is_causal, scale)
+
+- name: _attend_backward(Tensor grad_output, Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
+  grad_output: attention_tangent(query, grads[0], key, grads[1], value, grads[2], is_causal, scale)
+  query, key, value: attention_curvature(grad_output, query, grads[0], key, grads[1], value, grads[2], is_causal, scale)
 
 - name: _prelu_kernel(Tensor self, Tensor weight) -> Tensor
   self: where(self > 0, grad, _weigh(weight, grad))

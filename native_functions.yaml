@@ -1826,7 +1826,19 @@
     samples:
     - {self: [2, 3], dim: 1}
 
+- func: _softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
+  dispatch: {CPU: dv_softmax_backward_data_cpu}
+  contiguous: true
+  dtypes: floating
+  test:
+    domain: {output: [0, 1]}
+    samples:
+    - {grad_output: [2, 3], output: [2, 3], dim: 1, input_dtype: torch.float64}
+
 - func: _softmax(Tensor self, int dim, bool half_to_float) -> Tensor
+  dispatch: {CPU: dv_softmax_cpu}
+  contiguous: true
+  dtypes: floating
   test:
     samples:
     - {self: [2, 3], dim: -1, half_to_float: False}
@@ -2560,6 +2572,7 @@
 
 - func: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
   dispatch: {CPU: dv_log_softmax_cpu}
+  contiguous: true
   dtypes: floating
   test:
     samples:
@@ -2569,6 +2582,7 @@
 
 - func: _log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
   dispatch: {CPU: dv_log_softmax_backward_data_cpu}
+  contiguous: true
   dtypes: floating
   test:
     domain: {output: [-2, 0]}
@@ -2938,6 +2952,22 @@
     - {query: [2, 3], key: [3, 3], value: [3, 2], attn_mask: [2, 3]}
     - {query: [4, 2, 2], key: [2, 3, 2], value: [2, 3, 1], attn_mask: None, is_causal: True, enable_gqa: True}
     - {query: [3, 2], key: [3, 2], value: [3, 2], attn_mask: "arange(3) < arange(3).unsqueeze(1)", dropout_p: 0.3}
+
+- func: _attend(Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> Tensor
+  dispatch: {CPU: dv_attend_cpu}
+  dtypes: floating
+  test:
+    samples:
+    - {query: [2, 2, 3], key: [2, 3, 3], value: [2, 3, 2], is_causal: False, scale: 0.5}
+    - {query: [3, 2], key: [2, 2], value: [2, 1], is_causal: True, scale: 0.7}
+
+- func: _attend_backward(Tensor grad_output, Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
+  dispatch: {CPU: dv_attend_backward_cpu}
+  dtypes: floating
+  test:
+    samples:
+    - {grad_output: [2, 2, 1], query: [2, 2, 2], key: [2, 3, 2], value: [2, 3, 1], is_causal: False, scale: 0.5}
+    - {grad_output: [3, 2], query: [3, 2], key: [3, 2], value: [3, 2], is_causal: True, scale: 0.7}
 
 # ---- Recurrent cells ----
 

@@ -1,5 +1,6 @@
 formula_files = files(
   'activation.dv',
+  'attention.dv',
   'complex.dv',
   'contraction.dv',
   'convolution.dv',

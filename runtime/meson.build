@@ -43,6 +43,7 @@ runtime_sources = files(
   'tensor/iterator.c',
   'tensor/layout.c',
   'tensor/properties.c',
+  'tensor/strided_copy.c',
   'tensor/tensor.c',
   'tensor/values.c',
 )
@@ -59,6 +60,8 @@ runtime_c_args = cc.get_supported_arguments(
   '-fdata-sections',
   '-fno-semantic-interposition',
 )
+
+subdir('vector')
 
 # The kernels are apart because they alone must wait for, and follow, the generated headers.
 kernel_library = static_library(
@@ -83,6 +86,7 @@ libderivc_static = static_library(
   objects: [
     kernel_library.extract_all_objects(recursive: false),
     generated_library.extract_all_objects(recursive: false),
+    vector_objects,
   ],
   pic: true,
 )

@@ -7,6 +7,7 @@ if get_option('runtime')
   subdir('kernels')
   subdir('nn')
   subdir('pool')
+  subdir('vector')
   subdir('gradients')
   subdir('python')
 endif

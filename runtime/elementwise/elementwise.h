@@ -2,10 +2,8 @@
 #ifndef DERIVC_ELEMENTWISE_ELEMENTWISE_H
 #define DERIVC_ELEMENTWISE_ELEMENTWISE_H
 
+#include "elementwise/vector_level.h"
 #include "tensor/values.h"
-
-/* The widest level that the CPU has and DERIVC_VECTOR_LEVEL allows. */
-dv_vector_level dv_chosen_vector_level(void);
 
 /* Runs the loop for `dtype`, which must exist. The outputs have one shape, to which the inputs
  * broadcast; each either has the same elements as an input or does not overlap it. Unless the

@@ -4,8 +4,6 @@
 #include "patches.h"
 #include "support.h"
 
-#include <limits.h>
-
 /* Any two of the three give the third. All are contiguous. */
 typedef enum {
     IMAGE,  /* [batch, groups * inputs, lengths...] */
@@ -30,15 +28,6 @@ typedef struct {
 
 typedef void share_function(const share *part);
 
-static dv_matrix row_major(int64_t rows, int64_t columns) {
-    return (dv_matrix){NULL, rows, columns, columns, 1};
-}
-
-static dv_matrix transposed(dv_matrix matrix) {
-    return (dv_matrix){matrix.data, matrix.columns, matrix.rows, matrix.column_stride,
-                       matrix.row_stride};
-}
-
 static void multiply(dv_dtype dtype, dv_matrix left, dv_matrix right, bool accumulate,
                      dv_matrix result) {
     dv_gemm(dtype, dv_int(1), left, right, dv_int(accumulate), (void *)result.data);
@@ -56,11 +45,11 @@ static void add_to_output(const share *part) {
 
 static void add_to_weight(const share *part) {
     extract_patches(part);
-    multiply(part->dtype, part->output, transposed(part->patches), true, part->weight);
+    multiply(part->dtype, part->output, dv_transposed(part->patches), true, part->weight);
 }
 
 static void add_to_image(const share *part) {
-    multiply(part->dtype, transposed(part->weight), part->output, false, part->patches);
+    multiply(part->dtype, dv_transposed(part->weight), part->output, false, part->patches);
     dv_add_patches(&part->windows, part->dtype, part->inputs, part->patches.data, part->image);
 }
 
@@ -96,31 +85,55 @@ static void *block_at(const dv_tensor *tensor, int64_t index, int64_t block_size
     return (char *)dv_data(tensor) + index * block_size * element_size;
 }
 
-static void add_shares(dv_scope *scope, dv_tensor *const tensors[OPERANDS], dv_windows windows,
-                       int64_t groups, share_function *add) {
-    int64_t inputs = dv_shape(tensors[WEIGHT]).items[1];
-    int64_t outputs = dv_shape(tensors[WEIGHT]).items[0] / groups;
-    int64_t depth = inputs * windows.taps, count = windows.count;
-    if (outputs > INT_MAX || depth > INT_MAX || count > INT_MAX) {
-        dv_fail(scope, DV_ERROR_UNSUPPORTED, "the weight or the output is too large for BLAS");
-        return;
+/* Each thread takes a run of the shares, and has patches of its own. So it has a weight of its own,
+ * if that is what they add to. */
+typedef struct {
+    share first;
+    share_function *add;
+    dv_tensor *const *tensors;
+    const dv_tensor *patches;
+    int64_t groups;
+} share_list;
+
+static void add_range(void *context, int64_t start, int64_t end, int thread) {
+    const share_list *all = context;
+    share part = all->first;
+    int64_t outputs = part.output.rows,
+            first_group = all->add == add_to_weight ? thread * all->groups : 0;
+    part.patches = dv_matrix_at(all->patches, thread);
+    for (int64_t i = start; i < end; i++) {
+        part.image = block_at(all->tensors[IMAGE], i, part.inputs * part.windows.pixels);
+        part.weight.data = block_at(all->tensors[WEIGHT], first_group + i % all->groups,
+                                    outputs * part.weight.columns);
+        part.output.data = block_at(all->tensors[OUTPUT], i, outputs * part.output.columns);
+        all->add(&part);
     }
-    dv_tensor *patches = dv_new_zeroed(scope, dv_dtype_of(tensors[IMAGE]), DV_SHAPE(depth, count));
-    if (!patches)
-        return;
-    share part = {
-        .windows = windows,
-        .dtype = dv_dtype_of(patches),
-        .inputs = inputs,
-        .weight = row_major(outputs, depth),
-        .output = row_major(outputs, count),
-        .patches = dv_matrix_of(patches),
+}
+
+static void add_shares(dv_scope *scope, dv_tensor *tensors[OPERANDS], dv_windows windows,
+                       int64_t groups, share_function *add) {
+    dv_dtype dtype = dv_dtype_of(tensors[IMAGE]);
+    dv_tensor *weight = tensors[WEIGHT];
+    int64_t inputs = dv_shape(weight).items[1], outputs = dv_shape(weight).items[0] / groups;
+    int64_t depth = inputs * windows.taps, shares = dv_shape(tensors[IMAGE]).items[0] * groups;
+    int threads = dv_count_parts(shares, dv_product_cost(depth, outputs, windows.count));
+    bool sums_weights = add == add_to_weight && threads > 1;
+    if (sums_weights)
+        tensors[WEIGHT] = dv_new_zeroed(scope, dtype, DV_SHAPE(threads, dv_numel(weight)));
+    share_list all = {
+        .first = {windows, dtype, inputs, .weight = dv_row_major(NULL, outputs, depth),
+                  .output = dv_row_major(NULL, outputs, windows.count)},
+        .add = add,
+        .tensors = tensors,
+        .patches = dv_new_zeroed(scope, dtype, DV_SHAPE(threads, depth, windows.count)),
+        .groups = groups,
     };
-    for (int64_t i = 0, shares = dv_shape(tensors[IMAGE]).items[0] * groups; i < shares; i++) {
-        part.image = block_at(tensors[IMAGE], i, inputs * windows.pixels);
-        part.weight.data = block_at(tensors[WEIGHT], i % groups, outputs * depth);
-        part.output.data = block_at(tensors[OUTPUT], i, outputs * count);
-        add(&part);
+    if (dv_failed(scope))
+        return;
+    dv_parallel_for(threads, shares, add_range, &all);
+    if (sums_weights) {
+        dv_tensor *total = dv_sum_dim_cpu(scope, tensors[WEIGHT], DV_INTS(0), false, dtype);
+        tensors[WEIGHT] = total ? dv_view_cpu(scope, total, dv_shape(weight)) : NULL;
     }
 }
 

@@ -1,6 +1,7 @@
 /* The largest or smallest element of each line, or of each of its prefixes. NaN beats every number.
  * Among equals, the first wins a whole line and the last wins a prefix. */
 #include "picked.h"
+#include "vector/routines.h"
 
 #include <math.h>
 
@@ -40,13 +41,29 @@ static line_function *const extreme_line[DV_DTYPE_COUNT] = {DV_ORDERED_DTYPES(LI
 DV_ORDERED_DTYPES(DEFINE_RUNNING)
 static line_function *const running_line[DV_DTYPE_COUNT] = {DV_ORDERED_DTYPES(LIST_RUNNING)};
 
+/* False, with nothing done, if the lines do not suit vector code. */
+static bool find_with_vectors(dv_scope *scope, const dv_tensor *self, int64_t dim, bool largest,
+                              dv_picked picked) {
+    dv_line_shape shape = dv_lines_along(self, dim);
+    if (!dv_dtype_is_floating(dv_dtype_of(self)) || !dv_is_contiguous(self) ||
+        (shape.inner > 1 ? shape.inner : shape.length) < DV_MOST_LANES || shape.length > INT32_MAX)
+        return false;
+    dv_extremes work = {shape, largest, dv_data(self), dv_data(picked.values),
+                        dv_data(picked.indices)};
+    dv_share_work(scope, dv_find_extremes_for(dv_dtype_of(self)), &work, shape.outer,
+                  shape.length * shape.inner, 0);
+    return true;
+}
+
 static dv_picked pick(dv_scope *scope, dv_tensor *self, int64_t dim, dv_ints shape,
                       line_function *const *functions, bool largest) {
     if (dv_failed(scope) || !dv_require_ordered(scope, self))
         return (dv_picked){0};
     dv_tensor *values = dv_new_tensor(scope, dv_dtype_of(self), shape);
     dv_tensor *indices = dv_new_tensor(scope, DV_INT64, shape);
-    if (!values || !indices || dv_numel(values) == 0)
+    if (!values || !indices || dv_numel(values) == 0 ||
+        (functions == extreme_line &&
+         find_with_vectors(scope, self, dim, largest, (dv_picked){values, indices})))
         return (dv_picked){values, indices};
     dv_iterator line;
     dv_iterate_lines(&line, dv_shape(self), DV_TENSORS(self, values, indices), dim);

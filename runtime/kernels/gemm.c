@@ -2,61 +2,52 @@
 
 #include "blas.h"
 #include "support.h"
+#include "vector/routines.h"
 
-#include <cblas.h>
-#include <limits.h>
-
-/* How BLAS is told of a matrix. A `leading` of zero means that it cannot be. */
-typedef struct {
-    enum CBLAS_TRANSPOSE transpose;
-    int leading;
-} blas_layout;
-
-/* The distance between lines that are each contiguous and do not overlap, or zero. The stride of a
- * dimension of size 1 means nothing. */
-static int leading_dimension(int64_t lines, int64_t line_stride, int64_t length, int64_t step) {
-    int64_t leading = lines == 1 ? length : line_stride;
-    return (length == 1 || step == 1) && leading >= length && leading <= INT_MAX ? (int)leading : 0;
-}
-
-static blas_layout layout_of(dv_matrix matrix) {
-    int leading =
-        leading_dimension(matrix.rows, matrix.row_stride, matrix.columns, matrix.column_stride);
-    if (leading > 0)
-        return (blas_layout){CblasNoTrans, leading};
-    return (blas_layout){CblasTrans, leading_dimension(matrix.columns, matrix.column_stride,
-                                                       matrix.rows, matrix.row_stride)};
-}
+enum {
+    PRODUCTS_PER_COST = 16, /* multiplications that take as long as adding one element in memory */
+    THREAD_BLOCK = 32,      /* threads take rows or columns by these many */
+    /* BLAS rearranges both operands first, which pays only if each element is used this often. */
+    SMALLEST_SIDE_FOR_BLAS = 192,
+};
 
 dv_matrix dv_matrix_of(const dv_tensor *operand) {
-    const int64_t *sizes = dv_shape(operand).items + dv_rank(operand) - 2;
-    const int64_t *strides = dv_strides(operand).items + dv_rank(operand) - 2;
+    dv_ints shape = dv_shape(operand);
+    const int64_t *sizes = shape.items + shape.count - 2;
+    const int64_t *strides = dv_strides(operand).items + shape.count - 2;
     return (dv_matrix){dv_data(operand), sizes[0], sizes[1], strides[0], strides[1]};
 }
 
-dv_tensor *dv_gemm_operand(dv_scope *scope, dv_tensor *tensor) {
-    dv_matrix matrix = dv_matrix_of(tensor);
-    if (matrix.rows > INT_MAX || matrix.columns > INT_MAX)
-        return dv_fail(scope, DV_ERROR_UNSUPPORTED, "%s has a dimension too large for BLAS",
-                       dv_describe(tensor).text);
-    return layout_of(matrix).leading > 0 ? tensor : dv_packed(scope, tensor, dv_dtype_of(tensor));
+dv_matrix dv_matrix_at(const dv_tensor *operand, int64_t index) {
+    dv_matrix matrix = dv_matrix_of(operand);
+    /* An empty tensor has no storage to step through. */
+    if (index == 0 || dv_numel(operand) == 0)
+        return matrix;
+    dv_ints shape = dv_shape(operand);
+    int64_t offset = 0;
+    for (int64_t dim = shape.count - 3; dim >= 0; index /= shape.items[dim--])
+        offset += index % shape.items[dim] * dv_strides(operand).items[dim];
+    matrix.data = (const char *)matrix.data + offset * (int64_t)dv_dtype_size(dv_dtype_of(operand));
+    return matrix;
 }
 
-typedef void product_function(dv_scalar alpha, dv_matrix left, dv_matrix right, dv_scalar beta,
-                              void *result);
+int64_t dv_product_cost(int64_t rows, int64_t depth, int64_t columns) {
+    double cost = (double)rows * (double)columns * ((double)depth / PRODUCTS_PER_COST + 1);
+    return cost < 0x1p62 ? (int64_t)cost : INT64_MAX;
+}
 
 #define SCALAR_AS(type, enumerator, scalar)                          \
     ((enumerator) >= DV_FLOAT32 ? (type)dv_scalar_to_complex(scalar) \
                                 : (type)dv_scalar_to_int(scalar))
 
 #define DEFINE_PRODUCT(enumerator, name, type)                                                   \
-    static void product_##name(dv_scalar alpha, dv_matrix left, dv_matrix right, dv_scalar beta, \
-                               void *result) {                                                   \
+    static void product_##name(const dv_product *product) {                                      \
+        dv_matrix left = product->left, right = product->right;                                  \
         const type *left_values = left.data, *right_values = right.data;                         \
-        type scale = SCALAR_AS(type, enumerator, alpha);                                         \
-        type kept = SCALAR_AS(type, enumerator, beta);                                           \
+        type scale = SCALAR_AS(type, enumerator, product->alpha);                                \
+        type kept = SCALAR_AS(type, enumerator, product->beta);                                  \
         for (int64_t i = 0; i < left.rows; i++) {                                                \
-            type *row = (type *)result + i * right.columns;                                      \
+            type *row = (type *)product->result + i * product->result_stride;                    \
             for (int64_t j = 0; j < right.columns; j++)                                          \
                 row[j] = kept == 0 ? 0 : kept * row[j];                                          \
             for (int64_t k = 0; k < left.columns; k++) {                                         \
@@ -70,36 +61,62 @@ typedef void product_function(dv_scalar alpha, dv_matrix left, dv_matrix right, 
 #define LIST_PRODUCT(enumerator, name, type) [enumerator] = product_##name,
 DV_WRAPPING_DTYPES(DEFINE_PRODUCT)
 DV_COMPLEX_DTYPES(DEFINE_PRODUCT)
-static product_function *const plain_product[DV_DTYPE_COUNT] = {
+static dv_multiply_routine *const plain_product[DV_DTYPE_COUNT] = {
     DV_WRAPPING_DTYPES(LIST_PRODUCT) DV_COMPLEX_DTYPES(LIST_PRODUCT)};
+
+static void multiply(const dv_product *product) {
+    dv_dtype dtype = product->dtype;
+    bool has_terms = product->left.columns > 0;
+    if (has_terms && dv_dtype_is_floating(dtype)) {
+        bool suits_blas =
+            dv_smaller(product->left.rows, product->right.columns) >= SMALLEST_SIDE_FOR_BLAS &&
+            product->left.columns >= SMALLEST_SIDE_FOR_BLAS;
+        if (!suits_blas || !dv_multiply_with_blas(product))
+            dv_multiply_for(dtype)(product);
+    } else if (!has_terms || !dv_dtype_is_complex(dtype) || !dv_multiply_with_blas(product)) {
+        plain_product[dtype](product);
+    }
+}
+
+static bool splits_by_rows(const dv_product *product) {
+    return product->left.rows >= product->right.columns;
+}
+
+static void multiply_blocks(void *whole, int64_t start, int64_t end, int part_number) {
+    (void)part_number;
+    dv_product part = *(const dv_product *)whole;
+    size_t size = dv_dtype_size(part.dtype);
+    bool by_rows = splits_by_rows(&part);
+    dv_matrix split = by_rows ? part.left : dv_transposed(part.right);
+    start *= THREAD_BLOCK;
+    split = dv_row_range(split, start, dv_smaller(end * THREAD_BLOCK, split.rows), size);
+    if (by_rows)
+        part.left = split;
+    else
+        part.right = dv_transposed(split);
+    part.result = (char *)part.result + start * (by_rows ? part.result_stride : 1) * (int64_t)size;
+    multiply(&part);
+}
 
 void dv_gemm(dv_dtype dtype, dv_scalar alpha, dv_matrix left, dv_matrix right, dv_scalar beta,
              void *result) {
-    int rows = (int)left.rows, depth = (int)left.columns, columns = (int)right.columns;
+    int64_t rows = left.rows, columns = right.columns;
     if (rows == 0 || columns == 0)
         return;
-    /* BLAS has no integers, and prints a complaint about the strides of an empty matrix. */
-    if (!dv_dtype_is_floating(dv_real_dtype(dtype)) || depth == 0) {
-        plain_product[dtype](alpha, left, right, beta, result);
-        return;
-    }
-    dv_prepare_blas();
-    blas_layout first = layout_of(left), second = layout_of(right);
-    double scale = dv_scalar_to_float(alpha), kept = dv_scalar_to_float(beta);
-    if (dtype == DV_COMPLEX64)
-        cblas_cgemm(CblasRowMajor, first.transpose, second.transpose, rows, columns, depth,
-                    (float[]){(float)scale, (float)alpha.imaginary}, left.data, first.leading,
-                    right.data, second.leading, (float[]){(float)kept, (float)beta.imaginary},
-                    result, columns);
-    else if (dtype == DV_COMPLEX128)
-        cblas_zgemm(CblasRowMajor, first.transpose, second.transpose, rows, columns, depth,
-                    (double[]){scale, alpha.imaginary}, left.data, first.leading, right.data,
-                    second.leading, (double[]){kept, beta.imaginary}, result, columns);
-    else if (dtype == DV_FLOAT32)
-        cblas_sgemm(CblasRowMajor, first.transpose, second.transpose, rows, columns, depth,
-                    (float)scale, left.data, first.leading, right.data, second.leading, (float)kept,
-                    result, columns);
+    /* As in BLAS, the operands are then not read. */
+    if (dv_scalar_to_float(alpha) == 0 && alpha.imaginary == 0)
+        left.columns = 0;
+    dv_product product = {dtype, alpha, beta, left, right, result, columns};
+    /* Vectors run along the rows of the result, and one column is also one row. */
+    if (columns == 1 && left.columns > 0)
+        product = (dv_product){dtype,  alpha, beta, dv_transposed(right), dv_transposed(left),
+                               result, rows};
+
+    int64_t shorter = dv_smaller(rows, columns);
+    int64_t blocks = (rows + columns - shorter - 1) / THREAD_BLOCK + 1;
+    int parts = dv_count_parts(blocks, dv_product_cost(THREAD_BLOCK, left.columns, shorter));
+    if (parts == 1 || left.columns == 0)
+        multiply(&product);
     else
-        cblas_dgemm(CblasRowMajor, first.transpose, second.transpose, rows, columns, depth, scale,
-                    left.data, first.leading, right.data, second.leading, kept, result, columns);
+        dv_parallel_for(parts, blocks, multiply_blocks, &product);
 }

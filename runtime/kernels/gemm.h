@@ -2,23 +2,18 @@
 #ifndef DERIVC_KERNELS_GEMM_H
 #define DERIVC_KERNELS_GEMM_H
 
-#include <derivc/types.h>
+#include "vector/matrix.h"
 
-/* Strides are in elements. A batched kernel moves `data` from one matrix to the next. */
-typedef struct {
-    const void *data;
-    int64_t rows, columns;
-    int64_t row_stride, column_stride;
-} dv_matrix;
-
-/* The tensor, if BLAS can read its last two dimensions where they lie, or else a contiguous copy.
- * NULL, with an error, if they are too large for BLAS. */
-dv_tensor *dv_gemm_operand(dv_scope *scope, dv_tensor *tensor);
-/* The last two dimensions of a tensor from dv_gemm_operand. */
+/* The last two dimensions of a tensor. */
 dv_matrix dv_matrix_of(const dv_tensor *operand);
+/* The same, at a position in the others, counted in row-major order. */
+dv_matrix dv_matrix_at(const dv_tensor *operand, int64_t index);
 
-/* result = alpha * left @ right + beta * result, for any dtype but bool. `result` is
- * contiguous, and is not read if `beta` is zero. */
+/* What a product of these sizes costs, for dv_count_parts. */
+int64_t dv_product_cost(int64_t rows, int64_t depth, int64_t columns);
+
+/* result = alpha * left @ right + beta * result, for any dtype but bool, and any strides. `result`
+ * is contiguous, and is not read if `beta` is zero. A large product uses the threads. */
 void dv_gemm(dv_dtype dtype, dv_scalar alpha, dv_matrix left, dv_matrix right, dv_scalar beta,
              void *result);
 

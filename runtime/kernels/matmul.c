@@ -20,27 +20,32 @@ static dv_tensor *new_product(dv_scope *scope, const dv_tensor *left, const dv_t
     return dv_new_tensor(scope, dv_dtype_of(left), dv_geometry_shape(&product));
 }
 
-/* The start of one matrix of a batch. An empty tensor has no storage to step through. */
-static void *matrix_data(const dv_tensor *tensor, int64_t index) {
-    int64_t stride = dv_numel(tensor) > 0 ? dv_strides(tensor).items[0] : 0;
-    return (char *)dv_data(tensor) + index * stride * (int64_t)dv_dtype_size(dv_dtype_of(tensor));
+typedef struct {
+    dv_scalar alpha, beta;
+    const dv_tensor *left, *right, *result;
+} batch;
+
+static void multiply_range(void *context, int64_t start, int64_t end, int part) {
+    (void)part;
+    const batch *work = context;
+    for (int64_t i = start; i < end; i++)
+        dv_gemm(dv_dtype_of(work->result), work->alpha, dv_matrix_at(work->left, i),
+                dv_matrix_at(work->right, i), work->beta,
+                (void *)dv_matrix_at(work->result, i).data);
 }
 
-static dv_tensor *multiply_into(dv_scope *scope, dv_tensor *result, dv_scalar alpha,
-                                dv_tensor *left, dv_tensor *right, dv_scalar beta) {
-    if (dv_failed(scope) || dv_numel(result) == 0)
+static dv_tensor *multiply_into(dv_tensor *result, dv_scalar alpha, const dv_tensor *left,
+                                const dv_tensor *right, dv_scalar beta) {
+    if (dv_numel(result) == 0)
         return result;
-    left = dv_gemm_operand(scope, left);
-    right = dv_gemm_operand(scope, right);
-    if (dv_failed(scope))
-        return NULL;
-    dv_matrix first = dv_matrix_of(left), second = dv_matrix_of(right);
-    int64_t count = dv_rank(result) == BATCHED ? dv_line_length(result, 0) : 1;
-    for (int64_t i = 0; i < count; i++) {
-        first.data = matrix_data(left, i);
-        second.data = matrix_data(right, i);
-        dv_gemm(dv_dtype_of(result), alpha, first, second, beta, matrix_data(result, i));
+    int64_t count = 1, cost = 0;
+    if (dv_rank(result) == BATCHED) {
+        dv_matrix each = dv_matrix_of(left);
+        count = dv_line_length(result, 0);
+        cost = dv_product_cost(each.rows, each.columns, dv_line_length(result, 2));
     }
+    dv_parallel_for(dv_count_parts(count, cost), count, multiply_range,
+                    &(batch){alpha, beta, left, right, result});
     return result;
 }
 
@@ -52,17 +57,17 @@ static dv_tensor *multiply_add(dv_scope *scope, const dv_tensor *self, dv_tensor
     if (!result || !dv_require_dtype(scope, "self", self, dv_dtype_of(result)))
         return NULL;
     dv_copy_elements(scope, result, self);
-    return multiply_into(scope, result, alpha, left, right, beta);
+    return dv_failed(scope) ? NULL : multiply_into(result, alpha, left, right, beta);
 }
 
 dv_tensor *dv_mm_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *mat2) {
     dv_tensor *result = new_product(scope, self, mat2, SINGLE);
-    return multiply_into(scope, result, dv_int(1), self, mat2, dv_int(0));
+    return multiply_into(result, dv_int(1), self, mat2, dv_int(0));
 }
 
 dv_tensor *dv_bmm_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *mat2) {
     dv_tensor *result = new_product(scope, self, mat2, BATCHED);
-    return multiply_into(scope, result, dv_int(1), self, mat2, dv_int(0));
+    return multiply_into(result, dv_int(1), self, mat2, dv_int(0));
 }
 
 dv_tensor *dv_addmm_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *mat1, dv_tensor *mat2,

@@ -1,4 +1,5 @@
 kernel_sources = files(
+  'attention.c',
   'batch_norm.c',
   'blas.c',
   'complex.c',
@@ -45,4 +46,4 @@ kernel_sources = files(
   'windows.c',
 )
 
-kernel_dependencies = [dependency('openblas'), cc.find_library('m', required: false)]
+kernel_dependencies = [declare_dependency(compile_args: '-DDV_HAS_BLAS', dependencies: dependency('openblas')), cc.find_library('m', required: false)]

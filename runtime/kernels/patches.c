@@ -1,8 +1,7 @@
 #include "patches.h"
 
 #include "support.h"
-
-#include <string.h>
+#include "vector/routines.h"
 
 /* The pixels of one slice that one tap reads: `rows` runs of `length` elements. In the matrix, a
  * run is contiguous. */
@@ -21,11 +20,8 @@ enum { LANES = 4 };
         for (int64_t row = 0; row < shape->rows; row++) {                                \
             const type *from = (type *)image + row * shape->image_row_step;              \
             type *to = (type *)patches + row * shape->patch_row_step;                    \
-            if (shape->image_step == 1)                                                  \
-                memcpy(to, from, (size_t)shape->length * sizeof *to);                    \
-            else                                                                         \
-                for (int64_t i = 0; i < shape->length; i++)                              \
-                    to[i] = from[i * shape->image_step];                                 \
+            for (int64_t i = 0; i < shape->length; i++)                                  \
+                to[i] = from[i * shape->image_step];                                     \
         }                                                                                \
     }                                                                                    \
     static inline void add_run_##name(type *restrict to, const type *restrict from,      \
@@ -48,6 +44,14 @@ enum { LANES = 4 };
 DV_ADDABLE_DTYPES(DEFINE_BLOCKS)
 static block_function *const extract_block[DV_DTYPE_COUNT] = {DV_ADDABLE_DTYPES(LIST_EXTRACT)};
 static block_function *const add_block[DV_DTYPE_COUNT] = {DV_ADDABLE_DTYPES(LIST_ADD)};
+
+#define DEFINE_VECTOR_EXTRACT(enumerator, name, type)                                 \
+    static void copy_##name(char *image, char *patches, const block *shape) {         \
+        dv_matrix pixels = {image, shape->rows, shape->length, shape->image_row_step, \
+                            shape->image_step};                                       \
+        dv_copy_block_for(enumerator)(patches, shape->patch_row_step, &pixels);       \
+    }
+DV_FLOATING_DTYPES(DEFINE_VECTOR_EXTRACT)
 
 typedef struct {
     const dv_windows *windows;
@@ -100,7 +104,9 @@ static void transfer_all(const dv_windows *windows, block_function *move, dv_dty
 
 void dv_extract_patches(const dv_windows *windows, dv_dtype dtype, int64_t channels,
                         const void *image, void *patches) {
-    transfer_all(windows, extract_block[dtype], dtype, channels, image, patches);
+    block_function *copy = dtype == DV_FLOAT32 ? copy_float32 : copy_float64;
+    transfer_all(windows, dv_dtype_is_floating(dtype) ? copy : extract_block[dtype], dtype,
+                 channels, image, patches);
 }
 
 void dv_add_patches(const dv_windows *windows, dv_dtype dtype, int64_t channels,

@@ -1,53 +1,64 @@
-/* The logarithm of the softmax, and its gradient. */
+/* The softmax and its logarithm along one dimension, and their gradients. */
 #include "support.h"
+#include "vector/routines.h"
 
-#include <math.h>
+enum { ELEMENT_COST = 4, SHORT_LINE = DV_MOST_LANES, MANY_LINES = 4 };
 
-/* The operands of a line. In the backward kernel the logits are the normalised ones. */
-enum { RESULT, LOGITS, GRADIENT };
-
-#define ELEMENT float
-#define EXP expf
-#define TYPED(name) name##_float32
-#include "softmax_typed.h"
-
-#define ELEMENT double
-#define EXP exp
-#define TYPED(name) name##_float64
-#include "softmax_typed.h"
-
-typedef void line_function(const dv_iterator *line);
-
-/* The first operand is the result, which is NULL if it could not be made. */
-static dv_tensor *map_lines(dv_scope *scope, dv_tensors operands, int64_t dim,
-                            line_function *for_float32, line_function *for_float64) {
-    dv_tensor *result = operands.items[RESULT];
-    dim = dv_wrap_dim(scope, dim, dv_rank(result));
-    if (dv_failed(scope) || dv_numel(result) == 0)
+/* The operands are contiguous; `gradient` may be NULL. */
+static dv_tensor *map_lines(dv_scope *scope, dv_softmax_routine *routine, const dv_tensor *values,
+                            const dv_tensor *gradient, int64_t dim) {
+    dim = dv_wrap_dim(scope, dim, dv_rank(values));
+    dv_tensor *result = dv_new_tensor(scope, dv_dtype_of(values), dv_shape(values));
+    if (dv_numel(result) == 0)
         return result;
-    line_function *map = dv_dtype_of(result) == DV_FLOAT32 ? for_float32 : for_float64;
-    dv_iterator line;
-    for (dv_iterate_lines(&line, dv_shape(result), operands, dim); dv_next_run(&line);)
-        map(&line);
+    dv_line_shape shape = dv_lines_along(values, dim);
+    dv_softmax_lines lines = {
+        .shape = shape,
+        .has_line_per_lane =
+            shape.inner > 1 || (shape.length < SHORT_LINE && shape.outer >= MANY_LINES),
+        .values = dv_data(values),
+        .gradient = dv_data(gradient),
+        .result = dv_data(result),
+    };
+    dv_share_work(scope, routine, &lines, shape.outer * shape.inner, ELEMENT_COST * shape.length,
+                  dv_softmax_scratch_size(&lines, dv_dtype_of(values)));
     return result;
 }
 
-dv_tensor *dv_log_softmax_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, bool half_to_float) {
+static dv_tensor *forward(dv_scope *scope, dv_softmax_routine *routine, const dv_tensor *self,
+                          int64_t dim, bool half_to_float) {
     if (half_to_float)
         return DV_REJECT(scope, "'half_to_float' needs a half-precision tensor, not %s",
                          dv_describe(self).text);
-    dv_tensor *result = dv_new_tensor(scope, dv_dtype_of(self), dv_shape(self));
-    return map_lines(scope, DV_TENSORS(result, self), dim, log_softmax_line_float32,
-                     log_softmax_line_float64);
+    return map_lines(scope, routine, self, NULL, dim);
+}
+
+/* `input_dtype` differs from that of `output` only in half precision. */
+static dv_tensor *backward(dv_scope *scope, dv_softmax_routine *routine, const dv_tensor *gradient,
+                           const dv_tensor *output, int64_t dim, dv_dtype input_dtype) {
+    (void)input_dtype;
+    if (!dv_require_shape(scope, "grad_output", gradient, dv_shape(output)) ||
+        !dv_require_dtype(scope, "grad_output", gradient, dv_dtype_of(output)))
+        return NULL;
+    return map_lines(scope, routine, output, gradient, dim);
+}
+
+dv_tensor *dv_softmax_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, bool half_to_float) {
+    return forward(scope, dv_softmax_for(dv_dtype_of(self)), self, dim, half_to_float);
+}
+
+dv_tensor *dv_log_softmax_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, bool half_to_float) {
+    return forward(scope, dv_log_softmax_for(dv_dtype_of(self)), self, dim, half_to_float);
+}
+
+dv_tensor *dv_softmax_backward_data_cpu(dv_scope *scope, dv_tensor *grad_output, dv_tensor *output,
+                                        int64_t dim, dv_dtype input_dtype) {
+    return backward(scope, dv_softmax_backward_for(dv_dtype_of(output)), grad_output, output, dim,
+                    input_dtype);
 }
 
 dv_tensor *dv_log_softmax_backward_data_cpu(dv_scope *scope, dv_tensor *grad_output,
                                             dv_tensor *output, int64_t dim, dv_dtype input_dtype) {
-    (void)input_dtype; /* it differs from that of `output` only in half precision */
-    if (!dv_require_shape(scope, "grad_output", grad_output, dv_shape(output)) ||
-        !dv_require_dtype(scope, "grad_output", grad_output, dv_dtype_of(output)))
-        return NULL;
-    dv_tensor *result = dv_new_tensor(scope, dv_dtype_of(output), dv_shape(output));
-    return map_lines(scope, DV_TENSORS(result, output, grad_output), dim,
-                     log_softmax_backward_line_float32, log_softmax_backward_line_float64);
+    return backward(scope, dv_log_softmax_backward_for(dv_dtype_of(output)), grad_output, output,
+                    dim, input_dtype);
 }

@@ -1,5 +1,11 @@
 #include "support.h"
 
+#include "core/memory.h"
+
+#include <string.h>
+
+enum { CACHE_LINE = 64 };
+
 bool dv_has_shape(const dv_tensor *tensor, dv_ints shape) {
     dv_ints own = dv_shape(tensor);
     if (own.count != shape.count)
@@ -61,7 +67,13 @@ bool dv_mark_dimensions(dv_scope *scope, dv_ints dims, int64_t rank, bool *marke
 
 dv_geometry dv_geometry_of(const dv_tensor *tensor) {
     dv_ints shape = dv_shape(tensor), strides = dv_strides(tensor);
-    dv_geometry geometry = {.rank = shape.count, .offset = dv_storage_offset(tensor)};
+    /* Copying is quicker than the string instruction that compilers use for so many zeros. */
+    static const int64_t zeros[DV_MAX_RANK];
+    dv_geometry geometry;
+    geometry.rank = shape.count;
+    geometry.offset = dv_storage_offset(tensor);
+    memcpy(geometry.sizes, zeros, sizeof zeros);
+    memcpy(geometry.strides, zeros, sizeof zeros);
     for (int64_t dim = 0; dim < shape.count; dim++) {
         geometry.sizes[dim] = shape.items[dim];
         geometry.strides[dim] = strides.items[dim];
@@ -81,4 +93,36 @@ dv_tensor *dv_view_with_geometry(dv_scope *scope, const dv_tensor *source,
                                  const dv_geometry *geometry) {
     return dv_new_view(scope, source, dv_geometry_shape(geometry),
                        (dv_ints){geometry->strides, geometry->rank}, geometry->offset);
+}
+
+dv_line_shape dv_lines_along(const dv_tensor *tensor, int64_t dim) {
+    dv_ints sizes = dv_shape(tensor);
+    dv_line_shape shape = {1, dv_line_length(tensor, dim), 1};
+    for (int64_t other = 0; other < sizes.count; other++)
+        if (other != dim)
+            *(other < dim ? &shape.outer : &shape.inner) *= sizes.items[other];
+    return shape;
+}
+
+typedef struct {
+    dv_range_function *function;
+    const void *work;
+    char *scratch;
+    size_t scratch_size;
+} shared_work;
+
+static void run_share(void *context, int64_t start, int64_t end, int part) {
+    const shared_work *all = context;
+    all->function(all->work, start, end, all->scratch + (size_t)part * all->scratch_size);
+}
+
+void dv_share_work(dv_scope *scope, dv_range_function *function, const void *work, int64_t count,
+                   int64_t item_cost, int64_t scratch_size) {
+    int parts = dv_count_parts(count, item_cost);
+    size_t size = dv_align_up((size_t)scratch_size, CACHE_LINE);
+    char *scratch = dv_scratch(scope, parts, size + CACHE_LINE);
+    if (!scratch)
+        return;
+    scratch += dv_align_up((uintptr_t)scratch, CACHE_LINE) - (uintptr_t)scratch;
+    dv_parallel_for(parts, count, run_share, &(shared_work){function, work, scratch, size});
 }

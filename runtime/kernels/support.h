@@ -2,6 +2,8 @@
 #ifndef DERIVC_KERNELS_SUPPORT_H
 #define DERIVC_KERNELS_SUPPORT_H
 
+#include "vector/matrix.h"
+
 #include <derivc/kernel.h>
 #include <derivc_kernels.h>
 
@@ -85,6 +87,14 @@ dv_tensor *dv_view_with_geometry(dv_scope *scope, const dv_tensor *source,
 static inline dv_ints dv_geometry_shape(const dv_geometry *geometry) {
     return (dv_ints){geometry->sizes, geometry->rank};
 }
+
+/* For a tensor that is not empty. `dim` is not negative. */
+dv_line_shape dv_lines_along(const dv_tensor *tensor, int64_t dim);
+
+/* dv_parallel_for, where each part gets `scratch_size` bytes of its own that start a cache line. */
+typedef void dv_range_function(const void *work, int64_t start, int64_t end, void *scratch);
+void dv_share_work(dv_scope *scope, dv_range_function *function, const void *work, int64_t count,
+                   int64_t item_cost, int64_t scratch_size);
 
 /* Pairwise, so the rounding error grows with the logarithm of the count. */
 double dv_sum_doubles(const double *values, int64_t count);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { BLOCK_LENGTH = 128 };
+enum { BLOCK_LENGTH = 128, SHORTEST_REPEAT = 32, LONGEST_REPEAT = 1024 };
 
 #define LOAD(enumerator, name, type)                                   \
     case enumerator:                                                   \
@@ -78,7 +78,17 @@ static void copy_unconverted(dv_elements target, dv_elements source, int64_t cou
     }
 }
 
-void dv_convert_elements(dv_elements target, dv_elements source, int64_t count) {
+/* Goes on from SHORTEST_REPEAT equal elements by doubling what is filled, up to a stretch that
+ * stays in the cache. */
+static void repeat_first(char *elements, int64_t size, int64_t count) {
+    for (int64_t filled = SHORTEST_REPEAT, length = 0; filled < count; filled += length) {
+        length = filled < LONGEST_REPEAT ? filled : LONGEST_REPEAT;
+        length = length < count - filled ? length : count - filled;
+        memcpy(elements + filled * size, elements, (size_t)(length * size));
+    }
+}
+
+static void convert_each(dv_elements target, dv_elements source, int64_t count) {
     if (target.dtype == source.dtype) {
         copy_unconverted(target, source, count);
         return;
@@ -89,4 +99,12 @@ void dv_convert_elements(dv_elements target, dv_elements source, int64_t count) 
         source.data += BLOCK_LENGTH * source.step;
     }
     convert_block(target, source, count);
+}
+
+void dv_convert_elements(dv_elements target, dv_elements source, int64_t count) {
+    bool repeats = source.step == 0 && count > SHORTEST_REPEAT &&
+                   target.step == dv_element_sizes[target.dtype];
+    convert_each(target, source, repeats ? SHORTEST_REPEAT : count);
+    if (repeats)
+        repeat_first(target.data, target.step, count);
 }

@@ -7,22 +7,6 @@ static dv_elements run_of(const dv_iterator *iterator, int operand, dv_dtype dty
     return (dv_elements){iterator->data[operand], iterator->step[operand], dtype};
 }
 
-void dv_copy_elements(dv_scope *scope, dv_tensor *target, const dv_tensor *source) {
-    if (!dv_check_has_elements(scope, target, "target") ||
-        !dv_check_has_elements(scope, source, "source"))
-        return;
-    if (!dv_shape_broadcasts_to(dv_sizes_of(source), dv_sizes_of(target))) {
-        dv_fail(scope, DV_ERROR_ARGUMENT, "%s does not broadcast to %s", dv_describe(source).text,
-                dv_describe(target).text);
-        return;
-    }
-    dv_iterator it;
-    dv_iterate(&it, dv_sizes_of(target), DV_TENSORS(target, (dv_tensor *)source));
-    while (dv_next_run(&it))
-        dv_convert_elements(run_of(&it, 0, target->dtype), run_of(&it, 1, source->dtype),
-                            it.length);
-}
-
 /* The dtype that holds a scalar's value without loss. */
 static dv_dtype exact_dtype(dv_scalar value) {
     if (value.kind >= DV_SCALAR_FLOAT)

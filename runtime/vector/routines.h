@@ -1,0 +1,117 @@
+/* The inner loops of the kernels, on raw arrays of float32 or float64. `dv_NAME_for(dtype)` gives
+ * the variant of a routine for the chosen vector level. Strides are in elements. Nothing need be
+ * aligned but scratch memory, which starts at a multiple of DV_WIDEST_VECTOR. */
+#ifndef DERIVC_VECTOR_ROUTINES_H
+#define DERIVC_VECTOR_ROUTINES_H
+
+#include "elementwise/vector_level.h"
+#include "vector/matrix.h"
+
+enum { DV_WIDEST_VECTOR = 64, DV_MOST_LANES = DV_WIDEST_VECTOR / sizeof(float) };
+
+#ifdef __x86_64__
+#define DV_EACH_LEVEL(X, name) X(name, baseline) X(name, avx2) X(name, avx512)
+#else
+#define DV_EACH_LEVEL(X, name) X(name, baseline)
+#endif
+
+#define DV_DECLARE_VARIANTS(name, level) \
+    dv_##name##_routine dv_##name##_float32_##level, dv_##name##_float64_##level;
+#define DV_LIST_VARIANTS(name, level) {dv_##name##_float32_##level, dv_##name##_float64_##level},
+#define DV_ROUTINE(name, ...)                                                                      \
+    typedef void dv_##name##_routine(__VA_ARGS__);                                                 \
+    DV_EACH_LEVEL(DV_DECLARE_VARIANTS, name)                                                       \
+    static inline dv_##name##_routine *dv_##name##_for(dv_dtype dtype) {                           \
+        static dv_##name##_routine *const variants[][2] = {DV_EACH_LEVEL(DV_LIST_VARIANTS, name)}; \
+        return variants[dv_chosen_vector_level()][dtype == DV_FLOAT64];                            \
+    }
+
+/* A routine for dv_share_work: it handles a range of the items that `work` describes. */
+#define DV_SHARED_ROUTINE(name) \
+    DV_ROUTINE(name, const void *work, int64_t start, int64_t end, void *scratch)
+
+/* ---- Copies and products ---- */
+
+/* Into rows that are `target_stride` apart. It only moves bits, so it serves any dtype of the size.
+ */
+DV_ROUTINE(copy_block, void *target, int64_t target_stride, const dv_matrix *source)
+
+/* For operands with any strides, none of them empty. */
+DV_ROUTINE(multiply, const dv_product *product)
+
+/* ---- Reductions ---- */
+
+/* Pairwise sums: of each of `count` runs, and of `count` rows element by element. */
+DV_ROUTINE(sum_runs, void *totals, const void *runs, int64_t count, int64_t length)
+DV_ROUTINE(sum_rows, void *totals, const void *rows, int64_t count, int64_t width)
+
+/* The searches give the first of equals, and NaN beats every number. Positions are below 2^31. */
+
+typedef struct {
+    dv_line_shape shape; /* `inner`, or `length` if that is 1, is at least DV_MOST_LANES */
+    bool wants_largest;
+    const void *elements;
+    void *values;
+    int64_t *positions;
+} dv_extremes;
+
+/* The items are the outer dimension of a dv_extremes. */
+DV_SHARED_ROUTINE(find_extremes)
+
+/* The pixels of one window along one axis, as offsets in a plane. There is at least one. */
+typedef struct {
+    int64_t first, end, step;
+} dv_span;
+
+typedef struct {
+    const dv_span *spans[3]; /* of the windows along each axis */
+    int64_t counts[3];
+    int64_t plane_count, pixels, windows;
+    const void *planes;
+    int64_t *positions;
+} dv_window_search;
+
+/* The items are groups of DV_MOST_LANES planes of a dv_window_search, and the last also takes the
+ * remainder. `scratch` has a widest vector per pixel. */
+DV_SHARED_ROUTINE(search_windows)
+
+/* ---- Softmax ---- */
+
+/* Lines that are not empty. A backward routine reads the forward one's result as `values`. The
+ * result may be the same memory as an operand. */
+typedef struct {
+    dv_line_shape shape;
+    bool has_line_per_lane; /* or else `inner` is 1, and each line fills vectors of its own */
+    const void *values, *gradient;
+    void *result;
+} dv_softmax_lines;
+
+/* In bytes. */
+static inline int64_t dv_softmax_scratch_size(const dv_softmax_lines *lines, dv_dtype dtype) {
+    int64_t size = lines->has_line_per_lane ? DV_WIDEST_VECTOR : (int64_t)dv_dtype_size(dtype);
+    return 2 * (lines->shape.length * size + DV_WIDEST_VECTOR);
+}
+
+/* The items are the lines of a dv_softmax_lines. */
+DV_SHARED_ROUTINE(softmax)
+DV_SHARED_ROUTINE(softmax_backward)
+DV_SHARED_ROUTINE(log_softmax)
+DV_SHARED_ROUTINE(log_softmax_backward)
+
+/* ---- Normalisation ---- */
+
+typedef enum { DV_STANDARDIZED, DV_INVERSE_DEVIATION, DV_JACOBIAN_PRODUCT } dv_row_result;
+
+typedef struct {
+    dv_row_result wanted;
+    int64_t length; /* positive */
+    double eps;
+    bool is_centred;
+    const void *rows, *vectors; /* the latter for the product with the Jacobian */
+    void *result;
+} dv_standardization;
+
+/* The items are the rows of a dv_standardization. `scratch` has two rows of doubles. */
+DV_SHARED_ROUTINE(standardize_rows)
+
+#endif

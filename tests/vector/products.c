@@ -1,0 +1,116 @@
+#include "samples.h"
+
+enum { ROW_MAJOR, COLUMN_MAJOR, SPACED, LAYOUTS };
+
+static dv_tensor *matrix_in(int layout, int64_t rows, int64_t columns) {
+    if (layout == COLUMN_MAJOR)
+        return dv_t(s, whole_numbers(DV_SHAPE(columns, rows)));
+    if (layout == SPACED)
+        return dv_select(s, whole_numbers(DV_SHAPE(rows, columns, 2)), 2, 1);
+    return whole_numbers(DV_SHAPE(rows, columns));
+}
+
+static void check_product(int64_t rows, int64_t depth, int64_t columns, int layouts) {
+    dv_tensor *left = matrix_in(layouts % LAYOUTS, rows, depth);
+    dv_tensor *right = matrix_in(layouts / LAYOUTS % LAYOUTS, depth, columns);
+    dv_tensor *base = whole_numbers(DV_SHAPE(rows, columns));
+    const double *a = elements_of(left), *b = elements_of(right);
+    double *product = elements_of(base), *scaled = elements_of(base);
+    for (int64_t i = 0; i < rows * columns; i++) {
+        product[i] = 0;
+        for (int64_t k = 0; k < depth; k++)
+            product[i] += a[i / columns * depth + k] * b[k * columns + i % columns];
+        scaled[i] = 3 * product[i] - 2 * scaled[i];
+    }
+    expect_exactly(dv_mm(s, left, right), product);
+    expect_exactly(dv_addmm_with(s, base, left, right, -2, 3), scaled);
+    dv_scope_reset(s);
+}
+
+START_TEST(products_of_every_tile_and_layout) {
+    static const int64_t widths[] = {1, 3, 8, 15, 16, 17, 32, 33, 70}, depths[] = {0, 1, 5, 19};
+    static const int64_t large[][3] = {{300, 20, 40}, {9, 530, 35},  {40, 270, 330},
+                                       {700, 600, 1}, {1, 600, 700}, {600, 200, 200}};
+    choose_variant(_i);
+    int layouts = 0;
+    for (int64_t rows = 1; rows <= 19; rows++)
+        for (int64_t i = 0; i < COUNT_OF(widths) * COUNT_OF(depths); i++)
+            check_product(rows, depths[i % COUNT_OF(depths)], widths[i / COUNT_OF(depths)],
+                          (int)rows + layouts++);
+    for (int64_t i = 0; i < COUNT_OF(large); i++)
+        check_product(large[i][0], large[i][1], large[i][2], (int)i * 4 + _i);
+}
+END_TEST
+
+START_TEST(copies_of_every_order) {
+    static const int64_t shapes[][3] = {{2, 3, 5}, {17, 16, 33}, {3, 70, 9}, {5, 210, 190}};
+    static const int64_t orders[][3] = {{0, 1, 2}, {0, 2, 1}, {1, 0, 2},
+                                        {1, 2, 0}, {2, 0, 1}, {2, 1, 0}};
+    choose_variant(_i);
+    for (int64_t i = 0; i < COUNT_OF(shapes) * COUNT_OF(orders); i++) {
+        dv_tensor *source = normal_numbers((dv_ints){shapes[i % COUNT_OF(shapes)], 3});
+        dv_tensor *view = dv_permute(s, source, (dv_ints){orders[i / COUNT_OF(shapes)], 3});
+        expect_exactly(dv_clone(s, view), elements_of(view));
+        view = dv_expand(s, dv_narrow(s, view, i % 3, 1, 1), dv_shape(view));
+        expect_exactly(dv_clone(s, view), elements_of(view));
+        dv_scope_reset(s);
+    }
+}
+END_TEST
+
+static dv_tensor *leaf(dv_tensor *values) {
+    return dv_set_requires_grad(s, dv_clone(s, values), true);
+}
+
+static void expect_same_gradients(dv_tensor *found, dv_tensor *expected, dv_tensors inputs,
+                                  dv_tensor *seed, double epsilons) {
+    expect_near(found, elements_of(expected), epsilons, 1);
+    dv_tensor *ours[3], *theirs[3];
+    ck_assert_int_eq(dv_grad(s, DV_TENSORS(found), inputs, DV_TENSORS(seed), 0, ours), DV_OK);
+    ck_assert_int_eq(dv_grad(s, DV_TENSORS(expected), inputs, DV_TENSORS(seed), 0, theirs), DV_OK);
+    for (int64_t i = 0; i < inputs.count; i++)
+        expect_near(ours[i], elements_of(theirs[i]), epsilons, 1);
+}
+
+START_TEST(convolution_is_a_product_with_patches) {
+    choose_variant(_i);
+    dv_ints ones = DV_INTS(1, 1);
+    dv_tensor *images = leaf(whole_numbers(DV_SHAPE(7, 8, 30, 13)));
+    dv_tensor *weight = leaf(whole_numbers(DV_SHAPE(10, 4, 3, 3)));
+    dv_tensor *patches = dv_im2col(s, images, DV_INTS(3, 3), ones, ones, ones);
+    dv_tensor *expected = dv_matmul(s, dv_view(s, weight, DV_SHAPE(2, 5, 36)),
+                                    dv_view(s, patches, DV_SHAPE(7, 2, 36, -1)));
+    dv_tensor *found = dv_conv2d_with(s, images, weight, DV_NONE, ones, ones, ones, 2);
+    expect_same_gradients(found, dv_view(s, expected, dv_shape(found)), DV_TENSORS(images, weight),
+                          whole_numbers(dv_shape(found)), 0);
+}
+END_TEST
+
+/* With a mask, attention is made of ops. */
+START_TEST(blocked_attention_is_that_of_ops) {
+    static const int64_t lengths[][2] = {{1, 1}, {5, 33}, {200, 130}, {100, 210}};
+    choose_variant(_i);
+    for (int64_t i = 0; i < 2 * COUNT_OF(lengths); i++) {
+        int64_t queries = lengths[i / 2][0], keys = lengths[i / 2][1];
+        bool is_causal = i % 2;
+        dv_tensor *query = dv_transpose(s, leaf(normal_numbers(DV_SHAPE(2, queries, 3, 9))), 1, 2);
+        dv_tensor *key = leaf(normal_numbers(DV_SHAPE(3, keys, 9)));
+        dv_tensor *value = leaf(normal_numbers(DV_SHAPE(2, 1, keys, 20)));
+        dv_tensor *mask = dv_ones_with(s, DV_SHAPE(queries, keys), DV_BOOL);
+        dv_tensor *found = dv_scaled_dot_product_attention_with(s, query, key, value, DV_NONE, 0,
+                                                                is_causal, 0.3, false);
+        dv_tensor *expected = dv_scaled_dot_product_attention_with(
+            s, query, key, value, is_causal ? dv_tril(s, mask) : mask, 0, false, 0.3, false);
+        expect_same_gradients(found, expected, DV_TENSORS(query, key, value),
+                              normal_numbers(dv_shape(found)), 64);
+        dv_scope_reset(s);
+    }
+}
+END_TEST
+
+void add_products_tests(TCase *tests) {
+    add_variants(tests, products_of_every_tile_and_layout);
+    add_variants(tests, copies_of_every_order);
+    add_variants(tests, convolution_is_a_product_with_patches);
+    add_variants(tests, blocked_attention_is_that_of_ops);
+}
