@@ -7,8 +7,9 @@
 enum {
     PRODUCTS_PER_COST = 16, /* multiplications that take as long as adding one element in memory */
     THREAD_BLOCK = 32,      /* threads take rows or columns by these many */
-    /* BLAS rearranges both operands first, which pays only if each element is used this often. */
-    SMALLEST_SIDE_FOR_BLAS = 192,
+    NARROW_SIDE = 64,
+    CACHED_LINES_SIZE = 1 << 20, /* in bytes, as is the next */
+    CACHED_STRIDES_SIZE = 448 << 10,
 };
 
 dv_matrix dv_matrix_of(const dv_tensor *operand) {
@@ -64,13 +65,20 @@ DV_COMPLEX_DTYPES(DEFINE_PRODUCT)
 static dv_multiply_routine *const plain_product[DV_DTYPE_COUNT] = {
     DV_WRAPPING_DTYPES(LIST_PRODUCT) DV_COMPLEX_DTYPES(LIST_PRODUCT)};
 
+/* BLAS rearranges both operands first. That pays for one that outgrows the cache, unless it can be
+ * read in order and meets only a few lines of the other. Its rows run along the depth. */
+static bool gains_from_blas(dv_matrix operand, int64_t other_side, dv_dtype dtype) {
+    int64_t size = operand.rows * operand.columns * (int64_t)dv_dtype_size(dtype);
+    return operand.column_stride == 1 ? size > CACHED_LINES_SIZE && other_side > NARROW_SIDE
+                                      : size > CACHED_STRIDES_SIZE;
+}
+
 static void multiply(const dv_product *product) {
     dv_dtype dtype = product->dtype;
     bool has_terms = product->left.columns > 0;
     if (has_terms && dv_dtype_is_floating(dtype)) {
-        bool suits_blas =
-            dv_smaller(product->left.rows, product->right.columns) >= SMALLEST_SIDE_FOR_BLAS &&
-            product->left.columns >= SMALLEST_SIDE_FOR_BLAS;
+        bool suits_blas = gains_from_blas(product->left, product->right.columns, dtype) ||
+                          gains_from_blas(dv_transposed(product->right), product->left.rows, dtype);
         if (!suits_blas || !dv_multiply_with_blas(product))
             dv_multiply_for(dtype)(product);
     } else if (!has_terms || !dv_dtype_is_complex(dtype) || !dv_multiply_with_blas(product)) {
