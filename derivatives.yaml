@@ -894,6 +894,9 @@
   self: with_values(self, grad)
   result: _elements_at(self_t, self_p._indices())
 
+- name: indices(Tensor(a) self) -> Tensor(a)
+  output_differentiability: [False]
+
 - name: _indices(Tensor self) -> Tensor
   output_differentiability: [False]
 

@@ -728,7 +728,8 @@
 
 - func: silu(Tensor self) -> Tensor
   elementwise: gated(self, logistic(self))
-  dtypes: floating
+  dtypes: [floating, complex]
+  complex: true
 
 - func: mish(Tensor self) -> Tensor
   elementwise: gated(self, tanh(soft_ramp(self)))
@@ -1714,6 +1715,7 @@
   c_name: count_nonzero_dim
 
 - func: nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  dtypes: [floating, integer, bool]
 
 - func: nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
 
@@ -2874,12 +2876,14 @@
     - {self: [2, 3], eps: 0.1, centred: False}
 
 - func: layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor
+  dtypes: floating
   test:
     samples:
     - {input: [2, 4], normalized_shape: [4], weight: [4], bias: [4]}
     - {input: [2, 2, 2], normalized_shape: [2, 2], weight: None, bias: [2, 2]}
 
 - func: native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float eps) -> (Tensor, Tensor, Tensor)
+  dtypes: floating
   test:
     samples:
     - {input: [2, 4], normalized_shape: [4], weight: [4], bias: None, eps: 0.1}
@@ -2890,6 +2894,7 @@
     - {input: [2, 4], normalized_shape: [4], weight: [4]}
 
 - func: group_norm(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enabled=True) -> Tensor
+  dtypes: floating
   test:
     samples:
     - {input: [2, 4, 2], num_groups: 2, weight: [4], bias: [4]}
@@ -2901,6 +2906,7 @@
 
 - func: native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
   dispatch: {CompositeImplicitAutograd: dv_native_batch_norm_composite}
+  dtypes: floating
   test:
     domain: {running_var: [0.5, 2]}
     samples:

@@ -134,8 +134,7 @@ dv_tensor *dv_new_view_as(dv_scope *scope, const dv_tensor *source, dv_dtype dty
 
 dv_tensor *dv_new_view(dv_scope *scope, const dv_tensor *source, dv_ints shape, dv_ints strides,
                        int64_t offset) {
-    return dv_new_view_as(scope, source, source ? source->dtype : DV_NO_DTYPE, shape, strides,
-                          offset);
+    return dv_new_view_as(scope, source, dv_dtype_of(source), shape, strides, offset);
 }
 
 dv_tensor *dv_new_alias(dv_scope *scope, const dv_tensor *source) {

@@ -43,6 +43,25 @@ class Generation(ToolTest):
                 self.assertEqual(places(self.generate(files, "--allow", rule)), [(rule, line)])
                 self.assertEqual(self.written(), before)
 
+    def test_an_op_that_takes_complex_numbers_may_order_only_their_parts(self):
+        mistake = [("cannot-compile", 2)]
+        schema = "f(Tensor self, Scalar gain) -> Tensor"
+        for expression, expected in (
+            ("self > 0 ? self : 0", mistake),
+            ("erf(abs(self) * gain)", mistake),
+            ("real(self) > 0 ? erf(abs(self * gain)) : 0", []),
+            ("is_complex() ? self : floor(self)", []),
+        ):
+            added = {
+                "derivatives.yaml": f"- name: {schema}\n  self: grad\n",
+                "native_functions.yaml": (
+                    f'- func: {schema}\n  elementwise: "{expression}"\n  complex: true\n'
+                ),
+            }
+            files = {name: added[name] + text for name, text in SPEC.items()}
+            with self.subTest(expression):
+                self.assertEqual(places(self.generate(files)), expected)
+
     def test_denied_warnings_write_nothing(self):
         spec = self.write(edited("  other: grad * self\n", ""))
         self.derivc("gen", *spec, "--out", "out", "--deny-warnings", status=1)

@@ -32,7 +32,7 @@ if get_option('b_sanitize').contains('address')
   python_environment.set('ASAN_OPTIONS', 'detect_leaks=0')
 endif
 
-foreach name : ['awkward_inputs', 'examples', 'fourier', 'language', 'linalg', 'module', 'new_op', 'sparse', 'values']
+foreach name : ['awkward_inputs', 'complex', 'examples', 'fourier', 'language', 'linalg', 'module', 'new_op', 'sparse', 'values']
   test(
     name,
     python,

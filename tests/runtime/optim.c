@@ -1,5 +1,7 @@
 #include "helpers.h"
 
+#include <complex.h>
+
 static dv_optimizer *make_optimizer(int setting, dv_tensors parameters) {
     switch (setting) {
     case 0:
@@ -21,6 +23,25 @@ static const double ends[][2] = {
     {-0.17501939786512938, -1.7958719041324462}, {0.5982129400649165, -1.6214231970249677},
     {0.5134605882228063, -1.401031680768141},
 };
+
+START_TEST(a_complex_parameter_is_two_real_ones) {
+    dv_tensor *pairs = leaf(dv_from_f32(s, (float[]){1, -2, 3, 0.5F}, DV_SHAPE(2, 2)));
+    dv_tensor *z = leaf(dv_from_c64(s, (dv_complex64[]){1 - 2 * I, 3 + 0.5F * I}, DV_SHAPE(2)));
+    dv_optimizer *optimizer = make_optimizer(_i, DV_TENSORS(pairs, z));
+    for (int step = 0; step < 3; step++) {
+        EXPECT_OK(backward_sum(dv_sin(s, pairs), 0));
+        dv_tensor *turned = dv_mul_scalar(s, dv_mul_scalar(s, z, I), -I);
+        EXPECT_OK(backward_sum(dv_sin(s, dv_view_as_real(s, turned)), 0));
+        EXPECT_OK(dv_optimizer_step(s, optimizer));
+    }
+    dv_optimizer_free(optimizer);
+    dv_complex64 moved[2];
+    EXPECT_OK(dv_read_c64(s, z, moved, 2));
+    ck_assert(crealf(moved[0]) != 1);
+    EXPECT(pairs, "float32[2, 2]", crealf(moved[0]), cimagf(moved[0]), crealf(moved[1]),
+           cimagf(moved[1]));
+}
+END_TEST
 
 START_TEST(steps_match_pytorch) {
     dv_tensor *wide = LEAF(1, -2);
@@ -114,6 +135,7 @@ void add_optim_tests(TCase *tests) {
     tcase_add_loop_test(tests, sparse_gradients_give_the_steps_of_dense_ones, 0,
                         sizeof ends / sizeof *ends);
     tcase_add_test(tests, a_sparse_tensor_is_no_parameter_and_no_buffer);
+    tcase_add_loop_test(tests, a_complex_parameter_is_two_real_ones, 0, sizeof ends / sizeof *ends);
     tcase_add_test(tests, step_is_skipped_after_an_error_and_outdates_saved_weights);
     tcase_add_test(tests, parameters_and_options_are_checked);
 }

@@ -54,6 +54,7 @@ START_TEST(complex_tensors_store_and_cast) {
     ck_assert(parts[0] == 1 && parts[1] == 2 && parts[2] == 0 && parts[3] == 3);
     EXPECT(dv_to(s, z, DV_FLOAT32), "float32[2]", 1, 0);
     EXPECT(dv_to(s, z, DV_BOOL), "bool[2]", 1, 1);
+    EXPECT_FAILURE(dv_item(s, dv_sum(s, z), parts), DV_ERROR_ARGUMENT, "is not real");
     EXPECT_ERROR(dv_erf(s, z), "not implemented for complex64");
     ck_assert_int_eq(dv_promote_dtypes(DV_COMPLEX64, DV_FLOAT64), DV_COMPLEX128);
 }

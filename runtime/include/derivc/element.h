@@ -179,10 +179,10 @@ DV_LIBM_2(double, divide, DV_QUOTIENT)
         return DV_MATH(T, abs)(x) <= (largest_);                                          \
     }                                                                                     \
     DV_INLINE T DV_MATH(T, min)(T x, T y) {                                               \
-        return (x < y) | DV_MATH(T, isnan)(x) ? x : y;                                    \
+        return ((x < y) | DV_MATH(T, isnan)(x)) ? x : y;                                  \
     }                                                                                     \
     DV_INLINE T DV_MATH(T, max)(T x, T y) {                                               \
-        return (x > y) | DV_MATH(T, isnan)(x) ? x : y;                                    \
+        return ((x > y) | DV_MATH(T, isnan)(x)) ? x : y;                                  \
     }                                                                                     \
     DV_INLINE T DV_MATH(T, modulo)(T x, T y) {                                            \
         T rest = DV_MATH(T, fmod)(x, y);                                                  \

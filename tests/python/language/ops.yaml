@@ -7,6 +7,10 @@
 - func: trial_blend(Tensor self, Tensor other, Scalar gain=2) -> Tensor
   elementwise: gain * self * sin(other) + exp(-other) * max(self, 0.25)
 
+- func: trial_twist(Tensor self, Tensor other, Scalar gain=2) -> Tensor
+  elementwise: "conj(self) + gain * exp(other) * abs(other) + (is_complex() ? conj(other) : 0)"
+  complex: true
+
 - func: trial_guarded(Tensor self) -> Tensor
   elementwise: "self > 0 ? self * log(self) + sqrt(self) : self == 0 ? 0 : 1 / self"
 
