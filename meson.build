@@ -2,23 +2,44 @@ project(
   'derivc',
   'c',
   version: '0.1.0',
+  license: 'MIT',
   meson_version: '>=1.0.0',
   default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'],
 )
 
+# The tool runs during the build, so a cross build makes it for the building machine.
+is_cross = meson.is_cross_build()
+add_languages('c', native: is_cross)
 cc = meson.get_compiler('c')
+fs = import('fs')
 common_c_args = ['-D_POSIX_C_SOURCE=200809L', '-Wshadow', '-Wstrict-prototypes']
 add_project_arguments(common_c_args, language: 'c')
 add_project_arguments(common_c_args, language: 'c', native: true)
 
+# Takes a target and a start. Installed parts find each other by such paths, so a prefix can move.
+relative_path = ['python3', '-c', 'import os, sys; print(os.path.relpath(*sys.argv[1:]))']
+spec_dir = get_option('datadir') / 'derivc'
+
 subdir('runtime/include')
+subdir('formulas')
+spec_names = ['derivatives.yaml', 'native_functions.yaml']
+foreach file : formula_files
+  spec_names += 'formulas' / fs.name(file)
+endforeach
+spec_files = files(spec_names)
 subdir('codegen')
 if get_option('runtime')
-  subdir('formulas')
   subdir('generated')
   subdir('runtime')
   subdir('python')
-  subdir('examples')
-  subdir('bench')
 endif
-subdir('tests')
+subdir('install')
+
+# These need every op, and are of no use to a project that has derivc as a subproject.
+if get_option('select') == '' and not meson.is_subproject()
+  if get_option('runtime')
+    subdir('examples')
+    subdir('bench')
+  endif
+  subdir('tests')
+endif

@@ -1034,6 +1034,7 @@
 
 - func: reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)
   dispatch: {CompositeImplicitAutograd: dv_reshape_composite}
+  calls: [view]
   test:
     samples:
     - {self: [2, 3], shape: [3, -1]}
@@ -1415,6 +1416,7 @@
 
 - func: index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor
   dispatch: {CPU: dv_index_add_cpu}
+  calls: [mul.Scalar]
   dtypes: {index: [int32, int64]}
   test:
     samples:
@@ -2038,6 +2040,7 @@
 
 - func: _sparse_from(Tensor indices, Tensor values, int[] size) -> Tensor
   dispatch: {CPU: dv_sparse_from_cpu}
+  calls: [_indices, to_dense]
   dtypes: {indices: [int32, int64]}
   complex: true
   test:
@@ -2906,6 +2909,7 @@
 
 - func: native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
   dispatch: {CompositeImplicitAutograd: dv_native_batch_norm_composite}
+  calls: [_normalize_channels, detach, lerp_.Scalar]
   dtypes: floating
   test:
     domain: {running_var: [0.5, 2]}

@@ -5,11 +5,13 @@ codegen_sources = files(
   'analyse/properties.c',
   'analyse/reads.c',
   'analyse/saving.c',
+  'cli/base.c',
   'cli/compile.c',
   'cli/import.c',
   'cli/options.c',
   'cli/output.c',
   'cli/run.c',
+  'cli/select.c',
   'derive/closure.c',
   'derive/derive.c',
   'derive/expression.c',
@@ -95,11 +97,21 @@ runtime_names = custom_target(
 )
 
 codegen_dependencies = [
-  dependency('yaml-0.1', native: true),
-  dependency('libpcre2-8', native: true),
-  dependency('jansson', version: '>=2.11', native: true),
+  dependency('yaml-0.1', native: is_cross),
+  dependency('libpcre2-8', native: is_cross),
+  dependency('jansson', version: '>=2.11', native: is_cross),
 ]
-codegen_c_args = ['-DDERIVC_VERSION="@0@"'.format(meson.project_version())]
+spec_from_tool = run_command(
+  relative_path,
+  get_option('prefix') / spec_dir,
+  get_option('prefix') / get_option('bindir'),
+  check: true,
+)
+codegen_c_args = [
+  '-DDERIVC_VERSION="@0@"'.format(meson.project_version()),
+  '-DDERIVC_VERSION_NUMBERS="@0@"'.format(meson.project_version().replace('.', ', ')),
+  '-DDERIVC_SPEC_FROM_TOOL="@0@"'.format(spec_from_tool.stdout().strip()),
+]
 codegen_include = include_directories('.')
 
 codegen_library = static_library(
@@ -108,7 +120,7 @@ codegen_library = static_library(
   runtime_names,
   c_args: codegen_c_args,
   dependencies: codegen_dependencies,
-  native: true,
+  native: is_cross,
 )
 
 codegen_dep = declare_dependency(
@@ -117,4 +129,22 @@ codegen_dep = declare_dependency(
   link_with: codegen_library,
 )
 
-derivc = executable('derivc', 'main.c', dependencies: codegen_dep, native: true)
+derivc = executable(
+  'derivc',
+  'main.c',
+  dependencies: codegen_dep,
+  install: not is_cross,
+  native: is_cross,
+)
+meson.override_find_program('derivc', derivc)
+
+# In the build folder, the base spec of --extend is that of the sources.
+source_spec = []
+foreach name : spec_names
+  source_spec += meson.project_source_root() / name
+endforeach
+configure_file(
+  input: 'spec_files.txt.in',
+  output: 'spec_files.txt',
+  configuration: {'files': '\n'.join(source_spec)},
+)

@@ -3,7 +3,12 @@ foreach index : range(32)
   generated_names += (index < 10 ? 'ops_0@0@.c' : 'ops_@0@.c').format(index)
 endforeach
 
-spec_files = files('../derivatives.yaml', '../native_functions.yaml') + formula_files
+generated_install_dirs = []
+foreach name : generated_names
+  generated_install_dirs += name == 'derivc_ops.h' ? get_option('includedir') : false
+endforeach
+
+select_arguments = get_option('select') == '' ? [] : ['--select=' + get_option('select')]
 imported = []
 import_arguments = []
 if get_option('import_derivatives') != ''
@@ -15,35 +20,42 @@ generated = custom_target(
   'ops',
   input: spec_files,
   output: generated_names,
-  command: [derivc, 'gen', '@INPUT@', '--out', '@OUTDIR@', import_arguments],
+  command: [derivc, 'gen', '@INPUT@', '--out', '@OUTDIR@', import_arguments, select_arguments],
   depend_files: imported,
+  install: true,
+  install_dir: generated_install_dirs,
 )
 
 generated_headers = [generated[0], generated[1]]
 generated_tests = generated[2]
 generated_include = include_directories('.')
 
+kernel_headers = generated_headers
+kernel_include = generated_include
+if get_option('select') != ''
+  subdir('complete')
+endif
+
 generated_sources = []
 foreach index : range(3, generated_names.length())
   generated_sources += generated[index]
 endforeach
 
-# <derivc/element.h> says why loops need the first three flags. The next three keep GCC from moving a
+# <derivc/element.h> says why loops need these. GCC and Clang both take them.
+portable_loop_args = ['-fno-math-errno', '-fno-trapping-math', '-fwrapv', '-ftree-vectorize']
+
+# The first three flags keep GCC from moving a
 # call back under the selection that it feeds, which leaves the loop scalar. The ops are optimised
 # whatever the build type, and have no debug information, which would slow every build.
 generated_library = static_library(
   'derivc_ops',
   generated_sources,
   generated_headers,
-  c_args: cc.get_supported_arguments(
-    '-fno-math-errno',
-    '-fno-trapping-math',
-    '-fwrapv',
+  c_args: portable_loop_args + cc.get_supported_arguments(
     '-fno-tree-sink',
     '-fno-thread-jumps',
     '-fno-tree-pre',
     '-funswitch-loops',
-    '-ftree-vectorize',
     '-fvect-cost-model=dynamic',
     '--param=vect-epilogues-nomask=0',
     '-ffunction-sections',

@@ -52,10 +52,20 @@ subdir('kernels')
 subdir('script')
 subdir('sparse')
 
-kernel_dependencies += [dependency('threads'), dependency('openmp', required: get_option('openmp'))]
+blas = dependency('openblas', required: get_option('blas'))
+openmp = dependency('openmp', required: get_option('openmp'))
+summary({'OpenBLAS and LAPACK': blas.found(), 'OpenMP': openmp.found()}, bool_yn: true)
+kernel_dependencies = [blas, openmp, dependency('threads'), cc.find_library('m', required: false)]
+
+# What a program adds when it links the static library.
+static_link_args = ['-Wl,--gc-sections', '-pthread'] + (openmp.found() ? ['-fopenmp'] : [])
+blas_link_args = []
+if blas.found()
+  blas_link_args = ['-L' + blas.get_variable('libdir', default_value: '/usr/lib'), '-lopenblas']
+endif
 
 # A section per function lets a static link drop every op that a program does not reach.
-runtime_c_args = cc.get_supported_arguments(
+runtime_c_args = (blas.found() ? ['-DDV_HAS_BLAS'] : []) + cc.get_supported_arguments(
   '-ffunction-sections',
   '-fdata-sections',
   '-fno-semantic-interposition',
@@ -67,11 +77,11 @@ subdir('vector')
 kernel_library = static_library(
   'derivc_kernels',
   kernel_sources,
-  generated_headers,
+  kernel_headers,
   c_args: runtime_c_args,
   dependencies: kernel_dependencies,
   gnu_symbol_visibility: 'hidden',
-  include_directories: [runtime_include, generated_include],
+  include_directories: [runtime_include, kernel_include],
   pic: true,
 )
 
@@ -88,14 +98,20 @@ libderivc_static = static_library(
     generated_library.extract_all_objects(recursive: false),
     vector_objects,
   ],
+  install: true,
   pic: true,
 )
 
+soversion = meson.project_version().split('.')[0]
 libderivc_shared = shared_library(
   'derivc',
   dependencies: kernel_dependencies,
-  link_args: cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
+  include_directories: [runtime_include, generated_include],
+  install: true,
+  link_args: cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions', '-Wl,--gc-sections'),
   link_whole: libderivc_static,
+  soversion: soversion,
+  version: meson.project_version(),
 )
 
 derivc_dep = declare_dependency(
@@ -104,4 +120,6 @@ derivc_dep = declare_dependency(
   link_args: cc.get_supported_link_arguments('-Wl,--gc-sections'),
   link_with: libderivc_static,
   sources: generated_headers,
+  variables: {'generated_cflags': ' '.join(portable_loop_args)},
 )
+meson.override_dependency('derivc', derivc_dep)

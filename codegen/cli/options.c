@@ -9,11 +9,13 @@ const char usage_text[] =
     "usage: derivc check SPEC [--helpers HEADER]... [--format text|json|sarif|github]\n"
     "                         [--allow RULE]... [--deny-warnings] [--baseline FILE]\n"
     "       derivc gen SPEC --out DIR [--select REGEX] [--import FILE]\n"
+    "       derivc gen SPEC --out DIR --extend --name NAME [--select REGEX]\n"
     "       derivc dump --json|--ir|--markdown SPEC [--helpers HEADER]...\n"
     "       derivc explain OP SPEC [--helpers HEADER]...\n"
     "       derivc rule [NAME | --markdown]\n"
     "\n"
     "SPEC is a derivatives file, then any number of schema files and .dv scripts.\n"
+    "With --extend, which check, dump and explain also take, SPEC adds to the installed one.\n"
     "Exit status: 0 clean or warnings only, 1 errors in the spec, 2 wrong usage or unreadable "
     "file.\n";
 
@@ -26,6 +28,8 @@ enum {
     OUT,
     SELECT,
     IMPORT,
+    EXTEND,
+    NAME,
     JSON,
     IR,
     MARKDOWN,
@@ -46,6 +50,8 @@ static const struct {
     [OUT] = {"out", true, "gen"},
     [SELECT] = {"select", true, "gen"},
     [IMPORT] = {"import", true, "gen"},
+    [EXTEND] = {"extend", false, "check gen dump explain"},
+    [NAME] = {"name", true, "check gen dump explain"},
     [JSON] = {"json", false, "dump"},
     [IR] = {"ir", false, "dump"},
     [MARKDOWN] = {"markdown", false, "rule dump"},
@@ -71,9 +77,11 @@ static const char *apply_flag(Arena *arena, Options *options, int flag, const ch
     static const char *const formats[] = {"text", "json", "sarif", "github"};
     const char **const values[FLAG_COUNT] = {[BASELINE] = &options->baseline,
                                              [OUT] = &options->out,
+                                             [NAME] = &options->name,
                                              [SELECT] = &options->select,
                                              [IMPORT] = &options->import};
     bool *const switches[FLAG_COUNT] = {[DENY_WARNINGS] = &options->deny_warnings,
+                                        [EXTEND] = &options->extend,
                                         [JSON] = &options->json,
                                         [IR] = &options->ir,
                                         [MARKDOWN] = &options->markdown};
@@ -101,6 +109,25 @@ static const char *apply_flag(Arena *arena, Options *options, int flag, const ch
 
 bool is_script_path(const char *path) {
     return ends_with(path, ".dv") || ends_with(path, ".DV");
+}
+
+static const char *check_extension(const Options *options) {
+    const char *name = options->name;
+    if (!options->extend)
+        return name ? "--name needs --extend" : NULL;
+    if (options->import)
+        return "--extend and --import exclude each other";
+    if (!name)
+        return options->command == COMMAND_GEN
+                   ? "--extend needs --name NAME, the prefix of its files and functions"
+                   : NULL;
+    if (!is_identifier(name) || *name == '_')
+        return "--name takes a letter, followed by letters, digits and '_'";
+    bool is_ours =
+        is_one_of(name, "dv DV derivc") || starts_with(name, "dv_") || starts_with(name, "DV_");
+    return is_ours
+               ? "--name cannot be 'derivc' or 'dv', nor start with 'dv_': those are the runtime's"
+               : NULL;
 }
 
 static const char *check_operands(Options *options) {
@@ -160,5 +187,6 @@ const char *parse_options(Arena *arena, int count, char **words, Options *option
     }
     for (int i = optind + 1; i < count; i++)
         PUSH(arena, options->files, words[i]);
-    return check_operands(options);
+    const char *problem = check_operands(options);
+    return problem || options->command == COMMAND_HELP ? problem : check_extension(options);
 }

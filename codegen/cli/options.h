@@ -30,6 +30,8 @@ typedef struct {
     const char *out;
     const char *select;
     const char *import;
+    bool extend;
+    const char *name; /* of the extension */
     bool json;
     bool ir;
     bool markdown;

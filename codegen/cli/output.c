@@ -4,6 +4,37 @@
 
 #include "cli/run.h"
 
+static const char *for_make(Run *run, const char *path) {
+    if (path[strcspn(path, "\n\r\t\\")])
+        give_up(run, "a depfile cannot name '%s', which has a backslash, a tab or a line break",
+                path);
+    Buffer escaped = {.arena = run->arena};
+    for (const char *at = path; *at; at++) {
+        append(&escaped, *at == '$' ? "$" : strchr(" #:", *at) ? "\\" : "");
+        append_bytes(&escaped, at, 1);
+    }
+    return buffer_text(&escaped);
+}
+
+bool add_depfile(Run *run, OutputFiles *files) {
+    Arena *arena = run->arena;
+    OutputFile *file = NEW(arena, OutputFile);
+    *file = (OutputFile){format(arena, "%s_ops.d", run->options.name), {.buffer.arena = arena}};
+    Buffer *rule = &file->writer.buffer;
+    /* With a rule of its own, a file that has since gone does not stop Make. */
+    Buffer empty_rules = {.arena = arena};
+    append_format(rule, "%s:",
+                  for_make(run, format(arena, "%s/%s", run->options.out, files->items[0]->name)));
+    for (int i = 0; i <= run->inputs.count && !run->has_failed; i++) {
+        const char *input = for_make(run, i < run->inputs.count ? run->inputs.items[i] : run->tool);
+        append_format(rule, " \\\n  %s", input);
+        append_format(&empty_rules, "%s:\n", input);
+    }
+    append_format(rule, "\n%s", buffer_text(&empty_rules));
+    PUSH(arena, *files, file);
+    return !run->has_failed;
+}
+
 static bool make_folders(Run *run, const char *folder) {
     for (const char *end = folder + 1;; end++) {
         if (*end && *end != '/')

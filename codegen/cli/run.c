@@ -52,7 +52,8 @@ static bool generate(Run *run) {
     Plans plans = {0};
     if (!plan_spec(run, &plans) || !settle(run))
         return false;
-    return write_files(run, emit_files(&run->spec, plans));
+    OutputFiles files = emit_files(&run->spec, plans);
+    return (!run->options.extend || add_depfile(run, &files)) && write_files(run, files);
 }
 
 static bool is_error(const Diagnostic *diagnostic, void *context) {

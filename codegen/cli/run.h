@@ -10,7 +10,8 @@ typedef struct {
     Options options;
     Diagnostics diagnostics;
     Spec spec;
-    int source_count;
+    Strings inputs;   /* the files that were read */
+    const char *tool; /* its own file, under --extend */
     Buffer output;
     Buffer errors;
     bool has_colour;
@@ -30,6 +31,14 @@ Source *open_source(Run *run, const char *path);
 bool compile_spec(Run *run);
 /* The same for files that are already in memory, the derivatives file first. */
 bool compile_sources(Run *run, Sources files, Sources headers);
+
+/* ---- base.c ---- */
+
+/* The files of the runtime's spec, the derivatives first; none after saying why. */
+Strings find_base_spec(Run *run);
+
+/* ---- select.c ---- */
+
 /* Plans for the ops that match --select and all that they need, in the order of their names. */
 bool plan_spec(Run *run, Plans *plans);
 
@@ -40,6 +49,8 @@ bool import_entries(Run *run);
 
 /* ---- output.c ---- */
 
+/* Adds a rule for Make and Ninja, by which the first file depends on all that was read. */
+bool add_depfile(Run *run, OutputFiles *files);
 /* Replaces the files whose text changed, each at once, and none unless all could be written. */
 bool write_files(Run *run, OutputFiles files);
 

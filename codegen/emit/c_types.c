@@ -120,6 +120,10 @@ const char *c_name(Arena *arena, const Op *op) {
     return name;
 }
 
+const char *c_symbol(Arena *arena, const Op *op, const char *role) {
+    return format(arena, "%s_%s%s", op->library ? op->library : "dv", role, c_name(arena, op));
+}
+
 bool has_short_form(const Op *op) {
     EACH(parameter, op->signature->parameters)
         if (is_c_parameter(&parameter, true) && parameter.default_value)
@@ -128,18 +132,18 @@ bool has_short_form(const Op *op) {
 }
 
 const char *full_function(Arena *arena, const Op *op) {
-    const char *name = c_name(arena, op);
+    const char *name = c_symbol(arena, op, "");
     if (!has_short_form(op))
-        return concatenate(arena, "dv_", name);
+        return name;
     int length = (int)strlen(name) - ends_with(name, "_");
-    return format(arena, "dv_%.*s_with%s", length, name, name + length);
+    return format(arena, "%.*s_with%s", length, name, name + length);
 }
 
 const char *c_result_type(Arena *arena, const Op *op) {
     int count = op->signature->returns.count;
     return count == 0   ? "void"
            : count == 1 ? c_type(return_of(op, 0)->type)
-                        : format(arena, "dv_%s_result", c_name(arena, op));
+                        : concatenate(arena, c_symbol(arena, op, ""), "_result");
 }
 
 const char *c_prototype(Arena *arena, const Op *op, const char *function, bool with_defaults) {

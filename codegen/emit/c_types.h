@@ -17,8 +17,10 @@ const char *c_float(Arena *arena, double value);
 /* The constant in the form of `type`; NULL if the runtime has no such value. */
 const char *c_constant(Arena *arena, Literal literal, const Type *type);
 
-/* What follows `dv_` and `dv_op_`. */
+/* What follows the prefix, which is `dv_` or a project's own. */
 const char *c_name(Arena *arena, const Op *op);
+/* The prefix, then `role`, such as "op_" for the descriptor, then the name. */
+const char *c_symbol(Arena *arena, const Op *op, const char *role);
 /* The function that takes every parameter. */
 const char *full_function(Arena *arena, const Op *op);
 bool has_short_form(const Op *op);

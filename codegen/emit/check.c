@@ -5,8 +5,6 @@
 #include "runtime_names.h"
 #include "support/limits.h"
 
-enum { MOST_PARAMETERS = 32, MOST_RETURNS = 16 };
-
 static bool has_c_form(Values values) {
     EACH(value, values)
         if (!c_type(value->type) ||
@@ -90,8 +88,8 @@ static void check_parameters(Spec *spec, const Op *op, Parameters parameters, in
     Table names = {0};
     if (parameters.count > most)
         report(spec->diagnostics, RULE_LIMIT_EXCEEDED, op->signature->name_span,
-               "a compiled op has at most %d parameters and %d returns", MOST_PARAMETERS,
-               MOST_RETURNS);
+               "a compiled op has at most %d parameters and %d returns", MAX_COMPILED_PARAMETERS,
+               MAX_COMPILED_RETURNS);
     EACH(parameter, parameters) {
         if (!value_member(parameter.type))
             report(spec->diagnostics, RULE_CANNOT_COMPILE, parameter.span,
@@ -151,14 +149,23 @@ static void claim_name(Spec *spec, Table *owners, const Op *op, const char *name
 static void check_names(Spec *spec, Table *owners, const Op *op) {
     Arena *arena = spec->arena;
     int errors = spec->diagnostics->error_count;
-    claim_name(spec, owners, op, concatenate(arena, "dv_", c_name(arena, op)));
+    claim_name(spec, owners, op, c_symbol(arena, op, ""));
     if (errors != spec->diagnostics->error_count)
         return;
-    claim_name(spec, owners, op, concatenate(arena, "dv_op_", c_name(arena, op)));
+    claim_name(spec, owners, op, c_symbol(arena, op, "op_"));
     if (has_short_form(op))
         claim_name(spec, owners, op, full_function(arena, op));
     if (op->signature->returns.count > 1)
         claim_name(spec, owners, op, c_result_type(arena, op));
+}
+
+static void check_kernel_name(Spec *spec, const Table *owners, const Op *op) {
+    const Op *owner = op->c_function ? table_get(owners, op->c_function) : NULL;
+    set_subject(spec, op_name(op), op->signature->span);
+    if (owner)
+        report(spec->diagnostics, RULE_C_NAME_CLASH, yaml_span(yaml_get(op->item, "dispatch")),
+               "'%s' is the C name of '%s'; call the kernel '%s_cpu'", op->c_function,
+               op_name(owner), op->c_function);
 }
 
 typedef struct {
@@ -196,8 +203,8 @@ void check_plans(Spec *spec, Plans plans) {
     EACH(plan, plans) {
         const Op *op = plan->op;
         set_subject(spec, op_name(op), op->signature->span);
-        check_parameters(spec, op, op->signature->parameters, MOST_PARAMETERS);
-        check_parameters(spec, op, op->signature->returns, MOST_RETURNS);
+        check_parameters(spec, op, op->signature->parameters, MAX_COMPILED_PARAMETERS);
+        check_parameters(spec, op, op->signature->returns, MAX_COMPILED_RETURNS);
         check_implementation(spec, plan);
         check_names(spec, &owners, op);
         if (plan->complex_loop)
@@ -212,4 +219,6 @@ void check_plans(Spec *spec, Plans plans) {
             report(spec->diagnostics, RULE_CANNOT_COMPILE, node->span, "%s",
                    describe_uncompilable(spec->arena, node));
     }
+    EACH(plan, plans)
+        check_kernel_name(spec, &owners, plan->op);
 }

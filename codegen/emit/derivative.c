@@ -61,11 +61,11 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
         emit_fused(writer, plan, name);
     if (frame_of(plan->op).seeds)
         emit_saved(writer, plan, name);
-    line(writer, "extern const dv_origin dv_origin_of_%s;", name);
+    line(writer, "extern const dv_origin %s;", c_symbol(arena, plan->op, "origin_of_"));
     line(writer, "static const dv_derivative derivative_of_%s = {", name);
     line(writer, ".node_name = \"%s\",",
          derivative->node_name ? derivative->node_name : "NotImplemented");
-    line(writer, ".origin = &dv_origin_of_%s,", name);
+    line(writer, ".origin = &%s,", c_symbol(arena, plan->op, "origin_of_"));
     line(writer, ".inputs = 0x%llx, .ignored_inputs = 0x%llx, .outputs = 0x%llx,",
          (unsigned long long)derivative->inputs, (unsigned long long)derivative->non_differentiable,
          (unsigned long long)derivative->outputs);

@@ -34,8 +34,12 @@ const char *emit_derivative(Writer *writer, const Plan *plan);
 void emit_declarations(Writer *writer, const Writer *code);
 void emit_public_header(Writer *writer, Plans plans);
 void emit_kernel_header(Writer *writer, Plans plans);
+/* The public functions and the kernels together. */
+void emit_extension_header(Writer *writer, Plans plans, const char *library);
 void emit_registry(Writer *writer, Plans plans);
 void emit_origins(Writer *writer, Plans plans);
 void emit_tests(Writer *writer, Plans plans);
+/* The tests with a `main`. */
+void emit_test_program(Writer *writer, Plans plans);
 
 #endif

@@ -1,7 +1,8 @@
-/* The set of generated files, which is the same for every spec. */
+/* The set of generated files. It is the same for every runtime, and for every project's ops. */
 #include "emit/emit.h"
+#include "support/limits.h"
 
-enum { GENERATED_VERSION = 1 };
+enum { GENERATED_VERSION = 2 };
 
 static Writer *add_file(Arena *arena, OutputFiles *files, const char *name) {
     OutputFile *file = NEW(arena, OutputFile);
@@ -11,13 +12,25 @@ static Writer *add_file(Arena *arena, OutputFiles *files, const char *name) {
     return &file->writer;
 }
 
+/* All that the generator takes for granted about the runtime's headers. */
+static void emit_guard(Writer *writer) {
+    line(writer, "#if DV_GENERATED_VERSION != %d || DV_VERSION != DV_MAKE_VERSION(%s)",
+         GENERATED_VERSION, DERIVC_VERSION_NUMBERS);
+    line(writer, "#error \"derivc " DERIVC_VERSION " generated this file, but the runtime has "
+                 "another version; generate it again with the runtime's own derivc\"");
+    line(writer, "#endif");
+    line(writer,
+         "_Static_assert(DV_MAX_PARAMETERS == %d && DV_MAX_RETURNS == %d && DV_MAX_OPERANDS == %d,",
+         MAX_COMPILED_PARAMETERS, MAX_COMPILED_RETURNS, MAX_OPERANDS);
+    line(writer, "               \"the runtime has other limits than the derivc that generated "
+                 "this file\");");
+}
+
 static void add_source(Arena *arena, OutputFiles *files, const char *name, const Writer *code) {
     Writer *writer = add_file(arena, files, name);
     line(writer, "#include <derivc/script.h>");
     blank_line(writer);
-    line(writer, "#if DV_GENERATED_VERSION != %d", GENERATED_VERSION);
-    line(writer, "#error \"another version of derivc generated this file; generate it again\"");
-    line(writer, "#endif");
+    emit_guard(writer);
     blank_line(writer);
     emit_declarations(writer, code);
     append(&writer->buffer, buffer_text(&code->buffer));
@@ -30,7 +43,25 @@ static void add_table(Arena *arena, OutputFiles *files, const char *name,
     add_source(arena, files, name, &code);
 }
 
+static OutputFiles emit_extension(Spec *spec, Plans plans) {
+    Arena *arena = spec->arena;
+    OutputFiles files = {0};
+    Writer code = {.buffer.arena = arena};
+    EACH(plan, plans)
+        emit_op(spec, &code, plan);
+    blank_line(&code);
+    emit_origins(&code, plans);
+    add_source(arena, &files, concatenate(arena, spec->library, "_ops.c"), &code);
+    emit_extension_header(add_file(arena, &files, concatenate(arena, spec->library, "_ops.h")),
+                          plans, spec->library);
+    add_table(arena, &files, concatenate(arena, spec->library, "_test.c"), emit_test_program,
+              plans);
+    return files;
+}
+
 OutputFiles emit_files(Spec *spec, Plans plans) {
+    if (spec->library)
+        return emit_extension(spec, plans);
     Arena *arena = spec->arena;
     OutputFiles files = {0};
     for (uint32_t i = 0; i < OP_FILES; i++) {

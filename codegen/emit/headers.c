@@ -17,8 +17,7 @@ static void declare_function(Writer *writer, const Op *op, const char *function,
         append_format(&parameters, ", %s", name);
         append_format(&arguments, is_boxed(parameter.type) ? ", DV_SCALAR(%s)" : ", %s", name);
     }
-    line(writer, "%s%s;", op->is_internal ? "" : "DV_API ",
-         c_prototype(arena, op, function, with_defaults));
+    line(writer, "DV_API %s;", c_prototype(arena, op, function, with_defaults));
     if (wraps && with_macro)
         line(writer, "#define %s(scope%s) %s(scope%s)", function, parameters.chars, function,
              arguments.chars);
@@ -38,8 +37,7 @@ static void declare_functions(Writer *writer, const Op *op, bool for_users) {
         line(writer, "} %s;", c_result_type(arena, op));
     }
     if (has_short_form(op))
-        declare_function(writer, op, concatenate(arena, "dv_", c_name(arena, op)), false,
-                         for_users);
+        declare_function(writer, op, c_symbol(arena, op, ""), false, for_users);
     declare_function(writer, op, full_function(arena, op), true, for_users);
 }
 
@@ -66,25 +64,42 @@ static void close_header(Writer *writer) {
     line(writer, "#endif");
 }
 
-void emit_public_header(Writer *writer, Plans plans) {
-    open_header(writer, "DERIVC_OPS_H", "#include <derivc/types.h>");
+static void declare_public_functions(Writer *writer, Plans plans) {
     EACH(plan, plans)
         if (!plan->op->is_internal)
             declare_functions(writer, plan->op, true);
-    close_header(writer);
 }
 
-void emit_kernel_header(Writer *writer, Plans plans) {
+static void declare_kernels(Writer *writer, Plans plans) {
     Arena *arena = writer->buffer.arena;
-    open_header(writer, "DERIVC_KERNELS_H",
-                "#include <derivc/kernel.h>\n#include \"derivc_ops.h\"");
     EACH(plan, plans) {
         const Op *op = plan->op;
         if (!op->c_function)
             continue;
         blank_line(writer);
-        line(writer, "/* %s */", c_comment(arena, op->signature->span.text->chars));
+        line(writer, "/* The kernel of %s */", c_comment(arena, op->signature->span.text->chars));
         line(writer, "%s;", c_prototype(arena, op, op->c_function, true));
     }
+}
+
+void emit_public_header(Writer *writer, Plans plans) {
+    open_header(writer, "DERIVC_OPS_H", "#include <derivc/types.h>");
+    declare_public_functions(writer, plans);
+    close_header(writer);
+}
+
+void emit_kernel_header(Writer *writer, Plans plans) {
+    open_header(writer, "DERIVC_KERNELS_H",
+                "#include <derivc/kernel.h>\n#include \"derivc_ops.h\"");
+    declare_kernels(writer, plans);
+    close_header(writer);
+}
+
+void emit_extension_header(Writer *writer, Plans plans, const char *library) {
+    Arena *arena = writer->buffer.arena;
+    open_header(writer, concatenate(arena, upper_case(arena, library), "_OPS_H"),
+                "#include <derivc/derivc.h>\n#include <derivc/kernel.h>");
+    declare_public_functions(writer, plans);
+    declare_kernels(writer, plans);
     close_header(writer);
 }

@@ -173,9 +173,9 @@ static const char *emit_implementation(Writer *writer, const Plan *plan) {
     const Op *op = plan->op;
     const char *name = concatenate(arena, "body_of_", c_name(arena, op));
     if (op->functional) {
-        line(writer, "extern const dv_op dv_op_%s;", c_name(arena, op->functional));
-        return format(arena, ".form = DV_OP_IN_PLACE, .functional = &dv_op_%s",
-                      c_name(arena, op->functional));
+        line(writer, "DV_API extern const dv_op %s;", c_symbol(arena, op->functional, "op_"));
+        return format(arena, ".form = DV_OP_IN_PLACE, .functional = &%s",
+                      c_symbol(arena, op->functional, "op_"));
     }
     if (plan->loop) {
         emit_elementwise(writer, plan, name);
@@ -215,7 +215,7 @@ static void emit_public_function(Writer *writer, const Op *op, const char *funct
     line(writer, "const dv_value in[] = {%s};",
          arguments.length ? arguments.chars : "{.integer = 0}");
     line(writer, "dv_value out[%d];", returns.count ? returns.count : 1);
-    line(writer, "dv_call(scope, &dv_op_%s, in, out);", name);
+    line(writer, "dv_call(scope, &%s, in, out);", c_symbol(arena, op, "op_"));
     if (returns.count)
         line(writer, "return %s;",
              returns.count == 1
@@ -235,7 +235,7 @@ void emit_op(Spec *spec, Writer *writer, const Plan *plan) {
     const char *derivative = plan->derivative ? emit_derivative(writer, plan) : NULL;
     const char *parameters = emit_parameter_table(spec, writer, op, true);
     const char *returns = emit_parameter_table(spec, writer, op, false);
-    line(writer, "const dv_op dv_op_%s = {", c_name(arena, op));
+    line(writer, "DV_API const dv_op %s = {", c_symbol(arena, op, "op_"));
     line(writer, ".schema = {\"%s\", %s, %s, %d, %d},",
          op->is_internal ? op->signature->name : op_name(op), parameters, returns,
          op->signature->parameters.count, op->signature->returns.count);
@@ -245,5 +245,5 @@ void emit_op(Spec *spec, Writer *writer, const Plan *plan) {
     line(writer, "};");
     emit_public_function(writer, op, full_function(arena, op), true);
     if (has_short_form(op))
-        emit_public_function(writer, op, concatenate(arena, "dv_", c_name(arena, op)), false);
+        emit_public_function(writer, op, c_symbol(arena, op, ""), false);
 }

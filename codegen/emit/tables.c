@@ -3,7 +3,7 @@
 #include "emit/function.h"
 
 static void declare_descriptor(Writer *writer, const Op *op) {
-    line(writer, "extern const dv_op dv_op_%s;", c_name(writer->buffer.arena, op));
+    line(writer, "extern const dv_op %s;", c_symbol(writer->buffer.arena, op, "op_"));
 }
 
 static bool is_planned(Plans plans, const Op *op) {
@@ -68,7 +68,7 @@ void emit_origins(Writer *writer, Plans plans) {
         const Derivative *derivative = plan->derivative;
         if (!derivative && !plan->samples.count)
             continue;
-        line(writer, "const dv_origin dv_origin_of_%s = {", c_name(arena, plan->op));
+        line(writer, "const dv_origin %s = {", c_symbol(arena, plan->op, "origin_of_"));
         line(writer, ".entry = %s,",
              place(arena, derivative ? derivative->span : plan->op->signature->span));
         if (derivative) {
@@ -93,7 +93,7 @@ static const char *emit_test(Writer *writer, const Plan *plan) {
     Buffer samples = {.arena = arena};
     Buffer structures = {.arena = arena};
     declare_descriptor(writer, op);
-    line(writer, "extern const dv_origin dv_origin_of_%s;", name);
+    line(writer, "extern const dv_origin %s;", c_symbol(arena, op, "origin_of_"));
     for (int i = 0; i < plan->samples.count; i++) {
         const char *sample = format(arena, "sample%d_of_%s", i, name);
         emit_body(writer, sample, plan->samples.items[i], ~(Mask)0, -1);
@@ -102,22 +102,38 @@ static const char *emit_test(Writer *writer, const Plan *plan) {
     for (int i = 0; op->test.structures && i < op->signature->parameters.count; i++)
         append_item(&structures, ", ",
                     concatenate(arena, "DV_", upper_case(arena, op->test.structures[i])));
-    return format(arena, "{&dv_op_%s, (dv_body *const[]){%s}, %d, %s, &dv_origin_of_%s, %s},", name,
-                  samples.chars, plan->samples.count,
+    return format(arena, "{&%s, (dv_body *const[]){%s}, %d, %s, &%s, %s},",
+                  c_symbol(arena, op, "op_"), samples.chars, plan->samples.count,
                   structures.length ? format(arena, "(const dv_structure[]){%s}", structures.chars)
                                     : "NULL",
-                  name, op->test.is_real_only ? "true" : "false");
+                  c_symbol(arena, op, "origin_of_"), op->test.is_real_only ? "true" : "false");
 }
 
-void emit_tests(Writer *writer, Plans plans) {
+/* Returns their number. */
+static int emit_test_table(Writer *writer, Plans plans, const char *declaration) {
     Strings tests = {0};
     EACH(plan, plans)
         if (plan->samples.count)
             PUSH(writer->buffer.arena, tests, emit_test(writer, plan));
-    line(writer, "const dv_op_test dv_op_tests[] = {");
+    line(writer, "%s[] = {", declaration);
     EACH(test, tests)
         line(writer, "%s", test);
     line(writer, "{.op = NULL},");
     line(writer, "};");
-    line(writer, "const int dv_op_test_count = %d;", tests.count);
+    return tests.count;
+}
+
+void emit_tests(Writer *writer, Plans plans) {
+    int count = emit_test_table(writer, plans, "const dv_op_test dv_op_tests");
+    line(writer, "const int dv_op_test_count = %d;", count);
+}
+
+void emit_test_program(Writer *writer, Plans plans) {
+    emit_test_table(writer, plans, "static const dv_op_test tests");
+    blank_line(writer);
+    line(writer, "#include <derivc/test_program.h>");
+    blank_line(writer);
+    line(writer, "int main(int argc, char **argv) {");
+    line(writer, "return dv_run_op_tests(tests, argc, argv);");
+    line(writer, "}");
 }

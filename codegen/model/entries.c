@@ -183,6 +183,12 @@ static void load_entry(Loader *loader, const Yaml *item, const Signature *named)
     Op *op = resolve_op(loader, named);
     if (!op)
         return;
+    if (!is_own(spec, op)) {
+        report(spec->diagnostics, RULE_DUPLICATE_ENTRY, named->name_span,
+               "'%s' is an op of the base spec, whose derivative a project cannot change",
+               op_name(op));
+        return;
+    }
     bool has_versions = find_parameter(named->parameters, "version") < 0;
     const char *reserved = has_versions ? "name dispatch output_differentiability version"
                                         : "name dispatch output_differentiability";

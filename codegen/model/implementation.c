@@ -114,14 +114,15 @@ static bool have_same_types(Parameters left, Parameters right) {
     return left.count == right.count;
 }
 
-void bind_sparse_form(Spec *spec, Op *form) {
-    const Yaml *node = form->item ? yaml_get(form->item, "sparse_form_of") : NULL;
-    if (!node || !expect_text(spec, node, "the name of an op"))
+static void bind_sparse_form(Spec *spec, Op *form, const Yaml *node) {
+    if (!expect_text(spec, node, "the name of an op"))
         return;
     Op *op = find_op(spec, node->text.chars);
     const char *fault = NULL;
     if (!op)
         fault = "is not an op";
+    else if (spec->library)
+        fault = "cannot get a sparse form outside the base spec; use 'sparse' and 'is_sparse()'";
     else if (op->sparse || op->sparse_form)
         fault = "already takes sparse tensors";
     else if (changes_an_argument(op))
@@ -134,6 +135,30 @@ void bind_sparse_form(Spec *spec, Op *form) {
     if (fault)
         report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node), "'%s' %s",
                excerpt(spec->arena, yaml_span(node)), fault);
+}
+
+static void bind_call(Spec *spec, Op *op, const Yaml *node) {
+    if (!expect_text(spec, node, "the name of an op"))
+        return;
+    Op *callee = find_op(spec, node->text.chars);
+    if (callee)
+        PUSH(spec->arena, op->calls, callee);
+    else
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node), "'%s' is not an op",
+               excerpt(spec->arena, yaml_span(node)));
+}
+
+void bind_named_ops(Spec *spec, Op *op) {
+    if (!op->item)
+        return;
+    set_subject(spec, op_name(op), op->signature->span);
+    const Yaml *node = yaml_get(op->item, "sparse_form_of");
+    if (node)
+        bind_sparse_form(spec, op, node);
+    if ((node = yaml_get(op->item, "calls")) && node->kind != YAML_SEQUENCE)
+        bind_call(spec, op, node);
+    for (int i = 0; node && node->kind == YAML_SEQUENCE && i < node->count; i++)
+        bind_call(spec, op, node->items[i]);
 }
 
 static void read_expression(Spec *spec, Op *op, const Yaml *node) {

@@ -10,8 +10,8 @@ void load_script(Spec *spec, Source *source);
 /* Once all are loaded: binds script functions to ops, and in-place ops to their functional forms.
  */
 void bind_implementations(Spec *spec);
-/* Tells the op that `sparse_form_of` names, if there is that key, about its form. */
-void bind_sparse_form(Spec *spec, Op *form);
+/* Resolves the keys that name other ops: `sparse_form_of` and `calls`. */
+void bind_named_ops(Spec *spec, Op *op);
 
 typedef struct {
     int count;

@@ -48,7 +48,8 @@ void name_derivatives(Spec *spec) {
     for (int i = 0, count = spec->derivatives.count; i < count; i++) {
         const Derivative *view = spec->derivatives.items[i];
         Op *copy = returns_a_view(view->op) ? find_copy(spec, view->op) : NULL;
-        if (!copy || table_get(&has_entry, op_name(copy)) || is_composite(copy))
+        if (!copy || !is_own(spec, copy) || table_get(&has_entry, op_name(copy)) ||
+            is_composite(copy))
             continue;
         Derivative *handed_on = NEW(spec->arena, Derivative);
         *handed_on = *view;

@@ -15,7 +15,8 @@ static void check_redeclaration(Spec *spec, const Signature *signature, bool has
     if (!earlier)
         return;
     Span place = earlier->signature->span;
-    if (spec->generating || (!has_sections && place.text->source == signature->span.text->source))
+    if (spec->generating || !is_own(spec, earlier) ||
+        (!has_sections && place.text->source == signature->span.text->source))
         report(spec->diagnostics, RULE_DUPLICATE_OP, signature->name_span,
                "'%s' is already declared at %s; give this one an overload name of its own",
                signature->full_name, describe_place(spec->arena, place, signature->span));

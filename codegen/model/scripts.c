@@ -85,7 +85,11 @@ static void bind_script(Spec *spec, Script *script) {
     const Signature *signature = &script->definition->signature;
     Op *op = script->definition->broken ? NULL : find_matching_op(spec, script);
     const Script *rival = !op ? NULL : script->has_closure ? op->closure_script : op->script;
-    if (rival) {
+    if (op && !is_own(spec, op)) {
+        report(spec->diagnostics, RULE_DUPLICATE_FUNCTION, signature->name_span,
+               "'%s' is an op of the base spec, which a project cannot change; choose another name",
+               op_name(op));
+    } else if (rival) {
         report(spec->diagnostics,
                script->has_closure ? RULE_DUPLICATE_ENTRY : RULE_DUPLICATE_FUNCTION,
                signature->name_span, "'%s' already has its %s from '%s' at %s", op_name(op),

@@ -1,10 +1,34 @@
 #include "model/spec.h"
 
+void start_extension(Spec *spec, const char *library) {
+    spec->library = library;
+    spec->ops.count = spec->scripts.count = spec->derivatives.count = 0;
+}
+
+/* A project need not know which names the base's helpers have, now or in a later release. */
+static Callee *without_base_helpers(Callee *head) {
+    Callee *last = NULL;
+    for (Callee **link = &head; *link;) {
+        if ((*link)->script && !(*link)->library) {
+            *link = (*link)->next;
+        } else {
+            last = *link;
+            link = &last->next;
+        }
+    }
+    if (head)
+        head->last = last;
+    return head;
+}
+
 void add_callee(Spec *spec, const char *name, Callee callee) {
     void **first = table_slot(spec->arena, &spec->callees, name);
     Callee *added = NEW(spec->arena, Callee);
     *added = callee;
+    added->library = spec->library;
     Callee *head = *first;
+    if (head && head->last->library != spec->library)
+        *first = head = without_base_helpers(head);
     if (head)
         head->last->next = added;
     else
@@ -23,6 +47,7 @@ Op *declare_op(Spec *spec, const Signature *signature, const Yaml *item) {
     Op *op = NEW(spec->arena, Op);
     op->signature = signature;
     op->item = item;
+    op->library = spec->library;
     PUSH(spec->arena, spec->ops, op);
     void **slot = table_slot(spec->arena, &spec->ops_by_name, signature->full_name);
     Op *first = *slot;

@@ -61,6 +61,7 @@ typedef struct {
 
 struct Op {
     const Signature *signature;
+    const char *library; /* as in Spec */
     const Yaml *item;    /* NULL if only an entry declares it */
     Op *redeclared;      /* the next declaration of the same name and overload */
     const Op *generated; /* the functional form that `autogen:` adds to it, or NULL */
@@ -76,6 +77,7 @@ struct Op {
     ComplexResult complex_result;
     const Yaml *expression; /* ELEMENTWISE */
     const char *c_function; /* KERNEL and C_COMPOSITE */
+    VECTOR(Op *) calls;     /* the ops that `c_function` calls */
     Script *script;         /* SCRIPT */
     Op *functional;         /* IN_PLACE */
     unsigned *dtypes;       /* per parameter, the DTYPES_ that it allows or 0; or NULL */
@@ -170,6 +172,7 @@ typedef struct Callee Callee;
 struct Callee {
     Callee *next;
     Callee *last;               /* kept by the first */
+    const char *library;        /* as in Spec */
     const Signature *signature; /* NULL for a helper */
     const Builtin *builtin;
     Op *op;
@@ -183,6 +186,9 @@ typedef struct {
     bool has_schemas; /* without them, what a formula calls cannot be known */
     bool has_helpers;
     bool generating;
+    /* NULL for the runtime's spec, or else the name of a project's that extends it. The base's ops
+     * and helpers can then be found and called, but the lists below hold only the project's. */
+    const char *library;
     Ops ops;
     Table ops_by_name; /* "add.Tensor" to its first declaration */
     Table callees;     /* "add" to the first of its Callees */
@@ -202,6 +208,12 @@ static inline Op *find_op(const Spec *spec, const char *full_name) {
     return table_get(&spec->ops_by_name, full_name);
 }
 
+static inline bool is_own(const Spec *spec, const Op *op) {
+    return op->library == spec->library;
+}
+
+/* What is loaded from now on belongs to the library of that name. */
+void start_extension(Spec *spec, const char *library);
 /* Makes the op known by name, and callable. */
 Op *declare_op(Spec *spec, const Signature *signature, const Yaml *item);
 

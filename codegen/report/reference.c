@@ -74,6 +74,5 @@ void dump_reference(Buffer *out, Spec *spec) {
         "| Op | C | Gradients |\n|---|---|---|\n");
     EACH(op, ops)
         append_format(out, "| %s | %s | %s |\n", code(arena, short_schema(arena, op)),
-                      code(arena, concatenate(arena, "dv_", c_name(arena, op))),
-                      gradient_summary(spec, op));
+                      code(arena, c_symbol(arena, op, "")), gradient_summary(spec, op));
 }

@@ -7,8 +7,11 @@ enum {
     MAX_NESTING = 256,
     /* Calls nest functions whose own nesting is each within the limit; this bounds the C stack. */
     MAX_DEPTH = 8 * MAX_NESTING,
-    /* The tensors of one loop over elements, with its outputs: the runtime's DV_MAX_OPERANDS. */
+    /* These three are the runtime's, and generated code asserts that they agree. The operands are
+     * the tensors of one loop over elements, with its outputs. */
     MAX_OPERANDS = 16,
+    MAX_COMPILED_PARAMETERS = 32,
+    MAX_COMPILED_RETURNS = 16,
     /* What the aliases of one file may add to it: text, and 16 bytes for each node. */
     MAX_ALIAS_BYTES = 4 * 1024 * 1024,
     /* Parameters, or returns, of one schema or function; a Mask has a bit for each. */

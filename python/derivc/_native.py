@@ -133,10 +133,12 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
 
 
 def _load() -> ctypes.CDLL:
-    build_folder = Path(__file__).absolute().parents[2]
-    path = build_folder / "runtime" / "libderivc.so"
+    pointer = Path(__file__).absolute().with_name("library_path.txt")
+    if not pointer.exists():
+        raise ImportError("this is the module's source; build, and put build/python on PYTHONPATH")
+    path = pointer.parent / pointer.read_text().strip()
     if not path.exists():
-        raise ImportError(f"{path} does not exist; build, and put build/python on PYTHONPATH")
+        raise ImportError(f"{path} does not exist; build or install derivc again")
     loaded = ctypes.CDLL(str(path))
     for name, (result, *parameters) in _PROTOTYPES.items():
         function = getattr(loaded, name)

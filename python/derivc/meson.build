@@ -1,4 +1,13 @@
-# The package is copied into the build folder, where it finds the shared library by relative path.
+interpreter = import('python').find_installation()
+package_dir = interpreter.get_install_dir(pure: true, subdir: 'derivc')
+
+# Under /usr/local, Meson 1.0 picks a folder that Debian's Python does not search.
+searched = run_command(interpreter, '-c', 'import sysconfig; print(sysconfig.get_path("purelib"))', check: true).stdout().strip()
+if searched.startswith(get_option('prefix') / 'lib/') and get_option('python.purelibdir') == ''
+  package_dir = searched / 'derivc'
+endif
+
+# The package is copied into the build folder too.
 foreach name : [
   '__init__.py',
   '_autograd.py',
@@ -9,5 +18,17 @@ foreach name : [
   '_values.py',
   'py.typed',
 ]
-  import('fs').copyfile(name)
+  fs.copyfile(name)
+  install_data(name, install_dir: package_dir)
 endforeach
+
+# Either copy finds the shared library by the relative path in this file.
+library_name = 'libderivc.so.' + soversion
+configure_file(input: 'library_path.txt.in', output: 'library_path.txt', configuration: {'path': '../../runtime' / library_name})
+installed_library = get_option('prefix') / get_option('libdir') / library_name
+path = run_command(relative_path, installed_library, get_option('prefix') / package_dir, check: true)
+install_data(
+  configure_file(input: 'library_path.txt.in', output: 'installed_library_path.txt', configuration: {'path': path.stdout().strip()}),
+  install_dir: package_dir,
+  rename: 'library_path.txt',
+)

@@ -12,5 +12,6 @@ runtime_headers = files(
   'derivc/scope.h',
   'derivc/script.h',
   'derivc/tensor.h',
+  'derivc/test_program.h',
   'derivc/types.h',
 )

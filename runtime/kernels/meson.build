@@ -45,5 +45,3 @@ kernel_sources = files(
   'window_argmax.c',
   'windows.c',
 )
-
-kernel_dependencies = [declare_dependency(compile_args: '-DDV_HAS_BLAS', dependencies: dependency('openblas')), cc.find_library('m', required: false)]

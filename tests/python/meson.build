@@ -29,10 +29,24 @@ if get_option('b_sanitize').contains('address')
   # The sanitizer's runtime must load first, and CPython does not free everything at exit.
   sanitizer = run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true)
   python_environment.set('LD_PRELOAD', sanitizer.stdout().strip())
+  python_environment.set('LDFLAGS', '-fsanitize=' + get_option('b_sanitize'))
   python_environment.set('ASAN_OPTIONS', 'detect_leaks=0')
 endif
 
-foreach name : ['awkward_inputs', 'complex', 'examples', 'fourier', 'language', 'linalg', 'module', 'new_op', 'sparse', 'values']
+foreach name : [
+  'awkward_inputs',
+  'complex',
+  'examples',
+  'extension',
+  'fourier',
+  'kernel_calls',
+  'language',
+  'linalg',
+  'module',
+  'new_op',
+  'sparse',
+  'values',
+]
   test(
     name,
     python,

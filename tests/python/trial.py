@@ -13,7 +13,7 @@ from pathlib import Path
 from project import BUILD, SOURCE, output_of
 
 GRADIENT_TESTS = "tests/gradients/test_gradients"
-ARCHIVE, SHARED_LIBRARY = "runtime/libderivc.a", "runtime/libderivc.so"
+ARCHIVE, SHARED_LIBRARY = "runtime/libderivc.a", "runtime/libderivc.so.0"
 
 
 def differing(folder, other, pattern):
@@ -86,6 +86,7 @@ class Trial:
 
     def run_python(self, *arguments):
         """Runs Python with a module that has the new ops."""
-        self.link(SHARED_LIBRARY)
+        library = self.link(f"runtime/{(BUILD / SHARED_LIBRARY).resolve().name}")
+        library.rename(self.folder / SHARED_LIBRARY)
         package = shutil.copytree(BUILD / "python", self.folder / "python")
         return output_of(sys.executable, *arguments, env={**os.environ, "PYTHONPATH": str(package)})

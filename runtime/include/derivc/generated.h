@@ -9,7 +9,7 @@
 #include <derivc/kernel.h>
 #include <derivc/registry.h>
 
-#define DV_GENERATED_VERSION 1
+#define DV_GENERATED_VERSION 2
 
 /* A generated function. It stores borrowed values in `out`, which starts as zero bits, may store
  * one tensor several times or pass on one from `in`, and leaves its temporaries in the scope: the

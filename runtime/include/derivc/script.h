@@ -45,7 +45,7 @@ DV_API dv_list dv_list_slice(dv_scope *scope, dv_list list, dv_scalar start, dv_
         return (dv_list){self.items, self.count > 0 ? self.count : 0, sizeof(type)};              \
     }                                                                                             \
     static inline list list##_from(dv_list any) {                                                 \
-        return (list){any.items, any.count};                                                      \
+        return (list){(type const *)any.items, any.count};                                        \
     }                                                                                             \
     static inline type list##_get(dv_scope *scope, list self, int64_t index, const char *noun) {  \
         int64_t at = dv_list_position(scope, index, self.count, noun);                            \

@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define DV_MAKE_VERSION(major, minor, patch) ((major)*1000000 + (minor)*1000 + (patch))
+#define DV_VERSION DV_MAKE_VERSION(0, 1, 0)
+
 #ifdef __cplusplus
 #define DV_BEGIN_DECLARATIONS extern "C" {
 #define DV_END_DECLARATIONS }
@@ -79,10 +82,16 @@ DV_DECLARE_LIST(dv_floats, double);
 DV_DECLARE_LIST(dv_bools, bool);
 DV_DECLARE_LIST(dv_tensors, dv_tensor *);
 
-/* A list of one or more items that lives until the end of the enclosing block. Each item is
- * evaluated once. */
+/* A list of one or more items that lives until the end of the enclosing block, or in C++ of the
+ * statement. Each item is evaluated once. */
+#ifdef __cplusplus
+#define DV_LIST(list, type, ...) (dv_list_of<list, type>({__VA_ARGS__}))
+#define DV_LIST_OF_COUNT(list, count) (list{nullptr, count})
+#else
 #define DV_LIST(list, type, ...) \
     ((list){(type const[]){__VA_ARGS__}, sizeof((type const[]){__VA_ARGS__}) / sizeof(type)})
+#define DV_LIST_OF_COUNT(list, count) ((list){NULL, count})
+#endif
 #define DV_INTS(...) DV_LIST(dv_ints, int64_t, __VA_ARGS__)
 #define DV_FLOATS(...) DV_LIST(dv_floats, double, __VA_ARGS__)
 #define DV_BOOLS(...) DV_LIST(dv_bools, bool, __VA_ARGS__)
@@ -90,8 +99,8 @@ DV_DECLARE_LIST(dv_tensors, dv_tensor *);
 #define DV_SHAPE(...) DV_INTS(__VA_ARGS__)
 
 /* DV_EMPTY(dv_ints) is the shape of a zero-dimensional tensor. */
-#define DV_EMPTY(list) ((list){NULL, 0})
-#define DV_OMITTED(list) ((list){NULL, -1})
+#define DV_EMPTY(list) DV_LIST_OF_COUNT(list, 0)
+#define DV_OMITTED(list) DV_LIST_OF_COUNT(list, -1)
 
 typedef enum {
     DV_SCALAR_NONE,
@@ -150,7 +159,7 @@ static inline dv_scalar dv_same_scalar(dv_scalar value) {
 #define DV_NO_VALUE dv_no_value()
 
 #ifdef __cplusplus
-#define DV_SCALAR(value) (value)
+#define DV_SCALAR(value) dv_scalar_of(value)
 #else
 /* clang-format off */
 #define DV_SCALAR(value)                            \
@@ -168,5 +177,24 @@ static inline dv_scalar dv_same_scalar(dv_scalar value) {
 #endif
 
 DV_END_DECLARATIONS
+
+#ifdef __cplusplus
+extern "C++" {
+template <class List, class Item, size_t count> inline List dv_list_of(const Item (&items)[count]) {
+    return List{items, static_cast<int64_t>(count)};
+}
+
+/* clang-format off */
+template <class Integer> inline dv_scalar dv_scalar_of(Integer value) { return dv_int(value); }
+inline dv_scalar dv_scalar_of(dv_scalar value) { return value; }
+inline dv_scalar dv_scalar_of(bool value) { return dv_bool(value); }
+inline dv_scalar dv_scalar_of(float value) { return dv_float(value); }
+inline dv_scalar dv_scalar_of(double value) { return dv_float(value); }
+inline dv_scalar dv_scalar_of(long double value) { return dv_float(static_cast<double>(value)); }
+inline dv_scalar dv_scalar_of(dv_complex64 value) { return dv_scalar_of_complex(value); }
+inline dv_scalar dv_scalar_of(dv_complex128 value) { return dv_scalar_of_complex(value); }
+/* clang-format on */
+}
+#endif
 
 #endif

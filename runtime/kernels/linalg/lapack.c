@@ -45,13 +45,24 @@ complex_geev cgeev_, zgeev_;
 real_gesdd sgesdd_, dgesdd_;
 complex_gesdd cgesdd_, zgesdd_;
 
+#ifdef DV_HAS_BLAS
+enum { HAS_LAPACK = true };
 #define BY_PRECISION(panel, narrow, wide) \
     (dv_real_dtype((panel).dtype) == DV_FLOAT32 ? (narrow) : (wide))
+#else
+/* No panel passes dv_require_lapack, so no routine is called, and none need be linked. */
+enum { HAS_LAPACK = false };
+#define BY_PRECISION(panel, narrow, wide) ((__typeof__(&(narrow)))NULL)
+#endif
 #define BY_DTYPE(panel, s, d, c, z) \
     (dv_dtype_is_complex((panel).dtype) ? BY_PRECISION(panel, c, z) : BY_PRECISION(panel, s, d))
 #define SIZE(count) (&(const int){(int)(count)})
 
 bool dv_require_lapack(dv_scope *scope, dv_panel panel, dv_workspace_growth growth) {
+    if (!HAS_LAPACK) {
+        dv_fail(scope, DV_ERROR_UNSUPPORTED, "needs LAPACK, but derivc was built without BLAS");
+        return false;
+    }
     const double twice_any_block = 128;
     double rows = (double)panel.rows, columns = (double)panel.columns;
     double needed = fmax(rows, columns);

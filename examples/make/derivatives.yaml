@@ -1,0 +1,2 @@
+- name: arm_tip(Tensor angles, Tensor lengths) -> Tensor
+  angles, lengths: arm_tip_backward(grad, angles, lengths)

@@ -1,0 +1,59 @@
+# What lets other projects find derivc: the base spec, pkg-config files and a CMake package.
+pkgconfig = import('pkgconfig')
+
+install_data(spec_files[0], spec_files[1], install_dir: spec_dir)
+install_data(formula_files, install_dir: spec_dir / 'formulas')
+install_data('../LICENSE', install_dir: get_option('datadir') / 'doc/derivc')
+configure_file(
+  input: '../codegen/spec_files.txt.in',
+  output: 'spec_files.txt',
+  configuration: {'files': '\n'.join(spec_names)},
+  install_dir: spec_dir,
+)
+
+tool_variables = {'installed': [], 'uninstalled': []}
+if not is_cross
+  tool_variables = {
+    'installed': ['derivc=' + '${prefix}' / get_option('bindir') / 'derivc'],
+    'uninstalled': ['derivc=' + derivc.full_path()],
+  }
+  pkgconfig.generate(
+    name: 'derivc-tool',
+    description: 'The compiler and linter of derivatives',
+    dataonly: true,
+    install_dir: get_option('libdir') / 'pkgconfig',
+    variables: tool_variables['installed'] + ['specdir=' + '${prefix}' / spec_dir],
+    uninstalled_variables: tool_variables['uninstalled'] + ['specdir=' + meson.project_source_root()],
+  )
+endif
+
+if not get_option('runtime')
+  subdir_done()
+endif
+
+install_headers(runtime_headers, subdir: 'derivc')
+
+flags_variable = ['generated_cflags=' + ' '.join(portable_loop_args)]
+pkgconfig.generate(
+  name: 'derivc',
+  description: 'Tensors with reverse-mode and forward-mode derivatives',
+  libraries: [libderivc_shared, '-lm'],
+  libraries_private: static_link_args + blas_link_args,
+  unescaped_variables: tool_variables['installed'] + flags_variable,
+  unescaped_uninstalled_variables: tool_variables['uninstalled'] + flags_variable,
+)
+
+cmake_dir = get_option('libdir') / 'cmake/derivc'
+cmake_values = {
+  'version': meson.project_version(),
+  'soversion': soversion,
+  'generated_flags': ';'.join(portable_loop_args),
+  'static_flags': ';'.join(static_link_args + blas_link_args + ['-lm']),
+}
+foreach name : ['bindir', 'includedir']
+  path = run_command(relative_path, get_option('prefix') / get_option(name), get_option('prefix') / cmake_dir, check: true)
+  cmake_values += {name: path.stdout().strip()}
+endforeach
+foreach name : ['derivcConfig.cmake', 'derivcConfigVersion.cmake']
+  configure_file(input: name + '.in', output: name, configuration: cmake_values, install_dir: cmake_dir)
+endforeach

@@ -1,0 +1,183 @@
+"""`derivc gen --extend` from the build folder: a project's ops against the shared library."""
+
+import os
+import re
+import shlex
+import shutil
+import tempfile
+import unittest
+from pathlib import Path
+
+from project import BUILD, SOURCE, output_of, run
+
+DERIVC = BUILD / "codegen/derivc"
+EXAMPLE = SOURCE / "examples/make"
+SPEC = ["derivatives.yaml", "native_functions.yaml", "arm.dv"]
+ENVIRONMENT = {
+    **os.environ,
+    "PKG_CONFIG_PATH": str(BUILD / "meson-uninstalled"),
+    "LD_LIBRARY_PATH": str(BUILD / "runtime"),
+}
+
+MORE_SCHEMAS = """
+- func: softsign(Tensor self) -> Tensor
+  elementwise: self / (1 + abs(self))
+- func: softsign_(Tensor(a!) self) -> Tensor(a!)
+- func: polar_parts(Tensor self, Tensor other, Scalar gain=2) -> (Tensor radius, Tensor angle)
+- func: resized(Tensor self) -> Tensor
+- func: distance(Tensor self, Tensor other) -> Tensor
+"""
+MORE_SCRIPTS = """
+def polar_parts(self, other, gain: number):
+    return maybe_multiply(hypot(self, other), gain), with_shape(self.softsign(), self.size())
+
+# `resized` and `as_matrix` are also helpers of the base spec, which goes on using its own.
+def as_matrix(t):
+    return t.sort()[0]
+
+def resized(self):
+    return as_matrix(self).index_fill(0, arange(1), 2).linear(self)
+
+def distance(self, other):
+    difference = self - other
+    result = difference.abs()
+
+    def backward(grad):
+        return grad * difference.sign(), -grad * difference.sign()
+
+    return result, backward
+"""
+
+
+class Extension(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(shutil.copytree(EXAMPLE, Path(scratch.name) / "a robot"))
+
+    def edit(self, name, old, new):
+        path = self.folder / name
+        self.assertIn(old, path.read_text())
+        path.write_text(path.read_text().replace(old, new) if old else path.read_text() + new)
+
+    def generate(self, *options):
+        options = options or ("--extend", "--name", "robot")
+        return run(DERIVC, "gen", *SPEC, "--out", "out", *options, cwd=self.folder)
+
+    def compile(self, *options):
+        generated = self.generate()
+        self.assertEqual((generated.returncode, generated.stderr), (0, ""))
+        flags = output_of("pkg-config", "--cflags", "--libs", "derivc", env=ENVIRONMENT)
+        flags += os.environ.get("LDFLAGS", "")
+        sources = ["arm.c", "out/robot_ops.c", "out/robot_test.c"]
+        strict = ["-std=c11", "-Wall", "-Wextra", "-Werror"]
+        command = ["cc", *strict, "-Iout", *options, *sources, *shlex.split(flags), "-o", "test"]
+        return run(*command, cwd=self.folder)
+
+    def gradient_test(self, *names):
+        compiled = self.compile()
+        self.assertEqual(compiled.stderr, "")
+        return run(self.folder / "test", *names, env=ENVIRONMENT)
+
+    def test_every_kind_of_op_passes_its_test_and_has_the_prefix(self):
+        self.edit("native_functions.yaml", "", MORE_SCHEMAS)
+        self.edit("arm.dv", "", MORE_SCRIPTS)
+        self.assertRegex(self.gradient_test().stdout, r"\A(\w+: ok\n)+[56] passed, 0 failed\n\Z")
+        names = sorted(path.name for path in (self.folder / "out").iterdir())
+        self.assertEqual(names, ["robot_ops.c", "robot_ops.d", "robot_ops.h", "robot_test.c"])
+        header = (self.folder / "out/robot_ops.h").read_text()
+        self.assertIn("robot_polar_parts_result robot_polar_parts_with(", header)
+        self.assertNotRegex(header, r"dv_\w+\(")
+
+    def test_a_wrong_formula_fails_and_is_located(self):
+        self.edit("arm.dv", "y * headings.cos() - x", "y * headings.cos() + x")
+        done = self.gradient_test("arm_tip")
+        self.assertEqual(done.returncode, 1)
+        self.assertRegex(done.stdout, "FAILED: arm_tip.* derivatives.yaml:2: .*input 'angles'")
+
+    def test_another_runtime_fails_at_compile_time(self):
+        for header, old, new, message in (
+            ("types.h", "DV_VERSION DV_", "DV_VERSION 1 + DV_", "runtime has another version"),
+            ("generated.h", "GENERATED_VERSION ", "GENERATED_VERSION 9", "has another version"),
+            ("registry.h", "DV_MAX_RETURNS = ", "DV_MAX_RETURNS = 1", "has other limits"),
+        ):
+            with self.subTest(header):
+                shutil.copytree(SOURCE / "runtime/include", self.folder / header)
+                self.edit(f"{header}/derivc/{header}", old, new)
+                self.assertRegex(self.compile("-I", header).stderr, f"error.*{message}")
+
+    def test_the_depfile_names_the_tool_and_both_specs(self):
+        output_of(
+            DERIVC,
+            "gen",
+            *[self.folder / name for name in SPEC],
+            "--out",
+            self.folder,
+            "--extend",
+            "--name",
+            "robot",
+        )
+        rule = (self.folder / "robot_ops.d").read_text().replace("\\\n", "").splitlines()[0]
+        target, *inputs = shlex.split(rule)
+        self.assertEqual(target, f"{self.folder}/robot_ops.c:")
+        expected = {DERIVC, SOURCE / "derivatives.yaml", SOURCE / "native_functions.yaml"}
+        expected.add(DERIVC.with_name("spec_files.txt"))
+        expected |= {*SOURCE.glob("formulas/*.dv"), *(self.folder / name for name in SPEC)}
+        self.assertEqual({Path(name).resolve() for name in inputs}, {p.resolve() for p in expected})
+
+    def test_mistakes_are_the_projects_and_write_nothing(self):
+        sine = "sin(Tensor self) -> Tensor"
+        for name, old, new, message in (
+            ("arm.dv", "cumsum(0)\n", "cumsun(0)\n", "did you mean 'cumsum'"),
+            ("arm.dv", "", "def sin(self):\n    return self\n", "op of the base spec"),
+            ("derivatives.yaml", "", f"- name: {sine}\n  self: grad\n", "op of the base spec"),
+            ("native_functions.yaml", "", f"- func: {sine}\n", "already declared"),
+            ("native_functions.yaml", "arm_tip_cpu", "robot_arm_tip", "is the C name of"),
+            ("native_functions.yaml", "  test:", "  calls: [sine]\n  test:", "is not an op"),
+        ):
+            with self.subTest(message):
+                self.edit(name, old, new)
+                done = self.generate()
+                shutil.copy(EXAMPLE / name, self.folder)
+                self.assertEqual(done.returncode, 1)
+                self.assertRegex(done.stderr, f"(?m)^{name}:.* error: .*{message}")
+                self.assertFalse((self.folder / "out").exists())
+
+    def test_wrong_usage(self):
+        for options in (
+            ["--extend"],
+            ["--name", "robot"],
+            *(["--extend", "--name", name] for name in ("", "../x", "2d", "dv", "a b")),
+            ["--extend", "--name", "robot", "--import", "derivatives.yaml"],
+        ):
+            with self.subTest(options):
+                self.assertEqual(self.generate(*options).returncode, 2)
+
+    def test_the_other_commands_know_the_base_too(self):
+        output_of(DERIVC, "check", *SPEC, "--extend", "--deny-warnings", cwd=self.folder)
+        explained = output_of(DERIVC, "explain", "arm_tip", *SPEC, "--extend", cwd=self.folder)
+        self.assertIn("arm_tip_backward", explained)
+
+    def test_the_walk_through_quotes_the_example(self):
+        page = (SOURCE / "docs/adding-an-op.md").read_text().split("## In your own project")[1]
+        quoted = re.findall(r"`(\S+)`:\n\n```\w+\n(.*?)```", page, re.DOTALL)
+        self.assertEqual({name for name, _ in quoted}, {*SPEC, "arm.c"})
+        for name, text in quoted:
+            self.assertEqual(text, (EXAMPLE / name).read_text())
+
+
+class Exports(unittest.TestCase):
+    def test_the_library_exports_only_dv_names_and_all_that_a_project_may_use(self):
+        listing = output_of("nm", "-D", "--defined-only", BUILD / "runtime/libderivc.so")
+        exported = set(listing.split()[2::3])
+        foreign = {name for name in exported if not name.startswith(("dv_", "__odr_asan"))}
+        self.assertEqual(foreign, set())
+        declared = set()
+        for header in [
+            *SOURCE.glob("runtime/include/derivc/*.h"),
+            BUILD / "generated/derivc_ops.h",
+        ]:
+            prototypes = r"^(?!static|typedef|DV_INLINE)\w[^;{(\n]*\b(dv_\w+)\([^;{]*;"
+            declared |= set(re.findall(prototypes, header.read_text(), re.MULTILINE))
+        self.assertIn("dv_list_splice", declared)
+        self.assertEqual(declared - exported, set())
