@@ -492,6 +492,11 @@
   self: cat(grads, dim)
   result: auto_linear
 
+# An entry, though it is made of other views, so that a cell that cuts its gates can be one node.
+- name: chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]
+  self: cat(grads, dim)
+  result: auto_linear
+
 - name: split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]
   self: cat(grads, dim)
   result: auto_linear

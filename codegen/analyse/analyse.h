@@ -28,6 +28,8 @@ typedef struct Properties {
 /* Never NULL. An in-place op has those of its functional form. */
 const Properties *opaque_properties(Spec *spec, const char *name);
 const Properties *op_properties(Op *op);
+/* Whether the op is known to change nothing, and to draw no random numbers. */
+bool op_is_pure(Spec *spec, Op *op);
 /* Whether the runtime itself calls the op. */
 bool is_needed_by_runtime(const Op *op);
 

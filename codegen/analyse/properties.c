@@ -1,4 +1,5 @@
 #include "analyse/analyse.h"
+#include "optimise/optimise.h"
 
 /* clang-format off */
 static const Properties properties[] = {
@@ -66,6 +67,21 @@ const Properties *opaque_properties(Spec *spec, const char *name) {
     if (!*known)
         *known = (void *)find_properties(name);
     return *known;
+}
+
+static bool is_impure(const Node *node, void *spec) {
+    return node->kind == NODE_OPAQUE || (node->op && !op_is_pure(spec, node->op));
+}
+
+bool op_is_pure(Spec *spec, Op *op) {
+    if (op->knows_purity)
+        return op->is_pure;
+    op->knows_purity = true;
+    const Function *body = op->body ? simplify(spec, op->body) : NULL;
+    bool is_pure = body ? !find_node(&body->body, is_impure, spec)
+                        : op->expression || returns_a_view(op) ||
+                              (op_properties(op)->linear && op_properties(op)->role != ROLE_RANDOM);
+    return op->is_pure = is_pure && !changes_an_argument(op);
 }
 
 bool is_needed_by_runtime(const Op *op) {

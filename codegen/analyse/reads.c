@@ -57,7 +57,11 @@ static Mask metadata_inputs(const Analysis *analysis, const Node *node) {
         return op_metadata_parameters(analysis->spec, node->op);
     if (node->kind == NODE_OPAQUE)
         return positions(opaque_properties(analysis->spec, node->name)->metadata);
-    return node->kind == NODE_RAISE ||
+    if (is_primitive(node, PRIMITIVE_FIT_GRADIENT))
+        return ~bit(FIT_GRADIENT);
+    /* What a group's loop reads, the operations that it stands for read too. */
+    return node->kind == NODE_RAISE || node->kind == NODE_GROUP ||
+                   is_primitive(node, PRIMITIVE_ABSENT_LIKE) ||
                    (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == METADATA)
                ? ~(Mask)0
                : 0;
@@ -71,12 +75,13 @@ static bool is_foreign_subscript(const Node *node) {
 
 static void visit_plain(Analysis *analysis, const Node *node, Mask context) {
     bool moves_tensors = node->kind == NODE_PRIMITIVE && node->outputs.count == 1 &&
-                         holds_tensors(node->outputs.items[0]->type) && !is_foreign_subscript(node);
+                         holds_tensors(node->outputs.items[0]->type) &&
+                         !is_foreign_subscript(node) && !makes_tensors(node);
     Mask metadata = moves_tensors ? 0 : metadata_inputs(analysis, node);
     for (int i = 0; i < node->inputs.count; i++) {
         const Value *input = node->inputs.items[i];
         bool is_tensor = holds_tensors(input->type);
-        bool is_metadata = is_tensor && (moves_tensors || (i < 64 && metadata & bit(i)));
+        bool is_metadata = is_tensor && (moves_tensors || metadata & bit(i < 63 ? i : 63));
         note(analysis, input, is_metadata ? (Reads){0, context} : (Reads){context, 0});
         if (is_tensor && moves_tensors)
             pass_on(analysis, input, node->outputs.items[0], context);

@@ -14,8 +14,7 @@ void derive_from_closure(Spec *spec, Op *op);
 void derive_from_expression(Spec *spec, Op *op);
 
 /* Gives the op an entry with one formula: `gradients`, a function of a Frame with a result for each
- * of `inputs`. What only one gradient needs is computed only if that one is wanted. NULL, after an
- * error, if the function is too large. */
+ * of `inputs`. NULL, after an error, if the function is too large. */
 Derivative *add_derived_entry(Spec *spec, Op *op, Span span, const Function *gradients,
                               Mask inputs);
 

@@ -17,7 +17,7 @@ static void note_use(Emitter *emitter, const Value *value, const Path *path, boo
     ValueInfo *info = &emitter->values[value->id];
     info->uses++;
     info->user = path->block;
-    info->escapes |= !borrows;
+    info->escapes += !borrows;
     while (path && path->block != info->home)
         path = path->outer;
     info->last_use = path ? path->node : NULL;
@@ -25,7 +25,7 @@ static void note_use(Emitter *emitter, const Value *value, const Path *path, boo
 
 /* Whether nothing that the node gives can point into the value. */
 static bool only_borrows(const Node *node, const Value *value) {
-    if (node->kind != NODE_PRIMITIVE)
+    if (node->kind != NODE_PRIMITIVE || makes_tensors(node))
         return node->kind != NODE_LOOP;
     const Type *output = node->outputs.items[0]->type;
     if (holds_tensors(value->type))
@@ -54,9 +54,11 @@ static void count_uses(Emitter *emitter, const Block *block, const Path *outer) 
 
 Emitter start_emitter(Writer *writer, const Function *function, const Loop *loop) {
     Arena *arena = writer->buffer.arena;
-    Emitter emitter = {
-        arena, writer, function, loop, NEW_ARRAY(arena, ValueInfo, function->value_count),
-        {0},   {0},    {0}};
+    Emitter emitter = {.arena = arena,
+                       .writer = writer,
+                       .function = function,
+                       .loop = loop,
+                       .values = NEW_ARRAY(arena, ValueInfo, function->value_count)};
     if (loop) {
         count_uses(&emitter, &loop->prologue, NULL);
         table_count(arena, &emitter.names, "count");
@@ -151,11 +153,31 @@ void emit_parameters(Emitter *emitter, int first_flag) {
     find_node(&emitter->function->body, declare_growth, emitter);
 }
 
+/* Whether the scope holds a reference for this value alone. A branch hands on that of its result.
+ */
+static bool has_own_reference(const Emitter *emitter, const Value *value) {
+    const Node *node = value->node;
+    if (!node || node->kind != NODE_IF)
+        return node && makes_tensors(node);
+    int index = 0;
+    while (node->outputs.items[index] != value)
+        index++;
+    for (int i = 0; i < 2; i++) {
+        const Value *result = node->blocks[i].results.items[index];
+        if (is_constant(result))
+            continue;
+        const ValueInfo *info = &emitter->values[result->id];
+        if (info->escapes > 1 || !has_own_reference(emitter, result) ||
+            (info->home != &node->blocks[i] && result->node->kind != NODE_GROUP))
+            return false;
+    }
+    return true;
+}
+
 /* A tensor that a call made and that is only lent to others can go after its last use. */
 static bool is_temporary(const Emitter *emitter, const Value *value) {
-    return !is_constant(value) && value->node && value->type == &tensor_type &&
-           !emitter->values[value->id].escapes &&
-           (value->node->kind == NODE_OP || is_primitive(value->node, PRIMITIVE_WRAP_NUMBER));
+    return !is_constant(value) && value->type == &tensor_type &&
+           !emitter->values[value->id].escapes && has_own_reference(emitter, value);
 }
 
 /* Whether the node can be written where its one use is, and not as a statement. */
@@ -350,6 +372,14 @@ static void emit_loop(Emitter *emitter, const Node *node) {
     line(emitter->writer, "}");
 }
 
+static void emit_group(Emitter *emitter, const Node *node) {
+    const char *applies = variable_name(emitter, "is_fused");
+    const char *results = emit_group_call(emitter, node, applies);
+    for (int i = 0; i < node->outputs.count; i++)
+        emitter->values[node->outputs.items[i]->id].text =
+            i == 0 ? applies : format(emitter->arena, "%s[%d]", results, i - 1);
+}
+
 static void emit_node(Emitter *emitter, const Node *node) {
     if (node->kind == NODE_PRIMITIVE) {
         emit_primitive(emitter, node);
@@ -359,6 +389,8 @@ static void emit_node(Emitter *emitter, const Node *node) {
         emit_choice(emitter, node);
     } else if (node->kind == NODE_IF) {
         emit_if(emitter, node);
+    } else if (node->kind == NODE_GROUP) {
+        emit_group(emitter, node);
     } else if (node->kind == NODE_LOOP) {
         emit_loop(emitter, node);
     } else {
@@ -393,6 +425,8 @@ void emit_block(Emitter *emitter, const Block *block) {
 void emit_body(Writer *writer, const char *name, const Function *function, Mask slots,
                int first_flag) {
     Emitter emitter = start_emitter(writer, function, NULL);
+    emitter.name = name;
+    emit_group_tables(writer, name, function);
     line(writer, "static void %s(dv_scope *scope, const dv_value *in, dv_value *out) {", name);
 
     emit_parameters(&emitter, first_flag);

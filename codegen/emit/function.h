@@ -13,7 +13,7 @@ typedef struct {
     const Block *home;
     const char *target; /* the variable of the `if` that it is yielded to, and is computed into */
     int height;         /* of `text` as an expression */
-    bool escapes;       /* it is used by more than calls that only borrow it */
+    int escapes;        /* its uses other than by calls that only borrow it */
 } ValueInfo;
 
 typedef struct {
@@ -29,6 +29,8 @@ typedef struct {
     ValueInfo *values;
     Table names;
     Table growths;
+    const char *name;           /* of the C function */
+    int group_count;            /* those emitted so far */
     VECTOR(Decision) decisions; /* branches that an outer test has settled */
 } Emitter;
 
@@ -48,6 +50,13 @@ void emit_body(Writer *writer, const char *name, const Function *function, Mask 
 /* Defines the loops, and returns the initialiser of their dv_fused. */
 const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool for_floats,
                        bool for_integers, const Loop *for_complex);
+
+/* ---- group.c ---- */
+
+/* Defines the loops and the table of each group in the function, whose C name is `name`. */
+void emit_group_tables(Writer *writer, const char *name, const Function *function);
+/* Runs the next group of the function, and returns the name of the array of its results. */
+const char *emit_group_call(Emitter *emitter, const Node *node, const char *applies);
 
 /* ---- primitive.c ---- */
 

@@ -91,6 +91,10 @@ static const struct {
     [PRIMITIVE_WRAP_NUMBER] = {"dv_wrap_number(scope, @0)", NULL, NULL},
     [PRIMITIVE_GRAD_ENABLED] = {"dv_grad_enabled(scope)", NULL, NULL},
     [PRIMITIVE_SAMPLE] = {"dv_sample_tensor(scope, @0, @1, @2)", NULL, NULL},
+    [PRIMITIVE_ABSENT_LIKE] = {"dv_absent_gradient(scope, @0)", NULL, NULL},
+    [PRIMITIVE_ITEM_OF_GRADIENTS] = {"dv_item_of_gradients(@0, @1)", NULL, NULL},
+    [PRIMITIVE_ACCUMULATE] = {"dv_accumulate(scope, @0, @1)", NULL, NULL},
+    [PRIMITIVE_ACCUMULATE_RARELY] = {"dv_accumulate(scope, @0, @1)", NULL, NULL},
 };
 /* clang-format on */
 
@@ -170,6 +174,18 @@ static const char *selection_text(Emitter *emitter, const Node *node) {
                   use_as(emitter, then, type), use_as(emitter, otherwise, type));
 }
 
+/* The node's inputs of one kind, from `first` on, as a list. */
+static const char *inputs_as_list(Emitter *emitter, const Node *node, int first, bool tensors) {
+    Buffer items = {.arena = emitter->arena};
+    for (int i = first; i < node->inputs.count; i++)
+        if (holds_tensors(node->inputs.items[i]->type) == tensors)
+            append_item(&items, ", ", bare(emitter->arena, use(emitter, node->inputs.items[i])));
+    if (!items.length)
+        return tensors ? "DV_EMPTY(dv_tensors)" : "DV_EMPTY(dv_scalars)";
+    return format(emitter->arena, tensors ? "DV_TENSORS(%s)" : "DV_LIST(dv_scalars, dv_scalar, %s)",
+                  items.chars);
+}
+
 /* C's operators do not order complex numbers, and its product spoils a real factor of infinity. */
 static const char *complex_pattern(const Node *node) {
     static const char *const operators[PRIMITIVE_COUNT] = {
@@ -211,6 +227,8 @@ static const char *special_pattern(Emitter *emitter, const Node *node) {
         return format(
             emitter->arena, "$L_append(scope, &%s, @0, @1)",
             (const char *)table_get(&emitter->growths, output->name ? output->name : "list"));
+    case PRIMITIVE_ABSENT_LIKE:
+        return is_list(first->type) ? "dv_absent_gradients(scope, @0)" : NULL;
     case PRIMITIVE_IS_FLOATING:
         return holds_tensors(first->type) ? "dv_dtype_is_floating(dv_dtype_of(@0))" : NULL;
     case PRIMITIVE_IS_COMPLEX:
@@ -229,6 +247,14 @@ const char *primitive_text(Emitter *emitter, const Node *node) {
         return element_text(emitter, node);
     if (node->primitive == PRIMITIVE_SELECT)
         return selection_text(emitter, node);
+    if (node->primitive == PRIMITIVE_ARE_PLAIN)
+        return format(emitter->arena, "dv_are_plain(scope, %s, %s)",
+                      inputs_as_list(emitter, node, 0, true),
+                      inputs_as_list(emitter, node, 0, false));
+    if (node->primitive == PRIMITIVE_FIT_GRADIENT)
+        return format(emitter->arena, "dv_fit_to(scope, %s, %s)",
+                      expand(emitter, node, "@0, @1, @2"),
+                      inputs_as_list(emitter, node, FIT_MODELS, true));
     if (node->primitive == PRIMITIVE_CONVERT &&
         !(is_number(without_optional(input)) && is_number(without_optional(output))))
         return c_constant(emitter->arena,

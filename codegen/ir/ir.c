@@ -40,6 +40,12 @@ Node *find_node(const Block *block, bool (*visit)(const Node *, void *), void *c
     return NULL;
 }
 
+bool makes_tensors(const Node *node) {
+    return node->kind == NODE_OP || node->kind == NODE_GROUP ||
+           is_primitive(node, PRIMITIVE_WRAP_NUMBER) || is_primitive(node, PRIMITIVE_ABSENT_LIKE) ||
+           (node->kind == NODE_PRIMITIVE && node->primitive >= PRIMITIVE_FIT_GRADIENT);
+}
+
 bool block_raises(const Block *block) {
     EACH(node, block->nodes)
         if (node->kind == NODE_RAISE)

@@ -9,7 +9,9 @@
 typedef struct Op Op;
 typedef struct Node Node;
 typedef struct Value Value;
+typedef struct Group Group;
 typedef VECTOR(Value *) Values;
+typedef VECTOR(Node *) Nodes;
 
 /* A constant and a tuple belong to no block. A tuple exists only while lowering: nodes take and
  * give its items. */
@@ -95,7 +97,17 @@ typedef enum {
     X(BROADCAST_SHAPES, broadcast_shapes, FALLIBLE) \
     X(WRAP_NUMBER, wrap_number, FALLIBLE)           \
     X(GRAD_ENABLED, grad_enabled, PURE)             \
-    X(SAMPLE, sample, FALLIBLE)
+    X(SAMPLE, sample, FALLIBLE)                     \
+    X(ARE_PLAIN, are_plain, METADATA)               \
+    X(ABSENT_LIKE, absent_like, FALLIBLE)           \
+    X(ITEM_OF_GRADIENTS, item_of_gradients, PURE)   \
+    X(FIT_GRADIENT, fit_gradient, FALLIBLE)         \
+    X(ACCUMULATE, accumulate, FALLIBLE)             \
+    X(ACCUMULATE_RARELY, accumulate_rarely, FALLIBLE)
+
+/* The last six are for ahead-of-time differentiation, and <derivc/script.h> says what they do. The
+ * second gradient of `accumulate_rarely` is expected to be absent. The inputs of `fit_gradient`: */
+enum { FIT_GRADIENT, FIT_WANTED, FIT_TYPED_COUNT, FIT_MODELS };
 
 typedef enum {
 #define ENUMERATE(NAME, name, category) PRIMITIVE_##NAME,
@@ -114,12 +126,14 @@ typedef enum {
     /* Its outputs are its variables, which both blocks can read. They start as its inputs, and
      * while the result of blocks[0] holds, they become the results of blocks[1]. */
     NODE_LOOP,
+    /* Tries the loop of `group`. Its outputs are whether that applied, and then its results. */
+    NODE_GROUP,
 } NodeKind;
 
 #define NOT_IMPLEMENTED_MESSAGE "the derivative for '{}' is not implemented"
 
 typedef struct {
-    VECTOR(Node *) nodes;
+    Nodes nodes;
     Values results;
 } Block;
 
@@ -140,6 +154,7 @@ struct Node {
     const char *name;
     Op *op;
     const Function *callee;
+    const Group *group;
     Span span;
     Values inputs;
     Values outputs;
@@ -169,6 +184,8 @@ static inline int block_count(const Node *node) {
     return node->blocks ? 2 : 0;
 }
 
+/* Whether the scope holds a reference for each tensor that the node gives. */
+bool makes_tensors(const Node *node);
 /* Whether every path through the block itself raises. */
 bool block_raises(const Block *block);
 bool same_value(const Value *left, const Value *right);

@@ -188,6 +188,11 @@ void read_implementation(Spec *spec, Op *op) {
     /* Other people's kernels are not ours to judge. */
     if ((spec->generating || op->expression) && (node = yaml_get(op->item, "dispatch")))
         read_dispatch(spec, op, node);
+    bool is_ahead = true;
+    if ((node = yaml_get(op->item, "ahead_of_time")) && !yaml_boolean(node, &is_ahead))
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),
+               "'ahead_of_time' should be true or false");
+    op->is_op_by_op = !is_ahead;
     if ((node = yaml_get(op->item, "promote"))) {
         int word = read_word(spec, node, "promote", promotions, COUNT_OF(promotions));
         op->promotion = word < 0 ? PROMOTE_FLOAT : (Promotion)word;

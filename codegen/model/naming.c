@@ -1,8 +1,7 @@
 /* The names of backward nodes, and the entries that views hand on to their `_copy` ops. */
 #include "model/load.h"
 
-/* "_log_softmax" gives "LogSoftmaxBackward", and "conv2d_forward" gives "Conv2DBackward". */
-static const char *node_prefix(Arena *arena, const char *name) {
+const char *node_prefix(Arena *arena, const char *name) {
     char *prefix = arena_allocate(arena, strlen(name) + 1);
     char *end = prefix;
     for (const char *at = name; *at; at++) {

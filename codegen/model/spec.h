@@ -85,6 +85,7 @@ struct Op {
     Mask sparse;     /* the parameters that may be sparse */
     Op *sparse_form; /* runs in its place if any other is */
     Script *closure_script;
+    bool is_op_by_op; /* `ahead_of_time: false` */
 
     /* Both take one value per parameter. */
     Function *element;     /* ELEMENTWISE: from elements to elements */
@@ -99,6 +100,8 @@ struct Op {
     const Op *first_order_cause;         /* the cache of find_first_order_cause */
     bool knows_metadata_parameters;
     bool knows_first_order_cause;
+    bool knows_purity;
+    bool is_pure; /* the cache of op_is_pure */
 };
 
 typedef VECTOR(Op *) Ops;
@@ -127,6 +130,7 @@ typedef enum {
     ORIGIN_IMPORTED,
     ORIGIN_CLOSURE,
     ORIGIN_EXPRESSION, /* differentiated from `elementwise:` */
+    ORIGIN_REGION,     /* differentiated from a stretch of a composite's body */
 } Origin;
 
 /* What an entry says for one dispatch key. */
@@ -269,6 +273,8 @@ Mask mask_of(Ints indices);
 const char *names_of(Arena *arena, Parameters parameters, Mask mask, const char *quote);
 /* What formulas call a return: its name, or `result` in place of `self`. */
 const char *result_name(const Op *op, int index);
+/* "_log_softmax" gives "LogSoftmaxBackward", and "conv2d_forward" gives "Conv2DBackward". */
+const char *node_prefix(Arena *arena, const char *name);
 bool changes_an_argument(const Op *op);
 bool is_in_place(const Op *op);
 bool returns_a_view(const Op *op);

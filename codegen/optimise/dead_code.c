@@ -24,7 +24,8 @@ static void run_node(Liveness *liveness, const Node *node) {
 }
 
 /* A script calls `wrap_dim` for its check as often as for its result. */
-static bool has_effect(const Node *node) {
+bool has_effect(const Node *node, void *unused) {
+    (void)unused;
     if (node->kind == NODE_OP)
         return node->outputs.count == 0 || changes_an_argument(node->op);
     return node->kind == NODE_RAISE || node->kind == NODE_CALL ||
@@ -34,7 +35,7 @@ static bool has_effect(const Node *node) {
 static bool run_effects(Liveness *liveness, const Block *block) {
     bool any = false;
     EACH(node, block->nodes) {
-        bool runs = has_effect(node);
+        bool runs = has_effect(node, NULL);
         for (int i = 0; i < block_count(node); i++)
             runs |= run_effects(liveness, &node->blocks[i]);
         if (runs)
@@ -74,7 +75,7 @@ static void remove_dead_outputs(const bool *is_read, Node *node) {
 static void sweep(const bool *is_read, Block *block) {
     int kept = 0;
     EACH(node, block->nodes) {
-        bool is_needed = has_effect(node);
+        bool is_needed = has_effect(node, NULL);
         for (int i = 0; i < block_count(node); i++) {
             sweep(is_read, &node->blocks[i]);
             is_needed |= node->blocks[i].nodes.count > 0;

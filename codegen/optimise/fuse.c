@@ -82,7 +82,8 @@ static Value *copy_or_fill(Rewriter *rewriter, Op *op, Values inputs) {
 }
 
 /* NULL if the primitive means nothing for an element. */
-static Value *element_primitive(Rewriter *rewriter, const Node *node, Value *element) {
+static Value *element_primitive(Rewriter *rewriter, const Node *node, Values inputs) {
+    Value *element = inputs.items[0];
     Arena *arena = rewriter->spec->arena;
     bool is_bool = without_optional(element->type) == &bool_type;
     switch (node->primitive) {
@@ -96,6 +97,11 @@ static Value *element_primitive(Rewriter *rewriter, const Node *node, Value *ele
     }
     case PRIMITIVE_WRAP_NUMBER:
         return rewrite_conversion(rewriter, element, &float_type);
+    case PRIMITIVE_FIT_GRADIENT:
+    case PRIMITIVE_ACCUMULATE_RARELY:
+        return element;
+    case PRIMITIVE_ACCUMULATE:
+        return rewrite_primitive(rewriter, PRIMITIVE_ADD, NULL, &float_type, inputs);
     case PRIMITIVE_DTYPE:
         return is_bool ? new_constant(arena, &dtype_type,
                                       (Literal){.kind = LITERAL_SYMBOL, .string = "bool"})
@@ -131,10 +137,9 @@ static bool intercept(Rewriter *rewriter, const Node *node, Values inputs, Value
         *outputs = VALUES(rewriter->spec->arena, bool_constant(rewriter->spec->arena, false));
     if (!touches_tensors)
         return outputs->count;
-    Value *value = op ? copy_or_fill(rewriter, op, inputs)
-                   : node->kind == NODE_PRIMITIVE
-                       ? element_primitive(rewriter, node, inputs.items[0])
-                       : NULL;
+    Value *value = op                             ? copy_or_fill(rewriter, op, inputs)
+                   : node->kind == NODE_PRIMITIVE ? element_primitive(rewriter, node, inputs)
+                                                  : NULL;
     if (value)
         *outputs = VALUES(rewriter->spec->arena, value);
     else if (op && op->element)
@@ -160,16 +165,29 @@ static Rewriter start_fusion(Spec *spec, const Function *model) {
     return rewriter;
 }
 
-static Values read_elements(Rewriter *rewriter, const Op *op) {
+static Values read_elements(Rewriter *rewriter, Mask conditions) {
     Values parameters = rewriter->builder.function->parameters;
     Values values = copy_values(rewriter->spec->arena, parameters.items, parameters.count);
-    for (int i = 0; i < values.count; i++) {
-        bool is_bool =
-            i < frame_of(op).results ? is_condition(op, i) : op->promotion == PROMOTE_BOOL;
+    for (int i = 0; i < values.count; i++, conditions >>= 1)
         if (is_tensor(values.items[i]))
-            values.items[i] = read_element(rewriter, values.items[i], is_bool);
-    }
+            values.items[i] = read_element(rewriter, values.items[i], conditions & 1);
     return values;
+}
+
+static Mask conditions_of(const Op *op) {
+    Mask conditions = 0;
+    for (int i = 0; i < op->signature->parameters.count; i++)
+        conditions |= is_condition(op, i) ? bit(i) : 0;
+    return conditions;
+}
+
+static Loop *finish_fusion(Rewriter *rewriter, Values results) {
+    for (int i = 0; i < results.count; i++)
+        results.items[i] = rewrite_conversion(rewriter, results.items[i], &float_type);
+    Function *function = finish_rewriter(rewriter, results);
+    if (!function || (rewriter->intercept && find_node(&function->body, is_obstacle, NULL)))
+        return NULL;
+    return schedule_loop(rewriter->spec, function);
 }
 
 Function *simplify_for_reals(Spec *spec, const Function *element) {
@@ -185,11 +203,9 @@ Loop *make_forward_loop(Spec *spec, const Op *op, bool is_complex) {
     model.function->value_count += op->element->value_count;
     Rewriter rewriter = start_fusion(spec, model.function);
     rewriter.over_complex = is_complex;
-    Values results = inline_function(&rewriter, op->element, read_elements(&rewriter, op));
-    for (int i = 0; i < results.count; i++)
-        results.items[i] = rewrite_conversion(&rewriter, results.items[i], &float_type);
-    Function *function = finish_rewriter(&rewriter, results);
-    Loop *loop = function ? schedule_loop(spec, function) : NULL;
+    Values results =
+        inline_function(&rewriter, op->element, read_elements(&rewriter, conditions_of(op)));
+    Loop *loop = finish_fusion(&rewriter, results);
     if (loop) {
         loop->is_complex = is_complex;
         /* A tensor that the expression ignores still takes part in broadcasting. */
@@ -202,12 +218,12 @@ Loop *make_forward_loop(Spec *spec, const Op *op, bool is_complex) {
 }
 
 Loop *make_gradient_loop(Spec *spec, const Derivative *derivative, Mask wanted) {
-    const Function *gradients = combine_gradients(spec->arena, derivative);
-    if (gradients->mutates || gradients->unimplemented)
+    const Function *gradients = combine_gradients(spec, derivative);
+    if (!gradients || gradients->mutates || gradients->unimplemented)
         return NULL;
     Frame frame = frame_of(derivative->op);
     Rewriter rewriter = start_fusion(spec, gradients);
-    Values arguments = read_elements(&rewriter, derivative->op);
+    Values arguments = read_elements(&rewriter, conditions_of(derivative->op));
     for (int i = frame.wanted; i < arguments.count; i++)
         arguments.items[i] = bool_constant(spec->arena, wanted & bit(i - frame.wanted));
     rewriter.intercept = intercept;
@@ -224,11 +240,22 @@ Loop *make_gradient_loop(Spec *spec, const Derivative *derivative, Mask wanted) 
         if (wanted & bit(first_bit(inputs)) && !is_grad)
             PUSH(spec->arena, results, gradient);
     }
-    Function *function = finish_rewriter(&rewriter, results);
-    if (!function || find_node(&function->body, is_obstacle, NULL))
-        return NULL;
-    Loop *loop = schedule_loop(spec, function);
-    loop->passes = passes;
-    loop->computes = wanted & ~passes;
+    Loop *loop = finish_fusion(&rewriter, results);
+    if (loop) {
+        loop->passes = passes;
+        loop->computes = wanted & ~passes;
+    }
     return loop;
+}
+
+Loop *make_group_loop(Spec *spec, const Function *function, Mask conditions) {
+    Rewriter rewriter = start_fusion(spec, function);
+    Values arguments = read_elements(&rewriter, conditions);
+    rewriter.intercept = intercept;
+    Values results = inline_function(&rewriter, function, arguments);
+    /* A loop gives tensors alone; the others only have to be free of obstacles. */
+    for (int i = 0; i < results.count; i++)
+        if (!is_number(results.items[i]->type))
+            results.items[i] = bool_constant(spec->arena, false);
+    return finish_fusion(&rewriter, results);
 }

@@ -4,6 +4,8 @@
 
 #include "model/spec.h"
 
+/* Whether the node must run even if nothing reads its outputs. It suits `find_node`. */
+bool has_effect(const Node *node, void *unused);
 /* Changes the function in place, and returns which of its values are read, by their ids. */
 const bool *remove_dead_code(Arena *arena, Function *function);
 
@@ -16,10 +18,10 @@ Function *simplify_or_report(Spec *spec, const Function *function, Span span);
 Function *simplify_for_reals(Spec *spec, const Function *element);
 void report_too_large(Spec *spec, Span span);
 
-/* One function of a Frame for all the formulas of an entry, not yet simplified. It has a result for
- * each parameter that has a formula, or for each differentiable return. */
-Function *combine_gradients(Arena *arena, const Derivative *derivative);
-Function *combine_tangents(Arena *arena, const Derivative *derivative);
+/* One simplified function of a Frame for all the formulas of an entry; NULL if it is too large. It
+ * has a result for each parameter that has a formula, or for each differentiable return. */
+Function *combine_gradients(Spec *spec, const Derivative *derivative);
+Function *combine_tangents(Spec *spec, const Derivative *derivative);
 
 /* The body of one loop over elements. Its function has the parameters of the op or the Frame, and
  * reads a tensor only through `$element`. */
@@ -37,5 +39,13 @@ typedef struct {
 Loop *make_forward_loop(Spec *spec, const Op *op, bool is_complex);
 /* NULL unless those gradients are made of elementwise operations alone. */
 Loop *make_gradient_loop(Spec *spec, const Derivative *derivative, Mask wanted);
+/* The same for any function. `conditions` has its bool parameters. */
+Loop *make_group_loop(Spec *spec, const Function *function, Mask conditions);
+
+/* Gives each run of elementwise operations in a simplified function a loop to try first, and
+ * returns their number. The function cannot be simplified or inlined afterwards. It may be NULL. */
+int fuse_runs(Spec *spec, Function *function);
+/* The body of a composite op, with an internal op for each stretch that is better as one node. */
+Function *differentiate_ahead(Spec *spec, Op *op, Function *body);
 
 #endif

@@ -1,5 +1,6 @@
 #include "optimise/plan.h"
 
+#include "optimise/guard.h"
 #include "support/limits.h"
 
 enum { MOST_LINEAR_SETS = 3 };
@@ -86,28 +87,46 @@ static bool all_lowered(Formulas formulas) {
     return formulas.count > 0;
 }
 
+/* Fused first, so that one loop serves all the gradients. A written entry keeps apart what its
+ * gradients do not share, and so saves nothing for one that is not wanted. */
+static Function *region_gradients(Spec *spec, const Derivative *derivative) {
+    Function *function = simplify(spec, derivative->gradients.items[0]->function);
+    fuse_runs(spec, function);
+    if (function)
+        guard_gradients(spec->arena, function, derivative, NULL);
+    return function;
+}
+
 static void plan_derivative(Spec *spec, Plan *plan) {
     const Derivative *derivative = plan->derivative;
     const Op *op = plan->op;
     plan->tangent_rule = TANGENT_TRANSPOSED;
     if (!all_lowered(derivative->gradients))
         return;
+    bool is_region = derivative->origin == ORIGIN_REGION;
     plan->gradients =
-        simplify_or_report(spec, combine_gradients(spec->arena, derivative), derivative->span);
-    if (!plan->gradients)
+        is_region ? region_gradients(spec, derivative) : combine_gradients(spec, derivative);
+    if (!plan->gradients) {
+        report_too_large(spec, derivative->span);
         return;
+    }
     plan->saved = find_reads(spec, plan->gradients, frame_of(op).wanted, derivative->inputs);
 
     bool is_diagonal =
         op->element && plan_gradient_loops(spec, plan) && op->signature->returns.count == 1;
+    /* Where the gradients have loops of their own, this function gets only what no loop takes. */
+    if (!is_region && plan->gradient_loops.count == 0)
+        fuse_runs(spec, plan->gradients);
     FormulaKind kind =
         derivative->tangents.count ? derivative->tangents.items[0]->kind : FORMULA_EXPRESSION;
     if (kind == FORMULA_AUTO_LINEAR) {
         plan->tangent_rule = TANGENT_LINEAR;
     } else if (all_lowered(derivative->tangents)) {
         plan->tangent_rule = TANGENT_WRITTEN;
-        plan->tangents =
-            simplify_or_report(spec, combine_tangents(spec->arena, derivative), derivative->span);
+        plan->tangents = combine_tangents(spec, derivative);
+        if (!plan->tangents)
+            report_too_large(spec, derivative->span);
+        fuse_runs(spec, plan->tangents);
     } else if (kind == FORMULA_AUTO_ELEMENT_WISE || is_diagonal) {
         plan->tangent_rule = TANGENT_DIAGONAL;
     }
@@ -119,6 +138,9 @@ Plan *plan_op(Spec *spec, Op *op, const Derivative *derivative) {
     plan->derivative = derivative;
     set_subject(spec, op_name(op), op->signature->span);
     plan->body = simplify_or_report(spec, op->body, op->signature->name_span);
+    if (plan->body)
+        plan->body = differentiate_ahead(spec, op, plan->body);
+    fuse_runs(spec, plan->body);
     if (op->implementation != IMPLEMENTATION_NONE)
         plan->missing_entry = find_first_order_cause(spec, op);
     if (op->element)

@@ -15,8 +15,8 @@ typedef struct {
     Op *op;
     Function *body;
     Loop *loop;
-    Loop *complex_loop;     /* NULL if the op takes no complex numbers */
-    VECTOR(Mask) linear_in; /* sets of parameters in which the loop is linear */
+    Loop *complex_loop; /* NULL if the op takes no complex numbers */
+    Masks linear_in;    /* sets of parameters in which the loop is linear */
     Functions samples;
 
     const Derivative *derivative;

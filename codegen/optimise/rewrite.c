@@ -1,5 +1,6 @@
 #include "optimise/rewrite.h"
 
+#include "analyse/analyse.h"
 #include "support/limits.h"
 
 static Values rewrite_block(Rewriter *rewriter, const Block *block, Value **map);
@@ -100,7 +101,8 @@ Value *rewrite_conversion(Rewriter *rewriter, Value *value, const Type *type) {
 /* A kernel may be random, and a tensor that is changed later must stay a tensor of its own. */
 static bool can_share(const Rewriter *rewriter, const Node *node) {
     return node->kind == NODE_OP && !rewriter->builder.function->mutates &&
-           (node->op->expression || returns_a_view(node->op));
+           (node->op->expression || returns_a_view(node->op) ||
+            (rewriter->shares_pure_ops && op_is_pure(rewriter->spec, node->op)));
 }
 
 static Values rewrite_plain(Rewriter *rewriter, const Node *node, Values inputs) {

@@ -26,6 +26,8 @@ struct Rewriter {
     /* Tensors have become elements, so a value's type may differ from the old one's. */
     bool over_elements;
     bool over_complex; /* those elements are complex, and not real */
+    /* Fit only where no user gets the results, as two of them may become one tensor. */
+    bool shares_pure_ops;
     bool too_large;
     int budget;
     int depth;

@@ -1,4 +1,5 @@
 /* `derivc explain`: an op's formulas, what each saves, and its tangent. */
+#include "optimise/group.h"
 #include "optimise/plan.h"
 #include "report/report.h"
 #include "support/suggest.h"
@@ -38,6 +39,74 @@ static void explain_saved(Buffer *out, Spec *spec, const Derivative *derivative,
                   tensors.length ? tensors.chars : "no tensor", bytes);
     if (metadata.length)
         append_format(out, "    and only the shape and dtype of %s\n", metadata.chars);
+}
+
+typedef struct {
+    Buffer *out;
+    Spec *spec;
+    const char *lead; /* of each line */
+    int region_count;
+} Listing;
+
+static bool explain_group(const Node *node, void *context) {
+    const Listing *listing = context;
+    if (node->kind == NODE_GROUP)
+        append_format(listing->out, "%sone fused loop for %s\n", listing->lead,
+                      describe_group(listing->spec->arena, node->group));
+    return false;
+}
+
+static void explain_groups(Buffer *out, Spec *spec, const char *lead, const Function *function) {
+    if (function)
+        find_node(&function->body, explain_group, &(Listing){out, spec, lead, 0});
+}
+
+/* The ops and loops that run when every loop applies; of a branch, the first side that has any. */
+static void explain_steps(Listing *listing, const Block *block) {
+    EACH(node, block->nodes) {
+        if (node->op && !returns_a_view(node->op) && !is_composite(node->op))
+            append_format(listing->out, "%s%s\n", listing->lead, op_name(node->op));
+        explain_group(node, listing);
+        const Node *condition = node->kind == NODE_IF ? node->inputs.items[0]->node : NULL;
+        size_t before = condition && condition->group ? 0 : listing->out->length;
+        for (int i = 0; i < block_count(node) && listing->out->length == before; i++)
+            explain_steps(listing, &node->blocks[i]);
+    }
+}
+
+static bool explain_region(const Node *node, void *context) {
+    Listing *listing = context;
+    Op *op = node->op;
+    if (!op || !op->derivative || op->derivative->origin != ORIGIN_REGION)
+        return false;
+    Spec *spec = listing->spec;
+    const Plan *plan = plan_op(spec, op, op->derivative);
+    Buffer saved = {.arena = spec->arena};
+    for (int i = 0; plan->saved && i < frame_of(op).seeds; i++) {
+        int result = i - frame_of(op).results;
+        const Parameter *value = result < 0 ? parameter_of(op, i) : return_of(op, result);
+        if (plan->saved[i].values && holds_tensors(value->type))
+            append_item(&saved, ", ", value->name);
+    }
+    append_format(listing->out, "  %s, differentiated ahead of time\n    saves %s\n",
+                  op->derivative->node_name, saved.length ? saved.chars : "no tensor");
+    if (plan->body && plan->gradients) {
+        explain_steps(&(Listing){listing->out, spec, "    forward: ", 0}, &plan->body->body);
+        explain_steps(&(Listing){listing->out, spec, "    backward: ", 0}, &plan->gradients->body);
+    }
+    listing->region_count++;
+    return false;
+}
+
+static void explain_composite(Buffer *out, Spec *spec, Op *op) {
+    const Function *body = plan_op(spec, op, NULL)->body;
+    Listing listing = {out, spec, "", 0};
+    if (body)
+        find_node(&body->body, explain_region, &listing);
+    append(out, listing.region_count
+                    ? "  composite: the rest is differentiated through the ops that it calls\n"
+                    : "  composite: it is differentiated through the ops that it calls\n");
+    explain_groups(out, spec, "  where nothing is recorded: ", body);
 }
 
 static void explain_tangent(Buffer *out, Spec *spec, const Plan *plan) {
@@ -82,11 +151,14 @@ static void explain_derivative(Buffer *out, Spec *spec, const Derivative *deriva
     if (plan->gradient_loops.count)
         append_format(out, "  one fused loop gives the gradient of %s\n",
                       names_of(arena, parameters, LAST(plan->gradient_loops)->computes, ""));
+    explain_groups(out, spec, "  forward: ", plan->body);
+    explain_groups(out, spec, "  backward: ", plan->gradients);
     explain_tangent(out, spec, plan);
+    explain_groups(out, spec, "  tangent: ", plan->tangents);
 }
 
-static void explain(Buffer *out, Spec *spec, const Op *op) {
-    const Op *meant = op->functional ? op->functional : op;
+static void explain(Buffer *out, Spec *spec, Op *op) {
+    Op *meant = op->functional ? op->functional : op;
     append_format(out, "%s%s\n", out->length ? "\n" : "",
                   collapse_spaces(spec->arena, op->signature->span.text->chars));
     if (op->expression)
@@ -98,10 +170,10 @@ static void explain(Buffer *out, Spec *spec, const Op *op) {
     EACH(derivative, spec->derivatives)
         if (derivative->op == meant || derivative->op->stands_for == meant)
             explain_derivative(out, spec, derivative);
-    if (out->length == before)
-        append(out, is_composite(meant)
-                        ? "  composite: it is differentiated through the ops that it calls\n"
-                        : "  it has no entry\n");
+    if (out->length == before && is_composite(meant))
+        explain_composite(out, spec, meant);
+    else if (out->length == before)
+        append(out, "  it has no entry\n");
 }
 
 const char *explain_op(Buffer *out, Spec *spec, const char *name) {

@@ -86,6 +86,7 @@ typedef VECTOR(int) Ints;
 
 /* A set of the parameters or the returns of one schema. */
 typedef uint64_t Mask;
+typedef VECTOR(Mask) Masks;
 
 static inline Mask bit(int index) {
     return (Mask)1 << index;

@@ -92,7 +92,7 @@ static void compute_gradients(dv_scope *scope, const dv_node *node, dv_slot *slo
     if (!dv_load_saved(scope, node, wanted, in))
         return;
     take_gradients(scope, node, slots, in + schema->parameter_count + schema->return_count);
-    dv_run_formulas(scope, &(dv_formula_call){node->op, wanted, in, true}, gradients);
+    dv_run_formulas(scope, &(dv_formula_call){node->op, wanted, in, node}, gradients);
 
     for (int64_t i = 0; i < node->edge_count; i++) {
         if (!deliveries[i].slot)

@@ -1,7 +1,7 @@
 #include "autograd/formula.h"
 
 #include "autograd/autograd.h"
-#include "autograd/level.h"
+#include "autograd/graph.h"
 #include "autograd/ops.h"
 #include "elementwise/elementwise.h"
 
@@ -41,9 +41,7 @@ static const dv_fused *find_loop(const dv_scope *scope, const dv_formula_call *c
         const dv_tensor *tensor = call->in[position].tensor;
         if (tensor == DV_NONE)
             continue;
-        /* A loop would multiply an absent gradient by infinity, where ops pass it on. */
-        if (!tensor || !tensor->storage || tensor->storage == &dv_zero_storage ||
-            !dv_is_ordinary(tensor) || dv_is_tracked(scope, tensor))
+        if (!tensor || !tensor->storage || !dv_suits_loop(scope, tensor))
             return NULL;
         if (tensor->dtype != dtype && !(position < op->schema.parameter_count &&
                                         dv_is_condition(&op->schema.parameters[position])))
@@ -52,21 +50,39 @@ static const dv_fused *find_loop(const dv_scope *scope, const dv_formula_call *c
     return loop;
 }
 
+/* The shape of an input that was broadcast, if its gradient is better summed within the loop. */
+static const dv_ints *find_summed_shape(const dv_node *node, int parameter,
+                                        const dv_tensor *incoming) {
+    enum { FEWEST_ELEMENTS = 1024 };
+    for (int64_t i = 0; node && incoming->numel >= FEWEST_ELEMENTS && i < node->edge_count; i++) {
+        dv_history target = node->edges[i].target;
+        const dv_ints *shape = &target.node->outputs[target.output].shape;
+        if (node->edges[i].parameter == parameter &&
+            dv_sums_within_loop(dv_sizes_of(incoming), incoming->numel, *shape))
+            return shape;
+    }
+    return NULL;
+}
+
 static void run_loop(dv_scope *scope, const dv_formula_call *call, const dv_fused *loop,
                      uint32_t parameters, dv_value *gradients) {
     dv_tensor *incoming = call->in[first_gradient_position(call->op)].tensor;
-    bool reuses = call->can_reuse_gradient && parameters == call->wanted &&
-                  !dv_is_tracked(scope, incoming) && dv_claim_elements(incoming);
+    bool reuses = call->node && parameters == call->wanted && !dv_is_tracked(scope, incoming) &&
+                  dv_claim_elements(incoming);
     dv_tensor *outputs[DV_MAX_OPERANDS];
     int count = 0;
     for (uint32_t rest = parameters; rest; rest &= rest - 1, count++) {
-        outputs[count] = reuses && count == 0
-                             ? incoming
-                             : dv_new_tensor(scope, incoming->dtype, dv_sizes_of(incoming));
+        const dv_ints *summed = find_summed_shape(call->node, dv_first_bit(rest), incoming);
+        outputs[count] =
+            reuses && !summed
+                ? incoming
+                : dv_new_tensor(scope, incoming->dtype, summed ? *summed : dv_sizes_of(incoming));
+        reuses &= summed != NULL;
         gradients[dv_first_bit(rest)].tensor = outputs[count];
     }
     if (dv_is_usable(scope))
-        dv_run_fused(scope, loop, incoming->dtype, call->in, outputs);
+        dv_run_fused_over(scope, loop, incoming->dtype, call->in, dv_sizes_of(incoming),
+                          incoming->numel, outputs);
 }
 
 /* One loop for all of them, or else one each. False, with nothing done, if neither applies. */

@@ -8,8 +8,8 @@ typedef struct {
     const dv_op *op;
     uint32_t wanted; /* parameters, each of which has a formula */
     dv_value *in;    /* the arguments, results and gradients, and room for one more value */
-    /* Whether a first gradient that nobody else holds may be overwritten. */
-    bool can_reuse_gradient;
+    /* In a backward pass, which may overwrite a gradient that nobody else holds; else NULL. */
+    const dv_node *node;
 } dv_formula_call;
 
 /* Fails, naming what to add to the spec, unless each wanted parameter has a formula. */

@@ -35,6 +35,11 @@ dv_status dv_explain_error(dv_scope *scope, const char *format, ...) {
     size_t length = (size_t)vsnprintf(context, sizeof context, format, arguments);
     va_end(arguments);
 
+    /* An op that the generator split off from another has the same name. */
+    if (length < sizeof context && strncmp(scope->message, context, length) == 0 &&
+        scope->message[length] == ':')
+        return scope->status;
+
     /* The cause matters most, so context that would push it out is left off. */
     size_t cause_size = strlen(scope->message) + 1;
     if (length < sizeof context && length + 2 + cause_size <= sizeof scope->message) {

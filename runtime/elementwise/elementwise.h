@@ -2,14 +2,34 @@
 #ifndef DERIVC_ELEMENTWISE_ELEMENTWISE_H
 #define DERIVC_ELEMENTWISE_ELEMENTWISE_H
 
+#include "autograd/autograd.h"
+#include "autograd/level.h"
 #include "elementwise/vector_level.h"
-#include "tensor/values.h"
 
-/* Runs the loop for `dtype`, which must exist. The outputs have one shape, to which the inputs
- * broadcast; each either has the same elements as an input or does not overlap it. Unless the
- * kernel can fail, a failure leaves the outputs as they were. */
-void dv_run_fused(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,
-                  dv_tensor *const *outputs);
+/* Runs the loop for `dtype`, which must exist, over a shape to which the inputs broadcast. An
+ * output either has the same elements as an input or does not overlap it. It is NULL if it is not
+ * wanted, and gets sums if it is smaller. Unless the kernel can fail, a failure leaves them as they
+ * were. */
+void dv_run_fused_over(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,
+                       dv_ints shape, int64_t numel, dv_tensor *const *outputs);
+/* Whether a floating output is better given the shape `target` than stored whole and then summed.
+ */
+bool dv_sums_within_loop(dv_ints shape, int64_t numel, dv_ints target);
+
+/* For outputs that all have the loop's shape. */
+static inline void dv_run_fused(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype,
+                                const dv_value *in, dv_tensor *const *outputs) {
+    dv_run_fused_over(scope, kernel, dtype, in, dv_sizes_of(outputs[0]), outputs[0]->numel,
+                      outputs);
+}
+
+/* Whether a loop can stand in for ops on this tensor. It would multiply an absent gradient by
+ * infinity, where ops pass that on. */
+static inline bool dv_suits_loop(const dv_scope *scope, const dv_tensor *tensor) {
+    return tensor->storage != &dv_zero_storage && dv_is_ordinary(tensor) &&
+           !dv_is_tracked(scope, tensor) &&
+           !(dv_is_stale_view(tensor) && dv_is_differentiating(scope));
+}
 
 /* What an elementwise op makes of its arguments. */
 typedef struct {

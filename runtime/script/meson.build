@@ -1,1 +1,1 @@
-script_sources = files('lists.c', 'numbers.c')
+script_sources = files('gradients.c', 'lists.c', 'numbers.c')

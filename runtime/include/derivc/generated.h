@@ -63,6 +63,34 @@ typedef struct {
     uint32_t linear_in[4];
 } dv_elementwise;
 
+/* ---- Runs of elementwise operations ---- */
+
+typedef struct {
+    bool is_bool;
+    /* A gradient is summed to the joint shape of these inputs; it is a symbolic zero if the bool at
+     * `wanted` is false. */
+    uint32_t summed_to;
+    int wanted; /* -1 for always */
+} dv_group_output;
+
+/* Masks have a bit per position in `in`. */
+typedef struct {
+    dv_fused kernel;
+    uint32_t numbers;      /* tensors, which must have one floating dtype */
+    uint32_t conditions;   /* tensors that must be bool */
+    uint32_t absent;       /* tensors that must be symbolic zeros */
+    uint32_t optional;     /* those that may be DV_NONE */
+    uint32_t scalars;      /* they must be real */
+    uint32_t shaping;      /* the loop has the shape to which these broadcast */
+    const uint32_t *spans; /* each must broadcast to that shape by itself; ends at 0 */
+    const dv_group_output *outputs;
+} dv_group;
+
+/* Stores new tensors in `out`. False, with nothing done, if the inputs are not as the group needs,
+ * or if an op on them would be recorded or have a tangent. */
+DV_API bool dv_run_group(dv_scope *scope, const dv_group *group, const dv_value *in,
+                         dv_tensor **out);
+
 /* ---- Derivatives ---- */
 
 /* What a node keeps of an argument or a result: masks of the parameters whose gradients need it.

@@ -59,7 +59,8 @@ static void gradients_of_mul_tensor(dv_scope *scope, const dv_value *in, dv_valu
     DV_EACH_ELEMENT(element) { \
         T other = operand0[element]; \
         T grad = operand1[element]; \
-        operand2[element] = grad * other; \
+        T grad_self = grad * other; \
+        operand2[element] = grad_self; \
     } \
 
 DV_DEFINE_FLOAT_LOOPS(gradient_loop0_of_mul_tensor)
@@ -72,7 +73,8 @@ DV_DEFINE_FLOAT_LOOPS(gradient_loop0_of_mul_tensor)
     DV_EACH_ELEMENT(element) { \
         T self = operand0[element]; \
         T grad = operand1[element]; \
-        operand2[element] = grad * self; \
+        T grad_other = grad * self; \
+        operand2[element] = grad_other; \
     } \
 
 DV_DEFINE_FLOAT_LOOPS(gradient_loop1_of_mul_tensor)
@@ -89,8 +91,10 @@ DV_DEFINE_FLOAT_LOOPS(gradient_loop1_of_mul_tensor)
         T self = operand0[element]; \
         T other = operand1[element]; \
         T grad = operand2[element]; \
-        operand3[element] = grad * other; \
-        operand4[element] = grad * self; \
+        T grad_self = grad * other; \
+        T grad_other = grad * self; \
+        operand3[element] = grad_self; \
+        operand4[element] = grad_other; \
     } \
 
 DV_DEFINE_FLOAT_LOOPS(gradient_loop2_of_mul_tensor)

@@ -1,0 +1,173 @@
+/* What a region saves. Elementwise work costs little inside a loop that runs anyway, so the
+ * backward pass computes such values again from the fewest tensors that will do: a minimum cut
+ * between what it reads and what cannot be computed again. */
+#include "analyse/analyse.h"
+#include "optimise/part.h"
+#include "optimise/region.h"
+#include "support/cut.h"
+
+/* Roughly the bytes of an element, and one more for having to write it. */
+enum { COST_OF_BOOL = 1, COST_OF_STORED = 4, COST_OF_UNSTORED = 5 };
+
+typedef enum { NEEDS_NOTHING, NEEDS_METADATA, NEEDS_VALUES } Need;
+
+/* The arrays go by the ids of values. */
+typedef struct {
+    Arena *arena;
+    const Function *forward;
+    Need *needs;
+    bool *is_result;
+    bool *is_stored; /* the forward pass writes it in any case */
+    bool *is_returned;
+} Choice;
+
+static void add_need(Choice *choice, const Value *value, Need need) {
+    if (need > choice->needs[value->id])
+        choice->needs[value->id] = need;
+}
+
+/* Differentiates with every value at hand, to see which are read. */
+static bool find_needs(Spec *spec, Choice *choice) {
+    const Function *forward = choice->forward;
+    Values results = forward->body.results;
+    Checkpoint all = {.returned = copy_values(spec->arena, results.items, results.count),
+                      .is_seeded = choice->is_returned};
+    EACH(node, forward->body.nodes)
+        EACH(output, node->outputs)
+            if (!choice->is_result[output->id])
+                PUSH(spec->arena, all.returned, output);
+    const Function *backward = differentiate_region(spec, forward, &all, &(Mask){0});
+    const Reads *reads = backward ? find_reads(spec, backward, -1, 1) : NULL;
+    int parameters = forward->parameters.count;
+    choice->needs = NEW_ARRAY(spec->arena, Need, forward->value_count);
+    for (int i = 0; reads && i < parameters + all.returned.count; i++)
+        choice->needs[i < parameters ? i : all.returned.items[i - parameters]->id] =
+            reads[i].values     ? NEEDS_VALUES
+            : reads[i].metadata ? NEEDS_METADATA
+                                : NEEDS_NOTHING;
+    return reads;
+}
+
+/* Passes the needs of a node's outputs on to its inputs. Returns whether it has any. */
+static bool pass_needs(Choice *choice, Node *node) {
+    Need need = NEEDS_NOTHING;
+    bool gives_tensors = false;
+    EACH(output, node->outputs) {
+        gives_tensors |= holds_tensors(output->type);
+        if (!choice->is_returned[output->id] && choice->needs[output->id] > need)
+            need = choice->needs[output->id];
+    }
+    Values inputs =
+        need ? free_values(choice->arena, choice->forward, (Nodes){&node, 1, 0}) : (Values){0};
+    EACH(input, inputs)
+        add_need(choice, input, node->op ? NEEDS_VALUES : gives_tensors ? need : NEEDS_METADATA);
+    return need;
+}
+
+static void return_what_cannot_be_replayed(Choice *choice, const Node *node) {
+    EACH(output, node->outputs) {
+        Need need = choice->needs[output->id];
+        choice->is_returned[output->id] |= step_of(node) == STEP_OTHER
+                                               ? need != NEEDS_NOTHING
+                                               : step_of(node) == STEP_ELEMENTWISE &&
+                                                     need == NEEDS_METADATA &&
+                                                     choice->is_stored[output->id];
+    }
+}
+
+static int entry_of(const Value *value) {
+    return 2 + 2 * value->id;
+}
+
+/* Arguments and results belong to the user, who may change them in place. So they are saved only
+ * where the ops themselves would save them. */
+static void add_to_network(const Choice *choice, Network *network, Value *value) {
+    Node *node = value->node;
+    Step step = node && !choice->is_result[value->id] ? step_of(node) : STEP_OTHER;
+    bool is_private = node && !choice->is_result[value->id] && step >= STEP_ELEMENTWISE;
+    int cost = !is_private                           ? UNCUTTABLE
+               : node->op->promotion == PROMOTE_BOOL ? COST_OF_BOOL
+               : choice->is_stored[value->id]        ? COST_OF_STORED
+                                                     : COST_OF_UNSTORED;
+    int entry = entry_of(value);
+    add_edge(network, entry, entry + 1, cost);
+    if (step == STEP_OTHER || choice->is_returned[value->id]) {
+        if (choice->needs[value->id] != NEEDS_VALUES)
+            add_edge(network, entry + 1, SINK, UNCUTTABLE);
+        return;
+    }
+    if (step == STEP_ELEMENTWISE && choice->needs[value->id])
+        add_edge(network, SOURCE, entry, UNCUTTABLE);
+    EACH(input, node->inputs)
+        if (!is_constant(input) && holds_tensors(input->type))
+            add_edge(network, entry + 1, entry_of(input), UNCUTTABLE);
+}
+
+static void return_the_cut(Choice *choice) {
+    const Function *forward = choice->forward;
+    Network network = start_network(choice->arena, 2 + 2 * forward->value_count);
+    Values tensors = {0};
+    EACH(parameter, forward->parameters)
+        add_to_network(choice, &network, parameter);
+    EACH(node, forward->body.nodes)
+        EACH(output, node->outputs)
+            if (holds_tensors(output->type))
+                PUSH(choice->arena, tensors, output);
+    EACH(tensor, tensors)
+        add_to_network(choice, &network, tensor);
+    const bool *is_before = find_minimum_cut(&network);
+    EACH(tensor, tensors)
+        choice->is_returned[tensor->id] |=
+            is_before[entry_of(tensor)] && !is_before[entry_of(tensor) + 1];
+}
+
+static void choose(Choice *choice, Checkpoint *checkpoint) {
+    const Block *body = &choice->forward->body;
+    for (int i = body->nodes.count - 1; i >= 0; i--) {
+        return_what_cannot_be_replayed(choice, body->nodes.items[i]);
+        if (step_of(body->nodes.items[i]) < STEP_ELEMENTWISE)
+            pass_needs(choice, body->nodes.items[i]);
+    }
+    return_the_cut(choice);
+    bool *is_replayed = NEW_ARRAY(choice->arena, bool, body->nodes.count);
+    for (int i = body->nodes.count - 1; i >= 0; i--) {
+        return_what_cannot_be_replayed(choice, body->nodes.items[i]);
+        is_replayed[i] = pass_needs(choice, body->nodes.items[i]);
+    }
+    *checkpoint = (Checkpoint){
+        .returned = copy_values(choice->arena, body->results.items, body->results.count),
+        .is_seeded = choice->is_returned};
+    for (int i = 0; i < body->nodes.count; i++) {
+        if (is_replayed[i])
+            PUSH(choice->arena, checkpoint->replayed, body->nodes.items[i]);
+        EACH(output, body->nodes.items[i]->outputs)
+            if (choice->is_returned[output->id] && !choice->is_result[output->id])
+                PUSH(choice->arena, checkpoint->returned, output);
+    }
+}
+
+bool choose_checkpoint(Spec *spec, const Function *forward, Checkpoint *checkpoint) {
+    Arena *arena = spec->arena;
+    Choice choice = {.arena = arena,
+                     .forward = forward,
+                     .is_result = NEW_ARRAY(arena, bool, forward->value_count),
+                     .is_stored = NEW_ARRAY(arena, bool, forward->value_count),
+                     .is_returned = NEW_ARRAY(arena, bool, forward->value_count)};
+    mark_values(choice.is_result, forward->body.results);
+    mark_values(choice.is_returned, forward->body.results);
+    EACH(node, forward->body.nodes) {
+        if (step_of(node) != STEP_ELEMENTWISE)
+            find_within(node, mark_reads, choice.is_stored);
+        if (step_of(node) == STEP_OTHER)
+            mark_values(choice.is_stored, node->outputs);
+    }
+    /* What is saved gets gradients of its own, whose formulas may need more. */
+    *checkpoint = (Checkpoint){0};
+    for (int before = -1; checkpoint->returned.count > before;) {
+        before = checkpoint->returned.count;
+        if (!find_needs(spec, &choice))
+            return false;
+        choose(&choice, checkpoint);
+    }
+    return true;
+}

@@ -1,0 +1,30 @@
+/* Taking some nodes out of a block, so that something else can compute their values. */
+#ifndef DERIVC_OPTIMISE_PART_H
+#define DERIVC_OPTIMISE_PART_H
+
+#include "optimise/rewrite.h"
+
+typedef struct {
+    Nodes nodes;
+    Values inputs;
+    Values outputs; /* what the rest of the function needs of it */
+    Nodes repeated; /* those that run again afterwards, as it cannot give their values */
+} Part;
+
+/* How often each value is read, by its id. */
+const int *count_reads(Arena *arena, const Function *function);
+/* The values that the nodes read and do not define, in the order of their first use. */
+Values free_values(Arena *arena, const Function *function, Nodes nodes);
+/* `reads` and `can_give` go by the ids of values. */
+Part make_part(Arena *arena, const Function *function, Nodes nodes, const int *reads,
+               const bool *can_give);
+
+/* The part as a function from its inputs to its outputs. It shares its nodes and values with
+ * `function`, and so is fit only to be inlined or simplified. */
+Function part_as_function(const Function *function, const Part *part);
+
+/* Adds an `if` that defines the part's outputs, and then the repeated nodes. The caller fills the
+ * first block; the second has a copy of the part. */
+Node *add_shortcut(Spec *spec, Builder *builder, const Part *part, Value *condition);
+
+#endif

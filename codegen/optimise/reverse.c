@@ -1,0 +1,295 @@
+/* The backward pass of a region: the entries of its ops, inlined from the last to the first. */
+#include "optimise/region.h"
+
+/* The tensors from which an elementwise result has its shape and dtype. The loops of the backward
+ * pass never store such a result, so it cannot be asked. */
+typedef struct {
+    Values typed;
+    Values untyped; /* they do not make it complex */
+} Models;
+
+/* The arrays go by the ids of the forward function's values. */
+typedef struct {
+    Spec *spec;
+    Rewriter rewriter;
+    const bool *is_active;
+    Value **primal;
+    Value **wanted;
+    Value **adjoint;
+    Value **late; /* the gradient of a saved tensor, which only a higher derivative sends */
+    Models *models;
+} Reverse;
+
+#define APPLY(reverse, name, type, ...)                                   \
+    rewrite_primitive(&(reverse)->rewriter, PRIMITIVE_##name, NULL, type, \
+                      VALUES((reverse)->spec->arena, __VA_ARGS__))
+
+static bool is_marked(const bool *marks, const Value *value) {
+    return !is_constant(value) && marks[value->id];
+}
+
+/* The inputs to which the node passes gradients. */
+static bool passes_gradient(const Node *node, int input) {
+    if (node->op)
+        return node->op->derivative && node->op->derivative->inputs & bit(input);
+    return node->outputs.count == 1 && holds_tensors(node->outputs.items[0]->type);
+}
+
+const bool *find_active_values(Arena *arena, const Function *forward) {
+    bool *is_active = NEW_ARRAY(arena, bool, forward->value_count);
+    EACH(parameter, forward->parameters)
+        is_active[parameter->id] = holds_tensors(parameter->type);
+    EACH(node, forward->body.nodes) {
+        bool moves = false;
+        for (int i = 0; i < node->inputs.count; i++)
+            moves |= passes_gradient(node, i) && is_marked(is_active, node->inputs.items[i]);
+        for (int i = 0; moves && i < node->outputs.count; i++)
+            is_active[node->outputs.items[i]->id] =
+                !node->op || node->op->derivative->outputs & bit(i);
+    }
+    return is_active;
+}
+
+/* ---- In the order of the forward pass ---- */
+
+static Value *primal_of(const Reverse *reverse, Value *value) {
+    if (is_constant(value))
+        return value;
+    Value *primal = reverse->primal[value->id];
+    return primal ? primal : unset_constant(reverse->spec->arena, value->type);
+}
+
+static void add_models(Arena *arena, Values *models, Values more) {
+    EACH(model, more) {
+        bool is_known = false;
+        EACH(known, *models)
+            is_known |= known == model;
+        if (!is_known)
+            PUSH(arena, *models, model);
+    }
+}
+
+static Models models_of_output(const Reverse *reverse, const Node *node, Value *output) {
+    Arena *arena = reverse->spec->arena;
+    Models models = {0};
+    if (step_of(node) != STEP_ELEMENTWISE) {
+        if (!is_primitive(node, PRIMITIVE_WRAP_NUMBER))
+            PUSH(arena, models.typed, output);
+        return models;
+    }
+    bool is_real =
+        node->op->promotion == PROMOTE_BOOL || node->op->complex_result != COMPLEX_TO_COMPLEX;
+    EACH(input, node->inputs) {
+        if (is_constant(input) || !holds_tensors(input->type))
+            continue;
+        add_models(arena, is_real ? &models.untyped : &models.typed,
+                   reverse->models[input->id].typed);
+        add_models(arena, &models.untyped, reverse->models[input->id].untyped);
+    }
+    return models;
+}
+
+static void describe_outputs(Reverse *reverse, const Node *node) {
+    Value *wanted = NULL;
+    for (int i = 0; i < node->inputs.count; i++) {
+        const Value *input = node->inputs.items[i];
+        if (!passes_gradient(node, i) || !is_marked(reverse->is_active, input))
+            continue;
+        Value *more = reverse->wanted[input->id];
+        wanted = wanted && wanted != more ? APPLY(reverse, BIT_OR, &bool_type, wanted, more) : more;
+    }
+    EACH(output, node->outputs) {
+        reverse->wanted[output->id] = wanted;
+        reverse->models[output->id] = models_of_output(reverse, node, output);
+    }
+}
+
+static void replay(Reverse *reverse, const Function *forward, const Checkpoint *checkpoint) {
+    Arena *arena = reverse->spec->arena;
+    Function part = *forward;
+    part.parameters = copy_values(arena, forward->parameters.items, forward->parameters.count);
+    EACH(value, checkpoint->returned)
+        PUSH(arena, part.parameters, value);
+    part.body.nodes = checkpoint->replayed;
+    part.body.results = copy_values(arena, part.parameters.items, part.parameters.count);
+    EACH(node, checkpoint->replayed)
+        EACH(output, node->outputs)
+            PUSH(arena, part.body.results, output);
+    Values frame = reverse->rewriter.builder.function->parameters;
+    Values primals =
+        inline_function(&reverse->rewriter, &part, (Values){frame.items, part.parameters.count, 0});
+    for (int i = 0; i < primals.count; i++)
+        reverse->primal[part.body.results.items[i]->id] = primals.items[i];
+}
+
+/* ---- In reverse ---- */
+
+/* Undoes broadcasting and promotion, as the engine does between two nodes. */
+static Value *fit(Reverse *reverse, const Value *value, Value *gradient) {
+    Arena *arena = reverse->spec->arena;
+    Models models = reverse->models[value->id];
+    Values inputs = VALUES(arena, gradient, reverse->wanted[value->id],
+                           int_constant(arena, models.typed.count));
+    EACH(model, models.typed)
+        PUSH(arena, inputs, primal_of(reverse, model));
+    EACH(model, models.untyped)
+        PUSH(arena, inputs, primal_of(reverse, model));
+    return rewrite_primitive(&reverse->rewriter, PRIMITIVE_FIT_GRADIENT, NULL, &tensor_type,
+                             inputs);
+}
+
+static void send(Reverse *reverse, const Value *value, Value *gradient) {
+    if (!is_marked(reverse->is_active, value) || is_constant(gradient))
+        return;
+    if (is_list(value->type)) {
+        for (int i = 0; i < value->node->inputs.count; i++)
+            send(reverse, value->node->inputs.items[i],
+                 APPLY(reverse, ITEM_OF_GRADIENTS, &tensor_type, gradient,
+                       int_constant(reverse->spec->arena, i)));
+        return;
+    }
+    Value **sum = &reverse->adjoint[value->id];
+    gradient = fit(reverse, value, gradient);
+    *sum = *sum ? APPLY(reverse, ACCUMULATE, &tensor_type, *sum, gradient) : gradient;
+}
+
+static Value *absent_like(Reverse *reverse, Value *value) {
+    if (!holds_tensors(value->type))
+        return unset_constant(reverse->spec->arena, value->type);
+    return APPLY(reverse, ABSENT_LIKE, value->type, primal_of(reverse, value));
+}
+
+/* The engine skips a node that no gradient reaches. A kernel would read the absent one as zeros,
+ * and multiply those by what may be infinite. */
+static const Function *unless_absent(Arena *arena, const Op *op, const Function *gradients) {
+    Builder builder = start_function(arena, gradients->name, op->derivative->span);
+    Function *function = builder.function;
+    declare_frame(&builder, op, false);
+    Value *any = NULL;
+    for (Mask outputs = op->derivative->outputs; outputs; outputs &= outputs - 1) {
+        Value *gradient = function->parameters.items[frame_of(op).seeds + first_bit(outputs)];
+        Value *is_defined = PRIMITIVE(&builder, DEFINED, &bool_type, gradient);
+        any = any ? PRIMITIVE(&builder, BIT_OR, &bool_type, any, is_defined) : is_defined;
+    }
+    Node *branch = add_node(&builder, NODE_IF, VALUES(arena, any));
+    builder.block = &branch->blocks[0];
+    Node *call = add_node(&builder, NODE_CALL, function->parameters);
+    call->callee = gradients;
+    EACH(result, gradients->body.results)
+        PUSH(arena, function->body.results,
+             add_choice(&builder, branch, add_output(&builder, call, result->type),
+                        unset_constant(arena, result->type)));
+    return function;
+}
+
+static void reverse_op(Reverse *reverse, const Node *node) {
+    Arena *arena = reverse->spec->arena;
+    const Function *gradients = combine_gradients(reverse->spec, node->op->derivative);
+    reverse->rewriter.too_large |= !gradients;
+    if (!gradients)
+        return;
+    Values frame = {0};
+    EACH(input, node->inputs)
+        PUSH(arena, frame, primal_of(reverse, input));
+    EACH(output, node->outputs)
+        PUSH(arena, frame, primal_of(reverse, output));
+    EACH(output, node->outputs) {
+        Value *adjoint = reverse->adjoint[output->id];
+        PUSH(arena, frame, adjoint ? adjoint : absent_like(reverse, output));
+    }
+    /* Elementwise formulas go under no condition, so that they can share a loop. */
+    for (int i = 0; i < node->inputs.count; i++) {
+        const Value *input = node->inputs.items[i];
+        bool is_active = passes_gradient(node, i) && is_marked(reverse->is_active, input);
+        PUSH(arena, frame,
+             is_active && step_of(node) != STEP_ELEMENTWISE ? reverse->wanted[input->id]
+                                                            : bool_constant(arena, is_active));
+    }
+    if (step_of(node) == STEP_OTHER)
+        gradients = unless_absent(arena, node->op, gradients);
+    Values results = inline_function(&reverse->rewriter, gradients, frame);
+    Mask inputs = node->op->derivative->inputs;
+    for (int i = 0; inputs; inputs &= inputs - 1, i++)
+        send(reverse, node->inputs.items[first_bit(inputs)], results.items[i]);
+}
+
+static void reverse_node(Reverse *reverse, const Node *node) {
+    bool is_reached = false;
+    EACH(output, node->outputs) {
+        Value **adjoint = &reverse->adjoint[output->id];
+        Value *late = reverse->late[output->id];
+        if (late)
+            *adjoint =
+                *adjoint ? APPLY(reverse, ACCUMULATE_RARELY, &tensor_type, *adjoint, late) : late;
+        is_reached |= *adjoint != NULL;
+    }
+    if (is_reached && node->op) {
+        reverse_op(reverse, node);
+    } else if (is_reached) {
+        Value *list = node->inputs.items[0];
+        Value **adjoint = &reverse->adjoint[list->id];
+        *adjoint = APPLY(reverse, SET, list->type, *adjoint ? *adjoint : absent_like(reverse, list),
+                         node->inputs.items[1], reverse->adjoint[node->outputs.items[0]->id]);
+    }
+}
+
+static Rewriter start_backward(Spec *spec, const Function *forward, Values returned) {
+    Arena *arena = spec->arena;
+    Builder model = start_function(arena, forward->name, (Span){0});
+    EACH(parameter, forward->parameters)
+        add_function_parameter(&model, parameter->name, parameter->type);
+    EACH(value, returned)
+        add_function_parameter(&model, value->name, value->type);
+    EACH(value, returned)
+        add_function_parameter(
+            &model, value->name ? concatenate(arena, "grad_", value->name) : NULL, value->type);
+    EACH(parameter, forward->parameters)
+        add_function_parameter(
+            &model, parameter->name ? concatenate(arena, parameter->name, "_wanted") : NULL,
+            &bool_type);
+    Rewriter rewriter = start_rewriter(spec, model.function);
+    rewriter.shares_pure_ops = true;
+    return rewriter;
+}
+
+Function *differentiate_region(Spec *spec, const Function *forward, const Checkpoint *checkpoint,
+                               Mask *inputs) {
+    Arena *arena = spec->arena;
+    int count = forward->value_count;
+    Values returned = checkpoint->returned;
+    Reverse reverse = {.spec = spec,
+                       .rewriter = start_backward(spec, forward, returned),
+                       .is_active = find_active_values(arena, forward),
+                       .primal = NEW_ARRAY(arena, Value *, count),
+                       .wanted = NEW_ARRAY(arena, Value *, count),
+                       .adjoint = NEW_ARRAY(arena, Value *, count),
+                       .late = NEW_ARRAY(arena, Value *, count),
+                       .models = NEW_ARRAY(arena, Models, count)};
+    Value **seeds = reverse.rewriter.builder.function->parameters.items +
+                    forward->parameters.count + returned.count;
+    EACH(parameter, forward->parameters) {
+        reverse.wanted[parameter->id] = seeds[returned.count + parameter->id];
+        reverse.models[parameter->id].typed = VALUES(arena, parameter);
+    }
+    EACH(node, forward->body.nodes)
+        describe_outputs(&reverse, node);
+    replay(&reverse, forward, checkpoint);
+
+    for (int i = 0; i < returned.count; i++) {
+        int id = returned.items[i]->id;
+        if (checkpoint->is_seeded[id] && reverse.is_active[id])
+            (i < forward->body.results.count ? reverse.adjoint : reverse.late)[id] = seeds[i];
+    }
+    for (int i = forward->body.nodes.count - 1; i >= 0; i--)
+        reverse_node(&reverse, forward->body.nodes.items[i]);
+
+    Values gradients = {0};
+    *inputs = 0;
+    EACH(parameter, forward->parameters) {
+        if (reverse.adjoint[parameter->id]) {
+            *inputs |= bit(parameter->id);
+            PUSH(arena, gradients, reverse.adjoint[parameter->id]);
+        }
+    }
+    return finish_rewriter(&reverse.rewriter, gradients);
+}
