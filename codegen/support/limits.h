@@ -16,9 +16,6 @@ enum {
     MAX_ALIAS_BYTES = 4 * 1024 * 1024,
     /* Parameters, or returns, of one schema or function; a Mask has a bit for each. */
     MAX_PARAMETERS = 64,
-    /* Of an op that is compiled: the runtime's DV_MAX_PARAMETERS and DV_MAX_RETURNS. */
-    MAX_COMPILED_PARAMETERS = 32,
-    MAX_COMPILED_RETURNS = 16,
     /* Of one script function; each is found by a search through the others. */
     MAX_VARIABLES = 4096,
     /* Values that inlining script functions may add to one formula. */
