@@ -50,17 +50,21 @@ runtime_sources = files(
   'tensor/values.c',
 )
 
+subdir('exchange')
 subdir('kernels')
 subdir('script')
 subdir('sparse')
 
 blas = dependency('openblas', required: get_option('blas'))
 openmp = dependency('openmp', required: get_option('openmp'))
-summary({'OpenBLAS and LAPACK': blas.found(), 'OpenMP': openmp.found()}, bool_yn: true)
-kernel_dependencies = [blas, openmp, dependency('threads'), cc.find_library('m', required: false)]
+summary({'OpenBLAS and LAPACK': blas.found(), 'Jansson': jansson.found(), 'OpenMP': openmp.found()}, bool_yn: true)
+kernel_dependencies = [blas, jansson, openmp, dependency('threads'), cc.find_library('m', required: false)]
 
 # What a program adds when it links the static library.
 static_link_args = ['-Wl,--gc-sections', '-pthread'] + (openmp.found() ? ['-fopenmp'] : [])
+if jansson.found()
+  static_link_args += '-Wl,--push-state,--as-needed,-ljansson,--pop-state'
+endif
 blas_link_args = []
 if blas.found()
   blas_link_args = ['-L' + blas.get_variable('libdir', default_value: '/usr/lib'), '-lopenblas']

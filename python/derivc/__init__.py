@@ -4,11 +4,27 @@ Every op of the spec is `derivc.NAME(...)`, `derivc.ops.NAME.OVERLOAD(...)` and 
 """
 
 from ._autograd import grad, jvp, no_grad
+from ._dlpack import from_dlpack
 from ._ops import Overloads, ops
+from ._safetensors import decode_safetensors, encode_safetensors, load_safetensors, save_safetensors
 from ._scope import Error, manual_seed
 from ._tensor import Tensor, tensor
 
-__all__ = ["Error", "Tensor", "grad", "jvp", "manual_seed", "no_grad", "ops", "tensor"]
+__all__ = [
+    "Error",
+    "Tensor",
+    "decode_safetensors",
+    "encode_safetensors",
+    "from_dlpack",
+    "grad",
+    "jvp",
+    "load_safetensors",
+    "manual_seed",
+    "no_grad",
+    "ops",
+    "save_safetensors",
+    "tensor",
+]
 
 
 def __getattr__(name: str) -> Overloads:

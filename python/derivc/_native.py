@@ -99,6 +99,22 @@ class Schema(ctypes.Structure):
     )
 
 
+class NamedTensor(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("tensor", c_void_p))
+
+
+class MetadataItem(ctypes.Structure):
+    _fields_ = (("key", c_char_p), ("value", c_char_p))
+
+
+class Checkpoint(ctypes.Structure):
+    _fields_ = (("tensors", List), ("metadata", List))
+
+
+class Bytes(ctypes.Structure):
+    _fields_ = (("data", c_void_p), ("size", ctypes.c_size_t))
+
+
 # The result, then the parameters. Scopes, tensors and ops are opaque pointers.
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "dv_dtype_name": (c_char_p, c_int),
@@ -113,6 +129,14 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "dv_release": (None, c_void_p),
     "dv_from_data": (c_void_p, c_void_p, c_int, c_void_p, List),
     "dv_read": (c_int, c_void_p, c_void_p, c_int, c_void_p, c_int64),
+    "dv_from_dlpack": (c_void_p, c_void_p, c_void_p),
+    "dv_from_legacy_dlpack": (c_void_p, c_void_p, c_void_p),
+    "dv_to_dlpack": (c_void_p, c_void_p, c_void_p),
+    "dv_to_legacy_dlpack": (c_void_p, c_void_p, c_void_p),
+    "dv_load_safetensors": (Checkpoint, c_void_p, c_char_p),
+    "dv_decode_safetensors": (Checkpoint, c_void_p, Bytes),
+    "dv_save_safetensors": (c_int, c_void_p, c_char_p, Checkpoint),
+    "dv_encode_safetensors": (Bytes, c_void_p, Checkpoint),
     "dv_dtype_of": (c_int, c_void_p),
     "dv_is_sparse": (c_bool, c_void_p),
     "dv_shape": (List, c_void_p),

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _ops, _values
+from . import _dlpack, _ops, _values
 from ._native import CREATE_GRAPH, RETAIN_GRAPH, List, library
 from ._scope import call_scope, raise_error
 
@@ -86,6 +86,22 @@ class Tensor:
         with call_scope() as scope:
             library.dv_read(scope, self.handle, dtype, array.ctypes.data, array.size)
         return array
+
+    def __dlpack__(
+        self,
+        *,
+        stream: None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        if stream is not None or dl_device not in (None, _dlpack.CPU):
+            raise BufferError("the tensor is on the CPU, which has no streams, and stays there")
+        is_versioned = max_version is not None and max_version[0] >= 1
+        return _dlpack.offer(self.clone() if copy else self, is_versioned, bool(copy))
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _dlpack.CPU
 
     def item(self) -> Any:
         return self.numpy().item()

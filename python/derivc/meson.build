@@ -11,8 +11,10 @@ endif
 foreach name : [
   '__init__.py',
   '_autograd.py',
+  '_dlpack.py',
   '_native.py',
   '_ops.py',
+  '_safetensors.py',
   '_scope.py',
   '_tensor.py',
   '_values.py',

@@ -13,6 +13,7 @@ bool dv_claim_elements(dv_tensor *tensor) {
         tensor->is_unrecorded_view = false;
     }
     if (!dv_is_only_reference(&tensor->storage->references) || tensor->base ||
+        tensor->storage->is_foreign ||
         (size_t)tensor->numel * dv_element_sizes[tensor->dtype] != tensor->storage->size)
         return false;
     tensor->is_wrapped_number = false;

@@ -13,6 +13,8 @@ static bool make_writable(dv_scope *scope, dv_tensor *self) {
                 "'self' is a saved tensor, or shares an absent gradient with a view; clone it");
     else if (is_zero)
         dv_give_real_storage(scope, self);
+    else if (self->storage->is_read_only)
+        dv_fail(scope, DV_ERROR_ARGUMENT, "'self' is on read-only memory; clone it first");
     else if (dv_may_overlap_itself(self))
         dv_fail(scope, DV_ERROR_ARGUMENT,
                 "elements of 'self' overlap in memory (shape %s, strides %s); clone it first",
@@ -56,7 +58,8 @@ static bool can_write_directly(const dv_invocation *call) {
     const dv_fused *kernel = &functional->elementwise->kernel;
     for (int i = 0; i < kernel->input_count; i++) {
         const dv_tensor *input = call->arguments[kernel->inputs[i]].tensor;
-        if (input->storage == self->storage && !dv_have_same_elements(input, self))
+        if (dv_storages_overlap(input->storage, self->storage) &&
+            !dv_have_same_elements(input, self))
             return false;
     }
     return true;
@@ -73,13 +76,13 @@ static void update_values(dv_scope *scope, const dv_invocation *call) {
         return;
     }
     dv_tensor *result = compute(scope, call, call->arguments);
-    if (result && result->storage == self->storage)
+    if (result && dv_storages_overlap(result->storage, self->storage))
         result = dv_copy_of_elements(scope, result, result->dtype);
     dv_copy_elements(scope, self, result);
 }
 
 static dv_tensor *clone_if_aliased(dv_scope *scope, dv_tensor *tensor, const void *storage) {
-    return tensor->storage == storage ? dv_recorded_copy(scope, tensor) : tensor;
+    return dv_storages_overlap(tensor->storage, storage) ? dv_recorded_copy(scope, tensor) : tensor;
 }
 
 /* Only an op's own entry says what it saves; composites and tangents may save anything. */

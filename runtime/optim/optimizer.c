@@ -19,6 +19,8 @@ static void check_parameter(dv_scope *scope, dv_tensors parameters, int64_t inde
         fault = "is not a leaf that requires grad";
     else if (dv_is_sparse(parameter))
         fault = "cannot change in place; make its values the parameter";
+    else if (parameter->storage->is_read_only)
+        fault = "is on read-only memory";
     else if (dv_may_overlap_itself(parameter))
         fault = "has elements that overlap in memory";
     for (int64_t i = 0; i < index; i++)

@@ -18,7 +18,11 @@ dv_storage dv_zero_storage = {
 void dv_release_storage(dv_storage *storage) {
     if (!storage || !dv_remove_reference(&storage->references))
         return;
-    dv_remove_tensor_bytes(storage->size);
+    const dv_foreign_storage *foreign = storage->is_foreign ? (void *)storage : NULL;
+    if (!foreign)
+        dv_remove_tensor_bytes(storage->size);
+    else if (foreign->deleter)
+        foreign->deleter(foreign->context);
     dv_deallocate(storage, storage->block_size);
 }
 

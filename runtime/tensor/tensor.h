@@ -16,7 +16,16 @@ typedef struct {
     char *data;
     size_t size;       /* of the elements, in bytes */
     size_t block_size; /* of the allocation that this header starts */
+    bool is_foreign;   /* starts a dv_foreign_storage */
+    bool is_read_only;
 } dv_storage;
+
+/* For elements that someone else allocated, and can see. */
+typedef struct {
+    dv_storage storage;
+    void (*deleter)(void *context); /* may be NULL */
+    void *context;
+} dv_foreign_storage;
 
 /* The output of a node that a tensor is. The node is NULL if the tensor does not require grad. */
 typedef struct {
@@ -113,7 +122,16 @@ static inline void dv_note_write(dv_tensor *tensor) {
     atomic_fetch_add_explicit(&tensor->storage->version, 1, memory_order_relaxed);
 }
 
+/* Foreign memory can be wrapped twice, so different storages may share bytes. */
+static inline bool dv_storages_overlap(const dv_storage *left, const dv_storage *right) {
+    return left && right && (uintptr_t)left->data <= (uintptr_t)right->data + right->size &&
+           (uintptr_t)right->data <= (uintptr_t)left->data + left->size;
+}
+
 void dv_release_storage(dv_storage *storage);
+/* A header in an allocation of its own. With no `strides` they are all 0. */
+dv_tensor *dv_new_header(dv_scope *scope, dv_storage *storage, dv_dtype dtype, dv_ints shape,
+                         const int64_t *strides, int64_t offset);
 /* Whether the scope is usable and the caller's argument `name` is a tensor of any kind, and more
  * than metadata; fails if not. */
 bool dv_check_is_tensor(dv_scope *scope, const dv_tensor *tensor, const char *name);

@@ -37,6 +37,7 @@ foreach name : [
   'awkward_inputs',
   'complex',
   'examples',
+  'exchange',
   'extension',
   'fourier',
   'kernel_calls',

@@ -5,6 +5,7 @@ test_runtime = executable(
     'backward.c',
     'call.c',
     'elementwise.c',
+    'exchange.c',
     'forward.c',
     'gradcheck.c',
     'helpers.c',

@@ -3,9 +3,11 @@
 #define DERIVC_DERIVC_H
 
 #include <derivc/autograd.h>
+#include <derivc/exchange.h>
 #include <derivc/gradcheck.h>
 #include <derivc/optim.h>
 #include <derivc/resources.h>
+#include <derivc/safetensors.h>
 #include <derivc/scope.h>
 #include <derivc/tensor.h>
 #include <derivc/types.h>

@@ -31,6 +31,7 @@ typedef enum {
     DV_ERROR_AUTOGRAD,    /* a freed graph, a saved tensor that changed, a missing derivative */
     DV_ERROR_UNSUPPORTED, /* valid, but not implemented */
     DV_ERROR_MEMORY,
+    DV_ERROR_FILE, /* it cannot be read or written, or its contents are damaged */
 } dv_status;
 
 enum { DV_MAX_RANK = 16 };

@@ -1,0 +1,42 @@
+/* Sharing memory with other code, with no copy: a caller's buffers, and DLPack.
+ *
+ * derivc cannot see writes that others make. Make none while an op runs on the memory, or between
+ * a forward pass that reads it and the backward pass. */
+#ifndef DERIVC_EXCHANGE_H
+#define DERIVC_EXCHANGE_H
+
+#include <derivc/types.h>
+
+DV_BEGIN_DECLARATIONS
+
+typedef struct {
+    void *data; /* the first element, aligned for its type */
+    dv_dtype dtype;
+    dv_ints shape;
+    const int64_t *strides; /* in elements, and not negative; NULL for row-major order */
+    bool is_read_only;      /* changing the tensor, or a view of it, is then an error */
+    /* May be NULL. It is called once, on the thread that releases the last tensor or graph that
+     * uses the memory. */
+    void (*deleter)(void *context);
+    void *context;
+} dv_buffer;
+
+/* These three give a tensor that the scope owns. They always take the memory over: on failure they
+ * have called its deleter. */
+DV_API dv_tensor *dv_from_buffer(dv_scope *scope, dv_buffer buffer);
+
+/* Include <dlpack/dlpack.h>, of any version, to look inside these. */
+struct DLManagedTensorVersioned;
+struct DLManagedTensor;
+
+DV_API dv_tensor *dv_from_dlpack(dv_scope *scope, struct DLManagedTensorVersioned *managed);
+DV_API dv_tensor *dv_from_legacy_dlpack(dv_scope *scope, struct DLManagedTensor *managed);
+
+/* The result keeps the memory alive until its deleter is called, from any thread. NULL on failure.
+ * The tensor must be dense, and not require grad; the legacy struct cannot hold a read-only one. */
+DV_API struct DLManagedTensorVersioned *dv_to_dlpack(dv_scope *scope, const dv_tensor *tensor);
+DV_API struct DLManagedTensor *dv_to_legacy_dlpack(dv_scope *scope, const dv_tensor *tensor);
+
+DV_END_DECLARATIONS
+
+#endif
