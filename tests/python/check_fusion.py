@@ -1,0 +1,132 @@
+"""Compares each compiled program with the same text run by Python, which goes op by op."""
+
+import itertools
+import sys
+import unittest
+
+import derivc
+import numpy as np
+from fusion_programs import programs
+from numpy.testing import assert_allclose, assert_array_equal
+
+PROGRAMS = programs(int(sys.argv.pop(1)))
+
+# Rows, columns and scalars that broadcast; sizes on both sides of a sum within the loop.
+SHAPES = [
+    [(4, 6), (4, 6), (4, 6)],
+    [(4, 6), (6,), (4, 1)],
+    [(4, 1), (1, 6), (4, 6)],
+    [(1, 6), (1, 6), (4, 6)],
+    [(0, 6), (1, 6), (1, 1)],
+    [(70, 66), (66,), (1, 1)],
+    [(70, 66), (70, 1), (70, 66)],
+]
+CELL_SHAPES = [[(3, 5), (8, 5), (8,)], [(40, 5), (80, 5), (40, 1)]]
+
+
+def op_by_op(name):
+    names = {"where": derivc.where, "cat": derivc.cat, "maximum": derivc.maximum}
+    exec(PROGRAMS[name], names)
+    return names[name]
+
+
+def draw(shapes, dtypes, seed):
+    chance = np.random.default_rng(seed)
+    return [chance.uniform(-1, 1, shape).astype(dtype) for shape, dtype in zip(shapes, dtypes)]
+
+
+def like(tensors, seed):
+    arrays = draw([t.shape for t in tensors], [t.dtype for t in tensors], seed)
+    return [derivc.tensor(array) for array in arrays]
+
+
+def gradients(outputs, inputs, seed, **options):
+    """Zeros stand for those that do not exist."""
+    live = [(y, s) for y, s in zip(outputs, like(outputs, seed)) if y.requires_grad]
+    found = [None] * len(inputs)
+    if live:
+        found = derivc.grad([y for y, _ in live], inputs, [s for _, s in live], **options)
+    return [derivc.zeros_like(x) if g is None else g for g, x in zip(found, inputs)]
+
+
+def derivatives(function, arrays, wanted, used, order):
+    tensors = [derivc.tensor(array, requires_grad=flag) for array, flag in zip(arrays, wanted)]
+    inputs = [tensor for tensor in tensors if tensor.requires_grad]
+    outputs = function(*tensors)
+    found = [outputs[index] for index in used]
+    for step in range(order):
+        found = gradients(found, inputs, step, create_graph=step + 1 < order)
+    return [*outputs, *found]
+
+
+def tangents(function, arrays):
+    tensors = [derivc.tensor(array) for array in arrays]
+    outputs, found = derivc.jvp(function, tensors, like(tensors, 5))
+    return [derivc.zeros_like(y) if t is None else t for t, y in zip(found, outputs)]
+
+
+class Programs(unittest.TestCase):
+    def compare(self, compute, dtypes=(np.float64,) * 3, tolerance=1e-10):
+        for name in PROGRAMS:
+            for shapes in CELL_SHAPES if name == "trial_cell" else SHAPES:
+                if name == "trial_cell" and len(set(dtypes[:2])) > 1:
+                    continue
+                arrays = draw(shapes, dtypes, 0)
+                with self.subTest(program=PROGRAMS[name], shapes=shapes, dtypes=dtypes):
+                    compiled = compute(getattr(derivc, name), arrays)
+                    for got, expected in zip(compiled, compute(op_by_op(name), arrays)):
+                        self.assertEqual((got.shape, got.dtype), (expected.shape, expected.dtype))
+                        scale = 1 + np.abs(np.nan_to_num(expected.numpy())).max(initial=0)
+                        assert_allclose(got.numpy(), expected.numpy(), 0, tolerance * scale)
+
+    def test_values_have_the_same_bits(self):
+        for dtype in np.float32, np.float64:
+            self.compare(lambda f, arrays: f(*map(derivc.tensor, arrays)), (dtype,) * 3, 0)
+
+    def test_gradients_of_any_inputs_from_any_outputs(self):
+        for wanted in list(itertools.product([True, False], repeat=3))[:-1]:
+            for used in [0, 1], [0], [1]:
+                self.compare(lambda f, arrays, w=wanted, u=used: derivatives(f, arrays, w, u, 1))
+
+    def test_higher_orders(self):
+        for wanted, order in ([True] * 3, 2), ([True, False, True], 2), ([True] * 3, 3):
+            self.compare(lambda f, arrays, w=wanted, n=order: derivatives(f, arrays, w, [0, 1], n))
+
+    def test_tangents(self):
+        self.compare(tangents)
+
+    def test_other_dtypes(self):
+        single, double = np.float32, np.float64
+        for dtypes in (single, single, single), (single, double, single), (single, single, double):
+            self.compare(lambda f, xs: derivatives(f, xs, [True] * 3, [0, 1], 1), dtypes, 1e-4)
+
+    def test_an_output_with_no_gradient_does_not_spread_nan(self):
+        a, b, c = (derivc.tensor(np.ones((2, 2)), requires_grad=True) for _ in range(3))
+        # The second output is the root of zero.
+        first, _ = derivc.trial_selected(a + 1, b, c * 0)
+        assert_array_equal(derivc.grad([first.sum()], [c])[0].numpy(), np.zeros((2, 2)))
+
+    def test_an_argument_that_no_op_saves_may_change(self):
+        a, b, c = (derivc.tensor(np.full((2, 2), 0.5), requires_grad=True) for _ in range(3))
+        shifted = c + 0
+        first, _ = derivc.trial_scaled(a, b, shifted)
+        shifted.mul_(100)
+        slope = 0.5 / np.cosh(0.75) ** 2
+        assert_allclose(derivc.grad([first.sum()], [c])[0].numpy(), np.full((2, 2), slope))
+
+    def test_a_returned_view_is_a_view(self):
+        a, b, c = (derivc.tensor(np.ones((2, 3))) for _ in range(3))
+        _, transposed = derivc.trial_joined(a, b, c)
+        with self.assertRaises(derivc.Error):
+            transposed.view([-1])
+
+    def test_an_error_names_the_op_once_and_the_cause(self):
+        a, b, c = (derivc.tensor(np.ones(shape)) for shape in ((2, 3), (2, 4), (1,)))
+        with self.assertRaisesRegex(
+            derivc.Error, r"^trial_scaled: mul.Tensor: .*\[2, 3\] and \[2, 4\]"
+        ):
+            derivc.trial_scaled(a, b, c)
+
+
+if __name__ == "__main__":
+    unittest.main()

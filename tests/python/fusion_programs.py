@@ -1,0 +1,61 @@
+"""Script functions of three tensors, which are also Python: some written, and some drawn at random."""
+
+import random
+
+WRITTEN = {
+    "cell": """
+    gates = a.mm(b.t()) + c
+    left, right = gates.chunk(2, 1)
+    state = left.sigmoid() * right.tanh()
+    return state.tanh() * right.sigmoid(), state
+""",
+    "scaled": """
+    y = (a * b + c).tanh()
+    return y * b, (y + 1).sum([-1])
+""",
+    "selected": """
+    y = where(a > b, a * c, (b - c).exp())
+    return y * 2 + 1, y.abs().sqrt()
+""",
+    "joined": """
+    y = cat([(a * b + c).sin(), (a + b * c).cos()], 0)
+    return (y * y).exp().mean(), y.t()
+""",
+    "detached": """
+    peak = a.detach().amax([-1], True)
+    y = (a - peak).exp() * b
+    return y / (y * y + 1).sum([-1], True) + c, peak * 2
+""",
+    "stepped": """
+    y = a
+    for _ in range(3):
+        y = (y * b + c).tanh()
+    return y, (y * a + 1).relu()
+""",
+}
+
+UNARY = [
+    "{}.sigmoid()", "{}.tanh()", "{}.sin()", "(-{})", "({} * 0.5)", "({} + 1)", "{}.relu()",
+    "{}.abs()", "{}.square()", "({}.abs() + 1).log()", "{}.detach()", "{}.clamp(-0.5, 0.5)",
+    "{}.sum([-1], True)", "{}.mean([0], True)", "{}.flip([-1])", "{}.t().t()", "{}.cumsum(-1)",
+]  # fmt: skip
+BINARY = [
+    "({} + {})", "({} - {})", "({} * {})", "({} * {})", "({} / ({}.square() + 1))",
+    "maximum({}, {} + 0.125)", "where({0} > 0.25, {0}, {1})", "({0} * ({1} > 0))",
+]  # fmt: skip
+
+
+def drawn(seed):
+    chance = random.Random(seed)
+    names, lines = ["a", "b", "c"], []
+    for step in range(chance.randint(4, 10)):
+        form = chance.choice(chance.choice([UNARY, BINARY, BINARY]))
+        operands = chance.choice(names[-2:]), chance.choice(names)
+        names.append(f"v{step}")
+        lines.append(f"    v{step} = {form.format(*operands)}\n")
+    return "\n" + "".join(lines) + f"    return {names[-1]} * 3, {chance.choice(names[3:])} + a\n"
+
+
+def programs(count):
+    bodies = {**WRITTEN, **{f"drawn{seed}": drawn(seed) for seed in range(count)}}
+    return {f"trial_{name}": f"def trial_{name}(a, b, c):{body}" for name, body in bodies.items()}

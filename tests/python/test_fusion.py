@@ -1,0 +1,65 @@
+"""Fused loops and ahead-of-time nodes. FUSION_PROGRAMS says how many programs to draw at random."""
+
+import os
+import tempfile
+import unittest
+from pathlib import Path
+
+from fusion_programs import programs
+from project import BUILD, output_of
+from trial import Trial
+
+COUNT = int(os.environ.get("FUSION_PROGRAMS", "8"))
+SCHEMA = """
+- func: {}(Tensor a, Tensor b, Tensor c) -> (Tensor, Tensor)
+"""
+OP_BY_OP = """
+def trial_apart(a, b, c):
+    return (a * b + c).tanh(), a
+"""
+
+
+class Fusion(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        folder = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(folder.cleanup)
+        scripts = programs(COUNT)
+        schemas = (
+            "".join(map(SCHEMA.format, [*scripts, "trial_apart"])) + "  ahead_of_time: false\n"
+        )
+        cls.trial = Trial(
+            Path(folder.name), schemas, script="\n\n".join([*scripts.values(), OP_BY_OP])
+        )
+
+    def explain(self, op):
+        folder = self.trial.folder
+        spec = ["derivatives.yaml", "native_functions.yaml", *sorted(folder.glob("formulas/*.dv"))]
+        return output_of(BUILD / "codegen/derivc", "explain", op, *spec, cwd=folder).splitlines()
+
+    def steps(self, op, direction):
+        lines = [line.split() for line in self.explain(op) if line.startswith(f"    {direction}: ")]
+        return sorted("loop" if "fused" in words else words[1] for words in lines)
+
+    def test_programs_agree_with_their_ops(self):
+        self.trial.run_python(Path(__file__).with_name("check_fusion.py"), str(COUNT))
+
+    def test_an_lstm_cell_is_matrix_products_and_two_loops_each_way(self):
+        self.assertEqual(self.steps("lstm_cell", "forward"), ["loop"] * 2 + ["mm"] * 2)
+        self.assertEqual(self.steps("lstm_cell", "backward"), ["cat"] + ["loop"] * 2 + ["mm"] * 4)
+
+    def test_activations_are_computed_again_and_not_saved(self):
+        self.assertIn("    saves b, a, state, gates", self.explain("trial_cell"))
+
+    def test_the_body_of_a_loop_is_a_node(self):
+        nodes = [line.split(",")[0] for line in self.explain("trial_stepped") if "ahead" in line]
+        self.assertEqual(nodes, ["  TrialSteppedBackward0", "  TrialSteppedBackward1"])
+
+    def test_an_op_can_ask_for_a_node_per_op(self):
+        self.assertEqual(self.steps("trial_apart", "forward"), [])
+        self.assertIn("one fused loop for mul, add, tanh", self.explain("trial_apart")[-1])
+
+    def test_formulas_are_fused(self):
+        self.assertIn(
+            "  tangent: one fused loop for", "\n".join(self.explain("_log_softmax_backward_data"))
+        )
