@@ -1103,6 +1103,12 @@
   self: _standardize_derivative(grad, self, eps, centred)
   result: _standardize_derivative(self_t, self_p, eps, centred)
 
+- name: _normalize_last(Tensor self, Tensor weight, Tensor? bias, float eps, bool centred) -> Tensor
+  self: standardize_last_derivative((grad * weight).sum_to_size(self.sizes()), self, eps, centred)
+  weight: grad * standardize_last(self, eps, centred)
+  bias: grad
+  result: normalize_last_tangent(self_p, self_t, weight_p, weight_t, bias_t, eps, centred)
+
 - name: _standardize_derivative(Tensor vector, Tensor self, float eps, bool centred) -> Tensor
   vector: _standardize_derivative(grad, self, eps, centred)
   self: standardize_curvature(grad, vector, self, eps, centred)

@@ -2859,6 +2859,13 @@
     - {self: [2, 4], eps: 0.1, centred: True}
     - {self: [2, 3], eps: 0.1, centred: False}
 
+- func: _normalize_last(Tensor self, Tensor weight, Tensor? bias, float eps, bool centred) -> Tensor
+  dtypes: floating
+  test:
+    samples:
+    - {self: [2, 4], weight: [4], bias: [4], eps: 0.1, centred: True}
+    - {self: [1, 2, 3], weight: [2, 1, 3], bias: None, eps: 0.1, centred: False}
+
 - func: _standardize_derivative(Tensor vector, Tensor self, float eps, bool centred) -> Tensor
   dispatch: {CPU: dv_standardize_derivative_cpu}
   contiguous: true

@@ -10,6 +10,8 @@ enum {
     NARROW_SIDE = 64,
     CACHED_LINES_SIZE = 1 << 20, /* in bytes, as is the next */
     CACHED_STRIDES_SIZE = 448 << 10,
+    /* Up to this many multiplications, OpenBLAS has kernels that call malloc. */
+    SMALL_VOLUME = 1 << 20,
 };
 
 dv_matrix dv_matrix_of(const dv_tensor *operand) {
@@ -68,6 +70,8 @@ static dv_multiply_routine *const plain_product[DV_DTYPE_COUNT] = {
 /* BLAS rearranges both operands first. That pays for one that outgrows the cache, unless it can be
  * read in order and meets only a few lines of the other. Its rows run along the depth. */
 static bool gains_from_blas(dv_matrix operand, int64_t other_side, dv_dtype dtype) {
+    if (operand.rows * operand.columns <= SMALL_VOLUME / other_side)
+        return false;
     int64_t size = operand.rows * operand.columns * (int64_t)dv_dtype_size(dtype);
     return operand.column_stride == 1 ? size > CACHED_LINES_SIZE && other_side > NARROW_SIDE
                                       : size > CACHED_STRIDES_SIZE;

@@ -7,7 +7,8 @@ enum { SINGLE = 2, BATCHED = 3 }; /* the rank of the operands */
 /* The uninitialised result of `left @ right`. */
 static dv_tensor *new_product(dv_scope *scope, const dv_tensor *left, const dv_tensor *right,
                               int64_t rank) {
-    dv_geometry product = dv_geometry_of(left);
+    dv_geometry product;
+    dv_read_geometry(left, &product);
     const int64_t *sizes = dv_shape(right).items;
     if (product.rank != rank || dv_rank(right) != rank ||
         product.sizes[rank - 1] != sizes[rank - 2] ||

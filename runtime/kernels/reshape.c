@@ -121,7 +121,8 @@ static void swap(int64_t *values, int64_t first, int64_t second) {
 }
 
 dv_tensor *dv_transpose_cpu(dv_scope *scope, dv_tensor *self, int64_t dim0, int64_t dim1) {
-    dv_geometry view = dv_geometry_of(self);
+    dv_geometry view;
+    dv_read_geometry(self, &view);
     dim0 = dv_wrap_dim(scope, dim0, view.rank);
     dim1 = dv_wrap_dim(scope, dim1, view.rank);
     if (dv_failed(scope))

@@ -119,7 +119,8 @@ static dv_dtype accumulator_for(dv_dtype dtype) {
 dv_tensor *dv_sum_dim_cpu(dv_scope *scope, dv_tensor *self, dv_ints dim, bool keepdim,
                           dv_dtype dtype) {
     bool reduced[DV_MAX_RANK];
-    dv_geometry result = dv_geometry_of(self);
+    dv_geometry result;
+    dv_read_geometry(self, &result);
     if (!dv_mark_dimensions(scope, dim, result.rank, reduced))
         return NULL;
     for (int64_t each = result.rank - 1; each >= 0; each--) {

@@ -2,8 +2,6 @@
 
 #include "core/memory.h"
 
-#include <string.h>
-
 enum { CACHE_LINE = 64 };
 
 bool dv_has_shape(const dv_tensor *tensor, dv_ints shape) {
@@ -65,19 +63,20 @@ bool dv_mark_dimensions(dv_scope *scope, dv_ints dims, int64_t rank, bool *marke
     return true;
 }
 
-dv_geometry dv_geometry_of(const dv_tensor *tensor) {
+void dv_read_geometry(const dv_tensor *tensor, dv_geometry *geometry) {
     dv_ints shape = dv_shape(tensor), strides = dv_strides(tensor);
-    /* Copying is quicker than the string instruction that compilers use for so many zeros. */
-    static const int64_t zeros[DV_MAX_RANK];
-    dv_geometry geometry;
-    geometry.rank = shape.count;
-    geometry.offset = dv_storage_offset(tensor);
-    memcpy(geometry.sizes, zeros, sizeof zeros);
-    memcpy(geometry.strides, zeros, sizeof zeros);
+    geometry->rank = shape.count;
+    geometry->offset = dv_storage_offset(tensor);
+    geometry->sizes[0] = geometry->strides[0] = 0;
     for (int64_t dim = 0; dim < shape.count; dim++) {
-        geometry.sizes[dim] = shape.items[dim];
-        geometry.strides[dim] = strides.items[dim];
+        geometry->sizes[dim] = shape.items[dim];
+        geometry->strides[dim] = strides.items[dim];
     }
+}
+
+dv_geometry dv_geometry_of(const dv_tensor *tensor) {
+    dv_geometry geometry = {0};
+    dv_read_geometry(tensor, &geometry);
     return geometry;
 }
 

@@ -80,6 +80,8 @@ typedef struct {
 } dv_geometry;
 
 dv_geometry dv_geometry_of(const dv_tensor *tensor);
+/* For the commonest small ops: it does not clear the items past the rank, but for a first one. */
+void dv_read_geometry(const dv_tensor *tensor, dv_geometry *geometry);
 void dv_remove_dimension(dv_geometry *geometry, int64_t dim);
 dv_tensor *dv_view_with_geometry(dv_scope *scope, const dv_tensor *source,
                                  const dv_geometry *geometry);

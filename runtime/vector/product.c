@@ -96,6 +96,15 @@ static bool can_read_in_place(const panel *work, const dv_matrix *part) {
             part->rows * part->row_stride <= (int64_t)PANEL_DEPTH * PANEL_WIDTH);
 }
 
+/* The processor does not foresee such short reads, so far apart. */
+INLINE void prefetch_next_panel(const dv_matrix *part) {
+    const real *next = (const real *)part->data + PANEL_WIDTH;
+    for (int64_t row = 0; row < part->rows; row++, next += part->row_stride) {
+        __builtin_prefetch(next, 0, 2);
+        __builtin_prefetch(next + PANEL_WIDTH - 1, 0, 2);
+    }
+}
+
 /* Takes `band` across all columns of the right matrix, from its row `first`. */
 static void multiply_band(const panel *band, const dv_matrix *right, int64_t first) {
     vector packed[PANEL_DEPTH * 2];
@@ -113,6 +122,8 @@ static void multiply_band(const panel *band, const dv_matrix *right, int64_t fir
             VARIANT(copy_block)(packed, PANEL_WIDTH, &part);
             work.right = (const real *)packed;
             work.right_stride = PANEL_WIDTH;
+            if (part.column_stride == 1 && column + PANEL_WIDTH < right->columns)
+                prefetch_next_panel(&part);
         }
         multiply_panel(&work);
     }
