@@ -41,11 +41,32 @@ static line_function *const extreme_line[DV_DTYPE_COUNT] = {DV_ORDERED_DTYPES(LI
 DV_ORDERED_DTYPES(DEFINE_RUNNING)
 static line_function *const running_line[DV_DTYPE_COUNT] = {DV_ORDERED_DTYPES(LIST_RUNNING)};
 
+/* False unless moving `dim` elsewhere, or nowhere, would make the tensor contiguous. */
+static bool find_line_shape(const dv_tensor *self, int64_t dim, dv_line_shape *shape) {
+    const int64_t *sizes = dv_shape(self).items, *strides = dv_strides(self).items;
+    int64_t length = dv_line_length(self, dim), lines = 1;
+    if (length == 1)
+        return false;
+    for (int64_t other = dv_rank(self); other-- > 0;) {
+        if (other == dim || sizes[other] == 1)
+            continue;
+        bool is_outer = lines >= strides[dim];
+        if (strides[other] != (is_outer ? lines * length : lines) ||
+            (!is_outer && lines * sizes[other] > strides[dim]))
+            return false;
+        lines *= sizes[other];
+    }
+    if (strides[dim] == 0 || strides[dim] > lines)
+        return false;
+    *shape = (dv_line_shape){lines / strides[dim], length, strides[dim]};
+    return true;
+}
+
 /* False, with nothing done, if the lines do not suit vector code. */
 static bool find_with_vectors(dv_scope *scope, const dv_tensor *self, int64_t dim, bool largest,
                               dv_picked picked) {
-    dv_line_shape shape = dv_lines_along(self, dim);
-    if (!dv_dtype_is_floating(dv_dtype_of(self)) || !dv_is_contiguous(self) ||
+    dv_line_shape shape;
+    if (!dv_dtype_is_floating(dv_dtype_of(self)) || !find_line_shape(self, dim, &shape) ||
         (shape.inner > 1 ? shape.inner : shape.length) < DV_MOST_LANES || shape.length > INT32_MAX)
         return false;
     dv_extremes work = {shape, largest, dv_data(self), dv_data(picked.values),

@@ -2,22 +2,73 @@
  * in a float64 buffer, whatever the dtype. */
 #include "vector/vector.h"
 
-enum { WIDE_LANES = DV_VECTOR_BITS / 64, DOT_BLOCK = 64 * WIDE_LANES };
+enum { CHAINS = 2, BLOCK = 64 * WIDE_LANES };
 
-typedef double wide __attribute__((vector_size(DV_VECTOR_BITS / 8), aligned(sizeof(double))));
+typedef real narrow __attribute__((vector_size(WIDE_LANES * sizeof(real)), aligned(sizeof(real))));
 
-/* The inner loop has a constant length, so compilers turn it into vector code. */
-#define FOR_EACH_INDEX(index, count, statement)               \
-    do {                                                      \
-        int64_t whole = 0;                                    \
-        for (; whole + LANES <= (count); whole += LANES)      \
-            for (int lane = 0; lane < LANES; lane++) {        \
-                int64_t index = whole + lane;                 \
-                statement;                                    \
-            }                                                 \
-        for (int64_t index = whole; index < (count); index++) \
-            statement;                                        \
-    } while (0)
+/* The operands of one pass over a row, which updates `values` and adds up a term of each. */
+typedef struct {
+    double *values;
+    const real *source;
+    const double *other;
+    double amount;
+} pass;
+
+/* STEP takes the type that it works on, a vector or one element, and gives the term. Pairwise. */
+#define DEFINE_PASS(name, STEP)                                                      \
+    static OUT_OF_LINE double name(const pass *operands, int64_t i, int64_t end) {   \
+        if (end - i > BLOCK) {                                                       \
+            int64_t middle = i + (end - i) / BLOCK * (BLOCK / 2);                    \
+            return name(operands, i, middle) + name(operands, middle, end);          \
+        }                                                                            \
+        const pass on = *operands;                                                   \
+        wide chains[CHAINS] = {0};                                                   \
+        while (i + (int64_t)CHAINS * WIDE_LANES <= end) {                            \
+            UNROLLED for (int chain = 0; chain < CHAINS; chain++, i += WIDE_LANES) { \
+                chains[chain] += STEP(wide);                                         \
+            }                                                                        \
+        }                                                                            \
+        double total = 0;                                                            \
+        for (; i < end; i++)                                                         \
+            total += STEP(double);                                                   \
+        chains[0] += chains[1];                                                      \
+        UNROLLED for (int lane = 0; lane < WIDE_LANES; lane++) {                     \
+            total += chains[0][lane];                                                \
+        }                                                                            \
+        return total;                                                                \
+    }
+
+/* GCC's __builtin_convertvector would do this in two halves. */
+INLINE wide widened(const real *source) {
+    wide values = {0};
+    UNROLLED for (int lane = 0; lane < WIDE_LANES; lane++) {
+        values[lane] = source[lane];
+    }
+    return values;
+}
+
+INLINE double squared_double(double x) {
+    return x * x;
+}
+
+INLINE wide squared_wide(wide x) {
+    return x * x;
+}
+
+#define AT(T, array) (*(T *)(on.array + i))
+#define SOURCE_double on.source[i]
+#define SOURCE_wide widened(on.source + i)
+#define LOAD_LESS_AMOUNT(T) (AT(T, values) = SOURCE_##T - on.amount)
+#define SUBTRACT(T) (AT(T, values) -= on.amount)
+#define SUBTRACT_AND_SQUARE(T) squared_##T(SUBTRACT(T))
+#define SUBTRACT_AND_MULTIPLY(T) (SUBTRACT(T) * AT(const T, other))
+#define PROJECT_AND_SQUARE(T) squared_##T(AT(T, values) -= on.amount * AT(const T, other))
+
+DEFINE_PASS(load_and_sum, LOAD_LESS_AMOUNT)
+DEFINE_PASS(subtract_and_sum, SUBTRACT)
+DEFINE_PASS(subtract_and_sum_squares, SUBTRACT_AND_SQUARE)
+DEFINE_PASS(subtract_and_dot, SUBTRACT_AND_MULTIPLY)
+DEFINE_PASS(project_and_sum_squares, PROJECT_AND_SQUARE)
 
 /* The row that is being worked on. */
 typedef struct {
@@ -33,125 +84,99 @@ typedef struct {
     double eps_portion; /* eps / (variance + eps) */
 } row_state;
 
-static OUT_OF_LINE void load_row(double *restrict row, const real *restrict data, int64_t length) {
-    FOR_EACH_INDEX(i, length, row[i] = data[i]);
+/* These two return the mean that is yet to be taken off, which is 0 if rows are not centred. Taking
+ * the first element off first makes a constant row exactly zero, and keeps the rounding of a large
+ * mean out of a small spread. */
+static double load_row(const row_state *row, double *values, const real *source) {
+    pass operands = {values, source, .amount = row->is_centred ? source[0] : 0};
+    double total = load_and_sum(&operands, 0, row->length);
+    return row->is_centred ? total / (double)row->length : 0;
 }
 
-static OUT_OF_LINE void store_row(real *restrict data, const double *restrict row, int64_t length,
-                                  double factor) {
-    FOR_EACH_INDEX(i, length, data[i] = (real)(row[i] * factor));
-}
-
-/* Pairwise. */
-static double dot(const double *left, const double *right, int64_t length) {
-    if (length > DOT_BLOCK) {
-        int64_t half = length / 2;
-        return dot(left, right, half) + dot(left + half, right + half, length - half);
-    }
-    wide even = {0}, odd = {0};
-    int64_t pairs = length / WIDE_LANES / 2;
-    for (int64_t i = 0; i < 2 * pairs; i += 2) {
-        even += ((const wide *)left)[i] * ((const wide *)right)[i];
-        odd += ((const wide *)left)[i + 1] * ((const wide *)right)[i + 1];
-    }
-    double total = 0;
-    for (int64_t i = 2 * pairs * WIDE_LANES; i < length; i++)
-        total += left[i] * right[i];
-    for (int lane = 0; lane < WIDE_LANES; lane++)
-        total += even[lane] + odd[lane];
-    return total;
-}
-
-static OUT_OF_LINE void add_multiple(double *restrict target, const double *restrict source,
-                                     double factor, int64_t length) {
-    FOR_EACH_INDEX(i, length, target[i] += factor * source[i]);
-}
-
-static void subtract(double *values, double amount, int64_t length) {
-    FOR_EACH_INDEX(i, length, values[i] -= amount);
-}
-
-/* Taking the first element off first makes a constant row exactly zero, and keeps the rounding of
- * a large mean out of a small spread. */
-static void remove_mean(double *values, int64_t length) {
-    subtract(values, values[0], length);
-    double total = 0;
-    DOUBLE_VARIANT(sum_runs)(&total, values, 1, length);
-    subtract(values, total / (double)length, length);
+static double start_again(const row_state *row, double *values) {
+    if (!row->is_centred)
+        return 0;
+    return subtract_and_sum(&(pass){values, .amount = values[0]}, 0, row->length) /
+           (double)row->length;
 }
 
 /* Returns the variance plus eps, in the units of `values`. */
-static double measure(row_state *work, double eps) {
-    if (work->is_centred)
-        remove_mean(work->values, work->length);
-    work->squares = dot(work->values, work->values, work->length);
-    double total = work->squares / (double)work->length + eps;
-    work->factor = 1 / sqrt(total);
-    work->eps_portion = eps / total;
+static double measure(row_state *row, double mean, double eps) {
+    row->squares = subtract_and_sum_squares(&(pass){row->values, .amount = mean}, 0, row->length);
+    double total = row->squares / (double)row->length + eps;
+    row->factor = 1 / sqrt(total);
+    row->eps_portion = eps / total;
     return total;
 }
 
-static void move_to_row(row_state *work, const real *data) {
-    load_row(work->values, data, work->length);
-    work->exponent = 0;
-    double total = measure(work, work->eps);
+static void move_to_row(row_state *row, const real *source) {
+    row->exponent = 0;
+    double total = measure(row, load_row(row, row->values, source), row->eps);
     if (total > 0x1p-900 && total < 0x1p900)
         return;
-    load_row(work->values, data, work->length);
-    double largest = sqrt(fabs(work->eps));
-    for (int64_t i = 0; i < work->length; i++)
-        largest = fmax(largest, fabs(work->values[i]));
+    double largest = sqrt(fabs(row->eps));
+    for (int64_t i = 0; i < row->length; i++)
+        largest = fmax(largest, fabs((double)source[i]));
     if (largest > 0 && isfinite(largest))
-        work->exponent = ilogb(largest);
-    for (int64_t i = 0; i < work->length; i++)
-        work->values[i] = ldexp(work->values[i], -work->exponent);
-    measure(work, ldexp(work->eps, -2 * work->exponent));
+        row->exponent = ilogb(largest);
+    for (int64_t i = 0; i < row->length; i++)
+        row->values[i] = ldexp(source[i], -row->exponent);
+    measure(row, start_again(row, row->values), ldexp(row->eps, -2 * row->exponent));
 }
 
-static double inverse_deviation(const row_state *work) {
-    return work->exponent == 0 ? work->factor : ldexp(work->factor, -work->exponent);
+static double inverse_deviation(const row_state *row) {
+    return row->exponent == 0 ? row->factor : ldexp(row->factor, -row->exponent);
 }
 
-/* Takes the mean, and the multiple of the row that is returned, out of `direction`. */
-static double remove_row(const row_state *work, double *direction) {
-    if (work->is_centred)
-        remove_mean(direction, work->length);
-    double multiple =
-        work->squares > 0 ? dot(direction, work->values, work->length) / work->squares : 0;
-    add_multiple(direction, work->values, -multiple, work->length);
-    return multiple;
+/* Stores (base + multiple * row) * factor. */
+INLINE void store_row(real *target, const double *base, double multiple, const row_state *row,
+                      double factor) {
+    const double *values = row->values;
+    int64_t i = 0, length = row->length;
+    for (; i + WIDE_LANES <= length; i += WIDE_LANES) {
+        wide part = *(const wide *)(values + i);
+        part = base ? *(const wide *)(base + i) + multiple * part : part;
+        *(narrow *)(target + i) = __builtin_convertvector(part * factor, narrow);
+    }
+    for (; i < length; i++)
+        target[i] = (real)((base ? base[i] + multiple * values[i] : values[i]) * factor);
 }
 
-/* Stretching a row changes its result only through eps, so that way keeps just the portion
+/* Takes its mean, and the multiple of the row that is returned, out of `direction`. */
+static double remove_row(const row_state *row, double *direction, double mean,
+                         double *squares_left) {
+    pass operands = {direction, .other = row->values, .amount = mean};
+    double overlap = subtract_and_dot(&operands, 0, row->length);
+    operands.amount = row->squares > 0 ? overlap / row->squares : 0;
+    *squares_left = project_and_sum_squares(&operands, 0, row->length);
+    return operands.amount;
+}
+
+/* Stretching a row changes its result only through eps, so that direction keeps just the portion
  * that eps has of the variance. Taking it out whole and putting that back avoids computing the
  * portion as a difference. A second pass clears the rounding error of the first. That matters if
  * little else was there, or if one element makes up nearly all of a row, which a centred row's
  * cannot. */
-static void apply_jacobian(const row_state *work, double *direction) {
-    double multiple = remove_row(work, direction);
-    if (!work->is_centred ||
-        dot(direction, direction, work->length) < 0x1p-20 * multiple * multiple * work->squares)
-        multiple += remove_row(work, direction);
-    add_multiple(direction, work->values, multiple * work->eps_portion, work->length);
+static void apply_jacobian(const row_state *row, const real *source, real *target) {
+    double *direction = row->values + row->length, left = 0;
+    double multiple = remove_row(row, direction, load_row(row, direction, source), &left);
+    if (!row->is_centred || left < 0x1p-20 * multiple * multiple * row->squares)
+        multiple += remove_row(row, direction, start_again(row, direction), &left);
+    store_row(target, direction, multiple * row->eps_portion, row, inverse_deviation(row));
 }
 
 void VARIANT(standardize_rows)(const void *context, int64_t start, int64_t end, void *scratch) {
     const dv_standardization *work = context;
     int64_t length = work->length;
-    row_state row = {
-        .length = length, .eps = work->eps, .is_centred = work->is_centred, .values = scratch};
-    double *direction = row.values + length;
+    row_state row = {length, work->eps, work->is_centred, .values = scratch};
     real *result = work->result;
     for (int64_t i = start; i < end; i++) {
         move_to_row(&row, (const real *)work->rows + i * length);
-        if (work->wanted == DV_STANDARDIZED) {
-            store_row(result + i * length, row.values, length, row.factor);
-        } else if (work->wanted == DV_INVERSE_DEVIATION) {
+        if (work->wanted == DV_STANDARDIZED)
+            store_row(result + i * length, NULL, 0, &row, row.factor);
+        else if (work->wanted == DV_INVERSE_DEVIATION)
             result[i] = (real)inverse_deviation(&row);
-        } else {
-            load_row(direction, (const real *)work->vectors + i * length, length);
-            apply_jacobian(&row, direction);
-            store_row(result + i * length, direction, length, inverse_deviation(&row));
-        }
+        else
+            apply_jacobian(&row, (const real *)work->vectors + i * length, result + i * length);
     }
 }

@@ -15,7 +15,6 @@
 
 /* This variant of a routine. */
 #define VARIANT(name) PASTE(PASTE(dv_##name##_float, DV_REAL_BITS), PASTE(_, DV_LEVEL))
-#define DOUBLE_VARIANT(name) PASTE(dv_##name##_float64_, DV_LEVEL)
 #define OUT_OF_LINE __attribute__((noinline))
 #define INLINE static inline __attribute__((always_inline, unused))
 #define UNROLLED _Pragma("GCC unroll 16")
@@ -65,6 +64,10 @@ typedef int64_t lane_integer;
 typedef real vector __attribute__((vector_size(DV_VECTOR_BITS / 8)));
 /* A comparison gives -1 in the lanes where it holds, and 0 in the others. */
 typedef lane_integer integers __attribute__((vector_size(DV_VECTOR_BITS / 8)));
+
+/* As many doubles as a register holds, whatever the dtype. */
+enum { WIDE_LANES = DV_VECTOR_BITS / 64 };
+typedef double wide __attribute__((vector_size(DV_VECTOR_BITS / 8), aligned(sizeof(double))));
 
 /* Lane `i` of the result is lane `pick(i, x)` of `low` followed by `high`. */
 #ifdef __clang__

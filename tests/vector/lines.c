@@ -58,6 +58,13 @@ START_TEST(first_extreme_wins_and_nan_beats_all) {
         expect_exactly(largest.indices, elements_of(dv_max_dim(s, ranks_of(x, 10), 1).indices));
         expect_exactly(largest.values,
                        elements_of(dv_gather(s, x, 1, dv_unsqueeze(s, largest.indices, 1))));
+        for (int64_t order = 0; order < 4; order++) {
+            dv_tensor *moved = order < 3 ? dv_transpose(s, x, order, (order + 1) % 3)
+                                         : dv_narrow(s, x, 1, 0, (dv_shape(x).items[1] + 1) / 2);
+            int64_t dim = order < 2 ? 2 * order : 1;
+            expect_exactly(dv_max_dim(s, moved, dim).indices,
+                           elements_of(dv_max_dim(s, ranks_of(moved, 10), dim).indices));
+        }
         expect_exactly(dv_min_dim(s, x, 1).indices,
                        elements_of(dv_min_dim(s, ranks_of(x, -10), 1).indices));
     }
