@@ -59,6 +59,11 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
     }
     if (plan->gradient_loops.count)
         emit_fused(writer, plan, name);
+    if (plan->tangent_loop) {
+        const char *kernel = emit_loops(writer, concatenate(arena, "tangent_loop_of_", name),
+                                        plan->tangent_loop, true, false, NULL);
+        line(writer, "static const dv_fused fused_tangent_of_%s = %s;", name, kernel);
+    }
     if (frame_of(plan->op).seeds)
         emit_saved(writer, plan, name);
     line(writer, "extern const dv_origin %s;", c_symbol(arena, plan->op, "origin_of_"));
@@ -84,6 +89,8 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
     line(writer, ".tangent_rule = DV_TANGENT_%s,", tangent_rules[plan->tangent_rule]);
     if (plan->tangents)
         line(writer, ".tangent = tangents_of_%s,", name);
+    if (plan->tangent_loop)
+        line(writer, ".fused_tangent = &fused_tangent_of_%s,", name);
     line(writer, "};");
     blank_line(writer);
     return concatenate(arena, "derivative_of_", name);

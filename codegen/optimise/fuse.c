@@ -248,6 +248,34 @@ Loop *make_gradient_loop(Spec *spec, const Derivative *derivative, Mask wanted) 
     return loop;
 }
 
+Loop *make_tangent_loop(Spec *spec, const Derivative *derivative) {
+    Arena *arena = spec->arena;
+    const Op *op = derivative->op;
+    const Function *gradients = combine_gradients(spec, derivative);
+    Builder model = start_function(arena, op_name(op), derivative->span);
+    declare_frame(&model, op, true);
+    model.function->value_count += count_bits(derivative->inputs) * gradients->value_count;
+    Rewriter rewriter = start_fusion(spec, model.function);
+    Values elements = read_elements(&rewriter, conditions_of(op));
+    rewriter.intercept = intercept;
+    Value *sum = NULL;
+    int index = 0;
+    for (Mask inputs = derivative->inputs; inputs; inputs &= inputs - 1, index++) {
+        Values frame = copy_values(arena, elements.items, frame_of(op).seeds);
+        PUSH(arena, frame, elements.items[frame_of(op).seeds + first_bit(inputs)]);
+        if (LAST(frame)->type != &float_type)
+            return NULL;
+        for (int i = 0; i < op->signature->parameters.count; i++)
+            PUSH(arena, frame, bool_constant(arena, i == first_bit(inputs)));
+        Value *term = rewrite_conversion(
+            &rewriter, inline_function(&rewriter, gradients, frame).items[index], &float_type);
+        sum = sum ? rewrite_primitive(&rewriter, PRIMITIVE_ADD, NULL, &float_type,
+                                      VALUES(arena, sum, term))
+                  : term;
+    }
+    return finish_fusion(&rewriter, VALUES(arena, sum));
+}
+
 Loop *make_group_loop(Spec *spec, const Function *function, Mask conditions) {
     Rewriter rewriter = start_fusion(spec, function);
     Values arguments = read_elements(&rewriter, conditions);

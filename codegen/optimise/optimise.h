@@ -39,7 +39,10 @@ typedef struct {
 Loop *make_forward_loop(Spec *spec, const Op *op, bool is_complex);
 /* NULL unless those gradients are made of elementwise operations alone. */
 Loop *make_gradient_loop(Spec *spec, const Derivative *derivative, Mask wanted);
-/* The same for any function. `conditions` has its bool parameters. */
+/* For an op with one result and loops for its gradients: the sum of those, each with its input's
+ * tangent as `grad`. NULL if an input is optional. */
+Loop *make_tangent_loop(Spec *spec, const Derivative *derivative);
+/* NULL unless the function is elementwise. `conditions` has its bool parameters. */
 Loop *make_group_loop(Spec *spec, const Function *function, Mask conditions);
 
 /* Gives each run of elementwise operations in a simplified function a loop to try first, and

@@ -129,6 +129,10 @@ static void plan_derivative(Spec *spec, Plan *plan) {
         fuse_runs(spec, plan->tangents);
     } else if (kind == FORMULA_AUTO_ELEMENT_WISE || is_diagonal) {
         plan->tangent_rule = TANGENT_DIAGONAL;
+        Loop *loop = is_diagonal && plan->gradient_loops.count && count_bits(derivative->inputs) > 1
+                         ? make_tangent_loop(spec, derivative)
+                         : NULL;
+        plan->tangent_loop = loop && loop->inputs.count < MAX_OPERANDS ? loop : NULL;
     }
 }
 

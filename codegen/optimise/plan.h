@@ -26,6 +26,7 @@ typedef struct {
     Mask passed_inputs;
     TangentRule tangent_rule;
     Function *tangents;
+    Loop *tangent_loop; /* for when each of several inputs has a tangent */
     const Op *missing_entry;
 } Plan;
 

@@ -132,6 +132,10 @@ typedef struct {
     bool indexed;
 } Pairs;
 
+static uint64_t key_mark(const char *key) {
+    return (uint64_t)1 << (key[0] ? key[0] + 5U * (unsigned char)key[1] : 0) % 64;
+}
+
 /* Adds the pair, or returns the earlier key of that name. */
 static const Yaml *add_pair(Reader *reader, Pairs *pairs, const Yaml *key, const Yaml *value) {
     Yaml *mapping = pairs->mapping;
@@ -140,11 +144,12 @@ static const Yaml *add_pair(Reader *reader, Pairs *pairs, const Yaml *key, const
         if (*slot)
             return *slot;
         *slot = (void *)key;
-    } else {
+    } else if (mapping->key_marks & key_mark(key->text.chars)) {
         for (int i = 0; i < mapping->count; i++)
             if (same(yaml_key(mapping, i)->text.chars, key->text.chars))
                 return yaml_key(mapping, i);
     }
+    mapping->key_marks |= key_mark(key->text.chars);
     mapping->items[2 * (size_t)mapping->count] = key;
     mapping->items[2 * (size_t)mapping->count++ + 1] = value;
     return NULL;
@@ -317,7 +322,7 @@ const Yaml *read_yaml(Diagnostics *diagnostics, Source *source) {
 }
 
 const Yaml *yaml_get(const Yaml *mapping, const char *key) {
-    for (int i = 0; mapping->kind == YAML_MAPPING && i < mapping->count; i++)
+    for (int i = 0; mapping->key_marks & key_mark(key) && i < mapping->count; i++)
         if (same(yaml_key(mapping, i)->text.chars, key))
             return yaml_value(mapping, i);
     return NULL;

@@ -12,6 +12,8 @@ struct Yaml {
     YamlKind kind;
     int count;          /* of a sequence's items, or a mapping's pairs */
     const Yaml **items; /* in a mapping, each key and then its value; keys are scalars */
+    /* The `key_mark` of each key. Most searches fail, and then need not leave this node. */
+    uint64_t key_marks;
 };
 
 /* NULL, after reporting why, if the file is not YAML or is past a limit; but a file that is a list

@@ -155,6 +155,8 @@ static void explain_derivative(Buffer *out, Spec *spec, const Derivative *deriva
     explain_groups(out, spec, "  backward: ", plan->gradients);
     explain_tangent(out, spec, plan);
     explain_groups(out, spec, "  tangent: ", plan->tangents);
+    if (plan->tangent_loop)
+        append(out, "  one fused loop gives the tangent if every input has one\n");
 }
 
 static void explain(Buffer *out, Spec *spec, Op *op) {

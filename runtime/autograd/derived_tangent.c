@@ -4,6 +4,7 @@
 #include "autograd/graph.h"
 #include "autograd/ops.h"
 #include "autograd/tangent.h"
+#include "elementwise/elementwise.h"
 
 static dv_value *gradient_inputs(const dv_tangent_call *work) {
     const dv_schema *schema = &work->call->op->schema;
@@ -25,8 +26,26 @@ static dv_tensor *diagonal_term(dv_scope *scope, const dv_tangent_call *work, in
     return dv_formula_item(scope, &schema->parameters[parameter], &terms[parameter], 0);
 }
 
+static bool run_tangent_loop(dv_scope *scope, const dv_tangent_call *work, dv_value *out) {
+    const dv_op *op = work->call->op;
+    const dv_fused *loop = op->derivative->fused_tangent;
+    const dv_tensor *result = work->call->results[0].tensor;
+    if (!loop || work->moving != op->derivative->inputs || !dv_is_ordinary(result))
+        return false;
+    for (int i = 0; i < op->schema.parameter_count; i++)
+        gradient_inputs(work)[i] = work->tangents[i];
+    if (!dv_loop_applies(scope, op, loop, work->in, result->dtype))
+        return false;
+    out->tensor = dv_new_tensor(scope, result->dtype, dv_sizes_of(result));
+    if (out->tensor)
+        dv_run_fused(scope, loop, result->dtype, work->in, &out->tensor);
+    return true;
+}
+
 void dv_diagonal_tangents(dv_scope *scope, const dv_tangent_call *work, dv_value *out) {
     const dv_op *op = work->call->op;
+    if (run_tangent_loop(scope, work, out))
+        return;
     for (int i = 0; i < op->schema.return_count; i++) {
         if (!dv_is_differentiable_result(op, i, work->call->results[i].tensor))
             continue;

@@ -28,26 +28,32 @@ static int first_gradient_position(const dv_op *op) {
     return op->schema.parameter_count + op->schema.return_count;
 }
 
-/* The loop for exactly these parameters, if there is one and it applies to these tensors. */
-static const dv_fused *find_loop(const dv_scope *scope, const dv_formula_call *call,
-                                 uint32_t parameters, dv_dtype dtype) {
-    const dv_op *op = call->op;
-    const dv_fused *loop = NULL;
-    for (int i = 0; i < op->derivative->fused_count && !loop; i++)
-        if (op->derivative->fused[i].computes == parameters)
-            loop = &op->derivative->fused[i].kernel;
-    for (int i = 0; loop && i < loop->input_count; i++) {
+bool dv_loop_applies(const dv_scope *scope, const dv_op *op, const dv_fused *loop,
+                     const dv_value *in, dv_dtype dtype) {
+    for (int i = 0; i < loop->input_count; i++) {
         int position = loop->inputs[i];
-        const dv_tensor *tensor = call->in[position].tensor;
+        const dv_tensor *tensor = in[position].tensor;
         if (tensor == DV_NONE)
             continue;
         if (!tensor || !tensor->storage || !dv_suits_loop(scope, tensor))
-            return NULL;
+            return false;
         if (tensor->dtype != dtype && !(position < op->schema.parameter_count &&
                                         dv_is_condition(&op->schema.parameters[position])))
-            return NULL;
+            return false;
     }
-    return loop;
+    return true;
+}
+
+/* The loop for exactly these parameters, if there is one and it applies to these tensors. */
+static const dv_fused *find_loop(const dv_scope *scope, const dv_formula_call *call,
+                                 uint32_t parameters, dv_dtype dtype) {
+    const dv_derivative *derivative = call->op->derivative;
+    for (int i = 0; i < derivative->fused_count; i++) {
+        const dv_fused *loop = &derivative->fused[i].kernel;
+        if (derivative->fused[i].computes == parameters)
+            return dv_loop_applies(scope, call->op, loop, call->in, dtype) ? loop : NULL;
+    }
+    return NULL;
 }
 
 /* The shape of an input that was broadcast, if its gradient is better summed within the loop. */

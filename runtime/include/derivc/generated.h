@@ -161,6 +161,9 @@ typedef struct {
 
     dv_tangent_rule tangent_rule;
     dv_body *tangent;
+    /* The whole of a diagonal tangent, if every input has one; or NULL. Its `in` is as that of
+     * `tangent`, and it applies as a dv_fused_backward does. */
+    const dv_fused *fused_tangent;
 } dv_derivative;
 
 /* ---- Ops ---- */
