@@ -173,11 +173,11 @@
   self: logit_backward(grad, self, eps)
 
 - name: xlogy.Tensor(Tensor self, Tensor other) -> Tensor
-  self: grad * where((self == 0) & (other <= 0), 1, other).log()
+  self: grad * where((self == 0) & (other <= 0), ones_like(grad), other).log()
   other: grad * weighted_logarithm_slope(self, other)
 
 - name: special_xlog1py(Tensor self, Tensor other) -> Tensor
-  self: grad * where((self == 0) & (other <= -1), 0, other).log1p()
+  self: grad * where((self == 0) & (other <= -1), zeros_like(grad), other).log1p()
   other: grad * weighted_logarithm_slope(self, 1 + other)
 
 - name: special_entr(Tensor self) -> Tensor

@@ -98,10 +98,12 @@
 
 - func: view_as_real(Tensor(a) self) -> Tensor(a)
   dispatch: {CPU: dv_view_as_real_cpu}
+  batching: trailing
   dtypes: complex
 
 - func: view_as_complex(Tensor(a) self) -> Tensor(a)
   dispatch: {CPU: dv_view_as_complex_cpu}
+  batching: {kind: trailing, rank: 1}
   dtypes: floating
   test:
     samples:
@@ -114,6 +116,7 @@
 
 - func: complex(Tensor real, Tensor imag) -> Tensor
   dispatch: {CPU: dv_complex_cpu}
+  batching: broadcast
   dtypes: floating
   test:
     samples:
@@ -658,12 +661,14 @@
 
 - func: masked_fill.Scalar(Tensor self, Tensor mask, Scalar value) -> Tensor
   c_name: masked_fill
+  batching: broadcast
   complex: true
   test:
     samples:
     - {self: [2, 3], mask: "rand([3]) < 0.5", value: 1.5}
 
 - func: masked_fill.Tensor(Tensor self, Tensor mask, Tensor value) -> Tensor
+  batching: broadcast
   test:
     samples:
     - {self: [3], mask: "rand([4, 3]) < 0.5", value: []}
@@ -970,11 +975,13 @@
 
 - func: clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor
   dispatch: {CPU: dv_clone_cpu}
+  batching: trailing
 
 - func: contiguous(Tensor(a) self, *, MemoryFormat memory_format=contiguous_format) -> Tensor(a)
 
 - func: _to_copy(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool non_blocking=False, MemoryFormat? memory_format=None) -> Tensor
   dispatch: {CPU: dv_to_copy_cpu}
+  batching: trailing
 
 - func: to.dtype(Tensor(a) self, ScalarType dtype, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)
   sparse: true
@@ -1006,12 +1013,14 @@
 
 - func: cat(Tensor[] tensors, int dim=0) -> Tensor
   dispatch: {CPU: dv_cat_cpu}
+  batching: along
   test:
     samples:
     - {tensors: [[2, 3], [1, 3]]}
     - {tensors: [[2, 1], [0], [2, 0], [2, 2]], dim: -1}
 
 - func: stack(Tensor[] tensors, int dim=0) -> Tensor
+  batching: insert
   test:
     samples:
     - {tensors: [[2, 3], [2, 3]], dim: -1}
@@ -1021,12 +1030,15 @@
 
 - func: alias(Tensor(a) self) -> Tensor(a)
   dispatch: {CPU: dv_alias_cpu}
+  batching: trailing
 
 - func: detach(Tensor(a) self) -> Tensor(a)
   dispatch: {CPU: dv_detach_cpu}
+  batching: trailing
 
 - func: view(Tensor(a) self, SymInt[] size) -> Tensor(a)
   dispatch: {CPU: dv_view_cpu}
+  batching: {kind: trailing, shape: size}
   complex: true
   test:
     samples:
@@ -1041,6 +1053,7 @@
 
 - func: expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)
   dispatch: {CPU: dv_expand_cpu}
+  batching: {kind: broadcast, shape: size}
   test:
     samples:
     - {self: [3, 1], size: [2, -1, 2]}
@@ -1048,6 +1061,7 @@
 
 - func: permute(Tensor(a) self, int[] dims) -> Tensor(a)
   dispatch: {CPU: dv_permute_cpu}
+  batching: {kind: permute, dims: dims}
   test:
     samples:
     - {self: [2, 3, 2], dims: [1, -1, 0]}
@@ -1055,16 +1069,19 @@
 - func: transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
   c_name: transpose
   dispatch: {CPU: dv_transpose_cpu}
+  batching: {kind: along, dims: [dim0, dim1]}
   test:
     samples:
     - {self: [2, 3, 2], dim0: 0, dim1: -1}
 
 - func: t(Tensor(a) self) -> Tensor(a)
   dispatch: {CPU: dv_t_cpu}
+  batching: transpose
 
 - func: squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)
   c_name: squeeze
   dispatch: {CPU: dv_squeeze_cpu}
+  batching: along
   test:
     samples:
     - {self: [2, 1, 3], dim: -2}
@@ -1073,6 +1090,7 @@
 
 - func: unsqueeze(Tensor(a) self, int dim) -> Tensor(a)
   dispatch: {CPU: dv_unsqueeze_cpu}
+  batching: insert
   test:
     samples:
     - {self: [2, 3], dim: -2}
@@ -1080,12 +1098,14 @@
 - func: select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)
   c_name: select
   dispatch: {CPU: dv_select_cpu}
+  batching: along
   test:
     samples:
     - {self: [2, 3], dim: 1, index: -2}
 
 - func: select_backward(Tensor grad_output, SymInt[] input_sizes, int dim, SymInt index) -> Tensor
   dispatch: {CPU: dv_select_backward_cpu}
+  batching: {kind: along, shape: input_sizes}
   test:
     samples:
     - {grad_output: [2], input_sizes: [2, 3], dim: 1, index: -2}
@@ -1093,6 +1113,7 @@
 - func: slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor(a)
   c_name: slice
   dispatch: {CPU: dv_slice_cpu}
+  batching: along
   test:
     samples:
     - {self: [2, 3]}
@@ -1101,6 +1122,7 @@
 
 - func: slice_backward(Tensor grad_output, SymInt[] input_sizes, int dim, SymInt start, SymInt end, SymInt step) -> Tensor
   dispatch: {CPU: dv_slice_backward_cpu}
+  batching: {kind: along, shape: input_sizes}
   test:
     samples:
     - {grad_output: [2, 2], input_sizes: [2, 6], dim: 1, start: 1, end: -1, step: 2}
@@ -1113,12 +1135,14 @@
 - func: split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]
   c_name: split
   dispatch: {CPU: dv_split_cpu}
+  batching: along
   test:
     samples:
     - {self: [2, 5], split_size: 2, dim: -1}
 
 - func: split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]
   dispatch: {CPU: dv_split_with_sizes_cpu}
+  batching: along
   test:
     samples:
     - {self: [4, 2], split_sizes: [1, 0, 3]}
@@ -1126,16 +1150,19 @@
 - func: unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]
   c_name: unbind
   dispatch: {CPU: dv_unbind_cpu}
+  batching: along
 
 - func: squeeze(Tensor(a) self) -> Tensor(a)
   c_name: squeeze_all
   dispatch: {CPU: dv_squeeze_all_cpu}
+  batching: {kind: whole, as: squeeze.dims}
   test:
     samples:
     - {self: [1, 2, 1]}
 
 - func: squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)
   dispatch: {CPU: dv_squeeze_dims_cpu}
+  batching: along
   test:
     samples:
     - {self: [1, 2, 1], dim: [-1, 1]}
@@ -1181,18 +1208,21 @@
 
 - func: unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)
   dispatch: {CPU: dv_unfold_cpu}
+  batching: {kind: along, dims: dimension}
   test:
     samples:
     - {self: [2, 6], dimension: -1, size: 3, step: 2}
     - {self: [], dimension: 0, size: 1, step: 1}
 
 - func: unfold_backward(Tensor grad_in, SymInt[] input_sizes, int dim, int size, int step) -> Tensor
+  batching: {kind: along, shape: input_sizes}
   test:
     samples:
     - {grad_in: [2, 3], input_sizes: [6], dim: 0, size: 3, step: 2}
 
 - func: as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a)
   dispatch: {CPU: dv_as_strided_cpu}
+  batching: {kind: strided, shape: size, dims: stride}
   complex: true
   test:
     samples:
@@ -1216,12 +1246,14 @@
 
 - func: select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor
   dispatch: {CPU: dv_select_scatter_cpu}
+  batching: along
   test:
     samples:
     - {self: [2, 3], src: [2], dim: 1, index: -1}
 
 - func: slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor
   dispatch: {CPU: dv_slice_scatter_cpu}
+  batching: along
   test:
     samples:
     - {self: [2, 4], src: [2, 2], dim: 1, start: 1, step: 2}
@@ -1230,6 +1262,7 @@
 
 - func: diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)
   dispatch: {CPU: dv_diagonal_cpu}
+  batching: {kind: along, dims: [dim1, dim2]}
   test:
     samples:
     - {self: [3, 2, 3], offset: -1, dim1: 2, dim2: 0}
@@ -1237,6 +1270,7 @@
 
 - func: diagonal_backward(Tensor grad_output, SymInt[] input_sizes, int offset, int dim1, int dim2) -> Tensor
   dispatch: {CPU: dv_diagonal_backward_cpu}
+  batching: {kind: along, dims: [dim1, dim2], shape: input_sizes}
   test:
     samples:
     - {grad_output: [2], input_sizes: [2, 3], offset: 1, dim1: 0, dim2: 1}
@@ -1245,6 +1279,7 @@
 
 - func: diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor
   dispatch: {CPU: dv_diagonal_scatter_cpu}
+  batching: {kind: along, dims: [dim1, dim2]}
   test:
     samples:
     - {self: [2, 3], src: [2], offset: 1}
@@ -1267,20 +1302,24 @@
 
 - func: tril(Tensor self, SymInt diagonal=0) -> Tensor
   dispatch: {CPU: dv_tril_cpu}
+  batching: {kind: trailing, rank: 2}
 
 - func: triu(Tensor self, SymInt diagonal=0) -> Tensor
   dispatch: {CPU: dv_triu_cpu}
+  batching: {kind: trailing, rank: 2}
 
 # ---- Reordering, repeating and padding ----
 
 - func: flip(Tensor self, int[] dims) -> Tensor
   dispatch: {CPU: dv_flip_cpu}
+  batching: {kind: along, dims: dims}
   test:
     samples:
     - {self: [2, 3, 2], dims: [1, -1]}
 
 - func: roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor
   dispatch: {CPU: dv_roll_cpu}
+  batching: {kind: along, dims: dims}
   test:
     samples:
     - {self: [2, 3], shifts: [2]}
@@ -1294,11 +1333,13 @@
     - {self: [2, 1, 3], k: -1, dims: [2, 0]}
 
 - func: pixel_shuffle(Tensor self, int upscale_factor) -> Tensor
+  batching: {kind: trailing, rank: 3}
   test:
     samples:
     - {self: [4, 1, 2], upscale_factor: 2}
 
 - func: pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor
+  batching: {kind: trailing, rank: 3}
   test:
     samples:
     - {self: [1, 2, 4], downscale_factor: 2}
@@ -1323,48 +1364,56 @@
 
 - func: reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor
   dispatch: {CPU: dv_reflection_pad1d_cpu}
+  batching: merge
   test:
     samples:
     - {self: [2, 3], padding: [2, 1]}
 
 - func: reflection_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor
   dispatch: {CPU: dv_reflection_pad1d_backward_cpu}
+  batching: merge
   test:
     samples:
     - {grad_output: [2, 6], self: [2, 3], padding: [2, 1]}
 
 - func: reflection_pad2d(Tensor self, SymInt[4] padding) -> Tensor
   dispatch: {CPU: dv_reflection_pad2d_cpu}
+  batching: merge
   test:
     samples:
     - {self: [1, 2, 3], padding: [-1, 2, 1, 0]}
 
 - func: reflection_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
   dispatch: {CPU: dv_reflection_pad2d_backward_cpu}
+  batching: merge
   test:
     samples:
     - {grad_output: [1, 3, 4], self: [1, 2, 3], padding: [-1, 2, 1, 0]}
 
 - func: replication_pad1d(Tensor self, SymInt[2] padding) -> Tensor
   dispatch: {CPU: dv_replication_pad1d_cpu}
+  batching: merge
   test:
     samples:
     - {self: [2, 3], padding: [2, 1]}
 
 - func: replication_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor
   dispatch: {CPU: dv_replication_pad1d_backward_cpu}
+  batching: merge
   test:
     samples:
     - {grad_output: [2, 6], self: [2, 3], padding: [2, 1]}
 
 - func: replication_pad2d(Tensor self, SymInt[4] padding) -> Tensor
   dispatch: {CPU: dv_replication_pad2d_cpu}
+  batching: merge
   test:
     samples:
     - {self: [1, 2, 3], padding: [-1, 2, 1, 0]}
 
 - func: replication_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
   dispatch: {CPU: dv_replication_pad2d_backward_cpu}
+  batching: merge
   test:
     samples:
     - {grad_output: [1, 3, 4], self: [1, 2, 3], padding: [-1, 2, 1, 0]}
@@ -1373,6 +1422,7 @@
 
 - func: gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
   dispatch: {CPU: dv_gather_cpu}
+  batching: along
   test:
     samples:
     - {self: [3, 4], dim: 1, index: "randint(4, [2, 5])"}
@@ -1380,6 +1430,7 @@
 
 - func: scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
   dispatch: {CPU: dv_scatter_add_cpu}
+  batching: along
   test:
     samples:
     - {self: [2, 3], dim: 1, index: "randint(3, [2, 4])", src: [2, 4]}
@@ -1390,6 +1441,7 @@
 - func: scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
   c_name: scatter
   dispatch: {CPU: dv_scatter_cpu}
+  batching: along
   test:
     samples:
     - {self: [2, 3], dim: 1, index: "randint(3, [2, 4])", src: [3, 4]}
@@ -1408,6 +1460,7 @@
 
 - func: index_select(Tensor self, int dim, Tensor index) -> Tensor
   dispatch: {CPU: dv_index_select_cpu}
+  batching: index
   dtypes: {index: [int32, int64]}
   test:
     samples:
@@ -1417,6 +1470,7 @@
 - func: index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor
   dispatch: {CPU: dv_index_add_cpu}
   calls: [mul.Scalar]
+  batching: index
   dtypes: {index: [int32, int64]}
   test:
     samples:
@@ -1424,6 +1478,7 @@
 
 - func: index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor
   dispatch: {CPU: dv_index_copy_cpu}
+  batching: index
   dtypes: {index: [int32, int64]}
   test:
     samples:
@@ -1472,6 +1527,7 @@
     - {self: [2, 3], mask: "arange(3) > 0", source: [5]}
 
 - func: embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor
+  batching: {kind: trailing, shared: weight, unless: [scale_grad_by_freq, sparse]}
   complex: true
   test:
     samples:
@@ -1485,6 +1541,7 @@
 # Indices into a dimension of that size, with the negative ones counted from its end.
 - func: _wrap_indices(Tensor index, int size) -> Tensor
   dispatch: {CPU: dv_wrap_indices_cpu}
+  batching: trailing
   dtypes: [int32, int64]
 
 # The runtime records writes through views with these. `stride` and `offset` address the row-major
@@ -1514,10 +1571,12 @@
 
 - func: sum(Tensor self, *, ScalarType? dtype=None) -> Tensor
   dispatch: {CPU: dv_sum_cpu}
+  batching: {kind: whole, as: sum.dim_IntList}
 
 - func: sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   c_name: sum_dim
   dispatch: {CPU: dv_sum_dim_cpu}
+  batching: reduce
   test:
     samples:
     - {self: [2, 3, 2], dim: [-1, 0]}
@@ -1531,9 +1590,11 @@
     - {self: [2, 3, 2], size: [3, 1]}
 
 - func: mean(Tensor self, *, ScalarType? dtype=None) -> Tensor
+  batching: {kind: whole, as: mean.dim}
   complex: true
 
 - func: mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  batching: reduce
   complex: true
   test:
     samples:
@@ -1543,6 +1604,7 @@
 
 - func: max.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_max_dim_cpu}
+  batching: along
   test:
     samples:
     - {self: [2, 3], dim: -1}
@@ -1550,9 +1612,11 @@
     - {self: [], dim: 0}
 
 - func: argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+  batching: along
 
 - func: sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_sort_cpu}
+  batching: along
   test:
     samples:
     - {self: [2, 3]}
@@ -1563,12 +1627,14 @@
 
 - func: min.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_min_dim_cpu}
+  batching: along
   test:
     samples:
     - {self: [2, 3], dim: -1}
     - {self: [2, 3], dim: 0, keepdim: True}
 
 - func: amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
+  batching: reduce
   test:
     samples:
     - {self: [2, 3, 2], dim: [-1, 0]}
@@ -1576,32 +1642,40 @@
     - {self: []}
 
 - func: amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
+  batching: reduce
   test:
     samples:
     - {self: [2, 3, 2], dim: [1]}
     - {self: [2, 3], keepdim: True}
 
 - func: max(Tensor self) -> Tensor
+  batching: {kind: whole, as: amax}
 
 - func: min(Tensor self) -> Tensor
+  batching: {kind: whole, as: amin}
 
 - func: max.other(Tensor self, Tensor other) -> Tensor
 
 - func: min.other(Tensor self, Tensor other) -> Tensor
 
 - func: argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+  batching: along
 
 - func: sort.stable(Tensor self, *, bool? stable, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
+  batching: along
   test:
     samples:
     - {self: [2, 3], stable: True}
 
 - func: argsort(Tensor self, int dim=-1, bool descending=False) -> Tensor
+  batching: along
 
 - func: argsort.stable(Tensor self, *, bool stable, int dim=-1, bool descending=False) -> Tensor
+  batching: along
 
 - func: topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_topk_cpu}
+  batching: along
   test:
     samples:
     - {self: [2, 4], k: 2}
@@ -1610,6 +1684,7 @@
 
 - func: kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_kthvalue_cpu}
+  batching: along
   test:
     samples:
     - {self: [2, 4], k: 2}
@@ -1618,6 +1693,7 @@
 - func: median(Tensor self) -> Tensor
 
 - func: median.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  batching: along
   test:
     samples:
     - {self: [2, 4], dim: 1}
@@ -1625,6 +1701,7 @@
 
 - func: cummax(Tensor self, int dim) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_cummax_cpu}
+  batching: along
   test:
     samples:
     - {self: [2, 4], dim: 1}
@@ -1632,6 +1709,7 @@
 
 - func: cummin(Tensor self, int dim) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_cummin_cpu}
+  batching: along
   test:
     samples:
     - {self: [4, 2], dim: 0}
@@ -1640,6 +1718,7 @@
 
 - func: cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
   dispatch: {CPU: dv_cumsum_cpu}
+  batching: along
   test:
     samples:
     - {self: [3, 2], dim: 0}
@@ -1647,6 +1726,7 @@
 
 - func: cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
   dispatch: {CPU: dv_cumprod_cpu}
+  batching: along
   complex: true
   test:
     samples:
@@ -1658,6 +1738,7 @@
 
 - func: _cumprod_tangent(Tensor vector, Tensor self, int dim) -> Tensor
   dispatch: {CPU: dv_cumprod_tangent_cpu}
+  batching: along
   dtypes: [floating, complex]
   test:
     samples:
@@ -1665,6 +1746,7 @@
 
 - func: _cumprod_gradient(Tensor vector, Tensor self, int dim) -> Tensor
   dispatch: {CPU: dv_cumprod_gradient_cpu}
+  batching: along
   dtypes: [floating, complex]
   test:
     samples:
@@ -1673,6 +1755,7 @@
 # A running sum in which the total is multiplied by links[i] as it passes between i - 1 and i.
 - func: _linear_scan(Tensor self, Tensor links, int dim, bool reverse) -> Tensor
   dispatch: {CPU: dv_linear_scan_cpu}
+  batching: along
   dtypes: [floating, complex]
   test:
     samples:
@@ -1680,10 +1763,12 @@
     - {self: [4, 2], links: [4, 2], dim: 0, reverse: True}
 
 - func: prod(Tensor self, *, ScalarType? dtype=None) -> Tensor
+  batching: {kind: whole, as: prod.dim_int}
   complex: true
 
 - func: prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   c_name: prod_dim
+  batching: along
   complex: true
   test:
     samples:
@@ -1700,21 +1785,29 @@
 # ---- Counts, norms and moments ----
 
 - func: any(Tensor self) -> Tensor
+  batching: {kind: whole, as: any.dim}
 
 - func: any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
+  batching: along
 
 - func: any.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
+  batching: along
 
 - func: all(Tensor self) -> Tensor
+  batching: {kind: whole, as: all.dim}
 
 - func: all.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
+  batching: along
 
 - func: all.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
+  batching: along
 
 - func: count_nonzero(Tensor self, int? dim=None) -> Tensor
+  batching: along
 
 - func: count_nonzero.dim_IntList(Tensor self, int[] dim) -> Tensor
   c_name: count_nonzero_dim
+  batching: along
 
 - func: nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   dtypes: [floating, integer, bool]
@@ -1754,6 +1847,7 @@
     - {self: [4, 3], p: 2, dim: 0, maxnorm: 2}
 
 - func: _euclidean_dist(Tensor x1, Tensor x2) -> Tensor
+  batching: {kind: broadcast, rank: 2}
   test:
     samples:
     - {x1: [2, 3, 2], x2: [4, 2]}
@@ -1792,6 +1886,7 @@
 
 - func: _row_norm(Tensor self, float order) -> Tensor
   dispatch: {CPU: dv_row_norm_cpu}
+  batching: {kind: trailing, rank: 1}
   dtypes: floating
   test:
     samples:
@@ -1799,6 +1894,7 @@
 
 - func: _row_norm_slopes(Tensor self, float order) -> Tensor
   dispatch: {CPU: dv_row_norm_slopes_cpu}
+  batching: {kind: trailing, rank: 1}
   dtypes: floating
   test:
     domain: [0.5, 2]
@@ -1809,6 +1905,7 @@
 
 - func: _row_mean_square(Tensor self, float divisor) -> Tensor
   dispatch: {CPU: dv_row_mean_square_cpu}
+  batching: {kind: trailing, rank: 1}
   dtypes: floating
   test:
     samples:
@@ -1817,6 +1914,7 @@
 # factor * (self - mean), which is its own adjoint.
 - func: _row_centered(Tensor self, float factor) -> Tensor
   dispatch: {CPU: dv_row_centered_cpu}
+  batching: {kind: trailing, rank: 1}
   dtypes: floating
   test:
     samples:
@@ -1832,6 +1930,7 @@
 
 - func: _softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
   dispatch: {CPU: dv_softmax_backward_data_cpu}
+  batching: along
   contiguous: true
   dtypes: floating
   test:
@@ -1843,6 +1942,7 @@
   dispatch: {CPU: dv_softmax_cpu}
   contiguous: true
   dtypes: floating
+  batching: along
   test:
     samples:
     - {self: [2, 3], dim: -1, half_to_float: False}
@@ -1853,6 +1953,7 @@
 
 - func: mm(Tensor self, Tensor mat2) -> Tensor
   dispatch: {CPU: dv_mm_cpu}
+  batching: {kind: product, as: bmm}
   dtypes: [floating, integer, complex]
   test:
     samples:
@@ -1861,6 +1962,7 @@
 
 - func: addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   dispatch: {CPU: dv_addmm_cpu}
+  batching: {kind: product, as: baddbmm}
   dtypes: [floating, integer, complex]
   test:
     samples:
@@ -1877,6 +1979,7 @@
 
 - func: bmm(Tensor self, Tensor mat2) -> Tensor
   dispatch: {CPU: dv_bmm_cpu}
+  batching: product
   dtypes: [floating, integer, complex]
   test:
     samples:
@@ -1884,6 +1987,7 @@
 
 - func: baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   dispatch: {CPU: dv_baddbmm_cpu}
+  batching: product
   dtypes: [floating, integer, complex]
   test:
     samples:
@@ -2225,6 +2329,7 @@
 
 - func: linalg_solve_triangular(Tensor self, Tensor B, *, bool upper, bool left=True, bool unitriangular=False) -> Tensor
   dispatch: {CPU: dv_linalg_solve_triangular_cpu}
+  batching: {kind: broadcast, rank: 2}
   dtypes: [floating, complex]
   test:
     domain: {self: [1, 2]}
@@ -2256,6 +2361,7 @@
 # The order in which the swaps of an LU factorisation leave the rows, or the order that undoes it.
 - func: _pivot_order(Tensor pivots, int rows, bool inverse) -> Tensor
   dispatch: {CPU: dv_pivot_order_cpu}
+  batching: {kind: trailing, rank: 1}
   dtypes: int32
   contiguous: true
 
@@ -2269,6 +2375,7 @@
 # Solves with A or its adjoint. Given A's factors it reads only those, so that derivatives of every
 # order share one factorisation.
 - func: _solve_factored(Tensor A, Tensor B, Tensor? LU, Tensor? pivots, bool left, bool adjoint) -> Tensor
+  batching: {kind: trailing, rank: 2}
   dtypes: {A: [floating, complex], B: [floating, complex], LU: [floating, complex], pivots: int32}
   test:
     samples:
@@ -2283,6 +2390,7 @@
     - {A: "rand([2, 2, 2], dtype=torch.float64) + 2 * eye(2)", B: [2, 2]}
 
 - func: linalg_inv_ex(Tensor A, *, bool check_errors=False) -> (Tensor inverse, Tensor info)
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     samples:
@@ -2303,10 +2411,12 @@
 
 # The largest magnitude in each matrix, or 1 for a matrix of zeros: a constant to rescale it by.
 - func: _matrix_scale(Tensor self) -> Tensor
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
 
 - func: _matrix_exponential(Tensor self) -> Tensor
   dispatch: {CPU: dv_matrix_exponential_cpu}
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     samples:
@@ -2319,6 +2429,7 @@
     - {self: [1, 1]}
 
 - func: linalg_det(Tensor A) -> Tensor
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     samples:
@@ -2327,6 +2438,7 @@
 
 - func: _cofactors(Tensor A) -> Tensor
   dispatch: {CPU: dv_cofactors_cpu}
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     samples:
@@ -2335,12 +2447,14 @@
 
 # The derivative of `_cofactors` along E.
 - func: _cofactor_tangent(Tensor A, Tensor E) -> Tensor
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     samples:
     - {A: [3, 3], E: [3, 3]}
 
 - func: linalg_slogdet(Tensor A) -> (Tensor sign, Tensor logabsdet)
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     samples:
@@ -2356,6 +2470,7 @@
 
 - func: linalg_cholesky_ex(Tensor self, *, bool upper=False, bool check_errors=False) -> (Tensor L, Tensor info)
   dispatch: {CPU: dv_linalg_cholesky_ex_cpu}
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     structure: {self: symmetric}
@@ -2371,6 +2486,7 @@
 
 - func: linalg_lu_factor_ex(Tensor A, *, bool pivot=True, bool check_errors=False) -> (Tensor LU, Tensor pivots, Tensor info)
   dispatch: {CPU: dv_linalg_lu_factor_ex_cpu}
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     samples:
@@ -2395,6 +2511,7 @@
 
 - func: linalg_qr(Tensor A, str mode='reduced') -> (Tensor Q, Tensor R)
   dispatch: {CPU: dv_linalg_qr_cpu}
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     samples:
@@ -2407,17 +2524,21 @@
 # These three leave the signs or phases of vectors to LAPACK. The ops that call them fix those.
 - func: _hermitian_eigen(Tensor self, str UPLO) -> (Tensor values, Tensor vectors)
   dispatch: {CPU: dv_hermitian_eigen_cpu}
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
 
 - func: _general_eigen(Tensor self) -> (Tensor values, Tensor vectors)
   dispatch: {CPU: dv_general_eigen_cpu}
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
 
 - func: _singular_triplets(Tensor A, bool full_matrices) -> (Tensor U, Tensor S, Tensor Vh)
   dispatch: {CPU: dv_singular_triplets_cpu}
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
 
 - func: linalg_eigh(Tensor self, str UPLO="L") -> (Tensor eigenvalues, Tensor eigenvectors)
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     structure: {self: symmetric}
@@ -2427,6 +2548,7 @@
 
 - func: linalg_eigvalsh(Tensor self, str UPLO="L") -> Tensor
   dispatch: {CPU: dv_linalg_eigvalsh_cpu}
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     structure: {self: symmetric}
@@ -2434,6 +2556,7 @@
     - {self: *spread}
 
 - func: linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     samples:
@@ -2446,6 +2569,7 @@
     - {self: *spread}
 
 - func: linalg_svd(Tensor A, bool full_matrices=True, *, str? driver=None) -> (Tensor U, Tensor S, Tensor Vh)
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     samples:
@@ -2456,6 +2580,7 @@
 
 - func: linalg_svdvals(Tensor A, *, str? driver=None) -> Tensor
   dispatch: {CPU: dv_linalg_svdvals_cpu}
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     samples:
@@ -2463,10 +2588,12 @@
     - {A: *wide}
 
 - func: linalg_matrix_rank.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, bool hermitian=False) -> Tensor
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   c_name: linalg_matrix_rank
 
 - func: linalg_pinv.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, bool hermitian=False) -> Tensor
+  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   c_name: linalg_pinv
   test:
@@ -2479,6 +2606,7 @@
 # `normalization` is how many times the result is divided by the square root of the length.
 - func: _fft_c2c(Tensor self, SymInt[] dim, int normalization, bool forward) -> Tensor
   dispatch: {CPU: dv_fft_c2c_cpu}
+  batching: along
   dtypes: complex
   contiguous: true
   test:
@@ -2488,6 +2616,7 @@
 
 - func: _fft_r2c(Tensor self, int[] dim, int normalization, bool onesided) -> Tensor
   dispatch: {CPU: dv_fft_r2c_cpu}
+  batching: along
   dtypes: floating
   contiguous: true
   test:
@@ -2498,6 +2627,7 @@
 
 - func: _fft_c2r(Tensor self, int[] dim, int normalization, SymInt last_dim_size) -> Tensor
   dispatch: {CPU: dv_fft_c2r_cpu}
+  batching: along
   dtypes: complex
   contiguous: true
   test:
@@ -2578,6 +2708,7 @@
 - func: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
   dispatch: {CPU: dv_log_softmax_cpu}
   contiguous: true
+  batching: along
   dtypes: floating
   test:
     samples:
@@ -2588,6 +2719,7 @@
 - func: _log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
   dispatch: {CPU: dv_log_softmax_backward_data_cpu}
   contiguous: true
+  batching: along
   dtypes: floating
   test:
     domain: {output: [-2, 0]}
@@ -2622,6 +2754,7 @@
 # Each of these three makes one of the image, the weight and the output, of `shape`, from the others.
 - func: _convolve(Tensor image, Tensor weight, Tensor? bias, int[] shape, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor
   dispatch: {CPU: dv_convolve_cpu}
+  batching: {kind: merge, shape: shape, shared: [weight, bias]}
   contiguous: true
   dtypes: [floating, integer, complex]
   test:
@@ -2630,6 +2763,7 @@
 
 - func: _convolve_to_image(Tensor output, Tensor weight, Tensor? bias, int[] shape, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor
   dispatch: {CPU: dv_convolve_to_image_cpu}
+  batching: {kind: merge, shape: shape, shared: [weight, bias]}
   contiguous: true
   dtypes: [floating, integer, complex]
   test:
@@ -2686,6 +2820,7 @@
 # Patches have shape [batch, channels, taps, windows]. `counts` has the windows along each axis.
 - func: _extract_patches(Tensor self, int[] counts, int[] kernel_size, int[] stride, int[] padding, int[] dilation) -> Tensor
   dispatch: {CPU: dv_extract_patches_cpu}
+  batching: merge
   contiguous: true
   test:
     samples:
@@ -2693,6 +2828,7 @@
 
 - func: _add_patches(Tensor self, int[] shape, int[] counts, int[] kernel_size, int[] stride, int[] padding, int[] dilation) -> Tensor
   dispatch: {CPU: dv_add_patches_cpu}
+  batching: {kind: merge, shape: shape}
   contiguous: true
   test:
     samples:
@@ -2713,10 +2849,12 @@
 # Positions in the flattened planes, with shape [batch, channels, windows].
 - func: _window_argmax(Tensor self, int[] counts, int[] kernel_size, int[] stride, int[] padding, int[] dilation) -> Tensor
   dispatch: {CPU: dv_window_argmax_cpu}
+  batching: merge
   contiguous: true
 
 - func: _adaptive_argmax(Tensor self, int[] counts) -> Tensor
   dispatch: {CPU: dv_adaptive_argmax_cpu}
+  batching: merge
   contiguous: true
 
 - func: max_pool1d_with_indices(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
@@ -2767,6 +2905,7 @@
 # These two take `dim` from `length` elements to `count`, or back as their own adjoints.
 - func: _average_along(Tensor self, int dim, int length, int count, int kernel_size, int stride, int padding, bool count_include_pad, int? divisor, bool adjoint) -> Tensor
   dispatch: {CPU: dv_average_along_cpu}
+  batching: along
   contiguous: true
   dtypes: floating
   test:
@@ -2775,6 +2914,7 @@
 
 - func: _interpolate_along(Tensor self, int dim, int length, int count, str mode, bool align_corners, float scale, bool adjoint) -> Tensor
   dispatch: {CPU: dv_interpolate_along_cpu}
+  batching: along
   contiguous: true
   dtypes: floating
   test:
@@ -2852,6 +2992,7 @@
 # Each row, less its mean if `centred`, over the root of its mean square plus `eps`.
 - func: _standardize(Tensor self, float eps, bool centred) -> Tensor
   dispatch: {CPU: dv_standardize_cpu}
+  batching: merge
   contiguous: true
   dtypes: floating
   test:
@@ -2868,6 +3009,7 @@
 
 - func: _standardize_derivative(Tensor vector, Tensor self, float eps, bool centred) -> Tensor
   dispatch: {CPU: dv_standardize_derivative_cpu}
+  batching: merge
   contiguous: true
   dtypes: floating
   test:
@@ -2878,6 +3020,7 @@
 # The factor that `_standardize` gives each row, as a column.
 - func: _inverse_deviation(Tensor self, float eps, bool centred) -> Tensor
   dispatch: {CPU: dv_inverse_deviation_cpu}
+  batching: merge
   contiguous: true
   dtypes: floating
   test:
@@ -2972,6 +3115,7 @@
 
 - func: _attend(Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> Tensor
   dispatch: {CPU: dv_attend_cpu}
+  batching: {kind: trailing, rank: 2}
   dtypes: floating
   test:
     samples:
@@ -2980,6 +3124,7 @@
 
 - func: _attend_backward(Tensor grad_output, Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
   dispatch: {CPU: dv_attend_backward_cpu}
+  batching: {kind: trailing, rank: 2}
   dtypes: floating
   test:
     samples:

@@ -48,6 +48,7 @@ codegen_sources = files(
   'lower/statement.c',
   'lower/test.c',
   'lower/vocabulary.c',
+  'model/batching.c',
   'model/entries.c',
   'model/formulas.c',
   'model/implementation.c',

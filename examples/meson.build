@@ -1,5 +1,5 @@
 examples = []
-foreach name : ['classifier', 'convnet', 'finetune', 'rotation', 'transformer']
+foreach name : ['classifier', 'convnet', 'finetune', 'per_sample', 'rotation', 'transformer']
   examples += executable(
     name,
     name + '.c',

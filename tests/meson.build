@@ -8,6 +8,7 @@ if get_option('runtime')
   subdir('nn')
   subdir('pool')
   subdir('vector')
+  subdir('transforms')
   subdir('gradients')
   subdir('python')
 endif

@@ -86,5 +86,6 @@ bool op_is_pure(Spec *spec, Op *op) {
 
 bool is_needed_by_runtime(const Op *op) {
     return is_one_of(op_name(op), "add.Tensor mul.Tensor sum_to_size _to_copy clone expand "
-                                  "transpose.int _strided_select _strided_replace");
+                                  "transpose.int _strided_select _strided_replace "
+                                  "as_strided copy_ permute reshape stack unbind.int");
 }

@@ -75,6 +75,7 @@ static void need_dependencies(Planner *planner, int chosen_count) {
         if (i >= chosen_count)
             plan->samples.count = 0;
         need_op(planner, plan->op->functional);
+        need_op(planner, plan->op->batching ? plan->op->batching->other : NULL);
         EACH(callee, plan->op->calls)
             need_op(planner, callee);
         find_node_in_plan(plan, need_callee, planner);

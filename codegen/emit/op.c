@@ -192,6 +192,36 @@ static const char *emit_implementation(Writer *writer, const Plan *plan) {
                   name);
 }
 
+/* Returns the table's name. */
+static const char *emit_batching(Writer *writer, const Op *op) {
+    Arena *arena = writer->buffer.arena;
+    const Batching *batching = op->batching;
+    const char *name = concatenate(arena, "batching_of_", c_name(arena, op));
+    const struct {
+        const char *name;
+        Mask value;
+    } masks[] = {{"dims", batching->dims},
+                 {"shape", batching->shape},
+                 {"shared", batching->shared},
+                 {"unless", batching->unless}};
+    Buffer fields = {.arena = arena};
+    append(&fields, ".kind = DV_BATCHING_");
+    for (const char *at = batching->kind; *at; at++)
+        append_format(&fields, "%c", *at - 'a' + 'A');
+    for (int i = 0; i < COUNT_OF(masks); i++)
+        if (masks[i].value)
+            append_format(&fields, ", .%s = 0x%llx", masks[i].name,
+                          (unsigned long long)masks[i].value);
+    if (batching->rank)
+        append_format(&fields, ", .rank = %d", batching->rank);
+    if (batching->other) {
+        line(writer, "DV_API extern const dv_op %s;", c_symbol(arena, batching->other, "op_"));
+        append_format(&fields, ", .other = &%s", c_symbol(arena, batching->other, "op_"));
+    }
+    line(writer, "static const dv_batching %s = {%s};", name, fields.chars);
+    return name;
+}
+
 static void emit_public_function(Writer *writer, const Op *op, const char *function,
                                  bool with_defaults) {
     Arena *arena = writer->buffer.arena;
@@ -235,6 +265,7 @@ void emit_op(Spec *spec, Writer *writer, const Plan *plan) {
     const char *derivative = plan->derivative ? emit_derivative(writer, plan) : NULL;
     const char *parameters = emit_parameter_table(spec, writer, op, true);
     const char *returns = emit_parameter_table(spec, writer, op, false);
+    const char *batching = op->batching ? emit_batching(writer, op) : NULL;
     line(writer, "DV_API const dv_op %s = {", c_symbol(arena, op, "op_"));
     line(writer, ".schema = {\"%s\", %s, %s, %d, %d},",
          op->is_internal ? op->signature->name : op_name(op), parameters, returns,
@@ -242,6 +273,8 @@ void emit_op(Spec *spec, Writer *writer, const Plan *plan) {
     line(writer, "%s,", implementation);
     if (derivative)
         line(writer, ".derivative = &%s,", derivative);
+    if (batching)
+        line(writer, ".batching = &%s,", batching);
     line(writer, "};");
     emit_public_function(writer, op, full_function(arena, op), true);
     if (has_short_form(op))

@@ -25,9 +25,7 @@ static void read_dispatch(Spec *spec, Op *op, const Yaml *dispatch) {
     }
 }
 
-/* The index of the node's text among the words; -1, after an error, if it is none of them. */
-static int read_word(Spec *spec, const Yaml *node, const char *key, const char *const *words,
-                     int count) {
+int read_word(Spec *spec, const Yaml *node, const char *key, const char *const *words, int count) {
     Buffer choices = {.arena = spec->arena};
     for (int i = 0; i < count; i++) {
         if (same(node->text.chars, words[i]))

@@ -41,7 +41,11 @@ Spans split_commas(Arena *arena, const Text *text);
 
 bool same_parameter_types(const Signature *left, const Signature *right);
 
+/* The index of the node's text among the words; -1, after an error, if it is none of them. */
+int read_word(Spec *spec, const Yaml *node, const char *key, const char *const *words, int count);
 void read_implementation(Spec *spec, Op *op);
+/* Once every op is declared, since it may name another. */
+void read_batching(Spec *spec, Op *op);
 /* Reads the formulas among the keys of `mapping`; `reserved` lists the keys that are none. */
 void read_formulas(Spec *spec, Derivative *derivative, const Yaml *mapping, const char *reserved);
 

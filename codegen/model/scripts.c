@@ -151,4 +151,6 @@ void bind_implementations(Spec *spec) {
     EACH(op, spec->ops)
         if (op->implementation == IMPLEMENTATION_NONE && is_in_place(op))
             bind_in_place(spec, op);
+    EACH(op, spec->ops)
+        read_batching(spec, op);
 }

@@ -59,6 +59,17 @@ typedef struct {
     bool is_real_only;
 } OpTest;
 
+/* The fields of a dv_batching. */
+typedef struct {
+    const char *kind;
+    Mask dims;
+    Mask shape;
+    Mask shared;
+    Mask unless;
+    int rank;
+    Op *other;
+} Batching;
+
 struct Op {
     const Signature *signature;
     const char *library; /* as in Spec */
@@ -82,8 +93,9 @@ struct Op {
     Op *functional;         /* IN_PLACE */
     unsigned *dtypes;       /* per parameter, the DTYPES_ that it allows or 0; or NULL */
     Mask contiguous;
-    Mask sparse;     /* the parameters that may be sparse */
-    Op *sparse_form; /* runs in its place if any other is */
+    Mask sparse;        /* the parameters that may be sparse */
+    Op *sparse_form;    /* runs in its place if any other is */
+    Batching *batching; /* or NULL */
     Script *closure_script;
     bool is_op_by_op; /* `ahead_of_time: false` */
 

@@ -125,6 +125,7 @@ static Parameters as_parameters(const Finder *finder, Values values, const char 
 }
 
 static Op *new_region_op(const Finder *finder, Function *forward, Values returned) {
+    static Batching inlined = {.kind = "inline"};
     static const Properties none = {"", NULL, "", ROLE_NONE};
     Arena *arena = finder->spec->arena;
     Table names = {0};
@@ -137,6 +138,7 @@ static Op *new_region_op(const Finder *finder, Function *forward, Values returne
     *op = (Op){.signature = signature,
                .item = finder->op->item,
                .is_internal = true,
+               .batching = &inlined,
                .stands_for = finder->op,
                .implementation = IMPLEMENTATION_SCRIPT,
                .body = forward,

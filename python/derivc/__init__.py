@@ -3,7 +3,7 @@
 Every op of the spec is `derivc.NAME(...)`, `derivc.ops.NAME.OVERLOAD(...)` and a tensor method.
 """
 
-from ._autograd import grad, jvp, no_grad
+from ._autograd import grad, jvp, no_grad, vmap
 from ._dlpack import from_dlpack
 from ._ops import Overloads, ops
 from ._safetensors import decode_safetensors, encode_safetensors, load_safetensors, save_safetensors
@@ -24,6 +24,7 @@ __all__ = [
     "ops",
     "save_safetensors",
     "tensor",
+    "vmap",
 ]
 
 

@@ -1,10 +1,11 @@
-"""Reverse mode and forward mode as functions."""
+"""Reverse mode, forward mode and vmap as functions."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import c_void_p
+from typing import Any
 
 from ._native import library
 from ._scope import call_scope, checked, raise_error, stack
@@ -44,6 +45,18 @@ def grad(
         return [from_handle(handle) for handle in found]
 
 
+@contextmanager
+def _level(scope: int) -> Iterator[None]:
+    """Runs the block in a scope that was just opened with a new level, and closes that."""
+    with checked(scope):
+        raise_error(scope)
+        stack().append(scope)
+        try:
+            yield
+        finally:
+            stack().pop()
+
+
 def _dual(primal: Tensor, tangent: Tensor) -> Tensor:
     with call_scope() as scope:
         handle = library.dv_dual(scope, to_handle(primal), to_handle(tangent))
@@ -64,13 +77,33 @@ def jvp(
     """The outputs of `function(*primals)` and their tangents. A tangent of None is zero."""
     if len(primals) != len(tangents):
         raise ValueError(f"got {len(primals)} primals, but {len(tangents)} tangents")
-    scopes = stack()
-    with checked(library.dv_jvp_open(scopes[-1])) as level:
-        raise_error(level)
-        scopes.append(level)
-        try:
-            duals = [p if t is None else _dual(p, t) for p, t in zip(primals, tangents)]
-            outputs = _as_list(function(*duals))
-            return outputs, [_tangent_of(output) for output in outputs]
-        finally:
-            scopes.pop()
+    with _level(library.dv_jvp_open(stack()[-1])):
+        duals = [p if t is None else _dual(p, t) for p, t in zip(primals, tangents)]
+        outputs = _as_list(function(*duals))
+        return outputs, [_tangent_of(output) for output in outputs]
+
+
+def _moved(move: Callable[[int, int, int], int], tensor: Tensor | None, dim: int) -> Tensor | None:
+    if tensor is None:
+        return None
+    with call_scope() as scope:
+        return from_handle(move(scope, to_handle(tensor), dim))
+
+
+def vmap(
+    function: Callable[..., Any], in_dims: int | Sequence[int | None] = 0, out_dim: int = 0
+) -> Callable[..., Any]:
+    """`function` for a batch. An argument whose dimension is None is shared by all samples."""
+
+    def mapped(*arguments: Any) -> Any:
+        dims = [in_dims] * len(arguments) if isinstance(in_dims, int) else in_dims
+        sizes = [x.shape[dim] for x, dim in zip(arguments, dims) if dim is not None]
+        if len(dims) != len(arguments) or not sizes:
+            raise ValueError(f"in_dims={in_dims} does not suit {len(arguments)} arguments")
+        with _level(library.dv_vmap_open(stack()[-1], sizes[0], 0)):
+            pairs = zip(arguments, dims)
+            found = function(*(x if d is None else _moved(library.dv_batch, x, d) for x, d in pairs))
+            outputs = [_moved(library.dv_unbatch, output, out_dim) for output in _as_list(found)]
+            return outputs[0] if isinstance(found, Tensor) else outputs
+
+    return mapped

@@ -4,8 +4,9 @@
 
 #include "tensor/values.h"
 
-/* Gives the results of a kernel, view or elementwise op their history and their tangents. */
-void dv_differentiate_call(dv_scope *scope, const dv_invocation *call);
+/* Gives the results of a kernel, view or elementwise op their history and their tangents. Returns
+ * the node, if it made one. */
+dv_node *dv_differentiate_call(dv_scope *scope, const dv_invocation *call);
 
 /* Whether the holder of the tensor's only reference is alone in seeing its elements, and they fill
  * their storage in row-major order. It then stops being a view. */

@@ -10,6 +10,7 @@ static bool prepare_tensors(dv_scope *scope, dv_tensors tensors, const char *nam
     if (!dv_check_tensors(scope, tensors, name, false))
         return false;
     for (int64_t i = 0; i < tensors.count; i++) {
+        dv_check_is_tensor(scope, tensors.items[i], name);
         dv_refresh_view(scope, tensors.items[i]);
         if (must_require_grad && !tensors.items[i]->history.node)
             dv_fail(scope, DV_ERROR_AUTOGRAD, "item %" PRId64 " of '%s', %s, does not require grad",
@@ -50,6 +51,8 @@ static void sow(dv_scope *scope, const dv_schedule *schedule, const dv_tensor *o
         dv_fill_elements(seed, dv_int(1));
     }
     seed = dv_cast_if_needed(scope, seed, output->dtype);
+    if (dv_is_anomalous(scope, seed))
+        dv_fail(scope, DV_ERROR_AUTOGRAD, "the seed %s has NaN", dv_describe(seed).text);
     if (seed)
         dv_deliver_gradient(scope, slot, dv_retain(seed));
 }
@@ -154,7 +157,12 @@ static void differentiate(dv_scope *scope, dv_tensors outputs, const dv_tensors 
 dv_status dv_backward_with(dv_scope *scope, dv_tensors outputs, dv_tensors seeds, unsigned flags) {
     if (!dv_is_usable(scope))
         return dv_scope_status(scope);
-    differentiate(scope, outputs, NULL, seeds, flags);
+    if (scope->batch)
+        dv_fail(
+            scope, DV_ERROR_UNSUPPORTED,
+            "under vmap each sample has its own gradient, which no leaf can gather; use dv_grad");
+    else
+        differentiate(scope, outputs, NULL, seeds, flags);
     return dv_explain_error(scope, "backward");
 }
 

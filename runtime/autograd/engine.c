@@ -42,6 +42,8 @@ void dv_deliver_gradient(dv_scope *scope, dv_slot *slot, dv_tensor *gradient) {
     }
     dv_add_gradient(scope, &slot->gradient, gradient);
     dv_release(gradient);
+    if (dv_is_anomalous(scope, slot->gradient))
+        dv_fail(scope, DV_ERROR_AUTOGRAD, "adding a gradient to an earlier one gives NaN");
 }
 
 /* Returns the parameters whose gradients are wanted. */
@@ -84,6 +86,16 @@ static void take_gradients(dv_scope *scope, const dv_node *node, dv_slot *slots,
     }
 }
 
+static void report_anomaly(dv_scope *scope, const dv_op *op, int parameter) {
+    const char *name = op->schema.parameters[parameter].name;
+    const dv_origin *origin = op->derivative->origin;
+    if (origin)
+        dv_fail(scope, DV_ERROR_AUTOGRAD, "the formula at %s:%d gives NaN in the gradient of '%s'",
+                origin->gradients[parameter].file, origin->gradients[parameter].line, name);
+    else
+        dv_fail(scope, DV_ERROR_AUTOGRAD, "'backward' gives NaN in the gradient of '%s'", name);
+}
+
 static void compute_gradients(dv_scope *scope, const dv_node *node, dv_slot *slots, uint32_t wanted,
                               delivery *deliveries) {
     const dv_schema *schema = &node->op->schema;
@@ -105,6 +117,8 @@ static void compute_gradients(dv_scope *scope, const dv_node *node, dv_slot *slo
         if (gradient)
             deliveries[i].gradient =
                 dv_retain(dv_fit_gradient(scope, gradient, parameter, input->dtype, input->shape));
+        if (dv_is_anomalous(scope, deliveries[i].gradient))
+            report_anomaly(scope, node->op, edge->parameter);
     }
 }
 
@@ -146,10 +160,22 @@ static bool has_gradient(const dv_schedule *schedule, const dv_step *step) {
     return false;
 }
 
+static void run_attachments(dv_scope *scope, const dv_schedule *schedule, const dv_step *step) {
+    const dv_attachment *next = step->node->attachments;
+    while (next && dv_is_usable(scope)) {
+        const dv_attachment *attachment = next;
+        next = attachment->next;
+        if (attachment->before_node)
+            attachment->before_node(scope, attachment, &schedule->slots[step->first_slot]);
+    }
+}
+
 void dv_run_schedule(dv_scope *scope, const dv_schedule *schedule, bool retains_graph) {
     for (int64_t i = 0; i < schedule->step_count && dv_is_usable(scope); i++) {
         const dv_step *step = &schedule->steps[i];
-        if (!step->runs || !has_gradient(schedule, step))
+        if (step->node->attachments)
+            run_attachments(scope, schedule, step);
+        if (!step->runs || !has_gradient(schedule, step) || !dv_is_usable(scope))
             continue;
         dv_frame frame = dv_enter_frame(scope);
         run_node(scope, schedule, step, retains_graph);

@@ -29,7 +29,18 @@ typedef struct dv_snapshot {
     bool owns_history; /* false where the node has an edge to it, or is it */
 } dv_snapshot;
 
-/* Everything that a node points to, other nodes and storage aside, is in its own allocation. */
+typedef struct dv_slot dv_slot;
+
+/* Starts an allocation that a node frees with itself: a hook, or the op of a custom function. */
+typedef struct dv_attachment {
+    struct dv_attachment *next;
+    size_t size;
+    /* If set, a pass calls it once the gradients of the node's outputs are complete. */
+    void (*before_node)(dv_scope *scope, const struct dv_attachment *attachment, dv_slot *slots);
+} dv_attachment;
+
+/* Everything that a node points to, other nodes, storage and attachments aside, is in its own
+ * allocation. */
 struct dv_node {
     dv_references references;
     const dv_op *op; /* NULL in an accumulator */
@@ -50,6 +61,7 @@ struct dv_node {
     bool saves_elements;
     atomic_bool is_spent; /* a pass has taken on freeing the snapshots */
 
+    dv_attachment *attachments;
     dv_node *next_unused;
 };
 
@@ -104,6 +116,7 @@ size_t dv_saved_size(const dv_invocation *call, uint32_t wanted);
 void dv_save_values(dv_node *node, dv_carver *carver, const dv_invocation *call, uint32_t wanted);
 /* Adds the tangents, which are computed after recording, to the saved results. */
 void dv_save_result_tangents(dv_node *node, const dv_invocation *call);
+const char *dv_saved_name(const dv_node *node, const dv_snapshot *snapshot);
 /* Stores the arguments and results in `in`, unless one that `wanted` needs is freed or changed. */
 bool dv_load_saved(dv_scope *scope, const dv_node *node, uint32_t wanted, dv_value *in);
 

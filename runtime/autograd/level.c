@@ -25,7 +25,10 @@ dv_scope *dv_jvp_open(dv_scope *parent) {
     dv_scope *scope = parent ? dv_scope_open(parent) : NULL;
     dv_level *level = scope ? dv_allocate(scope, sizeof *level) : NULL;
     if (level) {
-        *level = (dv_level){.references = 1, .outer = scope->modes.level, .is_open = true};
+        *level = (dv_level){.references = 1,
+                            .number = dv_next_level_number(),
+                            .outer = scope->modes.level,
+                            .is_open = true};
         scope->modes.level = scope->own_level = level;
         scope->close_level = close_level;
     }
@@ -60,7 +63,8 @@ void dv_attach_tangent(dv_scope *scope, dv_tensor *tensor, dv_level *level, dv_t
 
 void dv_clear_tangents_on_close(dv_tangents *tangents) {
     for (; tangents; tangents = tangents->outer) {
-        if (tangents->tangent->history.node || tangents->tangent->tangents) {
+        const dv_tensor *tangent = tangents->tangent;
+        if (tangent->history.node || tangent->tangents || tangent->inner) {
             tangents->next_saved = tangents->level->saved;
             tangents->level->saved = dv_retain_tangents(tangents);
         }
@@ -72,6 +76,9 @@ static bool check_operand(dv_scope *scope, dv_tensor *tensor, const char *name) 
         return false;
     if (!scope->modes.level)
         dv_fail(scope, DV_ERROR_AUTOGRAD, "the scope has no forward-mode level; use dv_jvp_open");
+    else if (scope->batch && scope->batch->number > scope->modes.level->number)
+        dv_fail(scope, DV_ERROR_AUTOGRAD,
+                "the scope's innermost level is one of vmap; use the scope of the forward mode");
     dv_refresh_view(scope, tensor);
     return dv_is_usable(scope);
 }

@@ -6,6 +6,7 @@
 
 struct dv_level {
     dv_references references;
+    uint64_t number;
     dv_level *outer; /* valid while this level is open */
     atomic_bool is_open;
     dv_tangents *saved; /* those to clear on closing */

@@ -5,6 +5,13 @@
 
 #include "tensor/tensor.h"
 
+/* Calls an op of one return with its first arguments, and the defaults of the rest. */
+dv_value dv_call_with_defaults(dv_scope *scope, const dv_op *op, const dv_value *given, int count);
+
+#define DV_CALL(scope, op, ...)                                          \
+    dv_call_with_defaults(scope, &(op), (const dv_value[]){__VA_ARGS__}, \
+                          sizeof((const dv_value[]){__VA_ARGS__}) / sizeof(dv_value))
+
 dv_tensor *dv_recorded_copy(dv_scope *scope, dv_tensor *tensor);
 dv_tensor *dv_cast_if_needed(dv_scope *scope, dv_tensor *tensor, dv_dtype dtype);
 dv_tensor *dv_expand_if_needed(dv_scope *scope, dv_tensor *tensor, dv_ints shape);

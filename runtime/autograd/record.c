@@ -112,9 +112,9 @@ static bool has_differentiable_result(const dv_invocation *call) {
     return false;
 }
 
-void dv_differentiate_call(dv_scope *scope, const dv_invocation *call) {
+dv_node *dv_differentiate_call(dv_scope *scope, const dv_invocation *call) {
     if (!has_differentiable_result(call))
-        return;
+        return NULL;
     uint32_t differentiable = dv_differentiable_parameters(call->op);
     uint32_t wanted = call->with_history & differentiable;
     dv_node *node = wanted ? record(scope, call, wanted) : NULL;
@@ -123,4 +123,5 @@ void dv_differentiate_call(dv_scope *scope, const dv_invocation *call) {
         if (node && node->snapshots)
             dv_save_result_tangents(node, call);
     }
+    return node;
 }

@@ -38,6 +38,8 @@ static void release_tensor(dv_tensor *tensor, dv_node **unused) {
     dv_storage *storage = tensor->storage;
     if (!tensor->is_embedded)
         dv_deallocate(tensor, dv_header_size(tensor->rank));
+    else if (storage != (dv_storage *)tensor - 1) /* it has become batched */
+        dv_release_storage((dv_storage *)tensor - 1);
     dv_release_storage(storage);
 }
 
@@ -61,6 +63,11 @@ static void free_nodes(dv_node *unused) {
         release_snapshots(node, &unused);
         for (int64_t i = 0; i < node->edge_count; i++)
             release_node(node->edges[i].target.node, &unused);
+        while (node->attachments) {
+            dv_attachment *attachment = node->attachments;
+            node->attachments = attachment->next;
+            dv_deallocate(attachment, attachment->size);
+        }
         dv_deallocate(node, node->size);
     }
 }

@@ -134,17 +134,21 @@ void dv_save_result_tangents(dv_node *node, const dv_invocation *call) {
     }
 }
 
+const char *dv_saved_name(const dv_node *node, const dv_snapshot *snapshot) {
+    const char *name = dv_parameter_at(&node->op->schema, snapshot->position)->name;
+    return name && *name ? name : "result";
+}
+
 static bool check_unchanged(dv_scope *scope, const dv_node *node, uint32_t wanted) {
     for (const dv_snapshot *snapshot = node->snapshots; snapshot; snapshot = snapshot->next) {
         const dv_storage *storage = snapshot->tensor.storage;
         if (atomic_load_explicit(&storage->version, memory_order_relaxed) == snapshot->version ||
             !(node->op->derivative->saved[snapshot->position].values_for & wanted))
             continue;
-        const char *name = dv_parameter_at(&node->op->schema, snapshot->position)->name;
         dv_fail(scope, DV_ERROR_AUTOGRAD,
                 "the saved tensor '%s', %s, was changed in place after the op ran; change a clone, "
                 "or use the op that is not in place",
-                name && *name ? name : "result", dv_describe(&snapshot->tensor).text);
+                dv_saved_name(node, snapshot), dv_describe(&snapshot->tensor).text);
         return false;
     }
     return true;

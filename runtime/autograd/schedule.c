@@ -80,7 +80,7 @@ static void list_nodes(dv_scope *scope, dv_schedule *schedule, dv_tensors output
     dv_deallocate(heap.nodes, (size_t)heap.capacity * sizeof(dv_node *));
 }
 
-static const dv_step *find_step(const dv_schedule *schedule, const dv_node *node) {
+const dv_step *dv_find_step(const dv_schedule *schedule, const dv_node *node) {
     int64_t hint = atomic_load_explicit(&node->place, memory_order_relaxed);
     if (hint < schedule->step_count && schedule->steps[hint].node == node)
         return &schedule->steps[hint];
@@ -101,7 +101,7 @@ static const dv_step *find_step(const dv_schedule *schedule, const dv_node *node
 static dv_slot *find_slot(const dv_schedule *schedule, dv_history history) {
     if (!history.node || history.node->order < schedule->oldest)
         return NULL;
-    const dv_step *step = find_step(schedule, history.node);
+    const dv_step *step = dv_find_step(schedule, history.node);
     return step ? &schedule->slots[step->first_slot + history.output] : NULL;
 }
 

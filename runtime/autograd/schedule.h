@@ -5,11 +5,11 @@
 #include "autograd/graph.h"
 
 /* Where the gradient of one output of a node gathers. */
-typedef struct {
+struct dv_slot {
     dv_tensor *gradient; /* owned; NULL for zero */
     bool is_wanted;      /* its node runs, or it is kept */
     bool is_kept;        /* the caller asked for it */
-} dv_slot;
+};
 
 typedef struct {
     dv_node *node;
@@ -32,6 +32,8 @@ bool dv_plan_schedule(dv_scope *scope, dv_schedule *schedule, dv_tensors outputs
                       const dv_tensors *inputs);
 void dv_free_schedule(dv_schedule *schedule);
 
+/* NULL if the node is not listed. */
+const dv_step *dv_find_step(const dv_schedule *schedule, const dv_node *node);
 /* NULL if the pass has no use for that gradient. */
 dv_slot *dv_wanted_slot(const dv_schedule *schedule, dv_history history);
 

@@ -117,8 +117,11 @@ static bool check_implemented(dv_scope *scope, const dv_op *op, uint32_t moving)
     return !unimplemented;
 }
 
-/* Outermost first, since a formula may read the results, which then need their outer tangents. */
+/* Outermost first, since a formula may read the results, which then need their outer tangents. A
+ * level outside the arguments' vmap has been served by their inner tensors. */
 static void propagate_up_to(dv_scope *scope, const dv_invocation *call, dv_level *level) {
+    if (level->number < call->batch_level)
+        return;
     if (level->outer)
         propagate_up_to(scope, call, level->outer);
     uint32_t moving = moving_parameters(call, level);

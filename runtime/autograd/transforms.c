@@ -17,6 +17,11 @@ dv_tensors dv_apply_function(dv_scope *scope, dv_function *function, void *conte
     return outputs;
 }
 
+dv_tensors dv_failed_list(void) {
+    static dv_tensor *const nulls[DV_MAX_RETURNS];
+    return (dv_tensors){nulls, 0};
+}
+
 static dv_tensors make_duals(dv_scope *scope, dv_tensors primals, dv_tensors tangents) {
     if (dv_check_tensors(scope, primals, "primals", false) &&
         dv_check_tensors(scope, tangents, "tangents", true) && primals.count != tangents.count)

@@ -7,4 +7,7 @@
 dv_tensors dv_apply_function(dv_scope *scope, dv_function *function, void *context,
                              dv_tensors inputs);
 
+/* An empty list whose first DV_MAX_RETURNS items can be read all the same, and are NULL. */
+dv_tensors dv_failed_list(void);
+
 #endif

@@ -108,6 +108,15 @@ void dv_compare_reverse(dv_scope *scope, const dv_reference *reference, const dv
                         dv_finding *finding);
 void dv_compare_forward(dv_scope *scope, const dv_reference *reference, dv_finding *finding);
 
+/* ---- batched.c: each fails if the check does ---- */
+
+/* Compares the values, tangents and gradients under vmap with those of a loop, with all inputs
+ * batched and with each alone. */
+void dv_compare_with_loop(dv_scope *scope, const dv_subject *subject);
+void dv_check_empty_batch(dv_scope *scope, const dv_subject *subject);
+/* Whether some choice of batched inputs gives a batched output by batching rules alone. */
+bool dv_runs_without_loop(const dv_subject *subject);
+
 /* ---- gradcheck.c ---- */
 
 /* Stops at the first finding, or at an error, which then says what was being checked. */

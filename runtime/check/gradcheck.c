@@ -191,6 +191,8 @@ dv_status dv_gradcheck(dv_scope *scope, dv_function *function, void *context, dv
         dv_subject subject = {function, context, inputs, 0, flags, DV_SPACED};
         dv_finding finding = dv_check_subject(scope, &subject);
         dv_report_finding(scope, &finding, inputs.count, name_by_number, NULL);
+        if ((flags & DV_CHECK_VMAP) && dv_is_usable(scope))
+            dv_compare_with_loop(scope, &subject);
     }
     return dv_explain_error(scope, "gradcheck");
 }

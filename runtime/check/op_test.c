@@ -2,6 +2,7 @@
 #include "autograd/ops.h"
 #include "check/check.h"
 #include "tensor/sparse.h"
+#include "vmap/vmap.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,6 +20,8 @@ typedef struct {
     uint32_t inputs;
     bool is_complex;                       /* whether every tensor that may be complex is */
     int64_t result_counts[DV_MAX_RETURNS]; /* tensors per return, as last seen */
+    bool batches_integers;                 /* under vmap, as equal samples */
+    bool has_used_rule;
 } sampled_op;
 
 static const dv_op *functional_form(const dv_op *op) {
@@ -61,12 +64,20 @@ typedef struct {
     dv_tensor *const **next_input; /* NULL where the parameter is a constant */
     dv_dtype precision;
     dv_structure structure;
+    bool batches_integers;
 } substitution;
+
+static dv_tensor *equal_samples(dv_scope *scope, dv_tensor *constant) {
+    if (!constant)
+        return NULL;
+    dv_tensor *samples = dv_recorded_copy(scope, dv_all_samples(scope, constant, scope->batch));
+    return dv_as_one_sample(scope, samples, scope->batch);
+}
 
 static dv_tensor *substitute(dv_scope *scope, dv_tensor *sampled, const void *context) {
     const substitution *how = context;
     if (!dv_dtype_is_differentiable(sampled->dtype))
-        return sampled;
+        return how->batches_integers ? equal_samples(scope, sampled) : sampled;
     dv_tensor *tensor =
         how->next_input
             ? *(*how->next_input)++
@@ -106,7 +117,8 @@ static dv_tensors call_sample(dv_scope *scope, dv_tensors inputs, void *context)
     for (int i = 0; i < schema->parameter_count; i++) {
         substitution how = {sample->inputs & dv_bit(i) ? &next_input : NULL,
                             dv_real_dtype(inputs.items[0]->dtype),
-                            test->structures ? test->structures[i] : DV_GENERAL};
+                            test->structures ? test->structures[i] : DV_GENERAL,
+                            sample->batches_integers && scope->batch};
         arguments[i] =
             dv_map_tensors(scope, &schema->parameters[i], sample->arguments[i], substitute, &how);
         if (schema->parameters[i].kind == DV_KIND_DTYPE &&
@@ -253,6 +265,41 @@ static bool takes_complex(sampled_op *sample, dv_body *draw) {
     return differs && status != DV_ERROR_ARGUMENT && status != DV_ERROR_UNSUPPORTED;
 }
 
+static bool has_argument(const sampled_op *sample, bool (*is_such)(const dv_tensor *)) {
+    const dv_schema *schema = &sample->test->op->schema;
+    for (int i = 0; i < schema->parameter_count; i++) {
+        dv_tensors tensors = dv_tensors_in(&schema->parameters[i], &sample->arguments[i]);
+        for (int64_t item = 0; item < tensors.count; item++)
+            if (is_such(tensors.items[item]))
+                return true;
+    }
+    return false;
+}
+
+static bool holds_integers(const dv_tensor *tensor) {
+    return tensor != DV_NONE && !dv_dtype_is_differentiable(tensor->dtype);
+}
+
+static void check_batching(dv_scope *scope, sampled_op *sample, const dv_subject *subject) {
+    if (has_argument(sample, dv_is_sparse))
+        return;
+    int variants = has_argument(sample, holds_integers) ? 2 : 1;
+    for (int variant = 0; variant < variants && dv_is_usable(scope); variant++) {
+        sample->batches_integers = variant == 1;
+        dv_compare_with_loop(scope, subject);
+        if (variant == 0)
+            dv_check_empty_batch(scope, subject);
+        else
+            dv_explain_error(scope, "with the integer tensors batched");
+        if (sample->test->op->batching && !sample->has_used_rule)
+            sample->has_used_rule = dv_runs_without_loop(subject);
+    }
+    sample->batches_integers = false;
+    /* That refusal is the right answer where a result or a gradient is sparse. */
+    if (strstr(dv_scope_error(scope), DV_SPARSE_IS_NOT_BATCHED))
+        scope->status = DV_OK;
+}
+
 /* Reports only what another draw cannot change, unless this is the last. */
 static dv_finding check_draw(dv_scope *scope, sampled_op *sample, dv_body *draw,
                              const double *interval, bool is_last) {
@@ -270,6 +317,8 @@ static dv_finding check_draw(dv_scope *scope, sampled_op *sample, dv_body *draw,
     };
     if (dv_is_usable(scope))
         finding = dv_check_subject(scope, &subject);
+    if (dv_check_goes_on(scope, &finding))
+        check_batching(scope, sample, &subject);
     if (finding.kind == DV_FOUND_MISMATCH || is_last)
         dv_report_finding(scope, &finding, subject.inputs.count, name_in_schema, sample);
     if (finding.kind == DV_FOUND_NOT_FINITE)
@@ -317,5 +366,8 @@ dv_status dv_check_op(dv_scope *scope, const dv_op_test *test, uint64_t seed) {
         }
         dv_explain_error(scope, "%s, sample %d, seed %" PRIu64, test->op->schema.name, i + 1, seed);
     }
+    if (test->op->batching && !sample.has_used_rule)
+        dv_fail(scope, DV_ERROR_ARGUMENT, "%s: its `batching` serves none of its samples",
+                test->op->schema.name);
     return scope->status;
 }

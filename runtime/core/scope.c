@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 static dv_scratch_top empty_scratch(dv_scope *scope) {
@@ -22,6 +23,8 @@ dv_scope *dv_scope_open(dv_scope *parent) {
     scope->parent = parent;
     if (parent) {
         scope->modes = parent->modes;
+        scope->batch = parent->batch;
+        scope->is_anomalous = parent->is_anomalous;
         scope->generator = parent->generator;
         pass_error(parent, scope);
     } else {
@@ -49,6 +52,11 @@ void dv_scope_close(dv_scope *scope) {
         scope->close_level(scope->own_level);
     dv_deallocate(scope->owned, (size_t)scope->owned_capacity * sizeof(dv_tensor *));
     dv_deallocate(scope, sizeof *scope);
+}
+
+uint64_t dv_next_level_number(void) {
+    static atomic_ullong latest;
+    return atomic_fetch_add_explicit(&latest, 1, memory_order_relaxed) + 1;
 }
 
 bool dv_set_grad_enabled(dv_scope *scope, bool enabled) {

@@ -4,6 +4,7 @@
 
 #include <derivc/kernel.h>
 
+typedef struct dv_invocation dv_invocation;
 typedef struct dv_level dv_level;
 typedef struct dv_scratch_chunk dv_scratch_chunk;
 
@@ -12,6 +13,18 @@ typedef struct {
     bool grad_enabled;
     dv_level *level; /* the innermost active forward-mode level, or NULL */
 } dv_modes;
+
+/* A level of vmap. Its functions are pointers so that only programs that open one link them. */
+typedef struct dv_batch_level {
+    uint64_t number;
+    int64_t size;
+    unsigned flags;
+    const struct dv_batch_level *outer;
+    /* Computes and differentiates an op that is neither composite nor in place. */
+    void (*run)(dv_scope *scope, const dv_invocation *call);
+    /* Stores the result of an in-place op. */
+    void (*write)(dv_scope *scope, dv_tensor *target, dv_tensor *values);
+} dv_batch_level;
 
 typedef struct {
     uint64_t words[4];
@@ -29,6 +42,8 @@ enum { DV_MESSAGE_SIZE = 1024, DV_FIRST_CHUNK_SIZE = 8192 };
 struct dv_scope {
     dv_status status;
     dv_modes modes;
+    const dv_batch_level *batch;                     /* the innermost, or NULL */
+    bool (*is_anomalous)(const dv_tensor *gradient); /* NULL unless anomalies are detected */
 
     dv_tensor **owned;
     int64_t owned_count;
@@ -39,6 +54,7 @@ struct dv_scope {
     dv_scope *parent;
     dv_generator *generator; /* the root's `own_generator` */
     dv_generator own_generator;
+    dv_batch_level own_batch;
     dv_level *own_level;
     void (*close_level)(dv_level *level);
 
@@ -59,6 +75,21 @@ static inline dv_modes dv_switch_modes(dv_scope *scope, bool grad_enabled, dv_le
     dv_modes earlier = scope->modes;
     scope->modes = (dv_modes){grad_enabled, level};
     return earlier;
+}
+
+/* Levels of forward mode and of vmap are numbered together, so an inner one has a higher number. */
+uint64_t dv_next_level_number(void);
+
+/* NULL if it is not open in this scope. */
+static inline const dv_batch_level *dv_find_batch_level(const dv_scope *scope, uint64_t number) {
+    const dv_batch_level *batch = scope->batch;
+    while (batch && batch->number != number)
+        batch = batch->outer;
+    return batch;
+}
+
+static inline bool dv_is_anomalous(const dv_scope *scope, const dv_tensor *gradient) {
+    return scope->is_anomalous && gradient && scope->is_anomalous(gradient);
 }
 
 /* ---- Errors ---- */

@@ -34,6 +34,14 @@ static void reject_dtype(dv_scope *scope, const dv_parameter *parameter, const d
             dv_describe(tensor).text);
 }
 
+static void note_kind(dv_scope *scope, dv_invocation *call, const dv_tensor *tensor,
+                      const dv_parameter *parameter) {
+    call->kinds |= dv_bit(tensor->kind);
+    if (tensor->batch_level > call->batch_level)
+        call->batch_level = tensor->batch_level;
+    dv_check_is_tensor(scope, tensor, parameter->name);
+}
+
 static inline void prepare_tensor(dv_scope *scope, dv_invocation *call, int index,
                                   dv_tensor *tensor, bool allows_none) {
     const dv_parameter *parameter = &call->op->schema.parameters[index];
@@ -47,7 +55,7 @@ static inline void prepare_tensor(dv_scope *scope, dv_invocation *call, int inde
     if (parameter->dtypes && !(parameter->dtypes & dv_bit((int)tensor->dtype)))
         reject_dtype(scope, parameter, tensor);
     if (!dv_is_ordinary(tensor))
-        call->kinds |= dv_bit(tensor->kind);
+        note_kind(scope, call, tensor, parameter);
     if (dv_is_stale_view(tensor) && dv_is_differentiating(scope))
         dv_refresh_view(scope, tensor);
     if (tensor->history.node && scope->modes.grad_enabled)

@@ -59,26 +59,27 @@ static bool ran_sparse_form(dv_scope *scope, const dv_invocation *call) {
     return false;
 }
 
+void dv_compute(dv_scope *scope, const dv_invocation *call) {
+    if (call->op->form == DV_OP_ELEMENTWISE)
+        dv_run_elementwise(scope, call);
+    else
+        dv_run_kernel(scope, call);
+}
+
 static void run(dv_scope *scope, const dv_invocation *call) {
     if (call->kinds && ran_sparse_form(scope, call))
         return;
-    switch (call->op->form) {
-    case DV_OP_COMPOSITE:
+    if (call->op->form == DV_OP_COMPOSITE) {
         call->op->body(scope, call->arguments, call->results);
-        return;
-    case DV_OP_IN_PLACE:
+    } else if (call->op->form == DV_OP_IN_PLACE) {
         dv_run_in_place(scope, call);
-        return;
-    case DV_OP_ELEMENTWISE:
-        dv_run_elementwise(scope, call);
-        break;
-    case DV_OP_KERNEL:
-    case DV_OP_VIEW:
-        dv_run_kernel(scope, call);
-        break;
+    } else if (scope->batch) {
+        scope->batch->run(scope, call);
+    } else {
+        dv_compute(scope, call);
+        if ((call->with_history | call->with_tangents) && dv_is_usable(scope))
+            dv_differentiate_call(scope, call);
     }
-    if ((call->with_history | call->with_tangents) && dv_is_usable(scope))
-        dv_differentiate_call(scope, call);
 }
 
 static void clear_results(const dv_op *op, dv_value *results) {

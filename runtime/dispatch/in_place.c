@@ -5,7 +5,7 @@
 #include "dispatch/dispatch.h"
 #include "elementwise/elementwise.h"
 
-static bool make_writable(dv_scope *scope, dv_tensor *self) {
+bool dv_make_writable(dv_scope *scope, dv_tensor *self) {
     const dv_tensor *root = self->base ? self->base : self;
     bool is_zero = dv_is_symbolic_zero(self);
     if (self->is_snapshot || (is_zero && (self->base || self->has_views)))
@@ -65,9 +65,16 @@ static bool can_write_directly(const dv_invocation *call) {
     return true;
 }
 
+static void write_back(dv_scope *scope, dv_tensor *self, dv_tensor *result) {
+    if (scope->batch)
+        scope->batch->write(scope, self, result);
+    else
+        dv_copy_elements(scope, self, result);
+}
+
 static void update_values(dv_scope *scope, const dv_invocation *call) {
     dv_tensor *self = call->arguments[0].tensor;
-    if (can_write_directly(call)) {
+    if (!scope->batch && can_write_directly(call)) {
         dv_invocation direct = {.op = call->op->functional, .arguments = call->arguments};
         dv_elementwise_plan plan;
         if (dv_prepare_arguments(scope, &direct) && dv_plan_elementwise(scope, &direct, &plan) &&
@@ -77,18 +84,20 @@ static void update_values(dv_scope *scope, const dv_invocation *call) {
     }
     dv_tensor *result = compute(scope, call, call->arguments);
     if (result && dv_storages_overlap(result->storage, self->storage))
-        result = dv_copy_of_elements(scope, result, result->dtype);
-    dv_copy_elements(scope, self, result);
+        result = dv_recorded_copy(scope, result);
+    write_back(scope, self, result);
 }
 
 static dv_tensor *clone_if_aliased(dv_scope *scope, dv_tensor *tensor, const void *storage) {
     return dv_storages_overlap(tensor->storage, storage) ? dv_recorded_copy(scope, tensor) : tensor;
 }
 
-/* Only an op's own entry says what it saves; composites and tangents may save anything. */
+/* Only an op's own entry says what it saves; composites, tangents and batching rules may save
+ * anything. */
 static bool may_be_saved(const dv_invocation *call, int index) {
     const dv_op *functional = call->op->functional;
-    return call->with_tangents || !functional->derivative || functional->form == DV_OP_VIEW ||
+    return call->with_tangents || call->batch_level || !functional->derivative ||
+           functional->form == DV_OP_VIEW ||
            (functional->derivative->saved[index].values_for & call->with_history);
 }
 
@@ -106,8 +115,9 @@ static void update_values_and_derivatives(dv_scope *scope, const dv_invocation *
     dv_tensor *successor = result && self->base ? dv_base_after_write(scope, self, result) : result;
     if (!successor)
         return;
-    dv_copy_elements(scope, self, result);
-    dv_take_over_derivatives(scope, self->base ? self->base : self, successor);
+    write_back(scope, self, result);
+    if (dv_is_usable(scope))
+        dv_take_over_derivatives(scope, self->base ? self->base : self, successor);
 }
 
 static void update(dv_scope *scope, const dv_invocation *call) {
@@ -118,7 +128,8 @@ static void update(dv_scope *scope, const dv_invocation *call) {
         dv_fail(scope, DV_ERROR_AUTOGRAD,
                 "'self' is a view that was made in no-grad mode, so a change through it cannot be "
                 "recorded; make the view and the change in the same mode");
-    else if (is_recorded || call->with_tangents || (base && base->tangents && scope->modes.level))
+    else if (is_recorded || call->with_tangents ||
+             (scope->modes.level && (call->batch_level || (base && base->tangents))))
         update_values_and_derivatives(scope, call);
     else
         update_values(scope, call);
@@ -130,7 +141,7 @@ void dv_run_in_place(dv_scope *scope, const dv_invocation *call) {
     if (!dv_check_is_tensor(scope, self, "self") || !dv_share_with_scope(scope, self))
         return;
     dv_frame frame = dv_enter_frame(scope);
-    if (make_writable(scope, self))
+    if (dv_make_writable(scope, self))
         update(scope, call);
     dv_leave_frame(scope, &frame, 0);
     if (!dv_is_usable(scope))

@@ -1,6 +1,8 @@
 runtime_include = include_directories('.')
 runtime_headers = files(
   'derivc/autograd.h',
+  'derivc/custom.h',
+  'derivc/debug.h',
   'derivc/derivc.h',
   'derivc/element.h',
   'derivc/exchange.h',
@@ -16,4 +18,5 @@ runtime_headers = files(
   'derivc/tensor.h',
   'derivc/test_program.h',
   'derivc/types.h',
+  'derivc/vmap.h',
 )

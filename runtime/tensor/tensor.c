@@ -151,6 +151,28 @@ dv_tensor *dv_new_alias(dv_scope *scope, const dv_tensor *source) {
     return alias;
 }
 
+void dv_become_batched(dv_tensor *tensor, dv_tensor *inner, uint64_t batch_level) {
+    if (tensor->storage != inner->storage) {
+        dv_add_reference(&inner->storage->references);
+        if (!tensor->is_embedded)
+            dv_release_storage(tensor->storage);
+        tensor->storage = inner->storage;
+    }
+    tensor->kind = DV_BATCHED;
+    tensor->inner = dv_retain(inner);
+    tensor->batch_level = batch_level;
+    tensor->data = NULL;
+}
+
+dv_tensor *dv_new_batched(dv_scope *scope, dv_tensor *inner, uint64_t batch_level) {
+    dv_tensor *tensor = dv_new_header(scope, inner->storage, inner->dtype,
+                                      (dv_ints){inner->sizes + 1, inner->rank - 1},
+                                      dv_strides_of(inner) + 1, inner->offset);
+    if (tensor)
+        dv_become_batched(tensor, inner, batch_level);
+    return tensor;
+}
+
 dv_tensor *dv_symbolic_zero(dv_scope *scope, dv_dtype dtype, dv_ints shape) {
     return dv_new_header(scope, &dv_zero_storage, dtype, shape, NULL, 0);
 }

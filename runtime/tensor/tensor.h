@@ -12,7 +12,8 @@ typedef struct dv_tangents dv_tangents;
 
 typedef struct {
     dv_references references;
-    atomic_ulong version; /* counts writes in place */
+    atomic_ulong version;    /* counts writes in place */
+    atomic_ullong frozen_by; /* a level of vmap that, while it is open, forbids them */
     char *data;
     size_t size;       /* of the elements, in bytes */
     size_t block_size; /* of the allocation that this header starts */
@@ -66,7 +67,7 @@ struct dv_tensor {
     uint8_t kind; /* a dv_tensor_kind */
     dv_sparsity sparsity;
     bool is_contiguous;
-    bool is_embedded; /* lives in its storage's allocation */
+    bool is_embedded; /* lives after the header of the storage that it was made with */
     bool is_snapshot; /* lives in a node's allocation */
     bool is_wrapped_number;
     bool is_leaf;            /* owns the accumulator that is its history */
@@ -143,6 +144,10 @@ dv_tensor *dv_new_header(dv_scope *scope, dv_storage *storage, dv_dtype dtype, d
                          const int64_t *strides, int64_t offset);
 /* A new header for the same elements, with no history, tangents or base. */
 dv_tensor *dv_new_alias(dv_scope *scope, const dv_tensor *source);
+/* A batched tensor whose samples lie along the first dimension of `inner`. */
+dv_tensor *dv_new_batched(dv_scope *scope, dv_tensor *inner, uint64_t batch_level);
+/* Makes an ordinary tensor such a one. The samples must have its shape, strides and offset. */
+void dv_become_batched(dv_tensor *tensor, dv_tensor *inner, uint64_t batch_level);
 /* A contiguous copy of the elements alone. */
 dv_tensor *dv_copy_of_elements(dv_scope *scope, const dv_tensor *source, dv_dtype dtype);
 /* Moves a symbolic zero to real zeros of its own. */

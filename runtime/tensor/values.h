@@ -5,14 +5,15 @@
 #include "tensor/tensor.h"
 
 /* An op applied to arguments. Masks have a bit per parameter. */
-typedef struct {
+struct dv_invocation {
     const dv_op *op;
     const dv_value *arguments;
     dv_value *results;
     uint32_t with_history;  /* 0 in no-grad mode */
     uint32_t with_tangents; /* at any level; 0 if none is active */
     uint32_t kinds;         /* a bit per dv_tensor_kind among the arguments, DV_ORDINARY aside */
-} dv_invocation;
+    uint64_t batch_level;   /* the innermost at which an argument is batched, or 0 */
+};
 
 static inline uint32_t dv_bit(int index) {
     return (uint32_t)1 << index;

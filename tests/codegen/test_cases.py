@@ -82,3 +82,6 @@ class Cases(ToolTest):
         if not specs:
             self.skipTest("no PyTorch is installed")
         self.run_cases("valid", specs[0][1:])
+
+    def test_batching(self):
+        self.run_cases("batching", library=None)

@@ -20,6 +20,19 @@ readme_example = executable(
   dependencies: derivc_dep,
 )
 
+manual_examples = []
+foreach page : ['custom-functions', 'vmap']
+  manual_examples += executable(
+    page + '_example',
+    custom_target(
+      input: ['extract_example.py', meson.project_source_root() / 'docs' / page + '.md'],
+      output: page + '_example.c',
+      command: [python, '@INPUT@', '@OUTPUT@'],
+    ),
+    dependencies: derivc_dep,
+  )
+endforeach
+
 python_environment = environment({
   'DERIVC_BUILD': meson.project_build_root(),
   'PYTHONDONTWRITEBYTECODE': '1',
@@ -54,7 +67,7 @@ foreach name : [
     args: ['-m', 'unittest', 'test_' + name],
     workdir: meson.current_source_dir(),
     env: python_environment,
-    depends: [libderivc_shared, examples, readme_example],
+    depends: [libderivc_shared, examples, manual_examples, readme_example],
     suite: 'python',
     timeout: 300,
   )

@@ -52,6 +52,11 @@ class Examples(unittest.TestCase):
         for found, expected in zip(steps[-1], truth):
             self.assertAlmostEqual(found, expected, delta=0.002)
 
+    def test_per_sample_gradients_are_those_of_the_loop(self):
+        report = output_of(EXAMPLES / "per_sample", 1)
+        self.assertEqual(numbers(r"(\d+) numbers", report), [256 * n for n in (256, 16, 64, 4)])
+        self.assertLess(max(numbers(r"at most ([\d.]+)", report)), 1e-5)
+
     def test_a_bad_count_is_refused(self):
         for name, *rest in (["classifier"], ["convnet"], ["rotation"], ["transformer", __file__]):
             self.assertEqual(run(EXAMPLES / name, *rest, "many").returncode, 2)
@@ -59,6 +64,11 @@ class Examples(unittest.TestCase):
     def test_the_c_example_prints_what_its_comment_says(self):
         promised = re.search(r"/\* prints (.*) \*/", first_block("README.md", "c"))[1]
         self.assertEqual(output_of(BUILD / "tests/python/readme_example").strip(), promised)
+
+    def test_the_manual_s_examples_print_what_their_comments_say(self):
+        for page in ("custom-functions", "vmap"):
+            promised = re.search(r"/\* prints (.*) \*/", first_block(f"docs/{page}.md", "c"))[1]
+            self.assertEqual(output_of(BUILD / f"tests/python/{page}_example").strip(), promised)
 
     def test_the_python_example_prints_what_its_comments_say(self):
         code = first_block("docs/python.md", "python")

@@ -9,6 +9,24 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
 
+class Vmap(unittest.TestCase):
+    def test_levels_nest_and_give_gradients_per_sample(self):
+        a, b = np.arange(6.0).reshape(2, 3), np.arange(12.0).reshape(3, 4)
+        inner = derivc.vmap(derivc.dot, in_dims=(None, 1))
+        product = derivc.vmap(inner, in_dims=(0, None), out_dim=1)
+        assert_allclose(product(derivc.tensor(a), derivc.tensor(b)).numpy(), (a @ b).T)
+        w = derivc.tensor([1.0, 2, 3], requires_grad=True)
+        [each] = derivc.vmap(lambda x: derivc.grad(x.dot(w * w), w))(derivc.tensor(a))
+        assert_allclose(each.numpy(), 2 * a * w.numpy())
+
+    def test_an_error_ends_the_level(self):
+        x = derivc.tensor([1.0, 2])
+        with self.assertRaisesRegex(derivc.Error, "only ops can read it"):
+            derivc.vmap(lambda sample: sample.item())(x)
+        x.requires_grad_().sum().backward()
+        assert_allclose(x.grad.numpy(), [1, 1])
+
+
 class Conversions(unittest.TestCase):
     def test_arrays_keep_their_dtype_shape_and_values(self):
         for dtype in (bool, np.uint8, np.int32, np.int64, np.float32, np.float64):

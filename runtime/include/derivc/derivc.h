@@ -3,6 +3,8 @@
 #define DERIVC_DERIVC_H
 
 #include <derivc/autograd.h>
+#include <derivc/custom.h>
+#include <derivc/debug.h>
 #include <derivc/exchange.h>
 #include <derivc/gradcheck.h>
 #include <derivc/optim.h>
@@ -11,6 +13,7 @@
 #include <derivc/scope.h>
 #include <derivc/tensor.h>
 #include <derivc/types.h>
+#include <derivc/vmap.h>
 #include <derivc_ops.h>
 
 #endif

@@ -166,6 +166,36 @@ typedef struct {
     const dv_fused *fused_tangent;
 } dv_derivative;
 
+/* ---- Batching ---- */
+
+/* How an op runs on all the samples of a vmap at once; see `batching:` in the manual. */
+typedef enum {
+    DV_BATCHING_BROADCAST,
+    DV_BATCHING_TRAILING,
+    DV_BATCHING_MERGE,
+    DV_BATCHING_ALONG,
+    DV_BATCHING_INSERT,
+    DV_BATCHING_REDUCE,
+    DV_BATCHING_WHOLE,
+    DV_BATCHING_PERMUTE,
+    DV_BATCHING_TRANSPOSE,
+    DV_BATCHING_STRIDED,
+    DV_BATCHING_INDEX,
+    DV_BATCHING_PRODUCT,
+    DV_BATCHING_INLINE, /* a part of a composite, whose body then runs as a composite's does */
+} dv_batching_kind;
+
+/* The masks are of parameters. */
+typedef struct {
+    dv_batching_kind kind;
+    uint32_t dims;   /* those that name dimensions, or hold strides */
+    uint32_t shape;  /* the one that is the result's shape */
+    uint32_t shared; /* tensors that pass as they are, and so must not be batched */
+    uint32_t unless; /* bools that rule it out */
+    int rank;        /* the fewest dimensions that the op accepts */
+    const dv_op *other;
+} dv_batching;
+
 /* ---- Ops ---- */
 
 typedef enum {
@@ -185,6 +215,7 @@ struct dv_op {
     /* NULL where the spec has no entry. A gradient or a tangent that must pass through such a
      * kernel is an error that names the entry to add. */
     const dv_derivative *derivative;
+    const dv_batching *batching; /* NULL if it is elementwise or composite, or loops */
 };
 
 /* Defined by the generated registry, in the order of their names. */

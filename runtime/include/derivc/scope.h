@@ -9,8 +9,9 @@
 
 DV_BEGIN_DECLARATIONS
 
-/* A new scope. With a parent, it inherits the parent's error, grad mode, forward-mode levels and
- * random generator, and must be closed before the parent. NULL if memory runs out. */
+/* A new scope. With a parent, it inherits the parent's error, grad mode, levels of forward mode and
+ * of vmap, anomaly detection and random generator, and must be closed before the parent. NULL if
+ * memory runs out. */
 DV_API dv_scope *dv_scope_open(dv_scope *parent);
 /* Releases what the scope owns, and hands its error to its parent. */
 DV_API void dv_scope_close(dv_scope *scope);

@@ -1,0 +1,96 @@
+#include "functions.h"
+
+typedef dv_tensors transform(dv_scope *, dv_function *, void *, dv_tensors);
+
+static transform *const jacobians[] = {dv_jacrev, dv_jacfwd};
+
+/* x x y, and the sum of x times the weight, if there is one. */
+static dv_tensors pair(dv_scope *scope, dv_tensors inputs, void *weight) {
+    dv_tensor *x = inputs.items[0];
+    RETURN(scope, dv_mul(scope, dv_square(scope, x), inputs.items[1]),
+           dv_sum(scope, weight ? dv_mul(scope, x, weight) : x));
+}
+
+START_TEST(there_is_a_block_per_output_and_input) {
+    dv_set_grad_enabled(s, _i / 2);
+    dv_tensors blocks = jacobians[_i % 2](s, pair, NULL, DV_TENSORS(VECTOR(1, 2), VECTOR(3)));
+    EXPECT(blocks.items[0], "float64[2, 2]", 6, 0, 0, 12);
+    EXPECT(blocks.items[1], "float64[2, 1]", 1, 4);
+    EXPECT(blocks.items[2], "float64[2]", 1, 1);
+    EXPECT(blocks.items[3], "float64[1]", 0);
+    ck_assert_int_eq(blocks.count, 4);
+    ck_assert(!dv_requires_grad(blocks.items[0]));
+}
+END_TEST
+
+START_TEST(hessian_has_a_block_per_pair_of_inputs) {
+    dv_tensors blocks = dv_hessian(s, pair, NULL, DV_TENSORS(VECTOR(1, 2), VECTOR(3)));
+    EXPECT(blocks.items[0], "float64[2, 2, 2]", 6, 0, 0, 0, 0, 0, 0, 6);
+    EXPECT(blocks.items[1], "float64[2, 2, 1]", 2, 0, 0, 4);
+    EXPECT(blocks.items[2], "float64[2, 1, 2]", 2, 0, 0, 4);
+    EXPECT(blocks.items[3], "float64[2, 1, 1]", 0, 0);
+    ck_assert_int_eq(blocks.count, 8);
+    ck_assert(!dv_requires_grad(blocks.items[0]));
+}
+END_TEST
+
+START_TEST(a_weight_that_the_function_reads_gets_its_gradient) {
+    dv_tensor *weight = LEAF(5, 7);
+    dv_tensors blocks = jacobians[_i](s, pair, weight, DV_TENSORS(VECTOR(1, 2), VECTOR(3)));
+    EXPECT(gradient_of(dv_square(s, blocks.items[2]), weight), "float64[2]", 10, 14);
+}
+END_TEST
+
+static dv_tensors layer(dv_scope *scope, dv_tensors inputs, void *context) {
+    (void)context;
+    dv_tensor *scores = dv_mv(scope, inputs.items[0], dv_tanh(scope, inputs.items[1]));
+    RETURN(scope, dv_cumprod(scope, dv_log_softmax(scope, scores, 0), 0));
+}
+
+static dv_tensors transformed_layer(dv_scope *scope, dv_tensors inputs, void *method) {
+    return (*(transform **)method)(scope, layer, NULL, inputs);
+}
+
+START_TEST(jacobians_can_be_differentiated_and_mapped) {
+    transform *method = _i < 2 ? jacobians[_i] : dv_hessian;
+    dv_tensors inputs = DV_TENSORS(dv_sample_tensor(s, DV_SHAPE(2, 2), -1, 1), VECTOR(0.3, -0.6));
+    EXPECT_OK(dv_gradcheck(s, transformed_layer, (void *)&method, inputs,
+                           DV_CHECK_FORWARD_MODE | DV_CHECK_VMAP));
+}
+END_TEST
+
+static dv_tensors noisy_sum(dv_scope *scope, dv_tensors inputs, void *context) {
+    (void)context;
+    dv_tensor *sum = dv_sum(scope, dv_cat(scope, inputs));
+    RETURN(scope, dv_mul(scope, sum, dv_rand_like(scope, sum)));
+}
+
+START_TEST(every_column_sees_the_same_random_numbers) {
+    double drawn = 0;
+    EXPECT_OK(dv_item(s, dv_rand_with(s, NO_DIMENSIONS, DV_FLOAT64), &drawn));
+    dv_manual_seed(s, 0);
+    dv_tensors blocks = jacobians[_i](s, noisy_sum, NULL, DV_TENSORS(VECTOR(1, 2), VECTOR(3)));
+    EXPECT(blocks.items[0], "float64[2]", drawn, drawn);
+    EXPECT(blocks.items[1], "float64[1]", drawn);
+}
+END_TEST
+
+START_TEST(empty_inputs_work_and_integers_do_not) {
+    dv_tensors blocks = jacobians[_i](s, pair, NULL, DV_TENSORS(counting(DV_SHAPE(0)), VECTOR(3)));
+    EXPECT_EMPTY(blocks.items[0], "float64[0, 0]");
+    EXPECT_EMPTY(blocks.items[1], "float64[0, 1]");
+    EXPECT_EMPTY(blocks.items[2], "float64[0]");
+    EXPECT_ERROR(jacobians[_i](s, pair, NULL, DV_TENSORS(VECTOR(1), INDICES(1))),
+                 "item 1 of 'inputs' is int64[1], not real floating-point");
+    EXPECT_ERROR(jacobians[_i](s, NULL, NULL, DV_TENSORS(VECTOR(1))), "'function' is NULL");
+}
+END_TEST
+
+void add_jacobians_tests(TCase *tests) {
+    tcase_add_loop_test(tests, there_is_a_block_per_output_and_input, 0, 4);
+    tcase_add_test(tests, hessian_has_a_block_per_pair_of_inputs);
+    tcase_add_loop_test(tests, a_weight_that_the_function_reads_gets_its_gradient, 0, 2);
+    tcase_add_loop_test(tests, jacobians_can_be_differentiated_and_mapped, 0, 3);
+    tcase_add_loop_test(tests, every_column_sees_the_same_random_numbers, 0, 2);
+    tcase_add_loop_test(tests, empty_inputs_work_and_integers_do_not, 0, 2);
+}
