@@ -16,6 +16,22 @@ common_c_args = ['-D_POSIX_C_SOURCE=200809L', '-Wshadow', '-Wstrict-prototypes']
 add_project_arguments(common_c_args, language: 'c')
 add_project_arguments(common_c_args, language: 'c', native: true)
 
+# A section per function lets a static link drop every op that a program does not reach. Unwinding
+# tables and padding would be a sixth of what is left; a debugger reads the debug information.
+library_c_args = cc.get_supported_arguments(
+  '-ffunction-sections',
+  '-fdata-sections',
+  '-fno-semantic-interposition',
+)
+if get_option('b_sanitize') == 'none'
+  library_c_args += cc.get_supported_arguments(
+    '-fno-asynchronous-unwind-tables',
+    '-fno-unwind-tables',
+    '-falign-functions=1',
+    '-falign-jumps=1',
+  )
+endif
+
 # Takes a target and a start. Installed parts find each other by such paths, so a prefix can move.
 relative_path = ['python3', '-c', 'import os, sys; print(os.path.relpath(*sys.argv[1:]))']
 spec_dir = get_option('datadir') / 'derivc'

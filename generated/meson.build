@@ -8,7 +8,14 @@ foreach name : generated_names
   generated_install_dirs += name == 'derivc_ops.h' ? get_option('includedir') : false
 endforeach
 
-select_arguments = get_option('select') == '' ? [] : ['--select=' + get_option('select')]
+# Meson turns the backslashes of a command into slashes, so the pattern goes by the environment.
+launcher = []
+launcher_environment = {}
+if get_option('select') != ''
+  launcher = ['sh', '-c', 'exec "$@" --select="$DERIVC_SELECT"', 'sh']
+  launcher_environment = {'DERIVC_SELECT': get_option('select')}
+endif
+
 imported = []
 import_arguments = []
 if get_option('import_derivatives') != ''
@@ -20,7 +27,8 @@ generated = custom_target(
   'ops',
   input: spec_files,
   output: generated_names,
-  command: [derivc, 'gen', '@INPUT@', '--out', '@OUTDIR@', import_arguments, select_arguments],
+  command: [launcher, derivc, 'gen', '@INPUT@', '--out', '@OUTDIR@', import_arguments],
+  env: launcher_environment,
   depend_files: imported,
   install: true,
   install_dir: generated_install_dirs,
@@ -44,23 +52,21 @@ endforeach
 # <derivc/element.h> says why loops need these. GCC and Clang both take them.
 portable_loop_args = ['-fno-math-errno', '-fno-trapping-math', '-fwrapv', '-ftree-vectorize']
 
-# The first three flags keep GCC from moving a
-# call back under the selection that it feeds, which leaves the loop scalar. The ops are optimised
-# whatever the build type, and have no debug information, which would slow every build.
+# The first three flags keep GCC from moving a call back under the selection that it feeds, which
+# leaves the loop scalar. The ops are optimised whatever the build type, and have no debug
+# information, which would slow every build.
 generated_library = static_library(
   'derivc_ops',
   generated_sources,
   generated_headers,
-  c_args: portable_loop_args + cc.get_supported_arguments(
+  c_args: library_c_args + portable_loop_args + cc.get_supported_arguments(
     '-fno-tree-sink',
     '-fno-thread-jumps',
     '-fno-tree-pre',
     '-funswitch-loops',
+    '-malign-data=abi',
     '-fvect-cost-model=dynamic',
     '--param=vect-epilogues-nomask=0',
-    '-ffunction-sections',
-    '-fdata-sections',
-    '-fno-semantic-interposition',
   ),
   gnu_symbol_visibility: 'hidden',
   include_directories: runtime_include,

@@ -38,7 +38,7 @@ pkgconfig.generate(
   name: 'derivc',
   description: 'Tensors with reverse-mode and forward-mode derivatives',
   libraries: [libderivc_shared, '-lm'],
-  libraries_private: static_link_args + blas_link_args,
+  libraries_private: static_link_args + static_libraries,
   unescaped_variables: tool_variables['installed'] + flags_variable,
   unescaped_uninstalled_variables: tool_variables['uninstalled'] + flags_variable,
 )
@@ -48,7 +48,7 @@ cmake_values = {
   'version': meson.project_version(),
   'soversion': soversion,
   'generated_flags': ';'.join(portable_loop_args),
-  'static_flags': ';'.join(static_link_args + blas_link_args + ['-lm']),
+  'static_flags': ';'.join(static_link_args + static_libraries + ['-lm']),
 }
 foreach name : ['bindir', 'includedir']
   path = run_command(relative_path, get_option('prefix') / get_option(name), get_option('prefix') / cmake_dir, check: true)

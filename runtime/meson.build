@@ -77,21 +77,20 @@ summary({'OpenBLAS and LAPACK': blas.found(), 'Jansson': jansson.found(), 'OpenM
 kernel_dependencies = [blas, jansson, openmp, dependency('threads'), cc.find_library('m', required: false)]
 
 # What a program adds when it links the static library.
-static_link_args = ['-Wl,--gc-sections', '-pthread'] + (openmp.found() ? ['-fopenmp'] : [])
-if jansson.found()
-  static_link_args += '-Wl,--push-state,--as-needed,-ljansson,--pop-state'
+static_link_args = ['-Wl,--gc-sections']
+if cc.compiles('#include <features.h>\nint recent[__GLIBC_PREREQ(2, 36) ? 1 : -1];', name: 'glibc 2.36')
+  # The ops' tables are full of pointers, each with a relocation of 24 bytes unless they are packed.
+  static_link_args += cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
 endif
-blas_link_args = []
+static_libraries = ['-pthread'] + (openmp.found() ? ['-fopenmp'] : [])
+if jansson.found()
+  static_libraries += '-Wl,--push-state,--as-needed,-ljansson,--pop-state'
+endif
 if blas.found()
-  blas_link_args = ['-L' + blas.get_variable('libdir', default_value: '/usr/lib'), '-lopenblas']
+  static_libraries += ['-L' + blas.get_variable('libdir', default_value: '/usr/lib'), '-lopenblas']
 endif
 
-# A section per function lets a static link drop every op that a program does not reach.
-runtime_c_args = (blas.found() ? ['-DDV_HAS_BLAS'] : []) + cc.get_supported_arguments(
-  '-ffunction-sections',
-  '-fdata-sections',
-  '-fno-semantic-interposition',
-)
+runtime_c_args = library_c_args + (blas.found() ? ['-DDV_HAS_BLAS'] : [])
 
 subdir('vector')
 
@@ -130,7 +129,7 @@ libderivc_shared = shared_library(
   dependencies: kernel_dependencies,
   include_directories: [runtime_include, generated_include],
   install: true,
-  link_args: cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions', '-Wl,--gc-sections'),
+  link_args: static_link_args + cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
   link_whole: libderivc_static,
   soversion: soversion,
   version: meson.project_version(),
@@ -139,7 +138,7 @@ libderivc_shared = shared_library(
 derivc_dep = declare_dependency(
   dependencies: kernel_dependencies,
   include_directories: [runtime_include, generated_include],
-  link_args: cc.get_supported_link_arguments('-Wl,--gc-sections'),
+  link_args: static_link_args,
   link_with: libderivc_static,
   sources: generated_headers,
   variables: {'generated_cflags': ' '.join(portable_loop_args)},

@@ -22,11 +22,18 @@ declare -A provided_by=(
   [python3-numpy]='has_numpy'
 )
 
-# require PACKAGE...: a package that the table does not list is found as the command of its name.
+# The same for packages that only some steps of CI need.
+declare -A optionally_provided_by=(
+  [gcc-aarch64-linux-gnu]='has_command aarch64-linux-gnu-gcc'
+  [libc6-dev-arm64-cross]='test -e /usr/aarch64-linux-gnu/include/stdio.h'
+  [qemu-user]='has_command qemu-aarch64'
+)
+
+# require PACKAGE...: a package that neither table lists is found as the command of its name.
 require() {
   local package missing=() elevate=()
   for package; do
-    ${provided_by[$package]:-has_command $package} || missing+=("$package")
+    ${provided_by[$package]:-${optionally_provided_by[$package]:-has_command $package}} || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   ((EUID == 0)) || elevate=(sudo)

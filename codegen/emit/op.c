@@ -91,6 +91,9 @@ static const char *emit_parameter_table(Spec *spec, Writer *writer, Op *op, bool
     Parameters parameters = are_parameters ? op->signature->parameters : op->signature->returns;
     if (parameters.count == 0)
         return "NULL";
+    if (!are_parameters && parameters.count == 1 && parameters.items[0].type->kind == TYPE_TENSOR &&
+        same(parameters.items[0].name, "result"))
+        return "dv_one_result";
     const char *name =
         format(arena, "%s_of_%s", are_parameters ? "parameters" : "returns", c_name(arena, op));
     line(writer, "static const dv_parameter %s[] = {", name);

@@ -190,7 +190,6 @@ void read_implementation(Spec *spec, Op *op) {
     if ((node = yaml_get(op->item, "ahead_of_time")) && !yaml_boolean(node, &is_ahead))
         report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),
                "'ahead_of_time' should be true or false");
-    op->is_op_by_op = !is_ahead;
     if ((node = yaml_get(op->item, "promote"))) {
         int word = read_word(spec, node, "promote", promotions, COUNT_OF(promotions));
         op->promotion = word < 0 ? PROMOTE_FLOAT : (Promotion)word;
@@ -202,4 +201,5 @@ void read_implementation(Spec *spec, Op *op) {
     if ((node = yaml_get(op->item, "contiguous")))
         op->contiguous = read_tensor_set(spec, op, node);
     read_sparse(spec, op);
+    op->is_op_by_op = !is_ahead || op->sparse;
 }

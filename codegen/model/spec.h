@@ -97,7 +97,7 @@ struct Op {
     Op *sparse_form;    /* runs in its place if any other is */
     Batching *batching; /* or NULL */
     Script *closure_script;
-    bool is_op_by_op; /* `ahead_of_time: false` */
+    bool is_op_by_op; /* `ahead_of_time: false`, or it takes sparse tensors */
 
     /* Both take one value per parameter. */
     Function *element;     /* ELEMENTWISE: from elements to elements */

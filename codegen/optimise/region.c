@@ -136,6 +136,7 @@ static Op *new_region_op(const Finder *finder, Function *forward, Values returne
     signature->returns = as_parameters(finder, returned, "value", &names);
     Op *op = NEW(arena, Op);
     *op = (Op){.signature = signature,
+               .library = finder->op->library,
                .item = finder->op->item,
                .is_internal = true,
                .batching = &inlined,

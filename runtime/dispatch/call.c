@@ -3,6 +3,8 @@
 #include "elementwise/elementwise.h"
 #include "tensor/sparse.h"
 
+const dv_parameter dv_one_result[] = {{.name = "result", .kind = DV_KIND_TENSOR}};
+
 const dv_schema *dv_op_schema(const dv_op *op) {
     return op ? &op->schema : NULL;
 }

@@ -38,6 +38,9 @@ python_environment = environment({
   'PYTHONDONTWRITEBYTECODE': '1',
   'PYTHONPATH': meson.project_build_root() / 'python',
 })
+if get_option('b_sanitize') == 'none' and get_option('optimization') in ['2', 's']
+  python_environment.set('DERIVC_IS_OPTIMISED', '1')
+endif
 if get_option('b_sanitize').contains('address')
   # The sanitizer's runtime must load first, and CPython does not free everything at exit.
   sanitizer = run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true)

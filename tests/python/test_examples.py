@@ -28,6 +28,13 @@ class Examples(unittest.TestCase):
                 self.assertLess(accuracies[0], 60)
                 self.assertGreater(accuracies[-1], 95)
 
+    @unittest.skipUnless(os.environ.get("DERIVC_IS_OPTIMISED"), "size counts in a build for use")
+    def test_the_statically_linked_classifier_is_small(self):
+        self.assertNotIn("libderivc", output_of("readelf", "-d", EXAMPLES / "classifier"))
+        with tempfile.NamedTemporaryFile() as stripped:
+            output_of("strip", "-o", stripped.name, EXAMPLES / "classifier")
+            self.assertLessEqual(os.path.getsize(stripped.name), 300_000)
+
     def test_the_transformer_learns_to_recite(self):
         sentence = "the quick brown fox jumps over the lazy dog. "
         with tempfile.NamedTemporaryFile("w") as text:

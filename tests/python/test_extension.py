@@ -82,7 +82,7 @@ class Extension(unittest.TestCase):
     def test_every_kind_of_op_passes_its_test_and_has_the_prefix(self):
         self.edit("native_functions.yaml", "", MORE_SCHEMAS)
         self.edit("arm.dv", "", MORE_SCRIPTS)
-        self.assertRegex(self.gradient_test().stdout, r"\A(\w+: ok\n)+[56] passed, 0 failed\n\Z")
+        self.assertRegex(self.gradient_test().stdout, r"\A(\w+: ok\n)+5 passed, 0 failed\n\Z")
         names = sorted(path.name for path in (self.folder / "out").iterdir())
         self.assertEqual(names, ["robot_ops.c", "robot_ops.d", "robot_ops.h", "robot_test.c"])
         header = (self.folder / "out/robot_ops.h").read_text()

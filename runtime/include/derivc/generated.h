@@ -218,6 +218,9 @@ struct dv_op {
     const dv_batching *batching; /* NULL if it is elementwise or composite, or loops */
 };
 
+/* The returns of most ops: one tensor, named "result". */
+DV_API extern const dv_parameter dv_one_result[1];
+
 /* Defined by the generated registry, in the order of their names. */
 extern const dv_op *const dv_registered_ops[];
 extern const int64_t dv_registered_op_count;

@@ -49,7 +49,9 @@ DV_API dv_list dv_list_slice(dv_scope *scope, dv_list list, dv_scalar start, dv_
     }                                                                                             \
     static inline type list##_get(dv_scope *scope, list self, int64_t index, const char *noun) {  \
         int64_t at = dv_list_position(scope, index, self.count, noun);                            \
-        return at < 0 ? (type){0} : self.items[at];                                               \
+        type zero;                                                                                \
+        memset((void *)&zero, 0, sizeof(type));                                                   \
+        return at < 0 ? zero : self.items[at];                                                    \
     }                                                                                             \
     static inline list list##_concatenate(dv_scope *scope, list self, list other) {               \
         dv_list any = list##_any(self);                                                           \

@@ -124,11 +124,8 @@ static const dv_parameter parameters_of_mul_tensor[] = {
     {.name = "self", .kind = DV_KIND_TENSOR},
     {.name = "other", .kind = DV_KIND_TENSOR},
 };
-static const dv_parameter returns_of_mul_tensor[] = {
-    {.name = "result", .kind = DV_KIND_TENSOR},
-};
 DV_API const dv_op dv_op_mul_tensor = {
-    .schema = {"mul.Tensor", parameters_of_mul_tensor, returns_of_mul_tensor, 2, 1},
+    .schema = {"mul.Tensor", parameters_of_mul_tensor, dv_one_result, 2, 1},
     .form = DV_OP_ELEMENTWISE, .elementwise = &body_of_mul_tensor,
     .derivative = &derivative_of_mul_tensor,
 };

@@ -46,11 +46,8 @@ static const dv_parameter parameters_of_pad[] = {
     {.name = "self", .kind = DV_KIND_TENSOR},
     {.name = "width", .kind = DV_KIND_INT, .flags = DV_PARAMETER_HAS_DEFAULT, .default_value.integer = 1},
 };
-static const dv_parameter returns_of_pad[] = {
-    {.name = "result", .kind = DV_KIND_TENSOR},
-};
 DV_API const dv_op dv_op_pad = {
-    .schema = {"pad", parameters_of_pad, returns_of_pad, 2, 1},
+    .schema = {"pad", parameters_of_pad, dv_one_result, 2, 1},
     .form = DV_OP_KERNEL, .body = body_of_pad,
     .derivative = &derivative_of_pad,
 };
