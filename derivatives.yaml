@@ -127,7 +127,7 @@
 - name: lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor
   self: grad * (1 - weight).conj()
   end: grad * weight.conj()
-  weight: grad * (end - self).conj()
+  weight: _scaled_difference(end.conj(), self.conj(), grad)
 
 # ---- More powers and logarithms ----
 
@@ -719,6 +719,11 @@
   self: value_selecting_reduction_backward(grad, dim, indices, self.sizes(), keepdim)
   values: gather_with_keepdimed_indices(self_t, dim, indices, keepdim)
 
+- name: _where_picked(Tensor self, Tensor elements, Tensor picked) -> Tensor
+  self: _where_picked(grad, elements, picked)
+  elements: non_differentiable
+  picked: non_differentiable
+
 - name: amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
   self: shared_among_ties(grad, self, result, dim, keepdim)
   result: mean_over_ties(self_t, self_p, result, dim, keepdim)
@@ -800,6 +805,14 @@
 - name: _linear_scan(Tensor self, Tensor links, int dim, bool reverse) -> Tensor
   self, links: linear_scan_backward(grad, links, result, dim, reverse)
 
+- name: _product_along(Tensor self, int dim) -> Tensor
+  self: prod_backward(grad, self, result, dim, true)
+
+# The Jacobian is symmetric.
+- name: _product_slopes(Tensor self, int dim) -> Tensor
+  self: prod_hessian_product(grad, self, dim)
+  result: prod_hessian_product(self_t, self_p, dim)
+
 - name: prod(Tensor self, *, ScalarType? dtype=None) -> Tensor
   self: prod_backward(grad, self, result)
   result: prod_jvp(self_t.reshape({-1}), self_p.reshape({-1}), result, 0, false)
@@ -834,8 +847,22 @@
 - name: count_nonzero.dim_IntList(Tensor self, int[] dim) -> Tensor
   output_differentiability: [False]
 
-- name: _euclidean_dist(Tensor x1, Tensor x2) -> Tensor
-  x1, x2: _euclidean_dist_backward(grad, x1, x2, result)
+- name: _unless_nan(Tensor self, Tensor tested) -> Tensor
+  self: _unless_nan(grad, tested)
+  tested: non_differentiable
+
+- name: _scaled_difference(Tensor self, Tensor other, Tensor scale) -> Tensor
+  self: grad * scale.conj()
+  other: -grad * scale.conj()
+  scale: _scaled_difference(self.conj(), other.conj(), grad)
+
+- name: _point_distances(Tensor x1, Tensor x2) -> Tensor
+  x1, x2: _point_distances_backward(grad, x1, x2)
+  result: distance_changes(x1_t, x2_t, x1_p, x2_p)
+
+- name: _point_distances_backward(Tensor weights, Tensor x1, Tensor x2) -> (Tensor first, Tensor second)
+  weights: distance_changes(grads[0], grads[1], x1, x2)
+  x1, x2: distance_curvature(grads[0], grads[1], weights, x1, x2)
 
 - name: _row_norm(Tensor self, float order) -> Tensor
   self: grad.unsqueeze(-1) * _row_norm_slopes(self, order)
@@ -1138,8 +1165,8 @@
 
 # The 2 goes with the gradient, which a mean has made small, and not with the distance.
 - name: _squared_error(Tensor self, Tensor target) -> Tensor
-  self: 2 * grad * (self - target)
-  target: 2 * grad * (target - self)
+  self: _scaled_difference(self, target, 2 * grad)
+  target: _scaled_difference(target, self, 2 * grad)
 
 - name: _huber(Tensor self, float delta, float divisor) -> Tensor
   self: grad * (self.clamp(-delta, delta) / divisor)

@@ -635,6 +635,10 @@
     - {self: [4, 3], min: -1, max: 0.5}
     - {self: [2, 3], max: 0.5}
 
+- func: _pinned(Tensor self, Tensor min, Tensor max) -> Tensor
+  elementwise: "self == min && min == max ? min : self"
+  promote: common
+
 - func: clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor
   test:
     samples:
@@ -1633,6 +1637,13 @@
     - {self: [2, 3], dim: -1}
     - {self: [2, 3], dim: 0, keepdim: True}
 
+# `self` at the elements that a reduction picked, and 0 elsewhere. A NaN is always what was picked.
+- func: _where_picked(Tensor self, Tensor elements, Tensor picked) -> Tensor
+  elementwise: "elements == picked || isnan(elements) ? self : 0"
+  test:
+    samples:
+    - {self: [4, 3], elements: "randint(2, [4, 3], dtype=torch.float64)", picked: "ones([3], dtype=torch.float64)"}
+
 - func: amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
   batching: reduce
   test:
@@ -1762,6 +1773,24 @@
     - {self: [2, 4], links: [2, 4], dim: 1, reverse: False}
     - {self: [4, 2], links: [4, 2], dim: 0, reverse: True}
 
+# Keeps the dimension, with size 1.
+- func: _product_along(Tensor self, int dim) -> Tensor
+  dispatch: {CPU: dv_product_along_cpu}
+  dtypes: floating
+  contiguous: true
+  test:
+    samples:
+    - {self: [3, 2], dim: 0}
+
+# At each element, the product of the others in its line.
+- func: _product_slopes(Tensor self, int dim) -> Tensor
+  dispatch: {CPU: dv_product_slopes_cpu}
+  dtypes: floating
+  contiguous: true
+  test:
+    samples:
+    - {self: [3, 2], dim: 0}
+
 - func: prod(Tensor self, *, ScalarType? dtype=None) -> Tensor
   batching: {kind: whole, as: prod.dim_int}
   complex: true
@@ -1809,6 +1838,9 @@
   c_name: count_nonzero_dim
   batching: along
 
+- func: _unless_nan(Tensor self, Tensor tested) -> Tensor
+  elementwise: "isnan(tested) ? 0 : self"
+
 - func: nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   dtypes: [floating, integer, bool]
 
@@ -1839,6 +1871,10 @@
     samples:
     - {self: [2, 3], p: None, dim: [0]}
 
+- func: _scaled_difference(Tensor self, Tensor other, Tensor scale) -> Tensor
+  elementwise: scaled_difference(self, other, scale)
+  complex: true
+
 - func: dist(Tensor self, Tensor other, Scalar p=2) -> Tensor
 
 - func: renorm(Tensor self, Scalar p, int dim, Scalar maxnorm) -> Tensor
@@ -1851,6 +1887,23 @@
   test:
     samples:
     - {x1: [2, 3, 2], x2: [4, 2]}
+
+# For batches of points, of shapes [b, n, d] and [b, m, d].
+- func: _point_distances(Tensor x1, Tensor x2) -> Tensor
+  dispatch: {CPU: dv_point_distances_cpu}
+  dtypes: floating
+  contiguous: [x1]
+  test:
+    samples:
+    - {x1: [2, 3, 2], x2: [2, 1, 2]}
+
+- func: _point_distances_backward(Tensor weights, Tensor x1, Tensor x2) -> (Tensor first, Tensor second)
+  dispatch: {CPU: dv_point_distances_backward_cpu}
+  dtypes: floating
+  contiguous: [weights, x1]
+  test:
+    samples:
+    - {weights: [2, 1, 3], x1: [2, 1, 2], x2: [2, 3, 2]}
 
 - func: var.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> Tensor
   c_name: var

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import ctypes
+import os
 import shutil
 import subprocess
 import sys
@@ -56,8 +57,9 @@ def parse_options() -> argparse.Namespace:
         metavar="LIBRARY",
         help="the libopenblas.so.0 to use (default: conda-forge's, installed with micromamba)",
     )
+    parser.epilog = "'ops [OP | FILE]...' times single ops instead: those named or listed, or all."
     options = parser.parse_intermixed_args()
-    for name in options.workloads:
+    for name in [] if options.workloads[:1] == ["ops"] else options.workloads:
         if name not in WORKLOADS:
             parser.error(f"no workload '{name}'; there is {', '.join(WORKLOADS)}")
     if not (options.pytorch / "lib" / "libtorch_cpu.so").exists():
@@ -80,10 +82,19 @@ def describe_blas(library: Path) -> str:
     return str(get_config().decode())
 
 
+def sweep_ops(setting: Setting, names: list[str]) -> int:
+    one_thread = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "MKL", "OPENBLAS")}
+    environment = {**os.environ, **one_thread, "PYTHONPATH": str(setting.build / "python")}
+    command = [setting.pytorch / "bin" / "python", "-B", HERE / "op_sweep.py", setting.openblas]
+    return subprocess.run([*map(str, command), *names], env=environment).returncode
+
+
 def main() -> int:
     options = parse_options()
     setting = Setting(HERE.parent / "build", options.pytorch.resolve(), options.openblas.resolve())
-    print(f"# {describe_blas(setting.openblas)}")
+    print(f"# {describe_blas(setting.openblas)}", flush=True)
+    if options.workloads[:1] == ["ops"]:
+        return sweep_ops(setting, options.workloads[1:])
     print("# workload\tours_us\tpeer\tpeer_us\tratio", flush=True)
     for name in options.workloads or WORKLOADS:
         try:

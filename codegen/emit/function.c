@@ -217,7 +217,10 @@ static void define(Emitter *emitter, const Value *value, const char *text, bool 
 
 static void emit_primitive(Emitter *emitter, const Node *node) {
     const Value *output = node->outputs.items[0];
-    bool keeps_name = output->name && emitter->loop;
+    /* A call that moved into one side of a selection would keep the loop scalar. */
+    bool is_call =
+        is_primitive(node, PRIMITIVE_MATH) && node->inputs.count && output->type == &float_type;
+    bool keeps_name = emitter->loop && (output->name || (is_call && !emitter->loop->is_complex));
     define(emitter, output, primitive_text(emitter, node),
            is_movable_primitive(emitter, node) && !keeps_name, height_above(emitter, node->inputs));
 }

@@ -52,23 +52,30 @@ dv_tensor *dv_map_lines(dv_scope *scope, dv_tensor *self, dv_tensor *other, int6
     return result;
 }
 
-dv_tensor *dv_reduce_rows(dv_scope *scope, dv_tensor *self, dv_line_reduction *reduce,
-                          const void *options) {
-    dv_geometry kept = dv_geometry_of(self);
-    int64_t dim = dv_wrap_dim(scope, -1, kept.rank);
-    kept.sizes[dim] = 1;
+dv_tensor *dv_map_rows(dv_scope *scope, dv_tensor *self, const dv_row_method *method,
+                       double option) {
+    dv_geometry shape = dv_geometry_of(self);
+    int64_t dim = dv_wrap_dim(scope, -1, shape.rank);
+    if (method->reduces)
+        shape.sizes[dim] = 1;
     dv_dtype dtype = dv_dtype_of(self);
-    dv_tensor *result = dv_new_tensor(scope, dtype, dv_geometry_shape(&kept));
-    dv_line line = new_line(scope, dv_numel(self) > 0 ? dv_line_length(self, dim) : 0, options);
-    if (!result || !line.values)
+    dv_tensor *rows = dv_packed(scope, self, dtype);
+    dv_tensor *result = dv_new_tensor(scope, dtype, dv_geometry_shape(&shape));
+    if (dv_failed(scope))
         return NULL;
 
-    dv_iterator lines;
-    dv_iterate_lines(&lines, dv_shape(self), DV_TENSORS(self, result), dim);
-    while (dv_next_run(&lines)) {
-        load(line.values, &lines, SELF, dtype);
-        double value = reduce(line);
-        store(&value, 1, &lines, dtype);
+    dv_line line = {0};
+    dv_iterator row;
+    dv_iterate_lines(&row, dv_shape(self), DV_TENSORS(rows, result), dim);
+    while (dv_numel(result) > 0 && dv_next_run(&row)) {
+        if (method->plain((dv_row){dtype, row.data[SELF], row.length, row.data[RESULT], option}))
+            continue;
+        line = line.values ? line : new_line(scope, row.length, &option);
+        if (!line.values)
+            return NULL;
+        load(line.values, &row, SELF, dtype);
+        method->careful(line);
+        store(line.values, method->reduces ? 1 : line.length, &row, dtype);
     }
-    return dv_squeeze_cpu(scope, result, dim);
+    return method->reduces ? dv_squeeze_cpu(scope, result, dim) : result;
 }

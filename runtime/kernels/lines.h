@@ -15,13 +15,28 @@ typedef struct {
 
 /* Leaves its result in `values`. The line is not empty. */
 typedef void dv_line_map(dv_line line);
-typedef double dv_line_reduction(dv_line line);
 
 /* The result is like `self`. `other` is NULL, or has the shape of `self`. */
 dv_tensor *dv_map_lines(dv_scope *scope, dv_tensor *self, dv_tensor *other, int64_t dim,
                         dv_line_map *map, const void *options);
-/* The result is like `self` without its last dimension, which may be empty. */
-dv_tensor *dv_reduce_rows(dv_scope *scope, dv_tensor *self, dv_line_reduction *reduce,
-                          const void *options);
+
+/* A contiguous row and its result, in the tensor's own dtype. */
+typedef struct {
+    dv_dtype dtype;
+    const void *values;
+    int64_t length;
+    void *result;
+    double option;
+} dv_row;
+
+typedef struct {
+    bool reduces;              /* to one value, so that the row may be empty */
+    bool (*plain)(dv_row row); /* false if the row is beyond it */
+    dv_line_map *careful;      /* for those rows; its options point to the one double */
+} dv_row_method;
+
+/* Works along the last dimension, which a reduction removes. */
+dv_tensor *dv_map_rows(dv_scope *scope, dv_tensor *self, const dv_row_method *method,
+                       double option);
 
 #endif

@@ -1,32 +1,33 @@
 /* Norms and moments of rows. Each tries plain arithmetic, and rescales if that left the range. */
 #include "lines.h"
+#include "vector/routines.h"
 
 #include <math.h>
 
-enum { LAST_DIMENSION = -1 };
+enum { LARGEST_MULTIPLIED_POWER = 8 };
 
 /* The sum of |x|^order over a row, which is unit^order * total. */
 typedef struct {
     double unit, total;
 } power_sum;
 
+static double power(double base, double exponent) {
+    if (!(exponent >= 1 && exponent <= LARGEST_MULTIPLIED_POWER) || exponent != (int)exponent)
+        return pow(base, exponent);
+    double product = base;
+    for (int factors = (int)exponent; factors > 1; factors--)
+        product *= base;
+    return product;
+}
+
 /* (size / unit)^exponent, also where the ratio alone is out of range. */
 static double ratio_power(double size, double unit, double exponent) {
     if (size == unit)
         return 1;
     double ratio = size / unit;
-    return isnormal(ratio) ? pow(ratio, exponent) : exp(exponent * (log(size) - log(unit)));
-}
-
-static double sum_of_squares(dv_line line) {
-    for (int64_t i = 0; i < line.length; i++)
-        line.other[i] = line.values[i] * line.values[i];
-    return dv_sum_doubles(line.other, line.length);
-}
-
-/* Whether no square overflowed, and those that underflowed are negligible. */
-static bool is_trustworthy(double squares) {
-    return squares > 0x1p-900 && squares < INFINITY;
+    if (isnormal(ratio) || size == 0)
+        return power(ratio, exponent);
+    return exp(exponent * (log(size) - log(unit)));
 }
 
 /* The unit is the element with the largest power, so the total is between 1 and the length. */
@@ -42,89 +43,99 @@ static power_sum sum_of_powers(dv_line line, double order) {
     return (power_sum){unit, dv_sum_doubles(line.other, line.length)};
 }
 
-static double norm(dv_line line) {
+static double sum_of_squares(dv_row row) {
+    double total = 0;
+    dv_sum_squares_for(row.dtype)(&total, row.values, row.length);
+    return total;
+}
+
+/* The norm of order 2, if no square overflowed and those that underflowed are negligible; or 0. */
+static double plain_length(dv_row row) {
+    double squares = row.option == 2 ? sum_of_squares(row) : 0;
+    return squares > 0x1p-900 && squares < INFINITY ? sqrt(squares) : 0;
+}
+
+static void give(dv_row row, double value) {
+    if (row.dtype == DV_FLOAT32)
+        *(float *)row.result = (float)value;
+    else
+        *(double *)row.result = value;
+}
+
+static bool plain_norm(dv_row row) {
+    double length = plain_length(row);
+    give(row, length);
+    return length > 0;
+}
+
+static void careful_norm(dv_line line) {
     double order = *(const double *)line.options;
-    double squares = order == 2 ? sum_of_squares(line) : 0;
-    if (is_trustworthy(squares))
-        return sqrt(squares);
     power_sum sum = sum_of_powers(line, order);
-    return sum.unit * pow(sum.total, 1 / order);
+    line.values[0] = sum.unit * pow(sum.total, 1 / order);
 }
 
 dv_tensor *dv_row_norm_cpu(dv_scope *scope, dv_tensor *self, double order) {
-    return dv_reduce_rows(scope, self, norm, &order);
+    return dv_map_rows(scope, self, &(dv_row_method){true, plain_norm, careful_norm}, order);
+}
+
+static bool plain_slopes(dv_row row) {
+    double length = plain_length(row);
+    if (length > 0)
+        dv_divide_row_for(row.dtype)(row.result, row.values, row.length, length);
+    return length > 0;
 }
 
 /* sign(x) * |x / norm|^(order - 1), without forming the norm, which may not fit. */
-static void norm_slopes(dv_line line) {
+static void careful_slopes(dv_line line) {
     double order = *(const double *)line.options;
-    double squares = order == 2 ? sum_of_squares(line) : 0;
-    if (is_trustworthy(squares)) {
-        double length = sqrt(squares);
-        for (int64_t i = 0; i < line.length; i++)
-            line.values[i] /= length;
-        return;
-    }
     power_sum sum = sum_of_powers(line, order);
     double common = pow(sum.total, 1 / order - 1);
     for (int64_t i = 0; i < line.length; i++) {
-        double value = line.values[i];
-        if (value != 0)
+        double value = line.values[i], ratio = fabs(value) / sum.unit;
+        if (isnormal(ratio) && isnormal(line.other[i]))
+            line.values[i] = copysign(common * (line.other[i] / ratio), value);
+        else if (value != 0)
             line.values[i] =
                 copysign(common * ratio_power(fabs(value), sum.unit, order - 1), value);
     }
 }
 
 dv_tensor *dv_row_norm_slopes_cpu(dv_scope *scope, dv_tensor *self, double order) {
-    return dv_map_lines(scope, self, NULL, LAST_DIMENSION, norm_slopes, &order);
+    return dv_map_rows(scope, self, &(dv_row_method){false, plain_slopes, careful_slopes}, order);
 }
 
-static double mean_square(dv_line line) {
-    double divisor = *(const double *)line.options;
-    double squares = sum_of_squares(line);
-    if (!isinf(squares))
-        return squares / divisor;
+static bool plain_mean_square(dv_row row) {
+    double squares = sum_of_squares(row);
+    give(row, squares / row.option);
+    return !isinf(squares);
+}
+
+static void careful_mean_square(dv_line line) {
     power_sum sum = sum_of_powers(line, 2);
-    return sum.total / divisor * sum.unit * sum.unit;
+    line.values[0] = sum.total / *(const double *)line.options * sum.unit * sum.unit;
 }
 
 dv_tensor *dv_row_mean_square_cpu(dv_scope *scope, dv_tensor *self, double divisor) {
-    return dv_reduce_rows(scope, self, mean_square, &divisor);
+    return dv_map_rows(scope, self, &(dv_row_method){true, plain_mean_square, careful_mean_square},
+                       divisor);
 }
 
-/* A number in twice the precision of a double. */
-typedef struct {
-    double high, low;
-} double_pair;
-
-/* Knuth's two-sum recovers the rounding error of each addition. */
-static double_pair precise_mean(dv_line line) {
-    double sum = 0, error = 0, count = (double)line.length;
-    for (int64_t i = 0; i < line.length; i++) {
-        double next = sum + line.values[i], added = next - sum;
-        error += (sum - (next - added)) + (line.values[i] - added);
-        sum = next;
-    }
-    double high = sum / count;
-    return (double_pair){high, (fma(-high, count, sum) + error) / count};
+/* The mean has twice the precision, as its own rounding error would swamp deviations that are small
+ * beside it, and would make a constant row look varied. */
+static bool plain_center(dv_row row) {
+    dv_double_pair mean;
+    dv_find_mean_for(row.dtype)(&mean, row.values, row.length);
+    dv_center_row_for(row.dtype)(row.result, row.values, row.length, mean, row.option);
+    return fabs(mean.high) < 0x1p960;
 }
 
-/* The mean's own rounding error would swamp deviations that are small beside it, and would make a
- * constant row look varied. */
-static void center(dv_line line) {
+static void careful_center(dv_line line) {
     const double headroom = 0x1p64;
-    double factor = *(const double *)line.options;
-    double_pair mean = precise_mean(line);
-    if (!(fabs(mean.high) < 0x1p960)) {
-        for (int64_t i = 0; i < line.length; i++)
-            line.values[i] /= headroom;
-        factor *= headroom;
-        mean = precise_mean(line);
-    }
-    for (int64_t i = 0; i < line.length; i++)
-        line.values[i] = factor * (line.values[i] - mean.high - mean.low);
+    dv_divide_row_for(DV_FLOAT64)(line.other, line.values, line.length, headroom);
+    plain_center((dv_row){DV_FLOAT64, line.other, line.length, line.values,
+                          *(const double *)line.options * headroom});
 }
 
 dv_tensor *dv_row_centered_cpu(dv_scope *scope, dv_tensor *self, double factor) {
-    return dv_map_lines(scope, self, NULL, LAST_DIMENSION, center, &factor);
+    return dv_map_rows(scope, self, &(dv_row_method){false, plain_center, careful_center}, factor);
 }

@@ -6,15 +6,26 @@
 typedef void block_function(void *table, void *rows, const int64_t *positions, int64_t count,
                             int64_t width);
 
-#define DEFINE_BLOCK(name, type, statement)                                            \
-    static void name(void *table, void *rows, const int64_t *positions, int64_t count, \
-                     int64_t width) {                                                  \
-        for (int64_t each = 0; each < count; each++) {                                 \
-            type *entry = (type *)table + positions[each] * width;                     \
-            type *row = (type *)rows + each * width;                                   \
-            for (int64_t i = 0; i < width; i++)                                        \
-                statement;                                                             \
-        }                                                                              \
+/* A stretch has a constant length, so compilers turn it into vector code. */
+enum { STRETCH = 16 };
+
+#define DEFINE_BLOCK(name, type, statement)                                                      \
+    static inline void name##_stretch(type *restrict entry, type *restrict row, int64_t width) { \
+        for (int64_t i = 0; i < width; i++)                                                      \
+            statement;                                                                           \
+    }                                                                                            \
+    static void name(void *table, void *rows, const int64_t *positions, int64_t count,           \
+                     int64_t width) {                                                            \
+        for (int64_t each = 0; width == 1 && each < count; each++)                               \
+            name##_stretch((type *)table + positions[each], (type *)rows + each, 1);             \
+        for (int64_t each = 0; width > 1 && each < count; each++) {                              \
+            type *entry = (type *)table + positions[each] * width;                               \
+            type *row = (type *)rows + each * width;                                             \
+            int64_t done = 0;                                                                    \
+            for (; done + STRETCH <= width; done += STRETCH)                                     \
+                name##_stretch(entry + done, row + done, STRETCH);                               \
+            name##_stretch(entry + done, row + done, width - done);                              \
+        }                                                                                        \
     }
 #define DEFINE_BLOCKS(enumerator, name, type)           \
     DEFINE_BLOCK(read_##name, type, row[i] = entry[i])  \

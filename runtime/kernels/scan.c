@@ -1,7 +1,7 @@
 /* Running sums and products, and the linear recurrences that their derivatives are made of. */
 #include "complex_scan.h"
 #include "lines.h"
-#include "wide.h"
+#include "vector/wide.h"
 
 enum { SUM_BLOCK = 512 };
 

@@ -25,7 +25,7 @@ static uint64_t floating_key(double value) {
     uint64_t bits;
     value += 0.0; /* makes -0 equal to 0 */
     memcpy(&bits, &value, sizeof bits);
-    return bits & sign_bit ? ~bits : bits | sign_bit;
+    return bits ^ (-(bits >> 63) | sign_bit);
 }
 
 static bool precedes(sort_item left, sort_item right) {
@@ -96,6 +96,13 @@ static void select_smallest(sort_item *items, int64_t count, int64_t wanted, sor
     }
 }
 
+static sort_item last_in_order(const sort_item *items, int64_t count) {
+    sort_item last = items[0];
+    for (int64_t i = 1; i < count; i++)
+        last = precedes(last, items[i]) ? items[i] : last;
+    return last;
+}
+
 /* The places in the sorted order from `first` up to, but not including, `end`. */
 typedef struct {
     int64_t first, end;
@@ -104,13 +111,23 @@ typedef struct {
 
 /* `items` has room for one and a half lines. */
 static void rank_line(const dv_iterator *line, bool floating, rank_range ranks, sort_item *items) {
+    sort_item *spare = items + line->length;
+    /* Whenever twice as many are held as are wanted, the worse half goes, and with it from then on
+     * any item that does not beat one of the rest. */
+    int64_t held = 0, room = 2 * ranks.end + LONGEST_INSERTION_SORT;
+    sort_item bound = {UINT64_MAX, INT64_MAX};
     for (int64_t i = 0; i < line->length; i++) {
         uint64_t key = floating ? floating_key(DV_AT(double, *line, SELF, i))
                                 : integer_key(DV_AT(int64_t, *line, SELF, i));
-        items[i] = (sort_item){ranks.descending ? ~key : key, i};
+        items[held] = (sort_item){ranks.descending ? ~key : key, i};
+        held += precedes(items[held], bound);
+        if (held == room) {
+            select_smallest(items, held, ranks.end, spare);
+            held = ranks.end;
+            bound = last_in_order(items, held);
+        }
     }
-    sort_item *spare = items + line->length;
-    select_smallest(items, line->length, ranks.end, spare);
+    select_smallest(items, held, ranks.end, spare);
     select_smallest(items, ranks.end, ranks.first, spare);
     merge_sort(items + ranks.first, ranks.end - ranks.first, spare);
     for (int64_t rank = ranks.first; rank < ranks.end; rank++)

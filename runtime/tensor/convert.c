@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { BLOCK_LENGTH = 128, SHORTEST_REPEAT = 32, LONGEST_REPEAT = 1024 };
+enum { BLOCK_LENGTH = 128, VECTOR_BLOCK = 16, SHORTEST_REPEAT = 32, LONGEST_REPEAT = 1024 };
 
 #define LOAD(enumerator, name, type)                                   \
     case enumerator:                                                   \
@@ -88,11 +88,56 @@ static void repeat_first(char *elements, int64_t size, int64_t count) {
     }
 }
 
+typedef void array_conversion(void *target, const void *source, int64_t count);
+
+/* X(name, the target's dtype and type, the source's) for the pairs that get a loop of their own. */
+#define COMMON_CONVERSIONS(X)                                \
+    X(widen, DV_FLOAT64, double, DV_FLOAT32, float)          \
+    X(narrow, DV_FLOAT32, float, DV_FLOAT64, double)         \
+    X(mask_to_float32, DV_FLOAT32, float, DV_BOOL, uint8_t)  \
+    X(mask_to_float64, DV_FLOAT64, double, DV_BOOL, uint8_t) \
+    X(mask_to_int64, DV_INT64, int64_t, DV_BOOL, uint8_t)    \
+    X(float32_to_mask, DV_BOOL, uint8_t, DV_FLOAT32, float)  \
+    X(float64_to_mask, DV_BOOL, uint8_t, DV_FLOAT64, double)
+
+/* The inner loop has a constant length, so compilers turn it into vector code. */
+#define DEFINE_CONVERSION(name, to, to_type, from, from_type)                                      \
+    static inline to_type name##_one(from_type value) {                                            \
+        return (to) == DV_BOOL ? value != 0 : (to_type)value;                                      \
+    }                                                                                              \
+    static void name(void *restrict target, const void *restrict source, int64_t count) {          \
+        int64_t i = 0;                                                                             \
+        for (; i + VECTOR_BLOCK <= count; i += VECTOR_BLOCK)                                       \
+            for (int lane = 0; lane < VECTOR_BLOCK; lane++)                                        \
+                ((to_type *)target)[i + lane] = name##_one(((const from_type *)source)[i + lane]); \
+        for (; i < count; i++)                                                                     \
+            ((to_type *)target)[i] = name##_one(((const from_type *)source)[i]);                   \
+    }
+#define LIST_CONVERSION(name, to, to_type, from, from_type) [to][from] = (name),
+COMMON_CONVERSIONS(DEFINE_CONVERSION)
+
+/* False, with nothing done, unless both are arrays and their dtypes have a loop. */
+static bool convert_arrays(dv_elements target, dv_elements source, int64_t count) {
+    static array_conversion *const conversions[DV_COMPLEX64][DV_COMPLEX64] = {
+        COMMON_CONVERSIONS(LIST_CONVERSION)};
+    array_conversion *convert =
+        conversions[dv_real_dtype(target.dtype)][dv_real_dtype(source.dtype)];
+    bool is_complex = dv_dtype_is_complex(source.dtype);
+    if (!convert || is_complex != dv_dtype_is_complex(target.dtype) ||
+        target.step != dv_element_sizes[target.dtype] ||
+        source.step != dv_element_sizes[source.dtype])
+        return false;
+    convert(target.data, source.data, is_complex ? 2 * count : count);
+    return true;
+}
+
 static void convert_each(dv_elements target, dv_elements source, int64_t count) {
     if (target.dtype == source.dtype) {
         copy_unconverted(target, source, count);
         return;
     }
+    if (convert_arrays(target, source, count))
+        return;
     for (; count > BLOCK_LENGTH; count -= BLOCK_LENGTH) {
         convert_block(target, source, BLOCK_LENGTH);
         target.data += BLOCK_LENGTH * target.step;

@@ -2,6 +2,8 @@
 vector_sources = files(
   'argmax.c',
   'copy_block.c',
+  'distances.c',
+  'moments.c',
   'product.c',
   'softmax.c',
   'standardize.c',

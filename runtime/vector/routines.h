@@ -6,6 +6,7 @@
 
 #include "elementwise/vector_level.h"
 #include "vector/matrix.h"
+#include "vector/wide.h"
 
 enum { DV_WIDEST_VECTOR = 64, DV_MOST_LANES = DV_WIDEST_VECTOR / sizeof(float) };
 
@@ -74,6 +75,39 @@ typedef struct {
 /* The items are groups of DV_MOST_LANES planes of a dv_window_search, and the last also takes the
  * remainder. `scratch` has a widest vector per pixel. */
 DV_SHARED_ROUTINE(search_windows)
+
+/* ---- Moments, products and distances ---- */
+
+/* A number in twice the precision of a double. */
+typedef struct {
+    double high, low;
+} dv_double_pair;
+
+/* These compute in double precision. A result does not overlap its row. */
+DV_ROUTINE(sum_squares, double *total, const void *row, int64_t length)
+DV_ROUTINE(find_mean, dv_double_pair *mean, const void *row, int64_t length)
+DV_ROUTINE(center_row, void *result, const void *row, int64_t length, dv_double_pair mean,
+           double factor)
+DV_ROUTINE(divide_row, void *result, const void *row, int64_t length, double divisor)
+
+/* The product of `count` rows, element by element. `width` is at most DV_PRODUCT_TILE. */
+enum { DV_PRODUCT_TILE = 256 };
+DV_ROUTINE(multiply_rows, dv_wide *totals, const void *rows, int64_t count, int64_t stride,
+           int64_t width)
+
+/* A row of coordinates per axis, and a column per point. `count` is a multiple of this. */
+enum { DV_POINT_MULTIPLE = 2 * DV_MOST_LANES };
+typedef struct {
+    const void *coordinates;
+    int64_t axes, count;
+} dv_point_set;
+
+/* Gives 0 where the squares are too small or too large to be trusted. */
+DV_ROUTINE(measure_distances, void *distances, const void *point, const dv_point_set *others)
+/* Adds strength * (point - other) to `pull` for each of the others, and takes it from that one's
+ * column of `reactions`. */
+DV_ROUTINE(pull_apart, void *pull, void *reactions, const void *strengths, const void *point,
+           const dv_point_set *others)
 
 /* ---- Softmax ---- */
 

@@ -38,15 +38,6 @@ typedef struct {
         return total;                                                                \
     }
 
-/* GCC's __builtin_convertvector would do this in two halves. */
-INLINE wide widened(const real *source) {
-    wide values = {0};
-    UNROLLED for (int lane = 0; lane < WIDE_LANES; lane++) {
-        values[lane] = source[lane];
-    }
-    return values;
-}
-
 INLINE double squared_double(double x) {
     return x * x;
 }

@@ -89,6 +89,15 @@ INLINE vector load(const real *source) {
     return loaded;
 }
 
+/* GCC's __builtin_convertvector would do this in two halves. */
+INLINE wide widened(const real *source) {
+    wide values = {0};
+    UNROLLED for (int lane = 0; lane < WIDE_LANES; lane++) {
+        values[lane] = source[lane];
+    }
+    return values;
+}
+
 INLINE void store(real *target, vector values) {
     memcpy(target, &values, sizeof values);
 }

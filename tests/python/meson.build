@@ -59,7 +59,7 @@ foreach name : [
   'kernel_calls',
   'language',
   'linalg',
-  'module',
+  'long_lines', 'module',
   'new_op',
   'sparse',
   'values',

@@ -94,11 +94,19 @@ class Range(Case):
         running = partial(ops.cumprod, dim=0)
         self.check(running, [[1e-200, 1e-200, 1e200, 1e200]], [[1e200, 1e200, 1e-200, 1e-200]])
 
+    def test_differences_that_overflow(self):
+        x = derivc.tensor([1e308] * 8, requires_grad=True)
+        assert_allclose(derivc.grad(ops.mse_loss(x, -x.detach()), x)[0].numpy(), 5e307)
+        weight = derivc.tensor(0.5, requires_grad=True)
+        between = ops.lerp(derivc.tensor(-1e308), derivc.tensor(1e308), weight)
+        self.assertEqual(derivc.grad(between, weight, derivc.tensor(0.25))[0].item(), 5e307)
+
     def test_norms(self):
         for scale in (1e-30, 1e25, 8e37):
             self.check32(ops.linalg_vector_norm, [[3 * scale, -4 * scale]], [[0.6, -0.8]])
         self.check(ops.linalg_vector_norm, [[1.2e308, 1.6e308]], [[0.6, 0.8]])
         self.check(ops.dist, [[3e-200, 0], [0, 4e-200]], [[0.6, -0.8], [-0.6, 0.8]])
+        self.check(ops.dist, [[1.2e308, 0], [-1.2e308, 1e308]], [[12 / 13, -5 / 13]])
         self.check(lambda x: x.norm(3), [[1e200, -1e200]], [[2 ** (-2 / 3), -(2 ** (-2 / 3))]])
         self.check(lambda x: x.norm(1.5), [[1e-300, 1e300]], [[1e-300, 1]])
         self.check(lambda x: x.norm(-2), [[1e-200, 1e-200]], [[2**-1.5, 2**-1.5]])

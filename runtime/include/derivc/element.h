@@ -100,10 +100,25 @@ DV_ROUNDING(round, nearbyint)
 DV_ROUNDING(trunc, trunc)
 DV_VECTOR_2(float, pow, powf)
 DV_VECTOR_2(double, pow, pow)
-DV_LIBM_2(float, fmod, fmodf)
-DV_LIBM_2(double, fmod, fmod)
 DV_LIBM_1(float, abs, fabsf)
 DV_LIBM_1(double, abs, fabs)
+
+/* libm finds the quotient a bit at a time. While it is small, one exact product does the same. */
+DV_INLINE float dv_math_fmod_float(float x, float y) {
+    double quotient = (double)x / y;
+    if (!(fabs(quotient) < 0x1p28) || isinf(y))
+        return fmodf(x, y);
+    return copysignf((float)(x - (double)(int32_t)quotient * y), x);
+}
+
+/* Here the quotient can round up to a whole number, which takes one divisor too many. */
+DV_INLINE double dv_math_fmod_double(double x, double y) {
+    double quotient = fabs(x / y);
+    if (!(quotient < 0x1p52) || isinf(y))
+        return fmod(x, y);
+    double rest = fma(-(double)(int64_t)quotient, fabs(y), fabs(x));
+    return copysign(rest < 0 ? rest + fabs(y) : rest, x);
+}
 
 DV_INLINE int64_t dv_math_abs_int64_t(int64_t x) {
     return x < 0 ? -x : x;
@@ -230,6 +245,11 @@ DV_INLINE dv_complex128 dv_complex_product(dv_complex128 x, dv_complex128 y) {
                                         : dv_complex_from_parts(real, imaginary);
 }
 
+DV_INLINE double dv_complex_modulus(dv_complex128 x) {
+    double squares = DV_REAL(x) * DV_REAL(x) + DV_IMAG(x) * DV_IMAG(x);
+    return squares > 0x1p-900 && squares < INFINITY ? sqrt(squares) : __builtin_cabs(x);
+}
+
 #define DV_COMPLEX(result, name, parameters, value)     \
     DV_INLINE result DV_COMPLEX_MATH(name) parameters { \
         return value;                                   \
@@ -272,7 +292,7 @@ DV_OF_REAL_2(hypot)
 DV_OF_REAL_2(max)
 DV_OF_REAL_2(min)
 DV_OF_REAL_2(modulo)
-DV_COMPLEX_1(abs, __builtin_cabs(x))
+DV_COMPLEX_1(abs, dv_complex_modulus(x))
 DV_COMPLEX_1(conj, __builtin_conj(x))
 DV_COMPLEX_1(real, DV_REAL(x))
 DV_COMPLEX_1(imag, DV_IMAG(x))

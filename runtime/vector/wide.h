@@ -1,8 +1,9 @@
 /* Numbers with the precision of a double and no limit to their range, for long products. In the
  * usual range the exponent stays 0, and an operation costs a comparison more than a plain one. */
-#ifndef DERIVC_KERNELS_WIDE_H
-#define DERIVC_KERNELS_WIDE_H
+#ifndef DERIVC_VECTOR_WIDE_H
+#define DERIVC_VECTOR_WIDE_H
 
+#include <float.h>
 #include <math.h>
 #include <stdint.h>
 
@@ -28,11 +29,18 @@ static inline dv_wide dv_widen(double value) {
 }
 
 static inline double dv_wide_to_double(dv_wide number) {
-    const int64_t beyond_any_double = 1400;
+    const int64_t beyond_any_double = 1600;
     if (number.exponent == 0 || number.fraction == 0 || !isfinite(number.fraction))
         return number.fraction;
     if (number.exponent < -beyond_any_double || number.exponent > beyond_any_double)
         return copysign(number.exponent < 0 ? 0 : INFINITY, number.fraction);
+    if (number.exponent > -DBL_MAX_EXP + 1 && number.exponent < DBL_MAX_EXP) {
+        union {
+            uint64_t bits;
+            double value;
+        } power = {(uint64_t)(number.exponent + DBL_MAX_EXP - 1) << (DBL_MANT_DIG - 1)};
+        return number.fraction * power.value;
+    }
     return ldexp(number.fraction, (int)number.exponent);
 }
 
