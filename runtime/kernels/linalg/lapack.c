@@ -47,15 +47,16 @@ complex_gesdd cgesdd_, zgesdd_;
 
 #ifdef DV_HAS_BLAS
 enum { HAS_LAPACK = true };
+#else
+enum { HAS_LAPACK = false };
+#endif
+
 #define BY_PRECISION(panel, narrow, wide) \
     (dv_real_dtype((panel).dtype) == DV_FLOAT32 ? (narrow) : (wide))
-#else
-/* No panel passes dv_require_lapack, so no routine is called, and none need be linked. */
-enum { HAS_LAPACK = false };
-#define BY_PRECISION(panel, narrow, wide) ((__typeof__(&(narrow)))NULL)
-#endif
+/* Without LAPACK no panel passes dv_require_lapack, so no routine is called or linked. */
+#define ROUTINE(panel, narrow, wide) (HAS_LAPACK ? BY_PRECISION(panel, narrow, wide) : NULL)
 #define BY_DTYPE(panel, s, d, c, z) \
-    (dv_dtype_is_complex((panel).dtype) ? BY_PRECISION(panel, c, z) : BY_PRECISION(panel, s, d))
+    (dv_dtype_is_complex((panel).dtype) ? ROUTINE(panel, c, z) : ROUTINE(panel, s, d))
 #define SIZE(count) (&(const int){(int)(count)})
 
 bool dv_require_lapack(dv_scope *scope, dv_panel panel, dv_workspace_growth growth) {
@@ -199,12 +200,12 @@ void dv_lapack_form_q(dv_workspace *work, dv_panel reflectors, dv_panel scales) 
 static bool run_syevd(dv_workspace work, dv_panel matrix, flag job, flag uplo, dv_panel values) {
     int order = (int)matrix.rows, info = 0;
     if (dv_dtype_is_complex(matrix.dtype)) {
-        heevd *routine = BY_PRECISION(matrix, cheevd_, zheevd_);
+        heevd *routine = ROUTINE(matrix, cheevd_, zheevd_);
         routine(job, uplo, &order, matrix.data, &order, values.data, work.elements,
                 &work.element_count, work.reals, &work.real_count, work.integers,
                 &work.integer_count, &info, 1, 1);
     } else {
-        syevd *routine = BY_PRECISION(matrix, ssyevd_, dsyevd_);
+        syevd *routine = ROUTINE(matrix, ssyevd_, dsyevd_);
         routine(job, uplo, &order, matrix.data, &order, values.data, work.elements,
                 &work.element_count, work.integers, &work.integer_count, &info, 1, 1);
     }
@@ -226,11 +227,11 @@ static bool run_geev(dv_workspace work, dv_panel matrix, dv_panel values, dv_pan
     int order = (int)matrix.rows, info = 0;
     double complex no_left_vectors = 0;
     if (dv_dtype_is_complex(matrix.dtype)) {
-        complex_geev *routine = BY_PRECISION(matrix, cgeev_, zgeev_);
+        complex_geev *routine = ROUTINE(matrix, cgeev_, zgeev_);
         routine("N", "V", &order, matrix.data, &order, values.data, &no_left_vectors, SIZE(1),
                 vectors.data, &order, work.elements, &work.element_count, work.reals, &info, 1, 1);
     } else {
-        real_geev *routine = BY_PRECISION(matrix, sgeev_, dgeev_);
+        real_geev *routine = ROUTINE(matrix, sgeev_, dgeev_);
         routine("N", "V", &order, matrix.data, &order, values.data,
                 values.data + matrix.rows * dv_dtype_size(matrix.dtype), &no_left_vectors, SIZE(1),
                 vectors.data, &order, work.elements, &work.element_count, &info, 1, 1);
@@ -252,12 +253,12 @@ static bool run_gesdd(dv_workspace work, dv_panel matrix, dv_panel u, dv_panel v
     int rows = (int)matrix.rows, columns = (int)matrix.columns, info = 0;
     flag job = u.columns == 0 ? "N" : u.columns == vh.rows ? "S" : "A";
     if (dv_dtype_is_complex(matrix.dtype)) {
-        complex_gesdd *routine = BY_PRECISION(matrix, cgesdd_, zgesdd_);
+        complex_gesdd *routine = ROUTINE(matrix, cgesdd_, zgesdd_);
         routine(job, &rows, &columns, matrix.data, &rows, values.data, u.data, &rows, vh.data,
                 SIZE(vh.rows), work.elements, &work.element_count, work.reals, work.integers, &info,
                 1);
     } else {
-        real_gesdd *routine = BY_PRECISION(matrix, sgesdd_, dgesdd_);
+        real_gesdd *routine = ROUTINE(matrix, sgesdd_, dgesdd_);
         routine(job, &rows, &columns, matrix.data, &rows, values.data, u.data, &rows, vh.data,
                 SIZE(vh.rows), work.elements, &work.element_count, work.integers, &info, 1);
     }
