@@ -28,7 +28,7 @@ static const workload workloads[] = {
         AROUND_ZERO(PARAMETER, 0.09, 512), AROUND_ZERO(PARAMETER, 0.09, 512)}},
     {"cnn", "cnn", .is_coarse = true, .inputs = {
         AROUND_ZERO(DATA, 1, 64, 1, 28, 28), CLASSES(64),
-        LAYER(0.25, 16, 1, 3, 3), LAYER(0.125, 32, 16, 3, 3), LAYER(0.03125, 10, 32 * 7 * 7)}},
+        LAYER(0.25, 16, 1, 3, 3), LAYER(0.125, 32, 16, 3, 3), LAYER(0.03125, 10, 1568)}},
     /* The tokens, which an embedding would have made, and the target. */
     {"attention", "attention", .inputs = {
         AROUND_ZERO(PARAMETER, 1, 8, 128, 128), AROUND_ZERO(DATA, 1, 8, 128, 128),

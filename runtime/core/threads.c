@@ -62,7 +62,8 @@ void dv_parallel_for(int parts, int64_t count, dv_parallel_body *body, void *con
     }
 #ifdef _OPENMP
     has_started_threads = true;
-#pragma omp parallel for schedule(static) num_threads(parts) if (!has_lost_threads)
+    /* The whole team, even for fewer parts: OpenMP ends the threads that a team leaves out. */
+#pragma omp parallel for schedule(static, 1) num_threads(dv_thread_count()) if (!has_lost_threads)
 #endif
     for (int part = 0; part < parts; part++) {
         bool was_in_part = is_in_part;

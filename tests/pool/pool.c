@@ -44,7 +44,7 @@ typedef struct {
 static trainer new_trainer(void) {
     dv_set_thread_count(1);
     dv_tensor *filters = dv_set_requires_grad(s, dv_randn(s, DV_SHAPE(4, 1, 3, 3)), true);
-    dv_tensor *weight = dv_set_requires_grad(s, dv_randn(s, DV_SHAPE(200, 4 * 5 * 5)), true);
+    dv_tensor *weight = dv_set_requires_grad(s, dv_randn(s, DV_SHAPE(200, 100)), true);
     dv_optimizer *adamw = dv_adamw_new(s, DV_TENSORS(filters, weight), dv_adamw_defaults(1e-3));
     return (trainer){filters, weight, adamw, dv_scope_open(s)};
 }

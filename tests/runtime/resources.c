@@ -80,7 +80,23 @@ START_TEST(tensor_bytes_are_counted) {
 }
 END_TEST
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+
+START_TEST(sanitizer_sees_a_tensor_freed) {
+    dv_tensor *first = dv_zeros(s, DV_SHAPE(100));
+    const void *elements = dv_data(first);
+    dv_drop(s, first);
+    dv_zeros(s, DV_SHAPE(100));
+    ck_assert(__asan_address_is_poisoned(elements));
+}
+END_TEST
+#endif
+
 void add_resources_tests(TCase *tests) {
+#ifdef __SANITIZE_ADDRESS__
+    tcase_add_test(tests, sanitizer_sees_a_tensor_freed);
+#endif
     tcase_add_test(tests, only_large_work_is_split);
     tcase_add_test(tests, parts_are_the_same_in_any_thread_and_after_a_fork);
     tcase_add_test(tests, tensor_bytes_are_counted);
