@@ -3054,6 +3054,7 @@
     - {self: [2, 3], eps: 0.1, centred: False}
 
 - func: _normalize_last(Tensor self, Tensor weight, Tensor? bias, float eps, bool centred) -> Tensor
+  batching: {kind: broadcast, rank: 1}
   dtypes: floating
   test:
     samples:

@@ -2,7 +2,7 @@
  * in a float64 buffer, whatever the dtype. */
 #include "vector/vector.h"
 
-enum { CHAINS = 2, BLOCK = 64 * WIDE_LANES };
+enum { BLOCK = 64 * WIDE_LANES };
 
 typedef real narrow __attribute__((vector_size(WIDE_LANES * sizeof(real)), aligned(sizeof(real))));
 
@@ -15,27 +15,26 @@ typedef struct {
 } pass;
 
 /* STEP takes the type that it works on, a vector or one element, and gives the term. Pairwise. */
-#define DEFINE_PASS(name, STEP)                                                      \
-    static OUT_OF_LINE double name(const pass *operands, int64_t i, int64_t end) {   \
-        if (end - i > BLOCK) {                                                       \
-            int64_t middle = i + (end - i) / BLOCK * (BLOCK / 2);                    \
-            return name(operands, i, middle) + name(operands, middle, end);          \
-        }                                                                            \
-        const pass on = *operands;                                                   \
-        wide chains[CHAINS] = {0};                                                   \
-        while (i + (int64_t)CHAINS * WIDE_LANES <= end) {                            \
-            UNROLLED for (int chain = 0; chain < CHAINS; chain++, i += WIDE_LANES) { \
-                chains[chain] += STEP(wide);                                         \
-            }                                                                        \
-        }                                                                            \
-        double total = 0;                                                            \
-        for (; i < end; i++)                                                         \
-            total += STEP(double);                                                   \
-        chains[0] += chains[1];                                                      \
-        UNROLLED for (int lane = 0; lane < WIDE_LANES; lane++) {                     \
-            total += chains[0][lane];                                                \
-        }                                                                            \
-        return total;                                                                \
+#define DEFINE_PASS(name, STEP)                                                    \
+    static OUT_OF_LINE double name(const pass *operands, int64_t i, int64_t end) { \
+        if (end - i > BLOCK) {                                                     \
+            int64_t middle = i + (end - i) / BLOCK * (BLOCK / 2);                  \
+            return name(operands, i, middle) + name(operands, middle, end);        \
+        }                                                                          \
+        const pass on = *operands;                                                 \
+        wide even = {0}, odd = {0};                                                \
+        while (i + (int64_t)2 * WIDE_LANES <= end) {                               \
+            even += STEP(wide);                                                    \
+            i += WIDE_LANES;                                                       \
+            odd += STEP(wide);                                                     \
+            i += WIDE_LANES;                                                       \
+        }                                                                          \
+        double total = 0;                                                          \
+        for (; i < end; i++)                                                       \
+            total += STEP(double);                                                 \
+        for (int lane = 0; lane < WIDE_LANES; lane++)                              \
+            total += (even + odd)[lane];                                           \
+        return total;                                                              \
     }
 
 INLINE double squared_double(double x) {
