@@ -55,7 +55,11 @@ subdir('install')
 if get_option('select') == '' and not meson.is_subproject()
   if get_option('runtime')
     subdir('examples')
+  endif
+  if get_option('runtime') and not is_cross
     subdir('bench')
   endif
-  subdir('tests')
+  if not is_cross
+    subdir('tests')
+  endif
 endif
