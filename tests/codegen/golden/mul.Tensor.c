@@ -104,6 +104,25 @@ static const dv_fused_backward gradient_loops_of_mul_tensor[] = {
     {.computes = 0x2, .kernel = {.loops = {DV_FLOAT_LOOPS(gradient_loop1_of_mul_tensor)}, .inputs = {0, 3}, .input_count = 2, .output_count = 1}},
     {.computes = 0x3, .kernel = {.loops = {DV_FLOAT_LOOPS(gradient_loop2_of_mul_tensor)}, .inputs = {0, 1, 3}, .input_count = 3, .output_count = 2}},
 };
+#define tangent_loop_of_mul_tensor(T) \
+    const T *operand0 = operands[0]; \
+    const T *operand1 = operands[1]; \
+    const T *operand2 = operands[2]; \
+    const T *operand3 = operands[3]; \
+    T *operand4 = operands[4]; \
+    DV_EACH_ELEMENT(element) { \
+        T self = operand0[element]; \
+        T other = operand1[element]; \
+        T self_t = operand2[element]; \
+        T other_t = operand3[element]; \
+        T grad_self = self_t * other; \
+        T grad_other = other_t * self; \
+        operand4[element] = grad_self + grad_other; \
+    } \
+
+DV_DEFINE_FLOAT_LOOPS(tangent_loop_of_mul_tensor)
+
+static const dv_fused fused_tangent_of_mul_tensor = {.loops = {DV_FLOAT_LOOPS(tangent_loop_of_mul_tensor)}, .inputs = {0, 1, 3, 4}, .input_count = 4, .output_count = 1};
 static const dv_saved saved_by_mul_tensor[] = {
     {.values_for = 0x2, .metadata_for = 0x0}, /* self */
     {.values_for = 0x1, .metadata_for = 0x0}, /* other */
@@ -118,6 +137,7 @@ static const dv_derivative derivative_of_mul_tensor = {
     .backward = gradients_of_mul_tensor,
     .fused = gradient_loops_of_mul_tensor, .fused_count = 3, .passed_inputs = 0x0,
     .tangent_rule = DV_TANGENT_DIAGONAL,
+    .fused_tangent = &fused_tangent_of_mul_tensor,
 };
 
 static const dv_parameter parameters_of_mul_tensor[] = {
