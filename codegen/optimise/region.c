@@ -80,11 +80,19 @@ static bool is_straight(Spec *spec, Node *node) {
     return !gives_tensors && node->kind != NODE_RAISE && !find_within(node, is_call, NULL);
 }
 
+/* Whether a call does no more than run the body: it checks no dtypes, and repeats no lone size. */
+static bool is_only_its_body(const Op *op) {
+    EACH(parameter, op->signature->parameters)
+        if (without_optional(parameter.type)->length > 1)
+            return false;
+    return is_composite(op) && op->body && !op->dtypes && !op->sparse_form;
+}
+
 static bool inline_straight_composites(Rewriter *rewriter, const Node *node, Values inputs,
                                        Values *outputs) {
     Spec *spec = rewriter->spec;
     const Op *op = node->op;
-    if (!op || !is_composite(op) || !op->body || op->body->mutates || op->is_op_by_op ||
+    if (!op || !is_only_its_body(op) || op->body->mutates || op->is_op_by_op ||
         node->outputs.count == 0 || rewriter->depth >= DEEPEST_OP)
         return false;
     /* Constant arguments may settle its branches. */
