@@ -1778,6 +1778,7 @@
   dispatch: {CPU: dv_product_along_cpu}
   dtypes: floating
   contiguous: true
+  batching: along
   test:
     samples:
     - {self: [3, 2], dim: 0}
@@ -1787,6 +1788,7 @@
   dispatch: {CPU: dv_product_slopes_cpu}
   dtypes: floating
   contiguous: true
+  batching: along
   test:
     samples:
     - {self: [3, 2], dim: 0}
@@ -1883,7 +1885,6 @@
     - {self: [4, 3], p: 2, dim: 0, maxnorm: 2}
 
 - func: _euclidean_dist(Tensor x1, Tensor x2) -> Tensor
-  batching: {kind: broadcast, rank: 2}
   test:
     samples:
     - {x1: [2, 3, 2], x2: [4, 2]}
@@ -1893,6 +1894,7 @@
   dispatch: {CPU: dv_point_distances_cpu}
   dtypes: floating
   contiguous: [x1]
+  batching: merge
   test:
     samples:
     - {x1: [2, 3, 2], x2: [2, 1, 2]}
@@ -1901,6 +1903,7 @@
   dispatch: {CPU: dv_point_distances_backward_cpu}
   dtypes: floating
   contiguous: [weights, x1]
+  batching: merge
   test:
     samples:
     - {weights: [2, 1, 3], x1: [2, 1, 2], x2: [2, 3, 2]}

@@ -31,7 +31,7 @@ class Sparse:
 
 
 class Draws:
-    """Random float32 arrays. Every side grows, so that each array has `growth` times the elements."""
+    """Random float32 arrays. Every side grows, to give `growth` times the elements."""
 
     def __init__(self, growth: int) -> None:
         self.random = np.random.default_rng(0)
