@@ -5,8 +5,8 @@ from __future__ import annotations
 import ctypes
 import sys
 import threading
-from contextlib import contextmanager
 from collections.abc import Iterator
+from contextlib import contextmanager
 from ctypes import c_char_p, c_int, c_uint64, c_void_p, py_object
 from typing import Any, NamedTuple
 

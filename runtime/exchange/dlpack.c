@@ -63,33 +63,29 @@ static description describe(const dv_tensor *tensor) {
     };
 }
 
-/* A header that nothing else refers to, and that keeps no graph alive; with it, a block for the
- * struct that will own it. A symbolic zero has no memory to share, and is copied. */
-static void *start_export(dv_scope *scope, const dv_tensor *tensor, size_t size, dv_tensor **held) {
+/* A header that keeps no graph alive. A symbolic zero has no memory to share, and is copied. */
+static dv_tensor *header_to_export(dv_scope *scope, const dv_tensor *tensor) {
     if (!dv_check_has_elements(scope, tensor, "tensor"))
         return NULL;
     if (dv_requires_grad(tensor))
         return dv_fail(scope, DV_ERROR_AUTOGRAD,
                        "the tensor requires grad, which cannot be shared; detach it first");
-    *held = dv_is_symbolic_zero(tensor) ? dv_new_zeroed(scope, tensor->dtype, dv_sizes_of(tensor))
-                                        : dv_new_alias(scope, tensor);
-    void *block = *held ? dv_allocate(scope, size) : NULL;
-    if (block)
-        dv_retain(*held);
-    dv_drop(scope, *held);
-    return block;
+    return dv_is_symbolic_zero(tensor) ? dv_new_zeroed(scope, tensor->dtype, dv_sizes_of(tensor))
+                                       : dv_new_alias(scope, tensor);
 }
 
 versioned *dv_to_dlpack(dv_scope *scope, const dv_tensor *tensor) {
     if (!dv_is_usable(scope))
         return NULL;
-    dv_tensor *held = NULL;
-    versioned *managed = start_export(scope, tensor, sizeof *managed, &held);
+    dv_tensor *held = header_to_export(scope, tensor);
+    versioned *managed = held ? dv_allocate(scope, sizeof *managed) : NULL;
     if (managed) {
         uint64_t flags = (held->storage->is_read_only ? READ_ONLY : 0) |
-                         (held->storage != tensor->storage ? IS_COPIED : 0);
-        *managed = (versioned){MAJOR_VERSION, 0, held, release_versioned, flags, describe(held)};
+                         (dv_is_symbolic_zero(tensor) ? IS_COPIED : 0);
+        *managed = (versioned){MAJOR_VERSION,     0,     dv_retain(held),
+                               release_versioned, flags, describe(held)};
     }
+    dv_drop(scope, held);
     dv_explain_error(scope, "to_dlpack");
     return managed;
 }
@@ -97,13 +93,16 @@ versioned *dv_to_dlpack(dv_scope *scope, const dv_tensor *tensor) {
 legacy *dv_to_legacy_dlpack(dv_scope *scope, const dv_tensor *tensor) {
     if (!dv_is_usable(scope))
         return NULL;
-    if (tensor && tensor->storage && tensor->storage->is_read_only)
+    dv_tensor *held = header_to_export(scope, tensor);
+    legacy *managed = NULL;
+    if (held && held->storage->is_read_only)
         dv_fail(scope, DV_ERROR_UNSUPPORTED,
                 "the tensor is read-only, which only the versioned struct can say");
-    dv_tensor *held = NULL;
-    legacy *managed = start_export(scope, tensor, sizeof *managed, &held);
+    else if (held)
+        managed = dv_allocate(scope, sizeof *managed);
     if (managed)
-        *managed = (legacy){describe(held), held, release_legacy};
+        *managed = (legacy){describe(held), dv_retain(held), release_legacy};
+    dv_drop(scope, held);
     dv_explain_error(scope, "to_legacy_dlpack");
     return managed;
 }

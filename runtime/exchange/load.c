@@ -17,8 +17,10 @@ static dv_header read_header(dv_scope *scope, dv_stream *stream) {
     if (!dv_read_bytes(scope, stream, &size, sizeof size))
         return header;
     if (size > DV_LARGEST_HEADER || size > stream->left) {
-        dv_fail(scope, DV_ERROR_FILE, "it is %s: its header claims %" PRIu64 " bytes, and %" PRIu64
-                " follow", size > DV_LARGEST_HEADER ? "not safetensors, or past its limit" : "truncated", size, stream->left);
+        dv_fail(scope, DV_ERROR_FILE,
+                "it is %s: its header claims %" PRIu64 " bytes, and %" PRIu64 " follow",
+                size > DV_LARGEST_HEADER ? "not safetensors, or past its limit" : "truncated", size,
+                stream->left);
         return header;
     }
     char *text = dv_allocate(scope, size + 1);
@@ -45,12 +47,14 @@ static void check_places(dv_scope *scope, dv_header header, uint64_t size) {
             dv_fail(scope, DV_ERROR_FILE, "the tensors '%.200s' and '%.200s' overlap",
                     tensor[-1].name, tensor->name);
         else if (tensor->start > end)
-            dv_fail(scope, DV_ERROR_FILE, "there is a gap of %" PRId64 " bytes before tensor '%.200s'",
+            dv_fail(scope, DV_ERROR_FILE,
+                    "there is a gap of %" PRId64 " bytes before tensor '%.200s'",
                     tensor->start - end, tensor->name);
     }
     if ((uint64_t)end != size)
-        dv_fail(scope, DV_ERROR_FILE, "it %s: its tensors take %" PRId64 " bytes, and %" PRIu64
-                " follow the header", (uint64_t)end > size ? "is truncated" : "has bytes to spare", end, size);
+        dv_fail(scope, DV_ERROR_FILE,
+                "it %s: its tensors take %" PRId64 " bytes, and %" PRIu64 " follow the header",
+                (uint64_t)end > size ? "is truncated" : "has bytes to spare", end, size);
 }
 
 static void read_converted(dv_scope *scope, dv_stream *stream, const dv_stored_type *type,
@@ -76,8 +80,9 @@ static void read_converted(dv_scope *scope, dv_stream *stream, const dv_stored_t
 
 static dv_checkpoint read_checkpoint(dv_scope *scope, dv_stream *stream) {
     dv_header header = read_header(scope, stream);
-    if (header.tensors && dv_is_usable(scope))
-        check_places(scope, header, stream->left);
+    if (!header.tensors || !dv_is_usable(scope))
+        return (dv_checkpoint){0};
+    check_places(scope, header, stream->left);
     dv_named_tensor *tensors = dv_scratch(scope, header.tensor_count, sizeof *tensors);
     for (int64_t i = 0; i < header.tensor_count && dv_is_usable(scope); i++) {
         const dv_stored_tensor *stored = &header.tensors[i];
@@ -125,5 +130,6 @@ dv_tensor *dv_checkpoint_tensor(dv_scope *scope, dv_checkpoint checkpoint, const
     for (int64_t i = 0; i < checkpoint.tensor_count; i++)
         if (checkpoint.tensors[i].name && strcmp(checkpoint.tensors[i].name, name) == 0)
             return checkpoint.tensors[i].tensor;
-    return dv_fail(scope, DV_ERROR_ARGUMENT, "checkpoint_tensor: no tensor is named '%.200s'", name);
+    return dv_fail(scope, DV_ERROR_ARGUMENT, "checkpoint_tensor: no tensor is named '%.200s'",
+                   name);
 }

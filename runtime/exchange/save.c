@@ -7,56 +7,57 @@
 
 enum { WIDEST_ELEMENT = 8 };
 
-static dv_stored_tensor describe(dv_scope *scope, dv_named_tensor named, int64_t index) {
-    dv_stored_tensor stored = {named.name, .tensor = named.tensor};
-    if (dv_check_has_elements(scope, named.tensor, "tensor")) {
-        stored.type = dv_stored_type_of(named.tensor->dtype);
-        stored.shape = dv_sizes_of(named.tensor);
-        if (!stored.type)
-            dv_fail(scope, DV_ERROR_UNSUPPORTED,
-                    "the format has no %s; save its view_as_real instead",
-                    dv_dtype_name(named.tensor->dtype));
-    }
-    dv_explain_error(scope, "tensor %" PRId64 ", '%.200s'", index, named.name ? named.name : "");
-    return stored;
+static bool check_tensor(dv_scope *scope, dv_named_tensor named, int64_t index) {
+    if (dv_check_has_elements(scope, named.tensor, "tensor") &&
+        !dv_stored_type_of(named.tensor->dtype))
+        dv_fail(scope, DV_ERROR_UNSUPPORTED, "the format has no %s; save its view_as_real instead",
+                dv_dtype_name(named.tensor->dtype));
+    return dv_explain_error(scope, "tensor %" PRId64 ", '%.200s'", index,
+                            named.name ? named.name : "") == DV_OK;
 }
 
 typedef struct {
-    dv_header header;
-    dv_bytes text;
-    int64_t data_size;
+    dv_bytes header;
+    const dv_stored_tensor *tensors;
+    int64_t count, data_size;
 } layout;
 
 /* Wider elements come first, here and in write_checkpoint, so that all are aligned. */
 static layout lay_out(dv_scope *scope, dv_checkpoint checkpoint) {
-    layout plan = {{NULL, checkpoint.tensor_count, checkpoint.metadata, checkpoint.metadata_count}, .data_size = 0};
-    if (!dv_check_list(scope, checkpoint.tensors, checkpoint.tensor_count, "tensors") ||
-        !dv_check_list(scope, checkpoint.metadata, checkpoint.metadata_count, "metadata"))
-        return plan;
-    dv_stored_tensor *tensors = dv_scratch(scope, checkpoint.tensor_count, sizeof *tensors);
-    for (int64_t i = 0; i < checkpoint.tensor_count && dv_is_usable(scope); i++)
-        tensors[i] = describe(scope, checkpoint.tensors[i], i);
+    int64_t count = checkpoint.tensor_count, end = 0;
+    bool is_valid =
+        dv_check_list(scope, checkpoint.tensors, count, "tensors") &&
+        dv_check_list(scope, checkpoint.metadata, checkpoint.metadata_count, "metadata");
+    for (int64_t i = 0; is_valid && i < count; i++)
+        is_valid = check_tensor(scope, checkpoint.tensors[i], i);
+    dv_stored_tensor *tensors = is_valid ? dv_scratch(scope, count, sizeof *tensors) : NULL;
+    if (!tensors)
+        return (layout){0};
     for (int size = WIDEST_ELEMENT; size > 0; size /= 2) {
-        for (int64_t i = 0; i < checkpoint.tensor_count && dv_is_usable(scope); i++) {
-            if (tensors[i].type->size != size)
+        for (int64_t i = 0; i < count; i++) {
+            dv_tensor *tensor = checkpoint.tensors[i].tensor;
+            if (dv_element_sizes[tensor->dtype] != size)
                 continue;
-            tensors[i].start = plan.data_size;
-            tensors[i].end = plan.data_size += tensors[i].tensor->numel * size;
-            if (plan.data_size > PTRDIFF_MAX / 2)
+            tensors[i] =
+                (dv_stored_tensor){checkpoint.tensors[i].name, dv_stored_type_of(tensor->dtype),
+                                   dv_sizes_of(tensor),        end,
+                                   end + tensor->numel * size, tensor};
+            end = tensors[i].end;
+            if (end > PTRDIFF_MAX / 2) {
                 dv_fail(scope, DV_ERROR_ARGUMENT, "the tensors are too large for one file");
+                return (layout){0};
+            }
         }
     }
-    plan.header.tensors = tensors;
-    if (dv_is_usable(scope))
-        plan.text = dv_format_header(scope, plan.header);
-    return plan;
+    dv_header header = {tensors, count, checkpoint.metadata, checkpoint.metadata_count};
+    return (layout){dv_format_header(scope, header), tensors, count, end};
 }
 
 static void write_checkpoint(dv_scope *scope, dv_stream *stream, const layout *plan) {
-    dv_write_bytes(scope, stream, plan->text.data, plan->text.size);
+    dv_write_bytes(scope, stream, plan->header.data, plan->header.size);
     for (int size = WIDEST_ELEMENT; size > 0; size /= 2) {
-        for (int64_t i = 0; i < plan->header.tensor_count && dv_is_usable(scope); i++) {
-            const dv_stored_tensor *stored = &plan->header.tensors[i];
+        for (int64_t i = 0; i < plan->count && dv_is_usable(scope); i++) {
+            const dv_stored_tensor *stored = &plan->tensors[i];
             if (stored->type->size != size)
                 continue;
             dv_frame frame = dv_enter_frame(scope);
@@ -87,7 +88,7 @@ dv_bytes dv_encode_safetensors(dv_scope *scope, dv_checkpoint checkpoint) {
     if (!dv_is_usable(scope))
         return (dv_bytes){0};
     layout plan = lay_out(scope, checkpoint);
-    size_t size = plan.text.size + (size_t)plan.data_size;
+    size_t size = plan.header.size + (size_t)plan.data_size;
     char *bytes = dv_scratch(scope, (int64_t)size, 1);
     write_checkpoint(scope, &(dv_stream){.next = bytes}, &plan);
     if (dv_explain_error(scope, "encode_safetensors") != DV_OK)

@@ -130,9 +130,6 @@ static inline bool dv_storages_overlap(const dv_storage *left, const dv_storage 
 }
 
 void dv_release_storage(dv_storage *storage);
-/* A header in an allocation of its own. With no `strides` they are all 0. */
-dv_tensor *dv_new_header(dv_scope *scope, dv_storage *storage, dv_dtype dtype, dv_ints shape,
-                         const int64_t *strides, int64_t offset);
 /* Whether the scope is usable and the caller's argument `name` is a tensor of any kind, and more
  * than metadata; fails if not. */
 bool dv_check_is_tensor(dv_scope *scope, const dv_tensor *tensor, const char *name);

@@ -21,7 +21,7 @@ readme_example = executable(
 )
 
 manual_examples = []
-foreach page : ['custom-functions', 'vmap']
+foreach page : ['custom-functions', 'exchange', 'vmap']
   manual_examples += executable(
     page + '_example',
     custom_target(

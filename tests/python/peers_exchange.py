@@ -1,4 +1,4 @@
-"""Exchange with PyTorch and the reference safetensors. `.ci/run exchange` installs and runs them."""
+"""Exchange with PyTorch and the reference safetensors. `.ci/run exchange` runs this."""
 
 import gc
 import sys

@@ -72,8 +72,12 @@ class Examples(unittest.TestCase):
         promised = re.search(r"/\* prints (.*) \*/", first_block("README.md", "c"))[1]
         self.assertEqual(output_of(BUILD / "tests/python/readme_example").strip(), promised)
 
+    def test_only_a_program_that_reads_safetensors_needs_jansson(self):
+        for name, needs in (("classifier", False), ("finetune", True)):
+            self.assertEqual(b"libjansson" in (EXAMPLES / name).read_bytes(), needs)
+
     def test_the_manual_s_examples_print_what_their_comments_say(self):
-        for page in ("custom-functions", "vmap"):
+        for page in ("custom-functions", "exchange", "vmap"):
             promised = re.search(r"/\* prints (.*) \*/", first_block(f"docs/{page}.md", "c"))[1]
             self.assertEqual(output_of(BUILD / f"tests/python/{page}_example").strip(), promised)
 

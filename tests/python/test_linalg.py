@@ -226,7 +226,8 @@ class BadInput(unittest.TestCase):
     def test_what_is_not_refused(self):
         singular = np.array([[1.0, 2], [2, 4]])
         assert_array_equal(call("linalg_slogdet", singular), [0, -np.inf])
-        assert_array_equal(call("logdet", np.stack([singular, np.diag([1, -1])])), [-np.inf, np.nan])
+        negative = np.diag([1, -1])
+        assert_array_equal(call("logdet", np.stack([singular, negative])), [-np.inf, np.nan])
         assert_array_equal(call("linalg_inv_ex", np.stack([np.eye(2), singular]))[1], [0, 2])
         assert_array_equal(call("linalg_cholesky_ex", np.stack([-singular, singular]))[1], [1, 2])
         for name in ("linalg_det", "linalg_inv", "linalg_matrix_exp"):
@@ -238,9 +239,7 @@ class BadInput(unittest.TestCase):
 
 
 def feed_extremes():
-    names = (
-        "cholesky det slogdet inv eig eigh eigvalsh lu_factor matrix_exp pinv qr svd svdvals"
-    ).split()
+    names = "cholesky det slogdet inv eig eigh eigvalsh lu_factor matrix_exp pinv qr svd svdvals"
     for dtype, order in itertools.product(DTYPES, (2, 5, 40)):
         limits = np.finfo(dtype)
         unit = 1 + 1j if np.dtype(dtype).kind == "c" else 1
@@ -248,7 +247,7 @@ def feed_extremes():
         for extreme, share in itertools.product(extremes, (0.2, 1)):
             a = draw((order, order), dtype)
             a[random.random(a.shape) < share] = extreme * unit
-            for name in names:
+            for name in names.split():
                 try:
                     outputs = getattr(derivc, "linalg_" + name)(tensor(a, requires_grad=True))
                     first = outputs[0] if isinstance(outputs, tuple) else outputs

@@ -2,6 +2,7 @@
 #include "helpers.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static int64_t live_bytes;
 static int64_t allocations;
@@ -144,6 +145,40 @@ START_TEST(every_allocation_can_fail) {
 }
 END_TEST
 
+/* Takes a buffer through DLPack, safetensors, some factorisations and a transform of prime length.
+ */
+static dv_status exchange_and_factorise(void) {
+    double *values = memcpy(malloc(4 * sizeof *values), (double[]){2, 1, 1, 3}, 4 * sizeof *values);
+    dv_scope *scope = dv_scope_open(NULL);
+    dv_buffer buffer = {values, DV_FLOAT64, DV_SHAPE(2, 2), .deleter = free, .context = values};
+    dv_tensor *x = dv_from_dlpack(scope, dv_to_dlpack(scope, dv_from_buffer(scope, buffer)));
+    dv_named_tensor named = {"x", dv_t(scope, x)};
+    dv_bytes bytes = dv_encode_safetensors(scope, (dv_checkpoint){&named, .tensor_count = 1});
+    x = dv_checkpoint_tensor(scope, dv_decode_safetensors(scope, bytes), "x");
+    x = dv_kron(scope, x, dv_eye(scope, 20)); /* large enough that workspaces are allocated */
+    dv_linalg_eig(scope, dv_linalg_eigh(scope, dv_linalg_matrix_exp(scope, x)).eigenvectors);
+    dv_linalg_pinv(scope,
+                   dv_linalg_qr(scope, dv_linalg_inv(scope, dv_linalg_cholesky(scope, x))).Q);
+    dv_fft_rfft_with(scope, x, 2018, -1, NULL);
+    dv_status status = dv_scope_status(scope);
+    dv_scope_close(scope);
+    return status;
+}
+
+START_TEST(exchange_and_linear_algebra_survive_each_failed_allocation) {
+    bool was_reached = true;
+    for (int64_t failing = 0; was_reached; failing++) {
+        int64_t before = live_bytes;
+        failing_allocation = allocations + failing;
+        dv_status status = exchange_and_factorise();
+        was_reached = allocations > failing_allocation;
+        failing_allocation = -1;
+        ck_assert_int_eq(live_bytes, before);
+        ck_assert_int_eq(status, was_reached ? DV_ERROR_MEMORY : DV_OK);
+    }
+}
+END_TEST
+
 START_TEST(blocks_go_back_to_the_allocator_that_gave_them) {
     dv_tensor *counted = dv_zeros(s, DV_SHAPE(1000));
     int64_t with_one = live_bytes;
@@ -160,6 +195,7 @@ END_TEST
 
 void add_memory_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, start_counting, stop_counting);
+    tcase_add_test(tests, exchange_and_linear_algebra_survive_each_failed_allocation);
     tcase_add_test(tests, blocks_go_back_to_the_allocator_that_gave_them);
     tcase_add_loop_test(tests, million_deep_graph_runs_and_is_freed, 0, 2);
     tcase_add_test(tests, graphs_form_no_cycles);

@@ -88,8 +88,8 @@ INLINE void odd_butterfly(int radix, const dv_phasor *roots, wave *in, wave *out
     }
 }
 
-/* Splits each of `done` sequences, of `radix * groups` elements, into `radix` sequences of `groups`.
- * So consecutive elements are `run` apart in the source. */
+/* Splits each of `done` sequences, of `radix * groups` elements, into `radix` sequences of
+ * `groups`. So consecutive elements are `run` apart in the source. */
 typedef struct {
     const dv_roots *roots;
     dv_signal source, target;
@@ -103,7 +103,8 @@ INLINE void split_vector(int radix, const pass *work, const dv_phasor *roots,
     wave in[LARGEST_RADIX], out[LARGEST_RADIX];
     UNROLLED for (int j = 0; j < radix; j++) {
         int64_t from = (group + j * work->groups) * work->run + at;
-        in[j] = (wave){*(vector *)&work->source.real[from], *(vector *)&work->source.imaginary[from]};
+        in[j] =
+            (wave){*(vector *)&work->source.real[from], *(vector *)&work->source.imaginary[from]};
     }
     if (radix == 2) {
         out[0] = PLUS(in[0], in[1]);
@@ -134,8 +135,8 @@ INLINE void split(int radix, pass work) {
     for (int64_t at = 0; at < work.run; at += WIDTH)
         split_vector(radix, &work, roots, NULL, 0, at < last ? at : last);
     for (int64_t group = 1; group < work.groups; group++) {
-        UNROLLED for (int k = 1; k < radix; k++)
-            twiddles[k] = dv_root(work.roots, k * group * work.done);
+        UNROLLED for (int k = 1; k < radix; k++) twiddles[k] =
+            dv_root(work.roots, k * group * work.done);
         for (int64_t at = 0; at < work.run; at += WIDTH)
             split_vector(radix, &work, roots, twiddles, group, at < last ? at : last);
     }
@@ -168,7 +169,8 @@ static void run_baseline_pass(const pass *work) {
 #ifdef __x86_64__
 __attribute__((target("avx2")))
 #endif
-static void run_avx2_pass(const pass *work) {
+static void
+run_avx2_pass(const pass *work) {
     run_pass(work);
 }
 
@@ -182,7 +184,8 @@ static int next_radix(int64_t length) {
     return 0;
 }
 
-static void run_passes(const dv_fft_plan *plan, int64_t lanes, dv_signal *signal, dv_signal *spare) {
+static void run_passes(const dv_fft_plan *plan, int64_t lanes, dv_signal *signal,
+                       dv_signal *spare) {
     bool has_avx2 = dv_chosen_vector_level() >= DV_AVX2;
     for (int64_t done = 1, left = plan->smooth_length; left > 1;) {
         int radix = next_radix(left);
@@ -242,7 +245,7 @@ static void plan_chirp(dv_scope *scope, dv_fft_plan *plan) {
     int64_t length = plan->length, padded = plan->smooth_length;
     dv_roots roots = dv_new_roots(scope, 2 * length);
     dv_signal spectrum = dv_new_signal(scope, plan, 1), spare = dv_new_signal(scope, plan, 1);
-    if (!spare.real)
+    if (!spectrum.real || !spare.real)
         return;
     clear(spectrum, 0, padded);
     for (int64_t k = 0, square = 0; k < length; square += 2 * k++ + 1) {

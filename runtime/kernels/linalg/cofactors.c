@@ -22,11 +22,11 @@ static extended pivot_product(dv_panel factors) {
     return product * scalblnl(1, exponent > limit ? limit : exponent);
 }
 
-/* det(U) inv(U). Returns whether the inverse was finite. */
+/* det(U) inv(U). Returns false if the inverse of a finite U is not finite. */
 static bool adjugate_by_inverse(dv_panel factors, dv_panel adjugate) {
     dv_set_identity(adjugate);
     dv_lapack_solve_triangular(factors, adjugate, true, true, false);
-    if (!dv_panel_is_finite(adjugate))
+    if (!dv_panel_is_finite(adjugate) && dv_panel_is_finite(factors))
         return false;
     extended determinant = pivot_product(factors);
     for (int64_t j = 0; j < factors.rows; j++)
@@ -83,8 +83,8 @@ dv_tensor *dv_cofactors_cpu(dv_scope *scope, dv_tensor *A) {
     int32_t *pivots = dv_scratch(scope, factors.rows, sizeof *pivots);
     extended *column = dv_scratch(scope, factors.rows, sizeof *column);
     for (int64_t i = 0; i < dv_panel_count(A) && !dv_failed(scope); i++) {
-        if (dv_lapack_lu(dv_panel_at(A, i), factors, pivots) != 0 ||
-            !adjugate_by_inverse(factors, adjugate))
+        dv_lapack_lu(dv_panel_at(A, i), factors, pivots);
+        if (!adjugate_by_inverse(factors, adjugate))
             adjugate_without_division(factors, adjugate, column);
         dv_lapack_solve_triangular(factors, adjugate, false, false, true);
         undo_pivoting(adjugate, pivots);

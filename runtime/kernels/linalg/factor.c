@@ -107,7 +107,7 @@ dv_linalg_qr_result dv_linalg_qr_cpu(dv_scope *scope, dv_tensor *A, const char *
     if (!DV_REQUIRE(scope, is_complete || !has_q || strcmp(mode, "reduced") == 0,
                     "'mode' must be 'reduced', 'complete' or 'r', not '%s'", mode) ||
         !dv_require_matrices(scope, "A", A) ||
-        !dv_require_lapack(scope, dv_panel_at(A, 0), DV_WORKSPACE_BY_SIDE))
+        !dv_require_lapack(scope, dv_panel_at(A, 0), DV_WORKSPACE_BY_COLUMNS))
         return result;
     dv_panel like = dv_panel_at(A, 0);
     int64_t inner = is_complete ? like.rows : dv_shorter_side(like);

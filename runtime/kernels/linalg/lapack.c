@@ -64,11 +64,11 @@ bool dv_require_lapack(dv_scope *scope, dv_panel panel, dv_workspace_growth grow
         dv_fail(scope, DV_ERROR_UNSUPPORTED, "needs LAPACK, but derivc was built without BLAS");
         return false;
     }
-    const double twice_any_block = 128;
+    const double twice_any_block = 64;
     double rows = (double)panel.rows, columns = (double)panel.columns;
     double needed = fmax(rows, columns);
     if (growth != DV_NO_WORKSPACE)
-        needed = twice_any_block * (rows + columns);
+        needed = fmax(rows, twice_any_block * columns);
     if (growth == DV_WORKSPACE_BY_AREA)
         needed += (2 * fmax(rows, columns) + 3 * fmin(rows, columns)) * fmin(rows, columns);
     if (needed > INT_MAX)

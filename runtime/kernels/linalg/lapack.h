@@ -9,7 +9,7 @@
 #include "panel.h"
 
 /* What the workspace of a routine grows with. LAPACK counts that, too, in 32 bits. */
-typedef enum { DV_NO_WORKSPACE, DV_WORKSPACE_BY_SIDE, DV_WORKSPACE_BY_AREA } dv_workspace_growth;
+typedef enum { DV_NO_WORKSPACE, DV_WORKSPACE_BY_COLUMNS, DV_WORKSPACE_BY_AREA } dv_workspace_growth;
 
 /* Fails if a panel of these sizes is too large for such a routine. */
 bool dv_require_lapack(dv_scope *scope, dv_panel panel, dv_workspace_growth growth);

@@ -17,13 +17,13 @@ static bool require_converged(dv_scope *scope, bool converged, const dv_tensor *
 }
 
 static dv__hermitian_eigen_result hermitian_eigen(dv_scope *scope, dv_tensor *self,
-                                                 const char *triangle, bool wants_vectors) {
+                                                  const char *triangle, bool wants_vectors) {
     dv__hermitian_eigen_result result = {0};
     if (!DV_REQUIRE(scope, strlen(triangle) == 1 && strchr("LlUu", *triangle),
                     "'UPLO' must be 'L' or 'U', not '%s'", triangle) ||
         !dv_require_square(scope, "self", self) ||
         !dv_require_lapack(scope, dv_panel_at(self, 0),
-                           wants_vectors ? DV_WORKSPACE_BY_AREA : DV_WORKSPACE_BY_SIDE))
+                           wants_vectors ? DV_WORKSPACE_BY_AREA : DV_WORKSPACE_BY_COLUMNS))
         return result;
     bool upper = strchr("Uu", *triangle);
     dv_panel like = dv_panel_at(self, 0);
@@ -45,7 +45,7 @@ static dv__hermitian_eigen_result hermitian_eigen(dv_scope *scope, dv_tensor *se
 }
 
 dv__hermitian_eigen_result dv_hermitian_eigen_cpu(dv_scope *scope, dv_tensor *self,
-                                                 const char *UPLO) {
+                                                  const char *UPLO) {
     return hermitian_eigen(scope, self, UPLO, true);
 }
 
@@ -78,7 +78,7 @@ static void join_conjugate_pairs(dv_panel parts, dv_panel values, dv_panel vecto
 dv__general_eigen_result dv_general_eigen_cpu(dv_scope *scope, dv_tensor *self) {
     dv__general_eigen_result result = {0};
     if (!dv_require_square(scope, "self", self) ||
-        !dv_require_lapack(scope, dv_panel_at(self, 0), DV_WORKSPACE_BY_SIDE))
+        !dv_require_lapack(scope, dv_panel_at(self, 0), DV_WORKSPACE_BY_COLUMNS))
         return result;
     dv_dtype dtype = dv_promote_dtypes(dv_dtype_of(self), DV_COMPLEX64);
     result.values = dv_new_batch(scope, self, dtype, DV_SHAPE(dv_panel_at(self, 0).rows));
@@ -122,15 +122,20 @@ static void decompose(dv_scope *scope, const dv_tensor *A, dv__singular_triplets
 /* NULL, with an error, if `A` has none. */
 static dv_tensor *new_singular_values(dv_scope *scope, const dv_tensor *A,
                                       dv_workspace_growth growth) {
-    if (!dv_require_matrices(scope, "A", A) || !dv_require_lapack(scope, dv_panel_at(A, 0), growth))
+    if (!dv_require_matrices(scope, "A", A))
         return NULL;
+    /* A wide matrix takes the work of its transpose. */
     dv_panel like = dv_panel_at(A, 0);
+    if (!dv_require_lapack(scope, like.rows < like.columns ? dv_transposed_panel(like) : like,
+                           growth))
+        return NULL;
     return dv_new_batch(scope, A, dv_real_dtype(like.dtype), DV_SHAPE(dv_shorter_side(like)));
 }
 
 dv__singular_triplets_result dv_singular_triplets_cpu(dv_scope *scope, dv_tensor *A,
-                                                     bool full_matrices) {
-    dv__singular_triplets_result result = {.S = new_singular_values(scope, A, DV_WORKSPACE_BY_AREA)};
+                                                      bool full_matrices) {
+    dv__singular_triplets_result result = {.S =
+                                               new_singular_values(scope, A, DV_WORKSPACE_BY_AREA)};
     if (!result.S)
         return result;
     dv_panel like = dv_panel_at(A, 0);
@@ -150,7 +155,8 @@ dv__singular_triplets_result dv_singular_triplets_cpu(dv_scope *scope, dv_tensor
 dv_tensor *dv_linalg_svdvals_cpu(dv_scope *scope, dv_tensor *A, const char *driver) {
     if (driver)
         return DV_REJECT(scope, "'driver' chooses among GPU methods, and must be omitted");
-    dv__singular_triplets_result result = {.S = new_singular_values(scope, A, DV_WORKSPACE_BY_SIDE)};
+    dv__singular_triplets_result result = {
+        .S = new_singular_values(scope, A, DV_WORKSPACE_BY_COLUMNS)};
     if (result.S)
         decompose(scope, A, result);
     return result.S;
