@@ -102,7 +102,8 @@ def vmap(
             raise ValueError(f"in_dims={in_dims} does not suit {len(arguments)} arguments")
         with _level(library.dv_vmap_open(stack()[-1], sizes[0], 0)):
             pairs = zip(arguments, dims)
-            found = function(*(x if d is None else _moved(library.dv_batch, x, d) for x, d in pairs))
+            samples = [x if d is None else _moved(library.dv_batch, x, d) for x, d in pairs]
+            found = function(*samples)
             outputs = [_moved(library.dv_unbatch, output, out_dim) for output in _as_list(found)]
             return outputs[0] if isinstance(found, Tensor) else outputs
 

@@ -1,5 +1,5 @@
-/* Sizes are rounded up to classes. Each thread keeps some small blocks, with no lock. All others lie
- * in one shared store, which frees those that it has held longest when it is full. */
+/* Sizes are rounded up to classes. Each thread keeps some small blocks, with no lock. All others
+ * lie in one shared store, which frees those that it has held longest when it is full. */
 #include "core/pool.h"
 
 #include <derivc/resources.h>

@@ -1,4 +1,5 @@
-/* Keeps freed blocks for reuse, so that a steady loop stops calling malloc and touching new pages. */
+/* Keeps freed blocks for reuse, so that a steady loop stops calling malloc and touching new pages.
+ */
 #ifndef DERIVC_CORE_POOL_H
 #define DERIVC_CORE_POOL_H
 

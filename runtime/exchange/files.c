@@ -100,7 +100,8 @@ dv_replacement dv_start_replacement(dv_scope *scope, const char *path) {
     if (exists && require_regular(scope, &old))
         path = resolved;
     const size_t capacity = strlen(path) + sizeof ".derivc-9223372036854775807-4294967295.tmp";
-    dv_replacement replacement = {.path = dv_scratch_copy(scope, path, (int64_t)strlen(path) + 1, 1)};
+    dv_replacement replacement = {.path =
+                                      dv_scratch_copy(scope, path, (int64_t)strlen(path) + 1, 1)};
     char *name = dv_scratch(scope, (int64_t)capacity, 1);
     if (!name)
         return replacement;

@@ -1,4 +1,4 @@
-"""Script functions of three tensors, which are also Python: some written, and some drawn at random."""
+"""Script functions of three tensors that are also Python, some of them drawn at random."""
 
 import random
 

@@ -20,8 +20,9 @@ typedef struct {
 /* A lone real is a pair with itself, unless each real `pairs_up` with the next of its line. */
 static sequences sequences_of(const dv_tensor *tensor, int64_t dim, bool pairs_up) {
     bool is_complex = dv_dtype_is_complex(dv_dtype_of(tensor));
-    sequences lines = {dv_data(tensor), dv_real_dtype(dv_dtype_of(tensor)) == DV_FLOAT32, .inner = 1,
-                       .parts = is_complex ? 2 : 1, .length = dv_line_length(tensor, dim)};
+    sequences lines = {dv_data(tensor), dv_real_dtype(dv_dtype_of(tensor)) == DV_FLOAT32,
+                       .inner = 1, .parts = is_complex ? 2 : 1,
+                       .length = dv_line_length(tensor, dim)};
     for (int64_t later = dim + 1; later < dv_rank(tensor); later++)
         lines.inner *= dv_line_length(tensor, later);
     pairs_up = pairs_up && !is_complex;
@@ -42,26 +43,26 @@ static void find_starts(const sequences *lines, int64_t first, int64_t lanes, in
     }
 }
 
-#define DEFINE_MOVES(enumerator, name, type)                                                      \
-    static void load_##name(sequences lines, const int64_t *starts, int64_t lanes,                \
-                            dv_signal signal) {                                                   \
-        for (int64_t i = 0, at = 0; i < lines.count; i++) {                                       \
-            const type *pairs = (const type *)lines.data + i * lines.step;                        \
-            for (int64_t lane = 0; lane < lanes; lane++, at++) {                                  \
-                signal.real[at] = pairs[starts[lane]];                                            \
-                signal.imaginary[at] = pairs[starts[lane] + lines.second];                        \
-            }                                                                                     \
-        }                                                                                         \
-    }                                                                                             \
-    static void store_##name(sequences lines, const int64_t *starts, int64_t lanes,               \
-                             dv_signal signal, double scale) {                                    \
-        for (int64_t i = 0, at = 0; i < lines.count; i++) {                                       \
-            type *pairs = (type *)lines.data + i * lines.step;                                    \
-            for (int64_t lane = 0; lane < lanes; lane++, at++) {                                  \
-                pairs[starts[lane] + lines.second] = (type)(signal.imaginary[at] * scale);        \
-                pairs[starts[lane]] = (type)(signal.real[at] * scale);                            \
-            }                                                                                     \
-        }                                                                                         \
+#define DEFINE_MOVES(enumerator, name, type)                                               \
+    static void load_##name(sequences lines, const int64_t *starts, int64_t lanes,         \
+                            dv_signal signal) {                                            \
+        for (int64_t i = 0, at = 0; i < lines.count; i++) {                                \
+            const type *pairs = (const type *)lines.data + i * lines.step;                 \
+            for (int64_t lane = 0; lane < lanes; lane++, at++) {                           \
+                signal.real[at] = pairs[starts[lane]];                                     \
+                signal.imaginary[at] = pairs[starts[lane] + lines.second];                 \
+            }                                                                              \
+        }                                                                                  \
+    }                                                                                      \
+    static void store_##name(sequences lines, const int64_t *starts, int64_t lanes,        \
+                             dv_signal signal, double scale) {                             \
+        for (int64_t i = 0, at = 0; i < lines.count; i++) {                                \
+            type *pairs = (type *)lines.data + i * lines.step;                             \
+            for (int64_t lane = 0; lane < lanes; lane++, at++) {                           \
+                pairs[starts[lane] + lines.second] = (type)(signal.imaginary[at] * scale); \
+                pairs[starts[lane]] = (type)(signal.real[at] * scale);                     \
+            }                                                                              \
+        }                                                                                  \
     }
 DV_FLOATING_DTYPES(DEFINE_MOVES)
 
@@ -149,12 +150,13 @@ static void transform_groups(void *context, int64_t start, int64_t end, int part
         (work->source.is_single ? load_float32 : load_float64)(work->source, starts, lanes, signal);
         transform_signal(work, lanes, &signal, &spare);
         find_starts(&work->target, first, lanes, starts);
-        (work->target.is_single ? store_float32 : store_float64)(work->target, starts, lanes, signal,
-                                                                 work->scale);
+        (work->target.is_single ? store_float32 : store_float64)(work->target, starts, lanes,
+                                                                 signal, work->scale);
     }
 }
 
-/* As many as keep a group in the cache. A long line fills vectors by itself after its first pass. */
+/* As many as keep a group in the cache. A long line fills vectors by itself after its first pass.
+ */
 static int64_t lanes_for(int64_t length, int64_t line_count) {
     int64_t lanes = length <= 32 ? MOST_LANES : length <= 512 ? 8 : length <= 16384 ? 4 : 1;
     return lanes < line_count ? lanes : line_count;
