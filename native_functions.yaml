@@ -3272,6 +3272,7 @@
     - {self: [2, 3, 2], target: "randint(3, [2, 2])", weight: None, reduction: Reduction.NONE}
 
 - func: cross_entropy_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100, float label_smoothing=0.0) -> Tensor
+  ahead_of_time: false  # it would serve only label smoothing, and enlarge every classifier
   test:
     samples:
     - {self: [2, 3, 2], target: "randint(3, [2, 2])", weight: None}

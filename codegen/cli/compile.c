@@ -100,7 +100,7 @@ static Sources open_sources(Run *run, Strings paths) {
 
 static bool compile_base(Run *run) {
     Sources files = open_sources(run, find_base_spec(run));
-    if (run->has_failed || !compile_sources(run, files, (Sources){0}))
+    if (files.count == 0 || run->has_failed || !compile_sources(run, files, (Sources){0}))
         return false;
     EACH(diagnostic, run->diagnostics.found)
         if (rules[diagnostic.rule].severity == SEVERITY_ERROR)

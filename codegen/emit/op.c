@@ -217,7 +217,7 @@ static const char *emit_batching(Writer *writer, const Op *op) {
                           (unsigned long long)masks[i].value);
     if (batching->rank)
         append_format(&fields, ", .rank = %d", batching->rank);
-    if (batching->other) {
+    if (batching->other && op->library) {
         line(writer, "DV_API extern const dv_op %s;", c_symbol(arena, batching->other, "op_"));
         append_format(&fields, ", .other = &%s", c_symbol(arena, batching->other, "op_"));
     }

@@ -13,14 +13,23 @@ static bool is_planned(Plans plans, const Op *op) {
     return false;
 }
 
-static void emit_sparse_forms(Writer *writer, Plans plans) {
+static const Op *sparse_form(const Op *op) {
+    return op->sparse_form;
+}
+
+static const Op *batched_form(const Op *op) {
+    return op->batching ? op->batching->other : NULL;
+}
+
+static void emit_pairs(Writer *writer, Plans plans, const char *name,
+                       const Op *(*partner)(const Op *)) {
     Arena *arena = writer->buffer.arena;
     blank_line(writer);
-    line(writer, "const dv_sparse_form dv_sparse_forms[] = {");
+    line(writer, "const dv_op_pair %s[] = {", name);
     EACH(plan, plans)
-        if (plan->op->sparse_form && is_planned(plans, plan->op->sparse_form))
-            line(writer, "{&dv_op_%s, &dv_op_%s},", c_name(arena, plan->op),
-                 c_name(arena, plan->op->sparse_form));
+        if (partner(plan->op) && is_planned(plans, partner(plan->op)))
+            line(writer, "{&%s, &%s},", c_symbol(arena, plan->op, "op_"),
+                 c_symbol(arena, partner(plan->op), "op_"));
     line(writer, "{NULL, NULL},");
     line(writer, "};");
 }
@@ -30,7 +39,7 @@ void emit_registry(Writer *writer, Plans plans) {
     EACH(plan, plans)
         if (!plan->op->is_internal)
             PUSH(writer->buffer.arena, callable, plan);
-    EACH(plan, callable)
+    EACH(plan, plans)
         declare_descriptor(writer, plan->op);
     blank_line(writer);
     line(writer, "const dv_op *const dv_registered_ops[] = {");
@@ -39,7 +48,8 @@ void emit_registry(Writer *writer, Plans plans) {
     line(writer, "NULL,");
     line(writer, "};");
     line(writer, "const int64_t dv_registered_op_count = %d;", callable.count);
-    emit_sparse_forms(writer, callable);
+    emit_pairs(writer, plans, "dv_sparse_forms", sparse_form);
+    emit_pairs(writer, plans, "dv_batched_forms", batched_form);
 }
 
 /* With only the file's own name, so that the output does not depend on where the spec lies. */

@@ -100,7 +100,7 @@ static void read_sparse(Spec *spec, Op *op) {
         op->sparse = read_tensor_set(spec, op, node);
     else if ((node = yaml_get(op->item, "sparse_form_of")))
         op->sparse = tensors_among(op->signature->parameters);
-    if (op->sparse && (op->expression || changes_an_argument(op)))
+    if (node && op->sparse && (op->expression || changes_an_argument(op)))
         report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),
                "'%s' is elementwise or in place, and so cannot take sparse tensors", op_name(op));
 }

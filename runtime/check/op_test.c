@@ -217,7 +217,7 @@ static dv_tensors list_inputs(dv_scope *scope, const sampled_op *sample) {
     dv_tensor **inputs = dv_scratch(scope, count, sizeof(dv_tensor *));
     for (int64_t i = 0; inputs && i < count; i++) {
         dv_tensor *input = find_input(sample, i).tensor;
-        inputs[i] = dv_is_sparse(input) ? input->inner : input;
+        inputs[i] = input && input->kind == DV_SPARSE ? input->inner : input;
     }
     return (dv_tensors){inputs, count};
 }

@@ -14,9 +14,11 @@ static const double COARSE_STEP = 0x1p-7;
 
 static dv_tensors made_dense(dv_scope *scope, dv_tensors tensors) {
     dv_tensor **dense = dv_scratch(scope, tensors.count, sizeof(dv_tensor *));
-    for (int64_t i = 0; dense && i < tensors.count; i++)
+    if (!dense)
+        return DV_EMPTY(dv_tensors);
+    for (int64_t i = 0; i < tensors.count; i++)
         dense[i] = dv_dense_if_needed(scope, tensors.items[i]);
-    return dv_is_usable(scope) ? (dv_tensors){dense, tensors.count} : DV_EMPTY(dv_tensors);
+    return (dv_tensors){dense, dv_is_usable(scope) ? tensors.count : 0};
 }
 
 dv_tensors dv_evaluate_subject(dv_scope *scope, dv_tensors inputs, void *subject) {

@@ -3,13 +3,6 @@
 
 #include <derivc_ops.h>
 
-static const dv_op *form_of(const dv_op *op) {
-    const dv_sparse_form *entry = dv_sparse_forms;
-    while (entry->op && entry->op != op)
-        entry++;
-    return entry->form;
-}
-
 static dv_tensor *make_dense(dv_scope *scope, dv_tensor *tensor, const void *context) {
     (void)context;
     return dv_dense_if_needed(scope, tensor);
@@ -37,7 +30,7 @@ static void refuse(dv_scope *scope, const dv_invocation *call) {
 static void run_form(dv_scope *scope, const dv_invocation *call) {
     const dv_op *op = call->op;
     bool is_in_place = op->form == DV_OP_IN_PLACE;
-    const dv_op *form = form_of(is_in_place ? op->functional : op);
+    const dv_op *form = dv_op_paired_with(dv_sparse_forms, is_in_place ? op->functional : op);
     if (is_in_place && dv_is_sparse(call->arguments[0].tensor))
         dv_fail(scope, DV_ERROR_UNSUPPORTED, "'self' is sparse, and so cannot change in place");
     else if (!form)

@@ -1,6 +1,7 @@
 """What `derivc gen` writes, and when it writes nothing."""
 
 import os
+import re
 
 from tool import HERE, OUR_SPEC, ToolTest, places
 
@@ -78,6 +79,17 @@ class Generation(ToolTest):
     def test_an_unwritable_folder_is_a_usage_error(self):
         done = self.derivc("gen", *self.write(SPEC), "--out", "derivatives.yaml/out", status=2)
         self.assertIn("derivatives.yaml/out", done.stderr)
+
+    def test_select_adds_what_kernels_formulas_and_sparse_tensors_need(self):
+        for chosen, needed, absent in (
+            ("index_add", {"mul.Scalar", "index_select"}, {"tanh", "_sparse_add"}),
+            ("embedding", {"to_dense", "_sparse_add", "_sparse_clone"}, {"_sparse_mm", "mm"}),
+        ):
+            self.derivc("gen", *OUR_SPEC, "--out", "out", "--select", f"^{chosen}$", status=0)
+            files = self.written()
+            ops = set(re.findall(r"==== (\S+) ====", "".join(text for text, _ in files.values())))
+            self.assertEqual((needed - ops, absent & ops), (set(), set()))
+            self.assertIn("dv_op_test_count = 1;", files["op_tests.c"][0])
 
     def test_our_own_spec_has_no_findings(self):
         self.assertEqual(self.findings("check", *OUR_SPEC), [])

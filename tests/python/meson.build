@@ -33,6 +33,8 @@ foreach page : ['custom-functions', 'exchange', 'vmap']
   )
 endforeach
 
+small_trainer = executable('small_trainer', 'small_trainer.c', dependencies: derivc_dep)
+
 python_environment = environment({
   'DERIVC_BUILD': meson.project_build_root(),
   'PYTHONDONTWRITEBYTECODE': '1',
@@ -70,7 +72,7 @@ foreach name : [
     args: ['-m', 'unittest', 'test_' + name],
     workdir: meson.current_source_dir(),
     env: python_environment,
-    depends: [libderivc_shared, examples, manual_examples, readme_example],
+    depends: [libderivc_shared, examples, manual_examples, readme_example, small_trainer],
     suite: 'python',
     timeout: 300,
   )

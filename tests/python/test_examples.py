@@ -29,11 +29,14 @@ class Examples(unittest.TestCase):
                 self.assertGreater(accuracies[-1], 95)
 
     @unittest.skipUnless(os.environ.get("DERIVC_IS_OPTIMISED"), "size counts in a build for use")
-    def test_the_statically_linked_classifier_is_small(self):
-        self.assertNotIn("libderivc", output_of("readelf", "-d", EXAMPLES / "classifier"))
-        with tempfile.NamedTemporaryFile() as stripped:
-            output_of("strip", "-o", stripped.name, EXAMPLES / "classifier")
-            self.assertLessEqual(os.path.getsize(stripped.name), 300_000)
+    def test_statically_linked_trainers_are_small(self):
+        small_trainer = BUILD / "tests/python/small_trainer"
+        self.assertLess(float(output_of(small_trainer)), 0.01)
+        for program in (EXAMPLES / "classifier", small_trainer):
+            with self.subTest(program.name), tempfile.NamedTemporaryFile() as stripped:
+                self.assertNotIn("libderivc", output_of("readelf", "-d", program))
+                output_of("strip", "-o", stripped.name, program)
+                self.assertLessEqual(os.path.getsize(stripped.name), 300_000)
 
     def test_the_transformer_learns_to_recite(self):
         sentence = "the quick brown fox jumps over the lazy dog. "

@@ -188,12 +188,12 @@ typedef enum {
 /* The masks are of parameters. */
 typedef struct {
     dv_batching_kind kind;
-    uint32_t dims;   /* those that name dimensions, or hold strides */
-    uint32_t shape;  /* the one that is the result's shape */
-    uint32_t shared; /* tensors that pass as they are, and so must not be batched */
-    uint32_t unless; /* bools that rule it out */
-    int rank;        /* the fewest dimensions that the op accepts */
-    const dv_op *other;
+    uint32_t dims;      /* those that name dimensions, or hold strides */
+    uint32_t shape;     /* the one that is the result's shape */
+    uint32_t shared;    /* tensors that pass as they are, and so must not be batched */
+    uint32_t unless;    /* bools that rule it out */
+    int rank;           /* the fewest dimensions that the op accepts */
+    const dv_op *other; /* of a project's op; the runtime's own are in dv_batched_forms */
 } dv_batching;
 
 /* ---- Ops ---- */
@@ -225,14 +225,22 @@ DV_API extern const dv_parameter dv_one_result[1];
 extern const dv_op *const dv_registered_ops[];
 extern const int64_t dv_registered_op_count;
 
-/* The op that runs in place of another whose arguments include a sparse tensor. */
 typedef struct {
     const dv_op *op;
-    const dv_op *form;
-} dv_sparse_form;
+    const dv_op *other;
+} dv_op_pair;
 
-/* Defined by the generated registry. Ends at NULL. */
-extern const dv_sparse_form dv_sparse_forms[];
+/* Defined by the generated registry, and ended by NULL: the ops that run in place of others for
+ * sparse arguments, and for batched ones. An op that pointed to them would link them into every
+ * program that uses it. */
+extern const dv_op_pair dv_sparse_forms[];
+extern const dv_op_pair dv_batched_forms[];
+
+static inline const dv_op *dv_op_paired_with(const dv_op_pair *pairs, const dv_op *op) {
+    while (pairs->op && pairs->op != op)
+        pairs++;
+    return pairs->other;
+}
 
 /* ---- Tensors that only formulas meet ---- */
 
