@@ -1,8 +1,14 @@
 /* Convolution is bilinear in the image and the weight, so it and its two adjoints are each other's
- * derivatives. Each is one matrix product per sample and group, with the image's patches. */
+ * derivatives. Each is a matrix product with the image's patches, per sample, group and band of
+ * windows. */
 #include "gemm.h"
 #include "patches.h"
 #include "support.h"
+
+#include <string.h>
+
+/* A band's patches should stay in the cache, but a product needs this many columns to be quick. */
+enum { BAND_ELEMENTS = 1 << 16, FEWEST_WINDOWS = 256 };
 
 /* Any two of the three give the third. All are contiguous. */
 typedef enum {
@@ -17,7 +23,7 @@ typedef struct {
     int64_t groups;
 } options;
 
-/* The share of one sample and group. */
+/* The share of one sample and group, or a band of its windows. */
 typedef struct {
     dv_windows windows;
     dv_dtype dtype;
@@ -30,7 +36,8 @@ typedef void share_function(const share *part);
 
 static void multiply(dv_dtype dtype, dv_matrix left, dv_matrix right, bool accumulate,
                      dv_matrix result) {
-    dv_gemm(dtype, dv_int(1), left, right, dv_int(accumulate), (void *)result.data);
+    dv_multiply_matrices((dv_product){dtype, dv_int(1), dv_int(accumulate), left, right,
+                                      (void *)result.data, result.row_stride});
 }
 
 static void extract_patches(const share *part) {
@@ -85,7 +92,26 @@ static void *block_at(const dv_tensor *tensor, int64_t index, int64_t block_size
     return (char *)dv_data(tensor) + index * block_size * element_size;
 }
 
-/* Each thread takes a run of the shares, and has patches of its own. So it has a weight of its own,
+/* Bands of `height` positions along the first axis that has several windows. */
+typedef struct {
+    int axis;
+    int64_t height, count;
+    int64_t windows_per_position;
+} banding;
+
+static banding plan_bands(const dv_windows *windows, int64_t depth) {
+    int axis = DV_DEPTH;
+    while (axis < DV_WIDTH && windows->axes[axis].count == 1)
+        axis++;
+    int64_t positions = windows->axes[axis].count, each = windows->count / positions;
+    int64_t wanted =
+        BAND_ELEMENTS / depth > FEWEST_WINDOWS ? BAND_ELEMENTS / depth : FEWEST_WINDOWS;
+    int64_t count = dv_smaller((windows->count - 1) / wanted + 1, positions);
+    int64_t height = (positions - 1) / count + 1;
+    return (banding){axis, height, (positions - 1) / height + 1, each};
+}
+
+/* Each thread takes a run of the bands, and has patches of its own. So it has a weight of its own,
  * if that is what they add to. */
 typedef struct {
     share first;
@@ -93,21 +119,37 @@ typedef struct {
     dv_tensor *const *tensors;
     const dv_tensor *patches;
     int64_t groups;
+    banding bands;
+    int64_t bands_per_item; /* all of a share's where they add to the same pixels, or else one */
 } share_list;
+
+static void add_band(const share_list *all, int64_t index, int64_t band, int thread) {
+    share part = all->first;
+    int64_t outputs = part.output.rows, depth = part.weight.columns;
+    int64_t first_group = all->add == add_to_weight ? thread * all->groups : 0;
+    part.image = block_at(all->tensors[IMAGE], index, part.inputs * part.windows.pixels);
+    part.weight.data =
+        block_at(all->tensors[WEIGHT], first_group + index % all->groups, outputs * depth);
+
+    dv_window_axis *axis = &part.windows.axes[all->bands.axis];
+    int64_t start = band * all->bands.height, each = all->bands.windows_per_position;
+    part.output.data =
+        block_at(all->tensors[OUTPUT], index * outputs * part.windows.count + start * each, 1);
+    axis->padding -= start * axis->stride;
+    axis->count = dv_smaller(all->bands.height, axis->count - start);
+    part.output.columns = part.windows.count = axis->count * each;
+    part.patches = dv_row_major(dv_matrix_at(all->patches, thread).data, depth, part.windows.count);
+    /* The padding lies elsewhere in each band. */
+    if (all->bands.count > 1 && all->add != add_to_image)
+        memset((void *)part.patches.data, 0,
+               (size_t)(depth * part.windows.count) * dv_dtype_size(part.dtype));
+    all->add(&part);
+}
 
 static void add_range(void *context, int64_t start, int64_t end, int thread) {
     const share_list *all = context;
-    share part = all->first;
-    int64_t outputs = part.output.rows,
-            first_group = all->add == add_to_weight ? thread * all->groups : 0;
-    part.patches = dv_matrix_at(all->patches, thread);
-    for (int64_t i = start; i < end; i++) {
-        part.image = block_at(all->tensors[IMAGE], i, part.inputs * part.windows.pixels);
-        part.weight.data = block_at(all->tensors[WEIGHT], first_group + i % all->groups,
-                                    outputs * part.weight.columns);
-        part.output.data = block_at(all->tensors[OUTPUT], i, outputs * part.output.columns);
-        all->add(&part);
-    }
+    for (int64_t i = start * all->bands_per_item; i < end * all->bands_per_item; i++)
+        add_band(all, i / all->bands.count, i % all->bands.count, thread);
 }
 
 static void add_shares(dv_scope *scope, dv_tensor *tensors[OPERANDS], dv_windows windows,
@@ -116,7 +158,11 @@ static void add_shares(dv_scope *scope, dv_tensor *tensors[OPERANDS], dv_windows
     dv_tensor *weight = tensors[WEIGHT];
     int64_t inputs = dv_shape(weight).items[1], outputs = dv_shape(weight).items[0] / groups;
     int64_t depth = inputs * windows.taps, shares = dv_shape(tensors[IMAGE]).items[0] * groups;
-    int threads = dv_count_parts(shares, dv_product_cost(depth, outputs, windows.count));
+    banding bands = plan_bands(&windows, depth);
+    int64_t together = add == add_to_image ? bands.count : 1,
+            items = shares * bands.count / together;
+    int64_t width = bands.height * bands.windows_per_position;
+    int threads = dv_count_parts(items, dv_product_cost(depth, outputs, width * together));
     bool sums_weights = add == add_to_weight && threads > 1;
     if (sums_weights)
         tensors[WEIGHT] = dv_new_zeroed(scope, dtype, DV_SHAPE(threads, dv_numel(weight)));
@@ -125,12 +171,14 @@ static void add_shares(dv_scope *scope, dv_tensor *tensors[OPERANDS], dv_windows
                   .output = dv_row_major(NULL, outputs, windows.count)},
         .add = add,
         .tensors = tensors,
-        .patches = dv_new_zeroed(scope, dtype, DV_SHAPE(threads, depth, windows.count)),
+        .patches = dv_new_zeroed(scope, dtype, DV_SHAPE(threads, depth, width)),
         .groups = groups,
+        .bands = bands,
+        .bands_per_item = together,
     };
     if (dv_failed(scope))
         return;
-    dv_parallel_for(threads, shares, add_range, &all);
+    dv_parallel_for(threads, items, add_range, &all);
     if (sums_weights) {
         dv_tensor *total = dv_sum_dim_cpu(scope, tensors[WEIGHT], DV_INTS(0), false, dtype);
         tensors[WEIGHT] = total ? dv_view_cpu(scope, total, dv_shape(weight)) : NULL;

@@ -110,19 +110,20 @@ static void multiply_blocks(void *whole, int64_t start, int64_t end, int part_nu
     multiply(&part);
 }
 
-void dv_gemm(dv_dtype dtype, dv_scalar alpha, dv_matrix left, dv_matrix right, dv_scalar beta,
-             void *result) {
-    int64_t rows = left.rows, columns = right.columns;
+void dv_multiply_matrices(dv_product product) {
+    int64_t rows = product.left.rows, columns = product.right.columns;
     if (rows == 0 || columns == 0)
         return;
     /* As in BLAS, the operands are then not read. */
-    if (dv_scalar_to_float(alpha) == 0 && alpha.imaginary == 0)
-        left.columns = 0;
-    dv_product product = {dtype, alpha, beta, left, right, result, columns};
-    /* Vectors run along the rows of the result, and one column is also one row. */
-    if (columns == 1 && left.columns > 0)
-        product = (dv_product){dtype,  alpha, beta, dv_transposed(right), dv_transposed(left),
-                               result, rows};
+    if (dv_scalar_to_float(product.alpha) == 0 && product.alpha.imaginary == 0)
+        product.left.columns = 0;
+    dv_matrix left = product.left;
+    /* Vectors run along the rows of the result, and a contiguous column is also a row. */
+    if (product.result_stride == 1 && left.columns > 0) {
+        product.left = dv_transposed(product.right);
+        product.right = dv_transposed(left);
+        product.result_stride = rows;
+    }
 
     int64_t shorter = dv_smaller(rows, columns);
     int64_t blocks = (rows + columns - shorter - 1) / THREAD_BLOCK + 1;
@@ -131,4 +132,9 @@ void dv_gemm(dv_dtype dtype, dv_scalar alpha, dv_matrix left, dv_matrix right, d
         multiply(&product);
     else
         dv_parallel_for(parts, blocks, multiply_blocks, &product);
+}
+
+void dv_gemm(dv_dtype dtype, dv_scalar alpha, dv_matrix left, dv_matrix right, dv_scalar beta,
+             void *result) {
+    dv_multiply_matrices((dv_product){dtype, alpha, beta, left, right, result, right.columns});
 }

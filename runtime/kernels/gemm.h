@@ -12,8 +12,9 @@ dv_matrix dv_matrix_at(const dv_tensor *operand, int64_t index);
 /* What a product of these sizes costs, for dv_count_parts. */
 int64_t dv_product_cost(int64_t rows, int64_t depth, int64_t columns);
 
-/* result = alpha * left @ right + beta * result, for any dtype but bool, and any strides. `result`
- * is contiguous, and is not read if `beta` is zero. A large product uses the threads. */
+/* For any dtype but bool, and any strides. A large product uses the threads. */
+void dv_multiply_matrices(dv_product product);
+/* The same, into a contiguous result. */
 void dv_gemm(dv_dtype dtype, dv_scalar alpha, dv_matrix left, dv_matrix right, dv_scalar beta,
              void *result);
 

@@ -72,17 +72,26 @@ static void expect_same_gradients(dv_tensor *found, dv_tensor *expected, dv_tens
         expect_near(ours[i], elements_of(theirs[i]), epsilons, 1);
 }
 
+static void check_convolution(dv_ints shape, dv_ints stride, dv_ints padding, dv_ints dilation) {
+    int64_t batch = shape.items[0], inputs = shape.items[1] / 2;
+    dv_tensor *images = leaf(whole_numbers(shape));
+    dv_tensor *weight = leaf(whole_numbers(DV_SHAPE(10, inputs, 3, 3)));
+    dv_tensor *patches = dv_im2col(s, images, DV_INTS(3, 3), dilation, padding, stride);
+    dv_tensor *expected = dv_matmul(s, dv_view(s, weight, DV_SHAPE(2, 5, -1)),
+                                    dv_view(s, patches, DV_SHAPE(batch, 2, 9 * inputs, -1)));
+    dv_tensor *found = dv_conv2d_with(s, images, weight, DV_NONE, stride, padding, dilation, 2);
+    expect_same_gradients(found, dv_view(s, expected, dv_shape(found)), DV_TENSORS(images, weight),
+                          whole_numbers(dv_shape(found)), 0);
+}
+
+/* All but the first are cut into bands: of rows, of columns, and of one row each. */
 START_TEST(convolution_is_a_product_with_patches) {
     choose_variant(_i);
     dv_ints ones = DV_INTS(1, 1);
-    dv_tensor *images = leaf(whole_numbers(DV_SHAPE(7, 8, 30, 13)));
-    dv_tensor *weight = leaf(whole_numbers(DV_SHAPE(10, 4, 3, 3)));
-    dv_tensor *patches = dv_im2col(s, images, DV_INTS(3, 3), ones, ones, ones);
-    dv_tensor *expected = dv_matmul(s, dv_view(s, weight, DV_SHAPE(2, 5, 36)),
-                                    dv_view(s, patches, DV_SHAPE(7, 2, 36, -1)));
-    dv_tensor *found = dv_conv2d_with(s, images, weight, DV_NONE, ones, ones, ones, 2);
-    expect_same_gradients(found, dv_view(s, expected, dv_shape(found)), DV_TENSORS(images, weight),
-                          whole_numbers(dv_shape(found)), 0);
+    check_convolution(DV_SHAPE(7, 8, 30, 13), ones, ones, ones);
+    check_convolution(DV_SHAPE(2, 32, 75, 40), DV_INTS(2, 1), DV_INTS(5, 2), DV_INTS(2, 3));
+    check_convolution(DV_SHAPE(1, 32, 3, 2001), DV_INTS(1, 2), DV_INTS(0, 1), ones);
+    check_convolution(DV_SHAPE(1, 64, 3, 300), ones, DV_INTS(1, 0), ones);
 }
 END_TEST
 
