@@ -67,6 +67,7 @@
 
 - name: conj_physical(Tensor self) -> Tensor
   self: grad.conj_physical()
+  result: auto_linear
 
 # ---- Powers, exponentials and trigonometry ----
 
@@ -863,6 +864,14 @@
 - name: _point_distances_backward(Tensor weights, Tensor x1, Tensor x2) -> (Tensor first, Tensor second)
   weights: distance_changes(grads[0], grads[1], x1, x2)
   x1, x2: distance_curvature(grads[0], grads[1], weights, x1, x2)
+
+- name: _shorten_rows(Tensor self, float limit) -> Tensor
+  self: shortening_derivative(grad, self, limit)
+  result: shortening_derivative(self_t, self_p, limit)
+
+- name: _row_nansum(Tensor self) -> Tensor
+  self: _unless_nan(grad.unsqueeze(-1), self)
+  result: _unless_nan(self_t, self_p).sum({-1})
 
 - name: _row_norm(Tensor self, float order) -> Tensor
   self: grad.unsqueeze(-1) * _row_norm_slopes(self, order)

@@ -144,9 +144,9 @@
 - func: resolve_neg(Tensor(a) self) -> Tensor(a)
 
 - func: conj_physical(Tensor self) -> Tensor
-  elementwise: conj(self)
-  promote: common
-  complex: true
+  dispatch: {CPU: dv_conj_physical_cpu}
+  contiguous: true
+  batching: trailing
 
 # ---- Powers, exponentials and trigonometry ----
 
@@ -1879,6 +1879,14 @@
 
 - func: dist(Tensor self, Tensor other, Scalar p=2) -> Tensor
 
+# `renorm` with p = 2, on the rows of a matrix.
+- func: _shorten_rows(Tensor self, float limit) -> Tensor
+  dtypes: floating
+  batching: merge
+  test:
+    samples:
+    - {self: [4, 3], limit: 2}
+
 - func: renorm(Tensor self, Scalar p, int dim, Scalar maxnorm) -> Tensor
   test:
     samples:
@@ -1939,6 +1947,11 @@
   c_name: std_mean
 
 # These work along the last dimension, in double precision, and rescale a row only if it needs it.
+
+- func: _row_nansum(Tensor self) -> Tensor
+  dispatch: {CPU: dv_row_nansum_cpu}
+  dtypes: floating
+  batching: {kind: trailing, rank: 1}
 
 - func: _row_norm(Tensor self, float order) -> Tensor
   dispatch: {CPU: dv_row_norm_cpu}

@@ -80,7 +80,11 @@ class Theirs(Ours):
         for gradient in found:
             if gradient is None or gradient.is_sparse:
                 continue
-            if not gradient.is_contiguous() or self.memory_of(gradient) == self.memory_of(seeds[0]):
+            if gradient._is_zerotensor():
+                self.module.zeros(gradient.shape)
+            elif not gradient.is_contiguous() or self.memory_of(gradient) == self.memory_of(
+                seeds[0]
+            ):
                 gradient.clone(memory_format=self.module.contiguous_format)
 
     @staticmethod

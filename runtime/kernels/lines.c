@@ -1,23 +1,23 @@
 #include "lines.h"
 
+#include "tensor/tensor.h"
+
 enum { SELF, RESULT, OTHER };
 
-static void load(double *target, const dv_iterator *line, int operand, dv_dtype dtype) {
-    if (dtype == DV_FLOAT32)
-        for (int64_t i = 0; i < line->length; i++)
-            target[i] = DV_AT(float, *line, operand, i);
-    else
-        for (int64_t i = 0; i < line->length; i++)
-            target[i] = DV_AT(double, *line, operand, i);
+static dv_elements doubles_at(double *values) {
+    return (dv_elements){(char *)values, sizeof *values, DV_FLOAT64};
 }
 
-static void store(const double *source, int64_t count, const dv_iterator *line, dv_dtype dtype) {
-    if (dtype == DV_FLOAT32)
-        for (int64_t i = 0; i < count; i++)
-            DV_AT(float, *line, RESULT, i) = (float)source[i];
-    else
-        for (int64_t i = 0; i < count; i++)
-            DV_AT(double, *line, RESULT, i) = source[i];
+static void load(double *target, const dv_iterator *line, int operand, dv_dtype dtype) {
+    if (line->length > 0)
+        dv_convert_elements(doubles_at(target),
+                            (dv_elements){line->data[operand], line->step[operand], dtype},
+                            line->length);
+}
+
+static void store(double *source, int64_t count, const dv_iterator *line, dv_dtype dtype) {
+    dv_convert_elements((dv_elements){line->data[RESULT], line->step[RESULT], dtype},
+                        doubles_at(source), count);
 }
 
 static dv_line new_line(dv_scope *scope, int64_t length, const void *options) {

@@ -62,6 +62,17 @@ static void give(dv_row row, double value) {
         *(double *)row.result = value;
 }
 
+static bool sum_numbers(dv_row row) {
+    double total = 0;
+    dv_sum_numbers_for(row.dtype)(&total, row.values, row.length);
+    give(row, total);
+    return true;
+}
+
+dv_tensor *dv_row_nansum_cpu(dv_scope *scope, dv_tensor *self) {
+    return dv_map_rows(scope, self, &(dv_row_method){true, sum_numbers, NULL}, 0);
+}
+
 static bool plain_norm(dv_row row) {
     double length = plain_length(row);
     give(row, length);

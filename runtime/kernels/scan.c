@@ -21,7 +21,7 @@ static void running_sum(dv_line line) {
 static void running_product(dv_line line) {
     dv_wide product = dv_widen(1);
     for (int64_t i = 0; i < line.length; i++) {
-        product = dv_wide_product(product, dv_widen(line.values[i]));
+        product = dv_wide_times(product, line.values[i]);
         line.values[i] = dv_wide_to_double(product);
     }
 }
@@ -101,8 +101,7 @@ static void sum_within_prefixes(dv_line line) {
     dv_wide total = dv_widen(line.values[0]), before = dv_widen(line.other[0]);
     for (int64_t i = 1; i < line.length; i++) {
         dv_wide factor = dv_widen(line.other[i]);
-        total = dv_wide_sum(dv_wide_product(total, factor),
-                            dv_wide_product(before, dv_widen(line.values[i])));
+        total = dv_wide_sum(dv_wide_product(total, factor), dv_wide_times(before, line.values[i]));
         before = dv_wide_product(before, factor);
         line.values[i] = dv_wide_to_double(total);
     }
@@ -121,12 +120,12 @@ static void sum_across_prefixes(dv_line line) {
     int64_t last = line.length - 1;
     after[last] = dv_widen(line.values[last]);
     for (int64_t i = last; i > 0; i--)
-        after[i - 1] = dv_wide_sum(dv_widen(line.values[i - 1]),
-                                   dv_wide_product(after[i], dv_widen(line.other[i])));
+        after[i - 1] =
+            dv_wide_sum(dv_widen(line.values[i - 1]), dv_wide_times(after[i], line.other[i]));
     dv_wide before = dv_widen(1);
     for (int64_t i = 0; i <= last; i++) {
         line.values[i] = dv_wide_to_double(dv_wide_product(before, after[i]));
-        before = dv_wide_product(before, dv_widen(line.other[i]));
+        before = dv_wide_times(before, line.other[i]);
     }
 }
 

@@ -3,7 +3,7 @@
 
 #include <float.h>
 
-enum { CHAINS = 4, STEP = CHAINS * WIDE_LANES, SQUARES_BLOCK = 64 * STEP };
+enum { CHAINS = 4, STEP = CHAINS * WIDE_LANES, SUM_BLOCK = 64 * STEP };
 
 typedef uint64_t wide_bits __attribute__((vector_size(DV_VECTOR_BITS / 8)));
 
@@ -17,31 +17,36 @@ INLINE wide widen_some(const real *source, int64_t count, double filler) {
     return values;
 }
 
-static double sum_squares(const real *row, int64_t length) {
-    if (length > SQUARES_BLOCK) {
-        int64_t half = length / 2 / STEP * STEP;
-        return sum_squares(row, half) + sum_squares(row + half, length - half);
-    }
-    wide chains[CHAINS] = {0};
-    int64_t i = 0;
-    for (; i + STEP <= length; i += STEP) {
-        UNROLLED for (int64_t chain = 0; chain < CHAINS; chain++) {
-            wide values = widened(row + i + chain * WIDE_LANES);
-            chains[chain] += values * values;
-        }
-    }
-    wide lanes = (chains[0] + chains[1]) + (chains[2] + chains[3]);
-    double total = 0;
-    for (; i < length; i++)
-        total += (double)row[i] * row[i];
-    for (int lane = 0; lane < WIDE_LANES; lane++)
-        total += lanes[lane];
-    return total;
-}
+#define SQUARE(x) ((x) * (x))
+#define UNLESS_NAN(x) ((wide)((wide_bits)((x) >= -INFINITY) & (wide_bits)(x)))
 
-void VARIANT(sum_squares)(double *total, const void *row, int64_t length) {
-    *total = sum_squares(row, length);
-}
+/* Pairwise, of a term per element that is 0 for 0. */
+#define DEFINE_SUM(name, TERM)                                                \
+    static double name(const real *row, int64_t length) {                     \
+        if (length > SUM_BLOCK) {                                             \
+            int64_t half = length / 2 / STEP * STEP;                          \
+            return name(row, half) + name(row + half, length - half);         \
+        }                                                                     \
+        wide chains[CHAINS] = {0};                                            \
+        int64_t i = 0;                                                        \
+        for (; i + STEP <= length; i += STEP) {                               \
+            UNROLLED for (int64_t chain = 0; chain < CHAINS; chain++) {       \
+                chains[chain] += TERM(widened(row + i + chain * WIDE_LANES)); \
+            }                                                                 \
+        }                                                                     \
+        wide lanes = (chains[0] + chains[1]) + (chains[2] + chains[3]);       \
+        for (; i < length; i += WIDE_LANES)                                   \
+            lanes += TERM(widen_some(row + i, length - i, 0));                \
+        double total = 0;                                                     \
+        for (int lane = 0; lane < WIDE_LANES; lane++)                         \
+            total += lanes[lane];                                             \
+        return total;                                                         \
+    }                                                                         \
+    void VARIANT(name)(double *total, const void *row, int64_t length) {      \
+        *total = name(row, length);                                           \
+    }
+DEFINE_SUM(sum_squares, SQUARE)
+DEFINE_SUM(sum_numbers, UNLESS_NAN)
 
 /* Knuth's two-sum recovers the rounding error of an addition. */
 #define ADD_EXACTLY(type, sum, error, term)                   \

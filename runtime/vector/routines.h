@@ -85,6 +85,7 @@ typedef struct {
 
 /* These compute in double precision. A result does not overlap its row. */
 DV_ROUTINE(sum_squares, double *total, const void *row, int64_t length)
+DV_ROUTINE(sum_numbers, double *total, const void *row, int64_t length) /* all but NaN */
 DV_ROUTINE(find_mean, dv_double_pair *mean, const void *row, int64_t length)
 DV_ROUTINE(center_row, void *result, const void *row, int64_t length, dv_double_pair mean,
            double factor)

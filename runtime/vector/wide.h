@@ -5,6 +5,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* fraction * 2^exponent, where the product of two fractions is always in range. */
@@ -13,11 +14,14 @@ typedef struct {
     int64_t exponent;
 } dv_wide;
 
+static inline bool dv_is_moderate(double fraction) {
+    return fabs(fraction) > 0x1p-256 && fabs(fraction) < 0x1p256;
+}
+
 static inline dv_wide dv_wide_scaled(double fraction, int64_t exponent) {
-    double size = fabs(fraction);
-    if (size > 0x1p-256 && size < 0x1p256)
+    if (dv_is_moderate(fraction))
         return (dv_wide){fraction, exponent};
-    if (size == 0 || !isfinite(size))
+    if (fraction == 0 || !isfinite(fraction))
         return (dv_wide){fraction, 0};
     int shift;
     fraction = frexp(fraction, &shift);
@@ -48,7 +52,15 @@ static inline dv_wide dv_wide_product(dv_wide left, dv_wide right) {
     return dv_wide_scaled(left.fraction * right.fraction, left.exponent + right.exponent);
 }
 
+static inline dv_wide dv_wide_times(dv_wide left, double right) {
+    double plain = left.fraction * right;
+    return dv_is_moderate(plain) ? (dv_wide){plain, left.exponent}
+                                 : dv_wide_product(left, dv_widen(right));
+}
+
 static inline dv_wide dv_wide_sum(dv_wide left, dv_wide right) {
+    if (left.exponent == right.exponent)
+        return dv_wide_scaled(left.fraction + right.fraction, left.exponent);
     if (left.fraction == 0 || right.fraction == 0)
         return left.fraction == 0 ? right : left;
     int64_t common = left.exponent > right.exponent ? left.exponent : right.exponent;

@@ -88,6 +88,13 @@ class LongLines(unittest.TestCase):
             assert_allclose(found, np.linalg.norm(rows, order, 1) * scales, rtol=1e-13)
         self.assertEqual(apply(ops.var, np.full(5003, 0.1)).item(), 0)
 
+    def test_sums_that_pass_over_nan(self):
+        rows = random.integers(9, size=(3, 5003)).astype(np.float32)
+        rows[rows == 4] = np.nan
+        rows[1, 7] = -np.inf
+        for dim in (None, 0, 1):
+            assert_array_equal(apply(ops.nansum, rows, dim).numpy(), np.nansum(rows, dim))
+
     def test_distances_at_every_scale(self):
         for dtype in DTYPES:
             info = np.finfo(dtype)

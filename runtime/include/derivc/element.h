@@ -206,7 +206,7 @@ DV_LIBM_2(double, divide, DV_QUOTIENT)
     DV_INLINE T DV_MATH(T, floor_divide)(T x, T y) {                                      \
         T rest = DV_MATH(T, fmod)(x, y);                                                  \
         T quotient = DV_MATH(T, round)(DV_MATH(T, divide)(y == 0 ? x : x - rest, y));     \
-        return y != 0 && rest != 0 && (rest < 0) != (y < 0) ? quotient - 1 : quotient;    \
+        return quotient - (T)((y != 0) & (rest != 0) & ((rest < 0) != (y < 0)));          \
     }                                                                                     \
     DV_INLINE T DV_MATH(T, from_double)(double x) {                                       \
         return !(integral) ? (T)x : x >= 0x1p63 ? (largest_) : (T)dv_float_to_int(x);     \
