@@ -32,6 +32,9 @@ if get_option('b_sanitize') == 'none'
   )
 endif
 
+# Loops are optimised whatever the build type, but less under a sanitizer, which slows the compiler.
+loop_optimization = 'optimization=' + {'none': '2', 'thread': '0'}.get(get_option('b_sanitize'), '1')
+
 # Takes a target and a start. Installed parts find each other by such paths, so a prefix can move.
 relative_path = ['python3', '-c', 'import os, sys; print(os.path.relpath(*sys.argv[1:]))']
 spec_dir = get_option('datadir') / 'derivc'

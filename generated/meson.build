@@ -70,6 +70,6 @@ generated_library = static_library(
   ),
   gnu_symbol_visibility: 'hidden',
   include_directories: runtime_include,
-  override_options: ['debug=false', 'optimization=' + (get_option('b_sanitize') == 'none' ? '2' : '1')],
+  override_options: ['debug=false', loop_optimization],
   pic: true,
 )

@@ -6,6 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 has_command() { command -v "$1" >/dev/null; }
 has_library() { has_command pkg-config && pkg-config --exists "$1"; }
 has_numpy() { python3 -c 'import numpy' 2>/dev/null || /usr/bin/python3 -c 'import numpy' 2>/dev/null; }
+has_thread_sanitizer() { echo 'int main(void) {}' | clang -fsanitize=thread -x c - -o /dev/null 2>/dev/null; }
 has_compiler() { echo '#include <stdio.h>' | "${CC:-cc}" -E - >/dev/null 2>&1; }
 
 # Debian packages, each with the test that finds it on any system.
@@ -19,6 +20,7 @@ declare -A provided_by=(
   [libjansson-dev]='has_library jansson'
   [libopenblas-dev]='has_library openblas'
   [check]='has_library check'
+  [locales]='test -e /usr/share/i18n/locales/tr_TR'
   [python3-numpy]='has_numpy'
 )
 
@@ -26,6 +28,7 @@ declare -A provided_by=(
 declare -A optionally_provided_by=(
   [gcc-aarch64-linux-gnu]='has_command aarch64-linux-gnu-gcc'
   [libc6-dev-arm64-cross]='test -e /usr/aarch64-linux-gnu/include/stdio.h'
+  [libclang-rt-dev]='has_thread_sanitizer'
   [qemu-user]='has_command qemu-aarch64'
 )
 

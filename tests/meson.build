@@ -10,5 +10,6 @@ if get_option('runtime')
   subdir('vector')
   subdir('transforms')
   subdir('gradients')
+  subdir('registry')
   subdir('python')
 endif

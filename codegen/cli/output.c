@@ -71,11 +71,15 @@ bool write_files(Run *run, OutputFiles files) {
     if (!make_folders(run, run->options.out))
         return false;
     VECTOR(Change) changes = {0};
-    EACH(file, files) {
-        const char *path = format(run->arena, "%s/%s", run->options.out, file->name);
-        if (!is_unchanged(run->arena, path, &file->writer.buffer))
-            PUSH(run->arena, changes,
-                 (Change){path, concatenate(run->arena, path, ".new"), &file->writer.buffer});
+    /* A depfile's target is the first file, so that must be the last to look up to date. */
+    for (int i = files.count; i-- > 0;) {
+        const Buffer *text = &files.items[i]->writer.buffer;
+        const char *path = format(run->arena, "%s/%s", run->options.out, files.items[i]->name);
+        const char *draft = concatenate(run->arena, path, ".new");
+        if (is_unchanged(run->arena, path, text))
+            remove(draft); /* which a run that was killed may have left */
+        else
+            PUSH(run->arena, changes, (Change){path, draft, text});
     }
     const char *failed = NULL;
     EACH(change, changes)

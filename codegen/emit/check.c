@@ -159,13 +159,46 @@ static void check_names(Spec *spec, Table *owners, const Op *op) {
         claim_name(spec, owners, op, c_result_type(arena, op));
 }
 
-static void check_kernel_name(Spec *spec, const Table *owners, const Op *op) {
-    const Op *owner = op->c_function ? table_get(owners, op->c_function) : NULL;
+/* Generated code names its own functions and tables ROLE_of_OP. */
+static bool is_reserved_for_generated_code(const Spec *spec, const Table *owners,
+                                           const char *name) {
+    for (const char *at = name; (at = strstr(at, "_of_")); at++)
+        if (table_get(owners, format(spec->arena, "%s_%s", spec->library ? spec->library : "dv",
+                                     at + strlen("_of_"))))
+            return true;
+    return same(name, "results");
+}
+
+static const char *kernel_type(Arena *arena, const Op *op) {
+    Buffer types = {.arena = arena};
+    append(&types, c_result_type(arena, op) ? c_result_type(arena, op) : "");
+    EACH(parameter, op->signature->parameters)
+        if (is_c_parameter(&parameter, true) && c_type(parameter.type))
+            append_item(&types, ", ", c_type(parameter.type));
+    return buffer_text(&types);
+}
+
+static void check_kernel_name(Spec *spec, const Table *owners, Table *kernels, const Op *op) {
+    const char *name = op->c_function;
+    if (!name)
+        return;
     set_subject(spec, op_name(op), op->signature->span);
+    Span span = yaml_span(yaml_get(op->item, "dispatch"));
+    const Op *owner = table_get(owners, name);
+    const Op **sharer = (const Op **)table_slot(spec->arena, kernels, name);
+    bool is_ours = starts_with(name, "dv_") && !spec->library;
     if (owner)
-        report(spec->diagnostics, RULE_C_NAME_CLASH, yaml_span(yaml_get(op->item, "dispatch")),
-               "'%s' is the C name of '%s'; call the kernel '%s_cpu'", op->c_function,
-               op_name(owner), op->c_function);
+        report(spec->diagnostics, RULE_C_NAME_CLASH, span,
+               "'%s' is the C name of '%s'; call the kernel '%s_cpu'", name, op_name(owner), name);
+    else if ((is_ours ? is_one_of(name, RUNTIME_NAMES)
+                      : !same(c_identifier(spec->arena, name), name) && *name != '_') ||
+             is_reserved_for_generated_code(spec, owners, name))
+        report(spec->diagnostics, RULE_C_NAME_CLASH, span,
+               "'%s' is reserved by C, the runtime or generated code; rename the kernel", name);
+    else if (*sharer && !same(kernel_type(spec->arena, *sharer), kernel_type(spec->arena, op)))
+        report(spec->diagnostics, RULE_C_NAME_CLASH, span,
+               "'%s' is also the kernel of '%s', which has other types", name, op_name(*sharer));
+    *sharer = op;
 }
 
 typedef struct {
@@ -219,6 +252,7 @@ void check_plans(Spec *spec, Plans plans) {
             report(spec->diagnostics, RULE_CANNOT_COMPILE, node->span, "%s",
                    describe_uncompilable(spec->arena, node));
     }
+    Table kernels = {0};
     EACH(plan, plans)
-        check_kernel_name(spec, &owners, plan->op);
+        check_kernel_name(spec, &owners, &kernels, plan->op);
 }

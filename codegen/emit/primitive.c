@@ -167,9 +167,9 @@ static const char *selection_text(Emitter *emitter, const Node *node) {
     const Value *otherwise = node->inputs.items[2];
     const Value *then = node->inputs.items[1];
     if (type == &bool_type && is_literal(otherwise, LITERAL_BOOL) && !otherwise->literal.integer)
-        return expand(emitter, node, "($0 & $1)");
+        return expand(emitter, node, "((int)$0 & $1)");
     if (type == &bool_type && is_literal(then, LITERAL_BOOL) && then->literal.integer)
-        return expand(emitter, node, "($0 | $2)");
+        return expand(emitter, node, "((int)$0 | $2)");
     return format(emitter->arena, "(%s ? %s : %s)", use(emitter, node->inputs.items[0]),
                   use_as(emitter, then, type), use_as(emitter, otherwise, type));
 }
@@ -210,6 +210,11 @@ static const char *special_pattern(Emitter *emitter, const Node *node) {
     switch (node->primitive) {
     case PRIMITIVE_CONVERT:
         return conversion_pattern(first->type, output->type);
+    /* Without the cast, Clang takes the operator on two calls for a slip. */
+    case PRIMITIVE_BIT_AND:
+        return first->type == &bool_type ? "((int)$0 & $1)" : NULL;
+    case PRIMITIVE_BIT_OR:
+        return first->type == &bool_type ? "((int)$0 | $1)" : NULL;
     case PRIMITIVE_IS_NONE:
         return none_pattern(first->type);
     case PRIMITIVE_MATH:

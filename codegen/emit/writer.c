@@ -45,20 +45,17 @@ const char *c_comment(Arena *arena, const char *text) {
 
 const char *c_identifier(Arena *arena, const char *name) {
     static const char reserved[] =
-        "alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl "
-        "complex "
-        "concept const consteval constexpr constinit continue decltype default delete do double "
-        "else enum "
-        "errno explicit export extern false float for friend goto if imaginary inline int int64_t "
-        "linux "
-        "long math_errhandling mutable namespace new noexcept not not_eq nullptr operator or or_eq "
-        "private protected public register requires restrict return short signed signgam size_t "
-        "sizeof "
-        "static static_assert stderr stdin stdout struct switch template this thread_local throw "
-        "true try "
-        "typedef typeid typename typeof union unix unsigned using virtual void volatile while xor "
-        "xor_eq "
-        "i386 I T scope in out operands element";
+        "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char16_t "
+        "char32_t char8_t class co_await co_return co_yield compl complex concept const "
+        "const_cast consteval constexpr constinit continue decltype default delete do double "
+        "dynamic_cast else enum errno explicit export extern false float for friend goto i386 if "
+        "imaginary inline int int64_t linux long math_errhandling mutable namespace new noexcept "
+        "not not_eq nullptr operator or or_eq private protected public register reinterpret_cast "
+        "requires restrict return short signed signgam size_t sizeof static static_assert "
+        "static_cast stderr stdin stdout struct switch template this thread_local throw true try "
+        "typedef typeid typename typeof typeof_unqual union unix unsigned using virtual void "
+        "volatile wchar_t while xor xor_eq "
+        "I T element in operands out scope";
     bool is_macro_like = strlen(name) > 2;
     for (const char *at = name; *at; at++)
         is_macro_like &= !is_lower(*at);

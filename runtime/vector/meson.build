@@ -40,7 +40,7 @@ foreach level, level_args : vector_levels
       ],
       gnu_symbol_visibility: 'hidden',
       include_directories: [runtime_include, '..'],
-      override_options: ['optimization=' + (get_option('b_sanitize') == 'none' ? '2' : '1')],
+      override_options: [loop_optimization],
       pic: true,
     ).extract_all_objects(recursive: false)
   endforeach

@@ -1,13 +1,22 @@
 tool_python = find_program('python3')
 
-foreach name : ['cases', 'commands', 'damage', 'generation', 'limits', 'positions', 'reports', 'rules']
+tool_environment = {'DERIVC': derivc.full_path(), 'DERIVC_CC': ' '.join(cc.cmd_array())}
+tool_depends = [derivc]
+# It replaces malloc, as the sanitizers do.
+if get_option('b_sanitize') == 'none' and cc.has_function('__libc_malloc')
+  faults = shared_module('faults', 'faults.c')
+  tool_environment += {'DERIVC_FAULTS': faults.full_path()}
+  tool_depends += faults
+endif
+
+foreach name : ['cases', 'commands', 'damage', 'escaping', 'faults', 'generation', 'limits', 'positions', 'reports', 'rules']
   test(
     name,
     tool_python,
     args: ['-B', '-m', 'unittest', 'test_' + name],
     workdir: meson.current_source_dir(),
-    env: {'DERIVC': derivc.full_path()},
-    depends: derivc,
+    env: tool_environment,
+    depends: tool_depends,
     suite: 'codegen',
     timeout: 300,
   )

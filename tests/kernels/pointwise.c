@@ -22,6 +22,7 @@ START_TEST(comparisons_and_logic_give_bool) {
     EXPECT(dv_where_scalar(s, positive, 1, 2.5), "float32[3]", 2.5, 1, 2.5);
     EXPECT(dv_copy_(s, dv_zeros_like(s, positive), x), "bool[3]", 0, 1, 1);
     EXPECT_ERROR(dv_bitwise_or(s, x, x), "float64");
+    EXPECT_ERROR(dv_bitwise_or_scalar(s, INDICES(1), 0.5), "not implemented for float32");
     EXPECT_ERROR(dv_neg(s, positive), "bool");
 }
 END_TEST

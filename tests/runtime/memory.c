@@ -102,6 +102,54 @@ START_TEST(recorded_op_allocates_twice) {
 }
 END_TEST
 
+static dv_tensors doubled_forward(dv_scope *scope, dv_context *context, const dv_value *in) {
+    dv_tensor *twos = dv_full_like(scope, in[0].tensor, 2);
+    dv_mark_non_differentiable(context, twos);
+    dv_save_for_backward(context, DV_TENSORS(twos));
+    dv_save_for_forward(context, DV_TENSORS(twos));
+    return dv_own_tensors(scope, DV_TENSORS(dv_mul(scope, in[0].tensor, twos)));
+}
+
+static dv_tensors doubled_derivative(dv_scope *scope, dv_context *context, dv_tensors seeds) {
+    return dv_own_tensors(scope,
+                          DV_TENSORS(dv_mul(scope, seeds.items[0], dv_saved_tensor(context, 0))));
+}
+
+static dv_tensors double_sample(dv_scope *scope, dv_tensors sample, void *function) {
+    return dv_apply(scope, function, DV_VALUES({.tensor = sample.items[0]}));
+}
+
+static dv_tensor *halve(dv_scope *scope, dv_tensor *gradient, void *context) {
+    (void)context;
+    return dv_div_scalar(scope, gradient, 2);
+}
+
+/* With a custom function under vmap, a Jacobian, a hook and the graph as text. */
+static dv_tensor *penalty(dv_scope *scope, dv_tensor *matrix) {
+    static const dv_custom_function doubled[] = {
+        {"generated",
+         {{.name = "x"}},
+         doubled_forward,
+         doubled_derivative,
+         doubled_derivative,
+         .flags = DV_GENERATE_VMAP_RULE},
+        {"foreign",
+         {{.name = "x"}},
+         doubled_forward,
+         doubled_derivative,
+         .vmap = doubled_forward,
+         .flags = DV_ONCE_DIFFERENTIABLE},
+    };
+    dv_tensor *value =
+        dv_hessian(scope, double_sample, (void *)doubled, DV_TENSORS(matrix)).items[0];
+    for (int i = 0; i < 2; i++) {
+        dv_tensors rows = DV_TENSORS(dv_add(scope, matrix, dv_sum(scope, value)));
+        value = dv_vmap(scope, double_sample, (void *)&doubled[i], rows).items[0];
+    }
+    dv_graph_dot(scope, DV_TENSORS(value));
+    return dv_add_hook(scope, value, halve, NULL) == DV_OK ? dv_sum(scope, value) : NULL;
+}
+
 static dv_tensors model_loss(dv_scope *scope, dv_tensors weights, void *context) {
     (void)context;
     dv_tensor *inputs = dv_ones_with(scope, DV_SHAPE(3, 2), DV_FLOAT64);
@@ -119,8 +167,12 @@ static dv_status training_step(dv_tensors weights) {
     if (status == DV_OK)
         status = dv_backward_with(scope, model_loss(scope, weights, NULL), NO_SEEDS, 0);
     if (status == DV_OK)
+        status = dv_backward(scope, penalty(scope, weights.items[0]));
+    if (status == DV_OK)
         status = dv_optimizer_step(scope, optimizer);
     dv_optimizer_free(optimizer);
+    for (int64_t i = 0; i < weights.count; i++)
+        dv_clear_grad(weights.items[i]);
     dv_scope_close(scope);
     return status;
 }

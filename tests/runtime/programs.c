@@ -1,4 +1,5 @@
-/* Random programs of views, changes in place and shared values, against finite differences. */
+/* Random programs of views, changes in place and shared values, against finite differences, and
+ * under vmap against a loop. */
 #include "helpers.h"
 
 enum { PROGRAMS = 150, STATEMENTS = 14, FIRST_VALUES = 3 };
@@ -12,7 +13,7 @@ static dv_tensor *random_view(dv_scope *scope, dv_tensor *tensor) {
         return dv_unsqueeze(scope, tensor, 0);
     int64_t dim = choose(scope, dv_rank(tensor));
     int64_t index = choose(scope, dv_shape(tensor).items[dim]);
-    switch (choose(scope, 5)) {
+    switch (choose(scope, 7)) {
     case 0:
         return dv_select(scope, tensor, dim, index);
     case 1:
@@ -21,6 +22,10 @@ static dv_tensor *random_view(dv_scope *scope, dv_tensor *tensor) {
         return dv_transpose(scope, tensor, 0, -1);
     case 3:
         return dv_unbind_with(scope, tensor, dim).items[index];
+    case 4:
+        return dv_rank(tensor) > 1 ? dv_diagonal(scope, tensor) : dv_unsqueeze(scope, tensor, -1);
+    case 5:
+        return dv_select(scope, dv_unfold(scope, tensor, dim, 1, 1 + index), -1, 0);
     default:
         return dv_reshape(scope, tensor, DV_SHAPE(-1));
     }
@@ -43,7 +48,7 @@ static dv_tensor *operand_for(dv_scope *scope, const dv_tensor *target, dv_tenso
 /* An op that saves an operand gets a clone of it, which later writes cannot reach, unless it is
  * part of the target: that one the op must clone itself. */
 static void random_write(dv_scope *scope, dv_tensor *target, dv_tensor *operand) {
-    switch (choose(scope, 7)) {
+    switch (choose(scope, 8)) {
     case 0:
         dv_add_(scope, target, operand);
         break;
@@ -62,6 +67,9 @@ static void random_write(dv_scope *scope, dv_tensor *target, dv_tensor *operand)
     case 5:
         dv_tanh_(scope,
                  dv_mul_(scope, target, operand_for(scope, target, random_view(scope, target))));
+        break;
+    case 6:
+        dv_cumsum_(scope, target, -1);
         break;
     default:
         dv_sub_(scope, target, dv_tanh(scope, dv_pow(scope, dv_clone(scope, operand), 2)));
@@ -94,7 +102,7 @@ START_TEST(program_matches_finite_differences) {
     dv_tensor *matrix = dv_sample_tensor(s, DV_SHAPE(2, 3), -1, 1);
     dv_tensor *vector = dv_sample_tensor(s, DV_SHAPE(3), -1, 1);
     EXPECT_OK(dv_gradcheck(s, run_program, &seed, DV_TENSORS(matrix, vector),
-                           DV_CHECK_FORWARD_MODE | DV_CHECK_SECOND_ORDER));
+                           DV_CHECK_FORWARD_MODE | DV_CHECK_SECOND_ORDER | DV_CHECK_VMAP));
 }
 END_TEST
 
