@@ -37,11 +37,15 @@ def item(schema, **keys):
 class Escaping(ToolTest):
     def generate(self, entries, schemas, script="", script_name="own.dv"):
         files = {"derivatives.yaml": entries or "[]", "own.yaml": schemas, script_name: script}
-        found = self.findings("gen", *self.write(files), "--extend", "--name", "own", "--out", "out")
+        found = self.findings(
+            "gen", *self.write(files), "--extend", "--name", "own", "--out", "out"
+        )
         return [each for each in found if each["severity"] == "error"]
 
     def compile(self, *arguments):
-        done = subprocess.run([*COMPILER, *arguments], cwd=self.folder, capture_output=True, text=True)
+        done = subprocess.run(
+            [*COMPILER, *arguments], cwd=self.folder, capture_output=True, text=True
+        )
         self.assertEqual(done.stderr[:2000], "")
         return done.stdout
 
@@ -77,8 +81,10 @@ class Escaping(ToolTest):
         for path in *self.folder.glob("out/own*.[ch]"), SOURCE / "runtime/include/derivc/element.h":
             seen += " " + re.sub(r'/\*.*?\*/|".*?"', "", path.read_text(), flags=re.DOTALL)
         # One of each family of names that are escaped by their form, and none that a spec refuses.
-        families = {re.sub(r"^(_.|dv_|DV_|[A-Z]+_).*", r"\1", word): word
-                    for word in sorted(re.findall(r"\b[A-Za-z_]\w*", seen))}
+        families = {
+            re.sub(r"^(_.|dv_|DV_|[A-Z]+_).*", r"\1", word): word
+            for word in sorted(re.findall(r"\b[A-Za-z_]\w*", seen))
+        }
         refused = re.compile(
             r"and|as|assert|auto|const|break|class|continue|def|del|elif|else|for|from|if|import|in|is|lambda|"
             r"new|not|or|pass|raise|return|try|while|with|true|false|None|x_|name|dispatch|version|"
@@ -105,7 +111,9 @@ class Escaping(ToolTest):
             literal = json.dumps(text, ensure_ascii=False)
             comment = text.replace("\n", " ").replace("*/", "")
             parameters = f"Tensor self, Tensor other, str mode={literal}"
-            schemas += item(f"op{i}({parameters}) -> Tensor", elementwise=f"self * other /* {comment} */")
+            schemas += item(
+                f"op{i}({parameters}) -> Tensor", elementwise=f"self * other /* {comment} */"
+            )
             formulas = {
                 "self": f"mode == {literal} ? grad : -grad /* {comment} */",
                 "other": f"not_implemented({literal})",
@@ -132,8 +140,11 @@ class Escaping(ToolTest):
                 item(unary, dispatch={"CPU": name})
                 for name in ("int", "own_f", "own_op_f", "dv_sin", "body_of_f", "in")
             ),
-            item(unary, dispatch={"CPU": "cpu"}) + item("g(int n) -> Tensor", dispatch={"CPU": "cpu"}),
+            item(unary, dispatch={"CPU": "cpu"})
+            + item("g(int n) -> Tensor", dispatch={"CPU": "cpu"}),
         ):
             with self.subTest(schemas):
                 rules = {each["rule"] for each in self.generate("", schemas)}
-                self.assertTrue(rules and rules <= {"c-name-clash", "invalid-implementation"}, rules)
+                self.assertTrue(
+                    rules and rules <= {"c-name-clash", "invalid-implementation"}, rules
+                )

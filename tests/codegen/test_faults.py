@@ -148,7 +148,13 @@ class Surroundings(ToolTest):
             shutil.copy(SOURCE / name, moved)
         self.derivc("gen", *OUR_SPEC, "--out", "first", status=0)
         subprocess.run(
-            [DERIVC, "gen", *(path.relative_to(SOURCE) for path in OUR_SPEC), "--out", "./x/second"],
+            [
+                DERIVC,
+                "gen",
+                *(path.relative_to(SOURCE) for path in OUR_SPEC),
+                "--out",
+                "./x/second",
+            ],
             cwd=moved,
             env={**os.environ, "LOCPATH": self.folder, "LC_ALL": locale, "TZ": "Asia/Tokyo"},
             check=True,
