@@ -247,7 +247,7 @@ DV_INLINE dv_complex128 dv_complex_product(dv_complex128 x, dv_complex128 y) {
 
 DV_INLINE double dv_complex_modulus(dv_complex128 x) {
     double squares = DV_REAL(x) * DV_REAL(x) + DV_IMAG(x) * DV_IMAG(x);
-    return squares > 0x1p-900 && squares < INFINITY ? sqrt(squares) : __builtin_cabs(x);
+    return squares > 1e-270 && squares < INFINITY ? sqrt(squares) : __builtin_cabs(x);
 }
 
 #define DV_COMPLEX(result, name, parameters, value)     \
