@@ -85,7 +85,7 @@ static dv_tensor *finish_gradient(dv_scope *scope, dv_tensor *gradient, dv_dtype
 
 bool dv_run_group(dv_scope *scope, const dv_group *group, const dv_value *in, dv_tensor **out) {
     joint_shape whole;
-    joint_shape targets[DV_MAX_OPERANDS];
+    joint_shape target;
     dv_dtype dtype = dv_is_usable(scope) ? check_inputs(scope, group, in) : DV_NO_DTYPE;
     if (!dtype || !find_shape(&whole, group, in))
         return false;
@@ -93,16 +93,16 @@ bool dv_run_group(dv_scope *scope, const dv_group *group, const dv_value *in, dv
     int64_t numel = dv_checked_numel(scope, dtype, shape);
     for (int i = 0; i < group->kernel.output_count; i++) {
         const dv_group_output *output = &group->outputs[i];
-        bool sums = output->summed_to && broadcast(&targets[i], in, output->summed_to) &&
-                    dv_sums_within_loop(shape, numel, sizes_of(&targets[i]));
+        bool sums = output->summed_to && broadcast(&target, in, output->summed_to) &&
+                    dv_sums_within_loop(shape, numel, sizes_of(&target));
         out[i] = !is_wanted(output, in) ? NULL
                                         : dv_new_tensor(scope, output->is_bool ? DV_BOOL : dtype,
-                                                        sums ? sizes_of(&targets[i]) : shape);
+                                                        sums ? sizes_of(&target) : shape);
     }
     if (dv_is_usable(scope))
         dv_run_fused_over(scope, &group->kernel, dtype, in, shape, numel, out);
     for (int i = 0; i < group->kernel.output_count; i++)
-        if (group->outputs[i].summed_to)
-            out[i] = finish_gradient(scope, out[i], dtype, sizes_of(&targets[i]));
+        if (group->outputs[i].summed_to && broadcast(&target, in, group->outputs[i].summed_to))
+            out[i] = finish_gradient(scope, out[i], dtype, sizes_of(&target));
     return true;
 }
