@@ -122,8 +122,8 @@ static void record_outside(dv_scope *scope, const dv_custom_call *call, const dv
     dv_custom_call lifted = *call;
     dv_lift lift = {batch->size, 0};
     dv_value inner[DV_MAX_CUSTOM_PARAMETERS];
+    memcpy(inner, arguments, (size_t)call->parameter_count * sizeof *inner);
     for (int i = 0; i < call->parameter_count; i++) {
-        inner[i] = arguments[i];
         if (dv_is_tensor_parameter(call, i) && dv_is_batched_at(inner[i].tensor, batch)) {
             inner[i].tensor = inner[i].tensor->inner;
             lift.batched |= dv_bit(i);

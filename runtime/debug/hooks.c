@@ -45,12 +45,14 @@ static void add_hook(dv_scope *scope, dv_tensor *tensor, dv_hook *hook, void *co
     else if (tensor->kind == DV_BATCHED)
         dv_fail(scope, DV_ERROR_UNSUPPORTED,
                 "a batched tensor cannot have a hook; use a custom function");
-    attached_hook *attached = dv_is_usable(scope) ? dv_allocate(scope, sizeof *attached) : NULL;
+    dv_node *node = tensor->history.node;
+    attached_hook *attached =
+        node && dv_is_usable(scope) ? dv_allocate(scope, sizeof *attached) : NULL;
     if (!attached)
         return;
     *attached = (attached_hook){
         {.size = sizeof *attached, .before_node = run_hook}, tensor->history.output, hook, context};
-    dv_attachment **last = &tensor->history.node->attachments;
+    dv_attachment **last = &node->attachments;
     while (*last)
         last = &(*last)->next;
     *last = &attached->attachment;

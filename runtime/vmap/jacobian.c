@@ -74,8 +74,10 @@ static void reverse_row(dv_scope *scope, dv_tensor *output, dv_tensors inputs, b
 static dv_tensors reverse_blocks(dv_scope *scope, dv_tensors inputs, void *context) {
     const closure *subject = context;
     dv_tensor **copies = dv_scratch(scope, inputs.count, sizeof(dv_tensor *));
+    if (!copies)
+        return DV_EMPTY(dv_tensors);
     bool is_recorded = false;
-    for (int64_t i = 0; copies && i < inputs.count; i++) {
+    for (int64_t i = 0; i < inputs.count; i++) {
         /* A copy has a history of its own, even if the function reads the input another way too. */
         copies[i] = dv_recorded_copy(scope, inputs.items[i]);
         is_recorded |= dv_requires_grad(copies[i]);

@@ -120,7 +120,7 @@ void dv_loop_over_samples(dv_scope *scope, const dv_invocation *call, const dv_b
         scope->status = DV_OK;
         results = run_samples(scope, call, batch, count, 1);
     }
-    for (int i = 0; i < schema->return_count && dv_is_usable(scope); i++)
+    for (int i = 0; results && i < schema->return_count && dv_is_usable(scope); i++)
         call->results[i] = join_return(scope, &schema->returns[i], results + i, count,
                                        schema->return_count, batch);
 }

@@ -23,13 +23,13 @@ static dv_tensor **tensor_at(const rewrite *call, uint32_t parameters) {
 
 static const dv_tensor *first_tensor(const rewrite *call) {
     int i = dv_first_bit(call->tensors);
-    return dv_tensors_in(&call->op->schema.parameters[i], &call->arguments[i]).items[0];
+    const dv_value *value = &call->arguments[i];
+    return dv_is_list(&call->op->schema.parameters[i]) ? value->tensors.items[0] : value->tensor;
 }
 
-/* The argument that gives the result's shape, or NULL. */
+/* The argument that gives the result's shape, if the op declares one. */
 static dv_ints *shape_of(const rewrite *call) {
-    uint32_t shape = call->batching->shape;
-    return shape ? &call->arguments[dv_first_bit(shape)].ints : NULL;
+    return &call->arguments[dv_first_bit(call->batching->shape)].ints;
 }
 
 static dv_ints with_batch_size(dv_scope *scope, const rewrite *call, dv_ints shape) {
@@ -52,7 +52,7 @@ static bool run(dv_scope *scope, const rewrite *call) {
 /* Puts the batch in front of every tensor and of the shape. */
 static bool run_with_leading_batch(dv_scope *scope, const rewrite *call) {
     map_arguments(scope, call, dv_all_samples);
-    if (shape_of(call))
+    if (call->batching->shape)
         *shape_of(call) = with_batch_size(scope, call, *shape_of(call));
     return run(scope, call);
 }
@@ -70,7 +70,7 @@ static dv_tensor *aligned(dv_scope *scope, const rewrite *call, dv_tensor *tenso
 
 /* With `leads`, the first tensor gives the result its shape, and so needs the batch in any case. */
 static bool run_aligned(dv_scope *scope, const rewrite *call, bool leads, dv_dtype dtype) {
-    int64_t rank = shape_of(call) ? shape_of(call)->count : 0;
+    int64_t rank = call->batching->shape ? shape_of(call)->count : 0;
     for (uint32_t rest = call->tensors; rest; rest &= rest - 1)
         if ((*tensor_at(call, rest))->rank > rank)
             rank = (*tensor_at(call, rest))->rank;
@@ -85,7 +85,7 @@ static bool run_aligned(dv_scope *scope, const rewrite *call, bool leads, dv_dty
         if (is_cast)
             *tensor = dv_cast_if_needed(scope, *tensor, dtype);
     }
-    if (shape_of(call))
+    if (call->batching->shape)
         *shape_of(call) = with_batch_size(scope, call, *shape_of(call));
     return run(scope, call);
 }
@@ -134,7 +134,7 @@ static bool merge_rule(dv_scope *scope, const rewrite *call) {
         return false;
     int64_t length = first_tensor(call)->sizes[0];
     map_arguments(scope, call, merged_samples);
-    if (shape_of(call))
+    if (call->batching->shape)
         *shape_of(call) = dv_joined_shapes(scope, DV_SHAPE(call->batch->size * length),
                                            dv_without_first(*shape_of(call), 1));
     run(scope, call);
@@ -187,7 +187,7 @@ static bool shift_argument(dv_scope *scope, const rewrite *call, int index, int6
 }
 
 static bool along_rule(dv_scope *scope, const rewrite *call) {
-    int64_t rank = shape_of(call) ? shape_of(call)->count : first_tensor(call)->rank;
+    int64_t rank = call->batching->shape ? shape_of(call)->count : first_tensor(call)->rank;
     rank += call->batching->kind == DV_BATCHING_INSERT;
     for (uint32_t rest = call->batching->dims; rest; rest &= rest - 1)
         if (rank == 0 || !shift_argument(scope, call, dv_first_bit(rest), rank))

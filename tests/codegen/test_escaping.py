@@ -99,8 +99,9 @@ class Escaping(ToolTest):
         self.assert_compiles()
 
     def test_words_that_only_a_schema_takes_are_names_too(self):
-        words = "auto const break class continue else for if in new return try while true false int64_t size_t"
-        numbers = ", ".join(f"int {word}" for word in f"{words} uint8_t results result0".split())
+        words = "auto const break class continue else for if in new return try while true false"
+        words += " int64_t size_t uint8_t results result0"
+        numbers = ", ".join(f"int {word}" for word in words.split())
         schemas = item(f"odd({numbers}) -> (Tensor, Tensor)", dispatch={"CPU": "odd_cpu"})
         self.assertEqual(self.generate("", schemas), [])
         self.assert_compiles()

@@ -13,7 +13,7 @@ typedef struct {
 static dv_tensors call(dv_scope *scope, dv_tensors inputs, void *context) {
     const use *how = context;
     dv_value arguments[3];
-    for (int i = 0; i < how->tensor_count; i++)
+    for (int i = 0; i < how->tensor_count && i < inputs.count; i++)
         arguments[i].tensor = dv_clone(scope, inputs.items[i]);
     arguments[how->tensor_count] = how->option;
     return dv_apply(scope, how->function,
