@@ -1,6 +1,7 @@
 /* Linear maps along one dimension, in which each output is a weighted sum of nearby inputs.
  * Average pooling and interpolation are separable, so they are one such map per dimension. */
 #include "support.h"
+#include "tensor/tensor.h"
 #include "windows.h"
 
 #include <float.h>
@@ -42,14 +43,17 @@ typedef void block_function(const line_map *map, const void *source, int64_t wid
     static void map_##name(const line_map *map, const void *source, int64_t width, double *sums, \
                            void *target, int64_t size) {                                         \
         memset(sums, 0, (size_t)size * sizeof *sums);                                            \
-        for (const term *each = map->terms; each < map->terms + map->term_count; each++) {       \
+        const term *each = map->terms, *end = each + map->term_count;                            \
+        for (; width == 1 && each < end; each++)                                                 \
+            sums[each->output] += each->weight * ((const type *)source)[each->input];            \
+        for (; each < end; each++) {                                                             \
             const type *from = (const type *)source + each->input * width;                       \
             double *to = sums + each->output * width, weight = each->weight;                     \
             for (int64_t i = 0; i < width; i++)                                                  \
                 to[i] += weight * from[i];                                                       \
         }                                                                                        \
-        for (int64_t i = 0; i < size; i++)                                                       \
-            ((type *)target)[i] = (type)sums[i];                                                 \
+        dv_convert_elements((dv_elements){target, sizeof(type), enumerator},                     \
+                            (dv_elements){(char *)sums, sizeof *sums, DV_FLOAT64}, size);        \
     }
 #define LIST_BLOCK(enumerator, name, type) [enumerator] = map_##name,
 DV_FLOATING_DTYPES(DEFINE_BLOCK)
