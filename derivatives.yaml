@@ -1046,8 +1046,15 @@
   output_differentiability: [False]
 
 - name: linalg_pinv.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, bool hermitian=False) -> Tensor
-  self: pseudo_inverse_tangent(grad, self.mH(), result.mH())
-  result: pseudo_inverse_tangent(self_t, self_p, result)
+  self: truncated_inverse_backward(grad, self, result, atol, rtol, hermitian)
+  result: truncated_inverse_tangent(self_t, self_p, result, atol, rtol, hermitian)
+
+- name: _mirrored_lower(Tensor self) -> Tensor
+  self: grad
+  result: self_t
+
+- name: _across_cutoff(Tensor E, Tensor A, float? atol, float? rtol) -> Tensor
+  E, A: across_cutoff_backward(grad, A, result, atol, rtol)
 
 # ---- Fourier transforms ----
 

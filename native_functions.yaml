@@ -2669,6 +2669,24 @@
     samples:
     - {self: *tall}
     - {self: *wide}
+    - {self: &gapped "sample_with_gap(4, 3)", rtol: 0.5}
+    - {self: "sample_with_gap(3, 4)", atol: 6.0}
+
+# Differentiated as a function of a Hermitian matrix, on which it is the identity.
+- func: _mirrored_lower(Tensor self) -> Tensor
+  batching: {kind: trailing, rank: 2}
+  dtypes: [floating, complex]
+  test:
+    structure: {self: symmetric}
+    samples:
+    - {self: [2, 3, 3]}
+
+- func: _across_cutoff(Tensor E, Tensor A, float? atol, float? rtol) -> Tensor
+  batching: {kind: trailing, rank: 2}
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {E: [4, 3], A: *gapped, atol: None, rtol: 0.5}
 
 # ---- Fourier transforms ----
 

@@ -338,6 +338,36 @@ class Derivatives(unittest.TestCase):
         with self.assertRaisesRegex(derivc.Error, "use mode 'reduced'"):
             gradient(lambda x: x.linalg_qr("complete")[0].sum(), a)
 
+    def test_a_pseudo_inverse_that_drops_values_which_are_not_zero(self):
+        step = 1e-5
+        for dtype, (rows, columns) in itertools.product(DTYPES[1::2], [(4, 4), (6, 4), (4, 6)]):
+            left, right = (np.linalg.qr(draw((2, n, 4), dtype))[0] for n in (rows, columns))
+            a = left * [[[3, 3, 1, 1]], [[4, 1.5, 0, 0]]] @ adjoint(right)
+            weights = tensor(draw((2, columns, rows), dtype))
+
+            def function(x, weights=weights):
+                return (x.linalg_pinv(atol=2.0) * weights).sum().real
+
+            for order in range(3):
+                with self.subTest(dtype=dtype, shape=a.shape, order=order):
+                    direction = draw(a.shape, dtype)
+                    ends = [function(tensor(a + h * direction)).item() for h in (step, -step)]
+                    expected = (ends[0] - ends[1]) / (2 * step)
+                    assert_allclose(np.vdot(gradient(function, a), direction).real, expected, 1e-6)
+                    function = push(function, direction)
+                    assert_allclose(function(tensor(a)).item(), expected, 1e-6)
+
+    def test_a_hermitian_pseudo_inverse_reads_one_triangle(self):
+        a, weights = draw((3, 3), complex), tensor(draw((3, 3), complex))
+        a = a + adjoint(a)
+        lower = a + np.triu(np.full_like(a, np.nan), 1)
+        for rtol in None, 0.7:
+
+            def function(x, hermitian=True, rtol=rtol):
+                return (x.linalg_pinv(rtol=rtol, hermitian=hermitian) * weights).sum().real
+
+            assert_near(gradient(function, lower), gradient(lambda x, f=function: f(x, False), a))
+
     def test_derivatives_follow_the_scale(self):
         a, weights = draw((4, 3)), draw((4, 3))
         for function, degree in [
