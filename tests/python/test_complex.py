@@ -111,6 +111,10 @@ class Mixing(unittest.TestCase):
         slope = (-2 + 0j) ** 1j * 1j / -2
         assert_allclose(gradient(lambda x: x**1j, -2, dtype=float), slope.real)
 
+    def test_a_real_dtype_drops_the_imaginary_parts_from_the_gradient_too(self):
+        found = gradient(lambda z: z.cumprod(0, dtype=np.float64), [2 + 5j, 3 - 7j])
+        assert_array_equal(found, [4 + 0j, 2 + 0j], strict=True)
+
     def test_single_precision(self):
         z = derivc.tensor([0.1 + 0.2j], dtype=np.complex64)
         self.assertEqual([(z * 2.5).dtype, z.abs().dtype], [np.complex64, np.float32])

@@ -134,6 +134,13 @@ class Behaviour(unittest.TestCase):
         assert_array_equal(merged.values().numpy(), [2, 5])
         self.assertIn("values=[2., 5.]", repr(merged))
 
+    def test_a_mask_keeps_its_repeated_indices(self):
+        x = derivc.tensor([[1.0, 2, 3], [4, 5, 6]], requires_grad=True)
+        for source in x, x.to_sparse():
+            masked = source.sparse_mask(matrix())
+            assert_array_equal(masked._values().numpy(), [6, 2, 6])
+            assert_array_equal(derivc.grad(masked.sum(), x)[0].numpy(), [[0, 1, 0], [0, 0, 2]])
+
     def test_a_sparse_leaf_gathers_a_gradient_where_it_stores_elements(self):
         leaf = matrix().requires_grad_()
         (leaf @ derivc.tensor([1.0, 10, 100])).sum().backward()
