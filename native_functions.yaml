@@ -1532,6 +1532,7 @@
 
 - func: embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor
   batching: {kind: trailing, shared: weight, unless: [scale_grad_by_freq, sparse]}
+  ahead_of_time: false
   complex: true
   test:
     samples:
@@ -2213,6 +2214,7 @@
 
 - func: _sparse_from(Tensor indices, Tensor values, int[] size) -> Tensor
   dispatch: {CPU: dv_sparse_from_cpu}
+  ahead_of_time: false
   calls: [_indices, to_dense]
   dtypes: {indices: [int32, int64]}
   complex: true

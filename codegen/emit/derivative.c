@@ -74,6 +74,12 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
     line(writer, ".inputs = 0x%llx, .ignored_inputs = 0x%llx, .outputs = 0x%llx,",
          (unsigned long long)derivative->inputs, (unsigned long long)derivative->non_differentiable,
          (unsigned long long)derivative->outputs);
+    if (derivative->dependents) {
+        line(writer, ".dependents = (const uint32_t[]){");
+        for (int i = 0; i < plan->op->signature->returns.count; i++)
+            line(writer, "0x%llx,", (unsigned long long)derivative->dependents[i]);
+        line(writer, "},");
+    }
     Mask unimplemented = 0;
     EACH(formula, derivative->gradients)
         unimplemented |= always_raises(formula->function) ? mask_of(formula->targets) : 0;

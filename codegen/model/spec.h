@@ -157,6 +157,7 @@ struct Derivative {
     Mask inputs;             /* parameters with a formula */
     Mask non_differentiable; /* parameters declared so */
     Mask outputs;            /* differentiable returns */
+    const Mask *dependents;  /* per return, the others that are computed from it; or NULL */
     bool states_outputs;     /* through `output_differentiability` */
     const Text *condition;   /* under which its only output is differentiable, or NULL */
     bool has_mistake;        /* one that makes further findings about it unreliable */

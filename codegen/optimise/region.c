@@ -45,7 +45,7 @@ static bool is_plain_list(const Type *type) {
 static bool has_whole_entry(Spec *spec, const Node *node) {
     Op *op = node->op;
     const Derivative *entry = op->derivative;
-    if (is_composite(op) || changes_an_argument(op) || node->outputs.count == 0)
+    if (is_composite(op) || op->is_op_by_op || changes_an_argument(op) || node->outputs.count == 0)
         return false;
     EACH(output, node->outputs)
         if (is_list(output->type) ? !returns_a_view(op) : output->type != &tensor_type)
@@ -177,6 +177,19 @@ static Derivative *new_region_entry(const Finder *finder, Op *op, Function *back
     return entry;
 }
 
+/* Only the region's own results, which `returned` starts with, can be asked for their gradient. */
+static const Mask *find_dependents(Arena *arena, const Function *forward, Values returned) {
+    const Mask *sources = find_sources(arena, forward, forward->body.results);
+    Mask *dependents = NULL;
+    for (int i = 0; i < returned.count; i++) {
+        for (Mask rest = sources[returned.items[i]->id] & ~bit(i); rest; rest &= rest - 1) {
+            dependents = dependents ? dependents : NEW_ARRAY(arena, Mask, returned.count);
+            dependents[first_bit(rest)] |= bit(i);
+        }
+    }
+    return dependents;
+}
+
 /* NULL unless it saves a pass over memory, and fits in an op. */
 static Op *make_region_op(const Finder *finder, const Part *part) {
     Spec *spec = finder->spec;
@@ -197,6 +210,7 @@ static Op *make_region_op(const Finder *finder, const Part *part) {
     const bool *is_active = find_active_values(spec->arena, forward);
     for (int i = 0; i < checkpoint.returned.count; i++)
         op->derivative->outputs |= is_active[checkpoint.returned.items[i]->id] ? bit(i) : 0;
+    op->derivative->dependents = find_dependents(spec->arena, forward, checkpoint.returned);
     forward->body.results = checkpoint.returned;
     return op;
 }

@@ -23,6 +23,9 @@ Step step_of(const Node *node);
 /* By the ids of values: whether a gradient of it can reach a parameter. */
 const bool *find_active_values(Arena *arena, const Function *forward);
 
+/* By the ids of values: those of `sources` that a gradient of it passes through, as a mask. */
+const Mask *find_sources(Arena *arena, const Function *forward, Values sources);
+
 /* What the backward pass has to work with. */
 typedef struct {
     Values returned;       /* the region's results, and then what it saves */

@@ -50,6 +50,22 @@ const bool *find_active_values(Arena *arena, const Function *forward) {
     return is_active;
 }
 
+const Mask *find_sources(Arena *arena, const Function *forward, Values sources) {
+    const bool *is_active = find_active_values(arena, forward);
+    Mask *found = NEW_ARRAY(arena, Mask, forward->value_count);
+    for (int i = 0; i < sources.count; i++)
+        found[sources.items[i]->id] |= bit(i);
+    EACH(node, forward->body.nodes) {
+        Mask passed = 0;
+        for (int i = 0; i < node->inputs.count; i++)
+            if (passes_gradient(node, i) && is_marked(is_active, node->inputs.items[i]))
+                passed |= found[node->inputs.items[i]->id];
+        EACH(output, node->outputs)
+            found[output->id] |= is_active[output->id] ? passed : 0;
+    }
+    return found;
+}
+
 /* ---- In the order of the forward pass ---- */
 
 static Value *primal_of(const Reverse *reverse, Value *value) {

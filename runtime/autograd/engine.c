@@ -160,19 +160,39 @@ static bool has_gradient(const dv_schedule *schedule, const dv_step *step) {
     return false;
 }
 
+bool dv_check_is_complete(dv_scope *scope, const dv_node *node, const dv_slot *slots,
+                          int64_t output) {
+    for (uint32_t rest = dv_dependents_of(node, output); rest; rest &= rest - 1)
+        if (slots[dv_first_bit(rest)].gradient)
+            dv_fail(scope, DV_ERROR_UNSUPPORTED,
+                    "part of the gradient of '%s' arises inside %s, which is one node; call the op "
+                    "with anomaly detection on, or use a clone, whose gradient is the rest",
+                    node->op->schema.returns[output].name, dv_node_name_of_op(node->op));
+    return dv_is_usable(scope);
+}
+
+static void check_kept(dv_scope *scope, const dv_node *node, const dv_slot *slots) {
+    for (int64_t output = 0; output < node->output_count; output++)
+        if (slots[output].is_kept)
+            dv_check_is_complete(scope, node, slots, output);
+}
+
 static void run_attachments(dv_scope *scope, const dv_schedule *schedule, const dv_step *step) {
     const dv_attachment *next = step->node->attachments;
     while (next && dv_is_usable(scope)) {
         const dv_attachment *attachment = next;
         next = attachment->next;
         if (attachment->before_node)
-            attachment->before_node(scope, attachment, &schedule->slots[step->first_slot]);
+            attachment->before_node(scope, attachment, step->node,
+                                    &schedule->slots[step->first_slot]);
     }
 }
 
 void dv_run_schedule(dv_scope *scope, const dv_schedule *schedule, bool retains_graph) {
     for (int64_t i = 0; i < schedule->step_count && dv_is_usable(scope); i++) {
         const dv_step *step = &schedule->steps[i];
+        if (step->is_kept)
+            check_kept(scope, step->node, &schedule->slots[step->first_slot]);
         if (step->node->attachments)
             run_attachments(scope, schedule, step);
         if (!step->runs || !has_gradient(schedule, step) || !dv_is_usable(scope))

@@ -36,7 +36,8 @@ typedef struct dv_attachment {
     struct dv_attachment *next;
     size_t size;
     /* If set, a pass calls it once the gradients of the node's outputs are complete. */
-    void (*before_node)(dv_scope *scope, const struct dv_attachment *attachment, dv_slot *slots);
+    void (*before_node)(dv_scope *scope, const struct dv_attachment *attachment,
+                        const dv_node *node, dv_slot *slots);
 } dv_attachment;
 
 /* Everything that a node points to, other nodes, storage and attachments aside, is in its own
@@ -92,6 +93,12 @@ static inline bool dv_is_differentiable_result(const dv_op *op, int index,
            (!op->derivative || (op->derivative->outputs & dv_bit(index)));
 }
 
+/* The other outputs of the node that are computed from that one, as a mask. */
+static inline uint32_t dv_dependents_of(const dv_node *node, int64_t output) {
+    const dv_derivative *derivative = node->op ? node->op->derivative : NULL;
+    return derivative && derivative->dependents ? derivative->dependents[output] : 0;
+}
+
 /* Hands out the bytes of a node's allocation. */
 typedef struct {
     char *block;
@@ -109,6 +116,10 @@ static inline void *dv_carve(dv_carver *carver, size_t size) {
 }
 
 /* ---- Saved values ---- */
+
+static inline uint64_t dv_version_of(const dv_tensor *tensor) {
+    return tensor->storage ? atomic_load(&tensor->storage->version) : 0;
+}
 
 /* The bytes that dv_save_values will carve. */
 size_t dv_saved_size(const dv_invocation *call, uint32_t wanted);

@@ -57,7 +57,8 @@ static void append(dv_scope *scope, dv_schedule *schedule, dv_node *node) {
         schedule->steps = steps;
     }
     atomic_store_explicit(&node->place, schedule->step_count, memory_order_relaxed);
-    schedule->steps[schedule->step_count++] = (dv_step){node, schedule->slot_count, false};
+    schedule->steps[schedule->step_count++] =
+        (dv_step){.node = node, .first_slot = schedule->slot_count};
     schedule->slot_count += node->output_count;
 }
 
@@ -119,15 +120,23 @@ static bool feeds_wanted_slot(const dv_schedule *schedule, const dv_node *node) 
 
 static void mark_wanted(dv_schedule *schedule, const dv_tensors *inputs) {
     for (int64_t i = 0; inputs && i < inputs->count; i++) {
-        dv_slot *slot = find_slot(schedule, inputs->items[i]->history);
-        if (slot)
-            slot->is_wanted = slot->is_kept = true;
+        dv_history history = inputs->items[i]->history;
+        dv_slot *slot = find_slot(schedule, history);
+        if (!slot)
+            continue;
+        slot->is_wanted = slot->is_kept = true;
+        /* So that the engine sees a gradient that would reach it inside its node. */
+        for (uint32_t rest = dv_dependents_of(history.node, history.output); rest; rest &= rest - 1)
+            slot[dv_first_bit(rest) - history.output].is_wanted = true;
     }
     for (int64_t i = schedule->step_count; i-- > 0;) {
         dv_step *step = &schedule->steps[i];
         step->runs = inputs ? feeds_wanted_slot(schedule, step->node) : step->node->op != NULL;
-        for (int64_t output = 0; output < step->node->output_count; output++)
-            schedule->slots[step->first_slot + output].is_wanted |= step->runs || !inputs;
+        for (int64_t output = 0; output < step->node->output_count; output++) {
+            dv_slot *slot = &schedule->slots[step->first_slot + output];
+            slot->is_wanted |= step->runs || !inputs;
+            step->is_kept |= slot->is_kept;
+        }
     }
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     dv_node *node;
     int64_t first_slot;
     bool runs;
+    bool is_kept; /* one of its slots is */
 } dv_step;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "autograd/transforms.h"
 #include "custom/custom.h"
 #include "dispatch/dispatch.h"
+#include "tensor/sparse.h"
 #include "vmap/vmap.h"
 
 #include <inttypes.h>
@@ -48,10 +49,6 @@ static int position_of(dv_scope *scope, application *work, const dv_context *con
     return work->call.parameter_count + (result >= 0 ? result : add_result(scope, work, tensor));
 }
 
-static uint64_t version_of(const dv_tensor *tensor) {
-    return tensor->storage ? atomic_load(&tensor->storage->version) : 0;
-}
-
 static void match_changes(dv_scope *scope, application *work, const dv_context *context,
                           const uint64_t *versions) {
     const dv_value *given = context->values;
@@ -68,7 +65,7 @@ static void match_changes(dv_scope *scope, application *work, const dv_context *
             work->changed_by[output] = i;
         else if (changed & dv_bit(i))
             dv_fail(scope, DV_ERROR_ARGUMENT, "'%s' is marked as changed, but not returned", name);
-        else if (!is_declared && version_of(given[i].tensor) != versions[i])
+        else if (!is_declared && dv_version_of(given[i].tensor) != versions[i])
             dv_fail(scope, DV_ERROR_AUTOGRAD, "'%s' was changed without dv_mark_changed", name);
     }
 }
@@ -111,7 +108,7 @@ static void pack_arguments(dv_scope *scope, const dv_custom_call *call, dv_value
         if ((call->function->parameters[i].flags & DV_PARAMETER_CONTIGUOUS) && *tensor != DV_NONE &&
             !(*tensor)->is_contiguous)
             *tensor = dv_recorded_copy(scope, *tensor);
-        versions[i] = *tensor ? version_of(*tensor) : 0;
+        versions[i] = *tensor ? dv_version_of(*tensor) : 0;
     }
 }
 
@@ -248,6 +245,16 @@ static bool complete_arguments(dv_scope *scope, const dv_schema *schema, dv_valu
 }
 
 /* The outermost active level at which any layer of an argument has a tangent, or 0. */
+static bool check_layouts(dv_scope *scope, const dv_invocation *call) {
+    for (int i = 0; i < call->op->schema.parameter_count; i++)
+        if (dv_unexpected_sparse(call, i))
+            dv_fail(scope, DV_ERROR_UNSUPPORTED,
+                    "'%s' is %s; use to_dense, or give the parameter DV_PARAMETER_SPARSE",
+                    call->op->schema.parameters[i].name,
+                    dv_describe(call->arguments[i].tensor).text);
+    return dv_is_usable(scope);
+}
+
 static uint64_t first_moving_level(const dv_scope *scope, const dv_invocation *call) {
     uint64_t number = 0;
     for (const dv_level *level = scope->modes.level; level; level = level->outer)
@@ -267,7 +274,7 @@ static int apply(dv_scope *scope, const dv_custom_function *function, dv_value_l
     application work = {.call = {.function = function, .parameter_count = count},
                         .invocation = {.op = &op, .arguments = arguments}};
     if (!complete_arguments(scope, &op.schema, given, arguments) ||
-        !dv_prepare_arguments(scope, &work.invocation))
+        !dv_prepare_arguments(scope, &work.invocation) || !check_layouts(scope, &work.invocation))
         return 0;
     work.call.first_moving = first_moving_level(scope, &work.invocation);
 

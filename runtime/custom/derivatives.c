@@ -4,6 +4,7 @@
 #include "autograd/ops.h"
 #include "autograd/tangent.h"
 #include "custom/custom.h"
+#include "tensor/sparse.h"
 #include "vmap/vmap.h"
 
 #include <inttypes.h>
@@ -58,6 +59,19 @@ bool dv_is_still_moving(const dv_scope *scope, const dv_custom_call *call) {
 
 /* ---- The callback itself ---- */
 
+static dv_tensor *fit_tangent(dv_scope *scope, dv_tensor *tangent, const dv_tensor *output) {
+    tangent = dv_is_sparse(output) ? tangent : dv_dense_if_needed(scope, tangent);
+    return tangent ? dv_fit_tangent(scope, tangent, output) : NULL;
+}
+
+/* Versions only grow, so their sum changes with any of them. */
+static uint64_t version_of_seeds(const request *asked) {
+    uint64_t sum = 0;
+    for (int i = 0; i < seed_count(asked); i++)
+        sum += dv_version_of(asked->seeds[i]);
+    return sum;
+}
+
 static dv_tensor *fit_answer(dv_scope *scope, const request *asked, int index, dv_tensor *answer) {
     const dv_tensor *subject = subject_of(asked, index);
     const dv_parameter *parameter = &asked->call->function->parameters[index];
@@ -68,7 +82,7 @@ static dv_tensor *fit_answer(dv_scope *scope, const request *asked, int index, d
     if (answer == DV_NONE || subject == DV_NONE || dv_is_symbolic_zero(answer))
         return DV_NONE;
     if (!is_backward(asked))
-        return dv_fit_tangent(scope, answer, subject);
+        return fit_tangent(scope, answer, subject);
     if (!dv_shape_broadcasts_to(dv_sizes_of(subject), dv_sizes_of(answer)))
         return dv_fail(scope, DV_ERROR_AUTOGRAD, "'backward' returns %s for '%s', which is %s",
                        dv_describe(answer).text, parameter->name, dv_describe(subject).text);
@@ -88,7 +102,12 @@ static void run_callback(dv_scope *scope, const request *asked, dv_tensor **answ
         return;
     dv_context context = {child, asked->call, asked->values, asked->wanted,
                           .purpose = asked->purpose};
+    uint64_t version = version_of_seeds(asked);
     dv_tensors found = callback(child, &context, (dv_tensors){asked->seeds, seed_count(asked)});
+    if (version_of_seeds(asked) != version)
+        dv_fail(child, DV_ERROR_AUTOGRAD,
+                "'%s' changed a %s in place, but other tensors may share it", name,
+                is_backward(asked) ? "gradient" : "tangent");
     if (dv_check_tensors(child, found, name, true) && found.count != answer_count(asked))
         dv_fail(child, DV_ERROR_AUTOGRAD, "'%s' returns %" PRId64 " tensors, but there are %d %s",
                 name, found.count, answer_count(asked),
@@ -138,7 +157,8 @@ static void opaque_body(dv_scope *scope, const dv_value *in, dv_value *out) {
 static const dv_parameter opaque_positions[] = {
     {.name = "name", .kind = DV_KIND_STRING},
     {.name = "request", .kind = DV_KIND_PLACEMENT},
-    {.name = "tensors", .flags = DV_PARAMETER_LIST | DV_PARAMETER_OPTIONAL_ITEMS},
+    {.name = "tensors",
+     .flags = DV_PARAMETER_LIST | DV_PARAMETER_OPTIONAL_ITEMS | DV_PARAMETER_SPARSE},
     {.name = "derivatives", .flags = DV_PARAMETER_LIST},
 };
 

@@ -1,4 +1,4 @@
-#include "autograd/schedule.h"
+#include "autograd/engine.h"
 
 #include <derivc/debug.h>
 
@@ -9,14 +9,20 @@ typedef struct {
     void *context;
 } attached_hook;
 
-static void run_hook(dv_scope *scope, const dv_attachment *attachment, dv_slot *slots) {
+static void run_hook(dv_scope *scope, const dv_attachment *attachment, const dv_node *node,
+                     dv_slot *slots) {
     /* A copy, since the hook may remove itself. */
     attached_hook attached = *(const attached_hook *)attachment;
     dv_slot *slot = &slots[attached.output];
-    if (!slot->gradient)
+    if (!slot->is_wanted || !dv_check_is_complete(scope, node, slots, attached.output) ||
+        !slot->gradient)
         return;
+    uint64_t version = dv_version_of(slot->gradient);
     dv_scope *child = dv_scope_open(scope);
     dv_tensor *replacement = child ? attached.hook(child, slot->gradient, attached.context) : NULL;
+    if (dv_version_of(slot->gradient) != version)
+        dv_fail(child, DV_ERROR_AUTOGRAD,
+                "it changed the gradient in place, but other tensors may share it");
     if (dv_check_is_tensor(child, replacement, "the result") && replacement) {
         if (replacement->dtype != slot->gradient->dtype ||
             !dv_shapes_equal(dv_sizes_of(replacement), dv_sizes_of(slot->gradient))) {

@@ -26,6 +26,7 @@ MORE_SCHEMAS = """
 - func: polar_parts(Tensor self, Tensor other, Scalar gain=2) -> (Tensor radius, Tensor angle)
 - func: resized(Tensor self) -> Tensor
 - func: distance(Tensor self, Tensor other) -> Tensor
+- func: looked_up(Tensor self, Tensor other) -> Tensor
 """
 MORE_SCRIPTS = """
 def polar_parts(self, other, gain: number):
@@ -37,6 +38,10 @@ def as_matrix(t):
 
 def resized(self):
     return as_matrix(self).index_fill(0, arange(1), 2).linear(self)
+
+# A sparse gradient arises between two stretches of elementwise ops.
+def looked_up(self, other):
+    return (embedding((self * other + 1).sin(), arange(2), -1, False, True) * other + 1).tanh()
 
 def distance(self, other):
     difference = self - other
@@ -82,7 +87,7 @@ class Extension(unittest.TestCase):
     def test_every_kind_of_op_passes_its_test_and_has_the_prefix(self):
         self.edit("native_functions.yaml", "", MORE_SCHEMAS)
         self.edit("arm.dv", "", MORE_SCRIPTS)
-        self.assertRegex(self.gradient_test().stdout, r"\A(\w+: ok\n)+5 passed, 0 failed\n\Z")
+        self.assertRegex(self.gradient_test().stdout, r"\A(\w+: ok\n)+6 passed, 0 failed\n\Z")
         names = sorted(path.name for path in (self.folder / "out").iterdir())
         self.assertEqual(names, ["robot_ops.c", "robot_ops.d", "robot_ops.h", "robot_test.c"])
         header = (self.folder / "out/robot_ops.h").read_text()

@@ -65,6 +65,40 @@ START_TEST(take_undoes_sort) {
 }
 END_TEST
 
+static dv_tensors densify(dv_scope *scope, dv_context *context, const dv_value *in) {
+    (void)context;
+    RETURN(scope, dv_to_dense(scope, in[0].tensor));
+}
+
+static dv_tensors sparsify(dv_scope *scope, dv_context *context, dv_tensors seeds) {
+    (void)context;
+    RETURN(scope, dv_to_sparse(scope, seeds.items[0]));
+}
+
+static dv_tensors through_sparse(dv_scope *scope, dv_tensors inputs, void *function) {
+    return dv_apply(scope, function, DV_VALUES({.tensor = dv_to_sparse(scope, inputs.items[0])}));
+}
+
+START_TEST(a_parameter_can_be_sparse) {
+    dv_custom_function function = {
+        .name = "densify",
+        .parameters = {{.name = "x", .flags = DV_PARAMETER_SPARSE}},
+        .forward = densify,
+        .backward = sparsify,
+        .jvp = sparsify,
+        .flags = _i ? DV_ONCE_DIFFERENTIABLE : 0,
+    };
+    dv_tensor *x = LEAF(1, 0, 2);
+    EXPECT(gradient_of(through_sparse(s, DV_TENSORS(x), &function).items[0], x), "float64[3]", 1, 0,
+           1);
+    dv_tensors outputs;
+    dv_tensors tangents;
+    EXPECT_OK(dv_jvp(s, through_sparse, &function, DV_TENSORS(x), DV_TENSORS(VECTOR(3, 4, 5)),
+                     &outputs, &tangents));
+    EXPECT(tangents.items[0], "float64[3]", 3, 0, 5);
+}
+END_TEST
+
 START_TEST(cube_has_every_order) {
     dv_tensor *x = LEAF(2);
     dv_tensors outputs = APPLY(s, cube, {.tensor = x});
@@ -207,6 +241,7 @@ END_TEST
 void add_custom_tests(TCase *tests) {
     tcase_add_loop_test(tests, derivatives_agree_with_differences_and_loops, 0, 2 * USE_COUNT);
     tcase_add_test(tests, take_undoes_sort);
+    tcase_add_loop_test(tests, a_parameter_can_be_sparse, 0, 2);
     tcase_add_test(tests, cube_has_every_order);
     tcase_add_test(tests, change_in_place_reaches_the_base_of_a_view);
     tcase_add_test(tests, saved_tensors_must_not_change);

@@ -17,6 +17,7 @@
     X(TOO_SMALL, "of faulty: 'backward' returns float64[] for 'x'")                         \
     X(GRADIENT_OF_OPTION, "of faulty: 'backward' returns float64[2] for 'mistake'")         \
     X(NOTHING_SAVED, "of faulty: there is no saved tensor 0; dv_save_for_backward kept 0")  \
+    X(CHANGES_GRADIENT, "of faulty: 'backward' changed a gradient in place")                \
     X(SAVES_TOO_LATE, "of faulty: only 'forward' and 'vmap' can call dv_save_data")
 
 #define ENUMERATE(name, message) name,
@@ -62,6 +63,8 @@ static dv_tensors faulty_backward(dv_scope *scope, dv_context *context, dv_tenso
         gradient = dv_sum(scope, gradient);
     if (mistake == NOTHING_SAVED)
         dv_saved_tensor(context, 0);
+    if (mistake == CHANGES_GRADIENT)
+        dv_neg_(scope, gradient);
     if (mistake == SAVES_TOO_LATE)
         dv_save_data(context, &mistake, sizeof mistake);
     RETURN(scope, gradient, mistake == GRADIENT_OF_OPTION ? gradient : DV_NONE);
@@ -77,7 +80,7 @@ static const dv_custom_function faulty = {
 static void use_faulty(dv_tensor *x, int mistake) {
     dv_tensor *y = APPLY(s, faulty, {.tensor = dv_clone(s, x)}, {.integer = mistake}).items[0];
     ck_assert_int_eq(y == NULL, mistake < BACKWARD_FAILS);
-    ck_assert_int_ne(backward_sum(y, 0), DV_OK);
+    ck_assert_int_ne(dv_backward_with(s, DV_TENSORS(y), DV_TENSORS(dv_ones_like(s, y)), 0), DV_OK);
 }
 
 START_TEST(mistakes_in_callbacks) {
@@ -93,6 +96,8 @@ START_TEST(mistakes_in_calls) {
     EXPECT_ERROR(APPLY(s, cube, x, x), "cube: it takes at most 1 arguments, not 2");
     EXPECT_ERROR(APPLY(s, cube, {.tensor = NULL}), "cube: 'x' is NULL");
     EXPECT_ERROR(APPLY(s, exponential, {.tensor = INDICES(1)}), "exponential: 'x' must be float64");
+    EXPECT_ERROR(APPLY(s, cube, {.tensor = dv_to_sparse(s, x.tensor)}),
+                 "cube: 'x' is sparse float64[2]; use to_dense");
     EXPECT_ERROR(dv_apply(s, NULL, DV_VALUES(x)), "apply: the function, or its name, is NULL");
     EXPECT_ERROR(APPLY(s, (dv_custom_function){.name = "bare"}, x), "bare: 'forward' is NULL");
 }

@@ -57,6 +57,47 @@ START_TEST(a_hook_belongs_to_one_output) {
 }
 END_TEST
 
+static dv_tensor *negate_in_place(dv_scope *scope, dv_tensor *gradient, void *context) {
+    (void)context;
+    return dv_neg_(scope, gradient);
+}
+
+START_TEST(a_hook_cannot_change_a_shared_gradient) {
+    dv_tensor *x = LEAF(1, 2);
+    EXPECT_OK(dv_add_hook(s, x, negate_in_place, NULL));
+    EXPECT_FAILURE(dv_backward(s, dv_dot(s, dv_add(s, x, LEAF(3, 4)), VECTOR(5, 6))),
+                   DV_ERROR_AUTOGRAD, "hook: it changed the gradient in place");
+}
+END_TEST
+
+/* Every gate is 1/2 and the candidate 0, so the results are tanh(cell / 2) / 2 and cell / 2. */
+static dv_lstm_cell_result step_from(dv_tensor *cell) {
+    dv_tensor *zero = dv_zeros_with(s, DV_SHAPE(1, 1), DV_FLOAT64);
+    dv_tensor *weights = dv_zeros_with(s, DV_SHAPE(4, 1), DV_FLOAT64);
+    return dv_lstm_cell(s, zero, DV_TENSORS(zero, dv_unsqueeze(s, cell, 0)), weights, weights);
+}
+
+START_TEST(a_gradient_inside_one_node_is_whole_or_refused) {
+    const char *refusal = "part of the gradient of 'next_cell' arises inside LstmCellBackward0";
+    dv_tensor *cell = LEAF(0);
+    dv_lstm_cell_result next = step_from(cell);
+    EXPECT(gradient_of(next.result1, next.result1), "float64[1, 1]", 1);
+    dv_tensor *both = dv_add(s, next.result0, next.result1);
+    EXPECT(gradient_of(both, next.result0), "float64[1, 1]", 1);
+    dv_tensor *found;
+    EXPECT_FAILURE(dv_grad(s, DV_TENSORS(both), DV_TENSORS(next.result1), NO_SEEDS, 0, &found),
+                   DV_ERROR_UNSUPPORTED, refusal);
+    EXPECT_OK(dv_add_hook(s, next.result1, square_gradient, NULL));
+    EXPECT_FAILURE(dv_backward(s, next.result0), DV_ERROR_UNSUPPORTED, refusal);
+
+    dv_set_anomaly_detection(s, true);
+    next = step_from(cell);
+    EXPECT(gradient_of(dv_add(s, next.result0, next.result1), next.result1), "float64[1, 1]", 1.5);
+    EXPECT_OK(dv_add_hook(s, next.result1, square_gradient, NULL));
+    EXPECT(gradient_of(next.result0, cell), "float64[1]", 0.125);
+}
+END_TEST
+
 START_TEST(a_failing_hook_changes_no_leaf) {
     dv_tensor *x = LEAF(1, 2);
     dv_tensor *other = LEAF(3);
@@ -140,6 +181,8 @@ END_TEST
 void add_debug_tests(TCase *tests) {
     tcase_add_test(tests, hooks_see_complete_gradients_in_order);
     tcase_add_test(tests, a_hook_belongs_to_one_output);
+    tcase_add_test(tests, a_hook_cannot_change_a_shared_gradient);
+    tcase_add_test(tests, a_gradient_inside_one_node_is_whole_or_refused);
     tcase_add_loop_test(tests, a_failing_hook_changes_no_leaf, 0, 2);
     tcase_add_test(tests, dot_has_names_shapes_and_saved_bytes);
     tcase_add_test(tests, dot_keeps_names_as_text);

@@ -147,6 +147,9 @@ typedef struct {
     uint32_t unimplemented_inputs;
     uint32_t outputs;      /* the differentiable returns */
     const dv_saved *saved; /* per parameter, then per return */
+    /* In a part of a composite, per return: the other returns that are computed from it. Or NULL.
+     */
+    const uint32_t *dependents;
 
     /* Takes the arguments and the results, as far as they were saved; then per return its gradient,
      * a symbolic zero of its shape if none arrived; then a dv_bools that says per parameter whether
