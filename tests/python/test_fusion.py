@@ -1,6 +1,7 @@
 """Fused loops and ahead-of-time nodes. FUSION_PROGRAMS says how many programs to draw at random."""
 
 import os
+import re
 import tempfile
 import unittest
 from pathlib import Path
@@ -10,6 +11,7 @@ from project import BUILD, output_of
 from trial import Trial
 
 COUNT = int(os.environ.get("FUSION_PROGRAMS", "8"))
+OPERATORS = "add sub mul mul_ div neg gt view zeros_like".split()
 SCHEMA = """
 - func: {}(Tensor a, Tensor b, Tensor c) -> (Tensor, Tensor)
 """
@@ -28,9 +30,9 @@ class Fusion(unittest.TestCase):
         schemas = (
             "".join(map(SCHEMA.format, [*scripts, "trial_apart"])) + "  ahead_of_time: false\n"
         )
-        cls.trial = Trial(
-            Path(folder.name), schemas, script="\n\n".join([*scripts.values(), OP_BY_OP])
-        )
+        script = "\n\n".join([*scripts.values(), OP_BY_OP])
+        called = "|".join(sorted({*re.findall(r"(\w+)\(", script), *OPERATORS}))
+        cls.trial = Trial(Path(folder.name), schemas, script=script, select=f"^({called})\\b")
 
     def explain(self, op):
         folder = self.trial.folder
