@@ -15,6 +15,7 @@ enum {
     SMALL_CLASS_COUNT = 48, /* up to 16 KiB */
     THREAD_LIMIT = 4 << 20,
     DEFAULT_LIMIT = 256 << 20,
+    HUGE_SIZE = 4 << 20,
 };
 
 typedef struct {
@@ -45,6 +46,8 @@ static pthread_mutex_t store_lock = PTHREAD_MUTEX_INITIALIZER;
 static idle_block *stored[CLASS_COUNT];
 static idle_block ages = {.older = &ages, .newer = &ages}; /* a ring; `ages.newer` is the oldest */
 static size_t stored_bytes;
+static unsigned
+    traded[CLASS_COUNT]; /* blocks given up for one of another class, and not yet missed */
 
 /* A sanitizer must see each block freed. The program may have one even if this library has not. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): AddressSanitizer and LeakSanitizer define it. */
@@ -101,9 +104,30 @@ static void add_to_store(idle_block *block, size_class class) {
     unlock_store();
 }
 
+/* A new huge block takes the place of idle ones, so that work which is done once needs little more
+ * memory than its tensors. One that is missed later comes back for good, so a loop soon has all. */
+static void make_room(size_class class) {
+    if (traded[class.index] > 0) {
+        traded[class.index]--;
+        return;
+    }
+    size_t freed = 0;
+    for (idle_block *block = ages.newer, *next = NULL; block != &ages && freed < class.size;
+         block = next) {
+        next = block->newer;
+        if (block->size < HUGE_SIZE)
+            continue;
+        traded[class_of(block->size).index]++;
+        freed += block->size;
+        free(remove_from_store(block));
+    }
+}
+
 static void *take_from_store(size_class class) {
     lock_store();
     void *block = stored[class.index] ? remove_from_store(stored[class.index]) : NULL;
+    if (!block && class.size >= HUGE_SIZE)
+        make_room(class);
     unlock_store();
     return block;
 }

@@ -104,6 +104,23 @@ static void use_bytes(dv_scope *scope, int64_t count) {
     dv_drop(scope, dv_new_tensor(scope, DV_UINT8, DV_SHAPE(count)));
 }
 
+static void use_three_huge_sizes(void) {
+    for (int64_t count = 8; count <= 24; count += 8)
+        use_bytes(s, count * MIB);
+}
+
+START_TEST(huge_blocks_pile_up_only_once_a_loop_needs_them) {
+    dv_trim_pool();
+    use_three_huge_sizes();
+    ck_assert_uint_lt(dv_measure_memory().pooled_bytes, (size_t)32 * MIB);
+    use_three_huge_sizes();
+    long when_warm = malloc_calls;
+    use_three_huge_sizes();
+    long at_end = malloc_calls;
+    ck_assert_int_eq(at_end, when_warm);
+}
+END_TEST
+
 START_TEST(pool_keeps_the_latest_blocks_within_its_limit) {
     size_t limit = (size_t)8 * MIB;
     dv_set_pool_limit(limit);
@@ -148,6 +165,7 @@ END_TEST
 void add_pool_tests(TCase *tests) {
     tcase_add_loop_test(tests, fixed_shape_loop_stops_calling_malloc, 0, 2);
     tcase_add_test(tests, long_loop_of_changing_shapes_stays_flat);
+    tcase_add_test(tests, huge_blocks_pile_up_only_once_a_loop_needs_them);
     tcase_add_test(tests, pool_keeps_the_latest_blocks_within_its_limit);
     tcase_add_test(tests, thread_that_ends_leaves_no_blocks);
 }
