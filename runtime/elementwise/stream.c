@@ -122,6 +122,16 @@ void dv_pad_vector(char *elements, const dv_typed_loop *loop, int64_t count) {
                   -count & (loop->lanes - 1));
 }
 
+/* A broadcast column changes with every row, so this avoids calls. It fills whole vectors. */
+static void fill_with_first(char *buffer, int64_t item_size, int64_t length) {
+    uint32_t words[DV_SMALLEST_VECTOR / sizeof(uint32_t)];
+    for (size_t i = 0; i < sizeof words; i += sizeof *words)
+        memcpy((char *)words + i, buffer + (i & (size_t)(item_size - 1)), sizeof *words);
+    for (int64_t at = 0; at < length * item_size; at += DV_LARGEST_VECTOR)
+        for (size_t i = 0; i < DV_LARGEST_VECTOR; i += sizeof words)
+            memcpy(buffer + at + i, words, sizeof words);
+}
+
 /* Makes the buffer hold at least `length` elements of the repeats. */
 static void fill_with_repeats(dv_stream *stream, int64_t length) {
     int64_t item_size = stream->loop->item_size;
@@ -130,6 +140,10 @@ static void fill_with_repeats(dv_stream *stream, int64_t length) {
                       (dv_elements){stream->data, stream->steps[0], stream->dtype}, stream->period);
         stream->repeated = stream->data;
         stream->repeats_length = stream->period;
+    }
+    if (stream->period == 1 && stream->repeats_length < length) {
+        fill_with_first(stream->buffer, item_size, length);
+        stream->repeats_length = length;
     }
     int64_t capacity = (int64_t)sizeof stream->buffer / item_size;
     while (stream->repeats_length < length) {

@@ -70,7 +70,7 @@ static dv_multiply_routine *const plain_product[DV_DTYPE_COUNT] = {
 /* BLAS rearranges both operands first. That pays for one that outgrows the cache, unless it can be
  * read in order and meets only a few lines of the other. Its rows run along the depth. */
 static bool gains_from_blas(dv_matrix operand, int64_t other_side, dv_dtype dtype) {
-    if (operand.rows * operand.columns <= SMALL_VOLUME / other_side)
+    if (other_side == 1 || operand.rows * operand.columns <= SMALL_VOLUME / other_side)
         return false;
     int64_t size = operand.rows * operand.columns * (int64_t)dv_dtype_size(dtype);
     return operand.column_stride == 1 ? size > CACHED_LINES_SIZE && other_side > NARROW_SIDE

@@ -2,13 +2,39 @@
 #include "remap.h"
 #include "support.h"
 
+#include <string.h>
+
 static int64_t reverse(int64_t position, int64_t length) {
     return length - 1 - position;
 }
 
-static int64_t wrap_around(int64_t position, int64_t length) {
-    position %= length;
-    return position < 0 ? position + length : position;
+/* The inner loop has a constant length, so compilers turn it into vector code. */
+#define DEFINE_REVERSAL(enumerator, name, type)                                       \
+    static void reverse_##name(void *target, const void *source, int64_t length) {    \
+        enum { LANES = 4 };                                                           \
+        const type *end = (const type *)source + length;                              \
+        int64_t i = 0;                                                                \
+        for (; i + LANES <= length; i += LANES) {                                     \
+            type block[LANES] = {end[-1 - i], end[-2 - i], end[-3 - i], end[-4 - i]}; \
+            memcpy((type *)target + i, block, sizeof block);                          \
+        }                                                                             \
+        for (; i < length; i++)                                                       \
+            ((type *)target)[i] = end[-1 - i];                                        \
+    }
+DV_FLOATING_DTYPES(DEFINE_REVERSAL)
+
+static dv_tensor *flip(dv_scope *scope, dv_tensor *tensor, int64_t dim) {
+    int64_t length = dv_line_length(tensor, dim);
+    dv_dtype dtype = dv_dtype_of(tensor);
+    if (dim + 1 < dv_rank(tensor) || !dv_dtype_is_floating(dtype))
+        return dv_remap(scope, tensor, (dv_remapping){dim, length, length, 0, reverse});
+    const char *source = dv_data(dv_packed(scope, tensor, dtype));
+    dv_tensor *result = dv_new_tensor(scope, dtype, dv_shape(tensor));
+    int64_t size = (int64_t)dv_dtype_size(dtype);
+    for (int64_t start = 0; start < dv_numel(result); start += length)
+        (dtype == DV_FLOAT32 ? reverse_float32 : reverse_float64)(
+            (char *)dv_data(result) + start * size, source + start * size, length);
+    return result;
 }
 
 dv_tensor *dv_flip_cpu(dv_scope *scope, dv_tensor *self, dv_ints dims) {
@@ -16,12 +42,28 @@ dv_tensor *dv_flip_cpu(dv_scope *scope, dv_tensor *self, dv_ints dims) {
     if (!dv_mark_dimensions(scope, dims, dv_rank(self), flipped))
         return NULL;
     dv_tensor *result = self;
-    for (int64_t dim = 0; dim < dv_rank(self); dim++) {
-        int64_t length = dv_line_length(self, dim);
+    for (int64_t dim = 0; result && dim < dv_rank(self); dim++)
         if (flipped[dim])
-            result = dv_remap(scope, result, (dv_remapping){dim, length, length, 0, reverse});
-    }
+            result = flip(scope, result, dim);
     return result == self ? dv_clone_cpu(scope, self) : result;
+}
+
+static dv_tensor *part_of(dv_scope *scope, const dv_tensor *tensor, int64_t dim, int64_t start,
+                          int64_t length) {
+    dv_geometry part = dv_geometry_of(tensor);
+    part.offset += start * part.strides[dim];
+    part.sizes[dim] = length;
+    return dv_view_with_geometry(scope, tensor, &part);
+}
+
+static void copy_part(dv_scope *scope, dv_tensor *target, int64_t to, const dv_tensor *source,
+                      int64_t from, int64_t dim, int64_t length) {
+    if (dv_failed(scope))
+        return;
+    target = part_of(scope, target, dim, to, length);
+    source = part_of(scope, source, dim, from, length);
+    if (target && source)
+        dv_copy_elements(scope, target, source);
 }
 
 static dv_tensor *rotate(dv_scope *scope, dv_tensor *tensor, int64_t dim, int64_t shift) {
@@ -29,8 +71,14 @@ static dv_tensor *rotate(dv_scope *scope, dv_tensor *tensor, int64_t dim, int64_
     if (dv_failed(scope))
         return NULL;
     int64_t length = dv_line_length(tensor, dim);
-    shift = length > 0 ? shift % length : 0;
-    return dv_remap(scope, tensor, (dv_remapping){dim, length, length, shift, wrap_around});
+    shift = dv_numel(tensor) > 0 ? shift % length : 0;
+    if (shift == 0)
+        return dv_clone_cpu(scope, tensor);
+    shift += shift < 0 ? length : 0;
+    dv_tensor *result = dv_new_tensor(scope, dv_dtype_of(tensor), dv_shape(tensor));
+    copy_part(scope, result, shift, tensor, 0, dim, length - shift);
+    copy_part(scope, result, 0, tensor, length - shift, dim, shift);
+    return result;
 }
 
 /* With no dimensions, it is the row-major flattening that rotates. */

@@ -129,8 +129,41 @@ static void multiply_band(const panel *band, const dv_matrix *right, int64_t fir
     }
 }
 
+/* One row meets each column only once, so contiguous columns are not worth rearranging. Columns
+ * past the last repeat it, and are not written. */
+static void multiply_by_dots(const dv_product *product) {
+    const real *row = product->left.data;
+    int64_t depth = product->left.columns, width = product->right.columns;
+    real alpha = (real)dv_scalar_to_float(product->alpha);
+    real beta = (real)dv_scalar_to_float(product->beta);
+    for (int64_t first = 0; first < width; first += SHORT_TILE) {
+        const real *columns[SHORT_TILE];
+        vector sums[SHORT_TILE];
+        UNROLLED for (int i = 0; i < SHORT_TILE; i++) {
+            columns[i] = (const real *)product->right.data +
+                         dv_smaller(first + i, width - 1) * product->right.column_stride;
+            sums[i] = splat(0);
+        }
+        int64_t done = 0;
+        for (; done + LANES <= depth; done += LANES)
+            UNROLLED for (int i = 0; i < SHORT_TILE; i++) {
+                sums[i] += load(row + done) * load(columns[i] + done);
+            }
+        for (int i = 0; i < SHORT_TILE && first + i < width; i++) {
+            real sum = sum_of_lanes(sums[i])[0], *target = (real *)product->result + first + i;
+            for (int64_t k = done; k < depth; k++)
+                sum += row[k] * columns[i][k];
+            *target = alpha * sum + (beta == 0 ? 0 : beta * *target);
+        }
+    }
+}
+
 void VARIANT(multiply)(const dv_product *product) {
     const dv_matrix *left = &product->left;
+    if (left->rows == 1 && left->column_stride == 1 && product->right.row_stride == 1) {
+        multiply_by_dots(product);
+        return;
+    }
     for (int64_t row = 0; row < left->rows; row += BAND_ROWS) {
         for (int64_t first = 0; first < left->columns; first += PANEL_DEPTH) {
             panel band = {
