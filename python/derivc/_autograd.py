@@ -91,7 +91,7 @@ def _moved(move: Callable[[int, int, int], int], tensor: Tensor | None, dim: int
 
 
 def vmap(
-    function: Callable[..., Any], in_dims: int | Sequence[int | None] = 0, out_dim: int = 0
+    function: Callable[..., Any], in_dims: int | Sequence[int | None] = 0, out_dims: int = 0
 ) -> Callable[..., Any]:
     """`function` for a batch. An argument whose dimension is None is shared by all samples."""
 
@@ -104,7 +104,7 @@ def vmap(
             pairs = zip(arguments, dims)
             samples = [x if d is None else _moved(library.dv_batch, x, d) for x, d in pairs]
             found = function(*samples)
-            outputs = [_moved(library.dv_unbatch, output, out_dim) for output in _as_list(found)]
+            outputs = [_moved(library.dv_unbatch, output, out_dims) for output in _as_list(found)]
             return outputs[0] if isinstance(found, Tensor) else outputs
 
     return mapped

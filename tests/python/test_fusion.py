@@ -11,7 +11,7 @@ from project import BUILD, output_of
 from trial import Trial
 
 COUNT = int(os.environ.get("FUSION_PROGRAMS", "8"))
-OPERATORS = "add sub mul mul_ div neg gt view zeros_like".split()
+OPERATORS = ["add", "sub", "mul", "mul_", "div", "neg", "gt", "view", "zeros_like"]
 SCHEMA = """
 - func: {}(Tensor a, Tensor b, Tensor c) -> (Tensor, Tensor)
 """

@@ -13,7 +13,7 @@ class Vmap(unittest.TestCase):
     def test_levels_nest_and_give_gradients_per_sample(self):
         a, b = np.arange(6.0).reshape(2, 3), np.arange(12.0).reshape(3, 4)
         inner = derivc.vmap(derivc.dot, in_dims=(None, 1))
-        product = derivc.vmap(inner, in_dims=(0, None), out_dim=1)
+        product = derivc.vmap(inner, in_dims=(0, None), out_dims=1)
         assert_allclose(product(derivc.tensor(a), derivc.tensor(b)).numpy(), (a @ b).T)
         w = derivc.tensor([1.0, 2, 3], requires_grad=True)
         [each] = derivc.vmap(lambda x: derivc.grad(x.dot(w * w), w))(derivc.tensor(a))
