@@ -4,6 +4,7 @@ codegen_sources = files(
   'analyse/order.c',
   'analyse/properties.c',
   'analyse/reads.c',
+  'analyse/reduced.c',
   'analyse/saving.c',
   'cli/base.c',
   'cli/compile.c',

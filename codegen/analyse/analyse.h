@@ -30,6 +30,7 @@ const Properties *opaque_properties(Spec *spec, const char *name);
 const Properties *op_properties(Op *op);
 /* Whether the op is known to change nothing, and to draw no random numbers. */
 bool op_is_pure(Spec *spec, Op *op);
+bool is_reduction(const Op *op);
 /* Whether the runtime itself calls the op. */
 bool is_needed_by_runtime(const Op *op);
 
@@ -53,6 +54,11 @@ typedef struct {
 SavedTensors find_saved_tensors(Spec *spec, const Op *op, const Formula *formula);
 /* The tensor parameters of which the op reads only shapes and dtypes. */
 Mask op_metadata_parameters(Spec *spec, Op *op);
+
+/* ---- reduced.c ---- */
+
+/* By the ids of values. It is only a guess, fit for choices that change no result. */
+const bool *find_reduced_values(Arena *arena, const Function *function);
 
 /* ---- order.c ---- */
 

@@ -84,6 +84,11 @@ bool op_is_pure(Spec *spec, Op *op) {
     return op->is_pure = is_pure && !changes_an_argument(op);
 }
 
+bool is_reduction(const Op *op) {
+    return find_parameter(op->signature->parameters, "keepdim") >= 0 ||
+           is_one_of(op_name(op), "sum mean prod max min");
+}
+
 bool is_needed_by_runtime(const Op *op) {
     return is_one_of(op_name(op), "add.Tensor mul.Tensor sum_to_size _to_copy clone expand "
                                   "transpose.int _strided_select _strided_replace "

@@ -64,6 +64,13 @@ bool any_marked(const bool *marks, Values values) {
     return false;
 }
 
+Mask marked_among(const bool *marks, Values values) {
+    Mask marked = 0;
+    for (int i = 0; i < values.count && i < 8 * (int)sizeof marked; i++)
+        marked |= marks[values.items[i]->id] ? bit(i) : 0;
+    return marked;
+}
+
 void mark_values(bool *marks, Values values) {
     EACH(value, values)
         if (!is_constant(value))

@@ -143,6 +143,7 @@ typedef struct {
     Block body;
     const Type *result_type;
     int value_count;
+    Mask reduced;       /* the parameters that come from reductions */
     bool has_calls;     /* of script functions */
     bool mutates;       /* it changes a tensor in place */
     bool unimplemented; /* it calls `not_implemented` */
@@ -199,6 +200,7 @@ Node *find_within(Node *node, bool (*visit)(const Node *, void *), void *context
 /* For sets of values, kept as a bool per id. A node reads its inputs and its blocks' results; the
  * two functions on nodes suit `find_node`. */
 bool any_marked(const bool *marks, Values values);
+Mask marked_among(const bool *marks, Values values); /* by their positions */
 void mark_values(bool *marks, Values values);
 bool reads_marked(const Node *node, void *marks);
 bool mark_reads(const Node *node, void *marks);

@@ -74,6 +74,7 @@ Part make_part(Arena *arena, const Function *function, Nodes nodes, const int *r
 Function part_as_function(const Function *function, const Part *part) {
     Function view = *function;
     view.parameters = part->inputs;
+    view.reduced = 0;
     view.body = (Block){part->nodes, part->outputs};
     return view;
 }

@@ -12,6 +12,7 @@ typedef struct {
     Op *op;
     Function *body;
     const int *reads;
+    const bool *is_reduced;
     bool *is_inside; /* by ids: the lists that the current stretch defines */
     int region_count;
 } Finder;
@@ -194,6 +195,7 @@ static const Mask *find_dependents(Arena *arena, const Function *forward, Values
 static Op *make_region_op(const Finder *finder, const Part *part) {
     Spec *spec = finder->spec;
     Function original = part_as_function(finder->body, part);
+    original.reduced = marked_among(finder->is_reduced, part->inputs);
     Function *forward = simplify(spec, &original);
     Checkpoint checkpoint;
     if (!forward || part->inputs.count > MAX_COMPILED_PARAMETERS ||
@@ -304,6 +306,7 @@ Function *differentiate_ahead(Spec *spec, Op *op, Function *body) {
                      .op = op,
                      .body = inlined,
                      .reads = count_reads(spec->arena, inlined),
+                     .is_reduced = find_reduced_values(spec->arena, inlined),
                      .is_inside = NEW_ARRAY(spec->arena, bool, inlined->value_count)};
     find_in_block(&finder, &inlined->body);
     remove_dead_code(spec->arena, inlined);

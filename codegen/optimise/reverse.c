@@ -1,4 +1,5 @@
 /* The backward pass of a region: the entries of its ops, inlined from the last to the first. */
+#include "analyse/analyse.h"
 #include "optimise/region.h"
 
 /* The tensors from which an elementwise result has its shape and dtype. The loops of the backward
@@ -263,6 +264,8 @@ static Rewriter start_backward(Spec *spec, const Function *forward, Values retur
         add_function_parameter(
             &model, parameter->name ? concatenate(arena, parameter->name, "_wanted") : NULL,
             &bool_type);
+    Mask reduced = marked_among(find_reduced_values(arena, forward), returned);
+    model.function->reduced = forward->reduced | reduced << forward->parameters.count;
     Rewriter rewriter = start_rewriter(spec, model.function);
     rewriter.shares_pure_ops = true;
     return rewriter;

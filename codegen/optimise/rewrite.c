@@ -9,6 +9,7 @@ Rewriter start_rewriter(Spec *spec, const Function *model) {
     Rewriter rewriter = {.spec = spec,
                          .builder = start_function(spec->arena, model->name, (Span){0})};
     rewriter.budget = MAX_INLINED_VALUES + 2 * model->value_count;
+    rewriter.builder.function->reduced = model->reduced;
     rewriter.builder.function->mutates = model->mutates;
     rewriter.builder.function->unimplemented = model->unimplemented;
     EACH(parameter, model->parameters)

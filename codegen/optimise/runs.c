@@ -19,6 +19,8 @@ typedef struct {
     int *run_of; /* 0 unless its node is waiting */
     bool *is_bool;
     bool *is_new; /* a tensor that its run makes, and that a loop can therefore give */
+    const bool *is_reduced;
+    bool *is_sum; /* a reduced gradient of terms that are not */
     int run_count;
     int group_count;
 } Fuser;
@@ -30,13 +32,6 @@ typedef struct {
 } Sweep;
 
 static void fuse_block(Fuser *fuser, Block *block);
-
-static Mask bools_among(const Fuser *fuser, Values inputs) {
-    Mask bools = 0;
-    for (int i = 0; i < inputs.count && i < MAX_PARAMETERS; i++)
-        bools |= fuser->is_bool[inputs.items[i]->id] ? bit(i) : 0;
-    return bools;
-}
 
 static void add_as_it_is(Sweep *sweep, Node *node) {
     /* What runs in place of a composite's single node has tensors that no loop would take. */
@@ -65,7 +60,7 @@ static void add_run(Sweep *sweep, Nodes nodes) {
     Fuser *fuser = sweep->fuser;
     Part part = make_part(fuser->spec->arena, fuser->function, nodes, fuser->reads, fuser->is_new);
     const Group *group = part.outputs.count ? make_group(fuser->spec, fuser->function, &part,
-                                                         bools_among(fuser, part.inputs))
+                                                         marked_among(fuser->is_bool, part.inputs))
                                             : NULL;
     bool is_too_wide = part.inputs.count > MAX_COMPILED_PARAMETERS ||
                        (group && group->loop->inputs.count + part.outputs.count > MAX_OPERANDS);
@@ -141,7 +136,7 @@ static bool can_wait(const Sweep *sweep, Node *node) {
     Part part = {.nodes = with_its_options(sweep, node), .outputs = node->outputs};
     part.inputs = free_values(fuser->spec->arena, fuser->function, part.nodes);
     const Group *group =
-        make_group(fuser->spec, fuser->function, &part, bools_among(fuser, part.inputs));
+        make_group(fuser->spec, fuser->function, &part, marked_among(fuser->is_bool, part.inputs));
     for (int i = 0; group && i < node->outputs.count; i++) {
         const GroupOutput *output = &group->outputs.items[i];
         int id = node->outputs.items[i]->id;
@@ -157,6 +152,26 @@ static bool can_wait(const Sweep *sweep, Node *node) {
     return group;
 }
 
+/* Work on a reduced tensor gets a loop of its own size. Among larger tensors it would be repeated,
+ * or need a sum that is not yet complete, and so keep their loop from applying. */
+static void end_runs_of_another_size(Sweep *sweep, const Node *node, Values inputs) {
+    Fuser *fuser = sweep->fuser;
+    if (node->outputs.count == 0 || !holds_tensors(node->outputs.items[0]->type))
+        return;
+    int id = node->outputs.items[0]->id;
+    const Value *first = node->inputs.count ? node->inputs.items[0] : NULL;
+    Mask sums = marked_among(fuser->is_sum, inputs);
+    bool adds_sums = (is_primitive(node, PRIMITIVE_ACCUMULATE_RARELY) && sums & 1) ||
+                     (is_primitive(node, PRIMITIVE_ACCUMULATE) && sums == 3);
+    fuser->is_sum[id] =
+        adds_sums || (is_primitive(node, PRIMITIVE_FIT_GRADIENT) && fuser->is_reduced[id] &&
+                      first && !is_constant(first) && !fuser->is_reduced[first->id]);
+    EACH(input, inputs)
+        if (!adds_sums && fuser->run_of[input->id] && fuser->is_reduced[input->id] &&
+            (fuser->is_sum[input->id] || !fuser->is_reduced[id]))
+            end_run(sweep, fuser->run_of[input->id]);
+}
+
 static bool may_change_tensors(const Node *node, void *spec) {
     return node->op && !op_is_pure(spec, node->op);
 }
@@ -164,6 +179,7 @@ static bool may_change_tensors(const Node *node, void *spec) {
 static void visit(Sweep *sweep, Node *node) {
     Fuser *fuser = sweep->fuser;
     Values inputs = free_values(fuser->spec->arena, fuser->function, (Nodes){&node, 1, 0});
+    end_runs_of_another_size(sweep, node, inputs);
     if (concerns_tensors(fuser, node, inputs) && can_wait(sweep, node)) {
         int run = ++fuser->run_count;
         PUSH(fuser->spec->arena, sweep->waiting, (Waiting){node, -run});
@@ -202,6 +218,8 @@ int fuse_runs(Spec *spec, Function *function) {
                    .function = function,
                    .reads = count_reads(arena, function),
                    .run_of = NEW_ARRAY(arena, int, function->value_count),
+                   .is_reduced = find_reduced_values(arena, function),
+                   .is_sum = NEW_ARRAY(arena, bool, function->value_count),
                    .is_bool = NEW_ARRAY(arena, bool, function->value_count),
                    .is_new = NEW_ARRAY(arena, bool, function->value_count)};
     fuse_block(&fuser, &function->body);

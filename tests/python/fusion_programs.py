@@ -26,6 +26,10 @@ WRITTEN = {
     y = (a - peak).exp() * b
     return y / (y * y + 1).sum([-1], True) + c, peak * 2
 """,
+    "normalised": """
+    scale = (a.pow(2).mean([-1], True) + 0.5).rsqrt()
+    return a * scale * b, (a - a.sum() * 0.5) * c
+""",
     "stepped": """
     y = a
     for _ in range(3):
