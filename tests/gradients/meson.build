@@ -7,5 +7,11 @@ test_gradients = executable(
 
 # A level that the CPU lacks falls back to the widest that it has.
 foreach level : ['baseline', 'avx2', 'avx512']
-  test('gradients-' + level, test_gradients, env: {'DERIVC_VECTOR_LEVEL': level}, timeout: 600)
+  test(
+    'gradients-' + level,
+    test_gradients,
+    env: {'DERIVC_VECTOR_LEVEL': level},
+    suite: level == 'avx512' ? [] : ['once'],
+    timeout: 600,
+  )
 endforeach

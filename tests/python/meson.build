@@ -75,7 +75,7 @@ foreach name : [
     workdir: meson.current_source_dir(),
     env: python_environment,
     depends: [libderivc_shared, examples, manual_examples, readme_example, small_trainer],
-    suite: 'python',
+    suite: name in ['kernel_calls', 'new_op'] ? ['python', 'once'] : ['python'],
     timeout: 300,
   )
 endforeach

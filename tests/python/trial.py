@@ -12,6 +12,8 @@ from pathlib import Path
 
 from project import BUILD, SOURCE, output_of
 
+# AddressSanitizer keeps every global, and so the table of sparse tensors that calls these.
+ALWAYS_LINKED = "^(to_dense|_indices|_sparse_from)$"
 GRADIENT_TESTS = "tests/gradients/test_gradients"
 ARCHIVE, SHARED_LIBRARY = "runtime/libderivc.a", "runtime/libderivc.so.0"
 
@@ -50,7 +52,7 @@ class Trial:
             "--deny-warnings",
             "--out",
             "generated",
-            *(["--select", select] if select else []),
+            *(["--select", f"{select}|{ALWAYS_LINKED}"] if select else []),
         ]
         output_of(BUILD / "codegen/derivc", "gen", *spec, *options, cwd=folder)
 
