@@ -27,7 +27,8 @@ static void visit_block(bool *is_reduced, const Block *block) {
         bool reduces = !node->blocks && gives_reduced(is_reduced, node);
         for (int i = 0; i < node->outputs.count; i++) {
             const Value *output = node->outputs.items[i];
-            const Value *first = node->kind == NODE_IF ? node->blocks[0].results.items[i] : NULL;
+            const Value *first =
+                node->blocks && node->kind == NODE_IF ? node->blocks[0].results.items[i] : NULL;
             is_reduced[output->id] =
                 holds_tensors(output->type) &&
                 (first ? !is_constant(first) && is_reduced[first->id] : reduces);

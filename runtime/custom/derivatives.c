@@ -200,7 +200,7 @@ static void run_opaque(dv_scope *scope, const request *asked, dv_tensor **answer
 /* ---- Going back into the levels that a layer lies outside of ---- */
 
 static dv_tensor *one_sample(dv_scope *level, dv_tensor *tensor) {
-    if (tensor == DV_NONE)
+    if (!tensor || tensor == DV_NONE)
         return tensor;
     if (tensor->storage)
         return dv_batch(level, tensor, 0);

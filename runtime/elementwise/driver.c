@@ -166,6 +166,12 @@ void dv_run_fused_over(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, 
         run_arrays(&job, 0, blocks, 0);
 }
 
+void dv_run_fused(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,
+                  dv_tensor *const *outputs) {
+    dv_run_fused_over(scope, kernel, dtype, in, dv_sizes_of(outputs[0]), outputs[0]->numel,
+                      outputs);
+}
+
 bool dv_sums_within_loop(dv_ints shape, int64_t numel, dv_ints target) {
     enum { FEWEST_TERMS = 16 };
     int64_t target_numel = 1;

@@ -17,11 +17,8 @@ void dv_run_fused_over(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, 
 bool dv_sums_within_loop(dv_ints shape, int64_t numel, dv_ints target);
 
 /* For outputs that all have the loop's shape. */
-static inline void dv_run_fused(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype,
-                                const dv_value *in, dv_tensor *const *outputs) {
-    dv_run_fused_over(scope, kernel, dtype, in, dv_sizes_of(outputs[0]), outputs[0]->numel,
-                      outputs);
-}
+void dv_run_fused(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,
+                  dv_tensor *const *outputs);
 
 /* Whether a loop can stand in for ops on this tensor. It would multiply an absent gradient by
  * infinity, where ops pass that on. */
