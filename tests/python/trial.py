@@ -13,7 +13,7 @@ from pathlib import Path
 from project import BUILD, SOURCE, output_of
 
 # AddressSanitizer keeps every global, and so the table of sparse tensors that calls these.
-ALWAYS_LINKED = "^(to_dense|_indices|_sparse_from)$"
+ALSO_LINKED = "|^(to_dense|_indices|_sparse_from)$" if "LD_PRELOAD" in os.environ else ""
 GRADIENT_TESTS = "tests/gradients/test_gradients"
 ARCHIVE, SHARED_LIBRARY = "runtime/libderivc.a", "runtime/libderivc.so.0"
 
@@ -52,7 +52,7 @@ class Trial:
             "--deny-warnings",
             "--out",
             "generated",
-            *(["--select", f"{select}|{ALWAYS_LINKED}"] if select else []),
+            *(["--select", select + ALSO_LINKED] if select else []),
         ]
         output_of(BUILD / "codegen/derivc", "gen", *spec, *options, cwd=folder)
 
