@@ -30,6 +30,8 @@ const Properties *opaque_properties(Spec *spec, const char *name);
 const Properties *op_properties(Op *op);
 /* Whether the op is known to change nothing, and to draw no random numbers. */
 bool op_is_pure(Spec *spec, Op *op);
+/* Whether its role is one of the four that keep the first argument's shape. */
+bool is_copy_or_fill(Op *op);
 bool is_reduction(const Op *op);
 /* Whether the runtime itself calls the op. */
 bool is_needed_by_runtime(const Op *op);

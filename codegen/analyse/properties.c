@@ -84,6 +84,10 @@ bool op_is_pure(Spec *spec, Op *op) {
     return op->is_pure = is_pure && !changes_an_argument(op);
 }
 
+bool is_copy_or_fill(Op *op) {
+    return op_properties(op)->role >= ROLE_COPY && op_properties(op)->role <= ROLE_FULL;
+}
+
 bool is_reduction(const Op *op) {
     return find_parameter(op->signature->parameters, "keepdim") >= 0 ||
            is_one_of(op_name(op), "sum mean prod max min");

@@ -185,6 +185,15 @@ static inline int block_count(const Node *node) {
     return node->blocks ? 2 : 0;
 }
 
+/* The lists of values that a node reads: its inputs, and then the results of each block. */
+static inline int read_list_count(const Node *node) {
+    return 1 + block_count(node);
+}
+
+static inline Values read_list(const Node *node, int index) {
+    return index == 0 ? node->inputs : node->blocks[index - 1].results;
+}
+
 /* Whether the scope holds a reference for each tensor that the node gives. */
 bool makes_tensors(const Node *node);
 /* Whether every path through the block itself raises. */

@@ -64,7 +64,7 @@ static Values inline_element(Rewriter *rewriter, const Op *op, Values inputs) {
 /* For the ops that copy or fill a tensor, if they keep its dtype or give it the loop's. */
 static Value *copy_or_fill(Rewriter *rewriter, Op *op, Values inputs) {
     Role role = op_properties(op)->role;
-    if (role < ROLE_COPY || role > ROLE_FULL || !is_number(inputs.items[0]->type))
+    if (!is_copy_or_fill(op) || !is_number(inputs.items[0]->type))
         return NULL;
     const Type *type = inputs.items[0]->type;
     for (int i = 1; i < inputs.count; i++) {

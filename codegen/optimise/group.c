@@ -21,10 +21,6 @@ typedef struct {
     Facts *facts;
 } Inference;
 
-static bool is_copy_or_fill(Op *op) {
-    return op_properties(op)->role >= ROLE_COPY && op_properties(op)->role <= ROLE_FULL;
-}
-
 /* A loop runs only on real numbers that nothing tracks, so an op is no more than its body. */
 static bool specialise(Rewriter *rewriter, const Node *node, Values inputs, Values *outputs) {
     Op *op = node->op;

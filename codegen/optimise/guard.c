@@ -21,8 +21,8 @@ typedef struct {
 
 static bool note_reads(const Node *node, void *context) {
     Usages *usages = context;
-    for (int i = -1; i < block_count(node); i++) {
-        Values values = i < 0 ? node->inputs : node->blocks[i].results;
+    for (int i = 0; i < read_list_count(node); i++) {
+        Values values = read_list(node, i);
         EACH(value, values) {
             if (!is_constant(value)) {
                 usages->values[value->id].serves |= usages->serves;
@@ -35,8 +35,8 @@ static bool note_reads(const Node *node, void *context) {
 
 static bool rename_reads(const Node *node, void *context) {
     const Usage *usages = context;
-    for (int i = -1; i < block_count(node); i++) {
-        Values values = i < 0 ? node->inputs : node->blocks[i].results;
+    for (int i = 0; i < read_list_count(node); i++) {
+        Values values = read_list(node, i);
         for (int k = 0; k < values.count; k++)
             if (!is_constant(values.items[k]) && usages[values.items[k]->id].stands)
                 values.items[k] = usages[values.items[k]->id].stands;

@@ -2,8 +2,8 @@
 
 static bool add_reads(const Node *node, void *context) {
     int *reads = context;
-    for (int i = -1; i < block_count(node); i++) {
-        Values values = i < 0 ? node->inputs : node->blocks[i].results;
+    for (int i = 0; i < read_list_count(node); i++) {
+        Values values = read_list(node, i);
         EACH(value, values)
             if (!is_constant(value))
                 reads[value->id]++;
@@ -31,8 +31,8 @@ static bool mark_outputs(const Node *node, void *marks) {
 
 static bool add_unknown_reads(const Node *node, void *context) {
     Search *search = context;
-    for (int i = -1; i < block_count(node); i++) {
-        Values values = i < 0 ? node->inputs : node->blocks[i].results;
+    for (int i = 0; i < read_list_count(node); i++) {
+        Values values = read_list(node, i);
         EACH(value, values) {
             if (!is_constant(value) && !search->is_known[value->id]) {
                 search->is_known[value->id] = true;
