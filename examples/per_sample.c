@@ -1,6 +1,6 @@
 /* The gradient of a small MLP's loss for each of 256 samples, by vmap and by a loop.
  *
- *     per_sample [REPEATS] */
+ * Usage: per_sample [REPEATS] */
 #include "example.h"
 #include "layers.h"
 
@@ -59,7 +59,7 @@ static double milliseconds(dv_scope *parent, method *map, model *mlp, dv_tensors
 
 int main(int argc, char **argv) {
     long runs = count_argument(argc, argv, 1, 100);
-    if (!runs)
+    if (runs == 0)
         return usage(argv[0], "[REPEATS]");
     dv_scope *s = dv_scope_open(NULL);
     model mlp = {0};

@@ -41,21 +41,13 @@ static dv_tensor *transposed_jacobian(dv_scope *s, dv_tensor *rotation, clouds d
     return dv_stack(s, (dv_tensors){rows, AXES});
 }
 
-/* Cramer's rule for a symmetric 3×3 matrix: a row of cofactors is the cross product of the others.
- */
-static dv_tensor *solve(dv_scope *s, dv_tensor *matrix, dv_tensor *right_side) {
-    dv_tensor *cofactors = dv_linalg_cross(s, dv_roll_with(s, matrix, DV_INTS(-1), DV_INTS(0)),
-                                           dv_roll_with(s, matrix, DV_INTS(-2), DV_INTS(0)));
-    dv_tensor *determinant = dv_dot(s, dv_select(s, matrix, 0, 0), dv_select(s, cofactors, 0, 0));
-    return dv_div(s, dv_mv(s, cofactors, right_side), determinant);
-}
-
 /* Prints the estimate and improves it in place. Returns whether to go on. */
 static bool iterate(dv_scope *parent, dv_tensor *rotation, clouds data, int iteration) {
     dv_scope *s = dv_scope_open(parent);
     dv_tensor *errors = residuals(s, rotation, data);
     dv_tensor *slopes = transposed_jacobian(s, rotation, data);
-    dv_tensor *step = solve(s, dv_mm(s, slopes, dv_t(s, slopes)), dv_mv(s, slopes, errors));
+    dv_tensor *step =
+        dv_linalg_solve(s, dv_mm(s, slopes, dv_t(s, slopes)), dv_mv(s, slopes, errors));
     double estimate[AXES], mean_square, step_length = 0;
     if (dv_read_f64(s, rotation, estimate, AXES) == DV_OK &&
         dv_item(s, dv_mean(s, dv_square(s, errors)), &mean_square) == DV_OK &&

@@ -7,11 +7,13 @@ has_command() { command -v "$1" >/dev/null; }
 has_library() { has_command pkg-config && pkg-config --exists "$1"; }
 has_numpy() { python3 -c 'import numpy' 2>/dev/null || /usr/bin/python3 -c 'import numpy' 2>/dev/null; }
 has_thread_sanitizer() { echo 'int main(void) {}' | clang -fsanitize=thread -x c - -o /dev/null 2>/dev/null; }
-has_compiler() { echo '#include <stdio.h>' | "${CC:-cc}" -E - >/dev/null 2>&1; }
+has_compilers() {
+  echo '#include <stdio.h>' | "${CC:-cc}" -E - >/dev/null 2>&1 && has_command c++ && has_command make
+}
 
 # Debian packages, each with the test that finds it on any system.
 declare -A provided_by=(
-  [build-essential]='has_compiler'
+  [build-essential]='has_compilers'
   [meson]='has_command meson'
   [ninja-build]='has_command ninja'
   [pkg-config]='has_command pkg-config'

@@ -1,4 +1,4 @@
-/* What derivc accepts. docs/linting.md states these; each has a test in tests/codegen. */
+/* What derivc accepts. docs/limits.md states these; each has a test in tests/codegen. */
 #ifndef DERIVC_SUPPORT_LIMITS_H
 #define DERIVC_SUPPORT_LIMITS_H
 

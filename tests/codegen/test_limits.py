@@ -1,4 +1,4 @@
-"""Each limit that docs/linting.md states, from both sides."""
+"""Each limit on the spec that docs/limits.md states, from both sides."""
 
 from tool import OPS, ToolTest, places
 

@@ -3,7 +3,6 @@ test(
   executable(
     'test_kernels',
     files(
-      '../support/harness.c',
       'creation.c',
       'index.c',
       'loss.c',
@@ -13,7 +12,6 @@ test(
       'reorder.c',
       'views.c',
     ),
-    dependencies: [derivc_dep, check_dep, cc.find_library('m', required: false)],
-    include_directories: include_directories('../support'),
+    dependencies: harness_dep,
   ),
 )

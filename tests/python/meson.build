@@ -10,23 +10,14 @@ if is_disabler(python)
   warning('No python3 has NumPy, so the tests of the Python module and the examples are left out.')
 endif
 
-readme_example = executable(
-  'readme_example',
-  custom_target(
-    input: ['extract_example.py', meson.project_source_root() / 'README.md'],
-    output: 'readme_example.c',
-    command: [python, '@INPUT@', '@OUTPUT@'],
-  ),
-  dependencies: derivc_dep,
-)
-
 manual_examples = []
-foreach page : ['custom-functions', 'exchange', 'vmap']
+foreach page : ['README', 'docs/c-api', 'docs/custom-functions', 'docs/exchange', 'docs/vmap']
+  name = fs.name(page) + '_example'
   manual_examples += executable(
-    page + '_example',
+    name,
     custom_target(
-      input: ['extract_example.py', meson.project_source_root() / 'docs' / page + '.md'],
-      output: page + '_example.c',
+      input: ['extract_example.py', meson.project_source_root() / page + '.md'],
+      output: name + '.c',
       command: [python, '@INPUT@', '@OUTPUT@'],
     ),
     dependencies: derivc_dep,
@@ -74,8 +65,10 @@ foreach name : [
     args: ['-m', 'unittest', 'test_' + name],
     workdir: meson.current_source_dir(),
     env: python_environment,
-    depends: [libderivc_shared, examples, manual_examples, readme_example, small_trainer],
+    depends: [libderivc_shared, examples, manual_examples, small_trainer],
     suite: name in ['kernel_calls', 'new_op'] ? ['python', 'once'] : ['python'],
+    # These compile, and so are the longest.
+    priority: name in ['fusion', 'language', 'new_op'] ? 1 : 0,
     timeout: 300,
   )
 endforeach

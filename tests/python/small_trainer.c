@@ -1,5 +1,5 @@
-/* An MLP with the most general loss and optimiser, whose size a test bounds. Prints its last loss.
- */
+/* Trains an MLP with the most general loss and optimiser, and prints its last loss. A test bounds
+ * the program's size. */
 #include "../../examples/layers.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-"""The examples do what the README says."""
+"""The examples, and those in the manual, do what they say."""
 
 import os
 import re
@@ -17,6 +17,11 @@ def numbers(pattern, text):
 
 def first_block(document, language):
     return re.search(f"```{language}\n(.*?)```", (SOURCE / document).read_text(), re.DOTALL)[1]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 class Examples(unittest.TestCase):
@@ -68,21 +73,35 @@ class Examples(unittest.TestCase):
         self.assertLess(max(numbers(r"at most ([\d.]+)", report)), 1e-5)
 
     def test_a_bad_count_is_refused(self):
-        for name, *rest in (["classifier"], ["convnet"], ["rotation"], ["transformer", __file__]):
-            self.assertEqual(run(EXAMPLES / name, *rest, "many").returncode, 2)
-
-    def test_the_c_example_prints_what_its_comment_says(self):
-        promised = re.search(r"/\* prints (.*) \*/", first_block("README.md", "c"))[1]
-        self.assertEqual(output_of(BUILD / "tests/python/readme_example").strip(), promised)
+        files = {"transformer": 1, "finetune": 3}
+        for name in ("classifier", "convnet", "per_sample", "rotation", *files):
+            for count in ("many", "0", "-1"):
+                done = run(EXAMPLES / name, *[__file__] * files.get(name, 0), count)
+                self.assertEqual((done.returncode, done.stderr[:6]), (2, "usage:"), name)
 
     def test_only_a_program_that_reads_safetensors_needs_jansson(self):
         for name, needs in (("classifier", False), ("finetune", True)):
             self.assertEqual(b"libjansson" in (EXAMPLES / name).read_bytes(), needs)
 
-    def test_the_manual_s_examples_print_what_their_comments_say(self):
-        for page in ("custom-functions", "exchange", "vmap"):
-            promised = re.search(r"/\* prints (.*) \*/", first_block(f"docs/{page}.md", "c"))[1]
-            self.assertEqual(output_of(BUILD / f"tests/python/{page}_example").strip(), promised)
+    def test_every_program_in_the_manual_prints_what_its_comment_says(self):
+        pages = [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]
+        pages = [page for page in pages if "\nint main(" in page.read_text()]
+        self.assertGreater(len(pages), 1)
+        for page in pages:
+            with self.subTest(page.name):
+                promised = re.search(r"/\* prints (.*) \*/", first_block(page, "c"))[1]
+                printed = output_of(BUILD / f"tests/python/{page.stem}_example")
+                self.assertEqual(printed.strip(), promised)
+
+    def test_the_manual_s_links_lead_somewhere_and_the_readme_has_every_page(self):
+        for page in (SOURCE / "README.md", *SOURCE.glob("docs/*.md")):
+            for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+                target = page.parent / name if name else page
+                with self.subTest(page=page.name, link=f"{name}#{anchor}"):
+                    self.assertTrue(target.exists())
+                    self.assertTrue(not anchor or anchor in anchors(target))
+        for page in SOURCE.glob("docs/*.md"):
+            self.assertIn(f"](docs/{page.name})", (SOURCE / "README.md").read_text())
 
     def test_the_python_example_prints_what_its_comments_say(self):
         code = first_block("docs/python.md", "python")

@@ -112,22 +112,14 @@ class Extension(unittest.TestCase):
                 self.assertRegex(self.compile("-I", header).stderr, f"error.*{message}")
 
     def test_the_depfile_names_the_tool_and_both_specs(self):
-        output_of(
-            DERIVC,
-            "gen",
-            *[self.folder / name for name in SPEC],
-            "--out",
-            self.folder,
-            "--extend",
-            "--name",
-            "robot",
-        )
+        spec = [self.folder / name for name in SPEC]
+        output_of(DERIVC, "gen", *spec, "--out", self.folder, "--extend", "--name", "robot")
         rule = (self.folder / "robot_ops.d").read_text().replace("\\\n", "").splitlines()[0]
         target, *inputs = shlex.split(rule)
         self.assertEqual(target, f"{self.folder}/robot_ops.c:")
         expected = {DERIVC, SOURCE / "derivatives.yaml", SOURCE / "native_functions.yaml"}
         expected.add(DERIVC.with_name("spec_files.txt"))
-        expected |= {*SOURCE.glob("formulas/*.dv"), *(self.folder / name for name in SPEC)}
+        expected |= {*SOURCE.glob("formulas/*.dv"), *spec}
         self.assertEqual({Path(name).resolve() for name in inputs}, {p.resolve() for p in expected})
 
     def test_mistakes_are_the_projects_and_write_nothing(self):

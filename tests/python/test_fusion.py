@@ -7,7 +7,6 @@ import unittest
 from pathlib import Path
 
 from fusion_programs import programs
-from project import BUILD, output_of
 from trial import Trial
 
 COUNT = int(os.environ.get("FUSION_PROGRAMS", "8"))
@@ -35,9 +34,7 @@ class Fusion(unittest.TestCase):
         cls.trial = Trial(Path(folder.name), schemas, script=script, select=f"^({called})\\b")
 
     def explain(self, op):
-        folder = self.trial.folder
-        spec = ["derivatives.yaml", "native_functions.yaml", *sorted(folder.glob("formulas/*.dv"))]
-        return output_of(BUILD / "codegen/derivc", "explain", op, *spec, cwd=folder).splitlines()
+        return self.trial.derivc("explain", op).splitlines()
 
     def steps(self, op, direction):
         lines = [line.split() for line in self.explain(op) if line.startswith(f"    {direction}: ")]

@@ -1,11 +1,12 @@
 """Compiles the ops in language/, which use each part of the spec's languages, and runs them."""
 
 import json
+import re
 import tempfile
 import unittest
 from pathlib import Path
 
-from project import BUILD, output_of
+from project import output_of
 from trial import GRADIENT_TESTS, Trial
 
 LANGUAGE = Path(__file__).resolve().parent / "language"
@@ -24,29 +25,21 @@ class Language(unittest.TestCase):
             select="^(trial_|sum$|mul_?\\.Scalar)",
         )
 
-    def derivc(self, *command):
-        folder = self.trial.folder
-        spec = ["derivatives.yaml", "native_functions.yaml", *sorted(folder.glob("formulas/*.dv"))]
-        return output_of(BUILD / "codegen/derivc", *command, *spec, cwd=folder)
-
     def test_every_op_passes_its_generated_gradient_test(self):
         registry = (self.trial.generated / "op_tests.c").read_text()
-        lines = (LANGUAGE / "ops.yaml").read_text().splitlines()
-        names = {line.split()[2].split("(")[0] for line in lines if "(Tensor" in line[:40]} - {
-            "_trial_slope"
-        }
+        names = re.findall(r"func: (trial_[\w.]+)\(Tensor", (LANGUAGE / "ops.yaml").read_text())
         self.assertGreater(len(names), 15)
         self.assertNotIn("dv_op_cumsum", registry)
-        report = output_of(self.trial.link(GRADIENT_TESTS), *sorted(names))
+        report = output_of(self.trial.link(GRADIENT_TESTS), *names)
         skipped = [line.split(":")[0] for line in report.splitlines() if "skipping" in line]
         self.assertEqual(skipped, ["trial_series", "trial_series_twice"])
-        self.assertIn("first-order", self.derivc("explain", "trial_series"))
+        self.assertIn("first-order", self.trial.derivc("explain", "trial_series"))
 
     def test_values(self):
         self.trial.run_python(LANGUAGE / "check_values.py")
 
     def test_a_closure_saves_only_what_it_reads(self):
-        entries = json.loads(self.derivc("dump", "--json"))["entries"]
+        entries = json.loads(self.trial.derivc("dump", "--json"))["entries"]
         backward = {entry["op"]: entry["backward"] for entry in entries}
         self.assertEqual(backward["trial_logistic"][0]["saved_tensors"], ["growth", "result"])
         shifted = backward["trial_logistic.shifted"][0]
@@ -55,10 +48,10 @@ class Language(unittest.TestCase):
 
     def test_derived_gradients_are_fused(self):
         for op in ("trial_softsign", "trial_guarded", "trial_polar", "trial_mode", "trial_hypot"):
-            self.assertIn("one fused loop", self.derivc("explain", op))
+            self.assertIn("one fused loop", self.trial.derivc("explain", op))
 
     def test_the_ir_shows_a_closure_before_and_after_lifting(self):
-        text = self.derivc("dump", "--ir")
+        text = self.trial.derivc("dump", "--ir")
         before, after = text.split("# trial_hypot: before lifting")[1].split("after lifting")[:2]
         self.assertIn("closure trial_hypot.backward(%grad_output", before)
         self.assertNotIn("closure trial_hypot", after)

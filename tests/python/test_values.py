@@ -87,7 +87,7 @@ class Selection(unittest.TestCase):
             self.assertEqual(index.item(), 1)
 
 
-class LongLines(unittest.TestCase):
+class Reductions(unittest.TestCase):
     def test_float32_does_not_drift(self):
         tenths = tensor(np.full(1_000_000, 0.1, np.float32))
         assert_allclose(tenths.cumsum(0).numpy()[-1], 1e5, rtol=1e-7)

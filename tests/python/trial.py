@@ -47,14 +47,9 @@ class Trial:
         shutil.copytree(SOURCE / "formulas", folder / "formulas")
         (folder / "formulas/trial.dv").write_text(script)
         scripts = sorted(path.relative_to(folder) for path in folder.glob("formulas/*.dv"))
-        spec = ["derivatives.yaml", "native_functions.yaml", *scripts]
-        options = [
-            "--deny-warnings",
-            "--out",
-            "generated",
-            *(["--select", select + ALSO_LINKED] if select else []),
-        ]
-        output_of(BUILD / "codegen/derivc", "gen", *spec, *options, cwd=folder)
+        self.spec = ["derivatives.yaml", "native_functions.yaml", *scripts]
+        selection = ["--select", select + ALSO_LINKED] if select else []
+        self.derivc("gen", "--deny-warnings", "--out", "generated", *selection)
 
         self.objects = dict(earlier.objects) if earlier else {}
         baseline = earlier.generated if earlier else BUILD / "generated"
@@ -63,6 +58,9 @@ class Trial:
             source = Path(entry["file"])
             if source.parent == Path("generated") and source.name in self.changed:
                 self.objects[entry["output"]] = self.compile(entry, source.name)
+
+    def derivc(self, *command):
+        return output_of(BUILD / "codegen/derivc", *command, *self.spec, cwd=self.folder)
 
     def compile(self, entry, name):
         output = self.folder / entry["output"].replace("/", "-")

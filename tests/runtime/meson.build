@@ -1,7 +1,6 @@
 test_runtime = executable(
   'test_runtime',
   files(
-    '../support/harness.c',
     'backward.c',
     'call.c',
     'elementwise.c',
@@ -18,8 +17,7 @@ test_runtime = executable(
     'tensor.c',
     'threads.c',
   ),
-  dependencies: [derivc_dep, check_dep, dependency('threads')],
-  include_directories: include_directories('../support'),
+  dependencies: harness_dep,
 )
 
 test('runtime', test_runtime, timeout: 600)

@@ -4,7 +4,6 @@ test(
     'test_transforms',
     files(
       '../runtime/helpers.c',
-      '../support/harness.c',
       'custom.c',
       'custom_mistakes.c',
       'debug.c',
@@ -12,8 +11,8 @@ test(
       'jacobians.c',
       'vmap.c',
     ),
-    dependencies: [derivc_dep, check_dep],
-    include_directories: include_directories('../support', '../runtime'),
+    dependencies: harness_dep,
+    include_directories: '../runtime',
   ),
   timeout: 600,
 )

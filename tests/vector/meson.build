@@ -1,8 +1,7 @@
 test_vector = executable(
   'test_vector',
-  files('../support/harness.c', 'lines.c', 'products.c', 'samples.c'),
-  dependencies: [derivc_dep, check_dep, cc.find_library('m', required: false)],
-  include_directories: include_directories('../support'),
+  files('lines.c', 'products.c', 'samples.c'),
+  dependencies: harness_dep,
 )
 
 # A level that the CPU lacks runs as the widest that it has.
