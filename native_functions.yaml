@@ -262,6 +262,7 @@
     domain: {self: [0.5, 2]}
 
 - func: pow.Scalar(Scalar self, Tensor exponent) -> Tensor
+  c_name: pow_scalar_self
   elementwise: pow(self, exponent)
   promote: common
   complex: true
@@ -328,6 +329,7 @@
     - {self: 1.5, other: [2, 3]}
 
 - func: xlogy.Scalar_Other(Tensor self, Scalar other) -> Tensor
+  c_name: xlogy_scalar
   test:
     samples:
     - {self: [2, 3], other: 1.5}
@@ -338,12 +340,14 @@
     domain: {other: [-0.5, 2]}
 
 - func: special_xlog1py.self_scalar(Scalar self, Tensor other) -> Tensor
+  c_name: special_xlog1py_scalar_self
   test:
     domain: [-0.5, 2]
     samples:
     - {self: 1.5, other: [2, 3]}
 
 - func: special_xlog1py.other_scalar(Tensor self, Scalar other) -> Tensor
+  c_name: special_xlog1py_scalar
   test:
     samples:
     - {self: [2, 3], other: 1.5}
@@ -519,6 +523,7 @@
     domain: {other: [0.5, 2]}
 
 - func: div.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode) -> Tensor
+  c_name: div_mode
   test:
     domain: {other: [0.5, 2]}
     samples:
@@ -563,6 +568,7 @@
     - {self: [2, 3], other: -0.7}
 
 - func: remainder.Scalar_Tensor(Scalar self, Tensor other) -> Tensor
+  c_name: remainder_scalar_self
   test:
     domain: [0.5, 2]
     samples:
@@ -2201,14 +2207,17 @@
   sparse: true
 
 - func: _nnz(Tensor self) -> int
+  c_name: nnz
   dispatch: {CPU: dv_nnz_cpu}
   sparse: true
 
 - func: _indices(Tensor self) -> Tensor
+  c_name: stored_indices
   dispatch: {CPU: dv_stored_indices_cpu}
   sparse: true
 
 - func: _values(Tensor self) -> Tensor
+  c_name: stored_values
   dispatch: {CPU: dv_stored_values_cpu}
   sparse: true
 

@@ -49,7 +49,7 @@ foreach index : range(3, generated_names.length())
   generated_sources += generated[index]
 endforeach
 
-# <derivc/element.h> says why loops need these. GCC and Clang both take them.
+# <derivc/generated/element.h> says why loops need these. GCC and Clang both take them.
 portable_loop_args = ['-fno-math-errno', '-fno-trapping-math', '-fwrapv', '-ftree-vectorize']
 
 # The first three flags keep GCC from moving a call back under the selection that it feeds, which

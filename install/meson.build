@@ -31,7 +31,8 @@ if not get_option('runtime')
   subdir_done()
 endif
 
-install_headers(runtime_headers, subdir: 'derivc')
+install_headers(top_headers, subdir: 'derivc')
+install_headers(generated_code_headers, subdir: 'derivc/generated')
 
 flags_variable = ['generated_cflags=' + ' '.join(portable_loop_args)]
 pkgconfig.generate(

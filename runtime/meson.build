@@ -25,6 +25,7 @@ runtime_sources = files(
   'core/scope.c',
   'core/scratch.c',
   'core/threads.c',
+  'core/version.c',
   'custom/apply.c',
   'custom/context.c',
   'custom/derivatives.c',

@@ -124,6 +124,10 @@ const char *c_symbol(Arena *arena, const Op *op, const char *role) {
     return format(arena, "%s_%s%s", op->library ? op->library : "dv", role, c_name(arena, op));
 }
 
+const char *c_visibility(const Op *op) {
+    return op->derivative && op->derivative->origin == ORIGIN_REGION ? "" : "DV_API ";
+}
+
 bool has_short_form(const Op *op) {
     EACH(parameter, op->signature->parameters)
         if (is_c_parameter(&parameter, true) && parameter.default_value)

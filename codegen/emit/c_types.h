@@ -21,6 +21,8 @@ const char *c_constant(Arena *arena, Literal literal, const Type *type);
 const char *c_name(Arena *arena, const Op *op);
 /* The prefix, then `role`, such as "op_" for the descriptor, then the name. */
 const char *c_symbol(Arena *arena, const Op *op, const char *role);
+/* What starts its declarations. A part of a composite is not exported, as only that calls it. */
+const char *c_visibility(const Op *op);
 /* The function that takes every parameter. */
 const char *full_function(Arena *arena, const Op *op);
 bool has_short_form(const Op *op);

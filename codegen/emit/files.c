@@ -28,7 +28,7 @@ static void emit_guard(Writer *writer) {
 
 static void add_source(Arena *arena, OutputFiles *files, const char *name, const Writer *code) {
     Writer *writer = add_file(arena, files, name);
-    line(writer, "#include <derivc/script.h>");
+    line(writer, "#include <derivc/generated/script.h>");
     blank_line(writer);
     emit_guard(writer);
     blank_line(writer);

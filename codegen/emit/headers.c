@@ -17,7 +17,7 @@ static void declare_function(Writer *writer, const Op *op, const char *function,
         append_format(&parameters, ", %s", name);
         append_format(&arguments, is_boxed(parameter.type) ? ", DV_SCALAR(%s)" : ", %s", name);
     }
-    line(writer, "DV_API %s;", c_prototype(arena, op, function, with_defaults));
+    line(writer, "%s%s;", c_visibility(op), c_prototype(arena, op, function, with_defaults));
     if (wraps && with_macro)
         line(writer, "#define %s(scope%s) %s(scope%s)", function, parameters.chars, function,
              arguments.chars);
@@ -64,9 +64,11 @@ static void close_header(Writer *writer) {
     line(writer, "#endif");
 }
 
-static void declare_public_functions(Writer *writer, Plans plans) {
+/* A private op's C name starts with '_'. It is free to change, so no installed header has it. */
+static void declare_ops(Writer *writer, Plans plans, bool are_private) {
     EACH(plan, plans)
-        if (!plan->op->is_internal)
+        if (!plan->op->is_internal &&
+            (*c_name(writer->buffer.arena, plan->op) == '_') == are_private)
             declare_functions(writer, plan->op, true);
 }
 
@@ -84,13 +86,14 @@ static void declare_kernels(Writer *writer, Plans plans) {
 
 void emit_public_header(Writer *writer, Plans plans) {
     open_header(writer, "DERIVC_OPS_H", "#include <derivc/types.h>");
-    declare_public_functions(writer, plans);
+    declare_ops(writer, plans, false);
     close_header(writer);
 }
 
 void emit_kernel_header(Writer *writer, Plans plans) {
     open_header(writer, "DERIVC_KERNELS_H",
                 "#include <derivc/kernel.h>\n#include \"derivc_ops.h\"");
+    declare_ops(writer, plans, true);
     declare_kernels(writer, plans);
     close_header(writer);
 }
@@ -99,7 +102,8 @@ void emit_extension_header(Writer *writer, Plans plans, const char *library) {
     Arena *arena = writer->buffer.arena;
     open_header(writer, concatenate(arena, upper_case(arena, library), "_OPS_H"),
                 "#include <derivc/derivc.h>\n#include <derivc/kernel.h>");
-    declare_public_functions(writer, plans);
+    declare_ops(writer, plans, false);
+    declare_ops(writer, plans, true);
     declare_kernels(writer, plans);
     close_header(writer);
 }

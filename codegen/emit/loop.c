@@ -1,5 +1,5 @@
-/* Loops over elements. The body is a macro of the element type, which <derivc/element.h> compiles
- * for each type and vector level. */
+/* Loops over elements. The body is a macro of the element type, which <derivc/generated/element.h>
+ * compiles for each type and vector level. */
 #include "emit/function.h"
 
 enum { MOST_DECISIONS = 6, MOST_VARIANTS = 12 };

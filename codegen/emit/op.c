@@ -248,7 +248,8 @@ static void emit_public_function(Writer *writer, const Op *op, const char *funct
     line(writer, "const dv_value in[] = {%s};",
          arguments.length ? arguments.chars : "{.integer = 0}");
     line(writer, "dv_value out[%d];", returns.count ? returns.count : 1);
-    line(writer, "dv_call(scope, &%s, in, out);", c_symbol(arena, op, "op_"));
+    line(writer, "%s(scope, &%s, in, out);", op->library ? "dv_call_generated" : "dv_call",
+         c_symbol(arena, op, "op_"));
     if (returns.count)
         line(writer, "return %s;",
              returns.count == 1
@@ -269,7 +270,7 @@ void emit_op(Spec *spec, Writer *writer, const Plan *plan) {
     const char *parameters = emit_parameter_table(spec, writer, op, true);
     const char *returns = emit_parameter_table(spec, writer, op, false);
     const char *batching = op->batching ? emit_batching(writer, op) : NULL;
-    line(writer, "DV_API const dv_op %s = {", c_symbol(arena, op, "op_"));
+    line(writer, "%sconst dv_op %s = {", c_visibility(op), c_symbol(arena, op, "op_"));
     line(writer, ".schema = {\"%s\", %s, %s, %d, %d},",
          op->is_internal ? op->signature->name : op_name(op), parameters, returns,
          op->signature->parameters.count, op->signature->returns.count);

@@ -141,7 +141,7 @@ void emit_tests(Writer *writer, Plans plans) {
 void emit_test_program(Writer *writer, Plans plans) {
     emit_test_table(writer, plans, "static const dv_op_test tests");
     blank_line(writer);
-    line(writer, "#include <derivc/test_program.h>");
+    line(writer, "#include <derivc/generated/test_program.h>");
     blank_line(writer);
     line(writer, "int main(int argc, char **argv) {");
     line(writer, "return dv_run_op_tests(tests, argc, argv);");

@@ -105,8 +105,9 @@ typedef enum {
     X(ACCUMULATE, accumulate, FALLIBLE)             \
     X(ACCUMULATE_RARELY, accumulate_rarely, FALLIBLE)
 
-/* The last six are for ahead-of-time differentiation, and <derivc/script.h> says what they do. The
- * second gradient of `accumulate_rarely` is expected to be absent. The inputs of `fit_gradient`: */
+/* The last six are for ahead-of-time differentiation, and <derivc/generated/script.h> says what
+ * they do. The second gradient of `accumulate_rarely` is expected to be absent. The inputs of
+ * `fit_gradient`: */
 enum { FIT_GRADIENT, FIT_WANTED, FIT_TYPED_COUNT, FIT_MODELS };
 
 typedef enum {

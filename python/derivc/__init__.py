@@ -3,9 +3,10 @@
 Every op of the spec is `derivc.NAME(...)`, `derivc.ops.NAME.OVERLOAD(...)` and a tensor method.
 """
 
+from . import _native, _ops
 from ._autograd import grad, jvp, no_grad, vmap
 from ._dlpack import from_dlpack
-from ._ops import Overloads, ops
+from ._ops import ops
 from ._safetensors import decode_safetensors, encode_safetensors, load_safetensors, save_safetensors
 from ._scope import Error, manual_seed
 from ._tensor import Tensor, tensor
@@ -27,6 +28,12 @@ __all__ = [
     "vmap",
 ]
 
+__version__ = ".".join(str(_native.library.dv_version() // 1000**n % 1000) for n in (2, 1, 0))
 
-def __getattr__(name: str) -> Overloads:
+
+def __dir__() -> list[str]:
+    return __all__ + dir(ops)
+
+
+def __getattr__(name: str) -> _ops.Overloads:
     return ops.__getattr__(name)

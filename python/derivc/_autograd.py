@@ -33,6 +33,7 @@ def grad(
     inputs: Tensor | Sequence[Tensor],
     grad_outputs: Tensor | Sequence[Tensor | None] = (),
     create_graph: bool = False,
+    *,
     retain_graph: bool = False,
 ) -> list[Tensor | None]:
     """One gradient per input: None where the outputs do not depend on it. No leaf changes."""

@@ -92,7 +92,7 @@ def _free_dropped() -> None:
 def offer(tensor: _tensor.Tensor, is_versioned: bool, is_copy: bool) -> object:
     form = _VERSIONED if is_versioned else _LEGACY
     with _exchange_scope() as scope:
-        managed = form.export(scope, tensor.handle)
+        managed = form.export(scope, tensor._handle)
     if is_versioned and is_copy:
         _Versioned.from_address(managed).flags |= _IS_COPIED
     capsule: object = _new_capsule(managed, form.name, None)

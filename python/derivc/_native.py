@@ -117,6 +117,7 @@ class Bytes(ctypes.Structure):
 
 # The result, then the parameters. Scopes, tensors and ops are opaque pointers.
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {
+    "dv_version": (c_int,),
     "dv_dtype_name": (c_char_p, c_int),
     "dv_scope_open": (c_void_p, c_void_p),
     "dv_scope_close": (None, c_void_p),
@@ -146,7 +147,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "dv_backward_with": (c_int, c_void_p, List, List, c_uint),
     "dv_grad": (c_int, c_void_p, List, List, List, c_uint, c_void_p),
     "dv_grad_of": (c_void_p, c_void_p, c_void_p),
-    "dv_clear_grad": (None, c_void_p),
+    "dv_set_grad": (c_int, c_void_p, c_void_p, c_void_p),
     "dv_jvp_open": (c_void_p, c_void_p),
     "dv_dual": (c_void_p, c_void_p, c_void_p, c_void_p),
     "dv_tangent": (c_void_p, c_void_p, c_void_p),

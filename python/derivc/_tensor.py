@@ -40,15 +40,15 @@ def _text(dense: Tensor) -> str:
 class Tensor:
     """A reference to a tensor of the library. Make one with `derivc.tensor` or an op."""
 
-    __slots__ = ("handle",)
+    __slots__ = ("_handle",)
     __array_ufunc__ = None  # makes NumPy's scalars defer to the reflected operators
 
     def __init__(self, handle: int) -> None:
-        self.handle: int = library.dv_retain(handle)
+        self._handle: int = library.dv_retain(handle)
 
     # The default keeps the function reachable while the interpreter shuts down.
     def __del__(self, release: Callable[[int], None] = library.dv_release) -> None:
-        release(self.handle)
+        release(self._handle)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a tensor cannot be copied or pickled; use clone() or numpy()")
@@ -58,11 +58,11 @@ class Tensor:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(library.dv_shape(self.handle).read(c_int64))
+        return tuple(library.dv_shape(self._handle).read(c_int64))
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return _values.DTYPES[library.dv_dtype_of(self.handle)]
+        return _values.DTYPES[library.dv_dtype_of(self._handle)]
 
     @property
     def real(self) -> Any:
@@ -74,7 +74,7 @@ class Tensor:
 
     @property
     def is_sparse(self) -> bool:
-        return bool(library.dv_is_sparse(self.handle))
+        return bool(library.dv_is_sparse(self._handle))
 
     def numpy(self) -> NDArray[Any]:
         """A copy of the values; a dense one, also of a sparse tensor."""
@@ -82,9 +82,9 @@ class Tensor:
             dense: Tensor = self.detach().to_dense()
             return dense.numpy()
         array = np.empty(self.shape, self.dtype)
-        dtype = library.dv_dtype_of(self.handle)
+        dtype = library.dv_dtype_of(self._handle)
         with call_scope() as scope:
-            library.dv_read(scope, self.handle, dtype, array.ctypes.data, array.size)
+            library.dv_read(scope, self._handle, dtype, array.ctypes.data, array.size)
         return array
 
     def __dlpack__(
@@ -108,24 +108,24 @@ class Tensor:
 
     @property
     def requires_grad(self) -> bool:
-        return bool(library.dv_requires_grad(self.handle))
+        return bool(library.dv_requires_grad(self._handle))
 
     def requires_grad_(self, requires_grad: bool = True) -> Tensor:
         with call_scope() as scope:
-            library.dv_set_requires_grad(scope, self.handle, requires_grad)
+            library.dv_set_requires_grad(scope, self._handle, requires_grad)
         return self
 
     @property
     def grad(self) -> Tensor | None:
-        """What `backward` has gathered in this leaf. Assign None to forget it."""
+        """What `backward` has gathered in this leaf. Assign a tensor to replace it, or None."""
         with call_scope() as scope:
-            return _values.from_handle(library.dv_grad_of(scope, self.handle))
+            return _values.from_handle(library.dv_grad_of(scope, self._handle))
 
     @grad.setter
     def grad(self, value: Tensor | None) -> None:
-        if value is not None:
-            raise TypeError("grad can only be set to None")
-        library.dv_clear_grad(self.handle)
+        if value is not None or self.grad is not None:
+            with call_scope() as scope:
+                library.dv_set_grad(scope, self._handle, _values.to_handle(value, optional=True))
 
     def backward(
         self, gradient: Tensor | None = None, retain_graph: bool = False, create_graph: bool = False
@@ -142,7 +142,7 @@ class Tensor:
             values = f"{stored},\n       size={self.shape}"
         else:
             values = _text(self)
-        node = library.dv_node_name(self.handle).decode()
+        node = library.dv_node_name(self._handle).decode()
         history = f", grad_fn=<{node}>" if node else ", requires_grad=True" * self.requires_grad
         return f"tensor({values}, dtype={self.dtype}{history})"
 
@@ -174,11 +174,16 @@ class Tensor:
     def __rtruediv__(self, other: complex) -> Any:
         return self.reciprocal() * other
 
+    def __rpow__(self, other: complex) -> Any:
+        return _ops.ops.pow(other, self)
+
     __add__ = __radd__ = _operator("add")
     __sub__ = _operator("sub")
     __rsub__ = _operator("rsub")
     __mul__ = __rmul__ = _operator("mul")
     __truediv__ = _operator("div")
+    __floordiv__ = _operator("floor_divide")
+    __mod__ = _operator("remainder")
     __pow__ = _operator("pow")
     __matmul__ = _operator("matmul")
     __iadd__ = _operator("add_")

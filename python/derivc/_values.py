@@ -48,7 +48,7 @@ def to_dtype(given: Any) -> int:
 def to_handle(given: Any, optional: bool = False) -> int:
     if given is None and optional:
         return NO_TENSOR
-    handle: int = _expect(given, _tensor.Tensor, "a tensor").handle
+    handle: int = _expect(given, _tensor.Tensor, "a tensor")._handle
     return handle
 
 

@@ -19,11 +19,12 @@ void dv_unlock_accumulator(dv_accumulator *accumulator) {
     atomic_store_explicit(&accumulator->is_locked, false, memory_order_release);
 }
 
-static dv_tensor *take_gradient(dv_tensor *leaf, bool stays_leaf) {
+/* Takes over the caller's reference, and hands back that to the earlier gradient. */
+static dv_tensor *swap_gradient(dv_tensor *leaf, dv_tensor *replacement, bool stays_leaf) {
     dv_accumulator *accumulator = accumulator_of(leaf);
     dv_lock_accumulator(accumulator);
     dv_tensor *gradient = accumulator->gradient;
-    accumulator->gradient = NULL;
+    accumulator->gradient = replacement;
     accumulator->has_leaf = stays_leaf;
     dv_unlock_accumulator(accumulator);
     return gradient;
@@ -31,7 +32,7 @@ static dv_tensor *take_gradient(dv_tensor *leaf, bool stays_leaf) {
 
 dv_tensor *dv_abandon_accumulator(dv_tensor *leaf) {
     leaf->is_leaf = false;
-    return take_gradient(leaf, false);
+    return swap_gradient(leaf, NULL, false);
 }
 
 static void make_leaf(dv_scope *scope, dv_tensor *tensor) {
@@ -102,6 +103,10 @@ bool dv_requires_grad(const dv_tensor *tensor) {
     return tensor && tensor->history.node;
 }
 
+bool dv_is_leaf(const dv_tensor *tensor) {
+    return tensor && tensor->is_leaf;
+}
+
 const char *dv_node_name(const dv_tensor *tensor) {
     if (!dv_requires_grad(tensor))
         return "";
@@ -128,7 +133,33 @@ dv_tensor *dv_grad_of(dv_scope *scope, const dv_tensor *leaf) {
     return gradient ? dv_hand_to_scope(scope, gradient) : DV_NONE;
 }
 
+static dv_tensor *gradient_to_set(dv_scope *scope, const dv_tensor *leaf,
+                                  const dv_tensor *gradient) {
+    if (!dv_check_is_tensor(scope, leaf, "leaf"))
+        return NULL;
+    if (!leaf->is_leaf)
+        return dv_fail(scope, DV_ERROR_AUTOGRAD, "%s is not a leaf that requires grad",
+                       dv_describe(leaf).text);
+    if (gradient == DV_NONE || !dv_check_has_elements(scope, gradient, "gradient"))
+        return NULL;
+    if (!dv_shapes_equal(dv_sizes_of(gradient), dv_sizes_of(leaf)))
+        return dv_fail(scope, DV_ERROR_ARGUMENT, "the leaf is %s, but the gradient is %s",
+                       dv_describe(leaf).text, dv_describe(gradient).text);
+    return dv_copy_of_elements(scope, gradient, leaf->dtype);
+}
+
+dv_status dv_set_grad(dv_scope *scope, dv_tensor *leaf, const dv_tensor *gradient) {
+    if (!dv_is_usable(scope))
+        return dv_scope_status(scope);
+    dv_frame frame = dv_enter_frame(scope);
+    dv_tensor *copy = gradient_to_set(scope, leaf, gradient);
+    if (dv_is_usable(scope))
+        dv_release(swap_gradient(leaf, dv_retain(copy), true));
+    dv_leave_frame(scope, &frame, 0);
+    return dv_explain_error(scope, "set_grad");
+}
+
 void dv_clear_grad(dv_tensor *leaf) {
     if (leaf && leaf->is_leaf)
-        dv_release(take_gradient(leaf, true));
+        dv_release(swap_gradient(leaf, NULL, true));
 }

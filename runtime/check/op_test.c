@@ -187,7 +187,9 @@ static dv_place blamed_formula(const sampled_op *sample, const dv_finding *findi
 
 static unsigned flags_for(const dv_op_test *test) {
     const dv_op *op = test->op;
-    unsigned flags = dv_first_order_cause(test) ? DV_CHECK_FLOAT32 : DV_CHECK_EVERYTHING;
+    unsigned flags = DV_CHECK_FLOAT32;
+    if (!dv_first_order_cause(test))
+        flags |= DV_CHECK_FORWARD_MODE | DV_CHECK_SECOND_ORDER;
     for (int i = 0; i < op->schema.parameter_count; i++) {
         unsigned dtypes = op->schema.parameters[i].dtypes;
         if ((dtypes & dv_bit(DV_FLOAT64)) && !(dtypes & dv_bit(DV_FLOAT32)))

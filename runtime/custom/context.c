@@ -108,7 +108,7 @@ const dv_value *dv_arguments(const dv_context *context) {
     return context ? context->values : NULL;
 }
 
-bool dv_needs_gradient(const dv_context *context, int parameter) {
+bool dv_needs_grad(const dv_context *context, int parameter) {
     return context && parameter >= 0 && parameter < context->call->parameter_count &&
            (context->wanted & dv_bit(parameter));
 }

@@ -109,3 +109,8 @@ void dv_call(dv_scope *scope, const dv_op *op, const dv_value *arguments, dv_val
         dv_explain_error(scope, "%s", op->schema.name);
     }
 }
+
+void dv_call_generated(dv_scope *scope, const dv_op *op, const dv_value *arguments,
+                       dv_value *results) {
+    dv_call(scope, op, arguments, results);
+}

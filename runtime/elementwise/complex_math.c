@@ -1,6 +1,6 @@
 /* The functions of a complex element that C lacks, or gets wrong at zeros and infinities. */
 #include <complex.h>
-#include <derivc/element.h>
+#include <derivc/generated/element.h>
 
 enum { LARGEST_MULTIPLIED_POWER = 64 };
 

@@ -1,10 +1,9 @@
 runtime_include = include_directories('.')
-runtime_headers = files(
+top_headers = files(
   'derivc/autograd.h',
   'derivc/custom.h',
   'derivc/debug.h',
   'derivc/derivc.h',
-  'derivc/element.h',
   'derivc/exchange.h',
   'derivc/generated.h',
   'derivc/gradcheck.h',
@@ -14,9 +13,13 @@ runtime_headers = files(
   'derivc/resources.h',
   'derivc/safetensors.h',
   'derivc/scope.h',
-  'derivc/script.h',
   'derivc/tensor.h',
-  'derivc/test_program.h',
   'derivc/types.h',
   'derivc/vmap.h',
 )
+generated_code_headers = files(
+  'derivc/generated/element.h',
+  'derivc/generated/script.h',
+  'derivc/generated/test_program.h',
+)
+runtime_headers = top_headers + generated_code_headers

@@ -13,8 +13,9 @@ dv_tensor *dv_view_as_real_cpu(dv_scope *scope, dv_tensor *self) {
         view.strides[dim] = is_empty || view.sizes[dim] == 1 ? 2 : 2 * view.strides[dim];
     view.sizes[view.rank] = 2;
     view.strides[view.rank++] = 1;
-    return dv_new_view_as(scope, self, dv_real_dtype(dv_dtype_of(self)), dv_geometry_shape(&view),
-                          (dv_ints){view.strides, view.rank}, is_empty ? 0 : 2 * view.offset);
+    return dv_new_typed_view(scope, self, dv_real_dtype(dv_dtype_of(self)),
+                             dv_geometry_shape(&view), (dv_ints){view.strides, view.rank},
+                             is_empty ? 0 : 2 * view.offset);
 }
 
 static dv_dtype complex_dtype_for(const dv_tensor *parts) {
@@ -36,8 +37,8 @@ dv_tensor *dv_view_as_complex_cpu(dv_scope *scope, dv_tensor *self) {
                          "needs a last stride of 1, and the other strides and the offset even, but "
                          "they are %s and %" PRId64 "; clone the tensor",
                          dv_describe_ints(dv_strides(self)).text, view.offset);
-    return dv_new_view_as(scope, self, complex_dtype_for(self), dv_geometry_shape(&view),
-                          (dv_ints){view.strides, view.rank}, view.offset / 2);
+    return dv_new_typed_view(scope, self, complex_dtype_for(self), dv_geometry_shape(&view),
+                             (dv_ints){view.strides, view.rank}, view.offset / 2);
 }
 
 typedef void run_function(const dv_iterator *run);

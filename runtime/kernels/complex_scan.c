@@ -1,7 +1,7 @@
 /* The scans of complex numbers. They work in complex128, and within its range. */
 #include "complex_scan.h"
 
-#include <derivc/element.h>
+#include <derivc/generated/element.h>
 
 #define VALUE(i) DV_AT(dv_complex128, *line, 0, i)
 #define FACTOR(i) DV_AT(dv_complex128, *line, 1, i)

@@ -2,7 +2,7 @@
 #include "autograd/ops.h"
 #include "autograd/tangent.h"
 
-#include <derivc/script.h>
+#include <derivc/generated/script.h>
 
 bool dv_are_plain(const dv_scope *scope, dv_tensors tensors, dv_scalars scalars) {
     if (!dv_is_usable(scope) || scope->modes.level || scope->is_anomalous)

@@ -1,4 +1,4 @@
-#include <derivc/script.h>
+#include <derivc/generated/script.h>
 #include <stdlib.h>
 
 int64_t dv_list_position(dv_scope *scope, int64_t index, int64_t count, const char *noun) {

@@ -1,4 +1,4 @@
-#include <derivc/script.h>
+#include <derivc/generated/script.h>
 #include <stdio.h>
 
 int64_t dv_ints_sum(dv_ints items) {

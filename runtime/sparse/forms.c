@@ -1,7 +1,7 @@
 /* What an op that works on dense tensors does when it meets a sparse one. */
 #include "tensor/sparse.h"
 
-#include <derivc_ops.h>
+#include <derivc_kernels.h>
 
 static dv_tensor *make_dense(dv_scope *scope, dv_tensor *tensor, const void *context) {
     (void)context;
@@ -42,7 +42,7 @@ static void run_form(dv_scope *scope, const dv_invocation *call) {
 }
 
 static dv_tensor *with_values(dv_scope *scope, dv_tensor *sparse, dv_tensor *values) {
-    return dv__sparse_from(scope, dv__indices(scope, sparse), values, dv_shape(sparse));
+    return dv__sparse_from(scope, dv_stored_indices(scope, sparse), values, dv_shape(sparse));
 }
 
 const dv_sparse_methods dv_coo_methods = {run_form, dv_to_dense, with_values};

@@ -119,8 +119,8 @@ static bool lies_in_storage(const dv_tensor *source, dv_dtype dtype, dv_ints sha
     return is_empty || (!overflows && last < capacity);
 }
 
-dv_tensor *dv_new_view_as(dv_scope *scope, const dv_tensor *source, dv_dtype dtype, dv_ints shape,
-                          dv_ints strides, int64_t offset) {
+dv_tensor *dv_new_typed_view(dv_scope *scope, const dv_tensor *source, dv_dtype dtype,
+                             dv_ints shape, dv_ints strides, int64_t offset) {
     if (!dv_check_has_elements(scope, source, "source") ||
         !dv_check_list(scope, strides.items, strides.count, "strides") ||
         dv_checked_numel(scope, dtype, shape) < 0)
@@ -138,7 +138,7 @@ dv_tensor *dv_new_view_as(dv_scope *scope, const dv_tensor *source, dv_dtype dty
 
 dv_tensor *dv_new_view(dv_scope *scope, const dv_tensor *source, dv_ints shape, dv_ints strides,
                        int64_t offset) {
-    return dv_new_view_as(scope, source, dv_dtype_of(source), shape, strides, offset);
+    return dv_new_typed_view(scope, source, dv_dtype_of(source), shape, strides, offset);
 }
 
 dv_tensor *dv_new_alias(dv_scope *scope, const dv_tensor *source) {

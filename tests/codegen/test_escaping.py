@@ -78,7 +78,10 @@ class Escaping(ToolTest):
         self.assert_compiles()
         macros = self.compile("-E", "-dM", "out/own_ops.c")
         seen = C_WORDS + " ".join(re.findall(r"#define (\w+)", macros))
-        for path in *self.folder.glob("out/own*.[ch]"), SOURCE / "runtime/include/derivc/element.h":
+        for path in (
+            *self.folder.glob("out/own*.[ch]"),
+            SOURCE / "runtime/include/derivc/generated/element.h",
+        ):
             seen += " " + re.sub(r'/\*.*?\*/|".*?"', "", path.read_text(), flags=re.DOTALL)
         # One of each family of names that are escaped by their form, and none that a spec refuses.
         families = {

@@ -1,7 +1,7 @@
 /* Checks the derivatives of every op, or of those named, against finite differences. It takes the
- * options of <derivc/test_program.h>, and gives each op a process of its own. */
+ * options of <derivc/generated/test_program.h>, and gives each op a process of its own. */
 #include <check.h>
-#include <derivc/test_program.h>
+#include <derivc/generated/test_program.h>
 
 static uint64_t seed;
 

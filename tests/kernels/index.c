@@ -1,5 +1,7 @@
 #include "harness.h"
 
+#include <derivc_kernels.h>
+
 START_TEST(gather_reads_along_one_dimension) {
     dv_tensor *x = dv_t(s, counting(DV_SHAPE(3, 2)));
     dv_tensor *index = dv_view(s, INDICES(2, 2, 0, 1), DV_SHAPE(1, 4));

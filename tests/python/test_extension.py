@@ -164,17 +164,24 @@ class Extension(unittest.TestCase):
 
 
 class Exports(unittest.TestCase):
-    def test_the_library_exports_only_dv_names_and_all_that_a_project_may_use(self):
+    def test_the_library_exports_only_dv_names_and_just_what_a_project_may_use(self):
         listing = output_of("nm", "-D", "--defined-only", BUILD / "runtime/libderivc.so")
         exported = set(listing.split()[2::3])
         foreign = {name for name in exported if not name.startswith(("dv_", "__odr_asan"))}
         self.assertEqual(foreign, set())
-        declared = set()
+        declared, named = set(), set()
         for header in [
-            *SOURCE.glob("runtime/include/derivc/*.h"),
+            *SOURCE.glob("runtime/include/derivc/**/*.h"),
+            BUILD / "generated/derivc_kernels.h",
             BUILD / "generated/derivc_ops.h",
         ]:
             prototypes = r"^(?!static|typedef|DV_INLINE)\w[^;{(\n]*\b(dv_\w+)\([^;{]*;"
             declared |= set(re.findall(prototypes, header.read_text(), re.MULTILINE))
+            named |= set(re.findall(r"\w+", header.read_text()))
         self.assertIn("dv_list_splice", declared)
-        self.assertEqual(declared - exported, set())
+        kernels = {name for name in declared if name.endswith(("_cpu", "_composite"))}
+        self.assertEqual(declared - kernels - exported, {"dv_call_generated"})
+        others = r"dv_(op|math|call_generated)_\w+|dv_\w+_node(_with)?|__odr_asan.*"
+        undeclared = {name for name in exported - named if not re.fullmatch(others, name)}
+        self.assertEqual(undeclared, set())
+        self.assertNotIn("dv__", (BUILD / "generated/derivc_ops.h").read_text())

@@ -157,7 +157,25 @@ START_TEST(misuse_is_explained) {
 }
 END_TEST
 
+START_TEST(a_gradient_can_be_set) {
+    dv_tensor *x = LEAF(1, 2);
+    dv_tensor *given = dv_to(s, VECTOR(5, 6), DV_FLOAT32);
+    EXPECT_OK(dv_set_grad(s, x, given));
+    dv_zero_(s, given);
+    EXPECT_OK(backward_sum(x, 0));
+    EXPECT(dv_grad_of(s, x), "float64[2]", 6, 7);
+    ck_assert(dv_is_leaf(x) && !dv_is_leaf(given) && !dv_is_leaf(dv_neg(s, x)));
+    EXPECT_FAILURE(dv_set_grad(s, x, VECTOR(1)), DV_ERROR_ARGUMENT, "the gradient is float64[1]");
+    EXPECT_FAILURE(dv_set_grad(s, x, NULL), DV_ERROR_ARGUMENT, "set_grad: 'gradient' is NULL");
+    EXPECT_FAILURE(dv_set_grad(s, dv_neg(s, x), given), DV_ERROR_AUTOGRAD, "is not a leaf");
+    EXPECT(dv_grad_of(s, x), "float64[2]", 6, 7);
+    EXPECT_OK(dv_set_grad(s, x, DV_NONE));
+    ck_assert(dv_grad_of(s, x) == DV_NONE);
+}
+END_TEST
+
 void add_backward_tests(TCase *tests) {
+    tcase_add_test(tests, a_gradient_can_be_set);
     tcase_add_test(tests, gradients_gather_until_cleared);
     tcase_add_test(tests, broadcasting_and_casts_are_undone);
     tcase_add_test(tests, gradients_share_no_memory);

@@ -196,7 +196,7 @@ END_TEST
 
 static void note_needs(dv_context *context) {
     int *needs = dv_user_data(context);
-    *needs = dv_needs_gradient(context, 0) + 2 * dv_needs_gradient(context, 1);
+    *needs = dv_needs_grad(context, 0) + 2 * dv_needs_grad(context, 1);
 }
 
 /* Returns x y, and a constant copy of x. */

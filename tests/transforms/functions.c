@@ -52,7 +52,7 @@ static dv_tensors product_vmap(dv_scope *scope, dv_context *context, const dv_va
 static dv_tensors product_backward(dv_scope *scope, dv_context *context, dv_tensors seeds) {
     dv_tensor *gradients[2] = {DV_NONE, DV_NONE};
     for (int i = 0; i < 2; i++)
-        if (dv_needs_gradient(context, i))
+        if (dv_needs_grad(context, i))
             gradients[i] = times(scope, seeds.items[0], dv_saved_tensor(context, 1 - i));
     RETURN(scope, gradients[0], gradients[1]);
 }

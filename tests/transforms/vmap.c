@@ -174,7 +174,7 @@ START_TEST(changes_in_place_are_right_or_refused) {
     EXPECT(MAP(rows, dv_add_(s, dv_select(s, x, 0, 1), dv_sum(s, x))), "float64[2]", 2, 8);
     EXPECT(rows, "float64[2, 2]", 0, 2, 2, 8);
     EXPECT_OK(dv_gradcheck(s, change_through_views, NULL, DV_TENSORS(counting(DV_SHAPE(2, 3))),
-                           DV_CHECK_EVERYTHING | DV_CHECK_VMAP));
+                           DV_CHECK_EVERYTHING));
 
     dv_tensor *shared = VECTOR(1, 1);
     EXPECT_ERROR(MAP(rows, dv_add_(s, shared, x)), "the samples of a vmap share 'self'");
@@ -196,7 +196,7 @@ static dv_tensors fill_in(dv_scope *scope, dv_tensors inputs, void *context) {
 
 START_TEST(a_local_tensor_becomes_batched_when_it_must) {
     EXPECT_OK(dv_gradcheck(s, fill_in, NULL, DV_TENSORS(VECTOR(1, 2), counting(DV_SHAPE(2, 3))),
-                           DV_CHECK_EVERYTHING | DV_CHECK_VMAP));
+                           DV_CHECK_EVERYTHING));
     dv_tensor *local = NULL;
     EXPECT_ERROR(MAP(VECTOR(1, 2), (local = VECTOR(0), dv_detach(s, local), dv_add_(s, local, x))),
                  "the samples of a vmap share 'self'");

@@ -10,6 +10,8 @@ DV_BEGIN_DECLARATIONS
  * Returns the same tensor, or NULL on failure. */
 DV_API dv_tensor *dv_set_requires_grad(dv_scope *scope, dv_tensor *tensor, bool requires_grad);
 DV_API bool dv_requires_grad(const dv_tensor *tensor);
+/* Whether it is such a leaf, and so whether dv_backward gathers a gradient in it. */
+DV_API bool dv_is_leaf(const dv_tensor *tensor);
 /* The node that made the tensor, such as "MulBackward0"; "" for a leaf or with no history. */
 DV_API const char *dv_node_name(const dv_tensor *tensor);
 
@@ -35,6 +37,10 @@ DV_API DV_MUST_CHECK dv_status dv_grad(dv_scope *scope, dv_tensors outputs, dv_t
 /* What dv_backward has gathered in a leaf, owned by the scope; DV_NONE if nothing yet. It is an
  * error to ask a result of a recorded op. */
 DV_API dv_tensor *dv_grad_of(dv_scope *scope, const dv_tensor *leaf);
+/* Replaces that by a copy of the elements of `gradient`, which is dense, has the leaf's shape and
+ * is cast to its dtype; DV_NONE clears it. This is how an optimiser gets a result of dv_grad. */
+DV_API DV_MUST_CHECK dv_status dv_set_grad(dv_scope *scope, dv_tensor *leaf,
+                                           const dv_tensor *gradient);
 /* Forgets what a leaf has gathered. */
 DV_API void dv_clear_grad(dv_tensor *leaf);
 

@@ -86,7 +86,7 @@ DV_API const void *dv_saved_data(const dv_context *context);
 DV_API const dv_value *dv_arguments(const dv_context *context);
 /* In `forward` and `vmap`, whether the gradient of a parameter may be asked for; in `backward`,
  * whether it is; in `jvp`, whether it has a tangent. */
-DV_API bool dv_needs_gradient(const dv_context *context, int parameter);
+DV_API bool dv_needs_grad(const dv_context *context, int parameter);
 DV_API void *dv_user_data(const dv_context *context);
 
 DV_END_DECLARATIONS

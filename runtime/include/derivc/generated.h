@@ -1,5 +1,6 @@
-/* The contract between generated code and the runtime. It changes with DV_GENERATED_VERSION;
- * nothing written by hand outside the runtime should include it.
+/* The contract between generated code and the runtime: this file and those in generated/. Unlike
+ * the other headers, they change with DV_GENERATED_VERSION, so nothing that is written by hand
+ * outside the runtime should include them.
  *
  * Masks have bit `i` for parameter `i`, or for return `i`, as their names say. */
 #ifndef DERIVC_GENERATED_H
@@ -10,6 +11,15 @@
 #include <derivc/registry.h>
 
 #define DV_GENERATED_VERSION 2
+
+#define DV_JOIN_VERSION(name, version) name##_##version
+#define DV_VERSIONED(name, version) DV_JOIN_VERSION(name, version)
+
+/* dv_call, for a project's ops. Its symbol holds the version, so that the loader refuses a shared
+ * library which would misread their tables. */
+#define dv_call_generated DV_VERSIONED(dv_call_generated, DV_GENERATED_VERSION)
+DV_API void dv_call_generated(dv_scope *scope, const dv_op *op, const dv_value *arguments,
+                              dv_value *results);
 
 /* A generated function. It stores borrowed values in `out`, which starts as zero bits, may store
  * one tensor several times or pass on one from `in`, and leaves its temporaries in the scope: the

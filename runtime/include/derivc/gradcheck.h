@@ -10,8 +10,8 @@ typedef enum {
     DV_CHECK_FORWARD_MODE = 1, /* tangents too */
     DV_CHECK_SECOND_ORDER = 2, /* the derivatives of the gradient too */
     DV_CHECK_FLOAT32 = 4,      /* the gradient at float32 inputs too */
-    DV_CHECK_EVERYTHING = 7,   /* those three */
     DV_CHECK_VMAP = 8,         /* vmap, inside differentiation and outside it, against a loop */
+    DV_CHECK_EVERYTHING = 15,
 } dv_check_flag;
 
 /* Compares the Jacobian of `function` at `inputs`, which are float64 or complex128, with central

@@ -12,15 +12,6 @@
 
 DV_BEGIN_DECLARATIONS
 
-/* Records an error, unless the scope has one already, and returns NULL. The op's name is put in
- * front of the message for you. */
-DV_API __attribute__((format(printf, 3, 4))) dv_tensor *dv_fail(dv_scope *scope, dv_status status,
-                                                                const char *format, ...);
-
-static inline bool dv_failed(const dv_scope *scope) {
-    return dv_scope_status(scope) != DV_OK;
-}
-
 /* Text for messages: `dv_fail(scope, status, "got %s", dv_describe(tensor).text)`. */
 typedef struct {
     char text[128];
@@ -41,8 +32,8 @@ DV_API dv_tensor *dv_new_zeroed(dv_scope *scope, dv_dtype dtype, dv_ints shape);
 DV_API dv_tensor *dv_new_view(dv_scope *scope, const dv_tensor *source, dv_ints shape,
                               dv_ints strides, int64_t offset);
 /* Likewise, but reading the storage as elements of `dtype`, in which strides and offset count. */
-DV_API dv_tensor *dv_new_view_as(dv_scope *scope, const dv_tensor *source, dv_dtype dtype,
-                                 dv_ints shape, dv_ints strides, int64_t offset);
+DV_API dv_tensor *dv_new_typed_view(dv_scope *scope, const dv_tensor *source, dv_dtype dtype,
+                                    dv_ints shape, dv_ints strides, int64_t offset);
 /* The tensor itself if it is contiguous and of that dtype, or else a copy that is. */
 DV_API dv_tensor *dv_packed(dv_scope *scope, dv_tensor *tensor, dv_dtype dtype);
 /* Copies `source`, broadcast and converted, into `target`, which must not overlap it. */

@@ -22,6 +22,15 @@ DV_API DV_MUST_CHECK dv_status dv_scope_status(const dv_scope *scope);
 /* "op: cause", or "" if nothing failed. Valid until the scope is reset or closed. */
 DV_API const char *dv_scope_error(const dv_scope *scope);
 
+/* How a callback or a kernel fails: records an error, unless the scope has one already, and returns
+ * NULL. The name of the running op or transform is put in front of the message for you. */
+DV_API __attribute__((format(printf, 3, 4))) dv_tensor *dv_fail(dv_scope *scope, dv_status status,
+                                                                const char *format, ...);
+
+static inline bool dv_failed(const dv_scope *scope) {
+    return dv_scope_status(scope) != DV_OK;
+}
+
 /* Turns the recording of graphs on (the default) or off, and returns the earlier setting. */
 DV_API bool dv_set_grad_enabled(dv_scope *scope, bool enabled);
 DV_API bool dv_grad_enabled(const dv_scope *scope);

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* DV_VERSION is that of these headers, and dv_version gives that of the library. */
 #define DV_MAKE_VERSION(major, minor, patch) ((major)*1000000 + (minor)*1000 + (patch))
 #define DV_VERSION DV_MAKE_VERSION(0, 1, 0)
 
@@ -21,6 +22,8 @@
 #define DV_MUST_CHECK __attribute__((warn_unused_result))
 
 DV_BEGIN_DECLARATIONS
+
+DV_API int dv_version(void);
 
 typedef struct dv_scope dv_scope;
 typedef struct dv_tensor dv_tensor;
@@ -159,6 +162,7 @@ static inline dv_scalar dv_same_scalar(dv_scalar value) {
 
 #define DV_NO_VALUE dv_no_value()
 
+/* The dv_scalar for a number of any type, or for a dv_scalar. */
 #ifdef __cplusplus
 #define DV_SCALAR(value) dv_scalar_of(value)
 #else

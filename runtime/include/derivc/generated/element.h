@@ -3,8 +3,8 @@
  * The body of a loop is a macro of the element type T, which is float, double, int64_t or
  * dv_complex128. It needs -fno-math-errno and -fno-trapping-math to become vector code, neither of
  * which changes a result, and -fwrapv, as integers wrap around. */
-#ifndef DERIVC_ELEMENT_H
-#define DERIVC_ELEMENT_H
+#ifndef DERIVC_GENERATED_ELEMENT_H
+#define DERIVC_GENERATED_ELEMENT_H
 
 #include <derivc/generated.h>
 #include <float.h>

@@ -2,10 +2,10 @@
  *
  * Lists are values in scratch memory: a change gives a new list. After an error each function gives
  * zero or an empty list. */
-#ifndef DERIVC_SCRIPT_H
-#define DERIVC_SCRIPT_H
+#ifndef DERIVC_GENERATED_SCRIPT_H
+#define DERIVC_GENERATED_SCRIPT_H
 
-#include <derivc/element.h>
+#include <derivc/generated/element.h>
 #include <string.h>
 
 DV_DECLARE_LIST(dv_scalars, dv_scalar);

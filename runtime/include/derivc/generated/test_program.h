@@ -3,8 +3,8 @@
  *     [DERIVC_TEST_SEED=N] PROGRAM [OP]...
  *
  * "add" stands for all its overloads, and "add.Tensor" for one. */
-#ifndef DERIVC_TEST_PROGRAM_H
-#define DERIVC_TEST_PROGRAM_H
+#ifndef DERIVC_GENERATED_TEST_PROGRAM_H
+#define DERIVC_GENERATED_TEST_PROGRAM_H
 
 #include <derivc/generated.h>
 #include <errno.h>

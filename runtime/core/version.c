@@ -1,0 +1,5 @@
+#include <derivc/types.h>
+
+int dv_version(void) {
+    return DV_VERSION;
+}
