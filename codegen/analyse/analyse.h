@@ -25,9 +25,18 @@ typedef struct Properties {
     Role role;
 } Properties;
 
-/* Never NULL. An in-place op has those of its functional form. */
-const Properties *opaque_properties(Spec *spec, const char *name);
-const Properties *op_properties(Op *op);
+static inline Mask positions(const char *digits) {
+    Mask mask = 0;
+    for (; *digits; digits++)
+        mask |= bit(*digits - '0');
+    return mask;
+}
+
+/* Once every op is declared. An in-place op has the properties of its functional form. */
+void assign_properties(Spec *spec);
+/* Never NULL. */
+const Properties *op_properties(const Op *op);
+const Properties *opaque_properties(const Spec *spec, const char *name);
 /* Whether the op is known to change nothing, and to draw no random numbers. */
 bool op_is_pure(Spec *spec, Op *op);
 /* Whether its role is one of the four that keep the first argument's shape. */

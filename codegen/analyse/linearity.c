@@ -129,8 +129,7 @@ static Linearity apply_node(const Analysis *analysis, const Node *node) {
     if (!is_call && primitive_class(node->primitive) == METADATA)
         return (Linearity){.degree = DEGREE_CONSTANT};
     Mask ignored = node->op ? op_metadata_parameters(analysis->spec, node->op) : 0;
-    for (const char *digit = properties->metadata; *digit; digit++)
-        ignored |= bit(*digit - '0');
+    ignored |= positions(properties->metadata);
 
     Mask sets[MOST_SETS] = {~(Mask)0};
     const char *written = linear_sets(node, properties);

@@ -228,13 +228,7 @@ void lint_derivative(Spec *spec, Derivative *derivative) {
 }
 
 static bool has_kernel(const Op *op) {
-    const Yaml *dispatch = yaml_get(op->item, "dispatch");
-    for (int i = 0; dispatch && dispatch->kind == YAML_MAPPING && i < dispatch->count; i++)
-        if (!starts_with(yaml_key(dispatch, i)->text.chars, "CompositeImplicit"))
-            return true;
-    return (dispatch && dispatch->count == 0) || op->expression ||
-           yaml_get(op->item, "structured_delegate") ||
-           yaml_get(op->item, "manual_kernel_registration");
+    return op->names_kernel || op->expression;
 }
 
 static bool needs_kernel(const Derivative *derivative) {

@@ -44,29 +44,32 @@ static const Properties properties[] = {
 };
 /* clang-format on */
 
-static const Properties *find_properties(const char *name) {
-    static const Properties unknown = {"", NULL, "", ROLE_NONE};
-    char functional[64] = "";
-    size_t length = strlen(name);
-    if (length < sizeof functional)
-        memcpy(functional, name, length - (size_t)ends_with(name, "_"));
-    for (int i = 0; *functional && i < COUNT_OF(properties); i++)
-        if (is_one_of(functional, properties[i].names))
-            return &properties[i];
-    return &unknown;
+static const Properties unknown = {"", NULL, "", ROLE_NONE};
+
+static void assign(Spec *spec, const char *name, const Properties *known) {
+    *table_slot(spec->arena, &spec->properties, name) = (void *)known;
+    for (const Callee *callee = find_callees(spec, name); callee; callee = callee->next)
+        if (callee->op)
+            callee->op->properties = known;
 }
 
-const Properties *op_properties(Op *op) {
-    if (!op->properties)
-        op->properties = find_properties(op->signature->name);
-    return op->properties;
+void assign_properties(Spec *spec) {
+    for (int i = 0; i < COUNT_OF(properties); i++) {
+        Strings names = split_words(spec->arena, properties[i].names);
+        EACH(name, names) {
+            assign(spec, name, &properties[i]);
+            assign(spec, concatenate(spec->arena, name, "_"), &properties[i]);
+        }
+    }
 }
 
-const Properties *opaque_properties(Spec *spec, const char *name) {
-    void **known = table_slot(spec->arena, &spec->properties, name);
-    if (!*known)
-        *known = (void *)find_properties(name);
-    return *known;
+const Properties *op_properties(const Op *op) {
+    return op->properties ? op->properties : &unknown;
+}
+
+const Properties *opaque_properties(const Spec *spec, const char *name) {
+    const Properties *known = table_get(&spec->properties, name);
+    return known ? known : &unknown;
 }
 
 static bool is_impure(const Node *node, void *spec) {

@@ -45,13 +45,6 @@ static Mask implied_by(const Analysis *analysis, const Value *condition, int dep
     return second ? first | second : 0;
 }
 
-static Mask positions(const char *digits) {
-    Mask mask = 0;
-    for (; *digits; digits++)
-        mask |= bit(*digits - '0');
-    return mask;
-}
-
 static Mask metadata_inputs(const Analysis *analysis, const Node *node) {
     if (node->kind == NODE_OP)
         return op_metadata_parameters(analysis->spec, node->op);

@@ -49,13 +49,28 @@ static void attach_derivatives(Spec *spec) {
             derivative->op->derivative = derivative;
 }
 
-static void lower_spec(Spec *spec) {
+static void lower_implementations(Spec *spec) {
     EACH(script, spec->scripts)
         lower_script(spec, script);
     EACH(op, spec->ops)
         lower_op(spec, op);
-    EACH(derivative, spec->derivatives)
+}
+
+/* Nothing is imported into a spec with mistakes, not even in the entries that would be replaced. */
+static bool import_if_sound(Run *run) {
+    EACH(derivative, run->spec.derivatives)
+        lower_derivative(&run->spec, derivative);
+    return run->diagnostics.error_count > 0 || import_entries(run);
+}
+
+/* Each is linted as soon as it is lowered, while its IR is in the cache. */
+static void check_entries(Spec *spec) {
+    EACH(derivative, spec->derivatives) {
         lower_derivative(spec, derivative);
+        if (derivative->origin != ORIGIN_IMPORTED)
+            lint_derivative(spec, derivative);
+    }
+    lint_composites(spec);
 }
 
 bool compile_sources(Run *run, Sources files, Sources headers) {
@@ -68,21 +83,19 @@ bool compile_sources(Run *run, Sources files, Sources headers) {
     }
     spec->has_schemas |= spec->generating;
     spec->derivatives = load_entries(spec, derivatives, NULL);
-    bind_implementations(spec);
-    EACH(op, spec->ops)
-        bind_named_ops(spec, op);
+    bind_scripts(spec);
+    bind_ops(spec);
+    assign_properties(spec);
     attach_derivatives(spec);
-    lower_spec(spec);
-    if (run->options.import && run->diagnostics.error_count == 0 && !import_entries(run))
+    lower_implementations(spec);
+    if (run->options.import && !import_if_sound(run))
         return false;
     /* An entry that seems to be missing may be one that could not be read. */
     if (!has_unreadable_file(&run->diagnostics))
         derive_missing_entries(spec);
-    EACH(derivative, spec->derivatives)
-        if (derivative->origin != ORIGIN_IMPORTED)
-            lint_derivative(spec, derivative);
-    lint_composites(spec);
-    name_derivatives(spec);
+    check_entries(spec);
+    if (run->options.command != COMMAND_CHECK)
+        name_derivatives(spec);
     EACH(op, spec->ops)
         if (op->item && !op->is_internal &&
             (spec->generating ? is_differentiable(spec, op)

@@ -78,6 +78,17 @@ static void describe(Run *run, bool passes) {
         give_up(run, "%s", problem);
 }
 
+/* Whether formulas call unknown ops in a spec that has none of the most basic ones. */
+static bool seems_to_lack_base(const Run *run) {
+    EACH(op, run->spec.ops)
+        if (is_needed_by_runtime(op))
+            return false;
+    EACH(diagnostic, run->diagnostics.found)
+        if (diagnostic.rule == RULE_UNKNOWN_METHOD || diagnostic.rule == RULE_UNKNOWN_FUNCTION)
+            return !run->options.extend && run->options.command == COMMAND_GEN;
+    return false;
+}
+
 static int run_on_spec(Run *run) {
     Command command = run->options.command;
     run->diagnostics = (Diagnostics){.arena = run->arena};
@@ -93,6 +104,9 @@ static int run_on_spec(Run *run) {
         describe(run, passes);
     if (!run->has_failed)
         print_diagnostics(run);
+    if (!run->has_failed && seems_to_lack_base(run))
+        append(&run->errors,
+               "derivc: for a project's own ops, which call derivc's, add --extend\n");
     return run->has_failed ? EXIT_USAGE : passes ? EXIT_CLEAN : EXIT_SPEC_ERRORS;
 }
 

@@ -5,7 +5,7 @@
 
 #include "model/spec.h"
 
-/* Adds them to the spec. Written entries must be lowered already, and imported ones in place. */
+/* Adds them to the spec. Imported entries must be in place. */
 void derive_missing_entries(Spec *spec);
 
 /* ---- Shared by the files of this stage ---- */

@@ -279,9 +279,10 @@ static void accumulate(Differentiator *state, const Node *node, Tape *tape, cons
 static Value *apply_entry(Differentiator *state, const Node *node, const Node *replayed, int input,
                           Value *result, Value *adjoint) {
     Arena *arena = state->lowering.arena;
-    const Derivative *derivative = replayed->op->derivative;
+    Derivative *derivative = replayed->op->derivative;
     if (!derivative)
         return give_up(state, node, format(arena, "'%s' has no entry", replayed->name));
+    lower_derivative(state->lowering.spec, derivative);
     EACH(formula, derivative->gradients) {
         if (!(mask_of(formula->targets) & bit(input)))
             continue;

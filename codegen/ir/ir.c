@@ -78,15 +78,14 @@ void mark_values(bool *marks, Values values) {
 }
 
 bool reads_marked(const Node *node, void *marks) {
-    bool reads = any_marked(marks, node->inputs);
-    for (int i = 0; i < block_count(node); i++)
-        reads |= any_marked(marks, node->blocks[i].results);
+    bool reads = false;
+    for (int i = 0; i < read_list_count(node); i++)
+        reads |= any_marked(marks, read_list(node, i));
     return reads;
 }
 
 bool mark_reads(const Node *node, void *marks) {
-    mark_values(marks, node->inputs);
-    for (int i = 0; i < block_count(node); i++)
-        mark_values(marks, node->blocks[i].results);
+    for (int i = 0; i < read_list_count(node); i++)
+        mark_values(marks, read_list(node, i));
     return false;
 }

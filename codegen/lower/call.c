@@ -3,6 +3,7 @@
 
 Values call_values(Arena *arena, const Call *call) {
     Values values = {0};
+    RESERVE(arena, values, call->arguments.count);
     EACH(argument, call->arguments)
         PUSH(arena, values, argument.value);
     return values;
@@ -166,13 +167,16 @@ Value *resolve_call(Lowering *lowering, const Call *call) {
     Match best = {0};
     const Type *agreed = NULL; /* what all that match return */
     int matches = 0;
+    bool is_vague = has_opaque_argument(call);
     for (const Callee *callee = first; callee; callee = callee->next) {
         Match match = match_callee(lowering, call, callee);
         if (!best.callee || is_better(&match, &best))
             best = match;
-        if (match.fit == MATCHES && has_opaque_argument(call)) {
+        if (match.fit == MATCHES && is_vague) {
             const Type *type = result_type(arena, callee);
             agreed = matches++ == 0 || same_type(agreed, type) ? type : &opaque_type;
+        } else if (match.fit == MATCHES && match.cost == 0) {
+            break;
         }
     }
     if (is_broken(first) || table_get(&lowering->spec->broken_ops, call->name))
@@ -192,14 +196,21 @@ Value *resolve_call(Lowering *lowering, const Call *call) {
     return best.callee ? refuse_mismatch(lowering, call, &best) : refuse_unknown(lowering, call);
 }
 
+Value *call_operator(Lowering *lowering, const Expression *expression, const char *name,
+                     Values operands) {
+    Call call = {.name = name, .expression = expression, .is_operator = true};
+    EACH(operand, operands)
+        PUSH(lowering->arena, call.arguments,
+             (Argument){.value = operand, .span = expression->span});
+    return resolve_call(lowering, &call);
+}
+
 /* `NAME_symint` and `sym_NAME` mean `NAME`. */
 static const char *plain_name(const Lowering *lowering, const char *name) {
     if (starts_with(name, "std::") && find_callees(lowering->spec, name))
         return name;
     name = unqualified(name);
-    if (find_callees(lowering->spec, name) && !starts_with(name, "sym_"))
-        return name;
-    if (ends_with(name, "_symint"))
+    if (ends_with(name, "_symint") && !find_callees(lowering->spec, name))
         return arena_copy(lowering->arena, name, strlen(name) - strlen("_symint"));
     bool is_prefixed =
         starts_with(name, "sym_") && find_callees(lowering->spec, name + strlen("sym_"));
@@ -219,8 +230,8 @@ static Value *lower_method(Lowering *lowering, const Call *call, const Value *ob
     bool is_closed =
         without_optional(type)->kind == TYPE_TENSOR || is_number(type) || is_tuple(object);
     bool is_known = false;
-    for (const Callee *callee = find_callees(lowering->spec, call->name); callee;
-         callee = callee->next)
+    const Callee *callee = is_closed ? NULL : find_callees(lowering->spec, call->name);
+    for (; callee; callee = callee->next)
         is_known |= type->kind == TYPE_LIST || type->kind == TYPE_OPTIONAL
                         ? callee->op || (callee->builtin && is_tensor_list(type))
                         : match_callee(lowering, call, callee).fit > WRONG_OBJECT;
@@ -235,6 +246,7 @@ Value *lower_call(Lowering *lowering, const Expression *expression, Value *objec
     Call call = {.name = plain_name(lowering, expression->name),
                  .expression = expression,
                  .is_method = object};
+    RESERVE(lowering->arena, call.arguments, call.is_method + expression->items.count);
     if (object)
         PUSH(lowering->arena, call.arguments,
              (Argument){.value = object, .span = expression->left->span});

@@ -215,9 +215,9 @@ static Values split_result(FormulaLowering *context, Value *value) {
     Lowering *lowering = &context->lowering;
     int count = context->formula->targets.count;
     Span span = whole_span(context->formula->text);
-    const char *key = excerpt(lowering->arena, context->formula->key);
     if (count == 1)
         return VALUES(lowering->arena, value);
+    const char *key = excerpt(lowering->arena, context->formula->key);
     if (is_primitive(value->node, PRIMITIVE_LIST) && value->node->inputs.count)
         value = new_tuple(lowering->arena, value->node->inputs);
     if (is_tuple(value) && value->items.count > count)
@@ -331,6 +331,10 @@ static void settle_outputs(Spec *spec, Derivative *derivative, const GradientUse
 }
 
 void lower_derivative(Spec *spec, Derivative *derivative) {
+    if (!derivative->is_unparsed)
+        return;
+    derivative->is_unparsed = false;
+    Subject caller = spec->diagnostics->subject;
     set_subject(spec, op_name(derivative->op), derivative->span);
     GradientUses uses = {0};
     EACH(formula, derivative->gradients)
@@ -344,4 +348,5 @@ void lower_derivative(Spec *spec, Derivative *derivative) {
     }
     if (derivative->condition)
         check_condition(spec, derivative);
+    spec->diagnostics->subject = caller;
 }

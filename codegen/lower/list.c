@@ -35,14 +35,6 @@ static bool is_in_range(Lowering *lowering, const Expression *index, const Value
     return false;
 }
 
-static Value *call_on(Lowering *lowering, const Expression *subscript, const char *name,
-                      Values values) {
-    Call call = {.name = name, .expression = subscript, .is_operator = true};
-    EACH(value, values)
-        PUSH(lowering->arena, call.arguments, (Argument){.value = value, .span = subscript->span});
-    return resolve_call(lowering, &call);
-}
-
 static Value *refuse_subscript(Lowering *lowering, const Expression *subscript,
                                const Value *object) {
     bool needs_get = is_tuple(object) && !in_script(lowering);
@@ -63,8 +55,8 @@ Value *lower_index(Lowering *lowering, const Expression *index, Value *object) {
     bool is_known = is_literal(position, LITERAL_INT);
     lowering->builder.span = index->name_span;
     if (object->type->kind == TYPE_TENSOR)
-        return call_on(lowering, index, "select",
-                       VALUES(arena, object, int_constant(arena, 0), position));
+        return call_operator(lowering, index, "select",
+                             VALUES(arena, object, int_constant(arena, 0), position));
     bool is_literal_list = is_primitive(object->node, PRIMITIVE_LIST);
     if (is_known && (is_literal_list || (is_tuple(object) && in_script(lowering)))) {
         Values items = is_literal_list ? object->node->inputs : object->items;
@@ -93,8 +85,9 @@ Value *lower_slice(Lowering *lowering, const Expression *slice, Value *object) {
     if (is_opaque(object))
         return object;
     if (object->type->kind == TYPE_TENSOR)
-        return call_on(lowering, slice, "slice",
-                       VALUES(arena, object, int_constant(arena, 0), parts[0], parts[1], parts[2]));
+        return call_operator(
+            lowering, slice, "slice",
+            VALUES(arena, object, int_constant(arena, 0), parts[0], parts[1], parts[2]));
     if (object->type->kind != TYPE_LIST || !object->type->item)
         return refuse_subscript(lowering, slice, object);
     return PRIMITIVE(&lowering->builder, SLICE, object->type, object, parts[0], parts[1], parts[2]);

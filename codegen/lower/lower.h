@@ -13,7 +13,8 @@ const Function *lower_script(Spec *spec, Script *script);
 void lower_op(Spec *spec, Op *op);
 /* The op's `test:` key, or the default samples. */
 void lower_test(Spec *spec, Op *op);
-/* An entry's formulas, and the rules on how they name gradients and tangents. */
+/* An entry's formulas, and the rules on how they name gradients and tangents. Only the first
+ * call does anything. */
 void lower_derivative(Spec *spec, Derivative *derivative);
 
 /* The value of a parameter's default; NULL if it is not a constant or a list of them. */

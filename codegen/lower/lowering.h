@@ -111,7 +111,7 @@ Value *lower_list_operator(Lowering *lowering, const Expression *binary, Value *
 void change_list(Lowering *lowering, const Expression *target, Primitive change, Value *index,
                  Value *item);
 
-/* ---- call.c, generic.c, vocabulary.c ---- */
+/* ---- call.c, generic.c, vocabulary.c, constants.c ---- */
 
 typedef struct {
     Value *value;
@@ -129,6 +129,9 @@ typedef struct {
 
 Value *lower_call(Lowering *lowering, const Expression *expression, Value *object);
 Value *resolve_call(Lowering *lowering, const Call *call);
+/* Calls the op that an operator or a subscript stands for on tensors. */
+Value *call_operator(Lowering *lowering, const Expression *expression, const char *name,
+                     Values operands);
 Values call_values(Arena *arena, const Call *call);
 /* Functions and methods that no signature can describe; NULL if the call is none of them. */
 Value *lower_generic(Lowering *lowering, const Call *call);
@@ -157,6 +160,8 @@ const char *python_advice(const char *name);
 
 /* ---- op.c ---- */
 
+/* The parameter's default, as a value of this function; NULL as for `lower_default`. */
+Value *add_default(Lowering *lowering, const Parameter *parameter);
 /* An elementwise op as a function of numbers. The function is NULL if it has a mistake. */
 const Signature *element_signature(Arena *arena, const Op *op);
 const Function *lower_element(Spec *spec, Op *op);

@@ -43,6 +43,13 @@ Value *lower_default(Spec *spec, const Parameter *parameter) {
     return is_constant(value) || is_primitive(value->node, PRIMITIVE_LIST) ? value : NULL;
 }
 
+Value *add_default(Lowering *lowering, const Parameter *parameter) {
+    Value *value = lower_default(lowering->spec, parameter);
+    return value && value->node
+               ? add_primitive(&lowering->builder, PRIMITIVE_LIST, value->type, value->node->inputs)
+               : value;
+}
+
 static bool has_elementwise_schema(Lowering *lowering, const Op *op) {
     Mask inputs = tensors_among(op->signature->parameters);
     Mask outputs = tensors_among(op->signature->returns);
@@ -153,6 +160,7 @@ Value *expect_returns(Lowering *lowering, const Op *op, Values values, Span span
 }
 
 static Function *adapt_script(Spec *spec, const Op *op) {
+    set_subject(spec, op_name(op), op->signature->span);
     Span span = op->script->definition->signature.name_span;
     Lowering lowering = start_lowering(spec, op_name(op), DIALECT_SCRIPT, span);
     EACH(parameter, op->signature->parameters)
@@ -166,7 +174,6 @@ static Function *adapt_script(Spec *spec, const Op *op) {
 }
 
 void lower_op(Spec *spec, Op *op) {
-    set_subject(spec, op_name(op), op->signature->span);
     if (op->expression)
         lower_element(spec, op);
     if (op->script && lower_script(spec, op->script))

@@ -5,15 +5,6 @@ static bool is_tensor(const Lowering *lowering, const Value *value) {
     return (in_script(lowering) ? value->type : without_optional(value->type))->kind == TYPE_TENSOR;
 }
 
-static Value *call_operator(Lowering *lowering, const Expression *expression, Operator operation,
-                            Values operands) {
-    Call call = {.name = operator_op(operation), .expression = expression, .is_operator = true};
-    EACH(operand, operands)
-        PUSH(lowering->arena, call.arguments,
-             (Argument){.value = operand, .span = expression->span});
-    return resolve_call(lowering, &call);
-}
-
 static const char *spelling(const Lowering *lowering, const Expression *expression) {
     return excerpt(lowering->arena, expression->name_span);
 }
@@ -45,7 +36,8 @@ Value *lower_unary(Lowering *lowering, const Expression *unary, Value *operand) 
         (operand->type->kind == TYPE_OPTIONAL || is_opaque(operand)))
         return convert(builder, operand, without_optional(operand->type));
     if (operation != OPERATOR_DEREFERENCE && is_tensor(lowering, operand))
-        return call_operator(lowering, unary, operation, VALUES(lowering->arena, operand));
+        return call_operator(lowering, unary, operator_op(operation),
+                             VALUES(lowering->arena, operand));
     if (is_opaque(operand))
         return add_opaque(lowering, operator_op(operation), &opaque_type,
                           VALUES(lowering->arena, operand));
@@ -100,15 +92,16 @@ static Value *on_tensors(Lowering *lowering, const Expression *binary, Value *le
         return refuse(lowering, RULE_WRONG_TYPE, binary->name_span,
                       "'^' is an exclusive or, not a power; write 'a.pow(b)'");
     if (!is_number(left->type) || operation == OPERATOR_POWER)
-        return call_operator(lowering, binary, operation, VALUES(arena, left, right));
+        return call_operator(lowering, binary, operator_op(operation), VALUES(arena, left, right));
     if (operation >= OPERATOR_LESS)
-        return call_operator(lowering, binary, mirrored[operation], VALUES(arena, right, left));
+        return call_operator(lowering, binary, operator_op(mirrored[operation]),
+                             VALUES(arena, right, left));
     if (operation == OPERATOR_ADD || operation == OPERATOR_MULTIPLY || is_comparison(operation) ||
         (operation >= OPERATOR_BIT_AND && operation <= OPERATOR_BIT_XOR))
-        return call_operator(lowering, binary, operation, VALUES(arena, right, left));
+        return call_operator(lowering, binary, operator_op(operation), VALUES(arena, right, left));
     Value *number = convert(&lowering->builder, left, &scalar_type);
     Value *wrapped = PRIMITIVE(&lowering->builder, WRAP_NUMBER, &tensor_type, number);
-    return call_operator(lowering, binary, operation, VALUES(arena, wrapped, right));
+    return call_operator(lowering, binary, operator_op(operation), VALUES(arena, wrapped, right));
 }
 
 static Primitive primitive_for(const Lowering *lowering, Operator operation, const Type *type) {
@@ -153,6 +146,10 @@ static Value *on_numbers(Lowering *lowering, Operator operation, Value *left, Va
                      common_type(lowering->arena, left->type, right->type, lowering->dialect));
     if (!type)
         return NULL;
+    /* `10 ** -3` is no integer. */
+    bool may_be_negative = !is_constant(right) || right->literal.integer < 0;
+    if (operation == OPERATOR_POWER && type == &int_type && may_be_negative)
+        type = &float_type;
     Values operands = VALUES(lowering->arena, convert(builder, left, type));
     PUSH(lowering->arena, operands, convert(builder, right, type));
     return add_primitive(builder, primitive_for(lowering, operation, type),

@@ -150,14 +150,11 @@ static Value *bind_argument(Lowering *lowering, const Call *call, const Match *m
     if (source == USES_DEFAULT) {
         if (!parameter->default_value)
             return none_constant(lowering->arena, parameter->type);
-        Value *value = lower_default(lowering->spec, parameter);
-        if (!value)
-            return add_opaque(lowering, excerpt(lowering->arena, parameter->default_value->span),
-                              parameter->type, (Values){0});
-        if (value->node)
-            value =
-                add_primitive(&lowering->builder, PRIMITIVE_LIST, value->type, value->node->inputs);
-        return value;
+        Value *value = add_default(lowering, parameter);
+        return value
+                   ? value
+                   : add_opaque(lowering, excerpt(lowering->arena, parameter->default_value->span),
+                                parameter->type, (Values){0});
     }
     Value *value = call->arguments.items[source].value;
     Values items = {0};
@@ -178,6 +175,7 @@ static Value *bind_argument(Lowering *lowering, const Call *call, const Match *m
 Values bind_arguments(Lowering *lowering, const Call *call, const Match *match) {
     Parameters parameters = match->callee->signature->parameters;
     Values values = {0};
+    RESERVE(lowering->arena, values, parameters.count);
     for (int i = 0; i < parameters.count; i++) {
         Value *value = bind_argument(lowering, call, match, i);
         flatten(lowering->arena, convert(&lowering->builder, value, parameters.items[i].type),

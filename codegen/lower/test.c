@@ -82,12 +82,10 @@ static Value *draw_default(Sampler *sampler, const Parameter *parameter) {
 static Value *draw_condition(Sampler *sampler, const Parameter *parameter) {
     Lowering *lowering = &sampler->lowering;
     Value *tensor = draw_default(sampler, parameter);
-    Call call = {.name = operator_op(OPERATOR_GREATER), .is_operator = true};
-    call.expression = new_expression(lowering->arena, EXPRESSION_BINARY, parameter->span);
-    PUSH(lowering->arena, call.arguments, (Argument){.value = tensor, .span = parameter->span});
-    PUSH(lowering->arena, call.arguments,
-         (Argument){.value = float_constant(lowering->arena, 0.5), .span = parameter->span});
-    return resolve_call(lowering, &call);
+    Arena *arena = lowering->arena;
+    return call_operator(lowering, new_expression(arena, EXPRESSION_BINARY, parameter->span),
+                         operator_op(OPERATOR_GREATER),
+                         VALUES(arena, tensor, float_constant(arena, 0.5)));
 }
 
 static Value *lower_omitted(Sampler *sampler, int index) {
@@ -97,12 +95,9 @@ static Value *lower_omitted(Sampler *sampler, int index) {
     TypeKind kind = without_optional(parameter->type)->kind;
     bool is_real = kind == TYPE_SCALAR || kind == TYPE_FLOAT;
     bool is_varied = sampler->varies && sampler->op->expression && (is_real || kind == TYPE_TENSOR);
-    Value *value =
-        parameter->default_value && !is_varied ? lower_default(lowering->spec, parameter) : NULL;
+    Value *value = parameter->default_value && !is_varied ? add_default(lowering, parameter) : NULL;
     if (value)
-        return value->node ? add_primitive(&lowering->builder, PRIMITIVE_LIST, value->type,
-                                           value->node->inputs)
-                           : value;
+        return value;
     if (kind == TYPE_TENSOR && (parameter->type->kind == TYPE_TENSOR || !sampler->given))
         return is_condition(sampler->op, index) ? draw_condition(sampler, parameter)
                                                 : draw_default(sampler, parameter);

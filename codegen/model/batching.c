@@ -83,7 +83,7 @@ static bool can_stand_in(const Kind *kind, const Op *op, const Op *other) {
     if (other->signature->returns.count != op->signature->returns.count)
         return false;
     if (same(kind->name, "product"))
-        return same_parameter_types(op->signature, other->signature);
+        return have_same_types(op->signature->parameters, other->signature->parameters);
     if (parameters.count < 2 || parameters.items[0].type != &tensor_type ||
         innermost(parameters.items[1].type)->kind != TYPE_INT ||
         (!is_list(parameters.items[1].type) &&
@@ -164,7 +164,7 @@ static bool has_suitable_tensors(const Kind *kind, const Op *op) {
 }
 
 void read_batching(Spec *spec, Op *op) {
-    const Yaml *node = op->item ? yaml_get(op->item, "batching") : NULL;
+    const Yaml *node = yaml_get(op->item, "batching");
     if (!node)
         return;
     const Yaml *name = yaml_get(node, "kind");

@@ -81,8 +81,10 @@ static bool check_reserved_names(Spec *spec, const Signature *named) {
         int output = find_parameter(named->returns, parameter.name);
         bool is_output = output >= 0 && !named->returns.items[output].is_mutable &&
                          !named->returns.items[output].has_name;
-        if (is_output || is_one_of(parameter.name, "result grad_input_mask")) {
-            report(spec->diagnostics, RULE_RESERVED_NAME, parameter.span,
+        if (is_output || same(parameter.name, "result") ||
+            same(parameter.name, "grad_input_mask")) {
+            Span span = {named->span.text, parameter.span.start, parameter.span.end};
+            report(spec->diagnostics, RULE_RESERVED_NAME, span,
                    "'%s' has a meaning of its own in formulas; give this argument another name",
                    parameter.name);
             valid = false;
@@ -194,7 +196,7 @@ static void load_entry(Loader *loader, const Yaml *item, const Signature *named)
                                         : "name dispatch output_differentiability";
     check_duplicate(loader, named,
                     read_versions(spec, has_versions ? yaml_get(item, "version") : NULL));
-    Derivative common = {.op = op, .span = named->span};
+    Derivative common = {.op = op, .span = named->span, .is_unparsed = true};
     common.origin = loader->import ? ORIGIN_IMPORTED : ORIGIN_ENTRY;
     common.has_mistake = !check_reserved_names(spec, named);
     common.has_mistake |= !read_outputs(spec, &common, yaml_get(item, "output_differentiability"));

@@ -7,8 +7,8 @@ typedef struct {
     Spec *spec;
     Derivative *derivative;
     const Op *op;
-    bool declines;                   /* the key being read says `non_differentiable` */
-    bool has_formula;                /* it says that, or something about a gradient or a tangent */
+    bool declines; /* the key being read says `non_differentiable` */
+
     Span input_keys[MAX_PARAMETERS]; /* where each was first named */
     Span output_keys[MAX_PARAMETERS];
 } Reader;
@@ -33,14 +33,20 @@ static int find_output(Arena *arena, const Op *op, const char *name) {
     return -1;
 }
 
-static bool refuse_unknown(Reader *reader, Span span, const char *name, bool is_alone) {
+static bool mentions_derivative(const char *text) {
+    return strstr(text, "grad") || strstr(text, "self_t") || starts_with(text, "auto_");
+}
+
+static bool refuse_unknown(Reader *reader, const Formula *formula, Span span, bool is_alone) {
     Arena *arena = reader->spec->arena;
+    const char *name = span_text(arena, span);
+    bool has_formula = reader->declines || mentions_derivative(formula->text->chars);
     const Signature *signature = reader->op->signature;
     if (same(name, "result") && signature->returns.count > 1)
         return refuse(reader, RULE_INVALID_KEY, span,
                       "'result' does not say which output of '%s' is meant; they are %s",
                       signature->full_name, names_of(arena, signature->returns, ~(Mask)0, "'"));
-    if (!*name || (strchr(name, ' ') && reader->has_formula))
+    if (!*name || (strchr(name, ' ') && has_formula))
         return refuse(reader, RULE_INVALID_KEY, *name ? span : whole_span(span.text),
                       "the names in a key have one comma between each two");
     Suggestion suggestion = {.word = name};
@@ -53,7 +59,7 @@ static bool refuse_unknown(Reader *reader, Span span, const char *name, bool is_
            "'%s' is not an argument or an output of '%s'%s", excerpt(arena, span),
            signature->full_name, suggestion_text(arena, &suggestion));
     /* A framework's own key, which `--allow` may let pass, leaves the rest of the entry sound. */
-    reader->derivative->has_mistake |= !is_alone || suggestion.best || reader->has_formula;
+    reader->derivative->has_mistake |= !is_alone || suggestion.best || has_formula;
     return false;
 }
 
@@ -87,7 +93,7 @@ static bool read_key(Reader *reader, Formula *formula, bool *is_tangent) {
                           "either; rename one",
                           name, op_name(op));
         if (input < 0 && output < 0) {
-            valid = refuse_unknown(reader, span, name, names.count == 1);
+            valid = refuse_unknown(reader, formula, span, names.count == 1);
             continue;
         }
         if (formula->targets.count && *is_tangent != (input < 0))
@@ -105,14 +111,15 @@ static bool read_key(Reader *reader, Formula *formula, bool *is_tangent) {
 }
 
 static bool check_value(Reader *reader, const Formula *formula, const Yaml *value) {
-    const char *key = excerpt(reader->spec->arena, formula->key);
+    Arena *arena = reader->spec->arena;
     if (value->kind != YAML_SCALAR)
         return refuse(reader, RULE_WRONG_STRUCTURE, yaml_span(value),
-                      "YAML reads the formula for '%s' as %s; quote this formula", key,
-                      yaml_kind_name(value));
+                      "YAML reads the formula for '%s' as %s; quote this formula",
+                      excerpt(arena, formula->key), yaml_kind_name(value));
     if (yaml_is_null(value) || value->text.chars[strspn(value->text.chars, " \t\r\n")] == '\0')
         return refuse(reader, RULE_WRONG_STRUCTURE, formula->key,
-                      "the formula for '%s' is empty; write one, or 'non_differentiable'", key);
+                      "the formula for '%s' is empty; write one, or 'non_differentiable'",
+                      excerpt(arena, formula->key));
     return true;
 }
 
@@ -151,10 +158,6 @@ static void add_formula(Reader *reader, Formula *formula, bool is_tangent) {
     }
 }
 
-static bool mentions_derivative(const char *text) {
-    return strstr(text, "grad") || strstr(text, "self_t") || starts_with(text, "auto_");
-}
-
 void read_formulas(Spec *spec, Derivative *derivative, const Yaml *mapping, const char *reserved) {
     Reader reader = {.spec = spec, .derivative = derivative, .op = derivative->op};
     for (int i = 0; i < mapping->count; i++) {
@@ -165,7 +168,7 @@ void read_formulas(Spec *spec, Derivative *derivative, const Yaml *mapping, cons
         formula->text = &yaml_value(mapping, i)->text;
         bool is_tangent = false;
         reader.declines = is_keyword(formula->text, "non_differentiable");
-        reader.has_formula = reader.declines || mentions_derivative(formula->text->chars);
+
         if (read_key(&reader, formula, &is_tangent) &&
             check_value(&reader, formula, yaml_value(mapping, i)))
             add_formula(&reader, formula, is_tangent);

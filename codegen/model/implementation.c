@@ -105,60 +105,6 @@ static void read_sparse(Spec *spec, Op *op) {
                "'%s' is elementwise or in place, and so cannot take sparse tensors", op_name(op));
 }
 
-static bool have_same_types(Parameters left, Parameters right) {
-    for (int i = 0; i < left.count && i < right.count; i++)
-        if (!same_type(left.items[i].type, right.items[i].type))
-            return false;
-    return left.count == right.count;
-}
-
-static void bind_sparse_form(Spec *spec, Op *form, const Yaml *node) {
-    if (!expect_text(spec, node, "the name of an op"))
-        return;
-    Op *op = find_op(spec, node->text.chars);
-    const char *fault = NULL;
-    if (!op)
-        fault = "is not an op";
-    else if (spec->library)
-        fault = "cannot get a sparse form outside the base spec; use 'sparse' and 'is_sparse()'";
-    else if (op->sparse || op->sparse_form)
-        fault = "already takes sparse tensors";
-    else if (changes_an_argument(op))
-        fault = "is in place; give its functional op a sparse form";
-    else if (!have_same_types(op->signature->parameters, form->signature->parameters) ||
-             !have_same_types(op->signature->returns, form->signature->returns))
-        fault = "has other types of arguments or returns than its sparse form";
-    else
-        op->sparse_form = form;
-    if (fault)
-        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node), "'%s' %s",
-               excerpt(spec->arena, yaml_span(node)), fault);
-}
-
-static void bind_call(Spec *spec, Op *op, const Yaml *node) {
-    if (!expect_text(spec, node, "the name of an op"))
-        return;
-    Op *callee = find_op(spec, node->text.chars);
-    if (callee)
-        PUSH(spec->arena, op->calls, callee);
-    else
-        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node), "'%s' is not an op",
-               excerpt(spec->arena, yaml_span(node)));
-}
-
-void bind_named_ops(Spec *spec, Op *op) {
-    if (!op->item)
-        return;
-    set_subject(spec, op_name(op), op->signature->span);
-    const Yaml *node = yaml_get(op->item, "sparse_form_of");
-    if (node)
-        bind_sparse_form(spec, op, node);
-    if ((node = yaml_get(op->item, "calls")) && node->kind != YAML_SEQUENCE)
-        bind_call(spec, op, node);
-    for (int i = 0; node && node->kind == YAML_SEQUENCE && i < node->count; i++)
-        bind_call(spec, op, node->items[i]);
-}
-
 static void read_expression(Spec *spec, Op *op, const Yaml *node) {
     op->implementation = IMPLEMENTATION_ELEMENTWISE;
     if (expect_text(spec, node, "an elementwise expression"))
@@ -178,13 +124,33 @@ static void read_complex(Spec *spec, Op *op, const Yaml *node) {
         op->complex_result = (ComplexResult)word;
 }
 
+/* Other keys are ignored, so a slip in `contiguous` would hand a kernel memory that it misreads. */
+static void check_spelling(Spec *spec, const Yaml *item) {
+    static const char keys[] =
+        "ahead_of_time batching c_name calls complex contiguous dispatch dtypes "
+        "elementwise func promote sparse sparse_form_of test variants";
+    for (int i = 0; i < item->count; i++) {
+        const Yaml *key = yaml_key(item, i);
+        Suggestion suggestion = {.word = key->text.chars};
+        if (!is_one_of(key->text.chars, keys))
+            suggest_words(spec->arena, &suggestion, keys);
+        if (suggestion.best)
+            report(spec->diagnostics, RULE_MISSPELT_KEY, yaml_span(key),
+                   "the key '%s' is ignored%s", excerpt(spec->arena, yaml_span(key)),
+                   suggestion_text(spec->arena, &suggestion));
+    }
+}
+
 void read_implementation(Spec *spec, Op *op) {
     static const char *const promotions[] = {"float", "common", "bool", "first"};
     const Yaml *node = NULL;
     if ((node = yaml_get(op->item, "elementwise")))
         read_expression(spec, op, node);
-    /* Other people's kernels are not ours to judge. */
-    if ((spec->generating || op->expression) && (node = yaml_get(op->item, "dispatch")))
+    /* Other people's keys and kernels are not ours to judge. */
+    bool is_for_us = spec->generating || spec->library || op->expression;
+    if (is_for_us)
+        check_spelling(spec, op->item);
+    if (is_for_us && (node = yaml_get(op->item, "dispatch")))
         read_dispatch(spec, op, node);
     bool is_ahead = true;
     if ((node = yaml_get(op->item, "ahead_of_time")) && !yaml_boolean(node, &is_ahead))

@@ -50,6 +50,10 @@ static bool has_empty_section(const Yaml *root) {
     return false;
 }
 
+static bool is_other_kind_of_file(const Yaml *root, const char *key) {
+    return !is_section(root, key) && is_section(root, same(key, "name") ? "func" : "name");
+}
+
 YamlItems read_items(Spec *spec, Source *source, const char *key, bool *has_sections) {
     YamlItems items = {0};
     set_subject(spec, NULL, (Span){0});
@@ -57,6 +61,13 @@ YamlItems read_items(Spec *spec, Source *source, const char *key, bool *has_sect
     *has_sections = root && root->kind == YAML_MAPPING;
     if (!root)
         return items;
+    if (is_other_kind_of_file(root, key)) {
+        report(
+            spec->diagnostics, RULE_WRONG_STRUCTURE, yaml_span(root->items[0]),
+            "this looks like a %s file; name the derivatives file first, and the schemas after it",
+            same(key, "name") ? "schema" : "derivatives");
+        return items;
+    }
     if (root->kind == YAML_SEQUENCE) {
         gather(spec, root, key, false, &items);
         return items;
@@ -74,6 +85,17 @@ YamlItems read_items(Spec *spec, Source *source, const char *key, bool *has_sect
     return items;
 }
 
+/* An entry nearly always repeats its op's schema to the letter, and then shares its parameters. */
+static const Signature *find_repeated_schema(Spec *spec, const Text *text) {
+    const Op *op = find_op(spec, arena_copy(spec->arena, text->chars, strcspn(text->chars, "(")));
+    if (!op || !same(op->signature->span.text->chars, text->chars))
+        return NULL;
+    Signature *signature = NEW(spec->arena, Signature);
+    *signature = *op->signature;
+    signature->span.text = signature->name_span.text = text;
+    return signature;
+}
+
 const Signature *read_schema(Spec *spec, const Yaml *item, const char *key) {
     const Yaml *schema = yaml_get(item, key);
     set_subject(spec, NULL, yaml_span(item));
@@ -84,7 +106,10 @@ const Signature *read_schema(Spec *spec, const Yaml *item, const char *key) {
     }
     if (!expect_text(spec, schema, "a schema"))
         return NULL;
-    const Signature *signature = parse_schema(spec->diagnostics, &schema->text);
+    const Signature *signature =
+        same(key, "name") ? find_repeated_schema(spec, &schema->text) : NULL;
+    if (!signature)
+        signature = parse_schema(spec->diagnostics, &schema->text);
     if (signature)
         set_subject(spec, signature->full_name, signature->span);
     return signature;
@@ -103,11 +128,4 @@ Spans split_commas(Arena *arena, const Text *text) {
         start = comma + 1;
     }
     return pieces;
-}
-
-bool same_parameter_types(const Signature *left, const Signature *right) {
-    bool equal = left->parameters.count == right->parameters.count;
-    for (int i = 0; equal && i < left->parameters.count; i++)
-        equal = same_type(left->parameters.items[i].type, right->parameters.items[i].type);
-    return equal;
 }

@@ -7,11 +7,10 @@
 void load_schemas(Spec *spec, Source *source);
 void load_header(Spec *spec, Source *source);
 void load_script(Spec *spec, Source *source);
-/* Once all are loaded: binds script functions to ops, and in-place ops to their functional forms.
- */
-void bind_implementations(Spec *spec);
-/* Resolves the keys that name other ops: `sparse_form_of` and `calls`. */
-void bind_named_ops(Spec *spec, Op *op);
+/* Once all are loaded, makes each script function an op's body, an op's gradient or a helper. */
+void bind_scripts(Spec *spec);
+/* After that, binds in-place ops to their functional forms, and reads the keys that name ops. */
+void bind_ops(Spec *spec);
 
 typedef struct {
     int count;
@@ -39,12 +38,10 @@ bool expect_text(Spec *spec, const Yaml *node, const char *what);
 typedef VECTOR(Span) Spans;
 Spans split_commas(Arena *arena, const Text *text);
 
-bool same_parameter_types(const Signature *left, const Signature *right);
-
 /* The index of the node's text among the words; -1, after an error, if it is none of them. */
 int read_word(Spec *spec, const Yaml *node, const char *key, const char *const *words, int count);
 void read_implementation(Spec *spec, Op *op);
-/* Once every op is declared, since it may name another. */
+bool names_other_ops(const Yaml *item);
 void read_batching(Spec *spec, Op *op);
 /* Reads the formulas among the keys of `mapping`; `reserved` lists the keys that are none. */
 void read_formulas(Spec *spec, Derivative *derivative, const Yaml *mapping, const char *reserved);

@@ -15,7 +15,7 @@ const char *node_prefix(Arena *arena, const char *name) {
 }
 
 static bool same_parameters(const Signature *left, const Signature *right) {
-    bool equal = same_parameter_types(left, right);
+    bool equal = have_same_types(left->parameters, right->parameters);
     for (int i = 0; equal && i < left->parameters.count; i++)
         equal = same(left->parameters.items[i].name, right->parameters.items[i].name);
     return equal;

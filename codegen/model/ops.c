@@ -10,6 +10,15 @@ static void read_variants(Op *op) {
     }
 }
 
+static bool names_kernel(const Yaml *item) {
+    const Yaml *dispatch = yaml_get(item, "dispatch");
+    for (int i = 0; dispatch && dispatch->kind == YAML_MAPPING && i < dispatch->count; i++)
+        if (!starts_with(yaml_key(dispatch, i)->text.chars, "CompositeImplicit"))
+            return true;
+    return (dispatch && dispatch->count == 0) || yaml_get(item, "structured_delegate") ||
+           yaml_get(item, "manual_kernel_registration");
+}
+
 static void check_redeclaration(Spec *spec, const Signature *signature, bool has_sections) {
     const Op *earlier = find_op(spec, signature->full_name);
     if (!earlier)
@@ -77,8 +86,11 @@ static void declare_generated(Spec *spec, Op *op) {
         text->chars = functional_schema(spec->arena, op->signature, name);
         text->length = (int)strlen(text->chars);
         const Signature *signature = parse_schema(&(Diagnostics){.arena = spec->arena}, text);
-        if (signature)
-            op->generated = declare_op(spec, signature, op->item);
+        if (!signature)
+            continue;
+        Op *generated = declare_op(spec, signature, op->item);
+        generated->names_kernel = op->names_kernel;
+        op->generated = generated;
     }
 }
 
@@ -100,6 +112,8 @@ void load_schemas(Spec *spec, Source *source) {
         }
         check_redeclaration(spec, signature, has_sections);
         Op *op = declare_op(spec, signature, item);
+        op->names_kernel = names_kernel(item);
+        op->names_other_ops = names_other_ops(item);
         read_variants(op);
         read_implementation(spec, op);
         if (!spec->generating)

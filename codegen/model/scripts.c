@@ -1,4 +1,4 @@
-/* Script files, and what binds a function or an in-place op to another op. */
+/* Script files, and the ops that their functions belong to. */
 #include "model/load.h"
 
 /* "mean_1" is an overload of "mean". */
@@ -116,21 +116,7 @@ static void bind_script(Spec *spec, Script *script) {
     }
 }
 
-static void bind_in_place(Spec *spec, Op *op) {
-    const char *name =
-        arena_copy(spec->arena, op->signature->name, strlen(op->signature->name) - 1);
-    for (const Callee *callee = find_callees(spec, name); callee; callee = callee->next) {
-        if (callee->op && same_parameter_types(callee->signature, op->signature) &&
-            callee->signature->returns.count == 1 && op->signature->returns.count == 1 &&
-            return_of(callee->op, 0)->type->kind == TYPE_TENSOR && !returns_a_view(callee->op)) {
-            op->implementation = IMPLEMENTATION_IN_PLACE;
-            op->functional = callee->op;
-            return;
-        }
-    }
-}
-
-void bind_implementations(Spec *spec) {
+void bind_scripts(Spec *spec) {
     Table names = {0};
     EACH(script, spec->scripts) {
         const Signature *signature = &script->definition->signature;
@@ -148,9 +134,4 @@ void bind_implementations(Spec *spec) {
         *earlier = (void *)signature;
         bind_script(spec, script);
     }
-    EACH(op, spec->ops)
-        if (op->implementation == IMPLEMENTATION_NONE && is_in_place(op))
-            bind_in_place(spec, op);
-    EACH(op, spec->ops)
-        read_batching(spec, op);
 }

@@ -48,6 +48,8 @@ Op *declare_op(Spec *spec, const Signature *signature, const Yaml *item) {
     op->signature = signature;
     op->item = item;
     op->library = spec->library;
+    op->is_in_place = signature->parameters.count > 0 && parameter_of(op, 0)->is_mutable &&
+                      ends_with(signature->name, "_");
     PUSH(spec->arena, spec->ops, op);
     void **slot = table_slot(spec->arena, &spec->ops_by_name, signature->full_name);
     Op *first = *slot;
@@ -96,11 +98,6 @@ bool changes_an_argument(const Op *op) {
         if (parameter.is_mutable)
             return true;
     return false;
-}
-
-bool is_in_place(const Op *op) {
-    return ends_with(op->signature->name, "_") && op->signature->parameters.count > 0 &&
-           parameter_of(op, 0)->is_mutable;
 }
 
 bool returns_a_view(const Op *op) {

@@ -78,6 +78,10 @@ struct Op {
     const Op *generated; /* the functional form that `autogen:` adds to it, or NULL */
     bool not_a_function;
     bool not_a_method;
+    /* Noted as the item is read, so that later passes over every op need not go back to it. */
+    bool is_in_place;
+    bool names_other_ops;
+    bool names_kernel; /* in one of PyTorch's ways */
     /* Made by the compiler as part of another op, and not callable by name. */
     bool is_internal;
     const Op *stands_for;
@@ -107,7 +111,7 @@ struct Op {
     OpTest test;
     Derivative *derivative; /* the one that is compiled */
 
-    const struct Properties *properties; /* the cache of op_properties */
+    const struct Properties *properties; /* or NULL; see op_properties */
     Mask metadata_parameters;            /* the cache of op_metadata_parameters */
     const Op *first_order_cause;         /* the cache of find_first_order_cause */
     bool knows_metadata_parameters;
@@ -160,6 +164,7 @@ struct Derivative {
     const Mask *dependents;  /* per return, the others that are computed from it; or NULL */
     bool states_outputs;     /* through `output_differentiability` */
     const Text *condition;   /* under which its only output is differentiable, or NULL */
+    bool is_unparsed;        /* its formulas are still text */
     bool has_mistake;        /* one that makes further findings about it unreliable */
 };
 
@@ -210,7 +215,7 @@ typedef struct {
     Table ops_by_name; /* "add.Tensor" to its first declaration */
     Table callees;     /* "add" to the first of its Callees */
     Table broken_ops;  /* names whose schema has a syntax error, which is reported only once */
-    Table properties;  /* the cache of opaque_properties */
+    Table properties;  /* by name, also of functions that are no op */
     VECTOR(Script *) scripts;
     Derivatives derivatives;
     int depth; /* of lowering's recursion, through all functions */
@@ -257,6 +262,10 @@ static inline bool is_composite(const Op *op) {
                                op->implementation == IMPLEMENTATION_C_COMPOSITE);
 }
 
+static inline bool is_in_place(const Op *op) {
+    return op->is_in_place;
+}
+
 /* The format has this op's formulas written for item `i` of its lists. */
 static inline bool is_per_item(const Op *op) {
     return starts_with(op->signature->name, "_foreach_");
@@ -289,7 +298,7 @@ const char *result_name(const Op *op, int index);
 /* "_log_softmax" gives "LogSoftmaxBackward", and "conv2d_forward" gives "Conv2DBackward". */
 const char *node_prefix(Arena *arena, const char *name);
 bool changes_an_argument(const Op *op);
-bool is_in_place(const Op *op);
+
 bool returns_a_view(const Op *op);
 
 #endif

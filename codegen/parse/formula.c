@@ -300,6 +300,8 @@ static const Infix *find_infix(const Lexer *lexer) {
         {"and", OPERATOR_AND, 2},     {"||", OPERATOR_OR, 1},
         {"or", OPERATOR_OR, 1},
     };
+    if (lexer->token.kind == TOKEN_END || at(lexer, ",") || at(lexer, ")"))
+        return NULL;
     if (at(lexer, ">") && lexer->text->chars[lexer->token.end] == '>')
         return &shift_right;
     for (int i = 0; i < COUNT_OF(infixes); i++)
@@ -347,6 +349,8 @@ Expression *parse_formula(Diagnostics *diagnostics, const Text *text) {
     /* PyTorch pastes the formula before a semicolon of its own, so a last one is harmless. */
     if (at(&lexer, ";") && peek(&lexer).token.kind == TOKEN_END)
         advance(&lexer);
+    if (lexer.token.kind == TOKEN_END)
+        return lexer.failed ? NULL : formula;
     refuse_habit(&lexer);
     if (at(&lexer, ")") || at(&lexer, "]") || at(&lexer, "}"))
         syntax_error(&lexer, token_span(&lexer), "this '%c' closes nothing",
@@ -354,7 +358,6 @@ Expression *parse_formula(Diagnostics *diagnostics, const Text *text) {
     if (at(&lexer, ","))
         syntax_error(&lexer, token_span(&lexer),
                      "a comma makes no tuple in C++; write 'std::make_tuple(a, b)'");
-    if (lexer.token.kind != TOKEN_END)
-        expected(&lexer, "an operator");
-    return lexer.failed ? NULL : formula;
+    expected(&lexer, "an operator");
+    return NULL;
 }

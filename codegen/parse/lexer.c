@@ -1,7 +1,5 @@
 #include "parse/lexer.h"
 
-#include "support/limits.h"
-
 enum { TAB_WIDTH = 8 };
 
 static void fail(Lexer *lexer) {
@@ -25,10 +23,7 @@ void syntax_error(Lexer *lexer, Span span, const char *pattern, ...) {
     fail(lexer);
 }
 
-void check_depth(Lexer *lexer, int depth) {
-    /* The outermost level is not nested in anything. */
-    if (depth <= MAX_NESTING)
-        return;
+void report_too_deep(Lexer *lexer) {
     if (!lexer->failed && lexer->diagnostics)
         report(lexer->diagnostics, RULE_LIMIT_EXCEEDED, token_span(lexer),
                "this is nested more than %d levels deep", MAX_NESTING);
@@ -161,15 +156,18 @@ static int scan_symbol(const Lexer *lexer, int start) {
     return start + length;
 }
 
+static inline Token scan_name(const char *chars, int start) {
+    int end = start + 1;
+    while (is_name_part(chars[end]))
+        end++;
+    return (Token){TOKEN_NAME, start, end};
+}
+
 static Token scan(Lexer *lexer, int start) {
     const char *chars = lexer->text->chars;
     char c = chars[start];
-    if (is_name_start(c)) {
-        int end = start + 1;
-        while (is_name_part(chars[end]))
-            end++;
-        return (Token){TOKEN_NAME, start, end};
-    }
+    if (is_name_start(c))
+        return scan_name(chars, start);
     if (start >= lexer->text->length)
         return (Token){TOKEN_END, start, start};
     if (is_digit(c) || (c == '.' && is_digit(chars[start + 1])))
@@ -181,47 +179,41 @@ static Token scan(Lexer *lexer, int start) {
     return (Token){TOKEN_SYMBOL, start, scan_symbol(lexer, start)};
 }
 
-static void count_bracket(Lexer *lexer) {
-    char c = lexer->text->chars[lexer->token.start];
-    if (c == '(' || c == '[' || c == '{')
-        lexer->brackets++;
-    else if ((c == ')' || c == ']' || c == '}') && lexer->brackets > 0)
-        lexer->brackets--;
-}
-
-/* Nearly every token is a name or a lone bracket or comma, after at most one space. */
-static bool advance_quickly(Lexer *lexer) {
-    const char *chars = lexer->text->chars;
-    int start = lexer->token.end + (chars[lexer->token.end] == ' ');
-    int end = start;
-    while (is_name_part(chars[end]))
-        end++;
-    bool is_name = end > start;
-    if (is_name ? is_digit(chars[start])
-                : chars[start] != ',' && chars[start] != '(' && chars[start] != ')')
-        return false;
-    lexer->previous_end = lexer->token.end;
-    lexer->token = (Token){is_name ? TOKEN_NAME : TOKEN_SYMBOL, start, end + !is_name};
-    return true;
-}
-
-void advance(Lexer *lexer) {
-    if (lexer->token.kind == TOKEN_END)
-        return;
-    if (lexer->token.kind == TOKEN_SYMBOL)
-        count_bracket(lexer);
-    if (lexer->token.kind != TOKEN_NEWLINE && advance_quickly(lexer))
-        return;
+/* Not inlined, so that `advance` saves no registers. */
+__attribute__((noinline)) static void advance_in_general(Lexer *lexer) {
     bool starts_line = lexer->token.kind == TOKEN_NEWLINE;
     bool has_lines = lexer->dialect == DIALECT_SCRIPT && lexer->text->style == TEXT_FILE;
-    if (!starts_line)
-        lexer->previous_end = lexer->token.end;
     int start = skip_blanks(lexer, lexer->token.end, has_lines && !starts_line && !lexer->brackets);
     if (starts_line && has_lines)
         lexer->indent = indent_before(lexer->text->chars, start);
     Token token = scan(lexer, start);
     if (!lexer->failed)
         lexer->token = token;
+}
+
+/* Nearly every token is a name or a symbol that stands alone, after at most one space. */
+void advance(Lexer *lexer) {
+    static const signed char opens[256] = {
+        ['('] = 1, ['['] = 1, ['{'] = 1, [')'] = -1, [']'] = -1, ['}'] = -1};
+    static const bool stands_alone[256] = {
+        ['('] = true, ['['] = true, [')'] = true, [']'] = true, [','] = true, ['?'] = true};
+    if (lexer->token.kind == TOKEN_END)
+        return;
+    if (lexer->token.kind == TOKEN_NEWLINE) {
+        advance_in_general(lexer);
+        return;
+    }
+    const unsigned char *chars = (const unsigned char *)lexer->text->chars;
+    int brackets = lexer->brackets + opens[chars[lexer->token.start]];
+    lexer->brackets = brackets > 0 ? brackets : 0;
+    lexer->previous_end = lexer->token.end;
+    int start = lexer->token.end + (chars[lexer->token.end] == ' ');
+    if (stands_alone[chars[start]])
+        lexer->token = (Token){TOKEN_SYMBOL, start, start + 1};
+    else if (is_name_start((char)chars[start]))
+        lexer->token = scan_name(lexer->text->chars, start);
+    else
+        advance_in_general(lexer);
 }
 
 void restart_lexer(Lexer *lexer, int offset) {
@@ -270,19 +262,19 @@ void expected(Lexer *lexer, const char *what) {
         syntax_error(lexer, span, "expected %s, but found '%s'", what, excerpt(lexer->arena, span));
 }
 
-void expect(Lexer *lexer, const char *spelling) {
-    if (!accept(lexer, spelling) && !lexer->failed)
+void report_missing(Lexer *lexer, const char *spelling) {
+    if (!lexer->failed)
         expected(lexer, format(lexer->arena, "'%s'", spelling));
 }
 
-void expect_closing(Lexer *lexer, const char *spelling, Span opening) {
+void report_unclosed(Lexer *lexer, const char *spelling, Span opening) {
     bool runs_over = false;
     for (int i = lexer->previous_end; i < lexer->token.start && !lexer->failed; i++)
         runs_over |= lexer->dialect == DIALECT_SCRIPT && is_line_end(lexer->text->chars[i]);
-    if (!at(lexer, spelling) && (at_end(lexer) || runs_over))
+    if (at_end(lexer) || runs_over)
         syntax_error(lexer, opening, "this '%c' is never closed",
                      opening.text->chars[opening.start]);
-    expect(lexer, spelling);
+    report_missing(lexer, spelling);
 }
 
 const char *expect_name(Lexer *lexer, const char *what) {

@@ -3,6 +3,7 @@
 #define DERIVC_PARSE_LEXER_H
 
 #include "diagnostics/diagnostics.h"
+#include "support/limits.h"
 #include "support/strings.h"
 
 typedef enum { DIALECT_SCHEMA, DIALECT_FORMULA, DIALECT_SCRIPT, DIALECT_HEADER } Dialect;
@@ -69,9 +70,20 @@ static inline bool accept(Lexer *lexer, const char *spelling) {
     return found;
 }
 
-void expect(Lexer *lexer, const char *spelling);
+void report_missing(Lexer *lexer, const char *spelling);
+void report_unclosed(Lexer *lexer, const char *spelling, Span opening);
+
+static inline void expect(Lexer *lexer, const char *spelling) {
+    if (!accept(lexer, spelling))
+        report_missing(lexer, spelling);
+}
+
 /* Expects the bracket that closes the one at `opening`. */
-void expect_closing(Lexer *lexer, const char *spelling, Span opening);
+static inline void expect_closing(Lexer *lexer, const char *spelling, Span opening) {
+    if (!accept(lexer, spelling))
+        report_unclosed(lexer, spelling, opening);
+}
+
 /* Consumes a name. `what` describes it for the error; the result is then "". */
 const char *expect_name(Lexer *lexer, const char *what);
 /* Consumes tokens up to one of the `stops`, each a character, that is outside all brackets. */
@@ -82,8 +94,13 @@ __attribute__((format(printf, 3, 4))) void syntax_error(Lexer *lexer, Span span,
 /* "expected WHAT, but found ...". */
 void expected(Lexer *lexer, const char *what);
 
-/* Fails the lexer past MAX_NESTING. */
-void check_depth(Lexer *lexer, int depth);
+void report_too_deep(Lexer *lexer);
+
+/* Fails the lexer past MAX_NESTING. The outermost level is not nested in anything. */
+static inline void check_depth(Lexer *lexer, int depth) {
+    if (depth > MAX_NESTING)
+        report_too_deep(lexer);
+}
 
 /* Bracket each recursion within an expression or a type. */
 static inline void descend(Lexer *lexer) {

@@ -37,11 +37,15 @@ static bool at_integer_word(const Lexer *lexer) {
 
 /* base-type = "const"? (integer-word+ "int"? | qualified-name template?) */
 static const Type *parse_base_type(Lexer *lexer, Parameter *parameter) {
-    static const Type *const commonest[] = {&tensor_type, &int_type, &bool_type, &scalar_type,
-                                            &float_type};
-    for (int i = 0; i < COUNT_OF(commonest); i++)
-        if (accept(lexer, commonest[i]->name))
-            return commonest[i];
+    /* The commonest need no copy of their name, and no search. */
+    if (accept(lexer, "Tensor"))
+        return &tensor_type;
+    if (accept(lexer, "int") || accept(lexer, "SymInt"))
+        return &int_type;
+    if (accept(lexer, "bool"))
+        return &bool_type;
+    if (accept(lexer, "Scalar"))
+        return &scalar_type;
     accept(lexer, "const");
     if (at_integer_word(lexer)) {
         while (at_integer_word(lexer))
@@ -192,6 +196,7 @@ static void parse_returns(Lexer *lexer, Signature *signature) {
             parse_return(lexer, signature);
         expect_closing(lexer, ")", opening);
     } else if (!accept(lexer, "void")) {
+        RESERVE(lexer->arena, signature->returns, 1);
         parse_return(lexer, signature);
     }
     for (int i = 0; signature->returns.count > 1 && i < signature->returns.count; i++)
@@ -208,10 +213,10 @@ Signature *parse_schema(Diagnostics *diagnostics, const Text *text) {
     signature->name = signature->full_name =
         unqualified(parse_qualified_name(&lexer, "an op's name"));
     if (accept(&lexer, ".")) {
-        Buffer name = {.arena = lexer.arena};
-        append(&name, signature->name);
-        append_item(&name, ".", expect_name(&lexer, "the overload's name"));
-        signature->full_name = buffer_text(&name);
+        const char *overload = expect_name(&lexer, "the overload's name");
+        char *name = arena_allocate(lexer.arena, strlen(signature->name) + strlen(overload) + 2);
+        stpcpy(stpcpy(stpcpy(name, signature->name), "."), overload);
+        signature->full_name = name;
     }
     signature->name_span = span_since(&lexer, start);
     parse_parameters(&lexer, signature);

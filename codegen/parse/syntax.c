@@ -63,6 +63,13 @@ int find_parameter(Parameters parameters, const char *name) {
     return -1;
 }
 
+bool have_same_types(Parameters left, Parameters right) {
+    for (int i = 0; i < left.count && i < right.count; i++)
+        if (!same_type(left.items[i].type, right.items[i].type))
+            return false;
+    return left.count == right.count;
+}
+
 const char *unqualified(const char *name) {
     const char *colon = strrchr(name, ':');
     return colon ? colon + 1 : name;

@@ -170,6 +170,7 @@ Statement *new_statement(Arena *arena, StatementKind kind, Span span, Expression
 
 /* The index of the parameter with that name, or -1. */
 int find_parameter(Parameters parameters, const char *name);
+bool have_same_types(Parameters left, Parameters right);
 /* A name without its C++ namespaces. */
 const char *unqualified(const char *name);
 

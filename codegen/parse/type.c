@@ -73,12 +73,17 @@ static const Type *new_type(Arena *arena, Type type) {
 }
 
 const Type *list_of(Arena *arena, const Type *item, int length) {
+    if (length == 0 && (item == &int_type || item == &tensor_type))
+        return item == &int_type ? &ints_type : &tensors_type;
     return new_type(arena, (Type){.kind = TYPE_LIST, .item = item, .length = length});
 }
 
 const Type *optional_of(Arena *arena, const Type *item) {
     if (item->kind == TYPE_OPTIONAL || item->kind == TYPE_NONE || item->kind == TYPE_OPAQUE)
         return item;
+    static const Type optional_tensor = {.kind = TYPE_OPTIONAL, .item = &tensor_type};
+    if (item == &tensor_type)
+        return &optional_tensor;
     return new_type(arena, (Type){.kind = TYPE_OPTIONAL, .item = item});
 }
 

@@ -88,7 +88,8 @@ static const Yaml *read_scalar(Reader *reader) {
     if (tag && tag[0] == '!')
         return refuse(reader, RULE_YAML_SYNTAX,
                       "YAML takes a leading '!' for a tag, and drops it; quote this formula");
-    if (memchr(value, '\0', length))
+    bool has_escapes = reader->event.data.scalar.style == YAML_DOUBLE_QUOTED_SCALAR_STYLE;
+    if (has_escapes && memchr(value, '\0', length))
         return refuse(reader, RULE_YAML_SYNTAX, "this text has a NUL character in it");
     Yaml *node = new_node(reader, YAML_SCALAR);
     node->text.chars = length < LONG_SCALAR ? arena_copy(reader->arena, value, length) : value;
@@ -131,10 +132,6 @@ typedef struct {
     Table keys;
     bool indexed;
 } Pairs;
-
-static uint64_t key_mark(const char *key) {
-    return (uint64_t)1 << (key[0] ? key[0] + 5U * (unsigned char)key[1] : 0) % 64;
-}
 
 /* Adds the pair, or returns the earlier key of that name. */
 static const Yaml *add_pair(Reader *reader, Pairs *pairs, const Yaml *key, const Yaml *value) {
@@ -319,13 +316,6 @@ const Yaml *read_yaml(Diagnostics *diagnostics, Source *source) {
     arena_defer(reader->arena, delete_reader, reader);
     start_parser(reader, source->bytes);
     return read_stream(reader);
-}
-
-const Yaml *yaml_get(const Yaml *mapping, const char *key) {
-    for (int i = 0; mapping->key_marks & key_mark(key) && i < mapping->count; i++)
-        if (same(yaml_key(mapping, i)->text.chars, key))
-            return yaml_value(mapping, i);
-    return NULL;
 }
 
 static bool is_plain(const Yaml *node) {

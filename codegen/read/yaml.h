@@ -3,6 +3,7 @@
 #define DERIVC_READ_YAML_H
 
 #include "diagnostics/diagnostics.h"
+#include "support/strings.h"
 
 typedef enum { YAML_SCALAR, YAML_SEQUENCE, YAML_MAPPING } YamlKind;
 
@@ -33,8 +34,18 @@ static inline const Yaml *yaml_value(const Yaml *mapping, int index) {
     return mapping->items[2 * (size_t)index + 1];
 }
 
+static inline uint64_t key_mark(const char *key) {
+    return (uint64_t)1 << (key[0] ? key[0] + 5U * (unsigned char)key[1] : 0) % 64;
+}
+
 /* NULL if the node is not a mapping with that key. */
-const Yaml *yaml_get(const Yaml *mapping, const char *key);
+static inline const Yaml *yaml_get(const Yaml *mapping, const char *key) {
+    for (int i = 0; mapping->key_marks & key_mark(key) && i < mapping->count; i++)
+        if (same(yaml_key(mapping, i)->text.chars, key))
+            return yaml_value(mapping, i);
+    return NULL;
+}
+
 /* Whether the node is one of YAML 1.1's booleans, and if so, which. */
 bool yaml_boolean(const Yaml *node, bool *value);
 bool yaml_is_null(const Yaml *node);

@@ -5,12 +5,17 @@ enum { CONTEXT_BYTES = 120 };
 
 /* A control character from a file could move the terminal's cursor, or start a line of its own. */
 static void append_visible(Buffer *out, const char *text, size_t length) {
+    size_t start = 0;
     for (size_t i = 0; i < length; i++) {
         bool is_wide_control = text[i] == '\xC2' && ((unsigned char)text[i + 1] & 0xE0) == 0x80;
-        bool is_control = (unsigned char)text[i] < ' ' || text[i] == 0x7F || is_wide_control;
-        append_bytes(out, is_control ? " " : text + i, 1);
+        if ((unsigned char)text[i] >= ' ' && text[i] != 0x7F && !is_wide_control)
+            continue;
+        append_bytes(out, text + start, i - start);
+        append(out, " ");
         i += is_wide_control;
+        start = i + 1;
     }
+    append_bytes(out, text + start, start < length ? length - start : 0);
 }
 
 /* Of a long line, only the part around the place is shown. */

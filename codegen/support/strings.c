@@ -63,6 +63,16 @@ bool is_one_of(const char *word, const char *words) {
     return false;
 }
 
+Strings split_words(Arena *arena, const char *words) {
+    Strings split = {0};
+    for (const char *at = words; *at; at += *at == ' ') {
+        size_t length = strcspn(at, " ");
+        PUSH(arena, split, arena_copy(arena, at, length));
+        at += length;
+    }
+    return split;
+}
+
 bool is_identifier(const char *text) {
     if (!is_name_start(*text))
         return false;

@@ -37,6 +37,7 @@ const char *upper_case(Arena *arena, const char *text);
 bool ends_with(const char *text, const char *suffix);
 /* Whether `word` is one of `words`, which are separated by spaces. */
 bool is_one_of(const char *word, const char *words);
+Strings split_words(Arena *arena, const char *words);
 bool is_identifier(const char *text);
 /* The text on one line, with each run of white space as one space. */
 const char *collapse_spaces(Arena *arena, const char *text);
@@ -86,9 +87,16 @@ static inline bool is_continuation(char c) {
 }
 
 static inline int count_characters(const char *text, int length) {
-    int count = 0;
-    for (int i = 0; i < length; i++)
-        count += !is_continuation(text[i]);
+    const uint64_t ones = 0x0101010101010101;
+    int count = length > 0 ? length : 0;
+    int i = 0;
+    /* Eight bytes at a time; the product sums their flags in its top byte. */
+    for (uint64_t word; i + 8 <= length; i += 8) {
+        memcpy(&word, text + i, sizeof word);
+        count -= (int)((word >> 7 & ~word >> 6 & ones) * ones >> 56);
+    }
+    for (; i < length; i++)
+        count -= is_continuation(text[i]);
     return count;
 }
 

@@ -51,11 +51,9 @@ void suggest(Suggestion *suggestion, const char *candidate) {
 }
 
 void suggest_words(Arena *arena, Suggestion *suggestion, const char *words) {
-    while (*words) {
-        size_t length = strcspn(words, " ");
-        suggest(suggestion, arena_copy(arena, words, length));
-        words += length + (words[length] == ' ');
-    }
+    Strings candidates = split_words(arena, words);
+    EACH(candidate, candidates)
+        suggest(suggestion, candidate);
 }
 
 const char *suggestion_text(Arena *arena, const Suggestion *suggestion) {

@@ -41,6 +41,20 @@ class Commands(ToolTest):
             with self.subTest(arguments=arguments):
                 self.assertIn(words, self.derivc(*arguments, status=2).stderr)
 
+    def test_files_in_the_wrong_order_are_named_once_each(self):
+        lines = self.derivc("check", *reversed(SPEC), status=1).stderr.splitlines()
+        errors = [line for line in lines if ": error: " in line]
+        self.assertEqual(len(errors), 2)
+        self.assertIn("looks like a schema file; name the derivatives file first", errors[0])
+
+    def test_a_project_that_forgets_extend_is_told(self):
+        files = self.write(
+            "- name: op(Tensor self) -> Tensor\n  self: grad.cumsum(0)\n# in ops.yaml:\n"
+            "- func: op(Tensor self) -> Tensor\n  dispatch: {CPU: op_cpu}\n"
+        )
+        self.assertIn("add --extend", self.derivc("gen", *files, "--out", "out", status=1).stderr)
+        self.derivc("gen", *files, "--out", "out", "--extend", "--name", "mine", status=0)
+
     def test_help_and_version(self):
         self.assertIn("usage: derivc check", self.derivc("check", "--help", status=0).stdout)
         self.assertRegex(self.derivc("--version", status=0).stdout, r"^derivc \d+\.\d+")

@@ -47,6 +47,7 @@ static Source *source_of(Arena *arena, const char *path, const Buffer *text) {
 static bool compile(Arena *arena, const Files *files, bool generating) {
     Run run = {.arena = arena, .diagnostics = {.arena = arena}, .errors = {.arena = arena}};
     run.spec = (Spec){.arena = arena, .diagnostics = &run.diagnostics, .generating = generating};
+    run.options.command = generating ? COMMAND_GEN : COMMAND_CHECK;
     Sources sources = {0};
     PUSH(arena, sources, source_of(arena, "derivatives.yaml", &files->derivatives));
     PUSH(arena, sources, source_of(arena, "native_functions.yaml", &files->schemas));

@@ -111,6 +111,9 @@ class Statements(unittest.TestCase):
         with self.assertRaisesRegex(Exception, "divided by zero"):
             ops.trial_division.default(1, 0)
 
+    def test_a_negative_power_of_an_integer_is_a_fraction(self):
+        self.assertEqual(ops.trial_powers.default(2, -3), (0.125, 0.25, 4))
+
     def test_optionals(self):
         self.assertEqual(ops.trial_optional.default(None, None, None), 10.5)
         self.assertEqual(ops.trial_optional.default(2, 1.25, "y"), 3.25)

@@ -109,6 +109,7 @@
 - func: trial_swap(int n) -> (int, int)
 - func: trial_lists(int[] items) -> (int[], int[], int[], bool)
 - func: trial_division(int a, int b) -> (int, int, float)
+- func: trial_powers(int a, int b) -> (float, float, int)
 - func: trial_optional(int? a, float? b, str? name) -> float
 - func: trial_fill_rows(Tensor self) -> Tensor
 - func: trial_quoting(Tensor default, int in, Scalar scope=1, str mode="*/ \"??/") -> Tensor
