@@ -1,11 +1,14 @@
 interpreter = import('python').find_installation()
 package_dir = interpreter.get_install_dir(pure: true, subdir: 'derivc')
 
-# Under /usr/local, Meson 1.0 picks a folder that Debian's Python does not search.
-searched = run_command(interpreter, '-c', 'import sysconfig; print(sysconfig.get_path("purelib"))', check: true).stdout().strip()
-if searched.startswith(get_option('prefix') / 'lib/') and get_option('python.purelibdir') == ''
-  package_dir = searched / 'derivc'
-endif
+# Under /usr/local and ~/.local, Meson 1.0 picks a folder that Debian's Python does not search.
+list_searched = 'import site; print(*site.getsitepackages(), site.getusersitepackages(), sep=chr(10))'
+foreach folder : run_command(interpreter, '-c', list_searched, check: true).stdout().split('\n')
+  if folder.startswith(get_option('prefix') / 'lib/') and get_option('python.purelibdir') == ''
+    package_dir = folder / 'derivc'
+    break
+  endif
+endforeach
 
 # The package is copied into the build folder too.
 foreach name : [
