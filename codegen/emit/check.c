@@ -122,6 +122,10 @@ static void check_implementation(Spec *spec, const Plan *plan) {
         report(spec->diagnostics, RULE_CANNOT_COMPILE, plan->derivative->span,
                "'%s' uses the entry of '%s'; remove this one", op_name(op),
                op_name(op->functional));
+    else if (op->implementation == IMPLEMENTATION_KERNEL && changes_an_argument(op))
+        report(spec->diagnostics, RULE_CANNOT_COMPILE, name,
+               "a C kernel cannot change an argument, as no graph would notice; give it to an op "
+               "that returns the new values, and declare the in-place op with no implementation");
     else if (plan->derivative && plan->derivative->inputs && changes_an_argument(op) &&
              return_of(op, 0)->is_mutable)
         report(spec->diagnostics, RULE_CANNOT_COMPILE, plan->derivative->span,

@@ -9,7 +9,7 @@ from typing import Any
 
 from ._native import library
 from ._scope import call_scope, checked, raise_error, stack
-from ._tensor import Tensor, backward_flags
+from ._tensor import Tensor, adopt, backward_flags
 from ._values import from_handle, to_handle, to_handles
 
 
@@ -62,7 +62,7 @@ def _dual(primal: Tensor, tangent: Tensor) -> Tensor:
     with call_scope() as scope:
         handle = library.dv_dual(scope, to_handle(primal), to_handle(tangent))
         raise_error(scope)
-        return Tensor(handle)
+        return adopt(handle)
 
 
 def _tangent_of(output: Tensor | None) -> Tensor | None:

@@ -72,7 +72,7 @@ def _consume(capsule: object) -> _tensor.Tensor:
         _rename(capsule, form.used_name)
         handle = form.adopt(scope, managed)
         raise_error(scope)
-        return _tensor.Tensor(handle)
+        return _tensor.adopt(handle)
 
 
 # A capsule's destructor cannot be written in Python: it would swallow the exception of a consumer

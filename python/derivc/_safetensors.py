@@ -8,22 +8,15 @@ from collections.abc import Mapping
 
 from ._native import Bytes, Checkpoint, List, MetadataItem, NamedTensor, library
 from ._scope import call_scope, raise_error
-from ._tensor import Tensor
-from ._values import to_handle
+from ._tensor import Tensor, adopt
+from ._values import to_c_string, to_handle
 
 Contents = tuple[dict[str, Tensor], dict[str, str]]
 
 
-def _c_string(text: str | bytes) -> bytes:
-    encoded = text if isinstance(text, bytes) else str.encode(text)
-    if b"\0" in encoded:
-        raise ValueError(f"{text!r} holds a NUL character")
-    return encoded
-
-
 def _contents(checkpoint: Checkpoint) -> Contents:
     return (
-        {item.name.decode(): Tensor(item.tensor) for item in checkpoint.tensors.read(NamedTensor)},
+        {item.name.decode(): adopt(item.tensor) for item in checkpoint.tensors.read(NamedTensor)},
         {item.key.decode(): item.value.decode() for item in checkpoint.metadata.read(MetadataItem)},
     )
 
@@ -31,8 +24,8 @@ def _contents(checkpoint: Checkpoint) -> Contents:
 def _checkpoint(tensors: Mapping[str, Tensor], metadata: Mapping[str, str] | None) -> Checkpoint:
     held = list(tensors.items())
     lists = (
-        List.of(NamedTensor, [(_c_string(name), to_handle(tensor)) for name, tensor in held]),
-        List.of(MetadataItem, [tuple(map(_c_string, item)) for item in (metadata or {}).items()]),
+        List.of(NamedTensor, [(to_c_string(name), to_handle(tensor)) for name, tensor in held]),
+        List.of(MetadataItem, [tuple(map(to_c_string, item)) for item in (metadata or {}).items()]),
     )
     checkpoint = Checkpoint(*lists)
     checkpoint.memory = lists, held
@@ -42,7 +35,7 @@ def _checkpoint(tensors: Mapping[str, Tensor], metadata: Mapping[str, str] | Non
 def load_safetensors(path: str | os.PathLike[str]) -> Contents:
     """The tensors of a file, and its metadata."""
     with call_scope() as scope:
-        return _contents(library.dv_load_safetensors(scope, _c_string(os.fsencode(path))))
+        return _contents(library.dv_load_safetensors(scope, to_c_string(os.fsencode(path))))
 
 
 def decode_safetensors(data: bytes) -> Contents:
@@ -60,7 +53,7 @@ def save_safetensors(
     """Replaces the file in one step."""
     checkpoint = _checkpoint(tensors, metadata)
     with call_scope() as scope:
-        library.dv_save_safetensors(scope, _c_string(os.fsencode(path)), checkpoint)
+        library.dv_save_safetensors(scope, to_c_string(os.fsencode(path)), checkpoint)
 
 
 def encode_safetensors(

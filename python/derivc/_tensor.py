@@ -43,8 +43,10 @@ class Tensor:
     __slots__ = ("_handle",)
     __array_ufunc__ = None  # makes NumPy's scalars defer to the reflected operators
 
-    def __init__(self, handle: int) -> None:
-        self._handle: int = library.dv_retain(handle)
+    _handle: int
+
+    def __new__(cls, *args: object, **kwargs: object) -> Tensor:
+        raise TypeError("make a tensor with derivc.tensor, or with an op")
 
     # The default keeps the function reachable while the interpreter shuts down.
     def __del__(self, release: Callable[[int], None] = library.dv_release) -> None:
@@ -205,6 +207,13 @@ class Tensor:
     __hash__ = object.__hash__
 
 
+def adopt(handle: int) -> Tensor:
+    """Takes a reference of its own."""
+    made = object.__new__(Tensor)
+    made._handle = library.dv_retain(handle)
+    return made
+
+
 def tensor(
     values: ArrayLike, requires_grad: bool = False, *, dtype: DTypeLike | None = None
 ) -> Tensor:
@@ -214,5 +223,5 @@ def tensor(
     with call_scope() as scope:
         handle = library.dv_from_data(scope, code, array.ctypes.data, shape)
         raise_error(scope)
-        made = Tensor(handle)
+        made = adopt(handle)
     return made.requires_grad_() if requires_grad else made

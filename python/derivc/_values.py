@@ -56,6 +56,13 @@ def to_handles(given: Iterable[Any], optional: bool = False) -> List:
     return List.of(c_void_p, [to_handle(item, optional) for item in given])
 
 
+def to_c_string(text: str | bytes) -> bytes:
+    encoded = text if isinstance(text, bytes) else str.encode(text)
+    if b"\0" in encoded:
+        raise ValueError(f"{text!r} holds a NUL character")
+    return encoded
+
+
 def _to_int(given: Any) -> int:
     if isinstance(given, bool):
         raise TypeError("expected an int, got bool")
@@ -122,7 +129,7 @@ def to_value(given: Any, parameter: Parameter) -> Value:
     if kind == Kind.SCALAR:
         return Value(scalar=_to_scalar(given))
     if kind == Kind.STRING:
-        return Value(string=_expect(given, str, "a string").encode())
+        return Value(string=to_c_string(_expect(given, str, "a string")))
     if kind == Kind.DTYPE:
         return Value(dtype=to_dtype(given))
     convert, _, field = _PLAIN[kind]
@@ -132,7 +139,7 @@ def to_value(given: Any, parameter: Parameter) -> Value:
 
 
 def from_handle(handle: int | None) -> _tensor.Tensor | None:
-    return None if handle is None or handle == NO_TENSOR else _tensor.Tensor(handle)
+    return None if handle is None or handle == NO_TENSOR else _tensor.adopt(handle)
 
 
 def from_value(value: Value, returned: Parameter) -> Any:

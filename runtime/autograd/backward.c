@@ -28,6 +28,8 @@ static bool check_seeds(dv_scope *scope, dv_tensors outputs, dv_tensors seeds) {
     for (int64_t i = 0; i < outputs.count && dv_is_usable(scope); i++) {
         const dv_tensor *output = outputs.items[i];
         dv_tensor *seed = seeds.count > 0 ? seeds.items[i] : DV_NONE;
+        if (seed != DV_NONE)
+            dv_check_is_tensor(scope, seed, "seeds");
         if (seed == DV_NONE && (output->numel != 1 || dv_dtype_is_complex(output->dtype)))
             dv_fail(scope, DV_ERROR_ARGUMENT,
                     "output %" PRId64 " is %s, not one real number; reduce it, or give it a seed",

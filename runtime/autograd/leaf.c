@@ -137,6 +137,8 @@ static dv_tensor *gradient_to_set(dv_scope *scope, const dv_tensor *leaf,
                                   const dv_tensor *gradient) {
     if (!dv_check_is_tensor(scope, leaf, "leaf"))
         return NULL;
+    if (leaf->kind == DV_BATCHED)
+        return dv_fail(scope, DV_ERROR_UNSUPPORTED, "a batched leaf gathers no gradient");
     if (!leaf->is_leaf)
         return dv_fail(scope, DV_ERROR_AUTOGRAD, "%s is not a leaf that requires grad",
                        dv_describe(leaf).text);

@@ -182,6 +182,8 @@ dv_status dv_gradcheck(dv_scope *scope, dv_function *function, void *context, dv
         return dv_scope_status(scope);
     if (dv_check_tensors(scope, inputs, "inputs", false) && inputs.count == 0)
         dv_fail(scope, DV_ERROR_ARGUMENT, "there are no inputs");
+    if (flags & ~(unsigned)DV_CHECK_EVERYTHING)
+        dv_fail(scope, DV_ERROR_ARGUMENT, "%u is not a combination of dv_check_flag", flags);
     for (int64_t i = 0; i < inputs.count && dv_is_usable(scope); i++)
         if (dv_real_dtype(inputs.items[i]->dtype) != DV_FLOAT64)
             dv_fail(scope, DV_ERROR_ARGUMENT,

@@ -46,8 +46,8 @@ static pthread_mutex_t store_lock = PTHREAD_MUTEX_INITIALIZER;
 static idle_block *stored[CLASS_COUNT];
 static idle_block ages = {.older = &ages, .newer = &ages}; /* a ring; `ages.newer` is the oldest */
 static size_t stored_bytes;
-static unsigned
-    traded[CLASS_COUNT]; /* blocks given up for one of another class, and not yet missed */
+/* Blocks that were given up for one of another class, and not yet missed. */
+static unsigned traded[CLASS_COUNT];
 
 /* A sanitizer must see each block freed. The program may have one even if this library has not. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): AddressSanitizer and LeakSanitizer define it. */

@@ -1,5 +1,4 @@
-/* Keeps freed blocks for reuse, so that a steady loop stops calling malloc and touching new pages.
- */
+/* Keeps freed blocks for reuse, so that a steady loop calls no malloc and touches no new page. */
 #ifndef DERIVC_CORE_POOL_H
 #define DERIVC_CORE_POOL_H
 

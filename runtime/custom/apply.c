@@ -105,8 +105,7 @@ static void pack_arguments(dv_scope *scope, const dv_custom_call *call, dv_value
         if (!dv_is_tensor_parameter(call, i))
             continue;
         dv_tensor **tensor = &arguments[i].tensor;
-        if ((call->function->parameters[i].flags & DV_PARAMETER_CONTIGUOUS) && *tensor != DV_NONE &&
-            !(*tensor)->is_contiguous)
+        if (dv_must_be_packed(call, i, *tensor))
             *tensor = dv_recorded_copy(scope, *tensor);
         versions[i] = *tensor ? dv_version_of(*tensor) : 0;
     }
@@ -216,8 +215,10 @@ static int count_parameters(dv_scope *scope, const dv_custom_function *function)
     int count = 0;
     for (; count < DV_MAX_CUSTOM_PARAMETERS && function->parameters[count].name; count++) {
         const dv_parameter *parameter = &function->parameters[count];
-        if (parameter->kind == DV_KIND_TENSOR && dv_is_list(parameter))
-            dv_fail(scope, DV_ERROR_UNSUPPORTED, "'%s' cannot be a list of tensors",
+        dv_kind kind = parameter->kind;
+        if (dv_is_list(parameter) && kind != DV_KIND_INT && kind != DV_KIND_FLOAT &&
+            kind != DV_KIND_BOOL)
+            dv_fail(scope, DV_ERROR_UNSUPPORTED, "'%s' can be a list only of ints, floats or bools",
                     parameter->name);
     }
     if (!function->forward)
@@ -244,7 +245,6 @@ static bool complete_arguments(dv_scope *scope, const dv_schema *schema, dv_valu
     return dv_is_usable(scope);
 }
 
-/* The outermost active level at which any layer of an argument has a tangent, or 0. */
 static bool check_layouts(dv_scope *scope, const dv_invocation *call) {
     for (int i = 0; i < call->op->schema.parameter_count; i++)
         if (dv_unexpected_sparse(call, i))
@@ -255,6 +255,7 @@ static bool check_layouts(dv_scope *scope, const dv_invocation *call) {
     return dv_is_usable(scope);
 }
 
+/* The outermost active level at which any layer of an argument has a tangent, or 0. */
 static uint64_t first_moving_level(const dv_scope *scope, const dv_invocation *call) {
     uint64_t number = 0;
     for (const dv_level *level = scope->modes.level; level; level = level->outer)

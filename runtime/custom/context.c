@@ -1,4 +1,5 @@
 /* What a callback can ask of its context, and tell it. */
+#include "autograd/ops.h"
 #include "custom/custom.h"
 #include "dispatch/dispatch.h"
 
@@ -96,6 +97,9 @@ dv_tensor *dv_saved_tensor(dv_context *context, int64_t index) {
                        "saved tensor %" PRId64 " is an intermediate, and so has no tangent; return "
                        "it as an output, or mark it as not differentiable",
                        index);
+    /* `forward` saw a contiguous copy, but what is kept is the argument itself. */
+    if (returned < 0 && dv_must_be_packed(call, position, tensor))
+        return dv_recorded_copy(scope, tensor);
     /* A snapshot ends with its node. */
     return tensor->is_snapshot ? dv_new_alias(scope, tensor) : dv_share_with_scope(scope, tensor);
 }

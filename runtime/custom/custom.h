@@ -78,6 +78,12 @@ static inline bool dv_is_tensor_parameter(const dv_custom_call *call, int index)
     return call->function->parameters[index].kind == DV_KIND_TENSOR;
 }
 
+static inline bool dv_must_be_packed(const dv_custom_call *call, int index,
+                                     const dv_tensor *argument) {
+    return (call->function->parameters[index].flags & DV_PARAMETER_CONTIGUOUS) &&
+           argument != DV_NONE && !argument->is_contiguous;
+}
+
 /* ---- record.c ---- */
 
 /* Differentiates a call whose `forward` has run. Replaces the results by tensors that are new. */

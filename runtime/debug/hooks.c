@@ -29,6 +29,8 @@ static void run_hook(dv_scope *scope, const dv_attachment *attachment, const dv_
             dv_fail(child, DV_ERROR_AUTOGRAD, "got %s for a gradient of %s",
                     dv_describe(replacement).text, dv_describe(slot->gradient).text);
         } else {
+            if (dv_is_differentiating(scope))
+                dv_refresh_view(child, replacement);
             dv_retain(replacement);
             dv_release(slot->gradient);
             slot->gradient = replacement;

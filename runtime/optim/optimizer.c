@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 void dv_check_option(dv_scope *scope, const char *name, double value, double limit) {
@@ -12,23 +13,45 @@ void dv_check_option(dv_scope *scope, const char *name, double value, double lim
         dv_fail(scope, DV_ERROR_ARGUMENT, "'%s' must be in [0, %g), but is %g", name, limit, value);
 }
 
-static void check_parameter(dv_scope *scope, dv_tensors parameters, int64_t index) {
-    const dv_tensor *parameter = parameters.items[index];
+static void check_parameter(dv_scope *scope, const dv_tensor *parameter, int64_t index,
+                            bool is_repeated) {
     const char *fault = NULL;
     if (!parameter->is_leaf)
         fault = "is not a leaf that requires grad";
+    else if (parameter->kind == DV_BATCHED)
+        fault = "is batched, and so gathers no gradient";
     else if (dv_is_sparse(parameter))
         fault = "cannot change in place; make its values the parameter";
     else if (parameter->storage->is_read_only)
         fault = "is on read-only memory";
     else if (dv_may_overlap_itself(parameter))
         fault = "has elements that overlap in memory";
-    for (int64_t i = 0; i < index; i++)
-        if (parameters.items[i] == parameter)
-            fault = "is listed twice";
+    else if (is_repeated)
+        fault = "is listed twice";
     if (fault)
         dv_fail(scope, DV_ERROR_ARGUMENT, "parameter %" PRId64 ", %s, %s", index,
                 dv_describe(parameter).text, fault);
+}
+
+static int by_address(const void *left, const void *right) {
+    uintptr_t a = (uintptr_t)(*(dv_tensor *const *)left);
+    uintptr_t b = (uintptr_t)(*(dv_tensor *const *)right);
+    return (a > b) - (a < b);
+}
+
+static void check_parameters(dv_scope *scope, dv_tensors parameters) {
+    if (!dv_check_tensors(scope, parameters, "parameters", false))
+        return;
+    dv_tensor **sorted =
+        dv_scratch_copy(scope, parameters.items, parameters.count, sizeof(dv_tensor *));
+    if (!sorted)
+        return;
+    qsort(sorted, (size_t)parameters.count, sizeof(dv_tensor *), by_address);
+    const dv_tensor *repeated = NULL;
+    for (int64_t i = 1; i < parameters.count; i++)
+        repeated = sorted[i] == sorted[i - 1] ? sorted[i] : repeated;
+    for (int64_t i = 0; i < parameters.count && dv_is_usable(scope); i++)
+        check_parameter(scope, parameters.items[i], i, parameters.items[i] == repeated);
 }
 
 static size_t optimizer_size(int64_t count) {
@@ -37,9 +60,7 @@ static size_t optimizer_size(int64_t count) {
 
 dv_optimizer *dv_new_optimizer(dv_scope *scope, dv_tensors parameters, const dv_method *method) {
     dv_check_option(scope, "learning_rate", method->learning_rate, INFINITY);
-    dv_check_tensors(scope, parameters, "parameters", false);
-    for (int64_t i = 0; i < parameters.count && dv_is_usable(scope); i++)
-        check_parameter(scope, parameters, i);
+    check_parameters(scope, parameters);
     dv_optimizer *optimizer =
         dv_is_usable(scope) ? dv_allocate(scope, optimizer_size(parameters.count)) : NULL;
     if (!optimizer)

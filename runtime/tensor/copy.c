@@ -15,7 +15,7 @@ static dv_dtype exact_dtype(dv_scalar value) {
 }
 
 void dv_fill_elements(dv_tensor *target, dv_scalar value) {
-    if (!target || !target->storage)
+    if (!target || !target->data)
         return;
     union {
         int64_t integer;

@@ -31,15 +31,21 @@ static void add_dimension(dv_iterator *iterator, dv_ints shape, dv_tensors opera
         iterator->strides[last][i] = strides[i];
 }
 
-static void start(dv_iterator *iterator, dv_ints shape, dv_tensors operands, int64_t skipped_dim) {
+/* False, with no runs left, if an operand is NULL. */
+static bool start(dv_iterator *iterator, dv_ints shape, dv_tensors operands, int64_t skipped_dim) {
+    iterator->runs_left = 0;
     iterator->operand_count = (int)operands.count;
     iterator->rank = 0;
     iterator->started = false;
-    for (int64_t i = 0; i < operands.count; i++)
+    for (int64_t i = 0; i < operands.count; i++) {
+        if (!operands.items[i])
+            return false;
         iterator->data[i] = operands.items[i]->data;
+    }
     for (int64_t dim = 0; dim < shape.count; dim++)
         if (dim != skipped_dim)
             add_dimension(iterator, shape, operands, dim);
+    return true;
 }
 
 static int64_t count_runs(const dv_iterator *iterator) {
@@ -50,7 +56,8 @@ static int64_t count_runs(const dv_iterator *iterator) {
 }
 
 void dv_iterate(dv_iterator *iterator, dv_ints shape, dv_tensors operands) {
-    start(iterator, shape, operands, -1);
+    if (!start(iterator, shape, operands, -1))
+        return;
     int innermost = iterator->rank > 0 ? --iterator->rank : -1;
     iterator->length = innermost < 0 ? 1 : iterator->sizes[innermost];
     for (int64_t i = 0; i < operands.count; i++)
@@ -59,7 +66,8 @@ void dv_iterate(dv_iterator *iterator, dv_ints shape, dv_tensors operands) {
 }
 
 void dv_iterate_lines(dv_iterator *iterator, dv_ints shape, dv_tensors operands, int64_t dim) {
-    start(iterator, shape, operands, dim);
+    if (!start(iterator, shape, operands, dim))
+        return;
     iterator->length = shape.count > 0 ? shape.items[dim] : 1;
     for (int64_t i = 0; i < operands.count; i++)
         iterator->step[i] = byte_stride(operands.items[i], shape, dim);

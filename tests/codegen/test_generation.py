@@ -44,6 +44,11 @@ class Generation(ToolTest):
                 self.assertEqual(places(self.generate(files, "--allow", rule)), [(rule, line)])
                 self.assertEqual(self.written(), before)
 
+    def test_a_kernel_cannot_change_an_argument(self):
+        added = "- func: bump_(Tensor(a!) self) -> Tensor(a!)\n  dispatch: {CPU: bump}\n"
+        files = {**SPEC, "native_functions.yaml": added + SPEC["native_functions.yaml"]}
+        self.assertEqual(places(self.generate(files)), [("cannot-compile", 1)])
+
     def test_an_op_that_takes_complex_numbers_may_order_only_their_parts(self):
         mistake = [("cannot-compile", 2)]
         schema = "f(Tensor self, Scalar gain) -> Tensor"

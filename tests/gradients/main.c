@@ -29,7 +29,7 @@ int main(int argc, char **argv) {
             add_test(suite, i);
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_ENV);
-    int failures = srunner_ntests_failed(runner);
+    bool passes = srunner_ntests_failed(runner) == 0 && srunner_ntests_run(runner) > 0;
     srunner_free(runner);
-    return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return passes ? EXIT_SUCCESS : EXIT_FAILURE;
 }

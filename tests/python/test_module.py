@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import derivc
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
+from project import BUILD, output_of
 
 
 class Vmap(unittest.TestCase):
@@ -39,8 +40,12 @@ class Conversions(unittest.TestCase):
         def mix(a, b):
             return (1 - a) * b / 2 + np.float64(3) / b - (-a) ** 2 + abs(a @ b) * ~(a > 1)
 
+        def integral(a, b):
+            return 2.0**a + a // b + a % b
+
         a, b = np.array([[1.0, 2], [-3, 4]]), np.array([[2.0, 1], [5, -1]])
         assert_allclose(mix(derivc.tensor(a), derivc.tensor(b)).numpy(), mix(a, b))
+        assert_allclose(integral(derivc.tensor(a), derivc.tensor(b)).numpy(), integral(a, b))
 
     def test_ops_are_functions_methods_and_overloads(self):
         x = derivc.arange(6, dtype=np.float64).view(2, 3)
@@ -49,6 +54,9 @@ class Conversions(unittest.TestCase):
         self.assertIsInstance(x.max(1), tuple)
         self.assertEqual([piece.shape for piece in x.split(2, dim=1)], [(2, 2), (2, 1)])
         self.assertEqual([float(item) for item in x[1, ::2]], [3, 5])
+
+    def test_the_version_is_the_tools(self):
+        self.assertIn(derivc.__version__, output_of(BUILD / "codegen/derivc", "--version").split())
 
     def test_repr_shows_the_history(self):
         x = derivc.tensor([1.0, 2.0], requires_grad=True)
@@ -71,6 +79,8 @@ class Errors(unittest.TestCase):
             (TypeError, "no dtype float16", lambda: x.to(np.float16)),
             (TypeError, "one device", lambda: derivc.zeros(2, device="cuda")),
             (TypeError, "cannot be copied", lambda: copy.copy(x)),
+            (TypeError, "make a tensor with", lambda: derivc.Tensor(3)),
+            (ValueError, "NUL", lambda: x.gelu(approximate="tanh\0")),
             (OverflowError, "64 bits", lambda: x.select(0, 2**64)),
             (ValueError, "0 tangents", lambda: derivc.jvp(derivc.sin, [x], [])),
         ):
@@ -98,6 +108,8 @@ class Derivatives(unittest.TestCase):
         with derivc.no_grad():
             x -= x.grad
         assert_array_equal(x.numpy(), [-3, -6])
+        x.grad = derivc.ones(2)
+        assert_array_equal(x.grad.numpy(), np.ones(2), strict=True)
         x.grad = None
         self.assertIsNone(x.grad)
 

@@ -173,6 +173,8 @@ START_TEST(gradcheck_takes_any_function) {
     dv_manual_seed(s, 0);
     EXPECT_OK(dv_gradcheck(s, noisy_sine, NULL, inputs, DV_CHECK_EVERYTHING));
     ck_assert(dv_random_bits(s) == first_bits);
+    EXPECT_FAILURE(dv_gradcheck(s, noisy_sine, NULL, inputs, 16), DV_ERROR_ARGUMENT,
+                   "16 is not a combination of dv_check_flag");
     EXPECT_FAILURE(dv_gradcheck(s, apply_handmade, (void *)dv_find_op("detach"), inputs, 0),
                    DV_ERROR_AUTOGRAD,
                    "element 0 of output 0 with respect to element 0 of input 0 is 0, but finite "

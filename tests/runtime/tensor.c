@@ -87,7 +87,18 @@ START_TEST(long_descriptions_are_cut_short) {
 }
 END_TEST
 
+START_TEST(a_failed_operand_gives_no_runs) {
+    dv_tensors operands = DV_TENSORS(VECTOR(1, 2), NULL);
+    dv_iterator it;
+    dv_iterate(&it, DV_SHAPE(2), operands);
+    ck_assert(!dv_next_run(&it));
+    dv_iterate_lines(&it, DV_SHAPE(2), operands, 0);
+    ck_assert(!dv_next_run(&it));
+}
+END_TEST
+
 void add_tensor_tests(TCase *tests) {
+    tcase_add_test(tests, a_failed_operand_gives_no_runs);
     tcase_add_test(tests, sizes_are_checked);
     tcase_add_test(tests, views_stay_in_their_storage);
     tcase_add_test(tests, reading_converts_and_counts);

@@ -228,6 +228,30 @@ START_TEST(callbacks_know_which_gradients_are_needed) {
 }
 END_TEST
 
+static dv_tensors half_square(dv_scope *scope, dv_context *context, const dv_value *in) {
+    dv_save_for_backward(context, DV_TENSORS(in[0].tensor));
+    RETURN(scope, dv_mul_scalar(scope, dv_sum(scope, dv_square(scope, in[0].tensor)), 0.5));
+}
+
+static dv_tensors read_saved_memory(dv_scope *scope, dv_context *context, dv_tensors seeds) {
+    dv_tensor *x = dv_saved_tensor(context, 0);
+    RETURN(scope, dv_mul(scope, seeds.items[0], dv_from_f64(scope, dv_data(x), dv_shape(x))));
+}
+
+START_TEST(a_contiguous_argument_is_contiguous_when_loaded) {
+    const dv_custom_function function = {
+        .name = "half_square",
+        .parameters = {{.name = "x", .flags = DV_PARAMETER_CONTIGUOUS}},
+        .forward = half_square,
+        .backward = read_saved_memory,
+        .flags = DV_ONCE_DIFFERENTIABLE,
+    };
+    dv_tensor *x = leaf(counting(DV_SHAPE(2, 2)));
+    EXPECT_OK(dv_backward(s, APPLY(s, function, {.tensor = dv_t(s, x)}).items[0]));
+    EXPECT(dv_grad_of(s, x), "float64[2, 2]", 0, 1, 2, 3);
+}
+END_TEST
+
 START_TEST(empty_batches_pass_through) {
     use how = uses[_i];
     dv_tensor *inputs[] = {leaf(counting(DV_SHAPE(3, 0, 2))), LEAF(1, 2)};
@@ -249,5 +273,6 @@ void add_custom_tests(TCase *tests) {
     tcase_add_loop_test(tests, scaler_and_zeros_change_only_derivatives, 0, 2);
     tcase_add_loop_test(tests, second_order_fails_where_it_would_be_wrong, 0, 2);
     tcase_add_test(tests, callbacks_know_which_gradients_are_needed);
+    tcase_add_test(tests, a_contiguous_argument_is_contiguous_when_loaded);
     tcase_add_loop_test(tests, empty_batches_pass_through, 0, USE_COUNT);
 }

@@ -100,6 +100,9 @@ START_TEST(mistakes_in_calls) {
                  "cube: 'x' is sparse float64[2]; use to_dense");
     EXPECT_ERROR(dv_apply(s, NULL, DV_VALUES(x)), "apply: the function, or its name, is NULL");
     EXPECT_ERROR(APPLY(s, (dv_custom_function){.name = "bare"}, x), "bare: 'forward' is NULL");
+    dv_custom_function listed = cube;
+    listed.parameters[0] = (dv_parameter){"x", DV_KIND_SCALAR, .flags = DV_PARAMETER_LIST};
+    EXPECT_ERROR(APPLY(s, listed, {.ints = DV_INTS(1)}), "'x' can be a list only of ints, floats");
 }
 END_TEST
 

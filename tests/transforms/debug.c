@@ -57,6 +57,24 @@ START_TEST(a_hook_belongs_to_one_output) {
 }
 END_TEST
 
+/* The product with `factor`, as a view that was taken before its base changed. */
+static dv_tensor *scale_through_base(dv_scope *scope, dv_tensor *gradient, void *factor) {
+    dv_tensor *base = dv_clone(scope, gradient);
+    dv_tensor *view = dv_view(scope, base, dv_shape(base));
+    dv_mul_(scope, base, factor);
+    return view;
+}
+
+START_TEST(a_hook_may_return_a_view_of_what_it_changed) {
+    dv_tensor *x = LEAF(1, 2);
+    dv_tensor *factor = LEAF(3, 4);
+    EXPECT_OK(dv_add_hook(s, x, scale_through_base, factor));
+    dv_tensor *gradient = gradient_of(dv_square(s, x), x);
+    EXPECT(gradient, "float64[2]", 6, 16);
+    EXPECT(gradient_of(gradient, factor), "float64[2]", 2, 4);
+}
+END_TEST
+
 static dv_tensor *negate_in_place(dv_scope *scope, dv_tensor *gradient, void *context) {
     (void)context;
     return dv_neg_(scope, gradient);
@@ -181,6 +199,7 @@ END_TEST
 void add_debug_tests(TCase *tests) {
     tcase_add_test(tests, hooks_see_complete_gradients_in_order);
     tcase_add_test(tests, a_hook_belongs_to_one_output);
+    tcase_add_test(tests, a_hook_may_return_a_view_of_what_it_changed);
     tcase_add_test(tests, a_hook_cannot_change_a_shared_gradient);
     tcase_add_test(tests, a_gradient_inside_one_node_is_whole_or_refused);
     tcase_add_loop_test(tests, a_failing_hook_changes_no_leaf, 0, 2);

@@ -75,7 +75,8 @@ DV_API void dv_mark_non_differentiable(dv_context *context, dv_tensor *tensor);
 
 /* ---- For `backward` and `jvp` ---- */
 
-/* Owned by the callback's scope; NULL, with an error, if there is no such tensor. */
+/* Owned by the callback's scope; NULL, with an error, if there is no such tensor. The argument of a
+ * DV_PARAMETER_CONTIGUOUS is contiguous here too; any other tensor may have any strides. */
 DV_API dv_tensor *dv_saved_tensor(dv_context *context, int64_t index);
 /* Aligned for any type; NULL if there is none. */
 DV_API const void *dv_saved_data(const dv_context *context);

@@ -130,7 +130,8 @@ typedef struct {
 #define DV_AT(type, iterator, operand, index) \
     (*(type *)((iterator).data[operand] + (index) * (iterator).step[operand]))
 
-/* Every operand must broadcast to `shape`. Runs are as long as the strides allow. */
+/* Each of at most DV_MAX_OPERANDS operands must broadcast to `shape`. Runs are as long as the
+ * strides allow. There are none if an operand is NULL, as after a failure. */
 DV_API void dv_iterate(dv_iterator *iterator, dv_ints shape, dv_tensors operands);
 /* Each run is one whole line along `dim`, which is not negative, even if the line is empty. Along
  * `dim` the operands may have any size. Along the others they have the rank of `shape`, and either

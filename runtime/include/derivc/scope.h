@@ -1,7 +1,8 @@
 /* Scopes own the results of ops, and hold the first error and the autograd modes.
  *
  * A scope belongs to one thread at a time. Once it holds an error, ops in it do nothing and return
- * NULL. Every function accepts a NULL scope, and treats it as one that ran out of memory. */
+ * NULL. Every function accepts a NULL scope, and treats it as one that ran out of memory. A
+ * callback works in the scope that it is given, and not in one outside that. */
 #ifndef DERIVC_SCOPE_H
 #define DERIVC_SCOPE_H
 
@@ -38,9 +39,11 @@ DV_API bool dv_grad_enabled(const dv_scope *scope);
 /* Seeds the generator that a root scope shares with its descendants. It starts with seed 0. */
 DV_API void dv_manual_seed(dv_scope *scope, uint64_t seed);
 
-/* Makes the scope's parent own the tensor in the scope's place. Returns it, or NULL on failure. */
+/* Makes the scope's parent own the tensor in the scope's place. Returns it, or NULL on failure.
+ * The parent of a callback's scope is the runtime's own, so a callback uses dv_retain instead. */
 DV_API dv_tensor *dv_keep(dv_scope *scope, dv_tensor *tensor);
-/* Gives up the scope's latest reference to the tensor, if it has one. */
+/* Gives up the scope's latest reference to the tensor, if it has one. This, and so dv_keep, takes
+ * time in proportion to the references that the scope has taken since. */
 DV_API void dv_drop(dv_scope *scope, dv_tensor *tensor);
 
 /* Hold a tensor outside any scope. Both pass over NULL and DV_NONE, and are thread-safe. */
