@@ -16,20 +16,16 @@ common_c_args = ['-D_POSIX_C_SOURCE=200809L', '-Wshadow', '-Wstrict-prototypes']
 add_project_arguments(common_c_args, language: 'c')
 add_project_arguments(common_c_args, language: 'c', native: true)
 
-# A section per function lets a static link drop every op that a program does not reach. Unwinding
-# tables and padding would be a sixth of what is left; a debugger reads the debug information.
+# A section per function lets a static link drop every op that a program does not reach.
 library_c_args = cc.get_supported_arguments(
   '-ffunction-sections',
   '-fdata-sections',
   '-fno-semantic-interposition',
 )
 if get_option('b_sanitize') == 'none'
-  library_c_args += cc.get_supported_arguments(
-    '-fno-asynchronous-unwind-tables',
-    '-fno-unwind-tables',
-    '-falign-functions=1',
-    '-falign-jumps=1',
-  )
+  library_c_args += cc.get_supported_arguments('-falign-functions=1', '-falign-jumps=1')
+  # The static library loses its unwinding tables, so the debug information gets a copy of them.
+  library_c_args += cc.first_supported_argument('-fforce-dwarf-frame', '-fno-dwarf2-cfi-asm')
 endif
 
 # Loops are optimised whatever the build type, but less under a sanitizer, which slows the compiler.

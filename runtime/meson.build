@@ -107,8 +107,9 @@ kernel_library = static_library(
   pic: true,
 )
 
-libderivc_static = static_library(
-  'derivc',
+# It is not installed, but only a library that may be is a full archive, which objcopy can read.
+unwinding_library = static_library(
+  'derivc_unwinding',
   runtime_sources,
   script_sources,
   c_args: runtime_c_args,
@@ -121,7 +122,19 @@ libderivc_static = static_library(
     vector_objects,
   ],
   install: true,
+  install_dir: false,
   pic: true,
+)
+
+# Unwinding tables would be a seventh of a small program. A sanitizer's reports need them.
+objcopy = run_command(cc.cmd_array(), '-print-prog-name=objcopy', check: true).stdout().strip()
+removed = get_option('b_sanitize') == 'none' ? ['--remove-section=.eh_frame'] : []
+libderivc_static = custom_target(
+  input: unwinding_library,
+  output: 'libderivc.a',
+  command: [objcopy, removed, '@INPUT@', '@OUTPUT@'],
+  install: true,
+  install_dir: get_option('libdir'),
 )
 
 soversion = meson.project_version().split('.')[0]
@@ -131,7 +144,7 @@ libderivc_shared = shared_library(
   include_directories: [runtime_include, generated_include],
   install: true,
   link_args: static_link_args + cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
-  link_whole: libderivc_static,
+  link_whole: unwinding_library,
   soversion: soversion,
   version: meson.project_version(),
 )

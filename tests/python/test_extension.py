@@ -163,7 +163,36 @@ class Extension(unittest.TestCase):
             self.assertEqual(text, (EXAMPLE / name).read_text())
 
 
+BACKTRACE = """
+#include <derivc/derivc.h>
+#include <execinfo.h>
+
+/* Fails unless the stack can be followed up to the caller of main. */
+static dv_tensor *hook(dv_scope *s, dv_tensor *gradient, void *caller) {
+    void *frames[64];
+    for (int count = backtrace(frames, 64); count > 0; count--)
+        if (frames[count - 1] == caller)
+            return gradient;
+    return dv_fail(s, DV_ERROR_UNSUPPORTED, "lost");
+}
+
+int main(void) {
+    dv_scope *s = dv_scope_open(NULL);
+    dv_tensor *x = dv_set_requires_grad(s, dv_ones(s, DV_SHAPE(1)), true);
+    return dv_add_hook(s, x, hook, __builtin_return_address(0)) || dv_backward(s, x);
+}
+"""
+
+
 class Exports(unittest.TestCase):
+    def test_a_backtrace_passes_through_the_shared_library(self):
+        flags = output_of("pkg-config", "--cflags", "--libs", "derivc", env=ENVIRONMENT)
+        flags += os.environ.get("LDFLAGS", "")
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "main.c").write_text(BACKTRACE)
+            output_of("cc", "main.c", *shlex.split(flags), "-o", "main", cwd=folder)
+            self.assertEqual(run(Path(folder, "main"), env=ENVIRONMENT).returncode, 0)
+
     def test_the_library_exports_only_dv_names_and_just_what_a_project_may_use(self):
         listing = output_of("nm", "-D", "--defined-only", BUILD / "runtime/libderivc.so")
         exported = set(listing.split()[2::3])

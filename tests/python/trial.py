@@ -15,7 +15,7 @@ from project import BUILD, SOURCE, output_of
 # AddressSanitizer keeps every global, and so the table of sparse tensors that calls these.
 ALSO_LINKED = "|^(to_dense|_indices|_sparse_from)$" if "LD_PRELOAD" in os.environ else ""
 GRADIENT_TESTS = "tests/gradients/test_gradients"
-ARCHIVE, SHARED_LIBRARY = "runtime/libderivc.a", "runtime/libderivc.so.0"
+ARCHIVE, SHARED_LIBRARY = "runtime/libderivc_unwinding.a", "runtime/libderivc.so.0"
 
 
 def differing(folder, other, pattern):
@@ -79,7 +79,7 @@ class Trial:
             members = [w for w in shlex.split(self.command_for(ARCHIVE)) if w.endswith(".o")]
             output_of("ar", "qsT", archive, *[self.objects.get(m, BUILD / m) for m in members])
         output.parent.mkdir(parents=True, exist_ok=True)
-        replaced = {**self.objects, ARCHIVE: archive}
+        replaced = {**self.objects, ARCHIVE: archive, "runtime/libderivc.a": archive}
         words = with_output(self.command_for(target), output)
         output_of(*[replaced.get(word, word) for word in words], "-Wl,--gc-sections", cwd=BUILD)
         return output
