@@ -2831,6 +2831,7 @@
 
 - func: nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
   dispatch: {CPU: dv_nll_loss_forward_cpu}
+  batching: {kind: delegate, as: _batched_nll_loss_forward, shared: weight}
   dtypes: {self: floating, target: [int64, uint8], weight: floating}
   test:
     domain: {weight: [0.5, 2]}
@@ -2839,8 +2840,22 @@
     - {self: [3, 4], target: "randint(4, [3])", weight: None, reduction: Reduction.NONE, ignore_index: -100}
     - {self: [4], target: "randint(4, [])", weight: [4], reduction: Reduction.SUM, ignore_index: -100}
 
+- func: _batched_nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
+  ahead_of_time: false
+  test:
+    samples:
+    - {self: [2, 3, 4], target: "randint(4, [2, 3])", weight: None, reduction: Reduction.MEAN, ignore_index: -100}
+
+- func: _batched_nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
+  ahead_of_time: false
+  test:
+    domain: {total_weight: [0.5, 2]}
+    samples:
+    - {grad_output: [2], self: [2, 3, 4], target: "randint(4, [2, 3])", weight: None, reduction: Reduction.MEAN, ignore_index: -100, total_weight: [2]}
+
 - func: nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
   dispatch: {CPU: dv_nll_loss_backward_cpu}
+  batching: {kind: delegate, as: _batched_nll_loss_backward, shared: weight}
   dtypes: {grad_output: floating, self: floating, target: [int64, uint8], weight: floating, total_weight: floating}
   test:
     samples:

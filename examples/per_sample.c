@@ -17,7 +17,7 @@ typedef struct {
 static dv_tensors gradients_of_sample(dv_scope *s, dv_tensors sample, void *context) {
     const model *mlp = context;
     dv_tensor *scores = dense(s, dv_tanh(s, dense(s, sample.items[0], mlp->hidden)), mlp->output);
-    dv_tensor *loss = dv_neg(s, dv_take(s, dv_log_softmax(s, scores, 0), sample.items[1]));
+    dv_tensor *loss = dv_cross_entropy_loss(s, scores, sample.items[1]);
     dv_tensor *gradients[TENSORS];
     if (dv_grad(s, DV_TENSORS(loss), (dv_tensors){mlp->parameters.items, TENSORS},
                 DV_EMPTY(dv_tensors), 0, gradients) != DV_OK)

@@ -35,6 +35,7 @@ static const Kind kinds[] = {
     {"strided", ROLE_DIMS | ROLE_SHAPE, 0, 1, 1, false},
     {"index", ROLE_DIMS, 0, 2, 3, false},
     {"product", 0, ROLE_AS, 2, 3, false},
+    {"delegate", ROLE_AS, ROLE_SHARED | ROLE_UNLESS, 1, 0, true},
 };
 
 #define REJECT(spec, node, ...) \
@@ -77,12 +78,15 @@ static Mask read_names(Spec *spec, const Op *op, const Kind *kind, Role role, co
     return 0;
 }
 
-/* The rule passes `whole` the tensor and a dimension, and `product` the op's own arguments. */
+/* The rule passes `whole` the tensor and a dimension, and the others the op's own arguments. */
 static bool can_stand_in(const Kind *kind, const Op *op, const Op *other) {
     Parameters parameters = other->signature->parameters;
     if (other->signature->returns.count != op->signature->returns.count)
         return false;
-    if (same(kind->name, "product"))
+    if (same(kind->name, "delegate") &&
+        (returns_a_view(op) || !have_same_types(op->signature->returns, other->signature->returns)))
+        return false;
+    if (!same(kind->name, "whole"))
         return have_same_types(op->signature->parameters, other->signature->parameters);
     if (parameters.count < 2 || parameters.items[0].type != &tensor_type ||
         innermost(parameters.items[1].type)->kind != TYPE_INT ||

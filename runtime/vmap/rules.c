@@ -195,6 +195,8 @@ static bool along_rule(dv_scope *scope, const rewrite *call) {
     return run_with_leading_batch(scope, call);
 }
 
+/* ---- Ops that name another ---- */
+
 static const dv_op *batched_form(const rewrite *call) {
     const dv_op *own = call->batching->other;
     return own ? own : dv_op_paired_with(dv_batched_forms, call->op);
@@ -221,6 +223,12 @@ static bool whole_rule(dv_scope *scope, const rewrite *call) {
                 arguments[i] = call->arguments[j];
     }
     dv_call(scope, batched_form(call), arguments, call->results);
+    return true;
+}
+
+static bool delegate_rule(dv_scope *scope, const rewrite *call) {
+    map_arguments(scope, call, dv_all_samples);
+    dv_call(scope, batched_form(call), call->arguments, call->results);
     return true;
 }
 
@@ -391,6 +399,7 @@ static rule *const rules[] = {
     [DV_BATCHING_WHOLE] = whole_rule,         [DV_BATCHING_PERMUTE] = permute_rule,
     [DV_BATCHING_TRANSPOSE] = transpose_rule, [DV_BATCHING_STRIDED] = strided_rule,
     [DV_BATCHING_INDEX] = index_rule,         [DV_BATCHING_PRODUCT] = product_rule,
+    [DV_BATCHING_DELEGATE] = delegate_rule,
 };
 
 /* The tensor parameters that get the batch, or 0 if the declaration rules these arguments out. */

@@ -214,6 +214,51 @@ START_TEST(composites_need_no_loop) {
 }
 END_TEST
 
+typedef struct {
+    dv_tensor *weight;
+    int64_t reduction;
+} loss_options;
+
+/* The classes are in a floating-point input, which gives each sample its own. Class 1 is ignored.
+ */
+static dv_tensors likelihood(dv_scope *scope, dv_tensors inputs, void *context) {
+    const loss_options *options = context;
+    dv_nll_loss_forward_result loss =
+        dv_nll_loss_forward(scope, inputs.items[0], dv_to(scope, inputs.items[1], DV_INT64),
+                            options->weight, options->reduction, 1);
+    dv_tensor *gradient = NULL;
+    dv_tensor *seed = dv_cos(scope, inputs.items[1]);
+    seed = dv_rank(loss.output) == 0 ? dv_sum(scope, seed) : seed;
+    if (dv_grad(scope, DV_TENSORS(loss.output), DV_TENSORS(inputs.items[0]), DV_TENSORS(seed),
+                DV_CREATE_GRAPH, &gradient) != DV_OK)
+        return DV_EMPTY(dv_tensors);
+    RETURN(scope, loss.output, loss.total_weight, gradient);
+}
+
+START_TEST(the_likelihood_loss_needs_no_loop) {
+    loss_options options = {_i & 1 ? VECTOR(2, 3, 0.5) : DV_NONE, _i / 4};
+    dv_tensor *classes =
+        dv_view(s, VECTOR(0, 2, 1, 1, 2, 1), _i & 2 ? DV_SHAPE(3, 2) : DV_SHAPE(6));
+    dv_tensor *scores = leaf(counting(_i & 2 ? DV_SHAPE(3, 2, 3) : DV_SHAPE(6, 3)));
+    dv_tensors found = dv_vmap_with(s, likelihood, &options, DV_TENSORS(scores, classes), ALL_FIRST,
+                                    ALL_FIRST, DV_FORBID_LOOPS);
+    ck_assert_msg(found.count == 3, "%s", dv_scope_error(s));
+    for (int64_t i = 0; i < dv_shape(scores).items[0]; i++) {
+        dv_tensors sample = DV_TENSORS(dv_select(s, scores, 0, i), dv_select(s, classes, 0, i));
+        dv_tensors expected = likelihood(s, sample, &options);
+        for (int j = 0; j < 3; j++) {
+            dv_tensor *own = dv_select(s, found.items[j], 0, i);
+            ck_assert_str_eq(dv_describe(own).text, dv_describe(expected.items[j]).text);
+            dv_tensor *gap = dv_dist(s, dv_nan_to_num(s, own), dv_nan_to_num(s, expected.items[j]));
+            EXPECT(dv_lt_scalar(s, gap, 1e-12), "bool[]", 1);
+        }
+    }
+    EXPECT(dv_any(s, dv_isnan(s, found.items[0])), "bool[]",
+           options.reduction == DV_REDUCTION_MEAN);
+    EXPECT(dv_any(s, dv_isnan(s, gradient_of(found.items[0], scores))), "bool[]", 0);
+}
+END_TEST
+
 START_TEST(values_cannot_be_read_or_escape) {
     double value = 0;
     EXPECT_ERROR(MAP(VECTOR(1, 2), (expect_status(dv_item(s, x, &value), DV_ERROR_UNSUPPORTED), x)),
@@ -271,7 +316,17 @@ START_TEST(the_check_finds_a_wrong_rule) {
 }
 END_TEST
 
+START_TEST(a_batched_leaf_is_no_parameter) {
+    dv_tensor *rows = leaf(counting(DV_SHAPE(2, 1)));
+    dv_tensor *slope = VECTOR(1);
+    EXPECT_ERROR(MAP(rows, (dv_sgd_new(s, DV_TENSORS(x), (dv_sgd_options){0}), x)), "is batched");
+    EXPECT_ERROR(MAP(rows, (expect_status(dv_set_grad(s, x, slope), DV_ERROR_UNSUPPORTED), x)),
+                 "set_grad: a batched leaf gathers no gradient");
+}
+END_TEST
+
 void add_vmap_tests(TCase *tests) {
+    tcase_add_test(tests, a_batched_leaf_is_no_parameter);
     tcase_add_test(tests, dimensions_can_be_anywhere);
     tcase_add_test(tests, wrong_dimensions_are_refused);
     tcase_add_test(tests, errors_speak_of_one_sample);
@@ -284,6 +339,7 @@ void add_vmap_tests(TCase *tests) {
     tcase_add_test(tests, changes_in_place_are_right_or_refused);
     tcase_add_test(tests, a_local_tensor_becomes_batched_when_it_must);
     tcase_add_test(tests, composites_need_no_loop);
+    tcase_add_loop_test(tests, the_likelihood_loss_needs_no_loop, 0, 12);
     tcase_add_test(tests, values_cannot_be_read_or_escape);
     tcase_add_test(tests, shapes_that_depend_on_values_must_agree);
     tcase_add_test(tests, empty_batches_have_shapes_and_zero_gradients);

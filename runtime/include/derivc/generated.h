@@ -195,6 +195,7 @@ typedef enum {
     DV_BATCHING_STRIDED,
     DV_BATCHING_INDEX,
     DV_BATCHING_PRODUCT,
+    DV_BATCHING_DELEGATE,
     DV_BATCHING_INLINE, /* a part of a composite, whose body then runs as a composite's does */
 } dv_batching_kind;
 
