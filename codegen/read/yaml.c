@@ -28,7 +28,8 @@ typedef struct {
     int64_t weight;               /* of all that was read, with aliases expanded */
     int64_t alias_weight;
     int deepest;
-    bool has_stopped; /* at an error, with the items before it */
+    bool has_sections; /* the document is a mapping in block style */
+    bool has_stopped;  /* at an error, with the items before it */
 } Reader;
 
 static void delete_reader(void *object) {
@@ -37,13 +38,13 @@ static void delete_reader(void *object) {
     yaml_parser_delete(&reader->parser);
 }
 
-static void start_parser(Reader *reader, const char *start) {
+static void start_parser(Reader *reader, const char *start, const char *end) {
     delete_reader(reader);
     if (!yaml_parser_initialize(&reader->parser))
         arena_exhausted(reader->arena);
     yaml_parser_set_encoding(&reader->parser, YAML_UTF8_ENCODING);
     yaml_parser_set_input_string(&reader->parser, (const unsigned char *)start,
-                                 (size_t)(reader->source->bytes + reader->source->length - start));
+                                 (size_t)(end - start));
 }
 
 static bool advance(Reader *reader) {
@@ -204,38 +205,66 @@ static void gather_pairs(Reader *reader, Yaml *mapping, const Yaml **items, int 
             merge(reader, &pairs, items[i + 1]);
 }
 
-/* After a syntax error in the list that is the whole file, goes on at its next item, so that one
- * run still reports the other mistakes. False if there is none. */
-static bool resume(Reader *reader) {
-    if (LAST(reader->diagnostics->found).rule != RULE_YAML_SYNTAX ||
-        reader->parser.error == YAML_READER_ERROR)
-        return false;
-    yaml_mark_t mark = reader->parser.error ? reader->parser.problem_mark : reader->event.end_mark;
+/* ---- After a syntax error, reading goes on at the next item, to report the other mistakes ---- */
+
+/* Lines count from 0 here. Past the last, this is the end of the file. */
+static const char *line_text(const Reader *reader, int line) {
+    return source_line(reader->arena, reader->source, line + 1, &(int){0});
+}
+
+/* Starts the parser anew on the lines from `line` up to `end`, inside the collection there. */
+static bool restart(Reader *reader, int line, const char *end, yaml_event_type_t opening) {
+    const char *start = line_text(reader, line);
+    reader->first_line = line;
+    start_parser(reader, start, end);
+    while (start < end && advance(reader) && reader->event.type != YAML_STREAM_END_EVENT)
+        if (reader->event.type == opening)
+            return true;
+    return false;
+}
+
+/* The list of the whole file, or of one of its sections. */
+typedef struct {
+    int indent;
+    bool is_section;
+    int end_line; /* where the next section or the file's end is; 0 until there is an error */
+} ItemList;
+
+/* False if the list has no further item. */
+static bool resume(Reader *reader, ItemList *list) {
     const char *end = reader->source->bytes + reader->source->length;
-    for (int line = reader->first_line + (int)mark.line + 1, length = 0;; line++) {
-        const char *start = source_line(reader->arena, reader->source, line + 1, &length);
-        if (start == end)
-            return false;
-        if (!starts_with(start, "- "))
-            continue;
-        reader->first_line = line;
-        start_parser(reader, start);
-        while (reader->event.type != YAML_SEQUENCE_START_EVENT)
-            if (!advance(reader))
-                return false;
-        return true;
+    yaml_mark_t mark = reader->parser.error ? reader->parser.problem_mark : reader->event.end_mark;
+    int line = reader->first_line + (int)mark.line;
+    for (int at = line + (mark.column > 0 || line == 0); !list->end_line; at++) {
+        const char *text = line_text(reader, at);
+        if (text == end || (list->is_section && is_name_start(*text)))
+            list->end_line = at;
     }
+    while (++line < list->end_line) {
+        const char *text = line_text(reader, line);
+        if ((int)strspn(text, " ") == list->indent && starts_with(text + list->indent, "- "))
+            return restart(reader, line, line_text(reader, list->end_line),
+                           YAML_SEQUENCE_START_EVENT);
+    }
+    return false;
+}
+
+static bool can_resume(const Reader *reader) {
+    return LAST(reader->diagnostics->found).rule == RULE_YAML_SYNTAX &&
+           reader->parser.error != YAML_READER_ERROR;
 }
 
 static const Yaml *read_node(Reader *reader, int depth);
 
-static const Yaml *read_collection(Reader *reader, YamlKind kind, int depth) {
-    if (depth >= MAX_NESTING)
-        return refuse_depth(reader);
-    Yaml *node = new_node(reader, kind);
-    int first = reader->pending.count;
+/* Adds a collection's items to those that are pending. False if it is lost. */
+static bool read_members(Reader *reader, YamlKind kind, int depth) {
     yaml_event_type_t end = kind == YAML_MAPPING ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT;
-    for (;;) {
+    ItemList list = {.is_section = depth > 0};
+    bool follows_key = reader->has_sections && depth == 1 && reader->pending.count % 2 == 1;
+    bool is_item_list = kind == YAML_SEQUENCE && (depth == 0 || follows_key);
+    if (is_item_list)
+        list.indent = (int)reader->event.start_mark.column;
+    while (!reader->has_stopped) {
         int complete = reader->pending.count;
         bool has_event = advance(reader);
         if (has_event && reader->event.type == end)
@@ -244,11 +273,28 @@ static const Yaml *read_collection(Reader *reader, YamlKind kind, int depth) {
         reader->pending.count = complete;
         if (item)
             PUSH(reader->arena, reader->pending, item);
-        else if (depth > 0 || kind == YAML_MAPPING)
-            return NULL;
-        else if ((reader->has_stopped = !resume(reader)))
+        else if (!is_item_list)
+            return false;
+        else if (!(reader->has_stopped = !can_resume(reader)) && !resume(reader, &list))
             break;
     }
+    if (list.end_line && !reader->has_stopped)
+        reader->has_stopped =
+            !restart(reader, list.end_line, reader->source->bytes + reader->source->length,
+                     YAML_MAPPING_START_EVENT);
+    return true;
+}
+
+static const Yaml *read_collection(Reader *reader, YamlKind kind, int depth) {
+    if (depth >= MAX_NESTING)
+        return refuse_depth(reader);
+    if (depth == 0)
+        reader->has_sections = kind == YAML_MAPPING &&
+                               reader->event.data.mapping_start.style == YAML_BLOCK_MAPPING_STYLE;
+    Yaml *node = new_node(reader, kind);
+    int first = reader->pending.count;
+    if (!read_members(reader, kind, depth))
+        return NULL;
     int count = reader->pending.count - first;
     if (count && kind == YAML_MAPPING) {
         gather_pairs(reader, node, reader->pending.items + first, count);
@@ -314,7 +360,7 @@ const Yaml *read_yaml(Diagnostics *diagnostics, Source *source) {
     Reader *reader = NEW(diagnostics->arena, Reader);
     *reader = (Reader){.arena = diagnostics->arena, .diagnostics = diagnostics, .source = source};
     arena_defer(reader->arena, delete_reader, reader);
-    start_parser(reader, source->bytes);
+    start_parser(reader, source->bytes, source->bytes + source->length);
     return read_stream(reader);
 }
 

@@ -17,8 +17,8 @@ struct Yaml {
     uint64_t key_marks;
 };
 
-/* NULL, after reporting why, if the file is not YAML or is past a limit; but a file that is a list
- * only loses the items at fault. Merge keys are applied,
+/* NULL, after reporting why, if the file is not YAML or is past a limit; but a file that is a list,
+ * or has lists under its top-level keys, only loses the items at fault. Merge keys are applied,
  * and a repeated key is reported and dropped. An empty file is an empty sequence. */
 const Yaml *read_yaml(Diagnostics *diagnostics, Source *source);
 
