@@ -42,6 +42,18 @@ static void emit_fused(Writer *writer, const Plan *plan, const char *name) {
     line(writer, "};");
 }
 
+static void emit_stages(Writer *writer, const Plan *plan, const char *name) {
+    Arena *arena = writer->buffer.arena;
+    const Stages *stages = plan->derivative->stages;
+    Buffer masks = {.arena = arena};
+    for (int i = 0; i < plan->op->signature->returns.count; i++)
+        append_item(&masks, ", ", format(arena, "0x%llx", (unsigned long long)stages->dependents[i]));
+    line(writer, "/* For a pass that asks for the gradient of a result which feeds another. */");
+    line(writer, "static const uint32_t dependents_of_%s[] = {%s};", name, masks.chars);
+    emit_body(writer, concatenate(arena, "stages_of_", name), plan->stages, stages->targets,
+              frame_of(plan->op).wanted);
+}
+
 const char *emit_derivative(Writer *writer, const Plan *plan) {
     static const char *const tangent_rules[] = {"WRITTEN", "LINEAR", "DIAGONAL", "TRANSPOSED"};
     Arena *arena = writer->buffer.arena;
@@ -52,6 +64,8 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
         emit_body(writer, concatenate(arena, "gradients_of_", name), plan->gradients,
                   derivative->inputs, frame_of(plan->op).wanted);
     }
+    if (plan->stages)
+        emit_stages(writer, plan, name);
     if (plan->tangents) {
         quote_formulas(writer, derivative->tangents, derivative->outputs);
         emit_body(writer, concatenate(arena, "tangents_of_", name), plan->tangents,
@@ -74,12 +88,6 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
     line(writer, ".inputs = 0x%llx, .ignored_inputs = 0x%llx, .outputs = 0x%llx,",
          (unsigned long long)derivative->inputs, (unsigned long long)derivative->non_differentiable,
          (unsigned long long)derivative->outputs);
-    if (derivative->dependents) {
-        line(writer, ".dependents = (const uint32_t[]){");
-        for (int i = 0; i < plan->op->signature->returns.count; i++)
-            line(writer, "0x%llx,", (unsigned long long)derivative->dependents[i]);
-        line(writer, "},");
-    }
     Mask unimplemented = 0;
     EACH(formula, derivative->gradients)
         unimplemented |= always_raises(formula->function) ? mask_of(formula->targets) : 0;
@@ -89,6 +97,8 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
         line(writer, ".saved = saved_by_%s,", name);
     if (plan->gradients)
         line(writer, ".backward = gradients_of_%s,", name);
+    if (plan->stages)
+        line(writer, ".dependents = dependents_of_%s, .stages = stages_of_%s,", name, name);
     if (plan->gradient_loops.count)
         line(writer, ".fused = gradient_loops_of_%s, .fused_count = %d, .passed_inputs = 0x%llx,",
              name, plan->gradient_loops.count, (unsigned long long)plan->passed_inputs);

@@ -149,6 +149,13 @@ typedef enum {
     ORIGIN_REGION,     /* differentiated from a stretch of a composite's body */
 } Origin;
 
+/* The fields of a dv_derivative that serve a backward pass in stages. */
+typedef struct {
+    Mask *dependents;
+    Function *function;
+    Mask targets; /* of its results */
+} Stages;
+
 /* What an entry says for one dispatch key. */
 struct Derivative {
     Op *op;
@@ -161,7 +168,7 @@ struct Derivative {
     Mask inputs;             /* parameters with a formula */
     Mask non_differentiable; /* parameters declared so */
     Mask outputs;            /* differentiable returns */
-    const Mask *dependents;  /* per return, the others that are computed from it; or NULL */
+    const Stages *stages; /* of a region in which a result feeds another; or NULL */
     bool states_outputs;     /* through `output_differentiability` */
     const Text *condition;   /* under which its only output is differentiable, or NULL */
     bool is_unparsed;        /* its formulas are still text */

@@ -15,6 +15,7 @@ typedef enum { NEEDS_NOTHING, NEEDS_METADATA, NEEDS_VALUES } Need;
 typedef struct {
     Arena *arena;
     const Function *forward;
+    Mask stops;
     Need *needs;
     bool *is_result;
     bool *is_stored; /* the forward pass writes it in any case */
@@ -26,7 +27,7 @@ static void add_need(Choice *choice, const Value *value, Need need) {
         choice->needs[value->id] = need;
 }
 
-/* Differentiates with every value at hand, to see which are read. */
+/* Differentiates with every value at hand, to see which are read. Stops can only add to those. */
 static bool find_needs(Spec *spec, Choice *choice) {
     const Function *forward = choice->forward;
     Values results = forward->body.results;
@@ -36,7 +37,7 @@ static bool find_needs(Spec *spec, Choice *choice) {
         EACH(output, node->outputs)
             if (!choice->is_result[output->id])
                 PUSH(spec->arena, all.returned, output);
-    const Function *backward = differentiate_region(spec, forward, &all, &(Mask){0});
+    const Function *backward = differentiate_region(spec, forward, &all, choice->stops, &(Mask){0});
     const Reads *reads = backward ? find_reads(spec, backward, -1, 1) : NULL;
     int parameters = forward->parameters.count;
     choice->needs = NEW_ARRAY(spec->arena, Need, forward->value_count);
@@ -146,10 +147,11 @@ static void choose(Choice *choice, Checkpoint *checkpoint) {
     }
 }
 
-bool choose_checkpoint(Spec *spec, const Function *forward, Checkpoint *checkpoint) {
+bool choose_checkpoint(Spec *spec, const Function *forward, Mask stops, Checkpoint *checkpoint) {
     Arena *arena = spec->arena;
     Choice choice = {.arena = arena,
                      .forward = forward,
+.stops = stops,
                      .is_result = NEW_ARRAY(arena, bool, forward->value_count),
                      .is_stored = NEW_ARRAY(arena, bool, forward->value_count),
                      .is_returned = NEW_ARRAY(arena, bool, forward->value_count)};

@@ -15,7 +15,7 @@ static Function *combine(Spec *spec, const Derivative *derivative, bool tangents
         model.function->unimplemented |= formula->function->unimplemented;
     }
     Rewriter rewriter = start_rewriter(spec, model.function);
-    rewriter.shares_pure_ops = true;
+    rewriter.shares_ops = true;
     Function *function = rewriter.builder.function;
     Value *by_target[8 * sizeof(Mask)] = {0};
     EACH(formula, formulas) {
@@ -41,7 +41,7 @@ Function *combine_gradients(Spec *spec, const Derivative *derivative) {
     Masks owners = {0};
     Function *function = combine(spec, derivative, false, &owners);
     if (function)
-        guard_gradients(spec->arena, function, derivative, owners.items);
+        guard_gradients(spec->arena, function, derivative, derivative->inputs, owners.items);
     return function;
 }
 

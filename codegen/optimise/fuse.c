@@ -4,8 +4,6 @@
 #include "optimise/rewrite.h"
 #include "optimise/schedule.h"
 
-enum { DEEPEST_OP = 64 };
-
 static bool is_tensor(const Value *value) {
     return without_optional(value->type)->kind == TYPE_TENSOR;
 }
@@ -144,7 +142,7 @@ static bool intercept(Rewriter *rewriter, const Node *node, Values inputs, Value
         *outputs = VALUES(rewriter->spec->arena, value);
     else if (op && op->element)
         *outputs = inline_element(rewriter, op, inputs);
-    else if (op && op->body && !op->body->mutates && rewriter->depth < DEEPEST_OP)
+    else if (can_inline_body(rewriter, op))
         *outputs = inline_function(rewriter, op->body, inputs);
     else
         *outputs = obstacle(rewriter, node);

@@ -3,7 +3,7 @@
 #include "analyse/analyse.h"
 #include "support/limits.h"
 
-enum { UNFUSABLE = -1, DEEPEST_OP = 16 };
+enum { UNFUSABLE = -1 };
 
 typedef enum { HOLDS_UNKNOWN, HOLDS_WRAPPED_NUMBER, HOLDS_BOOL, HOLDS_NUMBERS } Contents;
 
@@ -26,8 +26,7 @@ static bool specialise(Rewriter *rewriter, const Node *node, Values inputs, Valu
     Op *op = node->op;
     if (is_primitive(node, PRIMITIVE_IS_COMPLEX) && inputs.items[0]->type != &dtype_type)
         *outputs = VALUES(rewriter->spec->arena, bool_constant(rewriter->spec->arena, false));
-    else if (op && op->body && !op->body->mutates && !is_copy_or_fill(op) &&
-             rewriter->depth < DEEPEST_OP)
+    else if (can_inline_body(rewriter, op) && !is_copy_or_fill(op))
         *outputs = inline_function(rewriter, op->body, inputs);
     return outputs->count;
 }

@@ -99,9 +99,9 @@ static void add_guard(Builder *builder, Value *const *flags, Nodes nodes, Mask s
 }
 
 void guard_gradients(Arena *arena, Function *function, const Derivative *derivative,
-                     const Mask *owners) {
+ Mask targets, const Mask *owners) {
     Usages usages = {.values = NEW_ARRAY(arena, Usage, function->value_count)};
-    const Placed *places = place_nodes(arena, function, derivative->inputs, owners, &usages);
+    const Placed *places = place_nodes(arena, function, targets, owners, &usages);
     int count = function->body.nodes.count;
     Builder builder = {arena, function, &function->body, derivative->span};
     function->body.nodes = (Nodes){0};
@@ -113,7 +113,7 @@ void guard_gradients(Arena *arena, Function *function, const Derivative *derivat
             PUSH(arena, nodes, places[i].node);
         }
         /* A node runs only when some gradient is wanted. */
-        if (serves == derivative->inputs)
+        if (serves == targets)
             function->body.nodes = nodes;
         else
             add_guard(&builder, function->parameters.items + frame_of(derivative->op).wanted, nodes,

@@ -9,8 +9,8 @@ bool has_effect(const Node *node, void *unused);
 /* Changes the function in place, and returns which of its values are read, by their ids. */
 const bool *remove_dead_code(Arena *arena, Function *function);
 
-/* A copy with script functions inlined, constants folded, repeats shared and dead code removed.
- * NULL if inlining would pass MAX_INLINED_VALUES. */
+/* A copy with script functions inlined, constants folded, repeated primitives shared and dead
+ * code removed. NULL if inlining would pass MAX_INLINED_VALUES. */
 Function *simplify(Spec *spec, const Function *function);
 /* The same, with an error at `span` in that case. NULL gives NULL. */
 Function *simplify_or_report(Spec *spec, const Function *function, Span span);

@@ -93,8 +93,26 @@ static Function *region_gradients(Spec *spec, const Derivative *derivative) {
     Function *function = simplify(spec, derivative->gradients.items[0]->function);
     fuse_runs(spec, function);
     if (function)
-        guard_gradients(spec->arena, function, derivative, NULL);
+        guard_gradients(spec->arena, function, derivative, derivative->inputs, NULL);
     return function;
+}
+
+/* A user may ask for the gradient of any result, so what its stage reads is saved for every input. */
+static Mask with_inputs(const Derivative *derivative, Mask targets) {
+    return targets & ~derivative->inputs ? targets | derivative->inputs : targets;
+}
+
+static void plan_stages(Spec *spec, Plan *plan) {
+    const Derivative *derivative = plan->derivative;
+    Mask targets = derivative->stages->targets;
+    plan->stages = derivative->stages->function;
+    guard_gradients(spec->arena, plan->stages, derivative, targets, NULL);
+    const Reads *staged = find_reads(spec, plan->stages, frame_of(plan->op).wanted, targets);
+    Reads *saved = NEW_ARRAY(spec->arena, Reads, frame_of(plan->op).seeds);
+    for (int i = 0; i < frame_of(plan->op).seeds; i++)
+        saved[i] = (Reads){plan->saved[i].values | with_inputs(derivative, staged[i].values),
+                           plan->saved[i].metadata | with_inputs(derivative, staged[i].metadata)};
+    plan->saved = saved;
 }
 
 static void plan_derivative(Spec *spec, Plan *plan) {
@@ -111,6 +129,8 @@ static void plan_derivative(Spec *spec, Plan *plan) {
         return;
     }
     plan->saved = find_reads(spec, plan->gradients, frame_of(op).wanted, derivative->inputs);
+    if (derivative->stages)
+        plan_stages(spec, plan);
 
     bool is_diagonal =
         op->element && plan_gradient_loops(spec, plan) && op->signature->returns.count == 1;
@@ -160,7 +180,7 @@ Plan *plan_op(Spec *spec, Op *op, const Derivative *derivative) {
 }
 
 Node *find_node_in_plan(const Plan *plan, bool (*visit)(const Node *, void *), void *context) {
-    const Function *const functions[] = {plan->body, plan->gradients, plan->tangents,
+    const Function *const functions[] = {plan->body, plan->gradients, plan->stages, plan->tangents,
                                          plan->loop ? plan->loop->function : NULL};
     Node *found = plan->loop ? find_node(&plan->loop->prologue, visit, context) : NULL;
     for (int i = 0; !found && i < COUNT_OF(functions) + plan->samples.count; i++) {

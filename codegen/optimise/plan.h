@@ -21,6 +21,7 @@ typedef struct {
 
     const Derivative *derivative;
     Function *gradients;
+    Function *stages;
     const Reads *saved; /* per argument, then per result */
     VECTOR(Loop *) gradient_loops;
     Mask passed_inputs;

@@ -5,14 +5,13 @@
 #include "optimise/part.h"
 #include "support/limits.h"
 
-enum { DEEPEST_OP = 16 };
-
 typedef struct {
     Spec *spec;
     Op *op;
     Function *body;
     const int *reads;
     const bool *is_reduced;
+    bool *is_visible; /* by ids: the tensors that the op may return */
     bool *is_inside; /* by ids: the lists that the current stretch defines */
     int region_count;
 } Finder;
@@ -81,30 +80,32 @@ static bool is_straight(Spec *spec, Node *node) {
     return !gives_tensors && node->kind != NODE_RAISE && !find_within(node, is_call, NULL);
 }
 
-/* Whether a call does no more than run the body: it checks no dtypes, and repeats no lone size. */
+/* Whether a call does no more than run the body: it repeats no lone size, and has no other form. */
 static bool is_only_its_body(const Op *op) {
     EACH(parameter, op->signature->parameters)
         if (without_optional(parameter.type)->length > 1)
             return false;
-    return is_composite(op) && op->body && !op->dtypes && !op->sparse_form;
+    return is_composite(op) && !op->sparse_form;
 }
 
 static bool inline_straight_composites(Rewriter *rewriter, const Node *node, Values inputs,
                                        Values *outputs) {
     Spec *spec = rewriter->spec;
     const Op *op = node->op;
-    if (!op || !is_only_its_body(op) || op->body->mutates || op->is_op_by_op ||
-        node->outputs.count == 0 || rewriter->depth >= DEEPEST_OP)
+    if (!can_inline_body(rewriter, op) || !is_only_its_body(op) || op->is_op_by_op ||
+        node->outputs.count == 0)
         return false;
     /* Constant arguments may settle its branches. */
     Rewriter trial = start_rewriter(spec, op->body);
     trial.intercept = inline_straight_composites;
     trial.depth = rewriter->depth;
+    trial.budget = rewriter->budget;
     Values parameters = trial.builder.function->parameters;
     Values arguments = copy_values(spec->arena, parameters.items, parameters.count);
     for (int i = 0; i < inputs.count; i++)
         arguments.items[i] = is_constant(inputs.items[i]) ? inputs.items[i] : arguments.items[i];
     const Function *body = finish_rewriter(&trial, inline_function(&trial, op->body, arguments));
+    rewriter->budget = trial.budget;
     for (int i = 0; body && i < body->body.nodes.count; i++)
         if (!is_straight(spec, body->body.nodes.items[i]))
             return false;
@@ -178,41 +179,53 @@ static Derivative *new_region_entry(const Finder *finder, Op *op, Function *back
     return entry;
 }
 
-/* Only the region's own results, which `returned` starts with, can be asked for their gradient. */
-static const Mask *find_dependents(Arena *arena, const Function *forward, Values returned) {
-    const Mask *sources = find_sources(arena, forward, forward->body.results);
-    Mask *dependents = NULL;
-    for (int i = 0; i < returned.count; i++) {
-        for (Mask rest = sources[returned.items[i]->id] & ~bit(i); rest; rest &= rest - 1) {
-            dependents = dependents ? dependents : NEW_ARRAY(arena, Mask, returned.count);
-            dependents[first_bit(rest)] |= bit(i);
-        }
-    }
-    return dependents;
+/* The results that feed others, and whose gradients a user may ask for. */
+static Mask find_stops(const Finder *finder, const Part *part, const Function *forward) {
+    const Mask *dependents = find_dependents(finder->spec->arena, forward, forward->body.results);
+    Mask stops = 0;
+    for (int i = 0; i < part->outputs.count; i++)
+        stops |= dependents[i] && finder->is_visible[part->outputs.items[i]->id] ? bit(i) : 0;
+    return stops;
+}
+
+/* NULL if it is too large. */
+static Stages *make_stages(Spec *spec, const Function *forward, const Checkpoint *checkpoint,
+                           Mask stops) {
+    const Mask *all = find_dependents(spec->arena, forward, checkpoint->returned);
+    Stages *stages = NEW(spec->arena, Stages);
+    stages->dependents = NEW_ARRAY(spec->arena, Mask, checkpoint->returned.count);
+    for (Mask rest = stops; rest; rest &= rest - 1)
+        stages->dependents[first_bit(rest)] = all[first_bit(rest)];
+    stages->function = differentiate_region(spec, forward, checkpoint, stops, &stages->targets);
+    return stages->function ? stages : NULL;
 }
 
 /* NULL unless it saves a pass over memory, and fits in an op. */
 static Op *make_region_op(const Finder *finder, const Part *part) {
     Spec *spec = finder->spec;
+    if (part->inputs.count > MAX_COMPILED_PARAMETERS || part->outputs.count > MAX_COMPILED_RETURNS)
+        return NULL;
     Function original = part_as_function(finder->body, part);
     original.reduced = marked_among(finder->is_reduced, part->inputs);
     Function *forward = simplify(spec, &original);
+    if (!forward || !fuse_runs(spec, simplify(spec, forward)))
+        return NULL;
+    Mask stops = find_stops(finder, part, forward);
     Checkpoint checkpoint;
-    if (!forward || part->inputs.count > MAX_COMPILED_PARAMETERS ||
-        !fuse_runs(spec, simplify(spec, forward)) ||
-        !choose_checkpoint(spec, forward, &checkpoint) ||
+    if ((stops && part->inputs.count + part->outputs.count > MAX_COMPILED_PARAMETERS) ||
+        !choose_checkpoint(spec, forward, stops, &checkpoint) ||
         checkpoint.returned.count > MAX_COMPILED_RETURNS)
         return NULL;
     Op *op = new_region_op(finder, forward, checkpoint.returned);
     Mask inputs = 0;
-    Function *backward = differentiate_region(spec, forward, &checkpoint, &inputs);
-    if (!backward || !inputs)
+    Function *backward = differentiate_region(spec, forward, &checkpoint, 0, &inputs);
+    Stages *stages = stops ? make_stages(spec, forward, &checkpoint, stops) : NULL;
+    if (!backward || !inputs || (stops && !stages))
         return NULL;
     op->derivative = new_region_entry(finder, op, backward, inputs);
-    const bool *is_active = find_active_values(spec->arena, forward);
-    for (int i = 0; i < checkpoint.returned.count; i++)
-        op->derivative->outputs |= is_active[checkpoint.returned.items[i]->id] ? bit(i) : 0;
-    op->derivative->dependents = find_dependents(spec->arena, forward, checkpoint.returned);
+    op->derivative->stages = stages;
+    op->derivative->outputs =
+        marked_among(find_active_values(spec->arena, forward), checkpoint.returned);
     forward->body.results = checkpoint.returned;
     return op;
 }
@@ -262,11 +275,16 @@ static void end_stretch(Finder *finder, Builder *builder, Nodes *stretch) {
         PUSH(arena, builder->block->nodes, nodes.items[i]);
 }
 
-/* A region takes only the lists that an op can, and no list of tensors. */
+/* A region takes only the lists that an op can, and no list of tensors. A view that a user gets is
+ * taken outside the region, and so must be the one that everything reads. */
 static bool can_join(const Finder *finder, Node *node) {
     Values inputs = free_values(finder->spec->arena, finder->body, (Nodes){&node, 1, 0});
     EACH(input, inputs)
         if (!is_plain_list(input->type) && !finder->is_inside[input->id])
+            return false;
+    EACH(output, node->outputs)
+        if (step_of(node) < STEP_ELEMENTWISE && finder->is_visible[output->id] &&
+            finder->reads[output->id] > 1)
             return false;
     return is_straight(finder->spec, node);
 }
@@ -293,6 +311,19 @@ static void find_in_block(Finder *finder, Block *block) {
     end_stretch(finder, &builder, &stretch);
 }
 
+/* Only an op that is not composite is sure to give tensors of its own. */
+static void mark_visible(bool *is_visible, Values values) {
+    EACH(value, values) {
+        if (is_constant(value) || !holds_tensors(value->type) || is_visible[value->id])
+            continue;
+        is_visible[value->id] = true;
+        const Node *node = value->node;
+        for (int i = 0; node && (!node->op || is_composite(node->op)) && i < read_list_count(node);
+             i++)
+            mark_visible(is_visible, read_list(node, i));
+    }
+}
+
 Function *differentiate_ahead(Spec *spec, Op *op, Function *body) {
     if (!is_composite(op) || op->is_op_by_op || body->mutates)
         return body;
@@ -307,7 +338,9 @@ Function *differentiate_ahead(Spec *spec, Op *op, Function *body) {
                      .body = inlined,
                      .reads = count_reads(spec->arena, inlined),
                      .is_reduced = find_reduced_values(spec->arena, inlined),
+                     .is_visible = NEW_ARRAY(spec->arena, bool, inlined->value_count),
                      .is_inside = NEW_ARRAY(spec->arena, bool, inlined->value_count)};
+    mark_visible(finder.is_visible, inlined->body.results);
     find_in_block(&finder, &inlined->body);
     remove_dead_code(spec->arena, inlined);
     return finder.region_count ? inlined : body;

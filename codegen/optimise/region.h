@@ -2,7 +2,10 @@
  *
  * The stretch becomes an internal op. It returns, after its results, the tensors that its backward
  * pass needs, and those are differentiable like any others. So its entry is an ordinary one, and
- * right to any order. */
+ * right to any order.
+ *
+ * Where one result feeds another, part of its gradient arises inside the backward pass. For a user
+ * who asks for that gradient, a second pass stops at such a result, and gives what reached it. */
 #ifndef DERIVC_OPTIMISE_REGION_H
 #define DERIVC_OPTIMISE_REGION_H
 
@@ -23,8 +26,8 @@ Step step_of(const Node *node);
 /* By the ids of values: whether a gradient of it can reach a parameter. */
 const bool *find_active_values(Arena *arena, const Function *forward);
 
-/* By the ids of values: those of `sources` that a gradient of it passes through, as a mask. */
-const Mask *find_sources(Arena *arena, const Function *forward, Values sources);
+/* Per item of `values`: the others whose gradients pass through it. */
+const Mask *find_dependents(Arena *arena, const Function *forward, Values values);
 
 /* What the backward pass has to work with. */
 typedef struct {
@@ -33,14 +36,16 @@ typedef struct {
     Nodes replayed;        /* they give the other values that it reads */
 } Checkpoint;
 
-/* A function of a Frame with a result for each parameter in `*inputs`, which it sets. NULL if it is
- * too large. */
+/* A function of a Frame with a result for each parameter in `*targets`, which it sets. It stops at
+ * the region's results in `stops`, which count as parameters after the last. NULL if it is too
+ * large. */
 Function *differentiate_region(Spec *spec, const Function *forward, const Checkpoint *checkpoint,
-                               Mask *inputs);
+                               Mask stops, Mask *targets);
 
 /* ---- checkpoint.c ---- */
 
-/* Decides what to save and what to compute again. False if the backward pass is too large. */
-bool choose_checkpoint(Spec *spec, const Function *forward, Checkpoint *checkpoint);
+/* Decides what to save and what to compute again, for a backward pass with those stops or with
+ * none. False if that is too large. */
+bool choose_checkpoint(Spec *spec, const Function *forward, Mask stops, Checkpoint *checkpoint);
 
 #endif

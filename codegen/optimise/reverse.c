@@ -18,6 +18,7 @@ typedef struct {
     Value **wanted;
     Value **adjoint;
     Value **late; /* the gradient of a saved tensor, which only a higher derivative sends */
+    Value **whole; /* the seed of a result at which the pass stops, and from which it starts again */
     Models *models;
 } Reverse;
 
@@ -51,20 +52,24 @@ const bool *find_active_values(Arena *arena, const Function *forward) {
     return is_active;
 }
 
-const Mask *find_sources(Arena *arena, const Function *forward, Values sources) {
+const Mask *find_dependents(Arena *arena, const Function *forward, Values values) {
     const bool *is_active = find_active_values(arena, forward);
-    Mask *found = NEW_ARRAY(arena, Mask, forward->value_count);
-    for (int i = 0; i < sources.count; i++)
-        found[sources.items[i]->id] |= bit(i);
-    EACH(node, forward->body.nodes) {
+    Mask *reaching = NEW_ARRAY(arena, Mask, forward->value_count);
+    for (int i = 0; i < values.count; i++)
+        reaching[values.items[i]->id] |= bit(i);
+    for (int at = forward->body.nodes.count - 1; at >= 0; at--) {
+        const Node *node = forward->body.nodes.items[at];
         Mask passed = 0;
+        EACH(output, node->outputs)
+            passed |= is_active[output->id] ? reaching[output->id] : 0;
         for (int i = 0; i < node->inputs.count; i++)
             if (passes_gradient(node, i) && is_marked(is_active, node->inputs.items[i]))
-                passed |= found[node->inputs.items[i]->id];
-        EACH(output, node->outputs)
-            found[output->id] |= is_active[output->id] ? passed : 0;
+                reaching[node->inputs.items[i]->id] |= passed;
     }
-    return found;
+    Mask *dependents = NEW_ARRAY(arena, Mask, values.count);
+    for (int i = 0; i < values.count; i++)
+        dependents[i] = reaching[values.items[i]->id] & ~bit(i);
+    return dependents;
 }
 
 /* ---- In the order of the forward pass ---- */
@@ -116,7 +121,8 @@ static void describe_outputs(Reverse *reverse, const Node *node) {
         wanted = wanted && wanted != more ? APPLY(reverse, BIT_OR, &bool_type, wanted, more) : more;
     }
     EACH(output, node->outputs) {
-        reverse->wanted[output->id] = wanted;
+        if (!reverse->whole[output->id])
+            reverse->wanted[output->id] = wanted;
         reverse->models[output->id] = models_of_output(reverse, node, output);
     }
 }
@@ -199,6 +205,11 @@ static const Function *unless_absent(Arena *arena, const Op *op, const Function 
     return function;
 }
 
+/* NULL if no gradient reaches the value. */
+static Value *gradient_of(const Reverse *reverse, const Value *value) {
+    return reverse->whole[value->id] ? reverse->whole[value->id] : reverse->adjoint[value->id];
+}
+
 static void reverse_op(Reverse *reverse, const Node *node) {
     Arena *arena = reverse->spec->arena;
     const Function *gradients = combine_gradients(reverse->spec, node->op->derivative);
@@ -211,7 +222,7 @@ static void reverse_op(Reverse *reverse, const Node *node) {
     EACH(output, node->outputs)
         PUSH(arena, frame, primal_of(reverse, output));
     EACH(output, node->outputs) {
-        Value *adjoint = reverse->adjoint[output->id];
+        Value *adjoint = gradient_of(reverse, output);
         PUSH(arena, frame, adjoint ? adjoint : absent_like(reverse, output));
     }
     /* Elementwise formulas go under no condition, so that they can share a loop. */
@@ -238,7 +249,7 @@ static void reverse_node(Reverse *reverse, const Node *node) {
         if (late)
             *adjoint =
                 *adjoint ? APPLY(reverse, ACCUMULATE_RARELY, &tensor_type, *adjoint, late) : late;
-        is_reached |= *adjoint != NULL;
+        is_reached |= gradient_of(reverse, output) != NULL;
     }
     if (is_reached && node->op) {
         reverse_op(reverse, node);
@@ -250,7 +261,14 @@ static void reverse_node(Reverse *reverse, const Node *node) {
     }
 }
 
-static Rewriter start_backward(Spec *spec, const Function *forward, Values returned) {
+static void add_flags(Builder *model, Values targets) {
+    EACH(target, targets)
+        add_function_parameter(
+            model, target->name ? concatenate(model->arena, target->name, "_wanted") : NULL,
+            &bool_type);
+}
+
+static Rewriter start_backward(Spec *spec, const Function *forward, Values returned, Mask stops) {
     Arena *arena = spec->arena;
     Builder model = start_function(arena, forward->name, (Span){0});
     EACH(parameter, forward->parameters)
@@ -260,54 +278,67 @@ static Rewriter start_backward(Spec *spec, const Function *forward, Values retur
     EACH(value, returned)
         add_function_parameter(
             &model, value->name ? concatenate(arena, "grad_", value->name) : NULL, value->type);
-    EACH(parameter, forward->parameters)
-        add_function_parameter(
-            &model, parameter->name ? concatenate(arena, parameter->name, "_wanted") : NULL,
-            &bool_type);
+    add_flags(&model, forward->parameters);
+    if (stops)
+        add_flags(&model, forward->body.results);
     Mask reduced = marked_among(find_reduced_values(arena, forward), returned);
     model.function->reduced = forward->reduced | reduced << forward->parameters.count;
     Rewriter rewriter = start_rewriter(spec, model.function);
-    rewriter.shares_pure_ops = true;
+    rewriter.shares_ops = true;
     return rewriter;
 }
 
+/* Gives the parameters and the stops their flags, and what is returned its seeds. */
+static void sow(Reverse *reverse, const Function *forward, const Checkpoint *checkpoint,
+                Mask stops) {
+    Values returned = checkpoint->returned;
+    Value **seeds = reverse->rewriter.builder.function->parameters.items +
+                    forward->parameters.count + returned.count;
+    Value **flags = seeds + returned.count;
+    EACH(parameter, forward->parameters) {
+        reverse->wanted[parameter->id] = flags[parameter->id];
+        reverse->models[parameter->id].typed = VALUES(reverse->spec->arena, parameter);
+    }
+    for (int i = 0; i < returned.count; i++) {
+        int id = returned.items[i]->id;
+        bool is_result = i < forward->body.results.count;
+        if (is_result && stops & bit(i)) {
+            reverse->whole[id] = seeds[i];
+            reverse->wanted[id] = flags[forward->parameters.count + i];
+        } else if (checkpoint->is_seeded[id] && reverse->is_active[id]) {
+            (is_result ? reverse->adjoint : reverse->late)[id] = seeds[i];
+        }
+    }
+}
+
 Function *differentiate_region(Spec *spec, const Function *forward, const Checkpoint *checkpoint,
-                               Mask *inputs) {
+                               Mask stops, Mask *targets) {
     Arena *arena = spec->arena;
     int count = forward->value_count;
-    Values returned = checkpoint->returned;
     Reverse reverse = {.spec = spec,
-                       .rewriter = start_backward(spec, forward, returned),
+                       .rewriter = start_backward(spec, forward, checkpoint->returned, stops),
                        .is_active = find_active_values(arena, forward),
                        .primal = NEW_ARRAY(arena, Value *, count),
                        .wanted = NEW_ARRAY(arena, Value *, count),
                        .adjoint = NEW_ARRAY(arena, Value *, count),
                        .late = NEW_ARRAY(arena, Value *, count),
+                       .whole = NEW_ARRAY(arena, Value *, count),
                        .models = NEW_ARRAY(arena, Models, count)};
-    Value **seeds = reverse.rewriter.builder.function->parameters.items +
-                    forward->parameters.count + returned.count;
-    EACH(parameter, forward->parameters) {
-        reverse.wanted[parameter->id] = seeds[returned.count + parameter->id];
-        reverse.models[parameter->id].typed = VALUES(arena, parameter);
-    }
+    sow(&reverse, forward, checkpoint, stops);
     EACH(node, forward->body.nodes)
         describe_outputs(&reverse, node);
     replay(&reverse, forward, checkpoint);
-
-    for (int i = 0; i < returned.count; i++) {
-        int id = returned.items[i]->id;
-        if (checkpoint->is_seeded[id] && reverse.is_active[id])
-            (i < forward->body.results.count ? reverse.adjoint : reverse.late)[id] = seeds[i];
-    }
     for (int i = forward->body.nodes.count - 1; i >= 0; i--)
         reverse_node(&reverse, forward->body.nodes.items[i]);
 
     Values gradients = {0};
-    *inputs = 0;
-    EACH(parameter, forward->parameters) {
-        if (reverse.adjoint[parameter->id]) {
-            *inputs |= bit(parameter->id);
-            PUSH(arena, gradients, reverse.adjoint[parameter->id]);
+    int parameters = forward->parameters.count;
+    *targets = 0;
+    for (int i = 0; i < parameters + forward->body.results.count; i++) {
+        int id = i < parameters ? i : forward->body.results.items[i - parameters]->id;
+        if (reverse.adjoint[id] && (i < parameters || reverse.whole[id])) {
+            *targets |= bit(i);
+            PUSH(arena, gradients, reverse.adjoint[id]);
         }
     }
     return finish_rewriter(&reverse.rewriter, gradients);

@@ -99,11 +99,10 @@ Value *rewrite_conversion(Rewriter *rewriter, Value *value, const Type *type) {
                              VALUES(rewriter->spec->arena, value));
 }
 
-/* A kernel may be random, and a tensor that is changed later must stay a tensor of its own. */
+/* A tensor that is changed later must stay a tensor of its own. */
 static bool can_share(const Rewriter *rewriter, const Node *node) {
-    return node->kind == NODE_OP && !rewriter->builder.function->mutates &&
-           (node->op->expression || returns_a_view(node->op) ||
-            (rewriter->shares_pure_ops && op_is_pure(rewriter->spec, node->op)));
+    return node->kind == NODE_OP && rewriter->shares_ops && !rewriter->builder.function->mutates &&
+           op_is_pure(rewriter->spec, node->op);
 }
 
 static Values rewrite_plain(Rewriter *rewriter, const Node *node, Values inputs) {
@@ -261,6 +260,12 @@ Values inline_function(Rewriter *rewriter, const Function *function, Values argu
     for (int i = 0; i < arguments.count; i++)
         map[function->parameters.items[i]->id] = arguments.items[i];
     return rewrite_block(rewriter, &function->body, map);
+}
+
+/* A call would check the op's dtypes. The depth ends a recursion, which is reported later. */
+bool can_inline_body(const Rewriter *rewriter, const Op *op) {
+    enum { DEEPEST = 64 };
+    return op && op->body && !op->body->mutates && !op->dtypes && rewriter->depth < DEEPEST;
 }
 
 Function *simplify(Spec *spec, const Function *function) {

@@ -26,8 +26,9 @@ struct Rewriter {
     /* Tensors have become elements, so a value's type may differ from the old one's. */
     bool over_elements;
     bool over_complex; /* those elements are complex, and not real */
-    /* Fit only where no user gets the results, as two of them may become one tensor. */
-    bool shares_pure_ops;
+    /* Fit only where no user gets the results, as two of them may become one tensor, and one may
+     * get the gradient of another's uses. */
+    bool shares_ops;
     bool too_large;
     int budget;
     int depth;
@@ -41,6 +42,8 @@ struct Rewriter {
 Rewriter start_rewriter(Spec *spec, const Function *model);
 /* A function may list a node's output among its parameters; the argument then takes its place. */
 Values inline_function(Rewriter *rewriter, const Function *function, Values arguments);
+/* Whether an intercept may put the op's body in place of a call. The op may be NULL. */
+bool can_inline_body(const Rewriter *rewriter, const Op *op);
 /* `add_primitive`, folded or shared where that can be. */
 Value *rewrite_primitive(Rewriter *rewriter, Primitive primitive, const char *name,
                          const Type *type, Values inputs);

@@ -22,7 +22,7 @@ static dv_tensor *diagonal_term(dv_scope *scope, const dv_tangent_call *work, in
                 ? dv_fit_tangent(scope, work->tangents[parameter].tensor, call->results[i].tensor)
                 : dv_absent_like(scope, call->results[i].tensor, NULL);
     dv_value terms[DV_MAX_PARAMETERS];
-    dv_run_formulas(scope, &(dv_formula_call){call->op, dv_bit(parameter), work->in, NULL}, terms);
+    dv_run_formulas(scope, &(dv_formula_call){call->op, dv_bit(parameter), .in = work->in}, terms);
     return dv_formula_item(scope, &schema->parameters[parameter], &terms[parameter], 0);
 }
 
@@ -105,7 +105,7 @@ static void pull_back(dv_scope *scope, const dv_tangent_call *work, tensor_list 
                       tensor_list *seeds) {
     const dv_op *op = work->call->op;
     dv_value values[DV_MAX_PARAMETERS];
-    dv_run_formulas(scope, &(dv_formula_call){op, work->moving, work->in, NULL}, values);
+    dv_run_formulas(scope, &(dv_formula_call){op, work->moving, .in = work->in}, values);
     for (uint32_t rest = work->moving; rest && dv_is_usable(scope); rest &= rest - 1) {
         int i = dv_first_bit(rest);
         const dv_parameter *parameter = &op->schema.parameters[i];

@@ -9,10 +9,6 @@ void dv_add_gradient(dv_scope *scope, dv_tensor **sum, dv_tensor *addend);
 /* Adds a gradient to a slot, and takes over the caller's reference, even after a failure. */
 void dv_deliver_gradient(dv_scope *scope, dv_slot *slot, dv_tensor *gradient);
 
-/* Fails if part of the gradient of that output will arise inside the node, and so is in no slot. */
-bool dv_check_is_complete(dv_scope *scope, const dv_node *node, const dv_slot *slots,
-                          int64_t output);
-
 /* Runs the nodes, in the scope's modes. Gradients remain in the slots that are kept, and in those
  * of accumulators. */
 void dv_run_schedule(dv_scope *scope, const dv_schedule *schedule, bool retains_graph);

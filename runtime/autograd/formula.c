@@ -119,16 +119,18 @@ static bool run_loops(dv_scope *scope, const dv_formula_call *call, uint32_t par
 static void run_ops(dv_scope *scope, const dv_formula_call *call, dv_value *gradients) {
     static const dv_value zero_bits;
     const dv_schema *schema = &call->op->schema;
-    bool *is_wanted = dv_scratch(scope, schema->parameter_count, sizeof *is_wanted);
+    const dv_derivative *derivative = call->op->derivative;
+    int count = call->is_staged ? DV_MAX_PARAMETERS : schema->parameter_count;
+    bool *is_wanted = dv_scratch(scope, count, sizeof *is_wanted);
     if (!is_wanted)
         return;
-    for (int i = 0; i < schema->parameter_count; i++) {
+    for (int i = 0; i < count; i++) {
         is_wanted[i] = call->wanted & dv_bit(i);
         gradients[i] = zero_bits;
     }
     call->in[first_gradient_position(call->op) + schema->return_count].bools =
-        (dv_bools){is_wanted, schema->parameter_count};
-    call->op->derivative->backward(scope, call->in, gradients);
+        (dv_bools){is_wanted, count};
+    (call->is_staged ? derivative->stages : derivative->backward)(scope, call->in, gradients);
 }
 
 /* The loops and the passed inputs were worked out for real numbers. A real gradient rules out

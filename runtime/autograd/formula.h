@@ -10,6 +10,7 @@ typedef struct {
     dv_value *in;    /* the arguments, results and gradients, and room for one more value */
     /* In a backward pass, which may overwrite a gradient that nobody else holds; else NULL. */
     const dv_node *node;
+    bool is_staged; /* it runs the derivative's `stages` */
 } dv_formula_call;
 
 /* Fails, naming what to add to the spec, unless each wanted parameter has a formula. */

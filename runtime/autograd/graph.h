@@ -35,9 +35,9 @@ typedef struct dv_slot dv_slot;
 typedef struct dv_attachment {
     struct dv_attachment *next;
     size_t size;
-    /* If set, a pass calls it once the gradients of the node's outputs are complete. */
-    void (*before_node)(dv_scope *scope, const struct dv_attachment *attachment,
-                        const dv_node *node, dv_slot *slots);
+    /* If set, a pass calls it once the gradient of that output is complete. */
+    void (*run)(dv_scope *scope, const struct dv_attachment *attachment, dv_slot *slot);
+    int64_t output;
 } dv_attachment;
 
 /* Everything that a node points to, other nodes, storage and attachments aside, is in its own

@@ -125,7 +125,7 @@ static void mark_wanted(dv_schedule *schedule, const dv_tensors *inputs) {
         if (!slot)
             continue;
         slot->is_wanted = slot->is_kept = true;
-        /* So that the engine sees a gradient that would reach it inside its node. */
+        /* Part of its gradient comes from these, inside the node. */
         for (uint32_t rest = dv_dependents_of(history.node, history.output); rest; rest &= rest - 1)
             slot[dv_first_bit(rest) - history.output].is_wanted = true;
     }

@@ -1,21 +1,17 @@
-#include "autograd/engine.h"
+#include "autograd/schedule.h"
 
 #include <derivc/debug.h>
 
 typedef struct {
     dv_attachment attachment;
-    int64_t output;
     dv_hook *hook;
     void *context;
 } attached_hook;
 
-static void run_hook(dv_scope *scope, const dv_attachment *attachment, const dv_node *node,
-                     dv_slot *slots) {
+static void run_hook(dv_scope *scope, const dv_attachment *attachment, dv_slot *slot) {
     /* A copy, since the hook may remove itself. */
     attached_hook attached = *(const attached_hook *)attachment;
-    dv_slot *slot = &slots[attached.output];
-    if (!slot->is_wanted || !dv_check_is_complete(scope, node, slots, attached.output) ||
-        !slot->gradient)
+    if (!slot->is_wanted || !slot->gradient)
         return;
     uint64_t version = dv_version_of(slot->gradient);
     dv_scope *child = dv_scope_open(scope);
@@ -59,7 +55,7 @@ static void add_hook(dv_scope *scope, dv_tensor *tensor, dv_hook *hook, void *co
     if (!attached)
         return;
     *attached = (attached_hook){
-        {.size = sizeof *attached, .before_node = run_hook}, tensor->history.output, hook, context};
+        {.size = sizeof *attached, .run = run_hook, .output = tensor->history.output}, hook, context};
     dv_attachment **last = &node->attachments;
     while (*last)
         last = &(*last)->next;
@@ -78,7 +74,7 @@ bool dv_remove_hook(dv_tensor *tensor, dv_hook *hook, const void *context) {
         return false;
     for (dv_attachment **link = &tensor->history.node->attachments; *link; link = &(*link)->next) {
         attached_hook *attached = (attached_hook *)*link;
-        if ((*link)->before_node == run_hook && attached->output == tensor->history.output &&
+        if ((*link)->run == run_hook && (*link)->output == tensor->history.output &&
             attached->hook == hook && attached->context == context) {
             *link = (*link)->next;
             dv_deallocate(attached, sizeof *attached);

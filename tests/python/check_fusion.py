@@ -49,10 +49,12 @@ def gradients(outputs, inputs, seed, **options):
     return [derivc.zeros_like(x) if g is None else g for g, x in zip(found, inputs)]
 
 
-def derivatives(function, arrays, wanted, used, order):
+def derivatives(function, arrays, wanted, used, order, of_outputs=False):
     tensors = [derivc.tensor(array, requires_grad=flag) for array, flag in zip(arrays, wanted)]
     inputs = [tensor for tensor in tensors if tensor.requires_grad]
     outputs = function(*tensors)
+    if of_outputs:
+        inputs += [y for y in outputs if y.requires_grad]
     found = [outputs[index] for index in used]
     for step in range(order):
         found = gradients(found, inputs, step, create_graph=step + 1 < order)
@@ -63,6 +65,21 @@ def tangents(function, arrays):
     tensors = [derivc.tensor(array) for array in arrays]
     outputs, found = derivc.jvp(function, tensors, like(tensors, 5))
     return [derivc.zeros_like(y) if t is None else t for t, y in zip(found, outputs)]
+
+
+def transformed_backward(function, arrays):
+    """The gradient of the second output alone, and its tangent and a batch of it over the seed."""
+    first, second = function(*(derivc.tensor(array, requires_grad=True) for array in arrays))
+    if not (first.requires_grad and second.requires_grad):
+        return []
+
+    def backward(seed):
+        (found,) = derivc.grad([first], [second], [seed * seed], retain_graph=True)
+        return seed.sum() * 0 + (derivc.zeros_like(second) if found is None else found)
+
+    seed, other = like([first, first], 6)
+    values, tangents = derivc.jvp(backward, [seed], [other])
+    return [*values, *tangents, derivc.vmap(backward)(derivc.stack([seed, other]))]
 
 
 class Programs(unittest.TestCase):
@@ -91,6 +108,22 @@ class Programs(unittest.TestCase):
     def test_higher_orders(self):
         for wanted, order in ([True] * 3, 2), ([True, False, True], 2), ([True] * 3, 3):
             self.compare(lambda f, arrays, w=wanted, n=order: derivatives(f, arrays, w, [0, 1], n))
+
+    def test_gradients_of_outputs(self):
+        for order in 1, 2, 3:
+            self.compare(lambda f, xs, n=order: derivatives(f, xs, [True] * 3, [0, 1], n, True))
+        self.compare(transformed_backward)
+
+    def test_the_gradient_of_an_output_needs_only_what_follows_it(self):
+        a, b, c = (derivc.tensor(np.full((2, 2), 0.5), requires_grad=True) for _ in range(3))
+        weight = b + 0
+        hidden, state = derivc.trial_cell(a, weight, c)
+        weight.mul_(100)
+        slope = 1 / np.cosh(state.numpy()) ** 2 / (1 + np.exp(-1))
+        assert_allclose(derivc.grad([hidden.sum()], [state])[0].numpy(), slope)
+        state.mul_(2)
+        with self.assertRaisesRegex(derivc.Error, "'state', .* was changed in place"):
+            derivc.grad([hidden.sum()], [a])
 
     def test_tangents(self):
         self.compare(tangents)

@@ -30,6 +30,13 @@ WRITTEN = {
     scale = (a.pow(2).mean([-1], True) + 0.5).rsqrt()
     return a * scale * b, (a - a.sum() * 0.5) * c
 """,
+    "viewed": """
+    view = (a * b + c).t()
+    return (view * view).tanh() + 1, view
+""",
+    "repeated": """
+    return (a * b).sin() * c + (a * b).floor(), a * b
+""",
     "stepped": """
     y = a
     for _ in range(3):
@@ -57,7 +64,8 @@ def drawn(seed):
         operands = chance.choice(names[-2:]), chance.choice(names)
         names.append(f"v{step}")
         lines.append(f"    v{step} = {form.format(*operands)}\n")
-    return "\n" + "".join(lines) + f"    return {names[-1]} * 3, {chance.choice(names[3:])} + a\n"
+    second = chance.choice(names[3:]) + chance.choice(["", " + a"])
+    return "\n" + "".join(lines) + f"    return {names[-1]} * 3, {second}\n"
 
 
 def programs(count):

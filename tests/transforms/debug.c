@@ -95,24 +95,26 @@ static dv_lstm_cell_result step_from(dv_tensor *cell) {
     return dv_lstm_cell(s, zero, DV_TENSORS(zero, dv_unsqueeze(s, cell, 0)), weights, weights);
 }
 
-START_TEST(a_gradient_inside_one_node_is_whole_or_refused) {
-    const char *refusal = "part of the gradient of 'next_cell' arises inside LstmCellBackward0";
+/* Anomaly detection makes a node of each op. */
+START_TEST(a_result_that_feeds_another_has_its_whole_gradient) {
+    dv_set_anomaly_detection(s, _i);
     dv_tensor *cell = LEAF(0);
     dv_lstm_cell_result next = step_from(cell);
-    EXPECT(gradient_of(next.result1, next.result1), "float64[1, 1]", 1);
     dv_tensor *both = dv_add(s, next.result0, next.result1);
+    EXPECT(gradient_of(next.result1, next.result1), "float64[1, 1]", 1);
     EXPECT(gradient_of(both, next.result0), "float64[1, 1]", 1);
-    dv_tensor *found;
-    EXPECT_FAILURE(dv_grad(s, DV_TENSORS(both), DV_TENSORS(next.result1), NO_SEEDS, 0, &found),
-                   DV_ERROR_UNSUPPORTED, refusal);
-    EXPECT_OK(dv_add_hook(s, next.result1, square_gradient, NULL));
-    EXPECT_FAILURE(dv_backward(s, next.result0), DV_ERROR_UNSUPPORTED, refusal);
+    EXPECT(gradient_of(both, next.result1), "float64[1, 1]", 1.5);
 
-    dv_set_anomaly_detection(s, true);
-    next = step_from(cell);
-    EXPECT(gradient_of(dv_add(s, next.result0, next.result1), next.result1), "float64[1, 1]", 1.5);
     EXPECT_OK(dv_add_hook(s, next.result1, square_gradient, NULL));
     EXPECT(gradient_of(next.result0, cell), "float64[1]", 0.125);
+    EXPECT(gradient_of(both, cell), "float64[1]", 1.125);
+    EXPECT_OK(dv_add_hook(s, next.result0, give_context, dv_unsqueeze(s, VECTOR(6), 0)));
+    EXPECT(gradient_of(both, next.result1), "float64[1, 1]", 16);
+    EXPECT_OK(dv_backward(s, both));
+    EXPECT(dv_grad_of(s, cell), "float64[1]", 8);
+    dv_tensor *found;
+    EXPECT_FAILURE(dv_grad(s, DV_TENSORS(both), DV_TENSORS(next.result1), NO_SEEDS, 0, &found),
+                   DV_ERROR_AUTOGRAD, "an earlier backward pass freed the saved tensors");
 }
 END_TEST
 
@@ -201,7 +203,7 @@ void add_debug_tests(TCase *tests) {
     tcase_add_test(tests, a_hook_belongs_to_one_output);
     tcase_add_test(tests, a_hook_may_return_a_view_of_what_it_changed);
     tcase_add_test(tests, a_hook_cannot_change_a_shared_gradient);
-    tcase_add_test(tests, a_gradient_inside_one_node_is_whole_or_refused);
+    tcase_add_loop_test(tests, a_result_that_feeds_another_has_its_whole_gradient, 0, 2);
     tcase_add_loop_test(tests, a_failing_hook_changes_no_leaf, 0, 2);
     tcase_add_test(tests, dot_has_names_shapes_and_saved_bytes);
     tcase_add_test(tests, dot_keeps_names_as_text);

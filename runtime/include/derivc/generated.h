@@ -157,15 +157,18 @@ typedef struct {
     uint32_t unimplemented_inputs;
     uint32_t outputs;      /* the differentiable returns */
     const dv_saved *saved; /* per parameter, then per return */
-    /* In a part of a composite, per return: the other returns that are computed from it. Or NULL.
-     */
-    const uint32_t *dependents;
 
     /* Takes the arguments and the results, as far as they were saved; then per return its gradient,
      * a symbolic zero of its shape if none arrived; then a dv_bools that says per parameter whether
      * its gradient is wanted. Stores a gradient or a list of them per parameter: NULL, DV_NONE and
      * an empty list are zero. The engine undoes broadcasting and casts. NULL if `inputs` is 0. */
     dv_body *backward;
+    /* In a part of a composite, one return may feed later ones, which its item of `dependents` has.
+     * `stages` is `backward` cut at each such return `i`. That counts as parameter
+     * `parameter_count + i`, also in `saved`, and its gradient is what reaches it from its
+     * dependents; the rest of the pass starts from the gradient that it is given. Or both NULL. */
+    const uint32_t *dependents;
+    dv_body *stages;
     /* One loop for each input alone, then one for all of them together if there are several. The
      * gradients of `passed_inputs` are `grad` itself, and are in no loop. */
     const dv_fused_backward *fused;
