@@ -120,7 +120,9 @@ spec_from_tool = run_command(
   get_option('prefix') / get_option('bindir'),
   check: true,
 )
+op_file_count = 32
 codegen_c_args = [
+  '-DDERIVC_OP_FILES=@0@'.format(op_file_count),
   '-DDERIVC_VERSION="@0@"'.format(meson.project_version()),
   '-DDERIVC_VERSION_NUMBERS="@0@"'.format(meson.project_version().replace('.', ', ')),
   '-DDERIVC_SPEC_FROM_TOOL="@0@"'.format(spec_from_tool.stdout().strip()),

@@ -1,5 +1,5 @@
 generated_names = ['derivc_ops.h', 'derivc_kernels.h', 'op_tests.c', 'registry.c', 'origins.c']
-foreach index : range(32)
+foreach index : range(op_file_count)
   generated_names += (index < 10 ? 'ops_0@0@.c' : 'ops_@0@.c').format(index)
 endforeach
 

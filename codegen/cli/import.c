@@ -58,7 +58,6 @@ static const char *try_entry(Spec *spec, Derivative *derivative) {
 
 static void replace(Spec *spec, Derivative *imported) {
     Op *op = imported->op;
-
     for (int i = 0; i < spec->derivatives.count; i++) {
         if (spec->derivatives.items[i] == op->derivative) {
             spec->derivatives.items[i] = op->derivative = imported;

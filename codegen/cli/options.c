@@ -6,15 +6,16 @@
 #include "support/suggest.h"
 
 const char usage_text[] =
-    "usage: derivc check SPEC [--helpers HEADER]... [--format text|json|sarif|github]\n"
-    "                         [--allow RULE]... [--deny-warnings] [--baseline FILE]\n"
-    "       derivc gen SPEC --out DIR [--select REGEX] [--import FILE]\n"
-    "       derivc gen SPEC --out DIR --extend --name NAME [--select REGEX]\n"
-    "       derivc dump --json|--ir|--markdown SPEC [--helpers HEADER]...\n"
-    "       derivc explain OP SPEC [--helpers HEADER]...\n"
+    "usage: derivc check SPEC [--helpers HEADER]... [--baseline FILE] [REPORTING]\n"
+    "       derivc gen SPEC --out DIR [--select REGEX] [--import FILE] [REPORTING]\n"
+    "       derivc gen SPEC --out DIR --extend --name NAME [--select REGEX] [REPORTING]\n"
+    "       derivc dump --json|--ir|--markdown SPEC [--helpers HEADER]... [--allow RULE]...\n"
+    "       derivc explain OP SPEC [--helpers HEADER]... [--allow RULE]...\n"
     "       derivc rule [NAME | --markdown]\n"
+    "       derivc --help | --version\n"
     "\n"
     "SPEC is a derivatives file, then any number of schema files and .dv scripts.\n"
+    "REPORTING is [--format text|json|sarif|github] [--allow RULE]... [--deny-warnings].\n"
     "With --extend, which check, dump and explain also take, SPEC adds to the installed one.\n"
     "Exit status: 0 clean or warnings only, 1 errors in the spec, 2 wrong usage or unreadable "
     "file.\n";
@@ -131,14 +132,14 @@ static const char *check_extension(const Options *options) {
 }
 
 static const char *check_operands(Options *options) {
-    if (options->command == COMMAND_HELP)
-        return NULL;
     if (options->command >= COMMAND_EXPLAIN && options->files.count > 0) {
         options->subject = *options->files.items++;
         options->files.count--;
     }
     if (options->command == COMMAND_RULE)
-        return options->files.count ? "'rule' takes one name" : NULL;
+        return options->files.count || (options->subject && options->markdown)
+                   ? "'rule' takes one name, or --markdown"
+                   : NULL;
     if (options->files.count == 0)
         return options->command == COMMAND_EXPLAIN ? "name an op, and then a derivatives file"
                                                    : "name a derivatives file";
@@ -151,6 +152,47 @@ static const char *check_operands(Options *options) {
                : NULL;
 }
 
+static const char *describe_unknown_flag(Arena *arena, const char *word) {
+    const char *name = arena_copy(arena, word, strcspn(word, "="));
+    Suggestion suggestion = {.word = name};
+    for (int i = 0; i < FLAG_COUNT; i++) {
+        const char *flag = concatenate(arena, "--", flags[i].name);
+        if (same(name, flag))
+            return format(arena, "'%s' %s", flag,
+                          flags[i].takes_value ? "needs a value" : "takes no value");
+        suggest(&suggestion, flag);
+    }
+    return format(arena, "'%s' is not an option%s", name, suggestion_text(arena, &suggestion));
+}
+
+/* The first word is the command. */
+static const char *parse_flags(Arena *arena, int count, char **words, Options *options) {
+    /* Values above any character, so that none is taken for what getopt itself returns. */
+    enum { FIRST_FLAG = 256, OPERAND = 1 };
+    struct option table[FLAG_COUNT + 1] = {{0}};
+    for (int i = 0; i < FLAG_COUNT; i++)
+        table[i] = (struct option){flags[i].name, flags[i].takes_value, NULL, FIRST_FLAG + i};
+    optind = 0;
+    for (int found, at = 1; (found = getopt_long(count, words, "-:h", table, NULL)) != -1;
+         at = optind) {
+        int flag = found == 'h' ? HELP : found - FIRST_FLAG;
+        const char *problem = NULL;
+        if (found == OPERAND)
+            PUSH(arena, options->files, optarg);
+        else if (flag < 0)
+            problem = describe_unknown_flag(arena, words[at]);
+        else if (!is_one_of(words[0], flags[flag].commands))
+            problem = format(arena, "'%s' has no option --%s", words[0], flags[flag].name);
+        else
+            problem = apply_flag(arena, options, flag, optarg);
+        if (problem)
+            return problem;
+    }
+    for (int i = optind; i < count; i++)
+        PUSH(arena, options->files, words[i]);
+    return NULL;
+}
+
 const char *parse_options(Arena *arena, int count, char **words, Options *options) {
     static const char *const commands[] = {"check", "gen",    "dump",     "explain",
                                            "rule",  "--help", "--version"};
@@ -161,32 +203,10 @@ const char *parse_options(Arena *arena, int count, char **words, Options *option
     if (command < 0)
         return format(arena, "'%s' is not a command", name);
     options->command = (Command)command;
-    if (command >= COMMAND_HELP)
-        return NULL;
-
-    /* Values above any character, so that none is taken for what getopt itself returns. */
-    enum { FIRST_FLAG = 256, OPERAND = 1 };
-    struct option table[FLAG_COUNT + 1] = {{0}};
-    for (int i = 0; i < FLAG_COUNT; i++)
-        table[i] = (struct option){flags[i].name, flags[i].takes_value, NULL, FIRST_FLAG + i};
-    optind = 0;
-    for (int found; (found = getopt_long(count - 1, words + 1, "-:", table, NULL)) != -1;) {
-        const char *problem = NULL;
-        if (found == OPERAND)
-            PUSH(arena, options->files, optarg);
-        else if (found < FIRST_FLAG)
-            problem = format(arena, found == ':' ? "'%s' needs a value" : "'%s' is not an option",
-                             words[optind]);
-        else if (!is_one_of(name, flags[found - FIRST_FLAG].commands))
-            problem =
-                format(arena, "'%s' has no option --%s", name, flags[found - FIRST_FLAG].name);
-        else
-            problem = apply_flag(arena, options, found - FIRST_FLAG, optarg);
-        if (problem)
-            return problem;
-    }
-    for (int i = optind + 1; i < count; i++)
-        PUSH(arena, options->files, words[i]);
-    const char *problem = check_operands(options);
-    return problem || options->command == COMMAND_HELP ? problem : check_extension(options);
+    const char *problem =
+        command < COMMAND_HELP ? parse_flags(arena, count - 1, words + 1, options) : NULL;
+    if (problem || options->command >= COMMAND_HELP)
+        return problem;
+    problem = check_operands(options);
+    return problem ? problem : check_extension(options);
 }

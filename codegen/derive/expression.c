@@ -5,13 +5,12 @@
 
 #include "derive/derive.h"
 #include "lower/lowering.h"
-#include "optimise/optimise.h"
+#include "optimise/part.h"
 
 typedef struct {
     Lowering lowering;
     const Function *element;
     Value *gradient; /* of the first output; it has the dtype that the op computes in */
-    Values by_id;    /* the values of the element function */
     bool is_complex; /* whether the elements can be */
     Span obstacle;
     const char *reason; /* why it cannot be differentiated, or NULL */
@@ -173,15 +172,20 @@ static Tape copy_tape(const Differentiator *state, const Tape *tape) {
                   NEW_ARRAY(arena, Value *, count)};
 }
 
+static Values inputs_of(const Differentiator *state, const Node *branch) {
+    return free_values_of(state->lowering.arena, state->element, branch);
+}
+
 /* Elements for which a branch is not taken may be singular in it. So no derivative of any order may
  * flow in those places: into the branch's inputs here, or out of it in `sweep_branch`. */
 static Tape guard_inputs(Differentiator *state, const Node *branch, const Tape *tape,
                          Value *taken) {
     Tape guarded = copy_tape(state, tape);
-    for (int id = 0; id < state->element->value_count; id++) {
-        Value *value = tape->replayed[id];
-        if (value && value->type == &tensor_type && state->by_id.items[id]->type == &float_type)
-            guarded.replayed[id] =
+    Values inputs = inputs_of(state, branch);
+    EACH(input, inputs) {
+        Value *value = tape->replayed[input->id];
+        if (value->type == &tensor_type && input->type == &float_type)
+            guarded.replayed[input->id] =
                 CALL(state, branch, "where", taken, value, CALL(state, branch, "detach", value));
     }
     return guarded;
@@ -354,20 +358,20 @@ static void sweep_branch(Differentiator *state, const Node *branch, Tape *tape) 
     Tape sides[2];
     for (int side = 0; side < 2; side++)
         sides[side] = sweep_side(state, branch, tape, test, side);
+    Values inputs = inputs_of(state, branch);
     Values terms = {0};
     /* All outputs of the test come before anything that follows it. */
-    for (int id = 0; id < state->by_id.count; id++) {
-        Value *if_true = sides[0].adjoints[id];
-        Value *if_false = sides[1].adjoints[id];
-        bool flows_out = tape->replayed[id] && (if_true || if_false);
+    EACH(input, inputs) {
+        Value *if_true = sides[0].adjoints[input->id];
+        Value *if_false = sides[1].adjoints[input->id];
         PUSH(state->lowering.arena, terms,
-             flows_out ? join_sides(state, branch, tape, test, if_true ? if_true : zero,
-                                    if_false ? if_false : zero)
-                       : NULL);
+             if_true || if_false ? join_sides(state, branch, tape, test, if_true ? if_true : zero,
+                                              if_false ? if_false : zero)
+                                 : NULL);
     }
-    for (int id = 0; id < terms.count; id++)
-        if (terms.items[id])
-            accumulate(state, branch, tape, state->by_id.items[id], terms.items[id]);
+    for (int i = 0; i < terms.count; i++)
+        if (terms.items[i])
+            accumulate(state, branch, tape, inputs.items[i], terms.items[i]);
 }
 
 static void sweep_block(Differentiator *state, const Block *block, Tape *tape,
@@ -385,12 +389,6 @@ static void sweep_block(Differentiator *state, const Block *block, Tape *tape,
     }
 }
 
-static bool index_outputs(const Node *node, void *by_id) {
-    EACH(output, node->outputs)
-        ((Values *)by_id)->items[output->id] = output;
-    return false;
-}
-
 static Function *differentiate(Differentiator *state, const Op *op, Mask inputs) {
     Arena *arena = state->lowering.arena;
     const Function *element = state->element;
@@ -399,18 +397,12 @@ static Function *differentiate(Differentiator *state, const Op *op, Mask inputs)
     declare_frame(builder, op, false);
     Value *const *frame = builder->function->parameters.items;
     state->gradient = frame[frame_of(op).seeds];
-    state->by_id =
-        (Values){NEW_ARRAY(arena, Value *, element->value_count), element->value_count, 0};
-    find_node(&element->body, index_outputs, &state->by_id);
-
     Tape tape = {NEW_ARRAY(arena, Value *, element->value_count),
                  NEW_ARRAY(arena, Value *, element->value_count)};
-    for (int i = 0; i < element->parameters.count; i++) {
-        state->by_id.items[i] = element->parameters.items[i];
+    for (int i = 0; i < element->parameters.count; i++)
         tape.replayed[i] = frame[i]->type == &tensor_type && !is_condition(op, i)
                                ? cast(state, &whole, frame[i])
                                : frame[i];
-    }
     state->is_complex = op->complex_result;
     if (op->complex_result == COMPLEX_TO_REAL)
         give_up(state, &whole, "it takes complex numbers to real ones");
@@ -427,7 +419,6 @@ static Function *differentiate(Differentiator *state, const Op *op, Mask inputs)
         PUSH(arena, gradients,
              adjoint ? adjoint : CALL(state, &whole, "zeros_like", state->gradient));
     }
-
     return finish_lowering(&state->lowering, new_tuple(arena, gradients));
 }
 

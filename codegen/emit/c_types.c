@@ -77,6 +77,8 @@ static const char *c_nothing(Arena *arena, const Type *type, bool is_none) {
     case TYPE_DTYPE:
     case TYPE_OPTIONS:
         return "DV_NO_DTYPE";
+    case TYPE_BOOL:
+        return "false";
     default:
         return "0";
     }

@@ -47,7 +47,8 @@ static void emit_stages(Writer *writer, const Plan *plan, const char *name) {
     const Stages *stages = plan->derivative->stages;
     Buffer masks = {.arena = arena};
     for (int i = 0; i < plan->op->signature->returns.count; i++)
-        append_item(&masks, ", ", format(arena, "0x%llx", (unsigned long long)stages->dependents[i]));
+        append_item(&masks, ", ",
+                    format(arena, "0x%llx", (unsigned long long)stages->dependents[i]));
     line(writer, "/* For a pass that asks for the gradient of a result which feeds another. */");
     line(writer, "static const uint32_t dependents_of_%s[] = {%s};", name, masks.chars);
     emit_body(writer, concatenate(arena, "stages_of_", name), plan->stages, stages->targets,

@@ -5,9 +5,6 @@
 #include "emit/writer.h"
 #include "optimise/plan.h"
 
-/* generated/meson.build lists the same files. */
-enum { OP_FILES = 32 };
-
 typedef struct {
     const char *name;
     Writer writer;

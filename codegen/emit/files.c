@@ -64,11 +64,11 @@ OutputFiles emit_files(Spec *spec, Plans plans) {
         return emit_extension(spec, plans);
     Arena *arena = spec->arena;
     OutputFiles files = {0};
-    for (uint32_t i = 0; i < OP_FILES; i++) {
+    for (uint32_t i = 0; i < DERIVC_OP_FILES; i++) {
         Writer code = {.buffer.arena = arena};
         /* An op's file follows from its name alone, so that adding one moves no other. */
         EACH(plan, plans)
-            if (hash_string(plan->op->signature->name) % OP_FILES == i)
+            if (hash_string(plan->op->signature->name) % DERIVC_OP_FILES == i)
                 emit_op(spec, &code, plan);
         add_source(arena, &files, format(arena, "ops_%02u.c", i), &code);
     }

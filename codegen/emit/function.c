@@ -280,16 +280,24 @@ static bool is_empty_branch(const Block *block) {
     return block->nodes.count == 0;
 }
 
-/* Whether the `if` only chooses between two short expressions. */
-static bool is_choice(const Emitter *emitter, const Node *node) {
-    bool is_short = node->outputs.count == 1 && !emitter->loop;
-    for (int i = 0; is_short && i < 2; i++) {
-        is_short = node->blocks[i].nodes.count < TALLEST_EXPRESSION &&
-                   !is_literal(node->blocks[i].results.items[0], LITERAL_UNSET);
-        EACH(inner, node->blocks[i].nodes)
-            is_short &= is_movable_primitive(emitter, inner);
-    }
+/* Whether the block does no more than give one short expression. */
+static bool is_expression(const Emitter *emitter, const Block *block) {
+    bool is_short = block->results.count == 1 && block->nodes.count < TALLEST_EXPRESSION &&
+                    !is_literal(block->results.items[0], LITERAL_UNSET);
+    EACH(node, block->nodes)
+        is_short &= is_movable_primitive(emitter, node);
     return is_short;
+}
+
+static const char *expression_text(Emitter *emitter, const Block *block, const Type *type) {
+    EACH(node, block->nodes)
+        define(emitter, node->outputs.items[0], primitive_text(emitter, node), true, 1);
+    return use_as(emitter, block->results.items[0], type);
+}
+
+static bool is_choice(const Emitter *emitter, const Node *node) {
+    return !emitter->loop && is_expression(emitter, &node->blocks[0]) &&
+           is_expression(emitter, &node->blocks[1]);
 }
 
 static void emit_choice(Emitter *emitter, const Node *node) {
@@ -297,10 +305,8 @@ static void emit_choice(Emitter *emitter, const Node *node) {
     const Value *sides[2];
     const char *texts[2];
     for (int i = 0; i < 2; i++) {
-        EACH(inner, node->blocks[i].nodes)
-            define(emitter, inner->outputs.items[0], primitive_text(emitter, inner), true, 1);
         sides[i] = node->blocks[i].results.items[0];
-        texts[i] = use_as(emitter, sides[i], output->type);
+        texts[i] = expression_text(emitter, &node->blocks[i], output->type);
     }
     const char *condition = use(emitter, node->inputs.items[0]);
     const char *text = format(emitter->arena, "(%s ? %s : %s)", condition, texts[0], texts[1]);
@@ -314,6 +320,13 @@ static void emit_choice(Emitter *emitter, const Node *node) {
     define(emitter, output, text, moves, height_above(emitter, node->inputs));
 }
 
+const Decision *find_decision(const Emitter *emitter, const Value *condition) {
+    for (int i = 0; i < emitter->decisions.count; i++)
+        if (emitter->decisions.items[i].condition == condition)
+            return &emitter->decisions.items[i];
+    return NULL;
+}
+
 static void emit_if(Emitter *emitter, const Node *node) {
     Arena *arena = emitter->arena;
     for (int i = 0; i < node->outputs.count; i++) {
@@ -322,11 +335,10 @@ static void emit_if(Emitter *emitter, const Node *node) {
                           is_literal(node->blocks[1].results.items[i], LITERAL_UNSET);
         declare(emitter, output, is_partial ? c_constant(arena, (Literal){0}, output->type) : NULL);
     }
-    EACH(decision, emitter->decisions) {
-        if (decision.condition == node->inputs.items[0]) {
-            emit_branch(emitter, node, !decision.holds);
-            return;
-        }
+    const Decision *decision = find_decision(emitter, node->inputs.items[0]);
+    if (decision) {
+        emit_branch(emitter, node, !decision->holds);
+        return;
     }
     int first = is_empty_branch(&node->blocks[0]);
     const char *condition = use(emitter, node->inputs.items[0]);
@@ -340,17 +352,29 @@ static void emit_if(Emitter *emitter, const Node *node) {
     line(emitter->writer, "}");
 }
 
+/* After an error, values are zeros that might keep a loop going. */
+static void open_loop(Emitter *emitter, const Block *test) {
+    if (is_expression(emitter, test)) {
+        const char *condition = expression_text(emitter, test, &bool_type);
+        if (emitter->loop)
+            line(emitter->writer, "while (%s) {", bare(emitter->arena, condition));
+        else
+            line(emitter->writer, "while (!dv_failed(scope) && %s) {", condition);
+        return;
+    }
+    line(emitter->writer, emitter->loop ? "for (;;) {" : "while (!dv_failed(scope)) {");
+    emit_block(emitter, test);
+    line(emitter->writer, "if (!%s)", use(emitter, test->results.items[0]));
+    line(emitter->writer, "    break;");
+}
+
 static void emit_loop(Emitter *emitter, const Node *node) {
     Arena *arena = emitter->arena;
     Values variables = node->outputs;
     for (int i = 0; i < variables.count; i++)
         declare(emitter, variables.items[i],
                 use_as(emitter, node->inputs.items[i], variables.items[i]->type));
-    /* After an error, values are zeros that might keep a loop going. */
-    line(emitter->writer, emitter->loop ? "for (;;) {" : "while (!dv_failed(scope)) {");
-    emit_block(emitter, &node->blocks[0]);
-    line(emitter->writer, "if (!%s)", use(emitter, node->blocks[0].results.items[0]));
-    line(emitter->writer, "    break;");
+    open_loop(emitter, &node->blocks[0]);
     emit_block(emitter, &node->blocks[1]);
     /* The variables change all at once, so a value that reads an earlier one is taken first. */
     Strings next = {0};
@@ -431,7 +455,6 @@ void emit_body(Writer *writer, const char *name, const Function *function, Mask 
     emitter.name = name;
     emit_group_tables(writer, name, function);
     line(writer, "static void %s(dv_scope *scope, const dv_value *in, dv_value *out) {", name);
-
     emit_parameters(&emitter, first_flag);
     emit_block(&emitter, &function->body);
     EACH(result, function->body.results) {

@@ -37,6 +37,8 @@ typedef struct {
 Emitter start_emitter(Writer *writer, const Function *function, const Loop *loop);
 /* Declares the parameters that are read. From `first_flag` on they are the items of a dv_bools. */
 void emit_parameters(Emitter *emitter, int first_flag);
+/* NULL unless an outer test has settled the condition. */
+const Decision *find_decision(const Emitter *emitter, const Value *condition);
 void emit_block(Emitter *emitter, const Block *block);
 /* The value in the form of `type`. Operators come in parentheses, which `bare` takes off. */
 const char *use_as(Emitter *emitter, const Value *value, const Type *type);

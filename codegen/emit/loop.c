@@ -9,13 +9,6 @@ typedef struct {
     int variants;
 } LoopEmitter;
 
-static const Decision *find_decision(const Emitter *emitter, const Value *condition) {
-    for (int i = 0; i < emitter->decisions.count; i++)
-        if (emitter->decisions.items[i].condition == condition)
-            return &emitter->decisions.items[i];
-    return NULL;
-}
-
 /* The first condition on the settled path that is the same for every element. */
 static const Value *find_open_condition(const Emitter *emitter, const Block *block) {
     EACH(node, block->nodes) {

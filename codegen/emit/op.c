@@ -165,7 +165,7 @@ static void emit_elementwise(Writer *writer, const Plan *plan, const char *name)
     if (op->complex_result == COMPLEX_TO_REAL)
         line(writer, ".has_real_result = true,");
     if (linear.length)
-        line(writer, ".linear_in = {%s},", linear.chars);
+        line(writer, ".linear_in = {%s, 0},", linear.chars);
     line(writer, "};");
     blank_line(writer);
 }
@@ -208,9 +208,7 @@ static const char *emit_batching(Writer *writer, const Op *op) {
                  {"shared", batching->shared},
                  {"unless", batching->unless}};
     Buffer fields = {.arena = arena};
-    append(&fields, ".kind = DV_BATCHING_");
-    for (const char *at = batching->kind; *at; at++)
-        append_format(&fields, "%c", *at - 'a' + 'A');
+    append_format(&fields, ".kind = DV_BATCHING_%s", upper_case(arena, batching->kind));
     for (int i = 0; i < COUNT_OF(masks); i++)
         if (masks[i].value)
             append_format(&fields, ", .%s = 0x%llx", masks[i].name,

@@ -198,6 +198,15 @@ static const char *complex_pattern(const Node *node) {
     return operators[node->primitive];
 }
 
+/* A loop must not branch, and without the cast Clang takes its operator on two calls for a slip. */
+static const char *logical_pattern(const Emitter *emitter, const Node *node) {
+    const char *sign = node->primitive == PRIMITIVE_BIT_AND ? "&" : "|";
+    bool is_chain = is_primitive(node->inputs.items[0]->node, node->primitive);
+    return emitter->loop
+               ? format(emitter->arena, "((int)$0 %s $1)", sign)
+               : format(emitter->arena, "(%s %s%s $1)", is_chain ? "@0" : "$0", sign, sign);
+}
+
 /* NULL where the table's pattern serves. */
 static const char *special_pattern(Emitter *emitter, const Node *node) {
     if (node->inputs.count == 0)
@@ -210,11 +219,9 @@ static const char *special_pattern(Emitter *emitter, const Node *node) {
     switch (node->primitive) {
     case PRIMITIVE_CONVERT:
         return conversion_pattern(first->type, output->type);
-    /* Without the cast, Clang takes the operator on two calls for a slip. */
     case PRIMITIVE_BIT_AND:
-        return first->type == &bool_type ? "((int)$0 & $1)" : NULL;
     case PRIMITIVE_BIT_OR:
-        return first->type == &bool_type ? "((int)$0 | $1)" : NULL;
+        return first->type == &bool_type ? logical_pattern(emitter, node) : NULL;
     case PRIMITIVE_IS_NONE:
         return none_pattern(first->type);
     case PRIMITIVE_MATH:

@@ -168,7 +168,7 @@ struct Derivative {
     Mask inputs;             /* parameters with a formula */
     Mask non_differentiable; /* parameters declared so */
     Mask outputs;            /* differentiable returns */
-    const Stages *stages; /* of a region in which a result feeds another; or NULL */
+    const Stages *stages;    /* of a region in which a result feeds another; or NULL */
     bool states_outputs;     /* through `output_differentiability` */
     const Text *condition;   /* under which its only output is differentiable, or NULL */
     bool is_unparsed;        /* its formulas are still text */

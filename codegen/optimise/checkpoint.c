@@ -58,8 +58,7 @@ static bool pass_needs(Choice *choice, Node *node) {
         if (!choice->is_returned[output->id] && choice->needs[output->id] > need)
             need = choice->needs[output->id];
     }
-    Values inputs =
-        need ? free_values(choice->arena, choice->forward, (Nodes){&node, 1, 0}) : (Values){0};
+    Values inputs = need ? free_values_of(choice->arena, choice->forward, node) : (Values){0};
     EACH(input, inputs)
         add_need(choice, input, node->op ? NEEDS_VALUES : gives_tensors ? need : NEEDS_METADATA);
     return need;
@@ -151,7 +150,7 @@ bool choose_checkpoint(Spec *spec, const Function *forward, Mask stops, Checkpoi
     Arena *arena = spec->arena;
     Choice choice = {.arena = arena,
                      .forward = forward,
-.stops = stops,
+                     .stops = stops,
                      .is_result = NEW_ARRAY(arena, bool, forward->value_count),
                      .is_stored = NEW_ARRAY(arena, bool, forward->value_count),
                      .is_returned = NEW_ARRAY(arena, bool, forward->value_count)};

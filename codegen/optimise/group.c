@@ -252,10 +252,7 @@ Group *make_group(Spec *spec, const Function *function, const Part *part, Mask k
         if (is_list(input->type) || input->type->kind == TYPE_NONE || input->type == &opaque_type)
             return NULL;
     Function original = part_as_function(function, part);
-    Rewriter rewriter = start_rewriter(spec, &original);
-    rewriter.intercept = specialise;
-    const Function *real = finish_rewriter(
-        &rewriter, inline_function(&rewriter, &original, rewriter.builder.function->parameters));
+    const Function *real = expand_ops(spec, &original, specialise);
     if (!real)
         return NULL;
 

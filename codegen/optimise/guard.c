@@ -98,8 +98,8 @@ static void add_guard(Builder *builder, Value *const *flags, Nodes nodes, Mask s
     }
 }
 
-void guard_gradients(Arena *arena, Function *function, const Derivative *derivative,
- Mask targets, const Mask *owners) {
+void guard_gradients(Arena *arena, Function *function, const Derivative *derivative, Mask targets,
+                     const Mask *owners) {
     Usages usages = {.values = NEW_ARRAY(arena, Usage, function->value_count)};
     const Placed *places = place_nodes(arena, function, targets, owners, &usages);
     int count = function->body.nodes.count;

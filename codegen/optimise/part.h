@@ -15,6 +15,11 @@ typedef struct {
 const int *count_reads(Arena *arena, const Function *function);
 /* The values that the nodes read and do not define, in the order of their first use. */
 Values free_values(Arena *arena, const Function *function, Nodes nodes);
+
+static inline Values free_values_of(Arena *arena, const Function *function, const Node *node) {
+    return free_values(arena, function, (Nodes){(Node **)&node, 1, 0});
+}
+
 /* `reads` and `can_give` go by the ids of values. */
 Part make_part(Arena *arena, const Function *function, Nodes nodes, const int *reads,
                const bool *can_give);

@@ -3,6 +3,7 @@
 #include "optimise/guard.h"
 #include "support/limits.h"
 
+/* More would not fit in a dv_elementwise, which the C compiler would then say. */
 enum { MOST_LINEAR_SETS = 3 };
 
 static bool is_linear_in(Spec *spec, const Function *element, Mask parameters) {
@@ -97,7 +98,8 @@ static Function *region_gradients(Spec *spec, const Derivative *derivative) {
     return function;
 }
 
-/* A user may ask for the gradient of any result, so what its stage reads is saved for every input. */
+/* A user may ask for the gradient of any result, so what its stage reads is saved for every input.
+ */
 static Mask with_inputs(const Derivative *derivative, Mask targets) {
     return targets & ~derivative->inputs ? targets | derivative->inputs : targets;
 }

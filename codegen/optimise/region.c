@@ -12,7 +12,7 @@ typedef struct {
     const int *reads;
     const bool *is_reduced;
     bool *is_visible; /* by ids: the tensors that the op may return */
-    bool *is_inside; /* by ids: the lists that the current stretch defines */
+    bool *is_inside;  /* by ids: the lists that the current stretch defines */
     int region_count;
 } Finder;
 
@@ -278,7 +278,7 @@ static void end_stretch(Finder *finder, Builder *builder, Nodes *stretch) {
 /* A region takes only the lists that an op can, and no list of tensors. A view that a user gets is
  * taken outside the region, and so must be the one that everything reads. */
 static bool can_join(const Finder *finder, Node *node) {
-    Values inputs = free_values(finder->spec->arena, finder->body, (Nodes){&node, 1, 0});
+    Values inputs = free_values_of(finder->spec->arena, finder->body, node);
     EACH(input, inputs)
         if (!is_plain_list(input->type) && !finder->is_inside[input->id])
             return false;
@@ -327,11 +327,8 @@ static void mark_visible(bool *is_visible, Values values) {
 Function *differentiate_ahead(Spec *spec, Op *op, Function *body) {
     if (!is_composite(op) || op->is_op_by_op || body->mutates)
         return body;
-    Rewriter rewriter = start_rewriter(spec, body);
-    rewriter.intercept = inline_straight_composites;
-    Function *inlined = finish_rewriter(
-        &rewriter, inline_function(&rewriter, body, rewriter.builder.function->parameters));
-    if (!inlined || inlined->value_count > MAX_FUSED_VALUES)
+    Function *inlined = expand_ops(spec, body, inline_straight_composites);
+    if (!inlined)
         return body;
     Finder finder = {.spec = spec,
                      .op = op,

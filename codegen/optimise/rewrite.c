@@ -38,13 +38,31 @@ static bool repeats(const Node *earlier, const Node *node, const Type *type) {
     return equal;
 }
 
+static int *bucket_of(const Rewriter *rewriter, uint32_t hash) {
+    return &rewriter->buckets[hash % rewriter->bucket_count];
+}
+
+static void remember(Rewriter *rewriter, Node *node, uint32_t hash) {
+    int first = rewriter->shareable.count;
+    PUSH(rewriter->spec->arena, rewriter->shareable, (Shareable){node, hash, 0});
+    if ((uint32_t)first == rewriter->bucket_count) {
+        rewriter->bucket_count = 4 * rewriter->bucket_count + 17;
+        rewriter->buckets = NEW_ARRAY(rewriter->spec->arena, int, (int)rewriter->bucket_count);
+        first = 0;
+    }
+    for (int i = first; i < rewriter->shareable.count; i++) {
+        int *bucket = bucket_of(rewriter, rewriter->shareable.items[i].hash);
+        rewriter->shareable.items[i].earlier = *bucket;
+        *bucket = i + 1;
+    }
+}
+
 /* Adds a node like `model`, or finds an earlier one. A new one has no outputs yet. */
 static Node *add_shared(Rewriter *rewriter, const Node *model, const Type *type, bool shares) {
-    unsigned hash = model->primitive;
+    uint32_t hash = model->primitive;
     EACH(input, model->inputs)
-        hash = 31 * hash + (unsigned)input->id;
-    int bucket = (int)(hash % SHARING_BUCKETS);
-    for (int at = shares ? rewriter->buckets[bucket] : 0; at;
+        hash = 65599 * hash + (uint32_t)input->id;
+    for (int at = shares && rewriter->buckets ? *bucket_of(rewriter, hash) : 0; at;
          at = rewriter->shareable.items[at - 1].earlier)
         if (repeats(rewriter->shareable.items[at - 1].node, model, type))
             return rewriter->shareable.items[at - 1].node;
@@ -52,11 +70,8 @@ static Node *add_shared(Rewriter *rewriter, const Node *model, const Type *type,
     node->primitive = model->primitive;
     node->name = model->name;
     node->op = model->op;
-    if (shares) {
-        PUSH(rewriter->spec->arena, rewriter->shareable,
-             (Shareable){node, bucket, rewriter->buckets[bucket]});
-        rewriter->buckets[bucket] = rewriter->shareable.count;
-    }
+    if (shares)
+        remember(rewriter, node, hash);
     return node;
 }
 
@@ -129,7 +144,7 @@ static Values rewrite_inner(Rewriter *rewriter, Node *node, int index, const Blo
         PUSH(rewriter->spec->arena, rewriter->facts, (Fact){node->inputs.items[0], index == 0});
     Values results = rewrite_block(rewriter, block, map);
     for (; rewriter->shareable.count > shareable; rewriter->shareable.count--)
-        rewriter->buckets[LAST(rewriter->shareable).bucket] = LAST(rewriter->shareable).earlier;
+        *bucket_of(rewriter, LAST(rewriter->shareable).hash) = LAST(rewriter->shareable).earlier;
     rewriter->facts.count = facts;
     rewriter->builder.block = outer;
     return results;
@@ -272,6 +287,16 @@ Function *simplify(Spec *spec, const Function *function) {
     Rewriter rewriter = start_rewriter(spec, function);
     return finish_rewriter(
         &rewriter, inline_function(&rewriter, function, rewriter.builder.function->parameters));
+}
+
+Function *expand_ops(Spec *spec, const Function *function, Intercept *intercept) {
+    Rewriter rewriter = start_rewriter(spec, function);
+    rewriter.intercept = intercept;
+    /* Much of what is inlined folds away. */
+    rewriter.budget = 8 * MAX_FUSED_VALUES;
+    Function *expanded = finish_rewriter(
+        &rewriter, inline_function(&rewriter, function, rewriter.builder.function->parameters));
+    return expanded && expanded->value_count <= MAX_FUSED_VALUES ? expanded : NULL;
 }
 
 void report_too_large(Spec *spec, Span span) {

@@ -4,11 +4,9 @@
 
 #include "optimise/optimise.h"
 
-enum { SHARING_BUCKETS = 256 };
-
 typedef struct {
     Node *node;
-    int bucket;
+    uint32_t hash;
     int earlier; /* in the same bucket, counting from 1 */
 } Shareable;
 
@@ -18,11 +16,13 @@ typedef struct {
 } Fact;
 
 typedef struct Rewriter Rewriter;
+/* May give a node's outputs itself, from its rewritten inputs; it then returns true. */
+typedef bool Intercept(Rewriter *, const Node *, Values inputs, Values *outputs);
+
 struct Rewriter {
     Spec *spec;
     Builder builder;
-    /* May give a node's outputs itself, from its rewritten inputs; it then returns true. */
-    bool (*intercept)(Rewriter *, const Node *, Values inputs, Values *outputs);
+    Intercept *intercept;
     /* Tensors have become elements, so a value's type may differ from the old one's. */
     bool over_elements;
     bool over_complex; /* those elements are complex, and not real */
@@ -35,7 +35,8 @@ struct Rewriter {
     /* Both are stacks, which lose a block's entries when it ends. */
     VECTOR(Shareable) shareable;
     VECTOR(Fact) facts;
-    int buckets[SHARING_BUCKETS];
+    int *buckets; /* the latest of `shareable` in each, counting from 1 */
+    uint32_t bucket_count;
 };
 
 /* The new function has the name and the parameters of `model`. */
@@ -50,6 +51,10 @@ Value *rewrite_primitive(Rewriter *rewriter, Primitive primitive, const char *na
 Value *rewrite_conversion(Rewriter *rewriter, Value *value, const Type *type);
 /* NULL if it grew too large. */
 Function *finish_rewriter(Rewriter *rewriter, Values results);
+
+/* A copy for fusion, in which `intercept` inlines ops. NULL if it has more than MAX_FUSED_VALUES.
+ */
+Function *expand_ops(Spec *spec, const Function *function, Intercept *intercept);
 
 /* The value of the primitive if that needs no node for it; or NULL. */
 Value *fold_primitive(Rewriter *rewriter, Primitive primitive, const Type *type, Values inputs);

@@ -178,7 +178,7 @@ static bool may_change_tensors(const Node *node, void *spec) {
 
 static void visit(Sweep *sweep, Node *node) {
     Fuser *fuser = sweep->fuser;
-    Values inputs = free_values(fuser->spec->arena, fuser->function, (Nodes){&node, 1, 0});
+    Values inputs = free_values_of(fuser->spec->arena, fuser->function, node);
     end_runs_of_another_size(sweep, node, inputs);
     if (concerns_tensors(fuser, node, inputs) && can_wait(sweep, node)) {
         int run = ++fuser->run_count;

@@ -83,7 +83,8 @@ static void take_gradients(dv_scope *scope, const dv_node *node, dv_slot *slots,
     for (int i = 0; tensors && i < schema->return_count; i++) {
         int64_t start = end;
         for (; end < node->output_count && node->outputs[end].result == i; end++)
-            tensors[end] = take_gradient(scope, &node->outputs[end], &slots[end], all_stay || slots[end].is_kept);
+            tensors[end] = take_gradient(scope, &node->outputs[end], &slots[end],
+                                         all_stay || slots[end].is_kept);
         if (dv_is_list(&schema->returns[i]))
             gradients[i].tensors = (dv_tensors){tensors + start, end - start};
         else

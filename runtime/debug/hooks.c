@@ -55,7 +55,9 @@ static void add_hook(dv_scope *scope, dv_tensor *tensor, dv_hook *hook, void *co
     if (!attached)
         return;
     *attached = (attached_hook){
-        {.size = sizeof *attached, .run = run_hook, .output = tensor->history.output}, hook, context};
+        {.size = sizeof *attached, .run = run_hook, .output = tensor->history.output},
+        hook,
+        context};
     dv_attachment **last = &node->attachments;
     while (*last)
         last = &(*last)->next;

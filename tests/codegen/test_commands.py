@@ -25,7 +25,10 @@ class Commands(ToolTest):
             (["chekc"], "'chekc' is not a command"),
             (["check"], "name a derivatives file"),
             (["check", "script.dv"], "comes first"),
-            (["check", *SPEC, "--fromat", "json"], "'--fromat' is not an option"),
+            (["check", *SPEC, "--fromat", "json"], "not an option; did you mean '--format'"),
+            (["check", "-xy", *SPEC], "'-xy' is not an option"),
+            (["dump", "--json=yes", *SPEC], "'--json' takes no value"),
+            (["rule", "missing-formula", "--markdown"], "one name, or --markdown"),
             (["check", *SPEC, "--format", "xml"], "'xml' is not a format"),
             (["check", *SPEC, "--helpers"], "'--helpers' needs a value"),
             (["check", *SPEC, "--out", "out"], "no option --out"),
@@ -56,7 +59,8 @@ class Commands(ToolTest):
         self.derivc("gen", *files, "--out", "out", "--extend", "--name", "mine", status=0)
 
     def test_help_and_version(self):
-        self.assertIn("usage: derivc check", self.derivc("check", "--help", status=0).stdout)
+        for flag in "--help", "-h":
+            self.assertIn("usage: derivc check", self.derivc("check", flag, status=0).stdout)
         self.assertRegex(self.derivc("--version", status=0).stdout, r"^derivc \d+\.\d+")
 
     def test_dump(self):

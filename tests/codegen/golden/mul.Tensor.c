@@ -28,7 +28,7 @@ DV_DEFINE_INTEGER_LOOP(loop_of_mul_tensor)
 static const dv_elementwise body_of_mul_tensor = {
     .kernel = {.loops = {DV_FLOAT_LOOPS(loop_of_mul_tensor), DV_INTEGER_LOOP(loop_of_mul_tensor)}, .inputs = {0, 1}, .input_count = 2, .output_count = 1},
     .promotion = DV_PROMOTE_COMMON,
-    .linear_in = {0x1, 0x2},
+    .linear_in = {0x1, 0x2, 0},
 };
 
 /* self: grad * other */
