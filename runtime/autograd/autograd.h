@@ -20,6 +20,11 @@ static inline bool dv_is_stale_view(const dv_tensor *tensor) {
     return tensor->base && tensor->revision != tensor->base->revision;
 }
 
+/* Whether it is a leaf only in that its history lies outside its level of vmap. */
+static inline bool dv_is_batched_input(const dv_tensor *tensor) {
+    return tensor->is_leaf && tensor->kind == DV_BATCHED && dv_requires_grad(tensor->inner);
+}
+
 /* Brings a tensor's history and tangents up to date if it is a stale view. */
 void dv_refresh_view(dv_scope *scope, dv_tensor *view);
 /* A new tensor that is, derivatives included, what writing `values` to a view makes of its base. */

@@ -74,7 +74,7 @@ static void set_requires_grad(dv_scope *scope, dv_tensor *tensor, bool requires_
     dv_refresh_view(scope, tensor);
     if (!dv_is_usable(scope) || requires_grad == (tensor->history.node != NULL))
         return;
-    if (tensor->is_leaf && tensor->kind == DV_BATCHED && dv_requires_grad(tensor->inner))
+    if (dv_is_batched_input(tensor))
         dv_fail(scope, DV_ERROR_AUTOGRAD,
                 "the tensor requires grad outside its vmap; use dv_detach");
     else if (tensor->is_leaf)

@@ -1,6 +1,8 @@
 /* Derivatives of a caller's function, built on levels and dv_grad. */
 #include "autograd/transforms.h"
 
+#include "autograd/ops.h"
+
 #include <inttypes.h>
 
 dv_tensors dv_apply_function(dv_scope *scope, dv_function *function, void *context,
@@ -15,6 +17,14 @@ dv_tensors dv_apply_function(dv_scope *scope, dv_function *function, void *conte
     outputs = succeeded ? dv_own_tensors(scope, outputs) : DV_EMPTY(dv_tensors);
     dv_scope_close(child);
     return outputs;
+}
+
+dv_tensors dv_apply_to_copies(dv_scope *scope, dv_function *function, void *context,
+                              dv_tensors inputs) {
+    dv_tensor **copies = dv_scratch(scope, inputs.count, sizeof(dv_tensor *));
+    for (int64_t i = 0; copies && i < inputs.count; i++)
+        copies[i] = dv_recorded_copy(scope, inputs.items[i]);
+    return dv_apply_function(scope, function, context, (dv_tensors){copies, inputs.count});
 }
 
 dv_tensors dv_failed_list(void) {
@@ -75,7 +85,7 @@ static dv_tensors hessian_products(dv_scope *level, dv_function *function, void 
     for (int64_t i = 0; i < duals.count; i++)
         dv_set_requires_grad(level, duals.items[i], true);
     dv_set_grad_enabled(level, true);
-    dv_tensors outputs = dv_apply_function(level, function, context, duals);
+    dv_tensors outputs = dv_apply_to_copies(level, function, context, duals);
     if (outputs.count != 1)
         dv_fail(level, DV_ERROR_ARGUMENT, "the function must return one tensor, not %" PRId64,
                 outputs.count);

@@ -108,6 +108,8 @@ void dv_take_over_derivatives(dv_scope *scope, dv_tensor *tensor, const dv_tenso
     tensor->tangents = dv_retain_tangents(successor->tangents);
     dv_release_tangents(tangents);
     if (scope->modes.grad_enabled) {
+        if (tensor->is_leaf) /* a batched input */
+            dv_release(dv_abandon_accumulator(tensor));
         dv_node *node = tensor->history.node;
         tensor->history = dv_retain_history(successor->history);
         dv_release_node(node);

@@ -255,15 +255,19 @@ static bool check_layouts(dv_scope *scope, const dv_invocation *call) {
     return dv_is_usable(scope);
 }
 
+static bool moves_at(dv_scope *scope, dv_tensor *layer, const dv_level *level) {
+    dv_refresh_view(scope, layer);
+    return dv_tangent_at(layer, level) || (layer->inner && moves_at(scope, layer->inner, level));
+}
+
 /* The outermost active level at which any layer of an argument has a tangent, or 0. */
-static uint64_t first_moving_level(const dv_scope *scope, const dv_invocation *call) {
+static uint64_t first_moving_level(dv_scope *scope, const dv_invocation *call) {
     uint64_t number = 0;
     for (const dv_level *level = scope->modes.level; level; level = level->outer)
         for (int i = 0; i < call->op->schema.parameter_count; i++)
-            if (call->op->schema.parameters[i].kind == DV_KIND_TENSOR)
-                for (const dv_tensor *layer = call->arguments[i].tensor; layer;
-                     layer = layer->inner)
-                    number = dv_tangent_at(layer, level) ? level->number : number;
+            if (call->op->schema.parameters[i].kind == DV_KIND_TENSOR &&
+                moves_at(scope, call->arguments[i].tensor, level))
+                number = level->number;
     return number;
 }
 

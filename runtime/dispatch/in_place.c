@@ -5,8 +5,12 @@
 #include "dispatch/dispatch.h"
 #include "elementwise/elementwise.h"
 
+static bool is_part_of_leaf(const dv_tensor *tensor) {
+    const dv_tensor *root = tensor->base ? tensor->base : tensor;
+    return dv_is_batched_input(root) ? is_part_of_leaf(root->inner) : root->is_leaf;
+}
+
 bool dv_make_writable(dv_scope *scope, dv_tensor *self) {
-    const dv_tensor *root = self->base ? self->base : self;
     bool is_zero = dv_is_symbolic_zero(self);
     if (self->is_snapshot || (is_zero && (self->base || self->has_views)))
         dv_fail(scope, DV_ERROR_AUTOGRAD,
@@ -19,7 +23,7 @@ bool dv_make_writable(dv_scope *scope, dv_tensor *self) {
         dv_fail(scope, DV_ERROR_ARGUMENT,
                 "elements of 'self' overlap in memory (shape %s, strides %s); clone it first",
                 dv_describe_ints(dv_shape(self)).text, dv_describe_ints(dv_strides(self)).text);
-    else if (scope->modes.grad_enabled && root->is_leaf)
+    else if (scope->modes.grad_enabled && is_part_of_leaf(self))
         dv_fail(scope, DV_ERROR_AUTOGRAD,
                 "'self' is %sa leaf that requires grad; turn grad mode off to update it",
                 self->base ? "a view of " : "");

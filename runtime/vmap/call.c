@@ -38,14 +38,23 @@ static bool try_rule(dv_scope *scope, const dv_invocation *call, const dv_batch_
     return false;
 }
 
+/* Unless an outer level has, which lasts longer. */
+static void freeze_storage(const dv_batch_level *batch, dv_storage *storage) {
+    uint64_t earlier = atomic_load(&storage->frozen_by);
+    for (const dv_batch_level *outer = batch->outer; outer; outer = outer->outer)
+        if (outer->number == earlier)
+            return;
+    atomic_store(&storage->frozen_by, batch->number);
+}
+
 /* A loop makes copies where a view op promises views, so neither side may change. */
 static void freeze(const dv_invocation *call, const dv_batch_level *batch) {
-    atomic_store(&call->arguments[0].tensor->storage->frozen_by, batch->number);
+    freeze_storage(batch, call->arguments[0].tensor->storage);
     for (int i = 0; i < call->op->schema.return_count; i++) {
         dv_tensors results = dv_result_tensors(call, i);
         for (int64_t item = 0; item < results.count; item++)
             if (results.items[item]->storage)
-                atomic_store(&results.items[item]->storage->frozen_by, batch->number);
+                freeze_storage(batch, results.items[item]->storage);
     }
 }
 

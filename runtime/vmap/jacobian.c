@@ -47,6 +47,7 @@ static dv_tensor *block_of(dv_scope *level, dv_tensor *derivative, int64_t dim,
 static bool has_other_leaves(dv_scope *scope, dv_tensor *tensor, dv_tensors inputs) {
     dv_schedule schedule;
     int64_t others = 0;
+    dv_refresh_view(scope, tensor);
     if (dv_plan_schedule(scope, &schedule, DV_TENSORS(tensor), NULL)) {
         for (int64_t i = 0; i < schedule.step_count; i++)
             others += !schedule.steps[i].runs;
@@ -63,7 +64,6 @@ static bool has_other_leaves(dv_scope *scope, dv_tensor *tensor, dv_tensors inpu
 static void reverse_row(dv_scope *scope, dv_tensor *output, dv_tensors inputs, bool is_recorded,
                         dv_tensor **blocks) {
     dv_scope *level = dv_vmap_open(scope, output->numel, DV_SAME_RANDOMNESS);
-    dv_set_grad_enabled(level, is_recorded);
     if (dv_grad(level, DV_TENSORS(output), inputs, DV_TENSORS(unit_vectors(level, output)),
                 is_recorded ? DV_CREATE_GRAPH : DV_RETAIN_GRAPH, blocks) == DV_OK)
         for (int64_t i = 0; i < inputs.count; i++)
@@ -85,7 +85,7 @@ static dv_tensors reverse_blocks(dv_scope *scope, dv_tensors inputs, void *conte
     }
     inputs.items = copies;
     bool records = dv_set_grad_enabled(scope, true);
-    dv_tensors outputs = dv_apply_function(scope, subject->function, subject->context, inputs);
+    dv_tensors outputs = dv_apply_to_copies(scope, subject->function, subject->context, inputs);
     if (!check_real(scope, outputs, "the function's outputs"))
         return DV_EMPTY(dv_tensors);
     for (int64_t i = 0; i < outputs.count && records && !is_recorded; i++)

@@ -23,6 +23,29 @@ START_TEST(there_is_a_block_per_output_and_input) {
 }
 END_TEST
 
+START_TEST(a_block_can_take_a_recorded_change) {
+    dv_tensor *block = jacobians[_i](s, pair, NULL, DV_TENSORS(VECTOR(1, 2), VECTOR(3))).items[3];
+    dv_tensor *other = jacobians[_i](s, pair, NULL, DV_TENSORS(VECTOR(1, 2), VECTOR(3))).items[2];
+    dv_tensor *weight = LEAF(5);
+    EXPECT(gradient_of(dv_mul_(s, other, dv_add_(s, block, weight)), weight), "float64[1]", 2);
+}
+END_TEST
+
+static dv_tensors square_in_place(dv_scope *scope, dv_tensors inputs, void *context) {
+    (void)context;
+    RETURN(scope, dv_mul_(scope, inputs.items[0], inputs.items[0]));
+}
+
+START_TEST(the_function_may_change_its_inputs) {
+    dv_tensor *x = _i / 2 ? LEAF(3) : VECTOR(3);
+    EXPECT(jacobians[_i % 2](s, square_in_place, NULL, DV_TENSORS(x)).items[0], "float64[1, 1]", 6);
+    dv_tensor *curvature = NULL;
+    EXPECT_OK(dv_hvp(s, square_in_place, NULL, DV_TENSORS(x), DV_TENSORS(x), &curvature));
+    EXPECT(curvature, "float64[1]", 6);
+    EXPECT(x, "float64[1]", 3);
+}
+END_TEST
+
 START_TEST(hessian_has_a_block_per_pair_of_inputs) {
     dv_tensors blocks = dv_hessian(s, pair, NULL, DV_TENSORS(VECTOR(1, 2), VECTOR(3)));
     EXPECT(blocks.items[0], "float64[2, 2, 2]", 6, 0, 0, 0, 0, 0, 0, 6);
@@ -38,6 +61,19 @@ START_TEST(a_weight_that_the_function_reads_gets_its_gradient) {
     dv_tensor *weight = LEAF(5, 7);
     dv_tensors blocks = jacobians[_i](s, pair, weight, DV_TENSORS(VECTOR(1, 2), VECTOR(3)));
     EXPECT(gradient_of(dv_square(s, blocks.items[2]), weight), "float64[2]", 10, 14);
+}
+END_TEST
+
+static dv_tensors view_then_scale(dv_scope *scope, dv_tensors inputs, void *weight) {
+    dv_tensor *view = dv_unsqueeze(scope, inputs.items[0], 0);
+    dv_mul_(scope, inputs.items[0], weight);
+    RETURN(scope, view);
+}
+
+START_TEST(so_does_one_that_reaches_an_output_through_its_base) {
+    dv_tensor *weight = LEAF(5);
+    dv_tensors blocks = jacobians[_i](s, view_then_scale, weight, DV_TENSORS(VECTOR(1)));
+    EXPECT(gradient_of(dv_square(s, blocks.items[0]), weight), "float64[1]", 10);
 }
 END_TEST
 
@@ -88,8 +124,11 @@ END_TEST
 
 void add_jacobians_tests(TCase *tests) {
     tcase_add_loop_test(tests, there_is_a_block_per_output_and_input, 0, 4);
+    tcase_add_loop_test(tests, a_block_can_take_a_recorded_change, 0, 2);
+    tcase_add_loop_test(tests, the_function_may_change_its_inputs, 0, 4);
     tcase_add_test(tests, hessian_has_a_block_per_pair_of_inputs);
     tcase_add_loop_test(tests, a_weight_that_the_function_reads_gets_its_gradient, 0, 2);
+    tcase_add_loop_test(tests, so_does_one_that_reaches_an_output_through_its_base, 0, 2);
     tcase_add_loop_test(tests, jacobians_can_be_differentiated_and_mapped, 0, 3);
     tcase_add_loop_test(tests, every_column_sees_the_same_random_numbers, 0, 2);
     tcase_add_loop_test(tests, empty_inputs_work_and_integers_do_not, 0, 2);

@@ -185,6 +185,31 @@ START_TEST(changes_in_place_are_right_or_refused) {
 }
 END_TEST
 
+static dv_tensor *change_after_an_inner_level(dv_tensor *sample) {
+    dv_tensor *copied = dv_transpose(s, sample, 0, 0);
+    MAP(dv_unsqueeze(s, sample, 0), dv_transpose(s, x, 0, 0));
+    dv_neg_(s, sample);
+    return copied;
+}
+
+START_TEST(a_copied_view_guards_its_base_past_an_inner_level) {
+    EXPECT_ERROR(MAP(VECTOR(1, 2), change_after_an_inner_level(x)), "that vmap had to copy");
+}
+END_TEST
+
+START_TEST(an_input_can_be_changed_unless_it_is_a_leaf) {
+    dv_tensor *origin = LEAF(1, 2);
+    dv_tensor *weight = LEAF(3);
+    dv_tensor *rows = dv_unsqueeze(s, dv_clone(s, origin), 1);
+    EXPECT(MAP(rows, gradient_of(dv_mul_(s, x, weight), weight)), "float64[2, 1]", 1, 2);
+    EXPECT(rows, "float64[2, 1]", 3, 6);
+    EXPECT(gradient_of(rows, origin), "float64[2]", 3, 3);
+    EXPECT(gradient_of(rows, weight), "float64[1]", 3);
+    EXPECT_ERROR(MAP(origin, dv_neg_(s, x)), "'self' is a leaf that requires grad");
+    EXPECT(origin, "float64[2]", 1, 2);
+}
+END_TEST
+
 static dv_tensors fill_in(dv_scope *scope, dv_tensors inputs, void *context) {
     (void)context;
     dv_tensor *filled = dv_mul_scalar(scope, inputs.items[1], 2);
@@ -337,6 +362,8 @@ void add_vmap_tests(TCase *tests) {
     tcase_add_test(tests, each_sample_has_its_own_indices);
     tcase_add_loop_test(tests, samples_draw_their_own_numbers_unless_told, 0, 2);
     tcase_add_test(tests, changes_in_place_are_right_or_refused);
+    tcase_add_test(tests, a_copied_view_guards_its_base_past_an_inner_level);
+    tcase_add_test(tests, an_input_can_be_changed_unless_it_is_a_leaf);
     tcase_add_test(tests, a_local_tensor_becomes_batched_when_it_must);
     tcase_add_test(tests, composites_need_no_loop);
     tcase_add_loop_test(tests, the_likelihood_loss_needs_no_loop, 0, 12);
