@@ -320,13 +320,6 @@ static void emit_choice(Emitter *emitter, const Node *node) {
     define(emitter, output, text, moves, height_above(emitter, node->inputs));
 }
 
-const Decision *find_decision(const Emitter *emitter, const Value *condition) {
-    for (int i = 0; i < emitter->decisions.count; i++)
-        if (emitter->decisions.items[i].condition == condition)
-            return &emitter->decisions.items[i];
-    return NULL;
-}
-
 static void emit_if(Emitter *emitter, const Node *node) {
     Arena *arena = emitter->arena;
     for (int i = 0; i < node->outputs.count; i++) {
@@ -335,9 +328,9 @@ static void emit_if(Emitter *emitter, const Node *node) {
                           is_literal(node->blocks[1].results.items[i], LITERAL_UNSET);
         declare(emitter, output, is_partial ? c_constant(arena, (Literal){0}, output->type) : NULL);
     }
-    const Decision *decision = find_decision(emitter, node->inputs.items[0]);
-    if (decision) {
-        emit_branch(emitter, node, !decision->holds);
+    int side = settled_side(emitter->variant, node);
+    if (side >= 0) {
+        emit_branch(emitter, node, side);
         return;
     }
     int first = is_empty_branch(&node->blocks[0]);

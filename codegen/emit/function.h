@@ -17,11 +17,6 @@ typedef struct {
 } ValueInfo;
 
 typedef struct {
-    const Value *condition;
-    bool holds;
-} Decision;
-
-typedef struct {
     Arena *arena;
     Writer *writer;
     const Function *function;
@@ -29,16 +24,14 @@ typedef struct {
     ValueInfo *values;
     Table names;
     Table growths;
-    const char *name;           /* of the C function */
-    int group_count;            /* those emitted so far */
-    VECTOR(Decision) decisions; /* branches that an outer test has settled */
+    const char *name;       /* of the C function */
+    int group_count;        /* those emitted so far */
+    const Variant *variant; /* of the loop, while one is being written */
 } Emitter;
 
 Emitter start_emitter(Writer *writer, const Function *function, const Loop *loop);
 /* Declares the parameters that are read. From `first_flag` on they are the items of a dv_bools. */
 void emit_parameters(Emitter *emitter, int first_flag);
-/* NULL unless an outer test has settled the condition. */
-const Decision *find_decision(const Emitter *emitter, const Value *condition);
 void emit_block(Emitter *emitter, const Block *block);
 /* The value in the form of `type`. Operators come in parentheses, which `bare` takes off. */
 const char *use_as(Emitter *emitter, const Value *value, const Type *type);

@@ -2,58 +2,29 @@
  * compiles for each type and vector level. */
 #include "emit/function.h"
 
-enum { MOST_DECISIONS = 6, MOST_VARIANTS = 12 };
-
-typedef struct {
-    Emitter emitter;
-    int variants;
-} LoopEmitter;
-
-/* The first condition on the settled path that is the same for every element. */
-static const Value *find_open_condition(const Emitter *emitter, const Block *block) {
+static bool raises_on_settled_path(const Variant *variant, const Block *block) {
     EACH(node, block->nodes) {
-        const Value *condition = node->kind == NODE_IF ? node->inputs.items[0] : NULL;
-        if (!condition || is_constant(condition) || emitter->loop->varies[condition->id])
-            continue;
-        const Decision *decision = find_decision(emitter, condition);
-        condition =
-            decision ? find_open_condition(emitter, &node->blocks[!decision->holds]) : condition;
-        if (condition)
-            return condition;
-    }
-    return NULL;
-}
-
-static bool raises_on_settled_path(const Emitter *emitter, const Block *block) {
-    EACH(node, block->nodes) {
-        const Decision *decision =
-            node->kind == NODE_IF ? find_decision(emitter, node->inputs.items[0]) : NULL;
+        int side = settled_side(variant, node);
         if (node->kind == NODE_RAISE ||
-            (decision && raises_on_settled_path(emitter, &node->blocks[!decision->holds])))
+            (side >= 0 && raises_on_settled_path(variant, &node->blocks[side])))
             return true;
     }
     return false;
 }
 
-/* A branch that is the same for every element goes outside, with a loop for each of its sides. */
-static void emit_variants(LoopEmitter *loops) {
-    Emitter *emitter = &loops->emitter;
+static void emit_variant(Emitter *emitter, const Variant *variant) {
     Writer *writer = emitter->writer;
     const Block *body = &emitter->function->body;
-    const Value *condition = find_open_condition(emitter, body);
-    if (condition && emitter->decisions.count < MOST_DECISIONS &&
-        ++loops->variants < MOST_VARIANTS) {
-        line(writer, "if (%s) {", bare(emitter->arena, use(emitter, condition)));
-        PUSH(emitter->arena, emitter->decisions, (Decision){condition, true});
-        emit_variants(loops);
+    if (variant->condition) {
+        line(writer, "if (%s) {", bare(emitter->arena, use(emitter, variant->condition)));
+        emit_variant(emitter, variant->sides[0]);
         line(writer, "} else {");
-        LAST(emitter->decisions).holds = false;
-        emit_variants(loops);
-        emitter->decisions.count--;
+        emit_variant(emitter, variant->sides[1]);
         line(writer, "}");
         return;
     }
-    line(writer, raises_on_settled_path(emitter, body)
+    emitter->variant = variant;
+    line(writer, raises_on_settled_path(variant, body)
                      ? "for (int64_t element = 0; element < count; element++) {"
                      : "DV_EACH_ELEMENT(element) {");
     emit_block(emitter, body);
@@ -76,18 +47,18 @@ static bool loop_can_fail(const Loop *loop) {
 
 static void emit_macro(Writer *writer, const char *name, const Loop *loop) {
     Arena *arena = writer->buffer.arena;
-    LoopEmitter loops = {.emitter = start_emitter(writer, loop->function, loop)};
+    Emitter emitter = start_emitter(writer, loop->function, loop);
     int outputs = loop->function->body.results.count;
     writer->in_macro = true;
     line(writer, "#define %s(T)", name);
     writer->indent++;
     for (int i = 0; i < loop->inputs.count + outputs; i++) {
-        const char *operand = variable_name(&loops.emitter, format(arena, "operand%d", i));
+        const char *operand = variable_name(&emitter, format(arena, "operand%d", i));
         line(writer, "%sT *%s = operands[%d];", i < loop->inputs.count ? "const " : "", operand, i);
     }
-    emit_parameters(&loops.emitter, -1);
-    emit_block(&loops.emitter, &loop->prologue);
-    emit_variants(&loops);
+    emit_parameters(&emitter, -1);
+    emit_block(&emitter, &loop->prologue);
+    emit_variant(&emitter, loop->variants);
     writer->indent--;
     writer->in_macro = false;
     blank_line(writer);

@@ -201,6 +201,7 @@ Loop *make_forward_loop(Spec *spec, const Op *op, bool is_complex) {
     model.function->value_count += op->element->value_count;
     Rewriter rewriter = start_fusion(spec, model.function);
     rewriter.over_complex = is_complex;
+    rewriter.may_be_integral = !is_complex;
     Values results =
         inline_function(&rewriter, op->element, read_elements(&rewriter, conditions_of(op)));
     Loop *loop = finish_fusion(&rewriter, results);

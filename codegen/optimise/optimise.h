@@ -14,7 +14,7 @@ const bool *remove_dead_code(Arena *arena, Function *function);
 Function *simplify(Spec *spec, const Function *function);
 /* The same, with an error at `span` in that case. NULL gives NULL. */
 Function *simplify_or_report(Spec *spec, const Function *function, Span span);
-/* The same for a function of elements that are known to be real. */
+/* The same for a function of elements that are known to be real and floating. */
 Function *simplify_for_reals(Spec *spec, const Function *element);
 void report_too_large(Spec *spec, Span span);
 
@@ -23,16 +23,28 @@ void report_too_large(Spec *spec, Span span);
 Function *combine_gradients(Spec *spec, const Derivative *derivative);
 Function *combine_tangents(Spec *spec, const Derivative *derivative);
 
+/* A branch that is the same for every element goes outside the loop, which is written out for each
+ * of its sides. A variant is that test, or with no condition one such copy. */
+typedef struct Variant {
+    const struct Variant *outer;
+    const Value *condition;
+    const struct Variant *sides[2];
+} Variant;
+
+/* The side of a branch that the tests around the variant have settled, or -1. It may be NULL. */
+int settled_side(const Variant *variant, const Node *node);
+
 /* The body of one loop over elements. Its function has the parameters of the op or the Frame, and
  * reads a tensor only through `$element`. */
 typedef struct {
     Function *function;
-    Block prologue;     /* what is the same for every element, and so comes before the loop */
-    const bool *varies; /* by the ids of values */
-    Ints inputs;        /* the parameters whose elements it gets */
-    Mask computes;      /* for gradients: the parameters that its results belong to */
-    Mask passes;        /* for gradients: those whose gradient is `grad` itself */
-    bool is_complex;    /* its elements are */
+    Block prologue; /* what is the same for every element, and so comes before the loop */
+    const Variant *variants;
+    bool is_scalar;  /* something in it keeps the C compiler from vectorising it */
+    Ints inputs;     /* the parameters whose elements it gets */
+    Mask computes;   /* for gradients: the parameters that its results belong to */
+    Mask passes;     /* for gradients: those whose gradient is `grad` itself */
+    bool is_complex; /* its elements are */
 } Loop;
 
 /* NULL if the expression is too large. */

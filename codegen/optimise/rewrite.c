@@ -80,8 +80,10 @@ static Value *fold_for_elements(const Rewriter *rewriter, const char *name, Valu
     Arena *arena = rewriter->spec->arena;
     if (same(name, "is_complex"))
         return bool_constant(arena, rewriter->over_complex);
+    if (same(name, "is_integral") && !rewriter->may_be_integral)
+        return bool_constant(arena, false);
     if (rewriter->over_complex)
-        return same(name, "is_integral") ? bool_constant(arena, false) : NULL;
+        return NULL;
     if (same(name, "imag"))
         return float_constant(arena, 0);
     return is_one_of(name, "real from_parts") ? inputs.items[0] : NULL;

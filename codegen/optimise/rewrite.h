@@ -25,7 +25,8 @@ struct Rewriter {
     Intercept *intercept;
     /* Tensors have become elements, so a value's type may differ from the old one's. */
     bool over_elements;
-    bool over_complex; /* those elements are complex, and not real */
+    bool over_complex;    /* those elements are complex, and not real */
+    bool may_be_integral; /* or they may be integers */
     /* Fit only where no user gets the results, as two of them may become one tensor, and one may
      * get the gradient of another's uses. */
     bool shares_ops;

@@ -62,13 +62,14 @@ static void add_run(Sweep *sweep, Nodes nodes) {
     const Group *group = part.outputs.count ? make_group(fuser->spec, fuser->function, &part,
                                                          marked_among(fuser->is_bool, part.inputs))
                                             : NULL;
-    bool is_too_wide = part.inputs.count > MAX_COMPILED_PARAMETERS ||
-                       (group && group->loop->inputs.count + part.outputs.count > MAX_OPERANDS);
-    if (is_too_wide && nodes.count > 1) {
+    bool is_too_large = part.inputs.count > MAX_COMPILED_PARAMETERS ||
+                        (group && (group->loop->inputs.count + part.outputs.count > MAX_OPERANDS ||
+                                   group->loop->is_scalar));
+    if (is_too_large && nodes.count > 1) {
         int half = nodes.count / 2;
         add_run(sweep, (Nodes){nodes.items, half, 0});
         add_run(sweep, (Nodes){nodes.items + half, nodes.count - half, 0});
-    } else if (group && !is_too_wide && group->numbers && group->saved_passes > 0) {
+    } else if (group && !is_too_large && group->numbers && group->saved_passes > 0) {
         add_group(sweep, &part, group);
     } else {
         EACH(node, nodes)
@@ -137,7 +138,10 @@ static bool can_wait(const Sweep *sweep, Node *node) {
     part.inputs = free_values(fuser->spec->arena, fuser->function, part.nodes);
     const Group *group =
         make_group(fuser->spec, fuser->function, &part, marked_among(fuser->is_bool, part.inputs));
-    for (int i = 0; group && i < node->outputs.count; i++) {
+    /* It would slow down all that shared its loop, and change their last bits. */
+    if (!group || group->loop->is_scalar)
+        return false;
+    for (int i = 0; i < node->outputs.count; i++) {
         const GroupOutput *output = &group->outputs.items[i];
         int id = node->outputs.items[i]->id;
         fuser->is_bool[id] = output->is_bool;
@@ -149,7 +153,7 @@ static bool can_wait(const Sweep *sweep, Node *node) {
                 fuser->run_of[source] && fuser->is_new[source] && fuser->reads[source] == 1;
         }
     }
-    return group;
+    return true;
 }
 
 /* Work on a reduced tensor gets a loop of its own size. Among larger tensors it would be repeated,

@@ -4,6 +4,7 @@ typedef struct {
     Arena *arena;
     bool *varies;
     Loop *loop;
+    int test_count;
 } Scheduler;
 
 static bool reads_element(const Node *node, void *varies) {
@@ -85,15 +86,67 @@ static void hoist(Scheduler *scheduler, Block *block, bool always_runs) {
     block->nodes.count = kept;
 }
 
+int settled_side(const Variant *variant, const Node *node) {
+    for (; node->kind == NODE_IF && variant && variant->outer; variant = variant->outer)
+        if (variant->outer->condition == node->inputs.items[0])
+            return variant == variant->outer->sides[1];
+    return -1;
+}
+
+/* The first condition on the settled path that is the same for every element. */
+static const Value *find_open_condition(const Scheduler *scheduler, const Variant *variant,
+                                        const Block *block) {
+    EACH(node, block->nodes) {
+        const Value *condition = node->kind == NODE_IF ? node->inputs.items[0] : NULL;
+        if (!condition || is_constant(condition) || scheduler->varies[condition->id])
+            continue;
+        int side = settled_side(variant, node);
+        if (side >= 0)
+            condition = find_open_condition(scheduler, variant, &node->blocks[side]);
+        if (condition)
+            return condition;
+    }
+    return NULL;
+}
+
+static void split_variant(Scheduler *scheduler, Variant *variant, int depth) {
+    enum { DEEPEST = 6, MOST_TESTS = 11 };
+    const Value *open = find_open_condition(scheduler, variant, &scheduler->loop->function->body);
+    if (!open || depth == DEEPEST || scheduler->test_count == MOST_TESTS) {
+        scheduler->loop->is_scalar |= open != NULL;
+        return;
+    }
+    scheduler->test_count++;
+    variant->condition = open;
+    for (int i = 0; i < 2; i++) {
+        Variant *side = NEW(scheduler->arena, Variant);
+        side->outer = variant;
+        variant->sides[i] = side;
+        split_variant(scheduler, side, depth + 1);
+    }
+}
+
+/* libm has no vector form of these functions. */
+static bool needs_scalar_code(const Node *node, void *varies) {
+    return node->kind == NODE_LOOP || (node->kind == NODE_IF && any_marked(varies, node->inputs)) ||
+           is_primitive(node, PRIMITIVE_FLOOR_DIVIDE) || is_primitive(node, PRIMITIVE_MODULO) ||
+           (is_primitive(node, PRIMITIVE_MATH) && is_one_of(node->name, "fmod lgamma"));
+}
+
 Loop *schedule_loop(Spec *spec, Function *function) {
     Loop *loop = NEW(spec->arena, Loop);
-    Scheduler scheduler = {spec->arena, NEW_ARRAY(spec->arena, bool, function->value_count), loop};
+    Scheduler scheduler = {spec->arena, NEW_ARRAY(spec->arena, bool, function->value_count), loop,
+                           0};
     loop->function = function;
     flatten_branches(&scheduler, &function->body, false);
     /* The two sides of a branch now lie side by side, and may share work. */
     Function *shared = simplify(spec, function);
     loop->function = shared ? shared : function;
-    loop->varies = scheduler.varies = NEW_ARRAY(spec->arena, bool, loop->function->value_count);
+    scheduler.varies = NEW_ARRAY(spec->arena, bool, loop->function->value_count);
     hoist(&scheduler, &loop->function->body, true);
+    loop->is_scalar = find_node(&loop->function->body, needs_scalar_code, scheduler.varies);
+    Variant *whole = NEW(spec->arena, Variant);
+    split_variant(&scheduler, whole, 0);
+    loop->variants = whole;
     return loop;
 }

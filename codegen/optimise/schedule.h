@@ -5,8 +5,7 @@
 #include "optimise/optimise.h"
 
 /* Branches become selections, and what does not depend on an element moves before the loop. A
- * branch on such a value stays if its sides are costly, so that the emitter can make a loop for
- * each. */
+ * branch on such a value stays if its sides are costly, and gets a variant of the loop for each. */
 Loop *schedule_loop(Spec *spec, Function *function);
 
 #endif

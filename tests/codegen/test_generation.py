@@ -44,6 +44,25 @@ class Generation(ToolTest):
                 self.assertEqual(places(self.generate(files, "--allow", rule)), [(rule, line)])
                 self.assertEqual(self.written(), before)
 
+    def with_scripts(self, bodies, keys=""):
+        schemas = "".join(f"- func: {name}(Tensor x) -> Tensor\n{keys}" for name in bodies)
+        script = "".join(f"def {name}(x):\n return {body}\n" for name, body in bodies.items())
+        files = {"derivatives.yaml": "[]", "native_functions.yaml": schemas, "script.dv": script}
+        return self.generate(files, "--extend", "--name", "own")
+
+    def test_ops_are_inlined_only_as_far_as_they_can_be_fused(self):
+        doubling = {f"op{i + 1}": f"op{i}(op{i}(x))" for i in range(16)}
+        self.assertEqual(self.with_scripts({"op0": "x * x + x", **doubling}), [])
+        self.assertLess(len(self.written()["own_ops.c"][0]), 3_000_000)
+        recursive = {"op": "op(x) + op(x * 2) + op(x * 3) + op(x * 4)"}
+        self.assertEqual(places(self.with_scripts(recursive)), [("recursion", 2)])
+
+    def test_a_loop_does_not_skip_the_check_of_an_op_s_dtypes(self):
+        bodies = {"part": "x * x", "whole": "part(x + 1) * 2 + 1"}
+        for keys, is_inlined in ("", True), ("  dtypes: float32\n", False):
+            self.assertEqual(self.with_scripts(bodies, keys), [])
+            self.assertEqual("/* add, mul, mul, add" in self.written()["own_ops.c"][0], is_inlined)
+
     def test_a_kernel_cannot_change_an_argument(self):
         added = "- func: bump_(Tensor(a!) self) -> Tensor(a!)\n  dispatch: {CPU: bump}\n"
         files = {**SPEC, "native_functions.yaml": added + SPEC["native_functions.yaml"]}

@@ -37,6 +37,15 @@ WRITTEN = {
     "repeated": """
     return (a * b).sin() * c + (a * b).floor(), a * b
 """,
+    "powers": """
+    exponent = a.shape[0] * 0.01 + 0.25
+    y = (a * a + 1).pow(exponent) * (b * b + 1).pow(exponent + 1)
+    return y.pow(exponent / 2) + c, y
+""",
+    "remainders": """
+    y = ((a * 5).fmod(b.abs() + 1) * c).tanh()
+    return ((y * y + 1).lgamma() * b).sin(), y.exp()
+""",
     "stepped": """
     y = a
     for _ in range(3):
