@@ -16,10 +16,12 @@ common_c_args = ['-D_POSIX_C_SOURCE=200809L', '-Wshadow', '-Wstrict-prototypes']
 add_project_arguments(common_c_args, language: 'c')
 add_project_arguments(common_c_args, language: 'c', native: true)
 
-# A section per function lets a static link drop every op that a program does not reach.
+# A section per function lets a static link drop every op that a program does not reach. The
+# static library passes through objcopy, which spoils objects that are left for link-time optimisation.
 library_c_args = cc.get_supported_arguments(
   '-ffunction-sections',
   '-fdata-sections',
+  '-fno-lto',
   '-fno-semantic-interposition',
 )
 if get_option('b_sanitize') == 'none'
