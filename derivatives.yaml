@@ -551,6 +551,10 @@
   src: grad.diagonal(offset, dim1, dim2)
   result: auto_linear
 
+- name: block_diag(Tensor[] tensors) -> Tensor
+  tensors: block_diag_backward(grad, to_args_sizes(tensors))
+  result: auto_linear
+
 - name: tril(Tensor self, SymInt diagonal=0) -> Tensor
   self: grad.tril(diagonal)
   result: auto_linear
@@ -875,15 +879,21 @@
 
 - name: _row_norm(Tensor self, float order) -> Tensor
   self: grad.unsqueeze(-1) * _row_norm_slopes(self, order)
-  result: (self_t * _row_norm_slopes(self_p, order)).sum({-1})
+  result: _row_dot(self_t, _row_norm_slopes(self_p, order))
 
 - name: _row_norm_slopes(Tensor self, float order) -> Tensor
   self: norm_hessian_product(grad, self, result, order)
   result: norm_hessian_product(self_t, self_p, result, order)
 
-- name: _row_mean_square(Tensor self, float divisor) -> Tensor
-  self: (grad * (2 / divisor)).unsqueeze(-1) * self
-  result: mean_square_jvp(self_t, self_p, divisor)
+- name: _row_dot(Tensor self, Tensor other) -> Tensor
+  self: grad.unsqueeze(-1) * other
+  other: grad.unsqueeze(-1) * self
+  result: row_dot_tangent(self_p, self_t, other_p, other_t)
+
+# The divisor goes in with the mean, as a deviation alone can overflow.
+- name: _row_variance(Tensor self, float divisor) -> Tensor
+  self: grad.unsqueeze(-1) * _row_centered(self, 2 / divisor)
+  result: _row_dot(_row_centered(self_t, 1), _row_centered(self_p, 2 / divisor))
 
 - name: _row_centered(Tensor self, float factor) -> Tensor
   self: _row_centered(grad, factor)
@@ -930,9 +940,14 @@
   values: _elements_at(grad, indices)
   result: auto_linear
 
+- name: _with_values(Tensor self, Tensor values) -> Tensor
+  self: non_differentiable
+  values: _elements_at(grad, self._indices())
+  result: _with_values(self, values_t)
+
 # The tangent need not store the same elements as `self`.
 - name: _sparse_values(Tensor self) -> Tensor
-  self: with_values(self, grad)
+  self: _with_values(self, grad)
   result: _elements_at(self_t, self_p._indices())
 
 - name: indices(Tensor(a) self) -> Tensor(a)
@@ -967,6 +982,7 @@
   indices: non_differentiable
   left: _scattered_product(_sparse_from(indices, grad, {left.size(0), right.size(0)}), right.conj(), false)
   right: _scattered_product(_sparse_from(indices, grad, {left.size(0), right.size(0)}), left.conj(), true)
+
 # ---- Linear systems, inverses and determinants ----
 
 - name: linalg_solve_triangular(Tensor self, Tensor B, *, bool upper, bool left=True, bool unitriangular=False) -> Tensor
@@ -983,6 +999,10 @@
   output_differentiability: [True, False]
   A: inverse_tangent(grad, inverse.mH())
   inverse: inverse_tangent(A_t, inverse)
+
+- name: _triangular_inverse(Tensor self, bool upper) -> Tensor
+  self: triangle(inverse_tangent(triangle(grad, upper), result.mH()), upper)
+  result: inverse_tangent(triangle(self_t, upper), result)
 
 - name: _matrix_scale(Tensor self) -> Tensor
   output_differentiability: [False]
@@ -1141,23 +1161,12 @@
 
 # ---- Normalisation ----
 
-# The Jacobian is symmetric.
-- name: _standardize(Tensor self, float eps, bool centred) -> Tensor
-  self: _standardize_derivative(grad, self, eps, centred)
-  result: _standardize_derivative(self_t, self_p, eps, centred)
+- name: _normalize(Tensor self, Tensor weight, Tensor? bias, float eps, bool centred, bool pooled) -> (Tensor output, Tensor mean, Tensor inverse_deviation, Tensor variance)
+  self, weight, bias: normalize_backward(grad_output, grad_mean, grad_inverse_deviation, grad_variance, self, weight, eps, centred, pooled)
+  output, mean, inverse_deviation, variance: normalize_tangents(self_p, self_t, weight_p, weight_t, bias_t, eps, centred, pooled)
 
-- name: _normalize_last(Tensor self, Tensor weight, Tensor? bias, float eps, bool centred) -> Tensor
-  self: standardize_last_derivative((grad * weight).sum_to_size(self.sizes()), self, eps, centred)
-  weight: grad * standardize_last(self, eps, centred)
-  bias: grad
-  result: normalize_last_tangent(self_p, self_t, weight_p, weight_t, bias_t, eps, centred)
-
-- name: _standardize_derivative(Tensor vector, Tensor self, float eps, bool centred) -> Tensor
-  vector: _standardize_derivative(grad, self, eps, centred)
-  self: standardize_curvature(grad, vector, self, eps, centred)
-
-- name: _inverse_deviation(Tensor self, float eps, bool centred) -> Tensor
-  self: -grad * result / self.size(1) * (result * _standardize(self, eps, centred))
+- name: _normalize_backward(Tensor grad_output, Tensor self, Tensor weight, float eps, bool centred, bool pooled) -> (Tensor, Tensor, Tensor)
+  grad_output, self, weight: normalize_curvature(grad_output, self, grads[0], weight, grads[1], grads[2], eps, centred, pooled)
 
 # ---- Dropout, gates and attention ----
 
@@ -1179,10 +1188,10 @@
   weight: _weigh(grad, self)
   self: _weigh(weight, grad)
 
-# The 2 goes with the gradient, which a mean has made small, and not with the distance.
-- name: _squared_error(Tensor self, Tensor target) -> Tensor
-  self: _scaled_difference(self, target, 2 * grad)
-  target: _scaled_difference(target, self, 2 * grad)
+# The factors go with the gradient, which a mean has made small, and not with the distance.
+- name: _squared_error(Tensor self, Tensor target, float scale) -> Tensor
+  self: _scaled_difference(self, target, 2 * scale * grad)
+  target: _scaled_difference(target, self, 2 * scale * grad)
 
 - name: _huber(Tensor self, float delta, float divisor) -> Tensor
   self: grad * (self.clamp(-delta, delta) / divisor)

@@ -1306,6 +1306,7 @@
     - {self: [2, 3]}
 
 - func: block_diag(Tensor[] tensors) -> Tensor
+  dispatch: {CPU: dv_block_diag_cpu}
   test:
     samples:
     - {tensors: [[2, 1], [], [2]]}
@@ -1888,6 +1889,7 @@
 
 # `renorm` with p = 2, on the rows of a matrix.
 - func: _shorten_rows(Tensor self, float limit) -> Tensor
+  dispatch: {CPU: dv_shorten_rows_cpu}
   dtypes: floating
   batching: merge
   test:
@@ -1979,8 +1981,20 @@
     - {self: [2, 3], order: 3.5}
     - {self: [2, 3], order: -1.5}
 
+- func: _row_dot(Tensor self, Tensor other) -> Tensor
+  dispatch: {CPU: dv_row_dot_cpu}
+  batching: {kind: trailing, rank: 1}
+  contiguous: true
+  dtypes: floating
+  test:
+    samples:
+    - {self: [2, 3], other: [2, 3]}
+
 - func: _row_mean_square(Tensor self, float divisor) -> Tensor
   dispatch: {CPU: dv_row_mean_square_cpu}
+  dtypes: floating
+
+- func: _row_variance(Tensor self, float divisor) -> Tensor
   batching: {kind: trailing, rank: 1}
   dtypes: floating
   test:
@@ -2224,12 +2238,22 @@
 - func: _sparse_from(Tensor indices, Tensor values, int[] size) -> Tensor
   dispatch: {CPU: dv_sparse_from_cpu}
   ahead_of_time: false
-  calls: [_indices, to_dense]
+  calls: [_with_values, to_dense]
   dtypes: {indices: [int32, int64]}
   complex: true
   test:
     samples:
     - {indices: "sample_indices([3, 4], 5)", values: [5, 2], size: [3, 4, 2]}
+
+# Shares the indices of `self`, whose own values it does not read.
+- func: _with_values(Tensor self, Tensor values) -> Tensor
+  dispatch: {CPU: dv_with_values_cpu}
+  ahead_of_time: false
+  sparse: [self]
+  complex: true
+  test:
+    samples:
+    - {self: "randn([3, 2], dtype=torch.float64).to_sparse(1)", values: [3, 2]}
 
 # Only in a coalesced tensor are the stored values a function of its elements, and differentiable.
 - func: _sparse_values(Tensor self) -> Tensor
@@ -2399,6 +2423,7 @@
 - func: _sparse_detach(Tensor self) -> Tensor
   dispatch: {CPU: dv_sparse_alias_cpu}
   sparse_form_of: detach
+
 # ---- Linear systems, inverses and determinants ----
 
 - func: mT(Tensor(a) self) -> Tensor(a)
@@ -2430,6 +2455,16 @@
     samples:
     - {self: [2, 3], input2: [2, 2]}
     - {self: [2, 1], input2: [2, 2, 2], upper: true}
+
+- func: _triangular_inverse(Tensor self, bool upper) -> Tensor
+  dispatch: {CPU: dv_triangular_inverse_cpu}
+  batching: {kind: trailing, rank: 2}
+  dtypes: [floating, complex]
+  test:
+    domain: [1, 2]
+    samples:
+    - {self: [3, 3], upper: false}
+    - {self: [2, 2, 2], upper: true}
 
 - func: cholesky_inverse(Tensor self, bool upper=False) -> Tensor
   test:
@@ -3102,45 +3137,29 @@
 
 # ---- Normalisation ----
 
-# Each row, less its mean if `centred`, over the root of its mean square plus `eps`.
-- func: _standardize(Tensor self, float eps, bool centred) -> Tensor
-  dispatch: {CPU: dv_standardize_cpu}
+# `self` has shape [sets, samples, groups, channels, run], and the weight and the bias [sets, 1, groups,
+# channels, 1]. A row is a group of one sample, or if `pooled` of all the samples of a set. It loses its
+# mean if `centred`, and is divided by the root of its mean square plus `eps`. The variance is unbiased.
+- func: _normalize(Tensor self, Tensor weight, Tensor? bias, float eps, bool centred, bool pooled) -> (Tensor output, Tensor mean, Tensor inverse_deviation, Tensor variance)
+  dispatch: {CPU: dv_normalize_cpu}
   batching: merge
-  contiguous: true
+  contiguous: [self]
   dtypes: floating
   test:
     samples:
-    - {self: [2, 4], eps: 0.1, centred: True}
-    - {self: [2, 3], eps: 0.1, centred: False}
+    - {self: [1, 2, 1, 4, 1], weight: [1, 1, 1, 4, 1], bias: [1, 1, 1, 4, 1], eps: 0.1, centred: True, pooled: False}
+    - {self: [2, 2, 2, 1, 2], weight: [2, 1, 2, 1, 1], bias: None, eps: 0.1, centred: True, pooled: True}
+    - {self: [1, 1, 2, 2, 2], weight: [1, 1, 2, 2, 1], bias: None, eps: 0.1, centred: False, pooled: False}
 
-- func: _normalize_last(Tensor self, Tensor weight, Tensor? bias, float eps, bool centred) -> Tensor
-  batching: {kind: broadcast, rank: 1}
-  dtypes: floating
-  test:
-    samples:
-    - {self: [2, 4], weight: [4], bias: [4], eps: 0.1, centred: True}
-    - {self: [1, 2, 3], weight: [2, 1, 3], bias: None, eps: 0.1, centred: False}
-
-- func: _standardize_derivative(Tensor vector, Tensor self, float eps, bool centred) -> Tensor
-  dispatch: {CPU: dv_standardize_derivative_cpu}
+- func: _normalize_backward(Tensor grad_output, Tensor self, Tensor weight, float eps, bool centred, bool pooled) -> (Tensor, Tensor, Tensor)
+  dispatch: {CPU: dv_normalize_backward_cpu}
   batching: merge
-  contiguous: true
+  contiguous: [self]
   dtypes: floating
   test:
     samples:
-    - {vector: [2, 4], self: [2, 4], eps: 0.1, centred: True}
-    - {vector: [2, 3], self: [2, 3], eps: 0.1, centred: False}
-
-# The factor that `_standardize` gives each row, as a column.
-- func: _inverse_deviation(Tensor self, float eps, bool centred) -> Tensor
-  dispatch: {CPU: dv_inverse_deviation_cpu}
-  batching: merge
-  contiguous: true
-  dtypes: floating
-  test:
-    samples:
-    - {self: [2, 4], eps: 0.1, centred: True}
-    - {self: [2, 3], eps: 0.1, centred: False}
+    - {grad_output: [1, 2, 1, 4, 1], self: [1, 2, 1, 4, 1], weight: [1, 1, 1, 4, 1], eps: 0.1, centred: True, pooled: False}
+    - {grad_output: [1, 2, 2, 1, 2], self: [1, 2, 2, 1, 2], weight: [1, 1, 2, 1, 1], eps: 0.1, centred: False, pooled: True}
 
 - func: layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor
   dtypes: floating
@@ -3259,9 +3278,12 @@
   elementwise: weighed(weight, self)
   dtypes: [floating, integer, bool]
 
-- func: _squared_error(Tensor self, Tensor target) -> Tensor
-  elementwise: (self - target) * (self - target)
+- func: _squared_error(Tensor self, Tensor target, float scale) -> Tensor
+  elementwise: scale * (self - target) * (self - target)
   dtypes: [floating, integer]
+  test:
+    samples:
+    - {self: [2, 3], target: [3], scale: 0.25}
 
 - func: mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
 

@@ -120,6 +120,10 @@ def _convolution(d: Draws, rank: int = 2) -> list[Any]:
     return [d.images(rank), d.normal(16, 16, *[3] * rank), d.channels()]
 
 
+def _depthwise(d: Draws) -> list[Any]:
+    return [d.images(), d.normal(16, 1, 3, 3), d.channels(), [1, 1], [1, 1], [1, 1], 16]
+
+
 def _classes(d: Draws) -> list[Any]:
     return [d.normal(), d.below(d.columns, d.rows)]
 
@@ -290,6 +294,7 @@ CASES: list[tuple[str, Callable[[Draws], list[Any]]]] = [
     # Networks
     ("conv1d", lambda d: _convolution(d, 1)),
     ("conv2d conv_transpose2d.input", _convolution),
+    ("conv2d", _depthwise),
     ("convolution", lambda d: [*_convolution(d), [2, 2], [1, 1], [1, 1], False, [0, 0], 1]),
     ("im2col", lambda d: [d.images(), [3, 3], [1, 1], [1, 1], [1, 1]]),
     ("avg_pool1d max_pool1d", lambda d: [d.images(1), [2]]),

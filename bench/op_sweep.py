@@ -31,6 +31,8 @@ BUDGETS_US = [
 ]  # what the runs so far may have cost, by their count
 # PyTorch has no gradient for their other outputs, or none for an arbitrary seed.
 FIRST_OUTPUT_ONLY = {"_ctc_loss", "linalg_eig", "native_batch_norm", "native_layer_norm"}
+# PyTorch only marks their result, and leaves the work to this op. They are timed with it too.
+FINISHED_BY = {"_conj": "resolve_conj"}
 
 
 def best_time(work: Callable[[], object]) -> float:
@@ -119,10 +121,18 @@ def convert(library: Ours, argument: Any, leaves: list[Any]) -> Any:
     return tensor
 
 
+def find_op(library: Ours, name: str) -> Any:
+    """`first+second` is one op after another."""
+    if "+" in name:
+        first, second = (find_op(library, part) for part in name.split("+"))
+        return lambda *arguments: second(first(*arguments))
+    base, _, overload = name.partition(".")
+    return getattr(getattr(library.ops, base), overload or "default")
+
+
 def time_op(library: Ours, name: str, arguments: list[Any]) -> tuple[float, float]:
     """Forward, and backward."""
-    base, _, overload = name.partition(".")
-    op = getattr(getattr(library.ops, base), overload or "default")
+    op = find_op(library, name)
     leaves: list[Any] = []
     positional = convert(library, arguments, leaves)
     keywords = positional.pop() if isinstance(positional[-1], dict) else {}
@@ -175,6 +185,7 @@ class Timing:
 def sweep(ours: Ours, theirs: Ours, wanted: set[str]) -> Iterator[Timing]:
     for names, draw in CASES:
         chosen = [name for name in names.split() if name in wanted]
+        chosen += [f"{name}+{FINISHED_BY[name]}" for name in chosen if name in FINISHED_BY]
         sizes = [draw(Draws(growth)) for growth in (1, GROWTH)] if chosen else []
         for name in chosen:
             timing = Timing(f"{name}({','.join(map(describe, sizes[0][:4]))})", [], [])

@@ -21,7 +21,7 @@ typedef struct {
 
 static dv_typed_loop choose_loop(const dv_loops *loops, dv_dtype dtype) {
     dv_vector_level level = dv_chosen_vector_level();
-    int64_t vector_size = DV_SMALLEST_VECTOR << level;
+    int64_t vector_size = DV_NARROWEST_VECTOR << level;
     if (dtype == DV_FLOAT32)
         return (dv_typed_loop){loops->float32[level], dtype, 4, vector_size / 4};
     if (dtype == DV_FLOAT64)
@@ -51,7 +51,7 @@ static void run_arrays(void *context, int64_t first_block, int64_t end_block, in
     if (whole == count)
         return;
 
-    _Alignas(DV_LARGEST_VECTOR) char vectors[DV_MAX_OPERANDS][DV_LARGEST_VECTOR];
+    _Alignas(DV_WIDEST_VECTOR) char vectors[DV_MAX_OPERANDS][DV_WIDEST_VECTOR];
     int64_t offset = (start + whole) * loop->item_size;
     size_t size = (size_t)((count - whole) * loop->item_size);
     for (int i = 0; i < job->operand_count; i++) {
@@ -66,13 +66,17 @@ static void run_arrays(void *context, int64_t first_block, int64_t end_block, in
         memcpy(job->tensors[i]->data + offset, vectors[i], size);
 }
 
-/* As many elements as the buffers hold, but stopping where a long run does. */
+/* As many elements as the buffers hold, but stopping where a long run does. Only the vectors that
+ * straddle two such runs are then gathered. */
 static int64_t chunk_length(const work *job, const dv_stream *streams, int64_t left) {
-    int64_t count = DV_CHUNK_SIZE / job->loop.item_size;
-    count = left < count ? left : count;
+    enum { LONG_RUN = 8 * DV_SHORT_RUN };
+    int64_t count = dv_smaller(left, DV_CHUNK_SIZE / job->loop.item_size);
     for (int i = 0; i < job->operand_count; i++) {
         int64_t reach = job->tensors[i] ? dv_stream_reach(&streams[i]) : 0;
-        count = reach >= DV_SHORT_RUN && reach < count ? reach : count;
+        if (reach >= DV_SHORT_RUN)
+            count = dv_smaller(count, reach);
+        else if (reach > 0 && streams[i].sizes[0] >= LONG_RUN)
+            count = dv_smaller(count, (reach + job->loop.lanes - 1) & -job->loop.lanes);
     }
     return count > job->loop.lanes ? count & -job->loop.lanes : count;
 }

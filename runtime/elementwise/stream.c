@@ -4,10 +4,6 @@
 
 enum { LANES = 8 };
 
-static int64_t smaller(int64_t left, int64_t right) {
-    return left < right ? left : right;
-}
-
 static void merge_dimensions(dv_stream *stream, dv_ints sizes, const int64_t *strides,
                              int64_t item_size, dv_ints shape) {
     int rank = 0;
@@ -107,7 +103,7 @@ static inline void move_elements(dv_elements target, dv_elements source, int64_t
 static inline void transfer(dv_stream *stream, int64_t count, bool is_input) {
     dv_elements buffer = {stream->buffer, stream->loop->item_size, stream->loop->dtype};
     while (count > 0) {
-        int64_t length = smaller(count, left_in_run(stream));
+        int64_t length = dv_smaller(count, left_in_run(stream));
         dv_elements run = {next_element(stream), stream->steps[0], stream->dtype};
         move_elements(is_input ? buffer : run, is_input ? run : buffer, length);
         buffer.data += length * buffer.step;
@@ -124,11 +120,11 @@ void dv_pad_vector(char *elements, const dv_typed_loop *loop, int64_t count) {
 
 /* A broadcast column changes with every row, so this avoids calls. It fills whole vectors. */
 static void fill_with_first(char *buffer, int64_t item_size, int64_t length) {
-    uint32_t words[DV_SMALLEST_VECTOR / sizeof(uint32_t)];
+    uint32_t words[DV_NARROWEST_VECTOR / sizeof(uint32_t)];
     for (size_t i = 0; i < sizeof words; i += sizeof *words)
         memcpy((char *)words + i, buffer + (i & (size_t)(item_size - 1)), sizeof *words);
-    for (int64_t at = 0; at < length * item_size; at += DV_LARGEST_VECTOR)
-        for (size_t i = 0; i < DV_LARGEST_VECTOR; i += sizeof words)
+    for (int64_t at = 0; at < length * item_size; at += DV_WIDEST_VECTOR)
+        for (size_t i = 0; i < DV_WIDEST_VECTOR; i += sizeof words)
             memcpy(buffer + at + i, words, sizeof words);
 }
 
@@ -147,7 +143,7 @@ static void fill_with_repeats(dv_stream *stream, int64_t length) {
     }
     int64_t capacity = (int64_t)sizeof stream->buffer / item_size;
     while (stream->repeats_length < length) {
-        int64_t more = smaller(stream->repeats_length, capacity - stream->repeats_length);
+        int64_t more = dv_smaller(stream->repeats_length, capacity - stream->repeats_length);
         memcpy(stream->buffer + stream->repeats_length * item_size, stream->buffer,
                (size_t)(more * item_size));
         stream->repeats_length += more;
@@ -219,7 +215,7 @@ DEFINE_ADD_RUN(double)
 
 void dv_add_to_totals(dv_stream *stream, int64_t count) {
     for (int64_t done = 0; done < count;) {
-        int64_t length = smaller(count - done, left_in_run(stream));
+        int64_t length = dv_smaller(count - done, left_in_run(stream));
         double *totals = (double *)next_element(stream);
         if (stream->loop->dtype == DV_FLOAT32)
             add_run_float(totals, stream->steps[0] == 0, (float *)stream->buffer + done, length);

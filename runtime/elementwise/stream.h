@@ -3,9 +3,9 @@
 #ifndef DERIVC_ELEMENTWISE_STREAM_H
 #define DERIVC_ELEMENTWISE_STREAM_H
 
+#include "elementwise/vector_level.h"
 #include "tensor/tensor.h"
-
-enum { DV_SMALLEST_VECTOR = 16, DV_LARGEST_VECTOR = DV_SMALLEST_VECTOR << DV_AVX512 };
+#include "vector/matrix.h"
 
 /* In bytes: what the loop gets at a time, and the longest row that the buffer repeats. */
 enum { DV_CHUNK_SIZE = 2048, DV_PERIOD_SIZE = 1024 };
@@ -35,7 +35,7 @@ typedef struct {
     int64_t period;
     const char *repeated; /* those whose repeats fill the buffer, or NULL */
     int64_t repeats_length;
-    _Alignas(DV_LARGEST_VECTOR) char buffer[DV_CHUNK_SIZE + DV_PERIOD_SIZE];
+    _Alignas(DV_WIDEST_VECTOR) char buffer[DV_CHUNK_SIZE + DV_PERIOD_SIZE];
 } dv_stream;
 
 /* Starts at element `start` of `shape`, to which the tensor broadcasts. DV_NONE reads as zeros. */

@@ -42,6 +42,39 @@ dv_tensor *dv_diagonal_scatter_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *
     return dv_overwrite_part(scope, whole, part, "src", src);
 }
 
+/* A vector is one row, and a number one element. */
+static void measure_block(const dv_tensor *block, int64_t sizes[2]) {
+    sizes[0] = dv_rank(block) == 2 ? dv_line_length(block, 0) : 1;
+    sizes[1] = dv_line_length(block, dv_rank(block) == 2);
+}
+
+dv_tensor *dv_block_diag_cpu(dv_scope *scope, dv_tensors tensors) {
+    dv_dtype dtype = DV_NO_DTYPE;
+    int64_t rows = tensors.count == 0, columns = 0, sizes[2];
+    for (int64_t i = 0; i < tensors.count; i++) {
+        if (dv_rank(tensors.items[i]) > 2)
+            return DV_REJECT(scope, "block %" PRId64 " is %s, with more than two dimensions", i,
+                             dv_describe(tensors.items[i]).text);
+        measure_block(tensors.items[i], sizes);
+        if (__builtin_add_overflow(rows, sizes[0], &rows) ||
+            __builtin_add_overflow(columns, sizes[1], &columns))
+            return DV_REJECT(scope, "the sum of the sizes overflows");
+        dtype = dv_promote_dtypes(dtype, dv_dtype_of(tensors.items[i]));
+    }
+    dv_tensor *result =
+        dv_new_zeroed(scope, dv_dtype_or(dtype, DV_FLOAT32), DV_SHAPE(rows, columns));
+    for (int64_t i = 0, corner = 0; i < tensors.count && dv_numel(result) > 0; i++) {
+        measure_block(tensors.items[i], sizes);
+        dv_tensor *part =
+            dv_new_view(scope, result, (dv_ints){sizes, 2}, DV_INTS(columns, 1), corner);
+        if (!part)
+            return NULL;
+        dv_copy_elements(scope, part, tensors.items[i]);
+        corner += sizes[0] * columns + sizes[1];
+    }
+    return result;
+}
+
 static dv_tensor *triangle(dv_scope *scope, dv_tensor *self, int64_t diagonal, bool lower) {
     int64_t rank = dv_rank(self);
     if (rank < 2)

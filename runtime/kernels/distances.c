@@ -16,17 +16,6 @@ typedef struct {
     void *distances;         /* from the current point; 0 where they are in doubt */
 } pairing;
 
-static double get(dv_dtype dtype, const void *values, int64_t i) {
-    return dtype == DV_FLOAT32 ? ((const float *)values)[i] : ((const double *)values)[i];
-}
-
-static void set(dv_dtype dtype, void *values, int64_t i, double value) {
-    if (dtype == DV_FLOAT32)
-        ((float *)values)[i] = (float)value;
-    else
-        ((double *)values)[i] = value;
-}
-
 /* Row `row` of all the rows of a contiguous tensor of rank 3. */
 static void *row_of(const dv_tensor *tensor, int64_t row) {
     return (char *)dv_data(tensor) +
@@ -89,8 +78,8 @@ static double measure_carefully(const pairing *pairs, const void *point, int64_t
         largest = 0;
         for (int64_t axis = 0; axis < others.axes; axis++) {
             differences[axis] =
-                scale * get(pairs->dtype, point, axis) -
-                scale * get(pairs->dtype, others.coordinates, axis * others.count + column);
+                scale * dv_get_real(pairs->dtype, point, axis) -
+                scale * dv_get_real(pairs->dtype, others.coordinates, axis * others.count + column);
             largest = fmax(largest, fabs(differences[axis]));
         }
     }
@@ -116,17 +105,17 @@ dv_tensor *dv_point_distances_cpu(dv_scope *scope, dv_tensor *x1, dv_tensor *x2)
         const void *point = measure_from(&pairs, row);
         void *distances = row_of(result, row);
         for (int64_t column = 0; column < pairs.columns; column++) {
-            double distance = get(pairs.dtype, pairs.distances, column);
+            double distance = dv_get_real(pairs.dtype, pairs.distances, column);
             if (distance == 0)
                 measure_carefully(&pairs, point, column, differences, &distance);
-            set(pairs.dtype, distances, column, distance);
+            dv_set_real(pairs.dtype, distances, column, distance);
         }
     }
     return result;
 }
 
 static void add_to(dv_dtype dtype, void *values, int64_t i, double term) {
-    set(dtype, values, i, get(dtype, values, i) + term);
+    dv_set_real(dtype, values, i, dv_get_real(dtype, values, i) + term);
 }
 
 /* Each distance becomes the weight over it; or 0, once its pair has been dealt with apart. */
@@ -135,13 +124,13 @@ static void weigh_pairs(const pairing *pairs, const void *point, const void *wei
     dv_dtype dtype = pairs->dtype;
     double smallest = dtype == DV_FLOAT32 ? FLT_MIN : DBL_MIN;
     for (int64_t column = 0; column < pairs->columns; column++) {
-        double weight = get(dtype, weights, column),
-               distance = get(dtype, pairs->distances, column);
+        double weight = dv_get_real(dtype, weights, column),
+               distance = dv_get_real(dtype, pairs->distances, column);
         double strength = weight / distance;
         bool is_plain =
             distance > 0 &&
             (weight == 0 || (fabs(strength) >= smallest && fabs(strength) <= 1 / smallest));
-        set(dtype, pairs->distances, column, is_plain ? strength : 0);
+        dv_set_real(dtype, pairs->distances, column, is_plain ? strength : 0);
         double length =
             is_plain ? 0 : measure_carefully(pairs, point, column, differences, &distance);
         for (int64_t axis = 0; length != 0 && axis < pairs->others.axes; axis++) {
@@ -151,7 +140,7 @@ static void weigh_pairs(const pairing *pairs, const void *point, const void *wei
         }
     }
     for (int64_t column = pairs->columns; column < pairs->others.count; column++)
-        set(dtype, pairs->distances, column, 0);
+        dv_set_real(dtype, pairs->distances, column, 0);
 }
 
 dv__point_distances_backward_result

@@ -45,26 +45,23 @@ static power_sum sum_of_powers(dv_line line, double order) {
 
 static double sum_of_squares(dv_row row) {
     double total = 0;
-    dv_sum_squares_for(row.dtype)(&total, row.values, row.length);
+    dv_sum_squares_for(row.dtype)(&total, row.values, row.values, row.length);
     return total;
 }
 
 /* The norm of order 2, if no square overflowed and those that underflowed are negligible; or 0. */
 static double plain_length(dv_row row) {
-    double squares = row.option == 2 ? sum_of_squares(row) : 0;
+    double squares = sum_of_squares(row);
     return squares > 0x1p-900 && squares < INFINITY ? sqrt(squares) : 0;
 }
 
 static void give(dv_row row, double value) {
-    if (row.dtype == DV_FLOAT32)
-        *(float *)row.result = (float)value;
-    else
-        *(double *)row.result = value;
+    dv_set_real(row.dtype, row.result, 0, value);
 }
 
 static bool sum_numbers(dv_row row) {
     double total = 0;
-    dv_sum_numbers_for(row.dtype)(&total, row.values, row.length);
+    dv_sum_numbers_for(row.dtype)(&total, row.values, row.values, row.length);
     give(row, total);
     return true;
 }
@@ -73,8 +70,26 @@ dv_tensor *dv_row_nansum_cpu(dv_scope *scope, dv_tensor *self) {
     return dv_map_rows(scope, self, &(dv_row_method){true, sum_numbers, NULL}, 0);
 }
 
+dv_tensor *dv_row_dot_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *other) {
+    dv_dtype dtype = dv_dtype_of(self);
+    int64_t dim = dv_rank(self) - 1;
+    if (!DV_REQUIRE(scope, dim >= 0, "%s has no rows", dv_describe(self).text) ||
+        !dv_require_shape(scope, "other", other, dv_shape(self)) ||
+        !dv_require_dtype(scope, "other", other, dtype))
+        return NULL;
+    dv_tensor *result = dv_new_tensor(scope, dtype, (dv_ints){dv_shape(self).items, dim});
+    dv_iterator rows;
+    dv_iterate_lines(&rows, dv_shape(self), DV_TENSORS(self, other), dim);
+    for (int64_t i = 0; result && dv_next_run(&rows); i++) {
+        double total = 0;
+        dv_sum_products_for(dtype)(&total, rows.data[0], rows.data[1], rows.length);
+        dv_set_real(dtype, dv_data(result), i, total);
+    }
+    return result;
+}
+
 static bool plain_norm(dv_row row) {
-    double length = plain_length(row);
+    double length = row.option == 2 ? plain_length(row) : 0;
     give(row, length);
     return length > 0;
 }
@@ -90,16 +105,14 @@ dv_tensor *dv_row_norm_cpu(dv_scope *scope, dv_tensor *self, double order) {
 }
 
 static bool plain_slopes(dv_row row) {
-    double length = plain_length(row);
+    double length = row.option == 2 ? plain_length(row) : 0;
     if (length > 0)
         dv_divide_row_for(row.dtype)(row.result, row.values, row.length, length);
     return length > 0;
 }
 
 /* sign(x) * |x / norm|^(order - 1), without forming the norm, which may not fit. */
-static void careful_slopes(dv_line line) {
-    double order = *(const double *)line.options;
-    power_sum sum = sum_of_powers(line, order);
+static void store_slopes(dv_line line, power_sum sum, double order) {
     double common = pow(sum.total, 1 / order - 1);
     for (int64_t i = 0; i < line.length; i++) {
         double value = line.values[i], ratio = fabs(value) / sum.unit;
@@ -111,8 +124,41 @@ static void careful_slopes(dv_line line) {
     }
 }
 
+static void careful_slopes(dv_line line) {
+    double order = *(const double *)line.options;
+    store_slopes(line, sum_of_powers(line, order), order);
+}
+
 dv_tensor *dv_row_norm_slopes_cpu(dv_scope *scope, dv_tensor *self, double order) {
     return dv_map_rows(scope, self, &(dv_row_method){false, plain_slopes, careful_slopes}, order);
+}
+
+/* The length that a row with too large a norm gets. */
+static double shortened(double norm, double limit) {
+    return limit / (1 + 1e-7 / norm);
+}
+
+/* The comparison is in the row's dtype, as is the one in the gradient. */
+static bool plain_shorten(dv_row row) {
+    double norm = plain_length(row), limit = row.option;
+    bool is_long = row.dtype == DV_FLOAT32 ? (float)norm > (float)limit : norm > limit;
+    double factor = is_long ? shortened(norm, limit) / norm : 1;
+    dv_center_row_for(row.dtype)(row.result, row.values, row.length, (dv_double_pair){0}, factor);
+    return norm > 0 && isnormal(factor);
+}
+
+static void careful_shorten(dv_line line) {
+    power_sum sum = sum_of_powers(line, 2);
+    double norm = sum.unit * sqrt(sum.total), limit = *(const double *)line.options;
+    if (!(norm > limit))
+        return;
+    store_slopes(line, sum, 2);
+    for (int64_t i = 0; i < line.length; i++)
+        line.values[i] *= shortened(norm, limit);
+}
+
+dv_tensor *dv_shorten_rows_cpu(dv_scope *scope, dv_tensor *self, double limit) {
+    return dv_map_rows(scope, self, &(dv_row_method){false, plain_shorten, careful_shorten}, limit);
 }
 
 static bool plain_mean_square(dv_row row) {

@@ -2,32 +2,46 @@
  * for either dtype. */
 #include "support.h"
 
+#include <math.h>
+
 /* The checked arguments that the loss and its gradient share. */
 typedef struct {
     int64_t samples, classes;
     const int64_t *targets; /* each is a class, or `ignored` */
     int64_t ignored;
     const dv_tensor *weight;
+    double weight_scale; /* below 1 only for a mean, where the weights would overflow */
     dv_ints loss_shape;
 } labelled_batch;
 
 static double load(const dv_tensor *tensor, int64_t offset) {
-    const void *data = dv_data(tensor);
-    return dv_dtype_of(tensor) == DV_FLOAT32 ? ((const float *)data)[offset]
-                                             : ((const double *)data)[offset];
+    return dv_get_real(dv_dtype_of(tensor), dv_data(tensor), offset);
 }
 
 static void store(dv_tensor *tensor, int64_t offset, double value) {
-    if (dv_dtype_of(tensor) == DV_FLOAT32)
-        ((float *)dv_data(tensor))[offset] = (float)value;
-    else
-        ((double *)dv_data(tensor))[offset] = value;
+    dv_set_real(dv_dtype_of(tensor), dv_data(tensor), offset, value);
 }
 
 static double class_weight(const labelled_batch *batch, int64_t target) {
     if (batch->weight == DV_NONE)
         return 1;
-    return load(batch->weight, target * dv_strides(batch->weight).items[0]);
+    return batch->weight_scale * load(batch->weight, target * dv_strides(batch->weight).items[0]);
+}
+
+/* `terms` has room for one per sample. */
+static double sum_weights(const labelled_batch *batch, double *terms) {
+    for (int64_t i = 0; i < batch->samples; i++)
+        terms[i] = batch->targets[i] == batch->ignored ? 0 : class_weight(batch, batch->targets[i]);
+    return dv_sum_doubles(terms, batch->samples);
+}
+
+/* What a mean divides by. If the total has overflowed, the weights are scaled down from here on. */
+static double divisor_of_mean(dv_scope *scope, labelled_batch *batch, double total) {
+    double *terms = isinf(total) ? dv_scratch(scope, batch->samples, sizeof *terms) : NULL;
+    if (!terms || batch->weight == DV_NONE)
+        return total;
+    batch->weight_scale = 0x1p-128;
+    return sum_weights(batch, terms);
 }
 
 static bool check_shapes(dv_scope *scope, const dv_tensor *self, const dv_tensor *target,
@@ -61,6 +75,7 @@ static bool read_batch(dv_scope *scope, const dv_tensor *self, dv_tensor *target
         .targets = dv_data(target),
         .ignored = ignore_index,
         .weight = weight,
+        .weight_scale = 1,
         .loss_shape = {shape.items, reduction == DV_REDUCTION_NONE ? shape.count - 1 : 0},
     };
     for (int64_t i = 0; i < batch->samples; i++) {
@@ -82,29 +97,25 @@ dv_nll_loss_forward_result dv_nll_loss_forward_cpu(dv_scope *scope, dv_tensor *s
     dv_tensor *output = dv_new_tensor(scope, dv_dtype_of(self), batch.loss_shape);
     dv_tensor *total_weight = dv_new_zeroed(scope, dv_dtype_of(self), DV_EMPTY(dv_ints));
     double *losses = dv_scratch(scope, batch.samples, sizeof *losses);
-    double *weights = dv_scratch(scope, batch.samples, sizeof *weights);
     if (dv_failed(scope))
         return (dv_nll_loss_forward_result){0};
 
+    double total = batch.loss_shape.count > 0 ? 0 : sum_weights(&batch, losses);
+    double divisor = reduction == DV_REDUCTION_MEAN ? divisor_of_mean(scope, &batch, total) : 1;
+    store(total_weight, 0, total);
     dv_ints strides = dv_strides(self);
     for (int64_t i = 0; i < batch.samples; i++) {
         int64_t label = batch.targets[i];
-        losses[i] = weights[i] = 0;
+        losses[i] = 0;
         if (label == batch.ignored)
             continue;
         int64_t offset = i * strides.items[0] + label * strides.items[strides.count - 1];
-        weights[i] = class_weight(&batch, label);
-        losses[i] = -weights[i] * load(self, offset);
+        losses[i] = -class_weight(&batch, label) * load(self, offset);
     }
-    if (batch.loss_shape.count > 0) {
-        for (int64_t i = 0; i < batch.samples; i++)
-            store(output, i, losses[i]);
-    } else {
-        double loss = dv_sum_doubles(losses, batch.samples);
-        double total = dv_sum_doubles(weights, batch.samples);
-        store(output, 0, reduction == DV_REDUCTION_MEAN ? loss / total : loss);
-        store(total_weight, 0, total);
-    }
+    for (int64_t i = 0; batch.loss_shape.count > 0 && i < batch.samples; i++)
+        store(output, i, losses[i]);
+    if (batch.loss_shape.count == 0)
+        store(output, 0, dv_sum_doubles(losses, batch.samples) / divisor);
     return (dv_nll_loss_forward_result){output, total_weight};
 }
 
@@ -120,7 +131,8 @@ dv_tensor *dv_nll_loss_backward_cpu(dv_scope *scope, dv_tensor *grad_output, dv_
     if (!result)
         return NULL;
     int64_t stride = batch.loss_shape.count > 0 ? dv_strides(grad_output).items[0] : 0;
-    double divisor = reduction == DV_REDUCTION_MEAN ? load(total_weight, 0) : 1;
+    double divisor =
+        reduction == DV_REDUCTION_MEAN ? divisor_of_mean(scope, &batch, load(total_weight, 0)) : 1;
     for (int64_t i = 0; i < batch.samples; i++) {
         int64_t label = batch.targets[i];
         if (label != batch.ignored)

@@ -1,6 +1,6 @@
 /* Padding. The amounts come in pairs, before and after, from the last dimension backwards. A
  * negative amount crops. */
-#include "remap.h"
+#include "indexing.h"
 #include "support.h"
 
 /* Sets the sizes of `padded`, which starts as the geometry of `self`. */
@@ -72,6 +72,32 @@ static bool plan_padding(dv_scope *scope, const dv_tensor *self, dv_ints padding
     return valid;
 }
 
+/* Position `i` of the padded dimension reads `fold(i - before, length)`. */
+typedef struct {
+    int64_t dim, length, padded_length, before;
+    fold_function *fold;
+} folding;
+
+/* Pads one dimension, or adds each element to the place that it would be read from. */
+static dv_tensor *apply_folding(dv_scope *scope, dv_access access, dv_tensor *given, folding how) {
+    bool reading = access == DV_READ;
+    dv_dtype dtype = dv_dtype_of(given);
+    dv_geometry resized = dv_geometry_of(given);
+    resized.sizes[how.dim] = reading ? how.padded_length : how.length;
+    dv_tensor *result =
+        (reading ? dv_new_tensor : dv_new_zeroed)(scope, dtype, dv_geometry_shape(&resized));
+    if (dv_numel(result) == 0)
+        return result;
+    given = dv_packed(scope, given, dtype);
+    int64_t *positions = dv_scratch(scope, how.padded_length, sizeof *positions);
+    if (!given || !positions)
+        return NULL;
+    for (int64_t i = 0; i < how.padded_length; i++)
+        positions[i] = how.fold(i - how.before, how.length);
+    dv_access_rows(access, reading ? given : result, how.dim, positions, reading ? result : given);
+    return result;
+}
+
 /* Pads `self`; or, given the gradient of the result, finds that of `self`. */
 static dv_tensor *pad_from_edges(dv_scope *scope, dv_tensor *gradient, dv_tensor *self,
                                  dv_ints padding, int64_t padded_rank, fold_function *fold) {
@@ -80,11 +106,11 @@ static dv_tensor *pad_from_edges(dv_scope *scope, dv_tensor *gradient, dv_tensor
         (gradient && !dv_require_shape(scope, "grad_output", gradient, dv_geometry_shape(&padded))))
         return NULL;
     dv_tensor *result = gradient ? gradient : self;
-    for (int64_t i = 0; i < padded_rank; i++) {
+    for (int64_t i = 0; result && i < padded_rank; i++) {
         int64_t dim = padded.rank - 1 - i;
-        dv_remapping remapping = {dim, dv_line_length(self, dim), padded.sizes[dim],
-                                  padding.items[2 * i], fold};
-        result = (gradient ? dv_remap_adjoint : dv_remap)(scope, result, remapping);
+        folding how = {dim, dv_line_length(self, dim), padded.sizes[dim], padding.items[2 * i],
+                       fold};
+        result = apply_folding(scope, gradient ? DV_ADD : DV_READ, result, how);
     }
     return result;
 }

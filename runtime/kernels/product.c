@@ -2,21 +2,6 @@
 #include "support.h"
 #include "vector/routines.h"
 
-/* A contiguous line is folded into rows of this many elements. */
-enum { FOLD = 32 };
-
-static dv_wide product_of_run(dv_dtype dtype, const char *run, int64_t length) {
-    dv_multiply_rows_routine *multiply_rows = dv_multiply_rows_for(dtype);
-    dv_wide parts[2 * FOLD], product = dv_widen(1);
-    int64_t rows = length / FOLD, rest = length % FOLD;
-    multiply_rows(parts, run + rows * FOLD * (int64_t)dv_dtype_size(dtype), 1, 0, rest);
-    if (rows > 0)
-        multiply_rows(parts + rest, run, rows, FOLD, FOLD);
-    for (int64_t i = 0; i < rest + (rows > 0 ? FOLD : 0); i++)
-        product = dv_wide_product(product, parts[i]);
-    return product;
-}
-
 /* One per line of a tensor that is not empty, in scratch memory. */
 static const dv_wide *products_of_lines(dv_scope *scope, const dv_tensor *self,
                                         dv_line_shape shape) {
@@ -26,7 +11,7 @@ static const dv_wide *products_of_lines(dv_scope *scope, const dv_tensor *self,
     for (int64_t block = 0; products && block < shape.outer; block++) {
         const char *rows = (const char *)dv_data(self) + block * shape.length * shape.inner * size;
         if (shape.inner == 1)
-            products[block] = product_of_run(dtype, rows, shape.length);
+            dv_multiply_run_for(dtype)(&products[block], rows, shape.length);
         for (int64_t first = 0; shape.inner > 1 && first < shape.inner; first += DV_PRODUCT_TILE)
             dv_multiply_rows_for(dtype)(products + block * shape.inner + first, rows + first * size,
                                         shape.length, shape.inner,

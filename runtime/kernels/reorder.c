@@ -1,12 +1,8 @@
 /* Reversing and rotating dimensions. */
-#include "remap.h"
 #include "support.h"
+#include "tensor/tensor.h"
 
 #include <string.h>
-
-static int64_t reverse(int64_t position, int64_t length) {
-    return length - 1 - position;
-}
 
 /* The inner loop has a constant length, so compilers turn it into vector code. */
 #define DEFINE_REVERSAL(enumerator, name, type)                                       \
@@ -23,29 +19,45 @@ static int64_t reverse(int64_t position, int64_t length) {
     }
 DV_FLOATING_DTYPES(DEFINE_REVERSAL)
 
-static dv_tensor *flip(dv_scope *scope, dv_tensor *tensor, int64_t dim) {
-    int64_t length = dv_line_length(tensor, dim);
-    dv_dtype dtype = dv_dtype_of(tensor);
-    if (dim + 1 < dv_rank(tensor) || !dv_dtype_is_floating(dtype))
-        return dv_remap(scope, tensor, (dv_remapping){dim, length, length, 0, reverse});
-    const char *source = dv_data(dv_packed(scope, tensor, dtype));
-    dv_tensor *result = dv_new_tensor(scope, dtype, dv_shape(tensor));
-    int64_t size = (int64_t)dv_dtype_size(dtype);
-    for (int64_t start = 0; start < dv_numel(result); start += length)
-        (dtype == DV_FLOAT32 ? reverse_float32 : reverse_float64)(
-            (char *)dv_data(result) + start * size, source + start * size, length);
-    return result;
+/* Only a copy may read such a header, as its strides can be negative. */
+static dv_tensor *walked_backwards(dv_scope *scope, const dv_tensor *tensor, const bool *dims) {
+    dv_geometry view = dv_geometry_of(tensor);
+    for (int64_t dim = 0; dim < view.rank; dim++) {
+        view.offset += dims[dim] ? (view.sizes[dim] - 1) * view.strides[dim] : 0;
+        view.strides[dim] *= dims[dim] && view.sizes[dim] > 1 ? -1 : 1;
+    }
+    return dv_new_header(scope, tensor->storage, tensor->dtype, dv_geometry_shape(&view),
+                         view.strides, view.offset);
 }
 
+/* One copy, in which the result is written backwards. But its last dimension is contiguous, so that
+ * is read backwards. */
 dv_tensor *dv_flip_cpu(dv_scope *scope, dv_tensor *self, dv_ints dims) {
-    bool flipped[DV_MAX_RANK];
-    if (!dv_mark_dimensions(scope, dims, dv_rank(self), flipped))
+    bool written[DV_MAX_RANK], read[DV_MAX_RANK] = {false};
+    if (!dv_mark_dimensions(scope, dims, dv_rank(self), written))
         return NULL;
-    dv_tensor *result = self;
-    for (int64_t dim = 0; result && dim < dv_rank(self); dim++)
-        if (flipped[dim])
-            result = flip(scope, result, dim);
-    return result == self ? dv_clone_cpu(scope, self) : result;
+    if (dv_numel(self) <= 1)
+        return dv_clone_cpu(scope, self);
+    int64_t last = dv_rank(self) - 1;
+    bool reverses_runs =
+        written[last] && dv_strides(self).items[last] == 1 && dv_dtype_is_floating(self->dtype);
+    read[last] = written[last] && !reverses_runs;
+    written[last] = false;
+    dv_tensor *result = dv_new_tensor(scope, self->dtype, dv_shape(self));
+    dv_tensor *target = result ? walked_backwards(scope, result, written) : NULL;
+    dv_tensor *source = walked_backwards(scope, self, read);
+    if (dv_failed(scope))
+        return NULL;
+    if (!reverses_runs) {
+        dv_copy_elements(scope, target, source);
+        return result;
+    }
+    dv_iterator run;
+    for (dv_iterate_lines(&run, dv_shape(self), DV_TENSORS(target, source), last);
+         dv_next_run(&run);)
+        (self->dtype == DV_FLOAT32 ? reverse_float32 : reverse_float64)(run.data[0], run.data[1],
+                                                                        run.length);
+    return result;
 }
 
 static dv_tensor *part_of(dv_scope *scope, const dv_tensor *tensor, int64_t dim, int64_t start,

@@ -96,12 +96,18 @@ dv_tensor *dv_linear_scan_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *links
                              reverse ? scan_backwards : scan_forwards, NULL);
 }
 
-/* For each prefix, the sum over its elements of (the vector there) * (all its other factors). */
+/* For each prefix, the sum over its elements of (the vector there) * (all its other factors). Here
+ * and below, a zero in the vector makes no term, even of infinite factors. */
 static void sum_within_prefixes(dv_line line) {
-    dv_wide total = dv_widen(line.values[0]), before = dv_widen(line.other[0]);
-    for (int64_t i = 1; i < line.length; i++) {
+    dv_wide total = dv_widen(0), before = dv_widen(1);
+    bool has_terms = false;
+    for (int64_t i = 0; i < line.length; i++) {
         dv_wide factor = dv_widen(line.other[i]);
-        total = dv_wide_sum(dv_wide_product(total, factor), dv_wide_times(before, line.values[i]));
+        if (has_terms)
+            total = dv_wide_product(total, factor);
+        if (line.values[i] != 0)
+            total = dv_wide_sum(total, dv_wide_times(before, line.values[i]));
+        has_terms = has_terms || line.values[i] != 0;
         before = dv_wide_product(before, factor);
         line.values[i] = dv_wide_to_double(total);
     }
@@ -118,6 +124,8 @@ dv_tensor *dv_cumprod_tangent_cpu(dv_scope *scope, dv_tensor *vector, dv_tensor 
 static void sum_across_prefixes(dv_line line) {
     dv_wide *after = *(dv_wide *const *)line.options;
     int64_t last = line.length - 1;
+    while (last > 0 && line.values[last] == 0)
+        last--;
     after[last] = dv_widen(line.values[last]);
     for (int64_t i = last; i > 0; i--)
         after[i - 1] =

@@ -1,6 +1,7 @@
 /* Reading and writing the elements that sizes, strides and an offset pick from a tensor's row-major
  * flattening. */
 #include "support.h"
+#include "tensor/tensor.h"
 
 typedef void run_function(const dv_iterator *run);
 
@@ -42,23 +43,6 @@ static dv_tensor *window_on(dv_scope *scope, const dv_tensor *whole, dv_ints siz
     return dv_new_view(scope, whole, size, stride, dv_storage_offset(whole) + start);
 }
 
-/* False if each dimension steps past all that the finer ones reach. Some interleaved layouts fail
- * this test without overlapping, but no chain of slices and permutations does. */
-static bool may_overlap(const dv_tensor *window) {
-    if (dv_numel(window) == 0)
-        return false;
-    dv_geometry geometry = dv_geometry_of(window);
-    for (int64_t dim = 0; dim < geometry.rank; dim++) {
-        int64_t reach = 0;
-        for (int64_t finer = 0; finer < geometry.rank; finer++)
-            if (finer != dim && geometry.strides[finer] <= geometry.strides[dim])
-                reach += (geometry.sizes[finer] - 1) * geometry.strides[finer];
-        if (geometry.sizes[dim] > 1 && geometry.strides[dim] <= reach)
-            return true;
-    }
-    return false;
-}
-
 dv_tensor *dv_strided_select_cpu(dv_scope *scope, dv_tensor *self, dv_ints size, dv_ints stride,
                                  int64_t offset) {
     dv_tensor *window = window_on(scope, self, size, stride, offset);
@@ -71,7 +55,7 @@ dv_tensor *dv_strided_replace_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *s
     dv_tensor *window = result ? window_on(scope, result, size, stride, offset) : NULL;
     if (!window || !dv_require_shape(scope, "src", src, size))
         return NULL;
-    if (may_overlap(window))
+    if (dv_may_overlap_itself(window))
         return DV_REJECT(scope, "size %s and stride %s may write an element twice",
                          dv_describe_ints(size).text, dv_describe_ints(stride).text);
     dv_copy_elements(scope, window, src);

@@ -1,17 +1,12 @@
 #include "support.h"
 
 #include "core/memory.h"
+#include "tensor/tensor.h"
 
 enum { CACHE_LINE = 64 };
 
 bool dv_has_shape(const dv_tensor *tensor, dv_ints shape) {
-    dv_ints own = dv_shape(tensor);
-    if (own.count != shape.count)
-        return false;
-    for (int64_t dim = 0; dim < own.count; dim++)
-        if (own.items[dim] != shape.items[dim])
-            return false;
-    return true;
+    return dv_shapes_equal(dv_shape(tensor), shape);
 }
 
 bool dv_require_shape(dv_scope *scope, const char *name, const dv_tensor *tensor, dv_ints shape) {

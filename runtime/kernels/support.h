@@ -52,6 +52,19 @@ static inline int64_t dv_line_length(const dv_tensor *tensor, int64_t dim) {
     return dv_rank(tensor) == 0 ? 1 : dv_shape(tensor).items[dim];
 }
 
+/* An element of an array of float32 or float64, for kernels that touch too few to need a loop each.
+ */
+static inline double dv_get_real(dv_dtype dtype, const void *values, int64_t i) {
+    return dtype == DV_FLOAT32 ? ((const float *)values)[i] : ((const double *)values)[i];
+}
+
+static inline void dv_set_real(dv_dtype dtype, void *values, int64_t i, double value) {
+    if (dtype == DV_FLOAT32)
+        ((float *)values)[i] = (float)value;
+    else
+        ((double *)values)[i] = value;
+}
+
 bool dv_has_shape(const dv_tensor *tensor, dv_ints shape);
 /* These fail with a message that calls the tensor `name`. */
 bool dv_require_shape(dv_scope *scope, const char *name, const dv_tensor *tensor, dv_ints shape);

@@ -41,8 +41,4 @@ static void run_form(dv_scope *scope, const dv_invocation *call) {
         dv_call(scope, form, call->arguments, call->results);
 }
 
-static dv_tensor *with_values(dv_scope *scope, dv_tensor *sparse, dv_tensor *values) {
-    return dv__sparse_from(scope, dv_stored_indices(scope, sparse), values, dv_shape(sparse));
-}
-
-const dv_sparse_methods dv_coo_methods = {run_form, dv_to_dense, with_values};
+const dv_sparse_methods dv_coo_methods = {run_form, dv_to_dense, dv__with_values};

@@ -1,5 +1,5 @@
-/* The inside of a sparse tensor. Its storage holds a dv_sparse_header, then the indices, and then
- * the values, of which `inner` is a view. None of them ever changes. */
+/* The inside of a sparse tensor. Its storage holds a dv_sparse_header with the indices, and `inner`
+ * is its values. Neither ever changes, so tensors share the indices, which were checked once. */
 #ifndef DERIVC_TENSOR_SPARSE_H
 #define DERIVC_TENSOR_SPARSE_H
 

@@ -1,6 +1,8 @@
-/* Copying between tensors of any two layouts. */
+/* Copying between tensors of any two layouts. Strides may be negative here, for `flip`. */
 #include "tensor/tensor.h"
 #include "vector/routines.h"
+
+#include <stdlib.h>
 
 enum { TARGET, SOURCE };
 enum { LONG_RUN = 512 }; /* from this many bytes on, memcpy is the quickest */
@@ -14,7 +16,7 @@ typedef struct {
  * along which the source is contiguous lets a transposition read and write whole vectors. */
 static int choose_row_dimension(const copy *work) {
     const dv_iterator *runs = &work->runs;
-    int64_t size = dv_element_sizes[work->dtypes[TARGET]], step = runs->step[SOURCE];
+    int64_t size = dv_element_sizes[work->dtypes[TARGET]], step = llabs(runs->step[SOURCE]);
     if (work->dtypes[TARGET] != work->dtypes[SOURCE] || runs->step[TARGET] != size ||
         (size != sizeof(float) && size != sizeof(double)) ||
         (step <= size && runs->length * size >= LONG_RUN))

@@ -34,8 +34,8 @@ typedef struct {
     int64_t output;
 } dv_history;
 
-/* Only an ordinary tensor has its elements at `data`. The others keep theirs in `inner`, and share
- * its storage, and so its version. */
+/* Only an ordinary tensor has its elements at `data`. The others keep theirs in `inner`. A batched
+ * one shares its storage, and so its version. */
 typedef enum { DV_ORDINARY, DV_BATCHED, DV_SPARSE } dv_tensor_kind;
 
 /* All zero for a dense tensor. Unlike the kind, a snapshot of metadata keeps it. */

@@ -1,8 +1,7 @@
-/* Searches in which each lane keeps its own best element so far. */
+/* Searches for the largest element of a run, of each column, or of each window. */
 #include "vector/vector.h"
 
-#define THE_LANE(lane, unused) (lane)
-
+/* Each lane keeps its own best element so far. */
 typedef struct {
     vector values;
     integers positions;
@@ -19,34 +18,67 @@ INLINE integers at(int64_t position) {
     return (integers){0} + (lane_integer)position;
 }
 
-static int64_t search_run(const real *run, int64_t length, real sign) {
-    const integers lanes = {LIST_LANES(THE_LANE, 0)};
-    leaders best = {sign * load(run), lanes};
-    for (int64_t i = LANES; i < length; i += LANES)
-        challenge(&best, sign * load(run + within(i, length)), lanes + at(within(i, length)));
-
-    integers is_nan = ~(integers)(best.values >= -INFINITY);
-    integers is_top = (integers)(best.values == largest_lane(best.values));
-    int64_t first_nan = length, first_top = length;
-    for (int lane = 0; lane < LANES; lane++) {
-        first_nan = dv_smaller(first_nan, is_nan[lane] ? best.positions[lane] : length);
-        first_top = dv_smaller(first_top, is_top[lane] ? best.positions[lane] : length);
+/* The largest of at least LANES elements times `sign`, or NaN if there is one. */
+INLINE real top_of(const real *run, int64_t length, real sign) {
+    enum { CHAINS = 4 };
+    vector tops[CHAINS];
+    integers are_numbers = at(-1);
+    UNROLLED for (int chain = 0; chain < CHAINS; chain++) {
+        tops[chain] = splat(-INFINITY);
     }
-    return first_nan < length ? first_nan : first_top;
+    for (int64_t i = 0; i < length; i += (int64_t)CHAINS * LANES) {
+        bool is_whole = i + (int64_t)CHAINS * LANES <= length;
+        UNROLLED for (int64_t chain = 0; chain < CHAINS; chain++) {
+            int64_t start = i + chain * LANES;
+            vector values = sign * load(run + (is_whole ? start : within(start, length)));
+            are_numbers &= (integers)(values >= -INFINITY);
+            tops[chain] = larger(values, tops[chain]);
+        }
+    }
+    vector top = largest_lane(larger(larger(tops[0], tops[1]), larger(tops[2], tops[3])));
+    return any_lane(~are_numbers) ? NAN : top[0];
+}
+
+/* Only the winning block is searched for a position. */
+static int64_t search_run(const real *run, int64_t length, real sign) {
+    enum { BLOCK = 16 * LANES };
+    real best = -INFINITY;
+    int64_t position = 0;
+    for (int64_t i = 0; i < length && !isnan(best); i += BLOCK) {
+        int64_t start = within(i, length);
+        real top = length - i >= BLOCK ? top_of(run + i, BLOCK, sign)
+                                       : top_of(run + start, length - start, sign);
+        position = top <= best ? position : start;
+        best = top <= best ? best : top;
+    }
+    best *= sign;
+    for (; position + LANES < length; position += LANES) {
+        vector values = load(run + position);
+        if (any_lane((integers)(values == best) | ~(integers)(values >= -INFINITY)))
+            break;
+    }
+    while (position + 1 < length && run[position] != best && !isnan(run[position]))
+        position++;
+    return position;
 }
 
 /* A tile of neighbouring columns goes down the rows together, so that memory is read in order. */
 static void search_columns(const real *rows, dv_line_shape shape, real sign, int64_t *positions) {
-    enum { TILE = 64 };
+    enum { TILE = 64, ROWS = 4 };
     leaders best[TILE];
     for (int64_t first = 0; first < shape.inner; first += (int64_t)TILE * LANES) {
         int64_t count = dv_smaller(TILE, (shape.inner - first + LANES - 1) / LANES);
         for (int64_t i = 0; i < count; i++)
             best[i] = (leaders){splat(-INFINITY), at(0)};
-        for (int64_t row = 0; row < shape.length; row++)
+        for (int64_t top = 0; top < shape.length; top += ROWS)
             for (int64_t i = 0; i < count; i++) {
-                int64_t column = within(first + i * LANES, shape.inner);
-                challenge(&best[i], sign * load(rows + row * shape.inner + column), at(row));
+                const real *column = rows + within(first + i * LANES, shape.inner);
+                leaders held = best[i];
+                UNROLLED for (int down = 0; down < ROWS; down++) {
+                    int64_t row = dv_smaller(top + down, shape.length - 1);
+                    challenge(&held, sign * load(column + row * shape.inner), at(row));
+                }
+                best[i] = held;
             }
         for (int64_t i = 0; i < count; i++)
             for (int lane = 0; lane < LANES; lane++)

@@ -2,7 +2,7 @@
 
 /* A transposition finishes this many columns before it moves on, while their lines are cached. */
 enum { STRIP = 64 };
-enum { PIECE = 16 / sizeof(real) };
+enum { PIECE = DV_NARROWEST_VECTOR / sizeof(real) };
 
 #define THE_UPPER(lane, distance) ((lane) & (distance) ? LANES + (lane) - (distance) : (lane))
 #define THE_LOWER(lane, distance) ((lane) & (distance) ? LANES + (lane) : (lane) + (distance))

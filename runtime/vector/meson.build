@@ -4,9 +4,9 @@ vector_sources = files(
   'copy_block.c',
   'distances.c',
   'moments.c',
+  'normalize.c',
   'product.c',
   'softmax.c',
-  'standardize.c',
   'sum.c',
 )
 

@@ -17,34 +17,38 @@ INLINE wide widen_some(const real *source, int64_t count, double filler) {
     return values;
 }
 
-#define SQUARE(x) ((x) * (x))
-#define UNLESS_NAN(x) ((wide)((wide_bits)((x) >= -INFINITY) & (wide_bits)(x)))
+INLINE wide product_of(wide x, wide y) {
+    return x * y;
+}
 
-/* Pairwise, of a term per element that is 0 for 0. */
-#define DEFINE_SUM(name, TERM)                                                \
-    static double name(const real *row, int64_t length) {                     \
-        if (length > SUM_BLOCK) {                                             \
-            int64_t half = length / 2 / STEP * STEP;                          \
-            return name(row, half) + name(row + half, length - half);         \
-        }                                                                     \
-        wide chains[CHAINS] = {0};                                            \
-        int64_t i = 0;                                                        \
-        for (; i + STEP <= length; i += STEP) {                               \
-            UNROLLED for (int64_t chain = 0; chain < CHAINS; chain++) {       \
-                chains[chain] += TERM(widened(row + i + chain * WIDE_LANES)); \
-            }                                                                 \
-        }                                                                     \
-        wide lanes = (chains[0] + chains[1]) + (chains[2] + chains[3]);       \
-        for (; i < length; i += WIDE_LANES)                                   \
-            lanes += TERM(widen_some(row + i, length - i, 0));                \
-        double total = 0;                                                     \
-        for (int lane = 0; lane < WIDE_LANES; lane++)                         \
-            total += lanes[lane];                                             \
-        return total;                                                         \
-    }                                                                         \
-    void VARIANT(name)(double *total, const void *row, int64_t length) {      \
-        *total = name(row, length);                                           \
+#define SQUARE(x, y) product_of(x, x)
+#define UNLESS_NAN(x, y) ((wide)((wide_bits)((x) >= -INFINITY) & (wide_bits)(x)))
+
+/* Of a term per pair of elements that is 0 for zeros. */
+#define DEFINE_SUM(name, TERM)                                                                  \
+    static double name(const real *row, const real *other, int64_t length) {                    \
+        if (length > SUM_BLOCK) {                                                               \
+            int64_t half = length / 2 / STEP * STEP;                                            \
+            return name(row, other, half) + name(row + half, other + half, length - half);      \
+        }                                                                                       \
+        wide chains[CHAINS] = {0};                                                              \
+        int64_t i = 0;                                                                          \
+        for (; i + STEP <= length; i += STEP) {                                                 \
+            UNROLLED for (int64_t chain = 0; chain < CHAINS; chain++) {                         \
+                int64_t at = i + chain * WIDE_LANES;                                            \
+                chains[chain] += TERM(widened(row + at), widened(other + at));                  \
+            }                                                                                   \
+        }                                                                                       \
+        wide lanes = (chains[0] + chains[1]) + (chains[2] + chains[3]);                         \
+        for (; i < length; i += WIDE_LANES)                                                     \
+            lanes +=                                                                            \
+                TERM(widen_some(row + i, length - i, 0), widen_some(other + i, length - i, 0)); \
+        return total_of(lanes);                                                                 \
+    }                                                                                           \
+    void VARIANT(name)(double *total, const void *row, const void *other, int64_t length) {     \
+        *total = name(row, other, length);                                                      \
     }
+DEFINE_SUM(sum_products, product_of)
 DEFINE_SUM(sum_squares, SQUARE)
 DEFINE_SUM(sum_numbers, UNLESS_NAN)
 
@@ -116,7 +120,9 @@ INLINE products normalized(products numbers) {
     return (products){(wide)(bits - (shift << FRACTION_BITS)), numbers.exponents + shift};
 }
 
-/* CHAINS such factors, and a normalised fraction, have a product that is in range. */
+/* This many floats, and a normalised fraction, have a product that is in range. */
+enum { FACTORS = 6 };
+
 INLINE products times(products product, wide factors) {
     if (sizeof(real) == sizeof(float))
         return (products){product.fractions * factors, product.exponents};
@@ -128,14 +134,46 @@ INLINE products times(products product, wide factors) {
     return (products){product.fractions * split.fractions, split.exponents};
 }
 
-/* Multiplies up to CHAINS rows into a vector of products. */
+/* Multiplies up to FACTORS rows into a vector of products. */
 INLINE products times_rows(products product, const real *rows, int64_t count, int64_t stride,
                            int64_t width) {
-    UNROLLED for (int64_t row = 0; row < CHAINS; row++) {
+    UNROLLED for (int64_t row = 0; row < FACTORS; row++) {
         if (row < count)
             product = times(product, widen_some(rows + row * stride, width, 1));
     }
     return normalized(product);
+}
+
+void VARIANT(multiply_run)(dv_wide *total, const void *run, int64_t length) {
+    const real *values = run;
+    products chains[CHAINS];
+    UNROLLED for (int chain = 0; chain < CHAINS; chain++) {
+        chains[chain] = (products){(wide){0} + 1, {0}};
+    }
+    int64_t i = 0;
+    for (int64_t rows = 0; (rows = dv_smaller(FACTORS, (length - i) / STEP)) > 0;
+         i += rows * STEP) {
+        UNROLLED for (int64_t chain = 0; chain < CHAINS; chain++) {
+            const real *top = values + i + chain * WIDE_LANES;
+            chains[chain] = rows == FACTORS
+                                ? times_rows(chains[chain], top, FACTORS, STEP, WIDE_LANES)
+                                : times_rows(chains[chain], top, rows, STEP, WIDE_LANES);
+        }
+    }
+    /* Each fraction is below 2, so all of them together stay in range. */
+    products all = {(wide){0} + 1, {0}};
+    for (; i < length; i += WIDE_LANES)
+        all = times(all, widen_some(values + i, length - i, 1));
+    all = normalized(all);
+    UNROLLED for (int chain = 0; chain < CHAINS; chain++) {
+        all.fractions *= chains[chain].fractions;
+        all.exponents += chains[chain].exponents;
+    }
+    *total = dv_widen(1);
+    UNROLLED for (int lane = 0; lane < WIDE_LANES; lane++) {
+        total->fraction *= all.fractions[lane];
+        total->exponent += (int64_t)all.exponents[lane];
+    }
 }
 
 void VARIANT(multiply_rows)(dv_wide *totals, const void *rows, int64_t count, int64_t stride,
@@ -144,11 +182,11 @@ void VARIANT(multiply_rows)(dv_wide *totals, const void *rows, int64_t count, in
     int64_t whole = width / WIDE_LANES;
     for (int64_t i = 0; i * WIDE_LANES < width; i++)
         running[i] = (products){(wide){0} + 1, {0}};
-    for (int64_t row = 0; row < count; row += CHAINS) {
+    for (int64_t row = 0; row < count; row += FACTORS) {
         const real *top = (const real *)rows + row * stride;
         int64_t i = 0;
-        for (; row + CHAINS <= count && i < whole; i++)
-            running[i] = times_rows(running[i], top + i * WIDE_LANES, CHAINS, stride, WIDE_LANES);
+        for (; row + FACTORS <= count && i < whole; i++)
+            running[i] = times_rows(running[i], top + i * WIDE_LANES, FACTORS, stride, WIDE_LANES);
         for (; i * WIDE_LANES < width; i++)
             running[i] = times_rows(running[i], top + i * WIDE_LANES, count - row, stride,
                                     width - i * WIDE_LANES);

@@ -8,7 +8,7 @@
 #include "vector/matrix.h"
 #include "vector/wide.h"
 
-enum { DV_WIDEST_VECTOR = 64, DV_MOST_LANES = DV_WIDEST_VECTOR / sizeof(float) };
+enum { DV_MOST_LANES = DV_WIDEST_VECTOR / sizeof(float) };
 
 #ifdef __x86_64__
 #define DV_EACH_LEVEL(X, name) X(name, baseline) X(name, avx2) X(name, avx512)
@@ -83,14 +83,19 @@ typedef struct {
     double high, low;
 } dv_double_pair;
 
-/* These compute in double precision. A result does not overlap its row. */
-DV_ROUTINE(sum_squares, double *total, const void *row, int64_t length)
-DV_ROUTINE(sum_numbers, double *total, const void *row, int64_t length) /* all but NaN */
+/* These compute in double precision. A result does not overlap its row. Of the sums, which are
+ * pairwise, only the first reads `other`, and the last leaves out NaN. */
+#define DV_SUM_ROUTINE(name) \
+    DV_ROUTINE(name, double *total, const void *row, const void *other, int64_t length)
+DV_SUM_ROUTINE(sum_products)
+DV_SUM_ROUTINE(sum_squares)
+DV_SUM_ROUTINE(sum_numbers)
 DV_ROUTINE(find_mean, dv_double_pair *mean, const void *row, int64_t length)
 DV_ROUTINE(center_row, void *result, const void *row, int64_t length, dv_double_pair mean,
            double factor)
 DV_ROUTINE(divide_row, void *result, const void *row, int64_t length, double divisor)
 
+DV_ROUTINE(multiply_run, dv_wide *total, const void *run, int64_t length)
 /* The product of `count` rows, element by element. `width` is at most DV_PRODUCT_TILE. */
 enum { DV_PRODUCT_TILE = 256 };
 DV_ROUTINE(multiply_rows, dv_wide *totals, const void *rows, int64_t count, int64_t stride,
@@ -135,18 +140,30 @@ DV_SHARED_ROUTINE(log_softmax_backward)
 
 /* ---- Normalisation ---- */
 
-typedef enum { DV_STANDARDIZED, DV_INVERSE_DEVIATION, DV_JACOBIAN_PRODUCT } dv_row_result;
-
+/* The input has shape [sets, samples, groups, channels, run], and is not empty. A row is a group of
+ * one sample, or of all the samples of a set. */
 typedef struct {
-    dv_row_result wanted;
-    int64_t length; /* positive */
+    int64_t samples, groups, channels, run;
+    bool pools_samples, is_centred;
     double eps;
-    bool is_centred;
-    const void *rows, *vectors; /* the latter for the product with the Jacobian */
+    const void *input;
+    const void *gradient;           /* NULL in the forward pass */
+    const double *weights, *biases; /* [sets, groups, channels] */
     void *result;
-} dv_standardization;
+    void *means, *inverse_deviations, *variances; /* of each row; only the forward pass has them */
+} dv_normalization;
 
-/* The items are the rows of a dv_standardization. `scratch` has two rows of doubles. */
-DV_SHARED_ROUTINE(standardize_rows)
+static inline int64_t dv_normalized_length(const dv_normalization *work) {
+    return (work->pools_samples ? work->samples : 1) * work->channels * work->run;
+}
+
+/* What one thread works in. The forward pass has only `values`. */
+typedef struct {
+    double *values, *direction;          /* room for a row */
+    double *weight_totals, *bias_totals; /* the gradients, which each row adds to */
+} dv_normalization_space;
+
+DV_ROUTINE(normalize_row, const dv_normalization *work, const dv_normalization_space *space,
+           int64_t row)
 
 #endif

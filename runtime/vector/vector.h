@@ -98,6 +98,14 @@ INLINE wide widened(const real *source) {
     return values;
 }
 
+INLINE double total_of(wide lanes) {
+    double total = lanes[0];
+    UNROLLED for (int lane = 1; lane < WIDE_LANES; lane++) {
+        total += lanes[lane];
+    }
+    return total;
+}
+
 INLINE void store(real *target, vector values) {
     memcpy(target, &values, sizeof values);
 }
@@ -122,6 +130,12 @@ INLINE vector largest_lane(vector x) {
 #define MEET_PARTNER(distance) x = larger(SHUFFLE(x, x, THE_PARTNER, distance), x);
     EACH_DISTANCE(MEET_PARTNER)
     return x;
+}
+
+INLINE bool any_lane(integers holds) {
+#define JOIN_PARTNER(distance) holds |= SHUFFLE(holds, holds, THE_PARTNER, distance);
+    EACH_DISTANCE(JOIN_PARTNER)
+    return holds[0];
 }
 
 /* Where the vector that covers element `i` starts, so that the last overlaps the one before it and

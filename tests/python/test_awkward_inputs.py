@@ -101,6 +101,50 @@ class Range(Case):
         between = ops.lerp(derivc.tensor(-1e308), derivc.tensor(1e308), weight)
         self.assertEqual(derivc.grad(between, weight, derivc.tensor(0.25))[0].item(), 5e307)
 
+    def test_means_and_directions_of_differences_that_overflow(self):
+        self.check(lambda x: ops.mse_loss(x, -x.detach()), [[1.7e308] * 8], [[8.5e307] * 8])
+        for dtype, far in ((np.float32, 3e38), (np.float64, 1.7e308)):
+            slopes = [far * 0.4] + [far * -0.1] * 4
+            self.check(partial(ops.var, correction=-3), [[far] + [-far] * 4], [slopes], dtype=dtype)
+            points = [[[0.6 * far, 0.8 * far]], [[-0.6 * far, -0.8 * far]]]
+            self.check(ops._euclidean_dist, points, [[[0.6, 0.8]], [[-0.6, -0.8]]], dtype=dtype)
+
+    def test_powers_whose_exponent_cannot_be_lowered(self):
+        for base, exponent, slope in [
+            (2.0**-1060, 2.0**-100, 2.0**960),
+            (-1, 2.0**60, -(2.0**60)),
+            (1e-300, 0.25, 0.25e225),
+            (0, 0.25, inf),
+            (inf, 0.25, 0),
+        ]:
+            self.check(ops.pow, [base, exponent], [slope])
+            self.check(partial(ops.pow, exponent=exponent), [base], [slope])
+        self.check32(ops.pow, [-1 - 2**-23, 2**25], [-(2**25) * exp(4)])
+
+    def test_a_gate_that_underflows(self):
+        for logit in (800, -800):
+            slopes = [float(logit > 0), 1e300 * exp(-400) * exp(-400)]
+            self.check(ops.glu, [[1e300, logit]], [slopes])
+        assert_allclose(hessian(ops.glu, [3, 0]), [[0, 0.25], [0.25, 0]])
+
+    def test_class_weights_whose_total_overflows(self):
+        for dtype, huge in ((np.float32, 1e38), (np.float64, 5e307)):
+            weight = derivc.tensor([huge, 3 * huge], dtype=dtype)
+            loss = partial(ops.nll_loss, target=derivc.tensor([0, 1]), weight=weight)
+            self.check(loss, [[[-1, -2], [-3, -5]]], [[[-0.25, 0], [0, -0.75]]], dtype=dtype)
+            assert_allclose(loss(derivc.tensor([[-1, -2], [-3, -5]], dtype=dtype)).item(), 4, 1e-6)
+
+    def test_a_beta_that_float32_cannot_hold(self):
+        for beta, distance, slope in ((1e-60, -2, -1), (1e-60, 0, 0), (1e50, 1e30, 1e-20)):
+            self.check32(partial(ops.smooth_l1_loss, beta=beta), [distance, 0], [slope, -slope])
+
+    def test_an_inverse_deviation_that_overflows(self):
+        unit, seed = 2.0**-1060, 2.0**-100
+        x = derivc.tensor([-unit, 0, unit], requires_grad=True)
+        output = ops.layer_norm(x, [3], None, None, 0.0)
+        found = derivc.grad(output, x, derivc.tensor([seed, 0, 0]))[0].numpy()
+        assert_allclose(found, np.array([1, -2, 1]) * sqrt(1.5) / 6 * (seed / unit))
+
     def test_norms(self):
         for scale in (1e-30, 1e25, 8e37):
             self.check32(ops.linalg_vector_norm, [[3 * scale, -4 * scale]], [[0.6, -0.8]])
@@ -189,6 +233,12 @@ class ZerosAndInfinities(Case):
         self.check(ops.prod, [[0, 2, 0]], [[0, 0, 0]])
         self.check(lambda x: x.cumprod(0), [[3, 0, 2, 5]], [[1, 144, 0, 0]], cotangent=[1, 2, 3, 4])
         assert_allclose(hessian(ops.prod, [0, 2, 0]), [[0, 0, 2], [0, 0, 0], [2, 0, 0]])
+
+    def test_an_infinite_factor_that_is_not_read(self):
+        x = derivc.tensor([2, 3, inf, 5], requires_grad=True)
+        found = derivc.grad(x.cumprod(0), x, derivc.tensor([1.0, 1, 0, 0]))[0]
+        assert_allclose(found.numpy(), [4, 2, 0, 0])
+        assert_allclose(self.push(lambda x: x.cumprod(0), [x], 0, 2), [0, 0, 6, 30])
 
     def test_powers(self):
         self.check(ops.pow, [[0, 0, 0], [2, 1, 0]], [[0, 1, 0], [0, 0, 0]])

@@ -1,5 +1,6 @@
 """Kernels with a fast path, on inputs long enough to reach it and odd enough to leave it."""
 
+import itertools
 import math
 import unittest
 from fractions import Fraction
@@ -87,6 +88,41 @@ class LongLines(unittest.TestCase):
             found = apply(ops.linalg_vector_norm, scaled, order, [1]).numpy()
             assert_allclose(found, np.linalg.norm(rows, order, 1) * scales, rtol=1e-13)
         self.assertEqual(apply(ops.var, np.full(5003, 0.1)).item(), 0)
+
+    def test_shortened_rows_beside_extreme_ones(self):
+        rows = random.normal(size=(5, 103))
+        directions = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+        lengths = np.array([[3], [0.5], [1e-200], [0], [1e305]])
+        expected = directions * np.where(lengths > 2, 2 * lengths / (lengths + 1e-7), lengths)
+        assert_allclose(apply(ops.renorm, directions * lengths, 2, 0, 2).numpy(), expected, 1e-14)
+        assert_array_equal(apply(ops.renorm, rows, 2, 0, 0).numpy(), 0)
+
+    def test_the_inverse_error_function_up_to_its_ends(self):
+        for dtype in DTYPES:
+            info = np.finfo(dtype)
+            central = np.append(np.geomspace(info.tiny, 0.5, 500), random.uniform(0, 0.5, 500))
+            y = np.append(central, 1 - np.geomspace(info.epsneg, 0.5, 2000)).astype(dtype)
+            for x, wanted in zip(apply(ops.erfinv, y).numpy().tolist(), y.tolist()):
+                residual = math.erf(x) - wanted if wanted < 0.5 else 1 - wanted - math.erfc(x)
+                self.assertLess(abs(residual) * math.exp(x * x), 4 * info.eps * x)
+
+    def test_flips_of_any_layout(self):
+        for dtype in (*DTYPES, np.uint8, np.complex64, np.complex128):
+            x = random.integers(99, size=(19, 3, 150)).astype(dtype)
+            for order in itertools.permutations(range(3)):
+                moved = derivc.tensor(x).permute(order)
+                for dims in ([0], [1], [2], [0, 2], [0, 1, 2]):
+                    assert_array_equal(moved.flip(dims).numpy(), np.flip(x.transpose(order), dims))
+
+    def test_one_bad_index_among_many_is_named(self):
+        for place in (0, 7, 511, 512, 1029):
+            for bad in (-1, 5, -(2**63), 2**63 - 1):
+                indices = random.integers(5, size=(2, 1030))
+                indices[1, place] = bad
+                with self.assertRaisesRegex(Exception, f"index {bad} is out of range"):
+                    apply(ops.index_select, np.zeros(5), 0, indices[1])
+                with self.assertRaisesRegex(Exception, f"index {bad} .* dimension 1"):
+                    apply(ops.sparse_coo_tensor, indices, np.zeros(1030), [5, 5])
 
     def test_sums_that_pass_over_nan(self):
         rows = random.integers(9, size=(3, 5003)).astype(np.float32)

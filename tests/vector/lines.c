@@ -1,5 +1,7 @@
 #include "samples.h"
 
+#include <derivc_kernels.h>
+
 /* The lines run along the middle dimension. */
 static const int64_t shapes[][3] = {
     {1, 1, 1},     {1, 10, 1},     {37, 3, 1},     {5, 16, 1},     {3, 37, 1},
@@ -138,6 +140,65 @@ START_TEST(standardized_rows) {
 }
 END_TEST
 
+START_TEST(products_and_dot_products) {
+    choose_variant(_i);
+    for (int64_t index = 0; index < COUNT_OF(shapes) - LONGEST_SHAPES; index++) {
+        lines all = lines_of(index);
+        dv_tensor *x = whole_numbers(all.shape), *y = whole_numbers(all.shape);
+        dv_tensor *exponents = dv_sub(s, x, dv_roll_with(s, x, DV_INTS(1), DV_INTS(1)));
+        dv_tensor *signs = dv_where_scalar_self(s, dv_lt_scalar(s, y, 0), -1, dv_ones_like(s, y));
+        dv_tensor *negatives = dv_sum_dim(s, dv_lt_scalar(s, y, 0), DV_INTS(1));
+        expect_near(dv_prod_dim(s, dv_mul(s, signs, dv_exp2(s, exponents)), 1),
+                    elements_of(dv_pow_scalar_self(s, -1, negatives)), 2 * (double)all.length, 0);
+        expect_exactly(dv_dot(s, dv_flatten(s, x), dv_flatten(s, y)),
+                       elements_of(dv_sum(s, dv_mul(s, x, y))));
+        dv_scope_reset(s);
+    }
+}
+END_TEST
+
+/* The same as `_normalize`, from ops that have nothing in common with it, in float64. */
+static dv_tensor *plain_normalization(dv_tensor *const *inputs, bool centred, bool pooled) {
+    dv_ints dims = pooled ? DV_INTS(1, 3, 4) : DV_INTS(3, 4);
+    dv_tensor *x = dv_to(s, inputs[0], DV_FLOAT64);
+    if (centred)
+        x = dv_sub(s, x, dv_mean_dim_with(s, x, dims, true, DV_NO_DTYPE));
+    dv_tensor *variance = dv_mean_dim_with(s, dv_mul(s, x, x), dims, true, DV_NO_DTYPE);
+    return dv_addcmul(s, inputs[2], dv_div(s, x, dv_sqrt(s, dv_add_scalar(s, variance, 0.1))),
+                      inputs[1]);
+}
+
+START_TEST(normalizations_and_their_gradients) {
+    static const int64_t layouts[][5] = {{1, 40, 1, 1203, 1},
+                                         {2, 3, 2, 37, 1},
+                                         {1, 5, 6, 3, 601},
+                                         {2, 3, 2, 1, 35},
+                                         {1, 4, 3, 2, 3}};
+    choose_variant(_i);
+    for (int64_t index = 0; index < 4 * COUNT_OF(layouts); index++) {
+        const int64_t *sizes = layouts[index / 4];
+        bool centred = index & 1, pooled = index & 2;
+        dv_ints shape = {sizes, 5}, each = DV_SHAPE(sizes[0], 1, sizes[2], sizes[3], 1);
+        dv_tensor *inputs[] = {normal_numbers(shape), normal_numbers(each), normal_numbers(each)};
+        dv_tensor *seed = normal_numbers(shape), *gradients[2][3];
+        for (int i = 0; i < 3; i++)
+            inputs[i] = dv_set_requires_grad(s, inputs[i], true);
+        dv_tensor *outputs[] = {
+            dv__normalize(s, inputs[0], inputs[1], inputs[2], 0.1, centred, pooled).output,
+            dv_to(s, plain_normalization(inputs, centred, pooled), dv_dtype_of(seed))};
+        for (int i = 0; i < 2; i++)
+            ck_assert_int_eq(dv_grad(s, DV_TENSORS(outputs[i]), (dv_tensors){inputs, 3},
+                                     DV_TENSORS(seed), 0, gradients[i]),
+                             DV_OK);
+        expect_near(outputs[0], elements_of(outputs[1]), 16, 1);
+        for (int i = 0; i < 3; i++)
+            expect_near(gradients[0][i], elements_of(gradients[1][i]), 16,
+                        sqrt((double)dv_numel(seed) / (double)dv_numel(inputs[i])));
+        dv_scope_reset(s);
+    }
+}
+END_TEST
+
 START_TEST(same_thread_count_gives_the_same_bits) {
     choose_variant(_i);
     dv_tensor *x = normal_numbers(DV_SHAPE(3000, 200));
@@ -155,5 +216,7 @@ void add_lines_tests(TCase *tests) {
     add_variants(tests, first_extreme_wins_and_nan_beats_all);
     add_variants(tests, softmax_and_its_logarithm);
     add_variants(tests, standardized_rows);
+    add_variants(tests, products_and_dot_products);
+    add_variants(tests, normalizations_and_their_gradients);
     add_variants(tests, same_thread_count_gives_the_same_bits);
 }

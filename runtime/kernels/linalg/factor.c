@@ -30,6 +30,12 @@ dv_linalg_cholesky_ex_result dv_linalg_cholesky_ex_cpu(dv_scope *scope, dv_tenso
     return result;
 }
 
+static void reject_singular(dv_scope *scope, const dv_tensor *matrices, int64_t index, int pivot) {
+    DV_REJECT(scope, "%s is singular: pivot %d of %" PRId64 " is zero",
+              dv_describe_panel(matrices, index).text, pivot,
+              dv_shorter_side(dv_panel_at(matrices, 0)));
+}
+
 dv_linalg_lu_factor_ex_result dv_linalg_lu_factor_ex_cpu(dv_scope *scope, dv_tensor *A, bool pivot,
                                                          bool check_errors) {
     dv_linalg_lu_factor_ex_result result = {0};
@@ -48,8 +54,7 @@ dv_linalg_lu_factor_ex_result dv_linalg_lu_factor_ex_cpu(dv_scope *scope, dv_ten
         int zero = dv_lapack_lu(dv_panel_at(A, i), matrix, pivots);
         ((int32_t *)dv_data(result.info))[i] = zero;
         if (zero && check_errors)
-            DV_REJECT(scope, "%s is singular: pivot %d of %" PRId64 " is zero",
-                      dv_describe_panel(A, i).text, zero, steps);
+            reject_singular(scope, A, i, zero);
         dv_copy_panel(dv_panel_at(result.LU, i), matrix);
     }
     return result;
@@ -159,5 +164,24 @@ dv_tensor *dv_linalg_solve_triangular_cpu(dv_scope *scope, dv_tensor *self, dv_t
     for (int64_t i = 0; self && i < dv_panel_count(result); i++)
         dv_lapack_solve_triangular(dv_panel_at(self, i), dv_panel_at(result, i), upper, left,
                                    unitriangular);
+    return result;
+}
+
+/* The inverse of a transpose is the transpose of the inverse, so rows can stand as LAPACK's
+ * columns. */
+dv_tensor *dv_triangular_inverse_cpu(dv_scope *scope, dv_tensor *self, bool upper) {
+    if (!dv_require_square(scope, "self", self) ||
+        !dv_require_lapack(scope, dv_panel_at(self, 0), DV_NO_WORKSPACE))
+        return NULL;
+    dv_tensor *result = dv_new_tensor(scope, dv_dtype_of(self), dv_shape(self));
+    dv_panel matrix = dv_new_panel_for(scope, self);
+    for (int64_t i = 0; i < dv_panel_count(self) && !dv_failed(scope); i++) {
+        dv_copy_panel(matrix, dv_transposed_panel(dv_panel_at(self, i)));
+        dv_keep_triangle(matrix, !upper);
+        int zero = dv_lapack_invert_triangle(matrix, !upper);
+        if (zero)
+            reject_singular(scope, self, i, zero);
+        dv_copy_panel(dv_transposed_panel(dv_panel_at(result, i)), matrix);
+    }
     return result;
 }

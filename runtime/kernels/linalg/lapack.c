@@ -14,6 +14,7 @@ typedef void potrf(flag uplo, size n, void *a, size lda, int *info, size_t);
 typedef void getrf(size m, size n, void *a, size lda, int *ipiv, int *info);
 typedef void trsm(flag side, flag uplo, flag transa, flag diag, size m, size n, const void *alpha,
                   const void *a, size lda, void *b, size ldb, size_t, size_t, size_t, size_t);
+typedef void trtri(flag uplo, flag diag, size n, void *a, size lda, int *info, size_t, size_t);
 typedef void geqrf(size m, size n, void *a, size lda, void *tau, void *work, size lwork, int *info);
 typedef void orgqr(size m, size n, size k, void *a, size lda, const void *tau, void *work,
                    size lwork, int *info);
@@ -36,6 +37,7 @@ typedef void complex_gesdd(flag jobz, size m, size n, void *a, size lda, void *s
 potrf spotrf_, dpotrf_, cpotrf_, zpotrf_;
 getrf sgetrf_, dgetrf_, cgetrf_, zgetrf_, sgetrf2_, dgetrf2_, cgetrf2_, zgetrf2_;
 trsm strsm_, dtrsm_, ctrsm_, ztrsm_;
+trtri strtri_, dtrtri_, ctrtri_, ztrtri_;
 geqrf sgeqrf_, dgeqrf_, cgeqrf_, zgeqrf_;
 orgqr sorgqr_, dorgqr_, cungqr_, zungqr_;
 syevd ssyevd_, dsyevd_;
@@ -161,6 +163,16 @@ void dv_lapack_solve_triangular(dv_panel triangle, dv_panel sides, bool upper, b
             is_flipped != is_stored_transposed ? "T" : "N", unit_diagonal ? "U" : "N",
             SIZE(sides.rows), SIZE(sides.columns), one, triangle.data, SIZE(triangle.rows),
             sides.data, SIZE(sides.rows), 1, 1, 1, 1);
+}
+
+int dv_lapack_invert_triangle(dv_panel matrix, bool upper) {
+    for (int i = 0; i < matrix.rows; i++)
+        if (dv_panel_get(matrix, i, i) == 0)
+            return i + 1;
+    trtri *routine = BY_DTYPE(matrix, strtri_, dtrtri_, ctrtri_, ztrtri_);
+    routine(upper ? "U" : "L", "N", SIZE(matrix.rows), matrix.data, SIZE(matrix.rows), &(int){0}, 1,
+            1);
+    return 0;
 }
 
 static void run_geqrf(dv_workspace work, dv_panel matrix, dv_panel scales) {

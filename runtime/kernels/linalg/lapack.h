@@ -32,6 +32,8 @@ int dv_lapack_lu(dv_panel source, dv_panel factors, int32_t *pivots);
 /* Overwrites `sides` with the solution. Each panel may be packed by rows or by columns. */
 void dv_lapack_solve_triangular(dv_panel triangle, dv_panel sides, bool upper, bool left,
                                 bool unit_diagonal);
+/* Overwrites one triangle with its inverse. Returns as dv_lapack_lu does. */
+int dv_lapack_invert_triangle(dv_panel matrix, bool upper);
 
 /* Overwrites the matrix with R and the reflectors, whose factors go to the column `scales`. */
 void dv_lapack_qr(dv_workspace *work, dv_panel matrix, dv_panel scales);

@@ -1,10 +1,13 @@
 #include "panel.h"
 
+#include "kernels/gemm.h"
 #include "tensor/tensor.h"
+#include "vector/routines.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 bool dv_require_matrices(dv_scope *scope, const char *name, const dv_tensor *tensor) {
     return DV_REQUIRE(scope, dv_rank(tensor) >= 2,
@@ -37,13 +40,9 @@ static char *element_at(dv_panel panel, int64_t row, int64_t column) {
 }
 
 dv_panel dv_panel_at(const dv_tensor *matrices, int64_t index) {
-    const int64_t *sizes = dv_shape(matrices).items, *strides = dv_strides(matrices).items;
-    int64_t last = dv_rank(matrices) - 1;
-    dv_panel panel = {dv_data(matrices), dv_dtype_of(matrices), sizes[last - 1],
-                      sizes[last],       strides[last - 1],     strides[last]};
-    for (int64_t dim = last - 2; index > 0 && dv_numel(matrices) > 0; index /= sizes[dim--])
-        panel.data += index % sizes[dim] * strides[dim] * dv_element_sizes[panel.dtype];
-    return panel;
+    dv_matrix at = dv_matrix_at(matrices, index);
+    return (dv_panel){(char *)at.data, dv_dtype_of(matrices), at.rows,
+                      at.columns,      at.row_stride,         at.column_stride};
 }
 
 dv_panel dv_column_at(const dv_tensor *vectors, int64_t index) {
@@ -96,17 +95,36 @@ static dv_elements column_from(dv_panel panel, int64_t row, int64_t column) {
                          panel.row_stride * dv_element_sizes[panel.dtype], panel.dtype};
 }
 
+/* False, with nothing done, unless the elements only move, and vector code takes their size. */
+static bool copy_bits(dv_panel target, dv_panel source) {
+    size_t size = dv_element_sizes[target.dtype];
+    if (target.column_stride != 1) {
+        target = dv_transposed_panel(target);
+        source = dv_transposed_panel(source);
+    }
+    if (target.dtype != source.dtype || size > sizeof(double) || target.column_stride != 1)
+        return false;
+    dv_matrix corner = {source.data, dv_smaller(target.rows, source.rows),
+                        dv_smaller(target.columns, source.columns), source.row_stride,
+                        source.column_stride};
+    dv_copy_block_for(size == sizeof(float) ? DV_FLOAT32 : DV_FLOAT64)(target.data,
+                                                                       target.row_stride, &corner);
+    return true;
+}
+
 void dv_copy_panel(dv_panel target, dv_panel source) {
+    if (copy_bits(target, source))
+        return;
     enum { BAND = 256 }; /* rows, few enough that a transposing copy stays in the cache */
     if (target.columns > target.rows) {
         target = dv_transposed_panel(target);
         source = dv_transposed_panel(source);
     }
-    int64_t rows = target.rows < source.rows ? target.rows : source.rows;
+    int64_t rows = dv_smaller(target.rows, source.rows);
     for (int64_t row = 0; row < rows; row += BAND)
         for (int64_t column = 0; column < target.columns && column < source.columns; column++)
             dv_convert_elements(column_from(target, row, column), column_from(source, row, column),
-                                rows - row < BAND ? rows - row : BAND);
+                                dv_smaller(rows - row, BAND));
 }
 
 double complex dv_panel_get(dv_panel panel, int64_t row, int64_t column) {
@@ -142,11 +160,16 @@ void dv_set_identity(dv_panel panel) {
 }
 
 void dv_keep_triangle(dv_panel panel, bool upper) {
-    if (!upper)
+    if (panel.column_stride != 1) {
         panel = dv_transposed_panel(panel);
-    for (int64_t column = 0; column < dv_shorter_side(panel); column++)
-        for (int64_t row = column + 1; row < panel.rows; row++)
-            dv_panel_set(panel, row, column, 0);
+        upper = !upper;
+    }
+    for (int64_t row = 0; row < panel.rows; row++) {
+        int64_t boundary = dv_smaller(row + !upper, panel.columns);
+        int64_t first = upper ? 0 : boundary, end = upper ? boundary : panel.columns;
+        memset(element_at(panel, row, first), 0,
+               (size_t)(end - first) * dv_element_sizes[panel.dtype]);
+    }
 }
 
 bool dv_panel_is_finite(dv_panel panel) {

@@ -43,7 +43,8 @@ dv_panel dv_new_panel_for(dv_scope *scope, const dv_tensor *matrices);
 /* Copies, and converts, the top left corner that both have. */
 void dv_copy_panel(dv_panel target, dv_panel source);
 void dv_set_identity(dv_panel panel);
-/* Zeroes what lies outside the upper, or the lower, triangle. */
+/* Zeroes what lies outside the upper, or the lower, triangle of a panel that is packed by rows or
+ * by columns. */
 void dv_keep_triangle(dv_panel panel, bool upper);
 /* Whether the real and imaginary sizes of every element have a finite sum in its dtype. */
 bool dv_panel_is_finite(dv_panel panel);
