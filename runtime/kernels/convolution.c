@@ -1,6 +1,7 @@
 /* Convolution is bilinear in the image and the weight, so it and its two adjoints are each other's
  * derivatives. Each is a matrix product with the image's patches, per sample, group and band of
  * windows. */
+#include "depthwise.h"
 #include "gemm.h"
 #include "patches.h"
 #include "support.h"
@@ -10,13 +11,7 @@
 /* A band's patches should stay in the cache, but a product needs this many columns to be quick. */
 enum { BAND_ELEMENTS = 1 << 16, FEWEST_WINDOWS = 256 };
 
-/* Any two of the three give the third. All are contiguous. */
-typedef enum {
-    IMAGE,  /* [batch, groups * inputs, lengths...] */
-    WEIGHT, /* [groups * outputs, inputs, kernel sizes...] */
-    OUTPUT, /* [batch, groups * outputs, window counts...] */
-    OPERANDS
-} operand;
+enum { OPERANDS = DV_CONVOLUTION_OPERANDS };
 
 typedef struct {
     dv_ints stride, padding, dilation;
@@ -67,24 +62,25 @@ static bool is_split_evenly(int64_t total, int64_t groups, int64_t each) {
 static bool check_shapes(dv_scope *scope, const dv_ints shapes[OPERANDS], options how,
                          dv_windows *windows) {
     dv_window_lists lists = {
-        .length = dv_spatial_sizes(shapes[IMAGE]),
-        .count = dv_spatial_sizes(shapes[OUTPUT]),
-        .kernel = dv_spatial_sizes(shapes[WEIGHT]),
+        .length = dv_spatial_sizes(shapes[DV_IMAGE]),
+        .count = dv_spatial_sizes(shapes[DV_OUTPUT]),
+        .kernel = dv_spatial_sizes(shapes[DV_WEIGHT]),
         .stride = how.stride,
         .padding = how.padding,
         .dilation = how.dilation,
     };
     if (!dv_read_windows(scope, lists, windows))
         return false;
-    const int64_t *image = shapes[IMAGE].items, *weight = shapes[WEIGHT].items,
-                  *output = shapes[OUTPUT].items;
+    const int64_t *image = shapes[DV_IMAGE].items, *weight = shapes[DV_WEIGHT].items,
+                  *output = shapes[DV_OUTPUT].items;
     bool matches = how.groups > 0 && is_split_evenly(image[1], how.groups, weight[1]) &&
                    weight[0] % how.groups == 0 && output[0] == image[0] && output[1] == weight[0];
     return DV_REQUIRE(scope, matches,
                       "a weight of shape %s in %" PRId64 " groups does not take the channels of "
                       "%s to those of %s",
-                      dv_describe_ints(shapes[WEIGHT]).text, how.groups,
-                      dv_describe_ints(shapes[IMAGE]).text, dv_describe_ints(shapes[OUTPUT]).text);
+                      dv_describe_ints(shapes[DV_WEIGHT]).text, how.groups,
+                      dv_describe_ints(shapes[DV_IMAGE]).text,
+                      dv_describe_ints(shapes[DV_OUTPUT]).text);
 }
 
 static void *block_at(const dv_tensor *tensor, int64_t index, int64_t block_size) {
@@ -127,14 +123,14 @@ static void add_band(const share_list *all, int64_t index, int64_t band, int thr
     share part = all->first;
     int64_t outputs = part.output.rows, depth = part.weight.columns;
     int64_t first_group = all->add == add_to_weight ? thread * all->groups : 0;
-    part.image = block_at(all->tensors[IMAGE], index, part.inputs * part.windows.pixels);
+    part.image = block_at(all->tensors[DV_IMAGE], index, part.inputs * part.windows.pixels);
     part.weight.data =
-        block_at(all->tensors[WEIGHT], first_group + index % all->groups, outputs * depth);
+        block_at(all->tensors[DV_WEIGHT], first_group + index % all->groups, outputs * depth);
 
     dv_window_axis *axis = &part.windows.axes[all->bands.axis];
     int64_t start = band * all->bands.height, each = all->bands.windows_per_position;
     part.output.data =
-        block_at(all->tensors[OUTPUT], index * outputs * part.windows.count + start * each, 1);
+        block_at(all->tensors[DV_OUTPUT], index * outputs * part.windows.count + start * each, 1);
     axis->padding -= start * axis->stride;
     axis->count = dv_smaller(all->bands.height, axis->count - start);
     part.output.columns = part.windows.count = axis->count * each;
@@ -154,10 +150,10 @@ static void add_range(void *context, int64_t start, int64_t end, int thread) {
 
 static void add_shares(dv_scope *scope, dv_tensor *tensors[OPERANDS], dv_windows windows,
                        int64_t groups, share_function *add) {
-    dv_dtype dtype = dv_dtype_of(tensors[IMAGE]);
-    dv_tensor *weight = tensors[WEIGHT];
+    dv_dtype dtype = dv_dtype_of(tensors[DV_IMAGE]);
+    dv_tensor *weight = tensors[DV_WEIGHT];
     int64_t inputs = dv_shape(weight).items[1], outputs = dv_shape(weight).items[0] / groups;
-    int64_t depth = inputs * windows.taps, shares = dv_shape(tensors[IMAGE]).items[0] * groups;
+    int64_t depth = inputs * windows.taps, shares = dv_shape(tensors[DV_IMAGE]).items[0] * groups;
     banding bands = plan_bands(&windows, depth);
     int64_t together = add == add_to_image ? bands.count : 1,
             items = shares * bands.count / together;
@@ -165,7 +161,7 @@ static void add_shares(dv_scope *scope, dv_tensor *tensors[OPERANDS], dv_windows
     int threads = dv_count_parts(items, dv_product_cost(depth, outputs, width * together));
     bool sums_weights = add == add_to_weight && threads > 1;
     if (sums_weights)
-        tensors[WEIGHT] = dv_new_zeroed(scope, dtype, DV_SHAPE(threads, dv_numel(weight)));
+        tensors[DV_WEIGHT] = dv_new_zeroed(scope, dtype, DV_SHAPE(threads, dv_numel(weight)));
     share_list all = {
         .first = {windows, dtype, inputs, .weight = dv_row_major(NULL, outputs, depth),
                   .output = dv_row_major(NULL, outputs, windows.count)},
@@ -180,8 +176,8 @@ static void add_shares(dv_scope *scope, dv_tensor *tensors[OPERANDS], dv_windows
         return;
     dv_parallel_for(threads, items, add_range, &all);
     if (sums_weights) {
-        dv_tensor *total = dv_sum_dim_cpu(scope, tensors[WEIGHT], DV_INTS(0), false, dtype);
-        tensors[WEIGHT] = total ? dv_view_cpu(scope, total, dv_shape(weight)) : NULL;
+        dv_tensor *total = dv_sum_dim_cpu(scope, tensors[DV_WEIGHT], DV_INTS(0), false, dtype);
+        tensors[DV_WEIGHT] = total ? dv_view_cpu(scope, total, dv_shape(weight)) : NULL;
     }
 }
 
@@ -200,11 +196,11 @@ static dv_tensor *new_biased(dv_scope *scope, dv_tensor *bias, dv_dtype dtype, d
 }
 
 /* Makes the `wanted` one of `tensors`, which starts as its bias or DV_NONE. */
-static dv_tensor *convolve(dv_scope *scope, dv_tensor *tensors[OPERANDS], operand wanted,
-                           dv_ints shape, options how) {
+static dv_tensor *convolve(dv_scope *scope, dv_tensor *tensors[OPERANDS],
+                           dv_convolution_operand wanted, dv_ints shape, options how) {
     static share_function *const add_to[OPERANDS] = {add_to_image, add_to_weight, add_to_output};
     dv_ints shapes[OPERANDS];
-    for (operand each = IMAGE; each < OPERANDS; each++)
+    for (dv_convolution_operand each = DV_IMAGE; each < DV_CONVOLUTION_OPERANDS; each++)
         shapes[each] = each == wanted ? shape : dv_shape(tensors[each]);
     const dv_tensor *first = tensors[(wanted + 1) % OPERANDS];
     const dv_tensor *second = tensors[(wanted + 2) % OPERANDS];
@@ -214,7 +210,8 @@ static dv_tensor *convolve(dv_scope *scope, dv_tensor *tensors[OPERANDS], operan
                     dv_describe(first).text, dv_describe(second).text))
         return NULL;
     tensors[wanted] = new_biased(scope, tensors[wanted], dv_dtype_of(first), shape);
-    if (tensors[wanted] && dv_numel(tensors[IMAGE]) > 0 && dv_numel(tensors[OUTPUT]) > 0)
+    if (tensors[wanted] && dv_numel(tensors[DV_IMAGE]) > 0 && dv_numel(tensors[DV_OUTPUT]) > 0 &&
+        !dv_convolve_depthwise(scope, tensors, wanted, &windows))
         add_shares(scope, tensors, windows, how.groups, add_to[wanted]);
     return tensors[wanted];
 }
@@ -222,20 +219,20 @@ static dv_tensor *convolve(dv_scope *scope, dv_tensor *tensors[OPERANDS], operan
 dv_tensor *dv_convolve_cpu(dv_scope *scope, dv_tensor *image, dv_tensor *weight, dv_tensor *bias,
                            dv_ints shape, dv_ints stride, dv_ints padding, dv_ints dilation,
                            int64_t groups) {
-    return convolve(scope, (dv_tensor *[]){image, weight, bias}, OUTPUT, shape,
+    return convolve(scope, (dv_tensor *[]){image, weight, bias}, DV_OUTPUT, shape,
                     (options){stride, padding, dilation, groups});
 }
 
 dv_tensor *dv_convolve_to_image_cpu(dv_scope *scope, dv_tensor *output, dv_tensor *weight,
                                     dv_tensor *bias, dv_ints shape, dv_ints stride, dv_ints padding,
                                     dv_ints dilation, int64_t groups) {
-    return convolve(scope, (dv_tensor *[]){bias, weight, output}, IMAGE, shape,
+    return convolve(scope, (dv_tensor *[]){bias, weight, output}, DV_IMAGE, shape,
                     (options){stride, padding, dilation, groups});
 }
 
 dv_tensor *dv_convolve_to_weight_cpu(dv_scope *scope, dv_tensor *output, dv_tensor *image,
                                      dv_ints shape, dv_ints stride, dv_ints padding,
                                      dv_ints dilation, int64_t groups) {
-    return convolve(scope, (dv_tensor *[]){image, DV_NONE, output}, WEIGHT, shape,
+    return convolve(scope, (dv_tensor *[]){image, DV_NONE, output}, DV_WEIGHT, shape,
                     (options){stride, padding, dilation, groups});
 }

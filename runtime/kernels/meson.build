@@ -7,6 +7,7 @@ kernel_sources = files(
   'convolution.c',
   'copy.c',
   'creation.c',
+  'depthwise.c',
   'diagonal.c',
   'distances.c',
   'extrema.c',

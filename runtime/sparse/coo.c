@@ -3,8 +3,6 @@
 #include "kernels/support.h"
 #include "tensor/sparse.h"
 
-#include <string.h>
-
 enum { HEADER_LENGTH = sizeof(dv_sparse_header) / sizeof(int64_t) };
 
 static bool check_values(dv_scope *scope, const dv_tensor *values, dv_ints size,
@@ -32,15 +30,20 @@ static dv_tensor *new_sparse(dv_scope *scope, dv_storage *storage, dv_sparsity s
 }
 
 /* Each piece is checked while it is in the cache. */
-static bool store_indices(dv_scope *scope, dv_tensor *sparse, const int64_t *source) {
-    enum { PIECE = 512 };
+static bool store_indices(dv_scope *scope, dv_tensor *sparse, const dv_tensor *indices) {
+    enum { PIECE = 1024 };
     int64_t *target = ((dv_sparse_header *)sparse->storage->data)->indices;
     int64_t count = dv_stored_count(sparse);
-    for (int dim = 0; dim < sparse->sparsity.rank; dim++) {
-        for (int64_t start = dim * count, end = start + count; start < end; start += PIECE) {
-            dv_ints piece = {target + start, dv_smaller(PIECE, end - start)};
-            memcpy(target + start, source + start, (size_t)piece.count * sizeof *target);
-            if (!dv_require_positions(scope, piece, sparse, dim))
+    dv_iterator row;
+    dv_iterate_lines(&row, dv_shape(indices), DV_TENSORS((dv_tensor *)indices), 1);
+    for (int dim = 0; dv_next_run(&row); dim++) {
+        for (int64_t start = 0, length = 0; start < count; start += length, target += length) {
+            length = dv_smaller(PIECE, count - start);
+            dv_convert_elements(
+                (dv_elements){(char *)target, sizeof *target, DV_INT64},
+                (dv_elements){row.data[0] + start * row.step[0], row.step[0], indices->dtype},
+                length);
+            if (!dv_require_positions(scope, (dv_ints){target, length}, sparse, dim))
                 return false;
         }
     }
@@ -66,8 +69,7 @@ dv_tensor *dv_sparse_from_cpu(dv_scope *scope, dv_tensor *indices, dv_tensor *va
         !DV_REQUIRE(scope, indices->rank == 2 && indices->sizes[0] <= size.count,
                     "'indices' is %s, but needs a row for each sparse dimension of shape %s",
                     dv_describe(indices).text, dv_describe_ints(size).text) ||
-        !check_values(scope, values, size, indices->sizes[0], indices->sizes[1]) ||
-        !(indices = dv_packed(scope, indices, DV_INT64)))
+        !check_values(scope, values, size, indices->sizes[0], indices->sizes[1]))
         return NULL;
     dv_tensor *block = dv_new_tensor(scope, DV_INT64, DV_SHAPE(HEADER_LENGTH + indices->numel));
     if (!block)
@@ -75,7 +77,7 @@ dv_tensor *dv_sparse_from_cpu(dv_scope *scope, dv_tensor *indices, dv_tensor *va
     ((dv_sparse_header *)block->data)->methods = &dv_coo_methods;
     dv_sparsity sparsity = {.is_sparse = true, .rank = (uint8_t)indices->sizes[0]};
     dv_tensor *sparse = new_sparse(scope, block->storage, sparsity, size, values);
-    if (!sparse || !store_indices(scope, sparse, dv_data(indices)))
+    if (!sparse || !store_indices(scope, sparse, indices))
         return NULL;
     sparse->sparsity.is_coalesced = has_ascending_indices(sparse);
     return sparse;

@@ -7,6 +7,7 @@ vector_sources = files(
   'normalize.c',
   'product.c',
   'softmax.c',
+  'stencil.c',
   'sum.c',
 )
 
@@ -31,7 +32,7 @@ foreach level, level_args : vector_levels
   foreach bits : ['32', '64']
     vector_objects += static_library(
       'derivc_float@0@_@1@'.format(bits, level),
-      vector_sources,
+      vector_sources + (bits == '64' ? files('fourier.c') : []),
       c_args: runtime_c_args + level_args + [
         '-DDV_REAL_BITS=' + bits,
         '-DDV_LEVEL=' + level,

@@ -27,6 +27,17 @@ enum { DV_MOST_LANES = DV_WIDEST_VECTOR / sizeof(float) };
         return variants[dv_chosen_vector_level()][dtype == DV_FLOAT64];                            \
     }
 
+/* The same for one that is compiled for float64 alone, and given by `dv_NAME_for_float64()`. */
+#define DV_DECLARE_FLOAT64(name, level) dv_##name##_routine dv_##name##_float64_##level;
+#define DV_LIST_FLOAT64(name, level) dv_##name##_float64_##level,
+#define DV_FLOAT64_ROUTINE(name, ...)                                                          \
+    typedef void dv_##name##_routine(__VA_ARGS__);                                             \
+    DV_EACH_LEVEL(DV_DECLARE_FLOAT64, name)                                                    \
+    static inline dv_##name##_routine *dv_##name##_for_float64(void) {                         \
+        static dv_##name##_routine *const variants[] = {DV_EACH_LEVEL(DV_LIST_FLOAT64, name)}; \
+        return variants[dv_chosen_vector_level()];                                             \
+    }
+
 /* A routine for dv_share_work: it handles a range of the items that `work` describes. */
 #define DV_SHARED_ROUTINE(name) \
     DV_ROUTINE(name, const void *work, int64_t start, int64_t end, void *scratch)
@@ -39,6 +50,18 @@ DV_ROUTINE(copy_block, void *target, int64_t target_stride, const dv_matrix *sou
 
 /* For operands with any strides, none of them empty. */
 DV_ROUTINE(multiply, const dv_product *product)
+
+/* result[i] = start + the sum over the taps of weights[tap] * source[i + offsets[tap]]. `length` is
+ * a multiple of DV_STENCIL_MULTIPLE. */
+enum { DV_STENCIL_MULTIPLE = 4 * DV_MOST_LANES };
+typedef struct {
+    const void *weights;
+    const int64_t *offsets;
+    int64_t taps;
+    double start;
+} dv_stencil;
+DV_ROUTINE(apply_stencil, void *result, const void *source, int64_t length,
+           const dv_stencil *stencil)
 
 /* ---- Reductions ---- */
 

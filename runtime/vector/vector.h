@@ -138,6 +138,21 @@ INLINE bool any_lane(integers holds) {
     return holds[0];
 }
 
+#define THE_UPPER(lane, distance) ((lane) & (distance) ? LANES + (lane) - (distance) : (lane))
+#define THE_LOWER(lane, distance) ((lane) & (distance) ? LANES + (lane) : (lane) + (distance))
+
+/* Swaps the off-diagonal blocks of each square of side 2 * distance. */
+#define SWAP_BLOCKS(distance)                                                    \
+    UNROLLED for (int i = 0; i < LANES; i++) {                                   \
+        if (!(i & (distance))) {                                                 \
+            vector upper = square[i], lower = square[i | (distance)];            \
+            square[i] = SHUFFLE(upper, lower, THE_UPPER, distance);              \
+            square[i | (distance)] = SHUFFLE(upper, lower, THE_LOWER, distance); \
+        }                                                                        \
+    }
+
+INLINE void transpose(vector square[LANES]){EACH_DISTANCE(SWAP_BLOCKS)}
+
 /* Where the vector that covers element `i` starts, so that the last overlaps the one before it and
  * does not pass the end. `count` is at least LANES. */
 INLINE int64_t within(int64_t i, int64_t count) {

@@ -1,6 +1,6 @@
 test_vector = executable(
   'test_vector',
-  files('lines.c', 'products.c', 'samples.c'),
+  files('fourier.c', 'lines.c', 'products.c', 'samples.c'),
   dependencies: harness_dep,
 )
 

@@ -1,5 +1,7 @@
 #include "samples.h"
 
+#include <derivc_kernels.h>
+
 enum { ROW_MAJOR, COLUMN_MAJOR, SPACED, LAYOUTS };
 
 static dv_tensor *matrix_in(int layout, int64_t rows, int64_t columns) {
@@ -95,6 +97,56 @@ START_TEST(convolution_is_a_product_with_patches) {
 }
 END_TEST
 
+START_TEST(copies_of_large_and_thinned_matrices) {
+    choose_variant(_i);
+    dv_tensor *x = normal_numbers(DV_SHAPE(523, 601));
+    dv_tensor *views[] = {dv_t(s, x), dv_slice_with(s, x, 1, 0, 601, 2)};
+    for (int64_t i = 0; i < COUNT_OF(views); i++)
+        expect_exactly(dv_clone(s, views[i]), elements_of(views[i]));
+}
+END_TEST
+
+/* Integers take the product with patches. */
+static void check_depthwise(dv_ints shape, dv_ints kernel, dv_ints counts, dv_ints padding,
+                            dv_ints dilation) {
+    dv_tensor *image = whole_numbers(shape), *weight = whole_numbers(kernel), *found[2][3];
+    dv_tensor *output = whole_numbers(counts), *bias = whole_numbers((dv_ints){kernel.items, 1});
+    dv_ints ones = {DV_INTS(1, 1, 1).items, padding.count};
+    int64_t groups = kernel.items[0];
+    for (int i = 0; i < 2; i++) {
+        dv_dtype dtype = i ? DV_INT64 : dv_dtype_of(image);
+        dv_tensor *x = dv_to(s, image, dtype), *w = dv_to(s, weight, dtype);
+        dv_tensor *y = dv_to(s, output, dtype), *b = dv_to(s, bias, dtype);
+        found[i][0] = dv__convolve(s, x, w, b, counts, ones, padding, dilation, groups);
+        found[i][1] = dv__convolve_to_image(s, y, w, b, shape, ones, padding, dilation, groups);
+        found[i][2] = dv__convolve_to_weight(s, y, x, kernel, ones, padding, dilation, groups);
+    }
+    for (int i = 0; i < 3; i++)
+        expect_exactly(found[0][i], elements_of(found[1][i]));
+}
+
+START_TEST(depthwise_convolution_is_that_of_patches) {
+    choose_variant(_i);
+    check_depthwise(DV_SHAPE(3, 7, 70, 67), DV_SHAPE(7, 1, 3, 5), DV_SHAPE(3, 7, 70, 63),
+                    DV_INTS(1, 2), DV_INTS(1, 2));
+    check_depthwise(DV_SHAPE(2, 2, 6, 7, 9), DV_SHAPE(2, 1, 2, 3, 2), DV_SHAPE(2, 2, 6, 5, 10),
+                    DV_INTS(1, 0, 1), DV_INTS(2, 1, 1));
+    /* The windows stop short of the image's end, and pass it. */
+    check_depthwise(DV_SHAPE(1, 3, 20), DV_SHAPE(3, 1, 3), DV_SHAPE(1, 3, 12), DV_INTS(2),
+                    DV_INTS(1));
+    check_depthwise(DV_SHAPE(1, 3, 20), DV_SHAPE(3, 1, 3), DV_SHAPE(1, 3, 30), DV_INTS(0),
+                    DV_INTS(1));
+}
+END_TEST
+
+START_TEST(an_infinite_pixel_reaches_only_the_taps_that_read_it) {
+    dv_tensor *image = dv_view(s, VECTOR(1, 2, INFINITY), DV_SHAPE(1, 1, 3));
+    dv_tensor *weight = leaf(dv_view(s, VECTOR(1, 1), DV_SHAPE(1, 1, 2)));
+    EXPECT(gradient_of(dv_sum(s, dv_conv1d(s, image, weight)), weight), "float64[1, 1, 2]", 3,
+           INFINITY);
+}
+END_TEST
+
 /* With a mask, attention is made of ops. */
 START_TEST(blocked_attention_is_that_of_ops) {
     static const int64_t lengths[][2] = {{1, 1}, {5, 33}, {200, 130}, {100, 210}};
@@ -120,6 +172,9 @@ END_TEST
 void add_products_tests(TCase *tests) {
     add_variants(tests, products_of_every_tile_and_layout);
     add_variants(tests, copies_of_every_order);
+    add_variants(tests, copies_of_large_and_thinned_matrices);
     add_variants(tests, convolution_is_a_product_with_patches);
+    add_variants(tests, depthwise_convolution_is_that_of_patches);
+    tcase_add_test(tests, an_infinite_pixel_reaches_only_the_taps_that_read_it);
     add_variants(tests, blocked_attention_is_that_of_ops);
 }

@@ -2,12 +2,10 @@
  * for the others. */
 #include "fft.h"
 
-#include "elementwise/elementwise.h"
+#include "core/scope.h"
 
 #include <math.h>
 #include <string.h>
-
-enum { WIDTH = 4, LARGEST_RADIX = 61 };
 
 /* ---- Roots of unity ---- */
 
@@ -43,142 +41,11 @@ dv_roots dv_new_roots(dv_scope *scope, int64_t order) {
 
 /* ---- Passes ---- */
 
-typedef double vector __attribute__((vector_size(WIDTH * sizeof(double)), aligned(8), may_alias));
-typedef struct {
-    vector real, imaginary;
-} wave;
-
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 7")
-/* Macros, as passing vectors by value depends on the vector level. */
-#define PLUS(a, b) ((wave){(a).real + (b).real, (a).imaginary + (b).imaginary})
-#define MINUS(a, b) ((wave){(a).real - (b).real, (a).imaginary - (b).imaginary})
-#define SCALED(a, factor) ((wave){(a).real * (factor), (a).imaginary * (factor)})
-#define TIMES_I(a) ((wave){-(a).imaginary, (a).real})
-
-INLINE void butterfly_of_four(const wave *in, wave *out) {
-    wave even_sum = PLUS(in[0], in[2]), even_difference = MINUS(in[0], in[2]);
-    wave odd_sum = PLUS(in[1], in[3]), odd_difference = TIMES_I(MINUS(in[1], in[3]));
-    out[0] = PLUS(even_sum, odd_sum);
-    out[1] = MINUS(even_difference, odd_difference);
-    out[2] = MINUS(even_sum, odd_sum);
-    out[3] = PLUS(even_difference, odd_difference);
-}
-
-/* Elements j and -j share their cosines and sines, and so do results k and -k. */
-INLINE void odd_butterfly(int radix, const dv_phasor *roots, wave *in, wave *out) {
-    out[0] = in[0];
-    UNROLLED for (int j = 1; j <= radix / 2; j++) {
-        wave sum = PLUS(in[j], in[radix - j]);
-        in[radix - j] = TIMES_I(MINUS(in[j], in[radix - j]));
-        in[j] = sum;
-        out[0] = PLUS(out[0], sum);
-    }
-    UNROLLED for (int k = 1; k <= radix / 2; k++) {
-        wave cosines = PLUS(in[0], SCALED(in[1], roots[k].real));
-        wave sines = SCALED(in[radix - 1], roots[k].imaginary);
-        int power = k;
-        UNROLLED for (int j = 2; j <= radix / 2; j++) {
-            power += power + k < radix ? k : k - radix;
-            cosines = PLUS(cosines, SCALED(in[j], roots[power].real));
-            sines = PLUS(sines, SCALED(in[radix - j], roots[power].imaginary));
-        }
-        out[k] = PLUS(cosines, sines);
-        out[radix - k] = MINUS(cosines, sines);
-    }
-}
-
-/* Splits each of `done` sequences, of `radix * groups` elements, into `radix` sequences of
- * `groups`. So consecutive elements are `run` apart in the source. */
-typedef struct {
-    const dv_roots *roots;
-    dv_signal source, target;
-    int radix;
-    int64_t done, groups, run;
-} pass;
-
-/* `twiddles` is NULL if they are all 1. */
-INLINE void split_vector(int radix, const pass *work, const dv_phasor *roots,
-                         const dv_phasor *twiddles, int64_t group, int64_t at) {
-    wave in[LARGEST_RADIX], out[LARGEST_RADIX];
-    UNROLLED for (int j = 0; j < radix; j++) {
-        int64_t from = (group + j * work->groups) * work->run + at;
-        in[j] =
-            (wave){*(vector *)&work->source.real[from], *(vector *)&work->source.imaginary[from]};
-    }
-    if (radix == 2) {
-        out[0] = PLUS(in[0], in[1]);
-        out[1] = MINUS(in[0], in[1]);
-    } else if (radix == 4) {
-        butterfly_of_four(in, out);
-    } else {
-        odd_butterfly(radix, roots, in, out);
-    }
-    UNROLLED for (int k = 0; k < radix; k++) {
-        wave result = out[k];
-        if (twiddles && k > 0)
-            result = PLUS(SCALED(result, twiddles[k].real),
-                          SCALED(TIMES_I(result), twiddles[k].imaginary));
-        int64_t to = (group * radix + k) * work->run + at;
-        *(vector *)&work->target.real[to] = result.real;
-        *(vector *)&work->target.imaginary[to] = result.imaginary;
-    }
-}
-
-/* There is no scalar code. The last vector of a run overlaps the one before, and a run shorter than
- * a vector spills into elements that are written later, or into a signal's padding. */
-INLINE void split(int radix, pass work) {
-    dv_phasor roots[LARGEST_RADIX], twiddles[LARGEST_RADIX];
-    for (int k = 0; k < radix; k++)
-        roots[k] = dv_root(work.roots, k * work.done * work.groups);
-    int64_t last = work.run > WIDTH ? work.run - WIDTH : 0;
-    for (int64_t at = 0; at < work.run; at += WIDTH)
-        split_vector(radix, &work, roots, NULL, 0, at < last ? at : last);
-    for (int64_t group = 1; group < work.groups; group++) {
-        UNROLLED for (int k = 1; k < radix; k++) twiddles[k] =
-            dv_root(work.roots, k * group * work.done);
-        for (int64_t at = 0; at < work.run; at += WIDTH)
-            split_vector(radix, &work, roots, twiddles, group, at < last ? at : last);
-    }
-}
-
-INLINE void run_pass(const pass *work) {
-    switch (work->radix) {
-    case 2:
-        split(2, *work);
-        break;
-    case 3:
-        split(3, *work);
-        break;
-    case 4:
-        split(4, *work);
-        break;
-    case 5:
-        split(5, *work);
-        break;
-    default:
-        if (work->radix > 5)
-            split(work->radix, *work);
-    }
-}
-
-static void run_baseline_pass(const pass *work) {
-    run_pass(work);
-}
-
-#ifdef __x86_64__
-__attribute__((target("avx2")))
-#endif
-static void
-run_avx2_pass(const pass *work) {
-    run_pass(work);
-}
-
 /* 0 if no radix divides the length. */
 static int next_radix(int64_t length) {
     if (length % 4 == 0)
         return 4;
-    for (int radix = 2; radix <= LARGEST_RADIX; radix++)
+    for (int radix = 2; radix <= DV_LARGEST_RADIX; radix++)
         if (length % radix == 0)
             return radix;
     return 0;
@@ -186,12 +53,11 @@ static int next_radix(int64_t length) {
 
 static void run_passes(const dv_fft_plan *plan, int64_t lanes, dv_signal *signal,
                        dv_signal *spare) {
-    bool has_avx2 = dv_chosen_vector_level() >= DV_AVX2;
     for (int64_t done = 1, left = plan->smooth_length; left > 1;) {
         int radix = next_radix(left);
         left /= radix;
-        pass work = {&plan->roots, *signal, *spare, radix, done, left, done * lanes};
-        (has_avx2 ? run_avx2_pass : run_baseline_pass)(&work);
+        dv_fft_pass work = {&plan->roots, *signal, *spare, radix, done, left, done * lanes};
+        dv_split_sequences_for_float64()(&work);
         *signal = work.target;
         *spare = work.source;
         done *= radix;

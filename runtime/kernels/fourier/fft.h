@@ -2,39 +2,10 @@
 #ifndef DERIVC_KERNELS_FOURIER_FFT_H
 #define DERIVC_KERNELS_FOURIER_FFT_H
 
-#include <derivc/types.h>
-
-typedef struct {
-    double real, imaginary;
-} dv_phasor;
-
-static inline dv_phasor dv_phasor_product(dv_phasor a, dv_phasor b) {
-    return (dv_phasor){a.real * b.real - a.imaginary * b.imaginary,
-                       a.real * b.imaginary + a.imaginary * b.real};
-}
-
-/* The powers of exp(-2 pi i / order), from two tables of about its square root in size. */
-typedef struct {
-    int shift;
-    dv_phasor *coarse;
-    dv_phasor *fine; /* less 1, so that the product is rounded only once */
-} dv_roots;
+#include "vector/fourier.h"
 
 /* In scratch memory, as is all below. Failures are recorded in the scope. */
 dv_roots dv_new_roots(dv_scope *scope, int64_t order);
-
-/* `power` is from 0 up to the order. */
-static inline dv_phasor dv_root(const dv_roots *roots, int64_t power) {
-    dv_phasor coarse = roots->coarse[power >> roots->shift];
-    dv_phasor step = dv_phasor_product(coarse, roots->fine[power & ((1LL << roots->shift) - 1)]);
-    return (dv_phasor){coarse.real + step.real, coarse.imaginary + step.imaginary};
-}
-
-/* Several sequences side by side, which is what fills the CPU's vectors: element `i` of sequence
- * `lane` is at `i * lanes + lane`. */
-typedef struct {
-    double *real, *imaginary;
-} dv_signal;
 
 /* The inverse transform is the forward one between two of these. */
 static inline dv_signal dv_swapped(dv_signal signal) {

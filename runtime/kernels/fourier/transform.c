@@ -9,27 +9,25 @@ enum { MOST_LANES = 32 };
 
 typedef enum { FORWARD, INVERSE, REAL_TO_HALF, HALF_TO_REAL } direction;
 
-/* The lines of a contiguous tensor as sequences of pairs of reals. Distances are in reals. */
+/* The lines of a contiguous tensor. */
 typedef struct {
-    void *data;
-    bool is_single;
+    dv_paired_lines pairs;
     int64_t inner, parts, length; /* lines per block; reals per element; elements per line */
-    int64_t count, step, second;  /* pairs per line; from one to the next; within a pair */
 } sequences;
 
 /* A lone real is a pair with itself, unless each real `pairs_up` with the next of its line. */
 static sequences sequences_of(const dv_tensor *tensor, int64_t dim, bool pairs_up) {
     bool is_complex = dv_dtype_is_complex(dv_dtype_of(tensor));
-    sequences lines = {dv_data(tensor), dv_real_dtype(dv_dtype_of(tensor)) == DV_FLOAT32,
-                       .inner = 1, .parts = is_complex ? 2 : 1,
-                       .length = dv_line_length(tensor, dim)};
-    for (int64_t later = dim + 1; later < dv_rank(tensor); later++)
-        lines.inner *= dv_line_length(tensor, later);
+    dv_line_shape shape = dv_lines_along(tensor, dim);
     pairs_up = pairs_up && !is_complex;
-    lines.count = pairs_up ? lines.length / 2 : lines.length;
-    lines.step = is_complex || pairs_up ? 2 * lines.inner : lines.inner;
-    lines.second = pairs_up ? lines.inner : is_complex;
-    return lines;
+    dv_paired_lines pairs = {
+        .data = dv_data(tensor),
+        .is_single = dv_real_dtype(dv_dtype_of(tensor)) == DV_FLOAT32,
+        .count = pairs_up ? shape.length / 2 : shape.length,
+        .step = is_complex || pairs_up ? 2 * shape.inner : shape.inner,
+        .second = pairs_up ? shape.inner : is_complex,
+    };
+    return (sequences){pairs, shape.inner, is_complex ? 2 : 1, shape.length};
 }
 
 static void find_starts(const sequences *lines, int64_t first, int64_t lanes, int64_t *starts) {
@@ -43,29 +41,6 @@ static void find_starts(const sequences *lines, int64_t first, int64_t lanes, in
     }
 }
 
-#define DEFINE_MOVES(enumerator, name, type)                                               \
-    static void load_##name(sequences lines, const int64_t *starts, int64_t lanes,         \
-                            dv_signal signal) {                                            \
-        for (int64_t i = 0, at = 0; i < lines.count; i++) {                                \
-            const type *pairs = (const type *)lines.data + i * lines.step;                 \
-            for (int64_t lane = 0; lane < lanes; lane++, at++) {                           \
-                signal.real[at] = pairs[starts[lane]];                                     \
-                signal.imaginary[at] = pairs[starts[lane] + lines.second];                 \
-            }                                                                              \
-        }                                                                                  \
-    }                                                                                      \
-    static void store_##name(sequences lines, const int64_t *starts, int64_t lanes,        \
-                             dv_signal signal, double scale) {                             \
-        for (int64_t i = 0, at = 0; i < lines.count; i++) {                                \
-            type *pairs = (type *)lines.data + i * lines.step;                             \
-            for (int64_t lane = 0; lane < lanes; lane++, at++) {                           \
-                pairs[starts[lane] + lines.second] = (type)(signal.imaginary[at] * scale); \
-                pairs[starts[lane]] = (type)(signal.real[at] * scale);                     \
-            }                                                                              \
-        }                                                                                  \
-    }
-DV_FLOATING_DTYPES(DEFINE_MOVES)
-
 typedef struct {
     direction direction;
     sequences source, target;
@@ -78,27 +53,12 @@ typedef struct {
     dv_signal *signals; /* two per thread */
 } job;
 
-/* Between the spectrum of a real line and that of its pairs, in either direction. Both come from
- * the spectra of the even and the odd elements. The result is twice too large. */
 static void recombine(const job *work, int64_t lanes, dv_signal *signal, dv_signal *spare) {
-    int64_t half = work->plan.length;
-    dv_signal in = *signal, out = *spare;
-    for (int64_t k = 0; 2 * k <= half; k++) {
-        dv_phasor root = dv_root(&work->roots, k);
-        dv_phasor turn = {root.imaginary, work->direction == REAL_TO_HALF ? -root.real : root.real};
-        for (int64_t lane = 0; lane < lanes; lane++) {
-            int64_t a = k * lanes + lane, b = (half - k) * lanes + lane;
-            dv_phasor even = {in.real[a] + in.real[b], in.imaginary[a] - in.imaginary[b]};
-            dv_phasor odd = {in.real[a] - in.real[b], in.imaginary[a] + in.imaginary[b]};
-            odd = dv_phasor_product(odd, turn);
-            out.real[a] = even.real + odd.real;
-            out.imaginary[a] = even.imaginary + odd.imaginary;
-            out.real[b] = even.real - odd.real;
-            out.imaginary[b] = odd.imaginary - even.imaginary;
-        }
-    }
-    *signal = out;
-    *spare = in;
+    dv_signal source = *signal;
+    dv_recombine_for_float64()(*spare, source, &work->roots, work->plan.length, lanes,
+                               work->direction == HALF_TO_REAL);
+    *signal = *spare;
+    *spare = source;
 }
 
 /* Makes what the inverse transform takes of half a spectrum, whose ends count as real. */
@@ -122,7 +82,7 @@ static void transform_signal(const job *work, int64_t lanes, dv_signal *signal, 
     int64_t count = work->plan.length * lanes;
     size_t row = (size_t)lanes * sizeof(double);
     bool is_inverse = work->direction == INVERSE || work->direction == HALF_TO_REAL;
-    if (work->source.second == 0)
+    if (work->source.pairs.second == 0)
         memset(signal->imaginary, 0, (size_t)count * sizeof(double));
     if (work->direction == HALF_TO_REAL)
         complete_spectrum(work, lanes, signal, spare);
@@ -135,7 +95,7 @@ static void transform_signal(const job *work, int64_t lanes, dv_signal *signal, 
         memcpy(signal->real + count, signal->real, row);
         memcpy(signal->imaginary + count, signal->imaginary, row);
         recombine(work, lanes, signal, spare);
-    } else if (work->source.second == 0) {
+    } else if (work->source.pairs.second == 0) {
         memset(signal->imaginary, 0, row); /* the sum of reals, which a chirp leaves inexact */
     }
 }
@@ -144,14 +104,13 @@ static void transform_groups(void *context, int64_t start, int64_t end, int part
     const job *work = context;
     dv_signal signal = work->signals[2L * part], spare = work->signals[2L * part + 1];
     for (int64_t first = start * work->lanes; first < end * work->lanes; first += work->lanes) {
-        int64_t left = work->line_count - first, lanes = left < work->lanes ? left : work->lanes;
+        int64_t lanes = dv_smaller(work->line_count - first, work->lanes);
         int64_t starts[MOST_LANES];
         find_starts(&work->source, first, lanes, starts);
-        (work->source.is_single ? load_float32 : load_float64)(work->source, starts, lanes, signal);
+        dv_load_signal_for_float64()(signal, lanes, &work->source.pairs, starts);
         transform_signal(work, lanes, &signal, &spare);
         find_starts(&work->target, first, lanes, starts);
-        (work->target.is_single ? store_float32 : store_float64)(work->target, starts, lanes,
-                                                                 signal, work->scale);
+        dv_store_signal_for_float64()(signal, lanes, &work->target.pairs, starts, work->scale);
     }
 }
 
