@@ -1108,7 +1108,7 @@
   self: nll_loss_backward(grad, self, target, weight, reduction, ignore_index, total_weight)
   target: non_differentiable
   weight: not_implemented("weight")
-  output: nll_loss_double_backward(self_t, target, weight_p, reduction, ignore_index, total_weight)
+  output: nll_loss_tangent(self_t, target, weight_p, reduction, ignore_index, total_weight)
 
 - name: nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
   grad_output: nll_loss_double_backward(grad, target, weight, reduction, ignore_index, total_weight)

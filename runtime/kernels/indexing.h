@@ -7,8 +7,10 @@
 /* What is done to the indexed tensor. */
 typedef enum { DV_READ, DV_WRITE, DV_ADD, DV_ACCESS_COUNT } dv_access;
 
-/* Fails, naming the first that is not, unless each is a position along `dim` of `indexed`. */
-bool dv_require_positions(dv_scope *scope, dv_ints indices, const dv_tensor *indexed, int64_t dim);
+/* Fails, naming the first that is not, unless each is a position along `dim` of `indexed`. The same
+ * pass fills `copy`, unless that is NULL. */
+bool dv_require_positions(dv_scope *scope, dv_ints indices, const dv_tensor *indexed, int64_t dim,
+                          int64_t *copy);
 
 /* The indices as contiguous int64; NULL, with an error, unless each is an int32 or int64 position
  * along `dim` of `indexed`. */

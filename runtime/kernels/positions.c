@@ -1,27 +1,18 @@
 /* Checking and finding indices. */
 #include "indexing.h"
 #include "support.h"
+#include "vector/routines.h"
 
-/* An index in range gives neither term a sign. The inner loop has a constant length and no
- * comparison, so compilers turn it into vector code at any level. */
-bool dv_require_positions(dv_scope *scope, dv_ints indices, const dv_tensor *indexed, int64_t dim) {
-    enum { STRETCH = 8 };
+bool dv_require_positions(dv_scope *scope, dv_ints indices, const dv_tensor *indexed, int64_t dim,
+                          int64_t *copy) {
     int64_t size = dv_line_length(indexed, dim), i = 0;
-    uint64_t signs[STRETCH] = {0}, any = 0;
-    for (; i + STRETCH <= indices.count; i += STRETCH) {
-        _Pragma("GCC unroll 8") for (int lane = 0; lane < STRETCH; lane++) {
-            uint64_t index = (uint64_t)indices.items[i + lane];
-            signs[lane] |= index | ((uint64_t)size - 1 - index);
-        }
-    }
-    for (int lane = 0; lane < STRETCH; lane++)
-        any |= signs[lane];
-    for (i = any > INT64_MAX ? 0 : i; i < indices.count; i++)
-        if (!DV_REQUIRE(scope, indices.items[i] >= 0 && indices.items[i] < size,
-                        "index %" PRId64 " is out of range for dimension %" PRId64 " of %s",
-                        indices.items[i], dim, dv_describe(indexed).text))
-            return false;
-    return true;
+    bool all_fit = false;
+    dv_check_positions_for_float64()(&all_fit, copy, indices, size);
+    while (!all_fit && i + 1 < indices.count && indices.items[i] >= 0 && indices.items[i] < size)
+        i++;
+    return DV_REQUIRE(scope, all_fit,
+                      "index %" PRId64 " is out of range for dimension %" PRId64 " of %s",
+                      indices.items[i], dim, dv_describe(indexed).text);
 }
 
 dv_tensor *dv_checked_indices(dv_scope *scope, dv_tensor *index, const dv_tensor *indexed,
@@ -31,7 +22,7 @@ dv_tensor *dv_checked_indices(dv_scope *scope, dv_tensor *index, const dv_tensor
                          dv_describe(index).text);
     index = dv_packed(scope, index, DV_INT64);
     dv_ints indices = {dv_data(index), dv_numel(index)};
-    return index && dv_require_positions(scope, indices, indexed, dim) ? index : NULL;
+    return index && dv_require_positions(scope, indices, indexed, dim, NULL) ? index : NULL;
 }
 
 dv_tensor *dv_wrap_indices_cpu(dv_scope *scope, dv_tensor *index, int64_t size) {

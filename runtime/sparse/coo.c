@@ -29,25 +29,14 @@ static dv_tensor *new_sparse(dv_scope *scope, dv_storage *storage, dv_sparsity s
     return sparse;
 }
 
-/* Each piece is checked while it is in the cache. */
-static bool store_indices(dv_scope *scope, dv_tensor *sparse, const dv_tensor *indices) {
-    enum { PIECE = 1024 };
+static bool store_indices(dv_scope *scope, dv_tensor *sparse, dv_tensor *indices) {
+    const int64_t *source = dv_data(dv_packed(scope, indices, DV_INT64));
     int64_t *target = ((dv_sparse_header *)sparse->storage->data)->indices;
     int64_t count = dv_stored_count(sparse);
-    dv_iterator row;
-    dv_iterate_lines(&row, dv_shape(indices), DV_TENSORS((dv_tensor *)indices), 1);
-    for (int dim = 0; dv_next_run(&row); dim++) {
-        for (int64_t start = 0, length = 0; start < count; start += length, target += length) {
-            length = dv_smaller(PIECE, count - start);
-            dv_convert_elements(
-                (dv_elements){(char *)target, sizeof *target, DV_INT64},
-                (dv_elements){row.data[0] + start * row.step[0], row.step[0], indices->dtype},
-                length);
-            if (!dv_require_positions(scope, (dv_ints){target, length}, sparse, dim))
-                return false;
-        }
-    }
-    return true;
+    for (int dim = 0; dim < sparse->sparsity.rank && !dv_failed(scope); dim++)
+        dv_require_positions(scope, (dv_ints){source + dim * count, count}, sparse, dim,
+                             target + dim * count);
+    return !dv_failed(scope);
 }
 
 /* A column precedes the next if subtracting them, as numbers of several digits, borrows. */

@@ -20,34 +20,26 @@ INLINE integers at(int64_t position) {
 
 /* The largest of at least LANES elements times `sign`, or NaN if there is one. */
 INLINE real top_of(const real *run, int64_t length, real sign) {
-    enum { CHAINS = 4 };
-    vector tops[CHAINS];
-    integers are_numbers = at(-1);
-    UNROLLED for (int chain = 0; chain < CHAINS; chain++) {
-        tops[chain] = splat(-INFINITY);
+    vector even = sign * load(run + length - LANES),
+           odd = sign * load(run + within(length - length % (2L * LANES), length));
+    integers are_numbers = (integers)(even >= -INFINITY) & (integers)(odd >= -INFINITY);
+    for (int64_t i = 0; i + 2L * LANES <= length; i += 2L * LANES) {
+        vector first = sign * load(run + i), second = sign * load(run + i + LANES);
+        are_numbers &= (integers)(first >= -INFINITY) & (integers)(second >= -INFINITY);
+        even = larger(first, even);
+        odd = larger(second, odd);
     }
-    for (int64_t i = 0; i < length; i += (int64_t)CHAINS * LANES) {
-        bool is_whole = i + (int64_t)CHAINS * LANES <= length;
-        UNROLLED for (int64_t chain = 0; chain < CHAINS; chain++) {
-            int64_t start = i + chain * LANES;
-            vector values = sign * load(run + (is_whole ? start : within(start, length)));
-            are_numbers &= (integers)(values >= -INFINITY);
-            tops[chain] = larger(values, tops[chain]);
-        }
-    }
-    vector top = largest_lane(larger(larger(tops[0], tops[1]), larger(tops[2], tops[3])));
-    return any_lane(~are_numbers) ? NAN : top[0];
+    return any_lane(~are_numbers) ? NAN : largest_lane(larger(even, odd))[0];
 }
 
 /* Only the winning block is searched for a position. */
 static int64_t search_run(const real *run, int64_t length, real sign) {
-    enum { BLOCK = 16 * LANES };
+    enum { BLOCK = 32 * LANES };
     real best = -INFINITY;
     int64_t position = 0;
     for (int64_t i = 0; i < length && !isnan(best); i += BLOCK) {
         int64_t start = within(i, length);
-        real top = length - i >= BLOCK ? top_of(run + i, BLOCK, sign)
-                                       : top_of(run + start, length - start, sign);
+        real top = top_of(run + start, dv_smaller(BLOCK, length - start), sign);
         position = top <= best ? position : start;
         best = top <= best ? best : top;
     }
@@ -74,10 +66,8 @@ static void search_columns(const real *rows, dv_line_shape shape, real sign, int
             for (int64_t i = 0; i < count; i++) {
                 const real *column = rows + within(first + i * LANES, shape.inner);
                 leaders held = best[i];
-                UNROLLED for (int down = 0; down < ROWS; down++) {
-                    int64_t row = dv_smaller(top + down, shape.length - 1);
+                for (int64_t row = top; row < dv_smaller(top + ROWS, shape.length); row++)
                     challenge(&held, sign * load(column + row * shape.inner), at(row));
-                }
                 best[i] = held;
             }
         for (int64_t i = 0; i < count; i++)

@@ -32,7 +32,7 @@ foreach level, level_args : vector_levels
   foreach bits : ['32', '64']
     vector_objects += static_library(
       'derivc_float@0@_@1@'.format(bits, level),
-      vector_sources + (bits == '64' ? files('fourier.c') : []),
+      vector_sources + (bits == '64' ? files('fourier.c', 'positions.c') : []),
       c_args: runtime_c_args + level_args + [
         '-DDV_REAL_BITS=' + bits,
         '-DDV_LEVEL=' + level,

@@ -48,6 +48,10 @@ enum { DV_MOST_LANES = DV_WIDEST_VECTOR / sizeof(float) };
  */
 DV_ROUTINE(copy_block, void *target, int64_t target_stride, const dv_matrix *source)
 
+/* Whether each index is from 0 up to `size`. They are stored in `copy` on the way, unless it is
+ * NULL. */
+DV_FLOAT64_ROUTINE(check_positions, bool *all_fit, int64_t *copy, dv_ints indices, int64_t size)
+
 /* For operands with any strides, none of them empty. */
 DV_ROUTINE(multiply, const dv_product *product)
 
