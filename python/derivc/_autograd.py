@@ -58,9 +58,9 @@ def _level(scope: int) -> Iterator[None]:
             stack().pop()
 
 
-def _dual(primal: Tensor, tangent: Tensor) -> Tensor:
+def _dual(primal: Tensor, tangent: Tensor | None) -> Tensor:
     with call_scope() as scope:
-        handle = library.dv_dual(scope, to_handle(primal), to_handle(tangent))
+        handle = library.dv_dual(scope, to_handle(primal), to_handle(tangent, optional=True))
         raise_error(scope)
         return adopt(handle)
 
@@ -79,8 +79,7 @@ def jvp(
     if len(primals) != len(tangents):
         raise ValueError(f"got {len(primals)} primals, but {len(tangents)} tangents")
     with _level(library.dv_jvp_open(stack()[-1])):
-        duals = [p if t is None else _dual(p, t) for p, t in zip(primals, tangents)]
-        outputs = _as_list(function(*duals))
+        outputs = _as_list(function(*map(_dual, primals, tangents)))
         return outputs, [_tangent_of(output) for output in outputs]
 
 

@@ -154,6 +154,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "dv_vmap_open": (c_void_p, c_void_p, c_int64, c_uint),
     "dv_batch": (c_void_p, c_void_p, c_void_p, c_int64),
     "dv_unbatch": (c_void_p, c_void_p, c_void_p, c_int64),
+    "dv_is_batched": (c_bool, c_void_p),
     "dv_op_at": (c_void_p, c_int64),
     "dv_op_schema": (POINTER(Schema), c_void_p),
     "dv_call": (None, c_void_p, c_void_p, POINTER(Value), POINTER(Value)),

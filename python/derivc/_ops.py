@@ -91,6 +91,8 @@ class Overloads:
         return f"<op {self._name}: {', '.join(self._overloads)}>"
 
     def __getattr__(self, overload: str) -> Op:
+        if overload.startswith("_"):  # `copy` asks before there are any attributes
+            raise AttributeError(overload)
         if overload not in self._overloads:
             raise AttributeError(f"'{self._name}' has no overload '{overload}'")
         return self._overloads[overload]

@@ -89,6 +89,11 @@ class Tensor:
             library.dv_read(scope, self._handle, dtype, array.ctypes.data, array.size)
         return array
 
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("NumPy can share a tensor's memory only through from_dlpack")
+        return np.asarray(self.numpy(), dtype)
+
     def __dlpack__(
         self,
         *,
@@ -139,7 +144,9 @@ class Tensor:
             library.dv_backward_with(scope, outputs, seeds, flags)
 
     def __repr__(self) -> str:
-        if self.is_sparse:
+        if library.dv_is_batched(self._handle):
+            values = f"<batched>, size={self.shape}"
+        elif self.is_sparse:
             stored = f"indices={_text(self._indices())},\n       values={_text(self._values())}"
             values = f"{stored},\n       size={self.shape}"
         else:

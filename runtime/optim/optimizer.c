@@ -47,7 +47,7 @@ static void check_parameters(dv_scope *scope, dv_tensors parameters) {
     if (!sorted)
         return;
     qsort(sorted, (size_t)parameters.count, sizeof(dv_tensor *), by_address);
-    const dv_tensor *repeated = NULL;
+    const dv_tensor *repeated = DV_NONE;
     for (int64_t i = 1; i < parameters.count; i++)
         repeated = sorted[i] == sorted[i - 1] ? sorted[i] : repeated;
     for (int64_t i = 0; i < parameters.count && dv_is_usable(scope); i++)

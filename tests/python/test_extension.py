@@ -94,6 +94,26 @@ class Extension(unittest.TestCase):
         self.assertIn("robot_polar_parts_result robot_polar_parts_with(", header)
         self.assertNotRegex(header, r"dv_\w+\(")
 
+    def test_an_op_can_delegate_its_batching(self):
+        schemas = """
+- func: total(Tensor self) -> Tensor
+  batching: {kind: delegate, as: totals}
+- func: totals(Tensor self) -> Tensor
+"""
+        scripts = """
+def total(self):
+    return self.sum()
+
+def totals(self):
+    return self.flatten(1).sum([1])
+"""
+        self.edit("native_functions.yaml", "", schemas)
+        entry = "\n- name: total(Tensor self) -> Tensor\n  self: grad.expand(self.sizes())\n"
+        self.edit("derivatives.yaml", "", entry)
+        self.edit("arm.dv", "", scripts)
+        self.assertEqual(self.gradient_test("total").stdout, "total: ok\n1 passed, 0 failed\n")
+        self.assertRegex(output_of("nm", "-u", self.folder / "test"), r"dv_call_generated_\d+")
+
     def test_a_wrong_formula_fails_and_is_located(self):
         self.edit("arm.dv", "y * headings.cos() - x", "y * headings.cos() + x")
         done = self.gradient_test("arm_tip")

@@ -36,6 +36,9 @@ class Conversions(unittest.TestCase):
                     expected = array.astype(dtype)
                     assert_array_equal(derivc.tensor(expected).numpy(), expected, strict=True)
 
+    def test_numpy_reads_a_tensor_as_numbers(self):
+        assert_array_equal(np.asarray(derivc.tensor([1.0, 2])), np.array([1.0, 2]), strict=True)
+
     def test_operators_agree_with_numpy(self):
         def mix(a, b):
             return (1 - a) * b / 2 + np.float64(3) / b - (-a) ** 2 + abs(a @ b) * ~(a > 1)
@@ -62,6 +65,7 @@ class Conversions(unittest.TestCase):
         x = derivc.tensor([1.0, 2.0], requires_grad=True)
         self.assertEqual(repr(x), "tensor([1., 2.], dtype=float64, requires_grad=True)")
         self.assertEqual(repr(x * x), "tensor([1., 4.], dtype=float64, grad_fn=<MulBackward0>)")
+        derivc.vmap(lambda y: self.assertIn("tensor(<batched>, size=()", repr(y)) or y)(x)
 
 
 class Errors(unittest.TestCase):
@@ -127,6 +131,11 @@ class Derivatives(unittest.TestCase):
 
         (first,), (second,) = derivc.jvp(slope, [derivc.tensor(3.0)], [one])
         self.assertEqual((first.item(), second.item()), (27, 18))
+
+    def test_jvp_gives_the_function_copies(self):
+        x, y = derivc.tensor(2.0), derivc.tensor(3.0)
+        (product,), (slope,) = derivc.jvp(copy.copy(derivc.mul_), [x, y], [None, y])
+        self.assertEqual((x.item(), product.item(), slope.item()), (2, 6, 6))
 
     def test_no_grad_belongs_to_its_thread(self):
         x = derivc.tensor(1.0, requires_grad=True)

@@ -271,7 +271,7 @@ START_TEST(the_likelihood_loss_needs_no_loop) {
     for (int64_t i = 0; i < dv_shape(scores).items[0]; i++) {
         dv_tensors sample = DV_TENSORS(dv_select(s, scores, 0, i), dv_select(s, classes, 0, i));
         dv_tensors expected = likelihood(s, sample, &options);
-        for (int j = 0; j < 3; j++) {
+        for (int j = 0; j < expected.count; j++) {
             dv_tensor *own = dv_select(s, found.items[j], 0, i);
             ck_assert_str_eq(dv_describe(own).text, dv_describe(expected.items[j]).text);
             dv_tensor *gap = dv_dist(s, dv_nan_to_num(s, own), dv_nan_to_num(s, expected.items[j]));
