@@ -156,6 +156,11 @@ static Value *fold_binary(Rewriter *rewriter, Primitive primitive, const Type *t
         return equals(left, 1) ? right : left;
     if (primitive == PRIMITIVE_ADD && type == &int_type && equals(left, 0))
         return right;
+    if (primitive == PRIMITIVE_BIT_AND && type == &bool_type && equals(right, 1))
+        return left;
+    if (primitive == PRIMITIVE_BIT_OR && type == &bool_type &&
+        (equals(left, 1) || equals(right, 1)))
+        return bool_constant(arena, true);
     if (primitive == PRIMITIVE_NOT_EQUAL && bool_behind(left) && equals(right, 0))
         return bool_behind(left);
     if (primitive == PRIMITIVE_EQUAL && bool_behind(left) && equals(right, 0))

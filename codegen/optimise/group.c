@@ -21,11 +21,15 @@ typedef struct {
     Facts *facts;
 } Inference;
 
-/* A loop runs only on real numbers that nothing tracks, so an op is no more than its body. */
+/* A loop runs only on real numbers that are present and that nothing tracks, so an op is no more
+ * than its body. */
 static bool specialise(Rewriter *rewriter, const Node *node, Values inputs, Values *outputs) {
     Op *op = node->op;
     if (is_primitive(node, PRIMITIVE_IS_COMPLEX) && inputs.items[0]->type != &dtype_type)
         *outputs = VALUES(rewriter->spec->arena, bool_constant(rewriter->spec->arena, false));
+    else if (is_primitive(node, PRIMITIVE_DEFINED) && inputs.items[0]->type == &tensor_type &&
+             !is_constant(inputs.items[0]))
+        *outputs = VALUES(rewriter->spec->arena, bool_constant(rewriter->spec->arena, true));
     else if (can_inline_body(rewriter, op) && !is_copy_or_fill(op))
         *outputs = inline_function(rewriter, op->body, inputs);
     return outputs->count;

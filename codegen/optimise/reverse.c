@@ -20,6 +20,7 @@ typedef struct {
     Value **late; /* the gradient of a saved tensor, which only a higher derivative sends */
     Value *
         *whole; /* the seed of a result at which the pass stops, and from which it starts again */
+    Value **has_items; /* whether any item of the gradient of a list is present */
     Models *models;
 } Reverse;
 
@@ -29,6 +30,13 @@ typedef struct {
 
 static bool is_marked(const bool *marks, const Value *value) {
     return !is_constant(value) && marks[value->id];
+}
+
+/* NULL stands for false. */
+static Value *either(Reverse *reverse, Value *first, Value *second) {
+    return first && second && first != second ? APPLY(reverse, BIT_OR, &bool_type, first, second)
+           : first                            ? first
+                                              : second;
 }
 
 /* The inputs to which the node passes gradients. */
@@ -116,10 +124,8 @@ static void describe_outputs(Reverse *reverse, const Node *node) {
     Value *wanted = NULL;
     for (int i = 0; i < node->inputs.count; i++) {
         const Value *input = node->inputs.items[i];
-        if (!passes_gradient(node, i) || !is_marked(reverse->is_active, input))
-            continue;
-        Value *more = reverse->wanted[input->id];
-        wanted = wanted && wanted != more ? APPLY(reverse, BIT_OR, &bool_type, wanted, more) : more;
+        if (passes_gradient(node, i) && is_marked(reverse->is_active, input))
+            wanted = either(reverse, wanted, reverse->wanted[input->id]);
     }
     EACH(output, node->outputs) {
         if (!reverse->whole[output->id])
@@ -148,12 +154,16 @@ static void replay(Reverse *reverse, const Function *forward, const Checkpoint *
 
 /* ---- In reverse ---- */
 
-/* Undoes broadcasting and promotion, as the engine does between two nodes. */
-static Value *fit(Reverse *reverse, const Value *value, Value *gradient) {
+/* Undoes broadcasting and promotion, as the engine does between two nodes. The gradient becomes
+ * absent unless `is_reached` holds, or is NULL. */
+static Value *fit(Reverse *reverse, const Value *value, Value *gradient, Value *is_reached) {
     Arena *arena = reverse->spec->arena;
     Models models = reverse->models[value->id];
-    Values inputs = VALUES(arena, gradient, reverse->wanted[value->id],
-                           int_constant(arena, models.typed.count));
+    Value *wanted = reverse->wanted[value->id];
+    Values inputs =
+        VALUES(arena, gradient,
+               is_reached ? APPLY(reverse, BIT_AND, &bool_type, wanted, is_reached) : wanted,
+               int_constant(arena, models.typed.count));
     EACH(model, models.typed)
         PUSH(arena, inputs, primal_of(reverse, model));
     EACH(model, models.untyped)
@@ -162,18 +172,19 @@ static Value *fit(Reverse *reverse, const Value *value, Value *gradient) {
                              inputs);
 }
 
-static void send(Reverse *reverse, const Value *value, Value *gradient) {
+static void send(Reverse *reverse, const Value *value, Value *gradient, Value *is_reached) {
     if (!is_marked(reverse->is_active, value) || is_constant(gradient))
         return;
     if (is_list(value->type)) {
         for (int i = 0; i < value->node->inputs.count; i++)
             send(reverse, value->node->inputs.items[i],
                  APPLY(reverse, ITEM_OF_GRADIENTS, &tensor_type, gradient,
-                       int_constant(reverse->spec->arena, i)));
+                       int_constant(reverse->spec->arena, i)),
+                 is_reached);
         return;
     }
     Value **sum = &reverse->adjoint[value->id];
-    gradient = fit(reverse, value, gradient);
+    gradient = fit(reverse, value, gradient, is_reached);
     *sum = *sum ? APPLY(reverse, ACCUMULATE, &tensor_type, *sum, gradient) : gradient;
 }
 
@@ -183,21 +194,17 @@ static Value *absent_like(Reverse *reverse, Value *value) {
     return APPLY(reverse, ABSENT_LIKE, value->type, primal_of(reverse, value));
 }
 
-/* The engine skips a node that no gradient reaches. A kernel would read the absent one as zeros,
- * and multiply those by what may be infinite. */
-static const Function *unless_absent(Arena *arena, const Op *op, const Function *gradients) {
-    Builder builder = start_function(arena, gradients->name, op->derivative->span);
+/* Takes a condition before the parameters of `gradients`, and calls that only if it holds. */
+static const Function *conditionally(Arena *arena, const Function *gradients, Span span) {
+    Builder builder = start_function(arena, gradients->name, span);
     Function *function = builder.function;
-    declare_frame(&builder, op, false);
-    Value *any = NULL;
-    for (Mask outputs = op->derivative->outputs; outputs; outputs &= outputs - 1) {
-        Value *gradient = function->parameters.items[frame_of(op).seeds + first_bit(outputs)];
-        Value *is_defined = PRIMITIVE(&builder, DEFINED, &bool_type, gradient);
-        any = any ? PRIMITIVE(&builder, BIT_OR, &bool_type, any, is_defined) : is_defined;
-    }
-    Node *branch = add_node(&builder, NODE_IF, VALUES(arena, any));
+    Value *condition = add_function_parameter(&builder, NULL, &bool_type);
+    Values arguments = {0};
+    EACH(parameter, gradients->parameters)
+        PUSH(arena, arguments, add_function_parameter(&builder, parameter->name, parameter->type));
+    Node *branch = add_node(&builder, NODE_IF, VALUES(arena, condition));
     builder.block = &branch->blocks[0];
-    Node *call = add_node(&builder, NODE_CALL, function->parameters);
+    Node *call = add_node(&builder, NODE_CALL, arguments);
     call->callee = gradients;
     EACH(result, gradients->body.results)
         PUSH(arena, function->body.results,
@@ -211,13 +218,30 @@ static Value *gradient_of(const Reverse *reverse, const Value *value) {
     return reverse->whole[value->id] ? reverse->whole[value->id] : reverse->adjoint[value->id];
 }
 
+static Value *is_present(Reverse *reverse, const Value *value) {
+    Value *gradient = gradient_of(reverse, value);
+    return !gradient || is_list(value->type) ? reverse->has_items[value->id]
+                                             : APPLY(reverse, DEFINED, &bool_type, gradient);
+}
+
+/* The engine skips a node whose gradients are all absent. Its formulas might read those as zeros,
+ * and multiply them by what is infinite. So a kernel's do not run, and of the others, which must go
+ * under no condition to share a loop, the results are dropped. */
 static void reverse_op(Reverse *reverse, const Node *node) {
     Arena *arena = reverse->spec->arena;
     const Function *gradients = combine_gradients(reverse->spec, node->op->derivative);
     reverse->rewriter.too_large |= !gradients;
     if (!gradients)
         return;
+    Value *is_reached = NULL;
+    EACH(output, node->outputs)
+        is_reached = either(reverse, is_reached, is_present(reverse, output));
     Values frame = {0};
+    if (step_of(node) == STEP_OTHER) {
+        gradients = conditionally(arena, gradients, node->op->derivative->span);
+        PUSH(arena, frame, is_reached);
+        is_reached = NULL;
+    }
     EACH(input, node->inputs)
         PUSH(arena, frame, primal_of(reverse, input));
     EACH(output, node->outputs)
@@ -226,7 +250,6 @@ static void reverse_op(Reverse *reverse, const Node *node) {
         Value *adjoint = gradient_of(reverse, output);
         PUSH(arena, frame, adjoint ? adjoint : absent_like(reverse, output));
     }
-    /* Elementwise formulas go under no condition, so that they can share a loop. */
     for (int i = 0; i < node->inputs.count; i++) {
         const Value *input = node->inputs.items[i];
         bool is_active = passes_gradient(node, i) && is_marked(reverse->is_active, input);
@@ -234,12 +257,13 @@ static void reverse_op(Reverse *reverse, const Node *node) {
              is_active && step_of(node) != STEP_ELEMENTWISE ? reverse->wanted[input->id]
                                                             : bool_constant(arena, is_active));
     }
-    if (step_of(node) == STEP_OTHER)
-        gradients = unless_absent(arena, node->op, gradients);
     Values results = inline_function(&reverse->rewriter, gradients, frame);
     Mask inputs = node->op->derivative->inputs;
-    for (int i = 0; inputs; inputs &= inputs - 1, i++)
-        send(reverse, node->inputs.items[first_bit(inputs)], results.items[i]);
+    for (int i = 0; inputs; inputs &= inputs - 1, i++) {
+        bool is_passed_on = results.items[i] == gradient_of(reverse, node->outputs.items[0]);
+        send(reverse, node->inputs.items[first_bit(inputs)], results.items[i],
+             is_passed_on ? NULL : is_reached);
+    }
 }
 
 static void reverse_node(Reverse *reverse, const Node *node) {
@@ -259,6 +283,8 @@ static void reverse_node(Reverse *reverse, const Node *node) {
         Value **adjoint = &reverse->adjoint[list->id];
         *adjoint = APPLY(reverse, SET, list->type, *adjoint ? *adjoint : absent_like(reverse, list),
                          node->inputs.items[1], reverse->adjoint[node->outputs.items[0]->id]);
+        reverse->has_items[list->id] = either(reverse, reverse->has_items[list->id],
+                                              is_present(reverse, node->outputs.items[0]));
     }
 }
 
@@ -324,6 +350,7 @@ Function *differentiate_region(Spec *spec, const Function *forward, const Checkp
                        .adjoint = NEW_ARRAY(arena, Value *, count),
                        .late = NEW_ARRAY(arena, Value *, count),
                        .whole = NEW_ARRAY(arena, Value *, count),
+                       .has_items = NEW_ARRAY(arena, Value *, count),
                        .models = NEW_ARRAY(arena, Models, count)};
     sow(&reverse, forward, checkpoint, stops);
     EACH(node, forward->body.nodes)

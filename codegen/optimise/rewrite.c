@@ -279,12 +279,6 @@ Values inline_function(Rewriter *rewriter, const Function *function, Values argu
     return rewrite_block(rewriter, &function->body, map);
 }
 
-/* A call would check the op's dtypes. The depth ends a recursion, which is reported later. */
-bool can_inline_body(const Rewriter *rewriter, const Op *op) {
-    enum { DEEPEST = 64 };
-    return op && op->body && !op->body->mutates && !op->dtypes && rewriter->depth < DEEPEST;
-}
-
 Function *simplify(Spec *spec, const Function *function) {
     Rewriter rewriter = start_rewriter(spec, function);
     return finish_rewriter(

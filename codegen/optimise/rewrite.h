@@ -44,14 +44,19 @@ struct Rewriter {
 Rewriter start_rewriter(Spec *spec, const Function *model);
 /* A function may list a node's output among its parameters; the argument then takes its place. */
 Values inline_function(Rewriter *rewriter, const Function *function, Values arguments);
-/* Whether an intercept may put the op's body in place of a call. The op may be NULL. */
-bool can_inline_body(const Rewriter *rewriter, const Op *op);
 /* `add_primitive`, folded or shared where that can be. */
 Value *rewrite_primitive(Rewriter *rewriter, Primitive primitive, const char *name,
                          const Type *type, Values inputs);
 Value *rewrite_conversion(Rewriter *rewriter, Value *value, const Type *type);
 /* NULL if it grew too large. */
 Function *finish_rewriter(Rewriter *rewriter, Values results);
+
+/* Whether an intercept may put the op's body in place of a call, which would also check dtypes. The
+ * depth ends a recursion, which is reported later. */
+static inline bool can_inline_body(const Rewriter *rewriter, const Op *op) {
+    enum { DEEPEST = 64 };
+    return op && op->body && !op->body->mutates && !op->dtypes && rewriter->depth < DEEPEST;
+}
 
 /* A copy for fusion, in which `intercept` inlines ops. NULL if it has more than MAX_FUSED_VALUES.
  */

@@ -138,6 +138,9 @@ class Programs(unittest.TestCase):
         # The second output is the root of zero.
         first, _ = derivc.trial_selected(a + 1, b, c * 0)
         assert_array_equal(derivc.grad([first.sum()], [c])[0].numpy(), np.zeros((2, 2)))
+        first, _ = derivc.trial_singular(a, b, c - 1)
+        for found in derivc.grad([first.sum()], [a, b, c]):
+            assert_array_equal(found.numpy(), np.ones((2, 2)))
 
     def test_an_argument_that_no_op_saves_may_change(self):
         a, b, c = (derivc.tensor(np.full((2, 2), 0.5), requires_grad=True) for _ in range(3))

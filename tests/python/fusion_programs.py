@@ -46,6 +46,10 @@ WRITTEN = {
     y = ((a * 5).fmod(b.abs() + 1) * c).tanh()
     return ((y * y + 1).lgamma() * b).sin(), y.exp()
 """,
+    "singular": """
+    left, right = (b * c.abs().sqrt()).chunk(2, 1)
+    return a * b + c, where(left > 1, left, right).atan2(left).sum() + cat([right], 0).sum()
+""",
     "stepped": """
     y = a
     for _ in range(3):

@@ -43,9 +43,9 @@ class Fusion(unittest.TestCase):
     def test_programs_agree_with_their_ops(self):
         self.trial.run_python(Path(__file__).with_name("check_fusion.py"), str(COUNT))
 
-    def test_an_lstm_cell_is_matrix_products_and_two_loops_each_way(self):
+    def test_an_lstm_cell_is_matrix_products_and_three_loops_in_all(self):
         self.assertEqual(self.steps("lstm_cell", "forward"), ["loop"] * 2 + ["mm"] * 2)
-        self.assertEqual(self.steps("lstm_cell", "backward"), ["cat"] + ["loop"] * 2 + ["mm"] * 4)
+        self.assertEqual(self.steps("lstm_cell", "backward"), ["cat", "loop"] + ["mm"] * 4)
 
     def test_activations_are_computed_again_and_not_saved(self):
         self.assertIn("    saves b, a, state, gates", self.explain("trial_cell"))
