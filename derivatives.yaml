@@ -909,6 +909,17 @@
   grad_output: minus_expectation_adjoint(grad * output, output, dim)
   output: softmax_curvature(grad, grad_output, output, dim)
 
+- name: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
+  self: _log_softmax_backward_data(grad, result, dim, self.scalar_type())
+  result: minus_expectation(self_t, result.exp(), dim)
+
+- name: _log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
+  grad_output: grad - (grad * output.exp()).sum({dim}, true)
+  output: -grad * output.exp() * grad_output.sum({dim}, true)
+  result: >-
+    _log_softmax_backward_data(grad_output_t, output_p, dim, input_dtype)
+    - output_t * output_p.exp() * grad_output_p.sum({dim}, true)
+
 # ---- Matrix products ----
 
 - name: mm(Tensor self, Tensor mat2) -> Tensor
@@ -1090,34 +1101,6 @@
   self: fft_c2r_backward(grad, dim, normalization)
   result: auto_linear
 
-# ---- Softmax and losses ----
-
-- name: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
-  self: _log_softmax_backward_data(grad, result, dim, self.scalar_type())
-  result: minus_expectation(self_t, result.exp(), dim)
-
-- name: _log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
-  grad_output: grad - (grad * output.exp()).sum({dim}, true)
-  output: -grad * output.exp() * grad_output.sum({dim}, true)
-  result: >-
-    _log_softmax_backward_data(grad_output_t, output_p, dim, input_dtype)
-    - output_t * output_p.exp() * grad_output_p.sum({dim}, true)
-
-- name: nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
-  output_differentiability: [True, False]
-  self: nll_loss_backward(grad, self, target, weight, reduction, ignore_index, total_weight)
-  target: non_differentiable
-  weight: not_implemented("weight")
-  output: nll_loss_tangent(self_t, target, weight_p, reduction, ignore_index, total_weight)
-
-- name: nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
-  grad_output: nll_loss_double_backward(grad, target, weight, reduction, ignore_index, total_weight)
-  self: non_differentiable
-  target: non_differentiable
-  weight: not_implemented("weight")
-  total_weight: not_implemented("total_weight")
-  result: nll_loss_backward(grad_output_t, self, target, weight_p, reduction, ignore_index, total_weight_p)
-
 # ---- Convolution ----
 
 - name: _convolve(Tensor image, Tensor weight, Tensor? bias, int[] shape, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor
@@ -1183,6 +1166,21 @@
   weight: where(self > 0, 0, grad) * where(self > 0, 0, self)
 
 # ---- Losses ----
+
+- name: nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
+  output_differentiability: [True, False]
+  self: nll_loss_backward(grad, self, target, weight, reduction, ignore_index, total_weight)
+  target: non_differentiable
+  weight: not_implemented("weight")
+  output: nll_loss_tangent(self_t, target, weight_p, reduction, ignore_index, total_weight)
+
+- name: nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
+  grad_output: nll_loss_double_backward(grad, target, weight, reduction, ignore_index, total_weight)
+  self: non_differentiable
+  target: non_differentiable
+  weight: not_implemented("weight")
+  total_weight: not_implemented("total_weight")
+  result: nll_loss_backward(grad_output_t, self, target, weight_p, reduction, ignore_index, total_weight_p)
 
 - name: _weigh(Tensor weight, Tensor self) -> Tensor
   weight: _weigh(grad, self)

@@ -2039,6 +2039,33 @@
     - {self: [3, 2], dim: 0, half_to_float: False}
     - {self: [], dim: 0, half_to_float: False}
 
+- func: log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+  c_name: log_softmax
+  test:
+    samples:
+    - {self: [2, 3], dim: 1}
+
+- func: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
+  dispatch: {CPU: dv_log_softmax_cpu}
+  contiguous: true
+  batching: along
+  dtypes: floating
+  test:
+    samples:
+    - {self: [2, 3], dim: -1, half_to_float: False}
+    - {self: [3, 2], dim: 0, half_to_float: False}
+    - {self: [], dim: 0, half_to_float: False}
+
+- func: _log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
+  dispatch: {CPU: dv_log_softmax_backward_data_cpu}
+  contiguous: true
+  batching: along
+  dtypes: floating
+  test:
+    domain: {output: [-2, 0]}
+    samples:
+    - {grad_output: [2, 3], output: [2, 3], dim: 1, input_dtype: torch.float64}
+
 # ---- Matrix products ----
 
 - func: mm(Tensor self, Tensor mat2) -> Tensor
@@ -2830,73 +2857,6 @@
 
 - func: fft_rfftfreq(int n, float d=1.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
 
-# ---- Softmax and losses ----
-
-- func: log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
-  c_name: log_softmax
-  test:
-    samples:
-    - {self: [2, 3], dim: 1}
-
-- func: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
-  dispatch: {CPU: dv_log_softmax_cpu}
-  contiguous: true
-  batching: along
-  dtypes: floating
-  test:
-    samples:
-    - {self: [2, 3], dim: -1, half_to_float: False}
-    - {self: [3, 2], dim: 0, half_to_float: False}
-    - {self: [], dim: 0, half_to_float: False}
-
-- func: _log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
-  dispatch: {CPU: dv_log_softmax_backward_data_cpu}
-  contiguous: true
-  batching: along
-  dtypes: floating
-  test:
-    domain: {output: [-2, 0]}
-    samples:
-    - {grad_output: [2, 3], output: [2, 3], dim: 1, input_dtype: torch.float64}
-
-- func: nll_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
-  test:
-    samples:
-    - {self: [3, 4], target: "randint(4, [3])", weight: None}
-
-- func: nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
-  dispatch: {CPU: dv_nll_loss_forward_cpu}
-  batching: {kind: delegate, as: _batched_nll_loss_forward, shared: weight}
-  dtypes: {self: floating, target: [int64, uint8], weight: floating}
-  test:
-    domain: {weight: [0.5, 2]}
-    samples:
-    - {self: [3, 4], target: "arange(3)", weight: [4], reduction: Reduction.MEAN, ignore_index: 1}
-    - {self: [3, 4], target: "randint(4, [3])", weight: None, reduction: Reduction.NONE, ignore_index: -100}
-    - {self: [4], target: "randint(4, [])", weight: [4], reduction: Reduction.SUM, ignore_index: -100}
-
-- func: _batched_nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
-  ahead_of_time: false
-  test:
-    samples:
-    - {self: [2, 3, 4], target: "randint(4, [2, 3])", weight: None, reduction: Reduction.MEAN, ignore_index: -100}
-
-- func: _batched_nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
-  ahead_of_time: false
-  test:
-    domain: {total_weight: [0.5, 2]}
-    samples:
-    - {grad_output: [2], self: [2, 3, 4], target: "randint(4, [2, 3])", weight: None, reduction: Reduction.MEAN, ignore_index: -100, total_weight: [2]}
-
-- func: nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
-  dispatch: {CPU: dv_nll_loss_backward_cpu}
-  batching: {kind: delegate, as: _batched_nll_loss_backward, shared: weight}
-  dtypes: {grad_output: floating, self: floating, target: [int64, uint8], weight: floating, total_weight: floating}
-  test:
-    samples:
-    - {grad_output: [], self: [3, 4], target: "arange(3)", weight: None, reduction: Reduction.MEAN, ignore_index: 1, total_weight: "scalar_tensor(2, dtype=torch.float64)"}
-    - {grad_output: [3], self: [3, 4], target: "randint(4, [3])", weight: [4], reduction: Reduction.NONE, ignore_index: -100, total_weight: []}
-
 # ---- Convolution ----
 
 # Each of these three makes one of the image, the weight and the output, of `shape`, from the others.
@@ -3273,6 +3233,44 @@
     - {input: [1, 2], hx: [[1, 1], [1, 1]], w_ih: [4, 2], w_hh: [4, 1], b_ih: None, b_hh: None}
 
 # ---- Losses ----
+
+- func: nll_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
+  test:
+    samples:
+    - {self: [3, 4], target: "randint(4, [3])", weight: None}
+
+- func: nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
+  dispatch: {CPU: dv_nll_loss_forward_cpu}
+  batching: {kind: delegate, as: _batched_nll_loss_forward, shared: weight}
+  dtypes: {self: floating, target: [int64, uint8], weight: floating}
+  test:
+    domain: {weight: [0.5, 2]}
+    samples:
+    - {self: [3, 4], target: "arange(3)", weight: [4], reduction: Reduction.MEAN, ignore_index: 1}
+    - {self: [3, 4], target: "randint(4, [3])", weight: None, reduction: Reduction.NONE, ignore_index: -100}
+    - {self: [4], target: "randint(4, [])", weight: [4], reduction: Reduction.SUM, ignore_index: -100}
+
+- func: _batched_nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
+  ahead_of_time: false
+  test:
+    samples:
+    - {self: [2, 3, 4], target: "randint(4, [2, 3])", weight: None, reduction: Reduction.MEAN, ignore_index: -100}
+
+- func: _batched_nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
+  ahead_of_time: false
+  test:
+    domain: {total_weight: [0.5, 2]}
+    samples:
+    - {grad_output: [2], self: [2, 3, 4], target: "randint(4, [2, 3])", weight: None, reduction: Reduction.MEAN, ignore_index: -100, total_weight: [2]}
+
+- func: nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
+  dispatch: {CPU: dv_nll_loss_backward_cpu}
+  batching: {kind: delegate, as: _batched_nll_loss_backward, shared: weight}
+  dtypes: {grad_output: floating, self: floating, target: [int64, uint8], weight: floating, total_weight: floating}
+  test:
+    samples:
+    - {grad_output: [], self: [3, 4], target: "arange(3)", weight: None, reduction: Reduction.MEAN, ignore_index: 1, total_weight: "scalar_tensor(2, dtype=torch.float64)"}
+    - {grad_output: [3], self: [3, 4], target: "randint(4, [3])", weight: [4], reduction: Reduction.NONE, ignore_index: -100, total_weight: []}
 
 - func: _weigh(Tensor weight, Tensor self) -> Tensor
   elementwise: weighed(weight, self)

@@ -26,22 +26,29 @@ static void scan_backwards(const dv_iterator *line) {
         VALUE(i - 1) += dv_complex_product(FACTOR(i), VALUE(i));
 }
 
-static void multiply_by_earlier_factors(const dv_iterator *line) {
+/* Here and below, a zero in the vector makes no term, even of infinite factors. */
+static void sum_within_prefixes(const dv_iterator *line) {
     dv_complex128 before = 1;
+    bool has_terms = VALUE(0) != 0;
     for (int64_t i = 1; i < line->length; i++) {
+        dv_complex128 earlier = has_terms ? dv_complex_product(FACTOR(i), VALUE(i - 1)) : 0;
         before = dv_complex_product(before, FACTOR(i - 1));
-        VALUE(i) = dv_complex_product(before, VALUE(i));
+        has_terms = has_terms || VALUE(i) != 0;
+        VALUE(i) = earlier + (VALUE(i) != 0 ? dv_complex_product(before, VALUE(i)) : 0);
     }
 }
 
-static void sum_within_prefixes(const dv_iterator *line) {
-    multiply_by_earlier_factors(line);
-    scan_forwards(line);
-}
-
 static void sum_across_prefixes(const dv_iterator *line) {
-    scan_backwards(line);
-    multiply_by_earlier_factors(line);
+    int64_t last = line->length - 1;
+    while (last > 0 && VALUE(last) == 0)
+        last--;
+    for (int64_t i = last; i > 0; i--)
+        VALUE(i - 1) += dv_complex_product(FACTOR(i), VALUE(i));
+    dv_complex128 before = 1;
+    for (int64_t i = 1; i <= last; i++) {
+        before = dv_complex_product(before, FACTOR(i - 1));
+        VALUE(i) = dv_complex_product(before, VALUE(i));
+    }
 }
 
 dv_tensor *dv_scan_complex(dv_scope *scope, dv_scan_kind kind, dv_tensor *self, dv_tensor *factors,

@@ -37,6 +37,20 @@ DV_ADDABLE_DTYPES(DEFINE_BLOCKS)
 static block_function *const block_functions[DV_DTYPE_COUNT][DV_ACCESS_COUNT] = {
     DV_ADDABLE_DTYPES(LIST_BLOCKS)};
 
+typedef struct {
+    int64_t first, end;
+} span;
+
+/* The longest run of positions that follow each other, as most of those of padding do. */
+static span find_neighbours(const int64_t *positions, int64_t count) {
+    span longest = {0, 1};
+    for (int64_t i = 1, first = 0; i < count; i++) {
+        first = positions[i] == positions[i - 1] + 1 ? first : i;
+        longest = i + 1 - first > longest.end - longest.first ? (span){first, i + 1} : longest;
+    }
+    return longest;
+}
+
 void dv_access_rows(dv_access access, dv_tensor *table, int64_t dim, const int64_t *positions,
                     dv_tensor *rows) {
     if (dv_numel(rows) == 0)
@@ -47,7 +61,19 @@ void dv_access_rows(dv_access access, dv_tensor *table, int64_t dim, const int64
     int64_t width = dv_numel(rows) / blocks / count;
     int64_t row_bytes = width * (int64_t)dv_dtype_size(dv_dtype_of(rows));
     block_function *visit = block_functions[dv_dtype_of(rows)][access];
-    for (int64_t block = 0; block < blocks; block++)
-        visit((char *)dv_data(table) + block * length * row_bytes,
-              (char *)dv_data(rows) + block * count * row_bytes, positions, count, width);
+    span joined = blocks > 1 && width < STRETCH ? find_neighbours(positions, count) : (span){0};
+    int64_t joined_width = (joined.end - joined.first) * width;
+    for (int64_t block = 0; block < blocks; block++) {
+        char *entries = (char *)dv_data(table) + block * length * row_bytes;
+        char *given = (char *)dv_data(rows) + block * count * row_bytes;
+        if (joined_width < STRETCH) {
+            visit(entries, given, positions, count, width);
+            continue;
+        }
+        visit(entries, given, positions, joined.first, width);
+        visit(entries + positions[joined.first] * row_bytes, given + joined.first * row_bytes,
+              &(int64_t){0}, 1, joined_width);
+        visit(entries, given + joined.end * row_bytes, positions + joined.end, count - joined.end,
+              width);
+    }
 }

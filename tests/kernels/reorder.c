@@ -23,6 +23,16 @@ START_TEST(reordering_reads_any_layout_and_dtype) {
 }
 END_TEST
 
+START_TEST(blocks_of_any_rank_and_dtype_share_a_diagonal) {
+    dv_tensor *column = dv_t(s, counting(DV_SHAPE(1, 2))), *hollow = counting(DV_SHAPE(0, 1));
+    EXPECT(dv_block_diag(s, DV_TENSORS(INDICES(7, 8), hollow, column, dv_scalar_tensor(s, 9))),
+           "float64[4, 5]", 7, 8, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 9);
+    EXPECT_EMPTY(dv_block_diag(s, DV_EMPTY(dv_tensors)), "float32[1, 0]");
+    EXPECT_ERROR(dv_block_diag(s, DV_TENSORS(column, counting(DV_SHAPE(1, 1, 1)))),
+                 "block 1 is float64[1, 1, 1]");
+}
+END_TEST
+
 START_TEST(arguments_that_would_read_outside_are_errors) {
     dv_tensor *x = counting(DV_SHAPE(2, 3));
     EXPECT_ERROR(dv_reflection_pad1d(s, x, DV_INTS(3, 0)),
@@ -51,6 +61,7 @@ END_TEST
 void add_reorder_tests(TCase *tests) {
     tcase_add_test(tests, extreme_offsets_and_shifts_do_not_overflow);
     tcase_add_test(tests, reordering_reads_any_layout_and_dtype);
+    tcase_add_test(tests, blocks_of_any_rank_and_dtype_share_a_diagonal);
     tcase_add_test(tests, arguments_that_would_read_outside_are_errors);
     tcase_add_test(tests, as_strided_differentiates_through_offsets_and_aliases);
 }

@@ -235,10 +235,11 @@ class ZerosAndInfinities(Case):
         assert_allclose(hessian(ops.prod, [0, 2, 0]), [[0, 0, 2], [0, 0, 0], [2, 0, 0]])
 
     def test_an_infinite_factor_that_is_not_read(self):
-        x = derivc.tensor([2, 3, inf, 5], requires_grad=True)
-        found = derivc.grad(x.cumprod(0), x, derivc.tensor([1.0, 1, 0, 0]))[0]
-        assert_allclose(found.numpy(), [4, 2, 0, 0])
-        assert_allclose(self.push(lambda x: x.cumprod(0), [x], 0, 2), [0, 0, 6, 30])
+        for dtype in (np.float64, np.complex128):
+            x = derivc.tensor([2, 3, inf, 5], requires_grad=True, dtype=dtype)
+            found = derivc.grad(x.cumprod(0), x, derivc.tensor([1, 1, 0, 0], dtype=dtype))[0]
+            assert_allclose(found.numpy(), [4, 2, 0, 0])
+            assert_allclose(self.push(lambda x: x.cumprod(0), [x], 0, 2), [0, 0, 6, 30])
 
     def test_powers(self):
         self.check(ops.pow, [[0, 0, 0], [2, 1, 0]], [[0, 1, 0], [0, 0, 0]])

@@ -114,6 +114,19 @@ class LongLines(unittest.TestCase):
                 for dims in ([0], [1], [2], [0, 2], [0, 1, 2]):
                     assert_array_equal(moved.flip(dims).numpy(), np.flip(x.transpose(order), dims))
 
+    def test_indices_of_which_many_are_neighbours(self):
+        index = np.array([7, 3, *range(2, 41), 3, 40])
+        for shape in ((3, 45), (3, 45, 2)):
+            x = random.integers(99, size=shape).astype(float)
+            source = random.integers(99, size=x[:, index].shape).astype(float)
+            written, added = x.copy(), x.copy()
+            for place, row in zip(index, source.swapaxes(0, 1)):
+                written[:, place] = row
+                added[:, place] += row
+            assert_array_equal(apply(ops.index_select, x, 1, index).numpy(), x[:, index])
+            assert_array_equal(apply(ops.index_copy, x, 1, index, source).numpy(), written)
+            assert_array_equal(apply(ops.index_add, x, 1, index, source).numpy(), added)
+
     def test_one_bad_index_among_many_is_named(self):
         for place in (0, 7, 511, 512, 1029):
             for bad in (-1, 5, -(2**63), 2**63 - 1):
