@@ -321,10 +321,13 @@ static void project_direction(row_state *row) {
     if (!row->work->is_centred || left < 0x1p-20 * multiple * multiple * row->squares)
         multiple += remove_row(row, &left);
     multiple *= row->eps_portion;
+    /* A row that can move in one direction only leaves nothing but rounding error. */
+    double *direction = row->space->direction;
+    if (row->length - row->work->is_centred == 1 && row->squares > 0)
+        memset(direction, 0, (size_t)row->length * sizeof *direction);
     row->multiple = row->exponent == 0 ? multiple : 0;
     row->slope = row->exponent == 0 ? row->factor : 1;
     /* The inverse deviation may be out of range where the gradient is not. */
-    double *direction = row->space->direction;
     for (int64_t i = 0; row->exponent != 0 && i < row->length; i++)
         direction[i] =
             ldexp((direction[i] + multiple * row->space->values[i]) * row->factor, -row->exponent);

@@ -31,9 +31,13 @@ START_TEST(a_large_mean_does_not_hide_the_spread) {
 END_TEST
 
 START_TEST(a_slope_that_only_eps_causes_is_kept) {
-    dv_tensor *x = VARIABLE(0.3, 7e5);
-    double slope = 1e-5 / 2 / pow(pow((7e5 - 0.3) / 2, 2) + 1e-5, 1.5);
-    EXPECT(gradient_of_first(normalize(x, 1e-5), x), "float64[2]", slope, -slope);
+    for (int power = 5; power < 60; power++) {
+        double far = 0.7 * pow(10, power),
+               slope = 0.3 * 1e-5 / 2 / pow(pow((far - 0.3) / 2, 2) + 1e-5, 1.5);
+        dv_tensor *x = VARIABLE(0.3, far);
+        EXPECT(gradient_of_first(dv_mul_scalar(s, normalize(x, 1e-5), 0.3), x), "float64[2]", slope,
+               -slope);
+    }
 }
 END_TEST
 
