@@ -25,13 +25,13 @@ static dv_line new_line(dv_scope *scope, int64_t length, const void *options) {
     return (dv_line){values, values ? values + length : NULL, length, options};
 }
 
-dv_tensor *dv_map_lines(dv_scope *scope, dv_tensor *self, dv_tensor *other, int64_t dim,
-                        dv_line_map *map, const void *options) {
-    dim = dv_wrap_dim(scope, dim, dv_rank(self));
-    if (dv_failed(scope) || (other && !DV_REQUIRE(scope, dv_has_shape(other, dv_shape(self)),
-                                                  "%s and %s must have the same shape",
-                                                  dv_describe(self).text, dv_describe(other).text)))
-        return NULL;
+static dv_tensor *swapped_with_last(dv_scope *scope, dv_tensor *tensor, int64_t dim) {
+    dv_tensor *view = tensor ? dv_transpose_cpu(scope, tensor, dim, -1) : NULL;
+    return view ? dv_packed(scope, view, dv_dtype_of(view)) : NULL;
+}
+
+static dv_tensor *map_each_line(dv_scope *scope, dv_tensor *self, dv_tensor *other, int64_t dim,
+                                dv_line_map *map, const void *options) {
     dv_dtype dtype = dv_dtype_of(self);
     dv_tensor *result = dv_new_tensor(scope, dtype, dv_shape(self));
     if (!result || dv_numel(result) == 0)
@@ -50,6 +50,26 @@ dv_tensor *dv_map_lines(dv_scope *scope, dv_tensor *self, dv_tensor *other, int6
         store(line.values, line.length, &lines, dtype);
     }
     return result;
+}
+
+dv_tensor *dv_map_lines(dv_scope *scope, dv_tensor *self, dv_tensor *other, int64_t dim,
+                        dv_line_map *map, const void *options) {
+    dim = dv_wrap_dim(scope, dim, dv_rank(self));
+    if (dv_failed(scope) || (other && !DV_REQUIRE(scope, dv_has_shape(other, dv_shape(self)),
+                                                  "%s and %s must have the same shape",
+                                                  dv_describe(self).text, dv_describe(other).text)))
+        return NULL;
+    /* A long line across rows would touch a cache line for each element. */
+    enum { MANY = 32 };
+    if (dv_numel(self) == 0 || dv_line_length(self, dim) < MANY ||
+        dv_lines_along(self, dim).inner < MANY)
+        return map_each_line(scope, self, other, dim, map, options);
+    self = swapped_with_last(scope, self, dim);
+    other = swapped_with_last(scope, other, dim);
+    if (dv_failed(scope))
+        return NULL;
+    return swapped_with_last(
+        scope, map_each_line(scope, self, other, dv_rank(self) - 1, map, options), dim);
 }
 
 dv_tensor *dv_map_rows(dv_scope *scope, dv_tensor *self, const dv_row_method *method,

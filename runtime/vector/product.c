@@ -158,10 +158,27 @@ static void multiply_by_dots(const dv_product *product) {
     }
 }
 
+/* A column times a row only writes, which is quickest in the order of memory. */
+static void multiply_outer(const dv_product *product) {
+    const real *row = product->right.data;
+    real alpha = (real)dv_scalar_to_float(product->alpha), *target = product->result;
+    int64_t width = product->right.columns;
+    for (int64_t i = 0; i < product->left.rows; i++, target += product->result_stride) {
+        real factor = ((const real *)product->left.data)[i * product->left.row_stride];
+        for (int64_t j = 0; j < width; j += LANES)
+            store(target + within(j, width), alpha * (factor * load(row + within(j, width))));
+    }
+}
+
 void VARIANT(multiply)(const dv_product *product) {
     const dv_matrix *left = &product->left;
     if (left->rows == 1 && left->column_stride == 1 && product->right.row_stride == 1) {
         multiply_by_dots(product);
+        return;
+    }
+    if (left->columns == 1 && product->right.column_stride == 1 &&
+        product->right.columns >= LANES && dv_scalar_to_float(product->beta) == 0) {
+        multiply_outer(product);
         return;
     }
     for (int64_t row = 0; row < left->rows; row += BAND_ROWS) {

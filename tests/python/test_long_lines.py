@@ -106,6 +106,14 @@ class LongLines(unittest.TestCase):
                 residual = math.erf(x) - wanted if wanted < 0.5 else 1 - wanted - math.erfc(x)
                 self.assertLess(abs(residual) * math.exp(x * x), 4 * info.eps * x)
 
+    def test_scans_across_long_rows(self):
+        x, seed = random.integers(-4, 5, (2, 2, 37, 3, 21)).astype(np.float32)
+        leaf = derivc.tensor(x, requires_grad=True)
+        sums = leaf.cumsum(1)
+        assert_array_equal(sums.numpy(), x.cumsum(1))
+        gradient = derivc.grad(sums, leaf, derivc.tensor(seed))[0]
+        assert_array_equal(gradient.numpy(), seed[:, ::-1].cumsum(1)[:, ::-1])
+
     def test_flips_of_any_layout(self):
         for dtype in (*DTYPES, np.uint8, np.complex64, np.complex128):
             x = random.integers(99, size=(19, 3, 150)).astype(dtype)
