@@ -552,7 +552,7 @@
   result: auto_linear
 
 - name: block_diag(Tensor[] tensors) -> Tensor
-  tensors: block_diag_backward(grad, to_args_sizes(tensors))
+  tensors: block_diag_backward(grad, to_args_sizes(tensors), to_args_scalartypes(tensors))
   result: auto_linear
 
 - name: tril(Tensor self, SymInt diagonal=0) -> Tensor
@@ -911,7 +911,7 @@
 
 - name: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
   self: _log_softmax_backward_data(grad, result, dim, self.scalar_type())
-  result: minus_expectation(self_t, result.exp(), dim)
+  result: log_softmax_tangent(self_t, result.exp(), dim)
 
 - name: _log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
   grad_output: grad - (grad * output.exp()).sum({dim}, true)

@@ -131,11 +131,9 @@ static void multiply_band(const panel *band, const dv_matrix *right, int64_t fir
 
 /* One row meets each column only once, so contiguous columns are not worth rearranging. Columns
  * past the last repeat it, and are not written. */
-static void multiply_by_dots(const dv_product *product) {
+static void multiply_by_dots(const dv_product *product, real alpha, real beta) {
     const real *row = product->left.data;
     int64_t depth = product->left.columns, width = product->right.columns;
-    real alpha = (real)dv_scalar_to_float(product->alpha);
-    real beta = (real)dv_scalar_to_float(product->beta);
     for (int64_t first = 0; first < width; first += SHORT_TILE) {
         const real *columns[SHORT_TILE];
         vector sums[SHORT_TILE];
@@ -159,9 +157,9 @@ static void multiply_by_dots(const dv_product *product) {
 }
 
 /* A column times a row only writes, which is quickest in the order of memory. */
-static void multiply_outer(const dv_product *product) {
+static void multiply_outer(const dv_product *product, real alpha) {
     const real *row = product->right.data;
-    real alpha = (real)dv_scalar_to_float(product->alpha), *target = product->result;
+    real *target = product->result;
     int64_t width = product->right.columns;
     for (int64_t i = 0; i < product->left.rows; i++, target += product->result_stride) {
         real factor = ((const real *)product->left.data)[i * product->left.row_stride];
@@ -172,13 +170,15 @@ static void multiply_outer(const dv_product *product) {
 
 void VARIANT(multiply)(const dv_product *product) {
     const dv_matrix *left = &product->left;
+    real alpha = (real)dv_scalar_to_float(product->alpha);
+    real beta = (real)dv_scalar_to_float(product->beta);
     if (left->rows == 1 && left->column_stride == 1 && product->right.row_stride == 1) {
-        multiply_by_dots(product);
+        multiply_by_dots(product, alpha, beta);
         return;
     }
     if (left->columns == 1 && product->right.column_stride == 1 &&
-        product->right.columns >= LANES && dv_scalar_to_float(product->beta) == 0) {
-        multiply_outer(product);
+        product->right.columns >= LANES && beta == 0) {
+        multiply_outer(product, alpha);
         return;
     }
     for (int64_t row = 0; row < left->rows; row += BAND_ROWS) {
@@ -192,8 +192,8 @@ void VARIANT(multiply)(const dv_product *product) {
                 .row_stride = left->row_stride,
                 .depth_stride = left->column_stride,
                 .result_stride = product->result_stride,
-                .alpha = (real)dv_scalar_to_float(product->alpha),
-                .beta = first == 0 ? (real)dv_scalar_to_float(product->beta) : 1,
+                .alpha = alpha,
+                .beta = first == 0 ? beta : 1,
             };
             multiply_band(&band, &product->right, first);
         }

@@ -197,6 +197,12 @@ class Cancellation(Case):
     def test_a_class_that_has_nearly_all_the_probability(self):
         softmax = partial(ops.softmax, dim=0)
         self.check(softmax, [[50, 0]], [[exp(-50), -exp(-50)]], cotangent=[1, 0])
+        for dtype in (np.float32, np.float64):
+            for gap in range(2, 80, 3):
+                rest = 1 / (1 + exp(gap))
+                point, direction = (derivc.tensor(x, dtype=dtype) for x in ([gap, 0], [7.25, 7]))
+                tangent = derivc.jvp(partial(ops.log_softmax, dim=0), [point], [direction])[1][0]
+                assert_allclose(tangent.numpy(), [rest / 4, (rest - 1) / 4], TOLERANCES[dtype])
 
     def test_exponentials_that_absorb_their_logarithm(self):
         self.check(lambda x: x.logsumexp([0]), [[-1e30, -1e30]], [[0.5, 0.5]])
