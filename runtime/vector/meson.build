@@ -1,4 +1,5 @@
 # Each source is compiled once per vector level and floating dtype; vector.h says how.
+float64_sources = files('fourier.c', 'positions.c')
 vector_sources = files(
   'argmax.c',
   'copy_block.c',
@@ -32,7 +33,7 @@ foreach level, level_args : vector_levels
   foreach bits : ['32', '64']
     vector_objects += static_library(
       'derivc_float@0@_@1@'.format(bits, level),
-      vector_sources + (bits == '64' ? files('fourier.c', 'positions.c') : []),
+      vector_sources + (bits == '64' ? float64_sources : []),
       c_args: runtime_c_args + level_args + [
         '-DDV_REAL_BITS=' + bits,
         '-DDV_LEVEL=' + level,

@@ -248,7 +248,7 @@ static bool measure_from_sums(row_state *row) {
     bool is_centred = row->work->is_centred;
     double offset = is_centred ? sums[VALUES] / (double)row->length : 0;
     double squares = sums[SQUARES] - offset * sums[VALUES];
-    if (sizeof(real) == sizeof(double) || !(squares > least_left * sums[SQUARES]))
+    if (!(squares > least_left * sums[SQUARES]))
         return false;
     set_squares(row, squares, row->work->eps);
     if (row->work->gradient) {
@@ -354,7 +354,7 @@ void VARIANT(normalize_row)(const dv_normalization *work, const dv_normalization
         row.direction_origin =
             ((const real *)work->gradient)[row.first_element] * work->weights[row.first_weight];
     gather_row(&row);
-    if (!measure_from_sums(&row)) {
+    if (sizeof(real) == sizeof(double) || !measure_from_sums(&row)) {
         measure_in_any_range(&row);
         if (work->gradient)
             project_direction(&row);
