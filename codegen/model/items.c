@@ -57,6 +57,7 @@ static bool is_other_kind_of_file(const Yaml *root, const char *key) {
 YamlItems read_items(Spec *spec, Source *source, const char *key, bool *has_sections) {
     YamlItems items = {0};
     set_subject(spec, NULL, (Span){0});
+    int errors = spec->diagnostics->error_count;
     const Yaml *root = read_yaml(spec->diagnostics, source);
     *has_sections = root && root->kind == YAML_MAPPING;
     if (!root)
@@ -72,7 +73,9 @@ YamlItems read_items(Spec *spec, Source *source, const char *key, bool *has_sect
         gather(spec, root, key, false, &items);
         return items;
     }
-    bool found = has_empty_section(root);
+    /* The sections may be in a part that could not be read. */
+    bool found =
+        has_empty_section(root) || (*has_sections && spec->diagnostics->error_count > errors);
     for (int i = 0; *has_sections && i < root->count; i++) {
         if (is_section(yaml_value(root, i), key)) {
             gather(spec, yaml_value(root, i), key, true, &items);
