@@ -103,7 +103,10 @@
 
 # sigmoid(x) is (1 + tanh(x / 2)) / 2.
 - name: sigmoid(Tensor self) -> Tensor
-  self: grad * (0.25 * _sech_squared(0.5 * self)).conj()
+  self: grad * _sigmoid_slope(self).conj()
+
+- name: _sigmoid_slope(Tensor self) -> Tensor
+  self: grad * (-result * (0.5 * self).tanh()).conj()
 
 # ---- Compound arithmetic ----
 

@@ -208,6 +208,10 @@
   elementwise: logistic(self)
   complex: true
 
+- func: _sigmoid_slope(Tensor self) -> Tensor
+  elementwise: logistic_slope(self)
+  complex: true
+
 # ---- Compound arithmetic ----
 
 - func: rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor

@@ -12,6 +12,8 @@ enum {
     CACHED_STRIDES_SIZE = 448 << 10,
     /* Up to this many multiplications, OpenBLAS has kernels that call malloc. */
     SMALL_VOLUME = 1 << 20,
+    WHOLE_PANELS = 32, /* columns that fill the vectors of a product at every level */
+    TURNED_SIZE = 32 << 10,
 };
 
 dv_matrix dv_matrix_of(const dv_tensor *operand) {
@@ -77,6 +79,33 @@ static bool gains_from_blas(dv_matrix operand, int64_t other_side, dv_dtype dtyp
                                       : size > CACHED_STRIDES_SIZE;
 }
 
+/* A few rows meet contiguous columns, as in a layer with a small batch. The transposed product
+ * rearranges those rows and the result, which is less work than rearranging the columns. */
+static bool gains_from_turning(const dv_product *product) {
+    int64_t rows = product->left.rows;
+    return rows % WHOLE_PANELS == 0 && rows <= NARROW_SIDE && product->right.row_stride == 1 &&
+           dv_smaller(product->right.rows, product->right.columns) >= 4 * rows &&
+           dv_scalar_to_float(product->beta) == 0;
+}
+
+static void multiply_turned(const dv_product *product) {
+    _Alignas(64) double turned[TURNED_SIZE / sizeof(double)];
+    size_t size = dv_dtype_size(product->dtype);
+    int64_t rows = product->left.rows, width = TURNED_SIZE / (int64_t)size / rows;
+    dv_product strip = *product;
+    strip.right = dv_transposed(product->left);
+    strip.result = turned;
+    strip.result_stride = rows;
+    for (int64_t first = 0; first < product->right.columns; first += width) {
+        strip.left = dv_row_range(dv_transposed(product->right), first,
+                                  dv_smaller(first + width, product->right.columns), size);
+        dv_multiply_for(product->dtype)(&strip);
+        dv_copy_block_for(product->dtype)((char *)product->result + (size_t)first * size,
+                                          product->result_stride,
+                                          &(dv_matrix){turned, rows, strip.left.rows, 1, rows});
+    }
+}
+
 static void multiply(const dv_product *product) {
     dv_dtype dtype = product->dtype;
     bool has_terms = product->left.columns > 0;
@@ -84,7 +113,7 @@ static void multiply(const dv_product *product) {
         bool suits_blas = gains_from_blas(product->left, product->right.columns, dtype) ||
                           gains_from_blas(dv_transposed(product->right), product->left.rows, dtype);
         if (!suits_blas || !dv_multiply_with_blas(product))
-            dv_multiply_for(dtype)(product);
+            (gains_from_turning(product) ? multiply_turned : dv_multiply_for(dtype))(product);
     } else if (!has_terms || !dv_dtype_is_complex(dtype) || !dv_multiply_with_blas(product)) {
         plain_product[dtype](product);
     }

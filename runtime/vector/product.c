@@ -89,11 +89,13 @@ static OUT_OF_LINE void multiply_panel(panel *work) {
     }
 }
 
-/* Rows that are far apart would evict each other, which matters once they are read again. */
+/* Rows that are far apart evict each other, which matters once they are read again. For a few
+ * tiles, the second cache still serves them faster than a copy would. */
 static bool can_read_in_place(const panel *work, const dv_matrix *part) {
+    enum { FEW_ROWS = 32, NEAR = PANEL_DEPTH * PANEL_WIDTH, CACHED = (128 << 10) / sizeof(real) };
     return part->column_stride == 1 && part->columns == PANEL_WIDTH &&
            (work->rows <= TALL_TILE ||
-            part->rows * part->row_stride <= (int64_t)PANEL_DEPTH * PANEL_WIDTH);
+            part->rows * part->row_stride <= (work->rows <= FEW_ROWS ? CACHED : NEAR));
 }
 
 /* The processor does not foresee such short reads, so far apart. */

@@ -41,6 +41,12 @@ START_TEST(products_of_every_tile_and_layout) {
                           (int)rows + layouts++);
     for (int64_t i = 0; i < COUNT_OF(large); i++)
         check_product(large[i][0], large[i][1], large[i][2], (int)i * 4 + _i);
+    /* A small batch: the product is turned, or reads the right matrix where it lies. */
+    for (int left = 0; left < LAYOUTS; left++) {
+        check_product(32, 130, 515, left + LAYOUTS * COLUMN_MAJOR);
+        check_product(32, 300, 50, left + LAYOUTS * ROW_MAJOR);
+    }
+    check_product(64, 257, 257, LAYOUTS * COLUMN_MAJOR);
 }
 END_TEST
 
