@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from measure import CACHE, BenchmarkError, Comparison, Report, Setting, Side, interleave
+from measure import CACHE, BenchmarkError, Comparison, Report, Setting, Side, interleave, on_cpus
 
 HERE = Path(__file__).resolve().parent
 GRADIENT_TOLERANCE = 1e-4  # relative to the gradient's largest element
@@ -117,6 +117,7 @@ def _require_same(ours: Gradients, theirs: Gradients) -> None:
 
 def compare(setting: Setting, job: Job, peer_name: str = "libtorch") -> Comparison:
     with (
+        on_cpus(job.threads),
         _worker(setting, peer_name, replace(job, model_suffix="")) as (peer_gradients, peer),
         _worker(setting, "derivc", job) as (our_gradients, ours),
     ):

@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from measure import BenchmarkError, Report, Setting, Side, interleave
+from measure import BenchmarkError, Report, Setting, Side, interleave, on_cpus
 
 LOADER = Path(__file__).resolve().parent / "pytorch_loader.py"
 
@@ -57,5 +57,7 @@ def check(_name: str, setting: Setting) -> Report:
             raise BenchmarkError(f"derivc has {entries} entries, PyTorch {reports[0]['entries']}")
         return float(sum(report["microseconds"] for report in reports))
 
-    yield interleave(ours, "load_derivatives", loader)
-    yield interleave(ours, "libyaml", whole_process([setting.build / "bench/yaml_events", *files]))
+    events = whole_process([setting.build / "bench/yaml_events", *files])
+    with on_cpus(1):
+        yield interleave(ours, "load_derivatives", loader)
+        yield interleave(ours, "libyaml", events)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import statistics
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Union
@@ -41,6 +42,17 @@ class Comparison:
 
 # A workload's figures, and remarks on them.
 Report = Iterator[Union[Comparison, str]]
+
+
+@contextmanager
+def on_cpus(count: int) -> Iterator[None]:
+    """Keeps the processes that start meanwhile on the same CPUs, as CPUs differ in speed."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[-count:])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 def _steps_per_turn(side: Side) -> int:
