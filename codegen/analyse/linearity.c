@@ -213,7 +213,7 @@ static bool is_loop(const Node *node, void *context) {
 
 const Linearity *find_linearity(Spec *spec, const Function *function, int first, Mask sources) {
     Analysis analysis = {.spec = spec,
-                         .known = NEW_ARRAY(spec->arena, Linearity, function->value_count)};
+                         .known = NEW_ARRAY(entry_arena(spec), Linearity, function->value_count)};
     for (int i = 0; i < function->parameters.count; i++) {
         Mask source = i >= first && i - first < 64 ? sources & bit(i - first) : 0;
         analysis.known[function->parameters.items[i]->id] =
@@ -225,7 +225,7 @@ const Linearity *find_linearity(Spec *spec, const Function *function, int first,
         visit_block(&analysis, &function->body);
     } while (repeats && analysis.changed);
 
-    Linearity *results = NEW_ARRAY(spec->arena, Linearity, function->body.results.count);
+    Linearity *results = NEW_ARRAY(entry_arena(spec), Linearity, function->body.results.count);
     for (int i = 0; i < function->body.results.count; i++) {
         results[i] = linearity_of(&analysis, function->body.results.items[i]);
         /* What was written in place may have reached the result through a view. */

@@ -63,13 +63,26 @@ static bool import_if_sound(Run *run) {
     return run->diagnostics.error_count > 0 || import_entries(run);
 }
 
-/* Each is linted as soon as it is lowered, while its IR is in the cache. */
-static void check_entries(Spec *spec) {
+static void forget_functions(Formulas formulas) {
+    EACH(formula, formulas)
+        formula->function = NULL;
+}
+
+/* Each is linted as soon as it is lowered, while its IR is in the cache. If no later stage needs
+ * the IR, the next entry reuses its memory, as fresh pages are a large part of a check's time. */
+static void check_entries(Spec *spec, bool is_last_stage) {
+    spec->scratch = is_last_stage ? new_scratch(spec->arena) : NULL;
     EACH(derivative, spec->derivatives) {
         lower_derivative(spec, derivative);
         if (derivative->origin != ORIGIN_IMPORTED)
             lint_derivative(spec, derivative);
+        if (is_last_stage) {
+            forget_functions(derivative->gradients);
+            forget_functions(derivative->tangents);
+            clear_scratch(spec->scratch);
+        }
     }
+    spec->scratch = NULL;
     lint_composites(spec);
 }
 
@@ -93,8 +106,9 @@ bool compile_sources(Run *run, Sources files, Sources headers) {
     /* An entry that seems to be missing may be one that could not be read. */
     if (!has_unreadable_file(&run->diagnostics))
         derive_missing_entries(spec);
-    check_entries(spec);
-    if (run->options.command != COMMAND_CHECK)
+    bool only_checks = run->options.command == COMMAND_CHECK;
+    check_entries(spec, only_checks && !run->options.extend);
+    if (!only_checks)
         name_derivatives(spec);
     EACH(op, spec->ops)
         if (op->item && !op->is_internal &&

@@ -254,8 +254,8 @@ static Value *convert_result(FormulaLowering *context, Value *value, const Param
 static FormulaLowering start_formula(Spec *spec, const Derivative *derivative, Formula *formula,
                                      GradientUses *uses) {
     FormulaLowering context = {
-        .lowering = start_lowering(spec, op_name(derivative->op), DIALECT_FORMULA,
-                                   whole_span(formula->text)),
+        .lowering = start_lowering_in(entry_arena(spec), spec, op_name(derivative->op),
+                                      DIALECT_FORMULA, whole_span(formula->text)),
         .derivative = derivative,
         .formula = formula,
         .uses = uses,
@@ -271,7 +271,8 @@ static FormulaLowering start_formula(Spec *spec, const Derivative *derivative, F
 static void lower_formula(Spec *spec, const Derivative *derivative, Formula *formula,
                           GradientUses *uses) {
     const Op *op = derivative->op;
-    const Expression *expression = parse_formula(spec->diagnostics, formula->text);
+    const Expression *expression =
+        parse_formula(entry_arena(spec), spec->diagnostics, formula->text);
     if (!expression)
         return;
     FormulaLowering context = start_formula(spec, derivative, formula, uses);
@@ -279,15 +280,17 @@ static void lower_formula(Spec *spec, const Derivative *derivative, Formula *for
     Values results = {0};
     for (int i = 0; i < formula->targets.count && i < values.count; i++) {
         int target = formula->targets.items[i];
-        PUSH(spec->arena, results,
+        PUSH(context.lowering.arena, results,
              convert_result(&context, values.items[i],
                             uses ? parameter_of(op, target) : return_of(op, target)));
     }
-    formula->function = finish_lowering(&context.lowering, new_tuple(spec->arena, results));
+    formula->function =
+        finish_lowering(&context.lowering, new_tuple(context.lowering.arena, results));
 }
 
 static void check_condition(Spec *spec, const Derivative *derivative) {
-    const Expression *expression = parse_formula(spec->diagnostics, derivative->condition);
+    const Expression *expression =
+        parse_formula(entry_arena(spec), spec->diagnostics, derivative->condition);
     Formula formula = {.text = derivative->condition};
     FormulaLowering context = start_formula(spec, derivative, &formula, &(GradientUses){0});
     if (expression)

@@ -2,11 +2,12 @@
 
 #include "support/limits.h"
 
-Lowering start_lowering(Spec *spec, const char *owner, Dialect dialect, Span span) {
+Lowering start_lowering_in(Arena *arena, Spec *spec, const char *owner, Dialect dialect,
+                           Span span) {
     return (Lowering){
         .spec = spec,
-        .arena = spec->arena,
-        .builder = start_function(spec->arena, owner, span),
+        .arena = arena,
+        .builder = start_function(arena, owner, span),
         .dialect = dialect,
         .owner = owner,
     };

@@ -46,7 +46,12 @@ struct Lowering {
     int block_depth;
 };
 
-Lowering start_lowering(Spec *spec, const char *owner, Dialect dialect, Span span);
+Lowering start_lowering_in(Arena *arena, Spec *spec, const char *owner, Dialect dialect, Span span);
+
+static inline Lowering start_lowering(Spec *spec, const char *owner, Dialect dialect, Span span) {
+    return start_lowering_in(spec->arena, spec, owner, dialect, span);
+}
+
 /* Makes the value the function's result. NULL if there was a mistake. */
 Function *finish_lowering(Lowering *lowering, Value *result);
 /* Reports, and returns the value that stands for a mistake. */

@@ -88,7 +88,8 @@ static Function *lower_expression_of(Spec *spec, const Op *op) {
     Span span = yaml_span(op->expression);
     Lowering lowering = start_lowering(spec, op_name(op), DIALECT_FORMULA, span);
     lowering.over_elements = true;
-    const Expression *expression = parse_formula(spec->diagnostics, &op->expression->text);
+    const Expression *expression =
+        parse_formula(spec->arena, spec->diagnostics, &op->expression->text);
     if (!has_elementwise_schema(&lowering, op) || !expression)
         return NULL;
     for (int i = 0; i < op->signature->parameters.count; i++) {

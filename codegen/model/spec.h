@@ -211,6 +211,7 @@ struct Callee {
 
 typedef struct {
     Arena *arena;
+    Arena *scratch; /* or NULL; holds an entry's IR if that is dropped once it is linted */
     Diagnostics *diagnostics;
     bool has_schemas; /* without them, what a formula calls cannot be known */
     bool has_helpers;
@@ -227,6 +228,10 @@ typedef struct {
     Derivatives derivatives;
     int depth; /* of lowering's recursion, through all functions */
 } Spec;
+
+static inline Arena *entry_arena(const Spec *spec) {
+    return spec->scratch ? spec->scratch : spec->arena;
+}
 
 void add_callee(Spec *spec, const char *name, Callee callee);
 static inline const Callee *find_callees(const Spec *spec, const char *name) {

@@ -343,8 +343,9 @@ static Expression *parse_expression(Lexer *lexer) {
     return value;
 }
 
-Expression *parse_formula(Diagnostics *diagnostics, const Text *text) {
+Expression *parse_formula(Arena *arena, Diagnostics *diagnostics, const Text *text) {
     Lexer lexer = start_lexer(diagnostics, text, DIALECT_FORMULA);
+    lexer.arena = arena;
     Expression *formula = parse_expression(&lexer);
     /* PyTorch pastes the formula before a semicolon of its own, so a last one is harmless. */
     if (at(&lexer, ";") && peek(&lexer).token.kind == TOKEN_END)

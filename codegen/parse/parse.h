@@ -11,7 +11,7 @@ Signature *parse_schema(Diagnostics *diagnostics, const Text *text);
 bool same_schema(const Signature *left, const Signature *right);
 
 /* A C++ expression; NULL after a syntax error. */
-Expression *parse_formula(Diagnostics *diagnostics, const Text *text);
+Expression *parse_formula(Arena *arena, Diagnostics *diagnostics, const Text *text);
 
 Definitions parse_script(Diagnostics *diagnostics, const Text *text);
 /* One expression in a script's syntax; NULL after a syntax error. */

@@ -18,6 +18,8 @@ enum { HUGE_PAGE = 2 << 20, CHUNK_SIZE = 8 * HUGE_PAGE };
 #define IS_SANITIZED 0
 #endif
 
+enum { SCRATCH_SIZE = IS_SANITIZED ? 0 : 64 << 10 };
+
 typedef struct Chunk {
     struct Chunk *next;
     max_align_t bytes[];
@@ -30,7 +32,7 @@ typedef struct Cleanup {
 } Cleanup;
 
 void arena_exhausted(Arena *arena) {
-    longjmp(arena->out_of_memory, 1);
+    longjmp((arena->parent ? arena->parent : arena)->out_of_memory, 1);
 }
 
 static char *add_chunk(Arena *arena, size_t size) {
@@ -53,6 +55,8 @@ static char *add_shared_chunk(Arena *arena) {
 }
 
 void *arena_allocate_slowly(Arena *arena, size_t size) {
+    if (arena->parent)
+        return arena_allocate(arena->parent, size);
     if (IS_SANITIZED || size > CHUNK_SIZE / 16)
         return add_chunk(arena, size);
     arena->next = add_shared_chunk(arena);
@@ -83,6 +87,20 @@ void arena_free(Arena *arena) {
         free(chunk);
     }
     arena->room = 0;
+}
+
+Arena *new_scratch(Arena *parent) {
+    Arena *scratch = NEW(parent, Arena);
+    scratch->parent = parent;
+    scratch->next = arena_allocate(parent, SCRATCH_SIZE);
+    scratch->room = SCRATCH_SIZE;
+    return scratch;
+}
+
+void clear_scratch(Arena *scratch) {
+    size_t used = SCRATCH_SIZE - scratch->room;
+    scratch->next = memset(scratch->next - used, 0, used);
+    scratch->room = SCRATCH_SIZE;
 }
 
 char *arena_copy(Arena *arena, const char *chars, size_t length) {

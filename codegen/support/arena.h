@@ -14,6 +14,7 @@ typedef struct Arena {
     struct Cleanup *cleanups;
     char *next;
     size_t room;
+    struct Arena *parent;  /* of a scratch arena */
     jmp_buf out_of_memory; /* the owner sets it before the first allocation */
 } Arena;
 
@@ -34,6 +35,10 @@ static inline void *arena_allocate(Arena *arena, size_t size) {
 void arena_defer(Arena *arena, void (*cleanup)(void *), void *object);
 _Noreturn void arena_exhausted(Arena *arena);
 void arena_free(Arena *arena);
+
+/* An arena inside another, for work that is forgotten. What does not fit stays in the parent. */
+Arena *new_scratch(Arena *parent);
+void clear_scratch(Arena *scratch);
 
 char *arena_copy(Arena *arena, const char *chars, size_t length);
 __attribute__((format(printf, 2, 3))) char *format(Arena *arena, const char *pattern, ...);
