@@ -101,10 +101,10 @@
 - name: relu(Tensor self) -> Tensor
   self: threshold_backward(grad, result, 0)
 
-# sigmoid(x) is (1 + tanh(x / 2)) / 2.
 - name: sigmoid(Tensor self) -> Tensor
   self: grad * _sigmoid_slope(self).conj()
 
+# sigmoid(x) is (1 + tanh(x / 2)) / 2.
 - name: _sigmoid_slope(Tensor self) -> Tensor
   self: grad * (-result * (0.5 * self).tanh()).conj()
 

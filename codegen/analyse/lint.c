@@ -130,7 +130,7 @@ static void check_automatic(Spec *spec, Derivative *derivative, const Formula *f
         problem = "an input with a gradient formula";
     else if (formula->kind == FORMULA_AUTO_ELEMENT_WISE && count_bits(derivative->inputs) > 1)
         problem = "one differentiable input";
-    else if (formula->kind == FORMULA_AUTO_ELEMENT_WISE && is_in_place(derivative->op))
+    else if (formula->kind == FORMULA_AUTO_ELEMENT_WISE && derivative->op->is_in_place)
         problem = "an op that is not in-place";
     if (problem)
         report(spec->diagnostics, RULE_INVALID_AUTO, span,

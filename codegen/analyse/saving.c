@@ -31,7 +31,7 @@ static const char *find_obstacle(Spec *spec, const Op *op, const Formula *formul
     if (mask_of(formula->targets) != bit(input))
         return format(spec->arena, "the strides of '%s' are saved only under the key '%s' alone",
                       word, word);
-    return is_self && is_in_place(op) ? "the strides of 'self' are not saved for an in-place op"
+    return is_self && op->is_in_place ? "the strides of 'self' are not saved for an in-place op"
                                       : NULL;
 }
 

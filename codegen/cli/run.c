@@ -80,12 +80,14 @@ static void describe(Run *run, bool passes) {
 
 /* Whether formulas call unknown ops in a spec that has none of the most basic ones. */
 static bool seems_to_lack_base(const Run *run) {
+    if (run->options.command != COMMAND_GEN || run->options.extend)
+        return false;
     EACH(op, run->spec.ops)
         if (is_needed_by_runtime(op))
             return false;
     EACH(diagnostic, run->diagnostics.found)
         if (diagnostic.rule == RULE_UNKNOWN_METHOD || diagnostic.rule == RULE_UNKNOWN_FUNCTION)
-            return !run->options.extend && run->options.command == COMMAND_GEN;
+            return true;
     return false;
 }
 
@@ -102,12 +104,13 @@ static int run_on_spec(Run *run) {
         passes = generate(run);
     else if (command == COMMAND_DUMP || command == COMMAND_EXPLAIN)
         describe(run, passes);
-    if (!run->has_failed)
-        print_diagnostics(run);
-    if (!run->has_failed && seems_to_lack_base(run))
+    if (run->has_failed)
+        return EXIT_USAGE;
+    print_diagnostics(run);
+    if (seems_to_lack_base(run))
         append(&run->errors,
                "derivc: for a project's own ops, which call derivc's, add --extend\n");
-    return run->has_failed ? EXIT_USAGE : passes ? EXIT_CLEAN : EXIT_SPEC_ERRORS;
+    return passes ? EXIT_CLEAN : EXIT_SPEC_ERRORS;
 }
 
 static void show_rules(Run *run) {

@@ -114,7 +114,7 @@ static void check_implementation(Spec *spec, const Plan *plan) {
                "'%s' needs 'elementwise:', 'dispatch: {CPU: function}', or %s with the same "
                "parameter types",
                op_name(op),
-               is_in_place(op) ? "an op without the '_'" : "a script function of its name");
+               op->is_in_place ? "an op without the '_'" : "a script function of its name");
     if (plan->loop && plan->loop->inputs.count + op->signature->returns.count > MAX_OPERANDS)
         report(spec->diagnostics, RULE_LIMIT_EXCEEDED, name,
                "an elementwise op has at most %d tensors, with its outputs", MAX_OPERANDS);

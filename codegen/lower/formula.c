@@ -125,7 +125,7 @@ static Value *lower_dual_name(FormulaLowering *context, const Expression *name) 
     const char *base = arena_copy(lowering->arena, name->name, strlen(name->name) - 2);
     /* In an in-place op's formula PyTorch gives the old value this prefix. */
     int input = find_parameter(op->signature->parameters,
-                               same(base, "original_self") && is_in_place(op) ? "self" : base);
+                               same(base, "original_self") && op->is_in_place ? "self" : base);
     if (input < 0)
         return NULL;
     if (!context->is_tangent)
@@ -137,7 +137,7 @@ static Value *lower_dual_name(FormulaLowering *context, const Expression *name) 
         return refuse(lowering, RULE_NOT_DIFFERENTIABLE, name->name_span,
                       "there is no '%s', as '%s' has no gradient formula; write '%s' for its value",
                       name->name, base, base);
-    if (is_in_place(op) && same(name->name, "self_p"))
+    if (op->is_in_place && same(name->name, "self_p"))
         return refuse(lowering, RULE_WRONG_MODE, name->name_span,
                       "an in-place op has overwritten 'self_p'; write 'result' for the new value "
                       "or 'original_self_p' for the old");

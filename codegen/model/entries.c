@@ -109,7 +109,7 @@ static bool read_output_flags(Spec *spec, Derivative *common, const Yaml *list) 
             return false;
         }
     }
-    if (is_in_place(op) && list->count == 1 && !common->outputs &&
+    if (op->is_in_place && list->count == 1 && !common->outputs &&
         holds_tensors(return_of(op, 0)->type))
         report(spec->diagnostics, RULE_OUTPUT_DIFFERENTIABILITY, yaml_span(list),
                "'output_differentiability' cannot be false for an in-place op, as its result is "

@@ -7,8 +7,7 @@ typedef struct {
     Spec *spec;
     Derivative *derivative;
     const Op *op;
-    bool declines; /* the key being read says `non_differentiable` */
-
+    bool declines;                   /* the key being read says `non_differentiable` */
     Span input_keys[MAX_PARAMETERS]; /* where each was first named */
     Span output_keys[MAX_PARAMETERS];
 } Reader;
@@ -168,7 +167,6 @@ void read_formulas(Spec *spec, Derivative *derivative, const Yaml *mapping, cons
         formula->text = &yaml_value(mapping, i)->text;
         bool is_tangent = false;
         reader.declines = is_keyword(formula->text, "non_differentiable");
-
         if (read_key(&reader, formula, &is_tangent) &&
             check_value(&reader, formula, yaml_value(mapping, i)))
             add_formula(&reader, formula, is_tangent);

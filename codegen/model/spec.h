@@ -274,10 +274,6 @@ static inline bool is_composite(const Op *op) {
                                op->implementation == IMPLEMENTATION_C_COMPOSITE);
 }
 
-static inline bool is_in_place(const Op *op) {
-    return op->is_in_place;
-}
-
 /* The format has this op's formulas written for item `i` of its lists. */
 static inline bool is_per_item(const Op *op) {
     return starts_with(op->signature->name, "_foreach_");
@@ -310,7 +306,6 @@ const char *result_name(const Op *op, int index);
 /* "_log_softmax" gives "LogSoftmaxBackward", and "conv2d_forward" gives "Conv2DBackward". */
 const char *node_prefix(Arena *arena, const char *name);
 bool changes_an_argument(const Op *op);
-
 bool returns_a_view(const Op *op);
 
 #endif

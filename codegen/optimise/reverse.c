@@ -18,8 +18,8 @@ typedef struct {
     Value **wanted;
     Value **adjoint;
     Value **late; /* the gradient of a saved tensor, which only a higher derivative sends */
-    Value *
-        *whole; /* the seed of a result at which the pass stops, and from which it starts again */
+    /* The seed of a result at which the pass stops, and from which it starts again. */
+    Value **whole;
     Value **has_items; /* whether any item of the gradient of a list is present */
     Models *models;
 } Reverse;

@@ -214,9 +214,8 @@ Signature *parse_schema(Diagnostics *diagnostics, const Text *text) {
         unqualified(parse_qualified_name(&lexer, "an op's name"));
     if (accept(&lexer, ".")) {
         const char *overload = expect_name(&lexer, "the overload's name");
-        char *name = arena_allocate(lexer.arena, strlen(signature->name) + strlen(overload) + 2);
-        stpcpy(stpcpy(stpcpy(name, signature->name), "."), overload);
-        signature->full_name = name;
+        signature->full_name =
+            concatenate(lexer.arena, concatenate(lexer.arena, signature->name, "."), overload);
     }
     signature->name_span = span_since(&lexer, start);
     parse_parameters(&lexer, signature);

@@ -38,6 +38,10 @@ static void delete_reader(void *object) {
     yaml_parser_delete(&reader->parser);
 }
 
+static const char *file_end(const Reader *reader) {
+    return reader->source->bytes + reader->source->length;
+}
+
 static void start_parser(Reader *reader, const char *start, const char *end) {
     delete_reader(reader);
     if (!yaml_parser_initialize(&reader->parser))
@@ -232,12 +236,11 @@ typedef struct {
 
 /* False if the list has no further item. */
 static bool resume(Reader *reader, ItemList *list) {
-    const char *end = reader->source->bytes + reader->source->length;
     yaml_mark_t mark = reader->parser.error ? reader->parser.problem_mark : reader->event.end_mark;
     int line = reader->first_line + (int)mark.line;
     for (int at = line + (mark.column > 0 || line == 0); !list->end_line; at++) {
         const char *text = line_text(reader, at);
-        if (text == end || (list->is_section && is_name_start(*text)))
+        if (text == file_end(reader) || (list->is_section && is_name_start(*text)))
             list->end_line = at;
     }
     while (++line < list->end_line) {
@@ -275,13 +278,14 @@ static bool read_members(Reader *reader, YamlKind kind, int depth) {
             PUSH(reader->arena, reader->pending, item);
         else if (!is_item_list)
             return false;
-        else if (!(reader->has_stopped = !can_resume(reader)) && !resume(reader, &list))
+        else if (!can_resume(reader))
+            reader->has_stopped = true;
+        else if (!resume(reader, &list))
             break;
     }
     if (list.end_line && !reader->has_stopped)
         reader->has_stopped =
-            !restart(reader, list.end_line, reader->source->bytes + reader->source->length,
-                     YAML_MAPPING_START_EVENT);
+            !restart(reader, list.end_line, file_end(reader), YAML_MAPPING_START_EVENT);
     return true;
 }
 
@@ -360,7 +364,7 @@ const Yaml *read_yaml(Diagnostics *diagnostics, Source *source) {
     Reader *reader = NEW(diagnostics->arena, Reader);
     *reader = (Reader){.arena = diagnostics->arena, .diagnostics = diagnostics, .source = source};
     arena_defer(reader->arena, delete_reader, reader);
-    start_parser(reader, source->bytes, source->bytes + source->length);
+    start_parser(reader, source->bytes, file_end(reader));
     return read_stream(reader);
 }
 

@@ -44,7 +44,7 @@ static const char *short_schema(Arena *arena, const Op *op) {
 }
 
 static const char *gradient_summary(Spec *spec, Op *op) {
-    if (op->functional || (is_in_place(op) && !op->derivative))
+    if (op->functional || (op->is_in_place && !op->derivative))
         return "in place";
     if (!is_differentiable(spec, op))
         return "";

@@ -89,7 +89,7 @@ static bool gains_from_turning(const dv_product *product) {
 }
 
 static void multiply_turned(const dv_product *product) {
-    _Alignas(64) double turned[TURNED_SIZE / sizeof(double)];
+    _Alignas(DV_WIDEST_VECTOR) double turned[TURNED_SIZE / sizeof(double)];
     size_t size = dv_dtype_size(product->dtype);
     int64_t rows = product->left.rows, width = TURNED_SIZE / (int64_t)size / rows;
     dv_product strip = *product;
