@@ -38,11 +38,8 @@ relative_path = ['python3', '-c', 'import os, sys; print(os.path.relpath(*sys.ar
 spec_dir = get_option('datadir') / 'derivc'
 
 subdir('runtime/include')
-subdir('formulas')
-spec_names = ['derivatives.yaml', 'native_functions.yaml']
-foreach file : formula_files
-  spec_names += 'formulas' / fs.name(file)
-endforeach
+subdir('runtime/ops')
+spec_names = ['derivatives.yaml', 'native_functions.yaml'] + script_names
 spec_files = files(spec_names)
 subdir('codegen')
 if get_option('runtime')

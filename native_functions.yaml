@@ -1,5 +1,5 @@
 # The ops: a schema and one implementation each. docs/spec.md describes the format.
-# An op with neither `elementwise` nor `dispatch` is the function of that name in formulas/.
+# An op with neither `elementwise` nor `dispatch` is the function of that name in runtime/ops/*/*.dv.
 
 # ---- Arithmetic ----
 

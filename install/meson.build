@@ -2,12 +2,16 @@
 pkgconfig = import('pkgconfig')
 
 install_data(spec_files[0], spec_files[1], install_dir: spec_dir)
-install_data(formula_files, install_dir: spec_dir / 'formulas')
+installed_spec_names = [spec_names[0], spec_names[1]]
+foreach name : script_names
+  install_data(meson.project_source_root() / name, install_dir: spec_dir / 'formulas')
+  installed_spec_names += 'formulas' / fs.name(name)
+endforeach
 install_data('../LICENSE', install_dir: get_option('datadir') / 'doc/derivc')
 configure_file(
   input: '../codegen/spec_files.txt.in',
   output: 'spec_files.txt',
-  configuration: {'files': '\n'.join(spec_names)},
+  configuration: {'files': '\n'.join(installed_spec_names)},
   install_dir: spec_dir,
 )
 

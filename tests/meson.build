@@ -3,24 +3,62 @@ add_test_setup('default', env: {'OMP_WAIT_POLICY': 'passive'}, is_default: true)
 
 subdir('codegen')
 subdir('fuzz')
-if get_option('runtime')
-  check_dep = dependency('check', required: false, disabler: true)
-  if is_disabler(check_dep)
-    warning('Check is missing, so the tests in C are left out.')
-  endif
-  # Each program compiles the harness anew, with its own list of cases.
-  harness_dep = declare_dependency(
-    sources: 'support/harness.c',
-    include_directories: 'support',
-    dependencies: [derivc_dep, check_dep],
-  )
-  subdir('runtime')
-  subdir('kernels')
-  subdir('nn')
-  subdir('pool')
-  subdir('vector')
-  subdir('transforms')
-  subdir('gradients')
-  subdir('registry')
-  subdir('python')
+if not get_option('runtime')
+  subdir_done()
 endif
+
+check_dep = dependency('check', required: false, disabler: true)
+if is_disabler(check_dep)
+  warning('Check is missing, so the tests in C are left out.')
+endif
+
+python = disabler()
+foreach name : ['python3', '/usr/bin/python3']
+  candidate = find_program(name, required: false)
+  if candidate.found() and run_command(candidate, '-c', 'import numpy', check: false).returncode() == 0
+    python = candidate
+    break
+  endif
+endforeach
+if is_disabler(python)
+  warning('No python3 has NumPy, so the tests of the Python module and the examples are left out.')
+endif
+
+python_tests = []
+subdir('runtime')
+subdir('gradients')
+subdir('registry')
+subdir('python')
+subdir('examples')
+
+python_environment = environment({
+  'DERIVC_BUILD': meson.project_build_root(),
+  'PYTHONDONTWRITEBYTECODE': '1',
+})
+python_environment.set('PYTHONPATH', meson.project_build_root() / 'python', meson.current_source_dir() / 'support')
+if get_option('b_sanitize') == 'none' and get_option('optimization') in ['2', 's']
+  python_environment.set('DERIVC_IS_OPTIMISED', '1')
+endif
+if get_option('b_sanitize').contains('address')
+  # The sanitizer's runtime must load first, and CPython does not free everything at exit.
+  sanitizer = run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true)
+  python_environment.set('LD_PRELOAD', sanitizer.stdout().strip())
+  python_environment.set('LDFLAGS', '-fsanitize=' + get_option('b_sanitize'))
+  python_environment.set('ASAN_OPTIONS', 'detect_leaks=0')
+endif
+
+foreach file : python_tests
+  name = fs.stem(file).substring(5)
+  test(
+    name,
+    python,
+    args: ['-m', 'unittest', fs.stem(file)],
+    workdir: meson.project_source_root() / fs.parent(file),
+    env: python_environment,
+    depends: [libderivc_shared, examples, manual_examples, small_trainer],
+    suite: name in ['kernel_calls', 'new_op'] ? ['python', 'once'] : ['python'],
+    # These compile, and so are the longest.
+    priority: name in ['fusion', 'language', 'new_op'] ? 1 : 0,
+    timeout: 300,
+  )
+endforeach

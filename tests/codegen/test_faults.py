@@ -143,7 +143,7 @@ class Surroundings(ToolTest):
         )
         self.assertEqual(made.returncode, 0, "this needs the sources of the locales")
         moved = self.folder / "a b" / "é"
-        shutil.copytree(SOURCE / "formulas", moved / "formulas")
+        shutil.copytree(SOURCE / "runtime/ops", moved / "runtime/ops")
         for name in "derivatives.yaml", "native_functions.yaml":
             shutil.copy(SOURCE / name, moved)
         self.derivc("gen", *OUR_SPEC, "--out", "first", status=0)

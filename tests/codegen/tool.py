@@ -15,7 +15,7 @@ OPS = [HERE / "ops.yaml", "--helpers", HERE / "helpers.h"]
 OUR_SPEC = [
     SOURCE / "derivatives.yaml",
     SOURCE / "native_functions.yaml",
-    *sorted(SOURCE.glob("formulas/*.dv")),
+    *sorted(SOURCE.glob("runtime/ops/*/*.dv")),
 ]
 
 

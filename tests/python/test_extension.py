@@ -139,7 +139,7 @@ def totals(self):
         self.assertEqual(target, f"{self.folder}/robot_ops.c:")
         expected = {DERIVC, SOURCE / "derivatives.yaml", SOURCE / "native_functions.yaml"}
         expected.add(DERIVC.with_name("spec_files.txt"))
-        expected |= {*SOURCE.glob("formulas/*.dv"), *spec}
+        expected |= {*SOURCE.glob("runtime/ops/*/*.dv"), *spec}
         self.assertEqual({Path(name).resolve() for name in inputs}, {p.resolve() for p in expected})
 
     def test_mistakes_are_the_projects_and_write_nothing(self):

@@ -44,9 +44,9 @@ class Trial:
         self.generated.mkdir(parents=True)
         for name, more in (("derivatives.yaml", entries), ("native_functions.yaml", schemas)):
             (folder / name).write_text((SOURCE / name).read_text() + more)
-        shutil.copytree(SOURCE / "formulas", folder / "formulas")
-        (folder / "formulas/trial.dv").write_text(script)
-        scripts = sorted(path.relative_to(folder) for path in folder.glob("formulas/*.dv"))
+        shutil.copytree(SOURCE / "runtime/ops", folder / "runtime/ops")
+        (folder / "runtime/ops/views/trial.dv").write_text(script)
+        scripts = sorted(path.relative_to(folder) for path in folder.glob("runtime/ops/*/*.dv"))
         self.spec = ["derivatives.yaml", "native_functions.yaml", *scripts]
         selection = ["--select", select + ALSO_LINKED] if select else []
         self.derivc("gen", "--deny-warnings", "--out", "generated", *selection)

@@ -1,30 +1,90 @@
-test_runtime = executable(
-  'test_runtime',
-  files(
-    'backward.c',
-    'call.c',
-    'elementwise.c',
-    'exchange.c',
-    'forward.c',
-    'gradcheck.c',
-    'helpers.c',
-    'in_place.c',
-    'memory.c',
-    'optim.c',
-    'programs.c',
-    'resources.c',
-    'scope.c',
-    'tensor.c',
-    'threads.c',
-  ),
-  dependencies: harness_dep,
+# A program per floor of the runtime. Each file NAME.c is a case, which CK_RUN_CASE=NAME runs alone.
+suites = {
+  'heap': ['heap/memory.c', 'heap/scope.c', 'heap/tensor.c'],
+  'loops': ['loops/elementwise.c', 'loops/resources.c'],
+  'engine': [
+    'engine/backward.c',
+    'engine/call.c',
+    'engine/forward.c',
+    'engine/in_place.c',
+    'engine/programs.c',
+    'engine/threads.c',
+  ],
+  'transforms': [
+    'transforms/custom.c',
+    'transforms/custom_mistakes.c',
+    'transforms/jacobians.c',
+    'transforms/vmap.c',
+  ],
+  'ops': [
+    'ops/convolution/convolution.c',
+    'ops/creation/creation.c',
+    'ops/index/index.c',
+    'ops/layers/layers.c',
+    'ops/loss/loss.c',
+    'ops/loss/losses.c',
+    'ops/matmul/matmul.c',
+    'ops/normalization/normalization.c',
+    'ops/pointwise/pointwise.c',
+    'ops/pooling/pooling.c',
+    'ops/reduction/reduction.c',
+    'ops/reorder/reorder.c',
+    'ops/views/views.c',
+  ],
+  # The kernels with vector code and threads, against plain loops, at sizes around every boundary.
+  'vector': ['ops/fourier/fourier.c', 'ops/matmul/products.c', 'ops/reduction/lines.c'],
+  'extras': ['extras/debug.c', 'extras/exchange.c', 'extras/gradcheck.c', 'extras/optim.c'],
+}
+# A program of its own, as it replaces malloc. So do the sanitizers, under which the pool is off.
+if get_option('b_sanitize') == 'none' and cc.has_function('__libc_malloc')
+  suites += {'pool': ['heap/pool.c']}
+endif
+
+support_include = include_directories('../support')
+support_library = static_library(
+  'test_support',
+  '../support/functions.c',
+  '../support/helpers.c',
+  '../support/samples.c',
+  dependencies: [derivc_dep.partial_dependency(includes: true, sources: true), check_dep],
 )
 
-test('runtime', test_runtime, timeout: 600)
-foreach level : ['baseline', 'avx2']
-  test(
-    'runtime-' + level,
-    test_runtime,
-    env: {'DERIVC_VECTOR_LEVEL': level, 'CK_RUN_CASE': 'elementwise'},
+foreach name, sources : suites
+  cases = []
+  foreach source : sources
+    cases += 'X(@0@)'.format(fs.stem(source))
+  endforeach
+  harness = static_library(
+    name + '_harness',
+    '../support/harness.c',
+    c_args: ['-DSUITE_NAME="@0@"'.format(name), '-DTEST_CASES(X)=' + ' '.join(cases)],
+    dependencies: [derivc_dep.partial_dependency(includes: true, sources: true), check_dep],
   )
+  program = executable(
+    'test_' + name,
+    sources,
+    dependencies: [derivc_dep, check_dep],
+    include_directories: support_include,
+    link_with: [harness, support_library],
+  )
+  if name in ['loops', 'vector']
+    # A level that the CPU lacks runs as the widest that it has.
+    foreach level : vector_levels.keys()
+      test(name + '-' + level, program, env: {'DERIVC_VECTOR_LEVEL': level}, suite: 'runtime', timeout: 600)
+    endforeach
+  else
+    test(name, program, suite: 'runtime', timeout: 600)
+  endif
 endforeach
+
+python_tests += files(
+  'extras/test_exchange.py',
+  'ops/fourier/test_fourier.py',
+  'ops/linalg/test_linalg.py',
+  'ops/pointwise/test_complex.py',
+  'ops/pointwise/test_values.py',
+  'ops/sparse/test_sparse.py',
+  'ops/test_awkward_inputs.py',
+  'ops/test_kernel_calls.py',
+  'ops/test_long_lines.py',
+)

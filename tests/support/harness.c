@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DECLARE_CASE(name) void add_##name##_tests(TCase *tests);
+TEST_CASES(DECLARE_CASE)
+
 dv_scope *s;
 static dv_scope *root;
 

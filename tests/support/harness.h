@@ -1,16 +1,11 @@
-/* Tests through the public API. A suite lists its files in cases.h, and each file is one case. */
+/* Tests through the public API. Each file is one case, which tests/runtime/meson.build lists. */
 #ifndef DERIVC_TESTS_HARNESS_H
 #define DERIVC_TESTS_HARNESS_H
-
-#include "cases.h"
 
 #include <check.h>
 #include <derivc/derivc.h>
 #include <derivc/kernel.h>
 #include <math.h>
-
-#define DECLARE_CASE(name) void add_##name##_tests(TCase *tests);
-TEST_CASES(DECLARE_CASE)
 
 /* A new scope for each test. */
 extern dv_scope *s;
@@ -18,6 +13,9 @@ extern dv_scope *s;
 #define NO_DIMENSIONS DV_EMPTY(dv_ints)
 #define VECTOR(...) vector_of(DV_FLOATS(__VA_ARGS__))
 #define INDICES(...) dv_to(s, VECTOR(__VA_ARGS__), DV_INT64)
+#define VARIABLE(...) dv_set_requires_grad(s, VECTOR(__VA_ARGS__), true)
+/* A batch of one, with one channel. */
+#define SIGNAL(vector) dv_view(s, vector, DV_SHAPE(1, 1, -1))
 /* float64. */
 dv_tensor *vector_of(dv_floats values);
 /* 0, 1, 2 and so on, in float64. */

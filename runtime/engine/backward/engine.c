@@ -1,0 +1,253 @@
+#include "engine/backward/engine.h"
+
+#include "engine/call/formula.h"
+#include "engine/call/level.h"
+#include "engine/call/ops.h"
+#include "heap/sparse.h"
+
+/* A gradient on its way along an edge. */
+typedef struct {
+    dv_slot *slot; /* NULL if it is not wanted */
+    dv_tensor *gradient;
+} delivery;
+
+/* A node runs in stages if somebody looks at the gradient of an output that feeds another: one to
+ * complete each such gradient, and then one for its inputs. */
+typedef enum { ONLY_STAGE, INNER_STAGE, LAST_STAGE } stage;
+
+static bool can_add_in_place(const dv_scope *scope, dv_tensor *sum, const dv_tensor *addend) {
+    return dv_dtype_is_floating(sum->dtype) && !sum->history.node && !sum->tangents &&
+           dv_is_ordinary(addend) && !dv_is_tracked(scope, addend) && dv_claim_elements(sum);
+}
+
+void dv_add_gradient(dv_scope *scope, dv_tensor **sum, dv_tensor *addend) {
+    if (!dv_is_usable(scope))
+        return;
+    dv_frame frame = dv_enter_frame(scope);
+    if (can_add_in_place(scope, *sum, addend)) {
+        dv_add_to_elements(scope, *sum, addend);
+    } else {
+        dv_tensor *total = dv_retain(dv_recorded_sum(scope, *sum, addend));
+        dv_release(*sum);
+        *sum = total;
+    }
+    dv_leave_frame(scope, &frame, 0);
+}
+
+void dv_deliver_gradient(dv_scope *scope, dv_slot *slot, dv_tensor *gradient) {
+    dv_tensor *earlier = slot->gradient;
+    if (!earlier) {
+        slot->gradient = gradient;
+        return;
+    }
+    if (!can_add_in_place(scope, earlier, gradient)) {
+        slot->gradient = gradient;
+        gradient = earlier;
+    }
+    dv_add_gradient(scope, &slot->gradient, gradient);
+    dv_release(gradient);
+    if (dv_is_anomalous(scope, slot->gradient))
+        dv_fail(scope, DV_ERROR_AUTOGRAD, "adding a gradient to an earlier one gives NaN");
+}
+
+/* Returns the parameters whose gradients are wanted. */
+static uint32_t address(const dv_schedule *schedule, const dv_node *node, delivery *deliveries) {
+    uint32_t wanted = 0;
+    for (int64_t i = 0; i < node->edge_count; i++) {
+        deliveries[i] = (delivery){dv_wanted_slot(schedule, node->edges[i].target), NULL};
+        if (deliveries[i].slot)
+            wanted |= dv_bit(node->edges[i].parameter);
+    }
+    return wanted;
+}
+
+/* Moves an output's gradient to the scope, so that it is freed as soon as the node has run, unless
+ * it `stays` in its slot. */
+static dv_tensor *take_gradient(dv_scope *scope, const dv_output *output, dv_slot *slot,
+                                bool stays) {
+    dv_tensor *gradient = slot->gradient;
+    if (!gradient)
+        return output->dtype ? dv_symbolic_zero(scope, output->dtype, output->shape) : DV_NONE;
+    if (!stays)
+        slot->gradient = NULL;
+    gradient = stays ? dv_share_with_scope(scope, gradient) : dv_hand_to_scope(scope, gradient);
+    /* Formulas expect the gradient of a dense result to be dense. */
+    return output->is_sparse ? gradient : dv_dense_if_needed(scope, gradient);
+}
+
+static void take_gradients(dv_scope *scope, const dv_node *node, dv_slot *slots, bool all_stay,
+                           dv_value *gradients) {
+    const dv_schema *schema = &node->op->schema;
+    dv_tensor **tensors = dv_scratch(scope, node->output_count, sizeof(dv_tensor *));
+    int64_t end = 0;
+    for (int i = 0; tensors && i < schema->return_count; i++) {
+        int64_t start = end;
+        for (; end < node->output_count && node->outputs[end].result == i; end++)
+            tensors[end] = take_gradient(scope, &node->outputs[end], &slots[end],
+                                         all_stay || slots[end].is_kept);
+        if (dv_is_list(&schema->returns[i]))
+            gradients[i].tensors = (dv_tensors){tensors + start, end - start};
+        else
+            gradients[i].tensor = end > start ? tensors[start] : NULL;
+    }
+}
+
+static void report_anomaly(dv_scope *scope, const dv_op *op, int parameter) {
+    const char *name = op->schema.parameters[parameter].name;
+    const dv_origin *origin = op->derivative->origin;
+    if (origin)
+        dv_fail(scope, DV_ERROR_AUTOGRAD, "the formula at %s:%d gives NaN in the gradient of '%s'",
+                origin->gradients[parameter].file, origin->gradients[parameter].line, name);
+    else
+        dv_fail(scope, DV_ERROR_AUTOGRAD, "'backward' gives NaN in the gradient of '%s'", name);
+}
+
+static void run_formulas(dv_scope *scope, const dv_node *node, dv_slot *slots, uint32_t wanted,
+                         stage which, dv_value *gradients) {
+    const dv_schema *schema = &node->op->schema;
+    dv_value in[DV_MAX_FORMULA_INPUTS];
+    if (!dv_load_saved(scope, node, wanted, in))
+        return;
+    take_gradients(scope, node, slots, which == INNER_STAGE,
+                   in + schema->parameter_count + schema->return_count);
+    dv_run_formulas(scope, &(dv_formula_call){node->op, wanted, in, node, which != ONLY_STAGE},
+                    gradients);
+}
+
+static void fill_deliveries(dv_scope *scope, const dv_node *node, const dv_value *gradients,
+                            delivery *deliveries) {
+    const dv_schema *schema = &node->op->schema;
+    for (int64_t i = 0; i < node->edge_count; i++) {
+        if (!deliveries[i].slot)
+            continue;
+        const dv_edge *edge = &node->edges[i];
+        const dv_parameter *parameter = &schema->parameters[edge->parameter];
+        const dv_output *input = &edge->target.node->outputs[edge->target.output];
+        dv_tensor *gradient =
+            dv_formula_item(scope, parameter, &gradients[edge->parameter], edge->item);
+        if (gradient)
+            deliveries[i].gradient =
+                dv_retain(dv_fit_gradient(scope, gradient, parameter, input->dtype, input->shape));
+        if (dv_is_anomalous(scope, deliveries[i].gradient))
+            report_anomaly(scope, node->op, edge->parameter);
+    }
+}
+
+/* Of two passes that would each free the saved tensors, only one gets past this. */
+static bool claim_saved(dv_scope *scope, dv_node *node, bool retains_graph) {
+    if (!node->saves_elements ||
+        !(retains_graph ? atomic_load(&node->is_spent) : atomic_exchange(&node->is_spent, true)))
+        return true;
+    dv_fail(scope, DV_ERROR_AUTOGRAD,
+            "an earlier backward pass freed the saved tensors; give that pass DV_RETAIN_GRAPH, or "
+            "build the graph again");
+    return false;
+}
+
+static void run_node(dv_scope *scope, const dv_schedule *schedule, const dv_step *step, stage which,
+                     bool retains_graph) {
+    dv_node *node = step->node;
+    delivery *deliveries = dv_scratch(scope, node->edge_count, sizeof *deliveries);
+    if (!deliveries)
+        return;
+    uint32_t wanted = address(schedule, node, deliveries);
+    if (!dv_check_has_formulas(scope, node->op, wanted) || !claim_saved(scope, node, retains_graph))
+        return;
+    dv_value gradients[DV_MAX_PARAMETERS];
+    run_formulas(scope, node, &schedule->slots[step->first_slot], wanted, which, gradients);
+    fill_deliveries(scope, node, gradients, deliveries);
+
+    /* With the temporaries gone, a gradient is often the only holder of its buffer. */
+    dv_release_frame(scope, 0);
+    if (node->saves_elements && !retains_graph)
+        dv_release_snapshots(node);
+    for (int64_t i = 0; i < node->edge_count; i++)
+        if (deliveries[i].gradient)
+            dv_deliver_gradient(scope, deliveries[i].slot, deliveries[i].gradient);
+}
+
+static bool has_gradient(const dv_schedule *schedule, const dv_step *step) {
+    for (int64_t output = 0; output < step->node->output_count; output++)
+        if (schedule->slots[step->first_slot + output].gradient)
+            return true;
+    return false;
+}
+
+static void blame(dv_scope *scope, const dv_node *node) {
+    if (!dv_is_usable(scope))
+        dv_explain_error(scope, "%s of %s", dv_node_name_of_op(node->op), node->op->schema.name);
+}
+
+/* Adds to the gradient of an output what reaches it inside the node. */
+static void complete_gradient(dv_scope *scope, dv_node *node, dv_slot *slots, int output) {
+    bool is_reached = false;
+    for (uint32_t rest = dv_dependents_of(node, output); rest; rest &= rest - 1)
+        is_reached |= slots[dv_first_bit(rest)].gradient != NULL;
+    if (!is_reached || !slots[output].is_wanted)
+        return;
+    int target = node->op->schema.parameter_count + output;
+    const dv_parameter *returned = &node->op->schema.returns[output];
+    dv_value gradients[DV_MAX_PARAMETERS];
+    dv_frame frame = dv_enter_frame(scope);
+    if (claim_saved(scope, node, true))
+        run_formulas(scope, node, slots, dv_bit(target), INNER_STAGE, gradients);
+    dv_tensor *part = dv_formula_item(scope, returned, &gradients[target], 0);
+    if (part)
+        part = dv_retain(dv_fit_gradient(scope, part, returned, node->outputs[output].dtype,
+                                         node->outputs[output].shape));
+    dv_leave_frame(scope, &frame, 0);
+    if (part)
+        dv_deliver_gradient(scope, &slots[output], part);
+    blame(scope, node);
+}
+
+static bool needs_stages(const dv_node *node, const dv_slot *slots) {
+    for (const dv_attachment *hook = node->attachments; hook; hook = hook->next)
+        if (dv_dependents_of(node, hook->output))
+            return true;
+    for (int64_t output = 0; output < node->output_count; output++)
+        if (slots[output].is_kept && dv_dependents_of(node, output))
+            return true;
+    return false;
+}
+
+enum { EVERY_OUTPUT = -1 };
+
+static void run_hooks(dv_scope *scope, const dv_node *node, dv_slot *slots, int64_t output) {
+    const dv_attachment *next = node->attachments;
+    while (next && dv_is_usable(scope)) {
+        const dv_attachment *hook = next;
+        next = hook->next;
+        if (hook->run && (output == EVERY_OUTPUT || output == hook->output))
+            hook->run(scope, hook, &slots[hook->output]);
+    }
+}
+
+/* Shows the gradients of the node's outputs to those who look at them. Returns what is left to run.
+ */
+static stage show_gradients(dv_scope *scope, dv_node *node, dv_slot *slots) {
+    if (!needs_stages(node, slots)) {
+        run_hooks(scope, node, slots, EVERY_OUTPUT);
+        return ONLY_STAGE;
+    }
+    for (int output = (int)node->output_count; output-- > 0 && dv_is_usable(scope);) {
+        complete_gradient(scope, node, slots, output);
+        run_hooks(scope, node, slots, output);
+    }
+    return LAST_STAGE;
+}
+
+void dv_run_schedule(dv_scope *scope, const dv_schedule *schedule, bool retains_graph) {
+    for (int64_t i = 0; i < schedule->step_count && dv_is_usable(scope); i++) {
+        const dv_step *step = &schedule->steps[i];
+        stage left = step->is_kept || step->node->attachments
+                         ? show_gradients(scope, step->node, &schedule->slots[step->first_slot])
+                         : ONLY_STAGE;
+        if (!step->runs || !has_gradient(schedule, step) || !dv_is_usable(scope))
+            continue;
+        dv_frame frame = dv_enter_frame(scope);
+        run_node(scope, schedule, step, left, retains_graph);
+        dv_leave_frame(scope, &frame, 0);
+        blame(scope, step->node);
+    }
+}

@@ -1,0 +1,16 @@
+/* Running a schedule. */
+#ifndef DERIVC_ENGINE_BACKWARD_ENGINE_H
+#define DERIVC_ENGINE_BACKWARD_ENGINE_H
+
+#include "engine/backward/schedule.h"
+
+/* Replaces `*sum`, an owned reference, by its sum with `addend`, which is left as it is. */
+void dv_add_gradient(dv_scope *scope, dv_tensor **sum, dv_tensor *addend);
+/* Adds a gradient to a slot, and takes over the caller's reference, even after a failure. */
+void dv_deliver_gradient(dv_scope *scope, dv_slot *slot, dv_tensor *gradient);
+
+/* Runs the nodes, in the scope's modes. Gradients remain in the slots that are kept, and in those
+ * of accumulators. */
+void dv_run_schedule(dv_scope *scope, const dv_schedule *schedule, bool retains_graph);
+
+#endif

@@ -1,0 +1,192 @@
+#include "engine/call/formula.h"
+
+#include "engine/call/autograd.h"
+#include "engine/call/graph.h"
+#include "engine/call/ops.h"
+#include "loops/elementwise/elementwise.h"
+
+#include <inttypes.h>
+
+bool dv_check_has_formulas(dv_scope *scope, const dv_op *op, uint32_t wanted) {
+    uint32_t missing = op->derivative ? wanted & ~op->derivative->inputs : wanted;
+    if (!missing)
+        return true;
+    const char *name = op->schema.parameters[dv_first_bit(missing)].name;
+    if (op->derivative)
+        dv_fail(scope, DV_ERROR_AUTOGRAD,
+                "'%s' has no derivative; add a formula for it to the entry '%s' at %s:%d", name,
+                op->schema.name, op->derivative->origin->entry.file,
+                op->derivative->origin->entry.line);
+    else
+        dv_fail(scope, DV_ERROR_AUTOGRAD,
+                "'%s' has no derivative; add an entry for '%s' to derivatives.yaml", name,
+                op->schema.name);
+    return false;
+}
+
+static int first_gradient_position(const dv_op *op) {
+    return op->schema.parameter_count + op->schema.return_count;
+}
+
+bool dv_loop_applies(const dv_scope *scope, const dv_op *op, const dv_fused *loop,
+                     const dv_value *in, dv_dtype dtype) {
+    for (int i = 0; i < loop->input_count; i++) {
+        int position = loop->inputs[i];
+        const dv_tensor *tensor = in[position].tensor;
+        if (tensor == DV_NONE)
+            continue;
+        if (!tensor || !tensor->storage || !dv_suits_loop(scope, tensor))
+            return false;
+        if (tensor->dtype != dtype && !(position < op->schema.parameter_count &&
+                                        dv_is_condition(&op->schema.parameters[position])))
+            return false;
+    }
+    return true;
+}
+
+/* The loop for exactly these parameters, if there is one and it applies to these tensors. */
+static const dv_fused *find_loop(const dv_scope *scope, const dv_formula_call *call,
+                                 uint32_t parameters, dv_dtype dtype) {
+    const dv_derivative *derivative = call->op->derivative;
+    for (int i = 0; i < derivative->fused_count; i++) {
+        const dv_fused *loop = &derivative->fused[i].kernel;
+        if (derivative->fused[i].computes == parameters)
+            return dv_loop_applies(scope, call->op, loop, call->in, dtype) ? loop : NULL;
+    }
+    return NULL;
+}
+
+/* The shape of an input that was broadcast, if its gradient is better summed within the loop. */
+static const dv_ints *find_summed_shape(const dv_node *node, int parameter,
+                                        const dv_tensor *incoming) {
+    enum { FEWEST_ELEMENTS = 1024 };
+    for (int64_t i = 0; node && incoming->numel >= FEWEST_ELEMENTS && i < node->edge_count; i++) {
+        dv_history target = node->edges[i].target;
+        const dv_ints *shape = &target.node->outputs[target.output].shape;
+        if (node->edges[i].parameter == parameter &&
+            dv_sums_within_loop(dv_sizes_of(incoming), incoming->numel, *shape))
+            return shape;
+    }
+    return NULL;
+}
+
+static void run_loop(dv_scope *scope, const dv_formula_call *call, const dv_fused *loop,
+                     uint32_t parameters, dv_value *gradients) {
+    dv_tensor *incoming = call->in[first_gradient_position(call->op)].tensor;
+    bool reuses = call->node && parameters == call->wanted && !dv_is_tracked(scope, incoming) &&
+                  dv_claim_elements(incoming);
+    dv_tensor *outputs[DV_MAX_OPERANDS];
+    int count = 0;
+    for (uint32_t rest = parameters; rest; rest &= rest - 1, count++) {
+        const dv_ints *summed = find_summed_shape(call->node, dv_first_bit(rest), incoming);
+        outputs[count] =
+            reuses && !summed
+                ? incoming
+                : dv_new_tensor(scope, incoming->dtype, summed ? *summed : dv_sizes_of(incoming));
+        reuses &= summed != NULL;
+        gradients[dv_first_bit(rest)].tensor = outputs[count];
+    }
+    if (dv_is_usable(scope))
+        dv_run_fused_over(scope, loop, incoming->dtype, call->in, dv_sizes_of(incoming),
+                          incoming->numel, outputs);
+}
+
+/* One loop for all of them, or else one each. False, with nothing done, if neither applies. */
+static bool run_loops(dv_scope *scope, const dv_formula_call *call, uint32_t parameters,
+                      dv_value *gradients) {
+    dv_dtype dtype = call->in[first_gradient_position(call->op)].tensor->dtype;
+    if (!dv_dtype_is_floating(dtype))
+        return false;
+    const dv_fused *shared = find_loop(scope, call, parameters, dtype);
+    if (shared) {
+        run_loop(scope, call, shared, parameters, gradients);
+        return true;
+    }
+    const dv_fused *loops[DV_MAX_PARAMETERS];
+    for (uint32_t rest = parameters; rest; rest &= rest - 1) {
+        int i = dv_first_bit(rest);
+        loops[i] = find_loop(scope, call, dv_bit(i), dtype);
+        if (!loops[i])
+            return false;
+    }
+    for (uint32_t rest = parameters; rest; rest &= rest - 1) {
+        int i = dv_first_bit(rest);
+        run_loop(scope, call, loops[i], dv_bit(i), gradients);
+    }
+    return true;
+}
+
+static void run_ops(dv_scope *scope, const dv_formula_call *call, dv_value *gradients) {
+    static const dv_value zero_bits;
+    const dv_schema *schema = &call->op->schema;
+    const dv_derivative *derivative = call->op->derivative;
+    int count = call->is_staged ? DV_MAX_PARAMETERS : schema->parameter_count;
+    bool *is_wanted = dv_scratch(scope, count, sizeof *is_wanted);
+    if (!is_wanted)
+        return;
+    for (int i = 0; i < count; i++) {
+        is_wanted[i] = call->wanted & dv_bit(i);
+        gradients[i] = zero_bits;
+    }
+    call->in[first_gradient_position(call->op) + schema->return_count].bools =
+        (dv_bools){is_wanted, count};
+    (call->is_staged ? derivative->stages : derivative->backward)(scope, call->in, gradients);
+}
+
+/* The loops and the passed inputs were worked out for real numbers. A real gradient rules out
+ * complex inputs, except in an op with a real result. */
+static bool is_complex_call(const dv_formula_call *call) {
+    const dv_op *op = call->op;
+    bool is_complex = dv_dtype_is_complex(call->in[first_gradient_position(op)].tensor->dtype);
+    if (op->elementwise && op->elementwise->has_real_result)
+        for (uint32_t rest = op->derivative->inputs; rest; rest &= rest - 1)
+            is_complex |= dv_dtype_is_complex(dv_dtype_of(call->in[dv_first_bit(rest)].tensor));
+    return is_complex;
+}
+
+void dv_run_formulas(dv_scope *scope, const dv_formula_call *call, dv_value *gradients) {
+    if (!dv_is_usable(scope))
+        return;
+    const dv_derivative *derivative = call->op->derivative;
+    uint32_t passed = call->wanted & derivative->passed_inputs;
+    uint32_t computed = call->wanted & ~passed;
+    if (derivative->fused_count > 0 && is_complex_call(call)) {
+        run_ops(scope, call, gradients);
+        return;
+    }
+    if (computed && !(derivative->fused_count > 0 && run_loops(scope, call, computed, gradients)))
+        run_ops(scope, call, gradients);
+    for (; passed; passed &= passed - 1)
+        gradients[dv_first_bit(passed)].tensor = call->in[first_gradient_position(call->op)].tensor;
+}
+
+dv_tensor *dv_formula_item(dv_scope *scope, const dv_parameter *parameter, const dv_value *value,
+                           int64_t item) {
+    if (!dv_is_usable(scope))
+        return NULL;
+    dv_tensors tensors = dv_tensors_in(parameter, value);
+    if (tensors.count == 0)
+        return NULL;
+    if (item >= tensors.count)
+        return dv_fail(scope, DV_ERROR_AUTOGRAD,
+                       "the formula of '%s' gives only %" PRId64 " tensors", parameter->name,
+                       tensors.count);
+    dv_tensor *tensor = tensors.items[item];
+    if (!tensor || tensor == DV_NONE || tensor->storage == &dv_zero_storage)
+        return NULL;
+    if (dv_is_stale_view(tensor) && dv_is_differentiating(scope))
+        dv_refresh_view(scope, tensor);
+    /* A snapshot ends with its node. */
+    return tensor->is_snapshot ? dv_new_alias(scope, tensor) : tensor;
+}
+
+dv_tensor *dv_fit_gradient(dv_scope *scope, dv_tensor *gradient, const dv_parameter *parameter,
+                           dv_dtype dtype, dv_ints shape) {
+    if (gradient->dtype == dtype && dv_shapes_equal(dv_sizes_of(gradient), shape))
+        return gradient;
+    if (!dv_shape_broadcasts_to(shape, dv_sizes_of(gradient)))
+        return dv_fail(scope, DV_ERROR_AUTOGRAD,
+                       "the formula of '%s' gives %s for an input of shape %s", parameter->name,
+                       dv_describe(gradient).text, dv_describe_ints(shape).text);
+    return dv_cast_if_needed(scope, dv_sum_if_needed(scope, gradient, shape), dtype);
+}

@@ -1,0 +1,131 @@
+#include "engine/call/level.h"
+
+#include "engine/call/autograd.h"
+#include "engine/call/ops.h"
+#include "heap/memory.h"
+
+void dv_release_level(dv_level *level) {
+    if (dv_remove_reference(&level->references))
+        dv_deallocate(level, sizeof *level);
+}
+
+static void close_level(dv_level *level) {
+    atomic_store(&level->is_open, false);
+    while (level->saved) {
+        dv_tangents *saved = level->saved;
+        level->saved = saved->next_saved;
+        dv_release(saved->tangent);
+        saved->tangent = NULL;
+        dv_release_tangents(saved);
+    }
+    dv_release_level(level);
+}
+
+dv_scope *dv_jvp_open(dv_scope *parent) {
+    dv_scope *scope = parent ? dv_scope_open(parent) : NULL;
+    dv_level *level = scope ? dv_allocate(scope, sizeof *level) : NULL;
+    if (level) {
+        *level = (dv_level){.references = 1,
+                            .number = dv_next_level_number(),
+                            .outer = scope->modes.level,
+                            .is_open = true};
+        scope->modes.level = scope->own_level = level;
+        scope->close_level = close_level;
+    }
+    return scope;
+}
+
+dv_tensor *dv_tangent_at(const dv_tensor *tensor, const dv_level *level) {
+    for (const dv_tangents *tangents = tensor->tangents; tangents; tangents = tangents->outer)
+        if (tangents->level == level)
+            return tangents->tangent;
+    return NULL;
+}
+
+dv_level *dv_innermost_level_of(const dv_tensor *tensor) {
+    for (const dv_tangents *tangents = tensor->tangents; tangents; tangents = tangents->outer)
+        if (atomic_load(&tangents->level->is_open))
+            return tangents->level;
+    return NULL;
+}
+
+void dv_attach_tangent(dv_scope *scope, dv_tensor *tensor, dv_level *level, dv_tensor *tangent) {
+    if (!dv_is_usable(scope) || dv_is_symbolic_zero(tangent))
+        return;
+    dv_tangents *tangents = dv_allocate(scope, sizeof *tangents);
+    if (!tangents)
+        return;
+    dv_add_reference(&level->references);
+    *tangents = (dv_tangents){
+        .references = 1, .level = level, .tangent = dv_retain(tangent), .outer = tensor->tangents};
+    tensor->tangents = tangents;
+}
+
+void dv_clear_tangents_on_close(dv_tangents *tangents) {
+    for (; tangents; tangents = tangents->outer) {
+        const dv_tensor *tangent = tangents->tangent;
+        if (tangent->history.node || tangent->tangents || tangent->inner) {
+            tangents->next_saved = tangents->level->saved;
+            tangents->level->saved = dv_retain_tangents(tangents);
+        }
+    }
+}
+
+static bool check_operand(dv_scope *scope, dv_tensor *tensor, const char *name) {
+    if (!dv_check_is_tensor(scope, tensor, name))
+        return false;
+    if (!scope->modes.level)
+        dv_fail(scope, DV_ERROR_AUTOGRAD, "the scope has no forward-mode level; use dv_jvp_open");
+    else if (scope->batch && scope->batch->number > scope->modes.level->number)
+        dv_fail(scope, DV_ERROR_AUTOGRAD,
+                "the scope's innermost level is one of vmap; use the scope of the forward mode");
+    dv_refresh_view(scope, tensor);
+    return dv_is_usable(scope);
+}
+
+/* Tensors share tangents, so the caller only ever holds copies, which are safe to change. */
+static dv_tensor *copy_tangent(dv_scope *scope, dv_tensor *tangent, dv_dtype dtype) {
+    dv_modes modes = dv_switch_modes(scope, scope->modes.grad_enabled, scope->modes.level->outer);
+    dv_tensor *copy = tangent->dtype == dtype ? dv_recorded_copy(scope, tangent)
+                                              : dv_cast_if_needed(scope, tangent, dtype);
+    scope->modes = modes;
+    return copy;
+}
+
+static bool check_pair(dv_scope *scope, const dv_tensor *primal, const dv_tensor *tangent) {
+    if (!dv_check_is_tensor(scope, tangent, "tangent"))
+        return false;
+    if (!dv_dtype_is_differentiable(primal->dtype) ||
+        dv_is_sparse(primal) != dv_is_sparse(tangent) ||
+        !dv_shapes_equal(dv_sizes_of(primal), dv_sizes_of(tangent)))
+        dv_fail(scope, DV_ERROR_ARGUMENT, "%s cannot have a tangent of %s",
+                dv_describe(primal).text, dv_describe(tangent).text);
+    else if (dv_tangent_at(primal, scope->modes.level))
+        dv_fail(scope, DV_ERROR_AUTOGRAD, "'primal' already has a tangent at this level");
+    return dv_is_usable(scope);
+}
+
+dv_tensor *dv_dual(dv_scope *scope, dv_tensor *primal, dv_tensor *tangent) {
+    if (!dv_is_usable(scope))
+        return NULL;
+    dv_tensor *dual = NULL;
+    if (check_operand(scope, primal, "primal") &&
+        (tangent == DV_NONE || check_pair(scope, primal, tangent)))
+        dual = dv_recorded_copy(scope, primal);
+    if (dual && tangent != DV_NONE) {
+        dv_tensor *copy = copy_tangent(scope, tangent, primal->dtype);
+        dv_attach_tangent(scope, dual, scope->modes.level, copy);
+        dv_drop(scope, copy);
+    }
+    return dv_explain_error(scope, "dual") == DV_OK ? dual : NULL;
+}
+
+dv_tensor *dv_tangent(dv_scope *scope, dv_tensor *tensor) {
+    if (!dv_is_usable(scope))
+        return NULL;
+    dv_tensor *tangent = NULL;
+    if (check_operand(scope, tensor, "tensor"))
+        tangent = dv_tangent_at(tensor, scope->modes.level);
+    tangent = tangent ? copy_tangent(scope, tangent, tangent->dtype) : DV_NONE;
+    return dv_explain_error(scope, "tangent") == DV_OK ? tangent : NULL;
+}

@@ -1,0 +1,181 @@
+/* What a node keeps of its op's arguments and results. */
+#include "engine/call/graph.h"
+#include "engine/call/level.h"
+
+#include <string.h>
+
+static int position_count(const dv_schema *schema) {
+    return schema->parameter_count + schema->return_count;
+}
+
+static const dv_value *value_at(const dv_invocation *call, int position) {
+    int parameter_count = call->op->schema.parameter_count;
+    return position < parameter_count ? &call->arguments[position]
+                                      : &call->results[position - parameter_count];
+}
+
+static bool is_needed(const dv_op *op, int position, uint32_t wanted) {
+    const dv_saved *saved = &op->derivative->saved[position];
+    return (saved->values_for | saved->metadata_for) & wanted;
+}
+
+/* The bytes that a list or a string points to. */
+static size_t contents_size(const dv_parameter *parameter, const dv_value *value) {
+    if (dv_is_list(parameter))
+        return value->ints.count > 0 ? (size_t)value->ints.count * dv_list_item_size(parameter) : 0;
+    return parameter->kind == DV_KIND_STRING && value->string ? strlen(value->string) + 1 : 0;
+}
+
+static size_t snapshot_size(const dv_tensor *tensor) {
+    return sizeof(dv_snapshot) + 2 * (size_t)tensor->rank * sizeof(int64_t);
+}
+
+size_t dv_saved_size(const dv_invocation *call, uint32_t wanted) {
+    const dv_schema *schema = &call->op->schema;
+    size_t size = (size_t)position_count(schema) * sizeof(dv_value);
+    for (int position = 0; position < position_count(schema); position++) {
+        if (!is_needed(call->op, position, wanted))
+            continue;
+        const dv_parameter *parameter = dv_parameter_at(schema, position);
+        const dv_value *value = value_at(call, position);
+        size += dv_carved_size(contents_size(parameter, value));
+        dv_tensors tensors = dv_tensors_in(parameter, value);
+        for (int64_t item = 0; item < tensors.count; item++)
+            size += snapshot_size(tensors.items[item]);
+    }
+    return size;
+}
+
+static dv_snapshot *snapshot_metadata(dv_carver *carver, const dv_tensor *tensor) {
+    dv_snapshot *snapshot = dv_carve(carver, snapshot_size(tensor));
+    dv_tensor *copy = &snapshot->tensor;
+    *copy = dv_none_tensor;
+    atomic_init(&copy->references, 1);
+    copy->dtype = tensor->dtype;
+    copy->rank = tensor->rank;
+    copy->numel = tensor->numel;
+    copy->sizes = (int64_t *)(snapshot + 1);
+    for (int dim = 0; dim < tensor->rank; dim++) {
+        copy->sizes[dim] = tensor->sizes[dim];
+        dv_strides_of(copy)[dim] = dv_strides_of(tensor)[dim];
+    }
+    copy->offset = tensor->offset;
+    copy->sparsity = tensor->sparsity;
+    copy->is_contiguous = tensor->is_contiguous;
+    copy->is_wrapped_number = tensor->is_wrapped_number;
+    copy->is_snapshot = true;
+    return snapshot;
+}
+
+static dv_tensor *take_snapshot(dv_node *node, dv_carver *carver, const dv_tensor *tensor,
+                                int position, uint32_t wanted) {
+    dv_snapshot *snapshot = snapshot_metadata(carver, tensor);
+    dv_tensor *copy = &snapshot->tensor;
+    if (!tensor->storage || !(node->op->derivative->saved[position].values_for & wanted))
+        return copy;
+    dv_add_reference(&tensor->storage->references);
+    copy->storage = tensor->storage;
+    copy->data = tensor->data;
+    dv_share_kind(copy, tensor);
+    copy->tangents = dv_retain_tangents(tensor->tangents);
+    snapshot->version = atomic_load_explicit(&tensor->storage->version, memory_order_relaxed);
+    snapshot->position = position;
+    snapshot->owns_history =
+        position < node->op->schema.parameter_count && !(wanted & dv_bit(position));
+    copy->history = snapshot->owns_history ? dv_retain_history(tensor->history) : tensor->history;
+    snapshot->next = node->snapshots;
+    node->snapshots = snapshot;
+    node->saves_elements = true;
+    return copy;
+}
+
+static void save_value(dv_node *node, dv_carver *carver, int position, uint32_t wanted) {
+    const dv_parameter *parameter = dv_parameter_at(&node->op->schema, position);
+    dv_value *value = &node->saved[position];
+    size_t size = contents_size(parameter, value);
+    if (size > 0 && dv_is_list(parameter))
+        value->ints.items = memcpy(dv_carve(carver, size), value->ints.items, size);
+    else if (size > 0)
+        value->string = memcpy(dv_carve(carver, size), value->string, size);
+
+    dv_tensors tensors = dv_tensors_in(parameter, value);
+    dv_tensor **items = (dv_tensor **)tensors.items; /* the node's own by now */
+    for (int64_t item = 0; item < tensors.count; item++)
+        if (items[item] != DV_NONE)
+            items[item] = take_snapshot(node, carver, items[item], position, wanted);
+}
+
+void dv_save_values(dv_node *node, dv_carver *carver, const dv_invocation *call, uint32_t wanted) {
+    static const dv_value unsaved;
+    int count = position_count(&call->op->schema);
+    node->saved = dv_carve(carver, (size_t)count * sizeof(dv_value));
+    for (int position = 0; position < count; position++) {
+        if (is_needed(call->op, position, wanted)) {
+            node->saved[position] = *value_at(call, position);
+            save_value(node, carver, position, wanted);
+        } else {
+            node->saved[position] = unsaved;
+        }
+    }
+}
+
+void dv_save_result_tangents(dv_node *node, const dv_invocation *call) {
+    const dv_schema *schema = &call->op->schema;
+    for (int i = 0; i < schema->return_count; i++) {
+        dv_tensors results = dv_result_tensors(call, i);
+        dv_tensors saved =
+            dv_tensors_in(&schema->returns[i], &node->saved[schema->parameter_count + i]);
+        for (int64_t item = 0; item < saved.count && item < results.count; item++) {
+            if (saved.items[item] && saved.items[item]->storage) {
+                saved.items[item]->tangents = dv_retain_tangents(results.items[item]->tangents);
+                dv_clear_tangents_on_close(saved.items[item]->tangents);
+            }
+        }
+    }
+}
+
+const char *dv_saved_name(const dv_node *node, const dv_snapshot *snapshot) {
+    const char *name = dv_parameter_at(&node->op->schema, snapshot->position)->name;
+    return name && *name ? name : "result";
+}
+
+static bool check_unchanged(dv_scope *scope, const dv_node *node, uint32_t wanted) {
+    for (const dv_snapshot *snapshot = node->snapshots; snapshot; snapshot = snapshot->next) {
+        const dv_storage *storage = snapshot->tensor.storage;
+        if (atomic_load_explicit(&storage->version, memory_order_relaxed) == snapshot->version ||
+            !(node->op->derivative->saved[snapshot->position].values_for & wanted))
+            continue;
+        dv_fail(scope, DV_ERROR_AUTOGRAD,
+                "the saved tensor '%s', %s, was changed in place after the op ran; change a clone, "
+                "or use the op that is not in place",
+                dv_saved_name(node, snapshot), dv_describe(&snapshot->tensor).text);
+        return false;
+    }
+    return true;
+}
+
+/* Recorded ops and tangents may outlive the node, so they need tensors of their own. */
+static dv_tensor *restore(dv_scope *scope, dv_tensor *snapshot, const void *context) {
+    (void)context;
+    if (!snapshot->storage)
+        return snapshot;
+    dv_tensor *tensor = dv_new_alias(scope, snapshot);
+    if (!tensor)
+        return NULL;
+    tensor->history = dv_retain_history(snapshot->history);
+    tensor->tangents = dv_retain_tangents(snapshot->tangents);
+    tensor->is_wrapped_number = snapshot->is_wrapped_number;
+    return tensor;
+}
+
+bool dv_load_saved(dv_scope *scope, const dv_node *node, uint32_t wanted, dv_value *in) {
+    if (!check_unchanged(scope, node, wanted))
+        return false;
+    const dv_schema *schema = &node->op->schema;
+    bool restores = node->snapshots && dv_is_differentiating(scope);
+    for (int position = 0; position < position_count(schema); position++)
+        in[position] = restores ? dv_map_tensors(scope, dv_parameter_at(schema, position),
+                                                 node->saved[position], restore, NULL)
+                                : node->saved[position];
+    return dv_is_usable(scope);
+}

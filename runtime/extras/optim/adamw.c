@@ -1,0 +1,54 @@
+/* Adam with decoupled weight decay, after Loshchilov and Hutter. */
+#include "extras/optim/optimizer.h"
+
+#include <math.h>
+
+#define DEFINE_UPDATE(name, real, square_root)                                              \
+    static void name(const dv_optimizer *optimizer, int64_t step, const dv_iterator *run) { \
+        const dv_adamw_options *options = &optimizer->method.adamw;                         \
+        double rate = optimizer->method.learning_rate;                                      \
+        real shrinkage = (real)(1 - rate * options->weight_decay);                          \
+        real unbiased_rate = (real)(rate / (1 - pow(options->beta1, (double)step)));        \
+        real spread_bias = (real)sqrt(1 - pow(options->beta2, (double)step));               \
+        real mean_intake = (real)(1 - options->beta1);                                      \
+        real square_intake = (real)(1 - options->beta2);                                    \
+        real beta2 = (real)options->beta2;                                                  \
+        real epsilon = (real)options->epsilon;                                              \
+        for (int64_t i = 0; i < run->length; i++) {                                         \
+            real *parameter = &DV_AT(real, *run, DV_RULE_PARAMETER, i);                     \
+            real gradient = DV_AT(real, *run, DV_RULE_GRADIENT, i);                         \
+            real *mean = &DV_AT(real, *run, DV_RULE_FIRST_MOMENT, i);                       \
+            real *square = &DV_AT(real, *run, DV_RULE_SECOND_MOMENT, i);                    \
+            *mean += mean_intake * (gradient - *mean);                                      \
+            *square = beta2 * *square + square_intake * gradient * gradient;                \
+            real spread = square_root(*square) / spread_bias + epsilon;                     \
+            *parameter = shrinkage * *parameter - unbiased_rate * *mean / spread;           \
+        }                                                                                   \
+    }
+
+DEFINE_UPDATE(update_float32, float, sqrtf)
+DEFINE_UPDATE(update_float64, double, sqrt)
+
+dv_adamw_options dv_adamw_defaults(double learning_rate) {
+    return (dv_adamw_options){learning_rate, .beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8,
+                              .weight_decay = 0.01};
+}
+
+dv_optimizer *dv_adamw_new(dv_scope *scope, dv_tensors parameters, dv_adamw_options options) {
+    if (!dv_is_usable(scope))
+        return NULL;
+    dv_check_option(scope, "beta1", options.beta1, 1);
+    dv_check_option(scope, "beta2", options.beta2, 1);
+    dv_check_option(scope, "epsilon", options.epsilon, INFINITY);
+    dv_check_option(scope, "weight_decay", options.weight_decay, INFINITY);
+    dv_method method = {
+        .learning_rate = options.learning_rate,
+        .adamw = options,
+        .moment_count = 2,
+        .update_float32 = update_float32,
+        .update_float64 = update_float64,
+    };
+    dv_optimizer *optimizer = dv_new_optimizer(scope, parameters, &method);
+    dv_explain_error(scope, "adamw_new");
+    return optimizer;
+}

@@ -1,0 +1,97 @@
+/* Freeing tensors and graphs. A graph can be millions of nodes deep, so a node that loses its last
+ * reference only joins a list of unused ones, which one loop then frees. */
+#include "engine/call/graph.h"
+#include "engine/call/level.h"
+#include "heap/memory.h"
+
+static void release_tensor(dv_tensor *tensor, dv_node **unused);
+
+static void release_node(dv_node *node, dv_node **unused) {
+    if (node && dv_remove_reference(&node->references)) {
+        node->next_unused = *unused;
+        *unused = node;
+    }
+}
+
+static void release_tangents(dv_tangents *tangents, dv_node **unused) {
+    while (tangents && dv_remove_reference(&tangents->references)) {
+        dv_tangents *outer = tangents->outer;
+        release_tensor(tangents->tangent, unused);
+        dv_release_level(tangents->level);
+        dv_deallocate(tangents, sizeof *tangents);
+        tangents = outer;
+    }
+}
+
+static void release_tensor(dv_tensor *tensor, dv_node **unused) {
+    if (!tensor || tensor == DV_NONE || !dv_remove_reference(&tensor->references))
+        return;
+    if (tensor->is_leaf)
+        release_tensor(dv_abandon_accumulator(tensor), unused);
+    release_node(tensor->history.node, unused);
+    if (tensor->tangents)
+        release_tangents(tensor->tangents, unused);
+    if (tensor->base)
+        release_tensor(tensor->base, unused);
+    if (tensor->inner)
+        release_tensor(tensor->inner, unused);
+    dv_storage *storage = tensor->storage;
+    if (!tensor->is_embedded)
+        dv_deallocate(tensor, dv_header_size(tensor->rank));
+    else if (storage != (dv_storage *)tensor - 1) /* it has become batched */
+        dv_release_storage((dv_storage *)tensor - 1);
+    dv_release_storage(storage);
+}
+
+static void release_snapshots(dv_node *node, dv_node **unused) {
+    for (dv_snapshot *snapshot = node->snapshots; snapshot; snapshot = snapshot->next) {
+        dv_release_storage(snapshot->tensor.storage);
+        if (snapshot->tensor.tangents)
+            release_tangents(snapshot->tensor.tangents, unused);
+        if (snapshot->tensor.inner)
+            release_tensor(snapshot->tensor.inner, unused);
+        if (snapshot->owns_history)
+            release_node(snapshot->tensor.history.node, unused);
+    }
+    node->snapshots = NULL;
+}
+
+static void free_nodes(dv_node *unused) {
+    while (unused) {
+        dv_node *node = unused;
+        unused = node->next_unused;
+        release_snapshots(node, &unused);
+        for (int64_t i = 0; i < node->edge_count; i++)
+            release_node(node->edges[i].target.node, &unused);
+        while (node->attachments) {
+            dv_attachment *attachment = node->attachments;
+            node->attachments = attachment->next;
+            dv_deallocate(attachment, attachment->size);
+        }
+        dv_deallocate(node, node->size);
+    }
+}
+
+void dv_release(dv_tensor *tensor) {
+    dv_node *unused = NULL;
+    release_tensor(tensor, &unused);
+    free_nodes(unused);
+}
+
+void dv_release_node(dv_node *node) {
+    dv_node *unused = NULL;
+    release_node(node, &unused);
+    free_nodes(unused);
+}
+
+void dv_release_tangents(dv_tangents *tangents) {
+    dv_node *unused = NULL;
+    release_tangents(tangents, &unused);
+    free_nodes(unused);
+}
+
+void dv_release_snapshots(dv_node *node) {
+    dv_node *unused = NULL;
+    release_snapshots(node, &unused);
+    free_nodes(unused);
+}

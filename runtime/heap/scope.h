@@ -1,0 +1,157 @@
+/* The inside of a scope: a stack of references and a stack of scratch memory, cut into frames. */
+#ifndef DERIVC_HEAP_SCOPE_H
+#define DERIVC_HEAP_SCOPE_H
+
+#include <derivc/kernel.h>
+
+typedef struct dv_invocation dv_invocation;
+typedef struct dv_level dv_level;
+typedef struct dv_scratch_chunk dv_scratch_chunk;
+
+/* Which derivatives ops compute. */
+typedef struct {
+    bool grad_enabled;
+    dv_level *level; /* the innermost active forward-mode level, or NULL */
+} dv_modes;
+
+/* A level of vmap. Its functions are pointers so that only programs that open one link them. */
+typedef struct dv_batch_level {
+    uint64_t number;
+    int64_t size;
+    unsigned flags;
+    const struct dv_batch_level *outer;
+    /* Computes and differentiates an op that is neither composite nor in place. */
+    void (*run)(dv_scope *scope, const dv_invocation *call);
+    /* Stores the result of an in-place op. */
+    void (*write)(dv_scope *scope, dv_tensor *target, dv_tensor *values);
+} dv_batch_level;
+
+typedef struct {
+    uint64_t words[4];
+} dv_generator;
+
+/* The top of the scratch stack. */
+typedef struct {
+    dv_scratch_chunk *chunk; /* NULL in the scope's own first chunk */
+    char *next;
+    char *end;
+} dv_scratch_top;
+
+enum { DV_MESSAGE_SIZE = 1024, DV_FIRST_CHUNK_SIZE = 8192 };
+
+struct dv_scope {
+    dv_status status;
+    dv_modes modes;
+    const dv_batch_level *batch;                     /* the innermost, or NULL */
+    bool (*is_anomalous)(const dv_tensor *gradient); /* NULL unless anomalies are detected */
+
+    dv_tensor **owned;
+    int64_t owned_count;
+    int64_t owned_capacity;
+    int64_t frame_start; /* references below this belong to the callers of the running op */
+    dv_scratch_top scratch;
+
+    dv_scope *parent;
+    dv_generator *generator; /* the root's `own_generator` */
+    dv_generator own_generator;
+    dv_batch_level own_batch;
+    dv_level *own_level;
+    void (*close_level)(dv_level *level);
+
+    char message[DV_MESSAGE_SIZE];
+    _Alignas(max_align_t) char first_chunk[DV_FIRST_CHUNK_SIZE];
+};
+
+static inline bool dv_is_usable(const dv_scope *scope) {
+    return scope && scope->status == DV_OK;
+}
+
+static inline bool dv_is_differentiating(const dv_scope *scope) {
+    return scope->modes.grad_enabled || scope->modes.level;
+}
+
+/* Returns the earlier modes. */
+static inline dv_modes dv_switch_modes(dv_scope *scope, bool grad_enabled, dv_level *level) {
+    dv_modes earlier = scope->modes;
+    scope->modes = (dv_modes){grad_enabled, level};
+    return earlier;
+}
+
+/* Levels of forward mode and of vmap are numbered together, so an inner one has a higher number. */
+uint64_t dv_next_level_number(void);
+
+/* NULL if it is not open in this scope. */
+static inline const dv_batch_level *dv_find_batch_level(const dv_scope *scope, uint64_t number) {
+    const dv_batch_level *batch = scope->batch;
+    while (batch && batch->number != number)
+        batch = batch->outer;
+    return batch;
+}
+
+static inline bool dv_is_anomalous(const dv_scope *scope, const dv_tensor *gradient) {
+    return scope->is_anomalous && gradient && scope->is_anomalous(gradient);
+}
+
+/* ---- Errors ---- */
+
+/* Puts "CONTEXT: " in front of the scope's error, if it has one, and returns the status. */
+__attribute__((format(printf, 2, 3))) dv_status dv_explain_error(dv_scope *scope,
+                                                                 const char *format, ...);
+
+/* Whether the scope is usable and the caller's argument `name` is a proper list; fails if not. */
+bool dv_check_list(dv_scope *scope, const void *items, int64_t count, const char *name);
+/* The same, and no item is NULL. */
+bool dv_check_tensors(dv_scope *scope, dv_tensors tensors, const char *name, bool allows_none);
+
+/* ---- References ---- */
+
+bool dv_grow_owned(dv_scope *scope);
+
+/* Hands the caller's reference to the scope. If that fails, it is released and NULL returned. */
+static inline dv_tensor *dv_hand_to_scope(dv_scope *scope, dv_tensor *tensor) {
+    if (scope->owned_count == scope->owned_capacity && !dv_grow_owned(scope)) {
+        dv_release(tensor);
+        return NULL;
+    }
+    scope->owned[scope->owned_count++] = tensor;
+    return tensor;
+}
+
+/* Gives the scope a reference of its own. */
+static inline dv_tensor *dv_share_with_scope(dv_scope *scope, dv_tensor *tensor) {
+    return dv_hand_to_scope(scope, dv_retain(tensor));
+}
+
+/* ---- Frames ---- */
+
+/* What to go back to when a frame ends. */
+typedef struct {
+    int64_t outer_start;
+    dv_scratch_top scratch;
+} dv_frame;
+
+static inline dv_frame dv_enter_frame(dv_scope *scope) {
+    dv_frame frame = {scope->frame_start, scope->scratch};
+    scope->frame_start = scope->owned_count;
+    return frame;
+}
+
+/* Releases the current frame's references, but for the latest `kept`. */
+void dv_release_frame(dv_scope *scope, int64_t kept);
+void dv_free_chunks_above(dv_scope *scope, const dv_scratch_chunk *chunk);
+
+/* Releases the frame's scratch memory and references. The latest `kept` pass to the outer frame. */
+static inline void dv_leave_frame(dv_scope *scope, const dv_frame *frame, int64_t kept) {
+    if (scope->owned_count - scope->frame_start > kept)
+        dv_release_frame(scope, kept);
+    if (scope->scratch.chunk != frame->scratch.chunk)
+        dv_free_chunks_above(scope, frame->scratch.chunk);
+    scope->frame_start = frame->outer_start;
+    scope->scratch = frame->scratch;
+}
+
+/* A copy of `count` items in scratch memory; NULL, with an error, on failure. */
+void *dv_scratch_copy(dv_scope *scope, const void *items, int64_t count, size_t item_size);
+void *dv_scratch_zeroed(dv_scope *scope, int64_t count, size_t item_size);
+
+#endif

@@ -1,0 +1,195 @@
+/* Feeds a loop whole vectors of one type, on as many threads as are worth it. */
+#include "loops/elementwise/elementwise.h"
+#include "loops/elementwise/stream.h"
+
+#include <string.h>
+
+/* Threads share the elements in blocks of whole vectors and cache lines. */
+enum { BLOCK = 64, FEWEST_TO_SHARE = 8192 };
+
+typedef struct {
+    dv_scope *scope;
+    const dv_fused *kernel;
+    const dv_value *in;
+    dv_typed_loop loop;
+    dv_ints shape;
+    int64_t numel;
+    int operand_count;
+    dv_tensor *tensors[DV_MAX_OPERANDS];
+    double *totals[DV_MAX_OPERANDS]; /* of an output that is summed, for each part in turn */
+} work;
+
+static dv_typed_loop choose_loop(const dv_loops *loops, dv_dtype dtype) {
+    dv_vector_level level = dv_chosen_vector_level();
+    int64_t vector_size = DV_NARROWEST_VECTOR << level;
+    if (dtype == DV_FLOAT32)
+        return (dv_typed_loop){loops->float32[level], dtype, 4, vector_size / 4};
+    if (dtype == DV_FLOAT64)
+        return (dv_typed_loop){loops->float64[level], dtype, 8, vector_size / 8};
+    if (dv_dtype_is_complex(dtype))
+        return (dv_typed_loop){loops->complex128, DV_COMPLEX128, 16, 1};
+    return (dv_typed_loop){loops->int64, DV_INT64, 8, 1};
+}
+
+static int64_t end_of_block(const work *job, int64_t block) {
+    return block < job->numel / BLOCK + 1 ? block * BLOCK : job->numel;
+}
+
+/* The common case: every operand is one array of the loop's type. */
+static void run_arrays(void *context, int64_t first_block, int64_t end_block, int part) {
+    (void)part;
+    const work *job = context;
+    const dv_typed_loop *loop = &job->loop;
+    void *operands[DV_MAX_OPERANDS];
+    int64_t start = first_block * BLOCK;
+    int64_t count = end_of_block(job, end_block) - start;
+    int64_t whole = count & -loop->lanes;
+    for (int i = 0; i < job->operand_count; i++)
+        operands[i] = job->tensors[i]->data + start * loop->item_size;
+    if (whole > 0)
+        loop->function(job->scope, job->in, whole, operands);
+    if (whole == count)
+        return;
+
+    _Alignas(DV_WIDEST_VECTOR) char vectors[DV_MAX_OPERANDS][DV_WIDEST_VECTOR];
+    int64_t offset = (start + whole) * loop->item_size;
+    size_t size = (size_t)((count - whole) * loop->item_size);
+    for (int i = 0; i < job->operand_count; i++) {
+        operands[i] = vectors[i];
+        if (i < job->kernel->input_count) {
+            memcpy(vectors[i], job->tensors[i]->data + offset, size);
+            dv_pad_vector(vectors[i], loop, count - whole);
+        }
+    }
+    loop->function(job->scope, job->in, loop->lanes, operands);
+    for (int i = job->kernel->input_count; i < job->operand_count; i++)
+        memcpy(job->tensors[i]->data + offset, vectors[i], size);
+}
+
+/* As many elements as the buffers hold, but stopping where a long run does. Only the vectors that
+ * straddle two such runs are then gathered. */
+static int64_t chunk_length(const work *job, const dv_stream *streams, int64_t left) {
+    enum { LONG_RUN = 8 * DV_SHORT_RUN };
+    int64_t count = dv_smaller(left, DV_CHUNK_SIZE / job->loop.item_size);
+    for (int i = 0; i < job->operand_count; i++) {
+        int64_t reach = job->tensors[i] ? dv_stream_reach(&streams[i]) : 0;
+        if (reach >= DV_SHORT_RUN)
+            count = dv_smaller(count, reach);
+        else if (reach > 0 && streams[i].sizes[0] >= LONG_RUN)
+            count = dv_smaller(count, (reach + job->loop.lanes - 1) & -job->loop.lanes);
+    }
+    return count > job->loop.lanes ? count & -job->loop.lanes : count;
+}
+
+static void run_streams(void *context, int64_t first_block, int64_t end_block, int part) {
+    const work *job = context;
+    dv_stream streams[DV_MAX_OPERANDS];
+    void *operands[DV_MAX_OPERANDS];
+    int input_count = job->kernel->input_count;
+    int64_t start = first_block * BLOCK;
+    for (int i = 0; i < job->operand_count; i++) {
+        const dv_tensor *tensor = job->tensors[i];
+        if (job->totals[i])
+            dv_open_totals(&streams[i], &job->loop, tensor, job->totals[i] + part * tensor->numel,
+                           job->shape, start);
+        else if (tensor)
+            dv_open_stream(&streams[i], &job->loop, tensor, job->shape, start, i < input_count);
+    }
+    for (int64_t left = end_of_block(job, end_block) - start; left > 0;) {
+        int64_t count = chunk_length(job, streams, left);
+        for (int i = 0; i < job->operand_count; i++)
+            operands[i] = i < input_count   ? dv_read_stream(&streams[i], count)
+                          : job->tensors[i] ? dv_stream_target(&streams[i], count)
+                                            : streams[i].buffer;
+        job->loop.function(job->scope, job->in, count < job->loop.lanes ? job->loop.lanes : count,
+                           operands);
+        if (job->kernel->can_fail && !dv_is_usable(job->scope))
+            return;
+        for (int i = input_count; i < job->operand_count; i++) {
+            if (job->totals[i])
+                dv_add_to_totals(&streams[i], count);
+            else if (job->tensors[i])
+                dv_write_stream(&streams[i], operands[i], count);
+        }
+        left -= count;
+    }
+}
+
+static void store_totals(dv_tensor *output, double *totals, int parts) {
+    for (int part = 1; part < parts; part++)
+        for (int64_t i = 0; i < output->numel; i++)
+            totals[i] += totals[part * output->numel + i];
+    dv_convert_elements((dv_elements){output->data, dv_element_sizes[output->dtype], output->dtype},
+                        (dv_elements){(char *)totals, sizeof *totals, DV_FLOAT64}, output->numel);
+}
+
+static void run_in_streams(work *job, int parts, int64_t blocks) {
+    for (int i = 0; i < job->operand_count; i++) {
+        const dv_tensor *tensor = job->tensors[i];
+        bool is_summed = i >= job->kernel->input_count && tensor && tensor->numel < job->numel;
+        job->totals[i] =
+            is_summed ? dv_scratch_zeroed(job->scope, parts * tensor->numel, sizeof(double)) : NULL;
+    }
+    if (dv_is_usable(job->scope))
+        dv_parallel_for(parts, blocks, run_streams, job);
+    for (int i = 0; i < job->operand_count && dv_is_usable(job->scope); i++)
+        if (job->totals[i])
+            store_totals(job->tensors[i], job->totals[i], parts);
+}
+
+void dv_run_fused_over(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,
+                       dv_ints shape, int64_t numel, dv_tensor *const *outputs) {
+    if (numel == 0)
+        return;
+    work job;
+    job.scope = scope;
+    job.kernel = kernel;
+    job.in = in;
+    job.loop = choose_loop(&kernel->loops, dtype);
+    job.shape = shape;
+    job.numel = numel;
+    job.operand_count = kernel->input_count + kernel->output_count;
+    bool are_arrays = true;
+    for (int i = 0; i < job.operand_count; i++) {
+        dv_tensor *tensor = i < kernel->input_count ? in[kernel->inputs[i]].tensor
+                                                    : outputs[i - kernel->input_count];
+        job.tensors[i] = tensor;
+        are_arrays = are_arrays && tensor && tensor->dtype == job.loop.dtype &&
+                     tensor->is_contiguous && tensor->numel == numel && tensor->storage;
+    }
+    int64_t blocks = (numel - 1) / BLOCK + 1;
+    /* Only the thread that owns the scope may record an error in it. */
+    int parts = numel < FEWEST_TO_SHARE || kernel->can_fail
+                    ? 1
+                    : dv_count_parts(blocks, (int64_t)BLOCK * job.operand_count);
+    if (!are_arrays)
+        run_in_streams(&job, parts, blocks);
+    else if (parts > 1)
+        dv_parallel_for(parts, blocks, run_arrays, &job);
+    else
+        run_arrays(&job, 0, blocks, 0);
+}
+
+void dv_run_fused(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,
+                  dv_tensor *const *outputs) {
+    dv_run_fused_over(scope, kernel, dtype, in, dv_sizes_of(outputs[0]), outputs[0]->numel,
+                      outputs);
+}
+
+bool dv_sums_within_loop(dv_ints shape, int64_t numel, dv_ints target) {
+    enum { FEWEST_TERMS = 16 };
+    int64_t target_numel = 1;
+    int64_t run = 1;
+    int changes = 0;
+    bool was_summed = false;
+    for (int64_t dim = shape.count - 1, own = target.count - 1; dim >= 0; dim--, own--) {
+        bool is_summed = own < 0 || target.items[own] == 1;
+        if (shape.items[dim] == 1)
+            continue;
+        changes += run > 1 && is_summed != was_summed;
+        was_summed = is_summed;
+        run *= changes ? 1 : shape.items[dim];
+        target_numel *= is_summed ? 1 : shape.items[dim];
+    }
+    return numel > 0 && run >= DV_SHORT_RUN && target_numel <= numel / FEWEST_TERMS;
+}

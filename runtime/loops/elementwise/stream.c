@@ -1,0 +1,227 @@
+#include "loops/elementwise/stream.h"
+
+#include <string.h>
+
+enum { LANES = 8 };
+
+static void merge_dimensions(dv_stream *stream, dv_ints sizes, const int64_t *strides,
+                             int64_t item_size, dv_ints shape) {
+    int rank = 0;
+    for (int64_t dim = shape.count - 1, own = sizes.count - 1; dim >= 0; dim--, own--) {
+        int64_t step = own >= 0 && sizes.items[own] > 1 ? strides[own] * item_size : 0;
+        if (shape.items[dim] == 1)
+            continue;
+        if (rank > 0 && step == stream->steps[rank - 1] * stream->sizes[rank - 1]) {
+            stream->sizes[rank - 1] *= shape.items[dim];
+        } else {
+            stream->sizes[rank] = shape.items[dim];
+            stream->steps[rank++] = step;
+        }
+    }
+    for (; rank < 2; rank++) {
+        stream->sizes[rank] = 1;
+        stream->steps[rank] = 0;
+    }
+    stream->rank = rank;
+}
+
+static void seek(dv_stream *stream, int64_t start) {
+    for (int dim = 0; dim < stream->rank; dim++) {
+        stream->position[dim] = start ? start % stream->sizes[dim] : 0;
+        start = start ? start / stream->sizes[dim] : 0;
+        stream->data += dim > 0 ? stream->position[dim] * stream->steps[dim] : 0;
+    }
+}
+
+void dv_open_stream(dv_stream *stream, const dv_typed_loop *loop, const dv_tensor *tensor,
+                    dv_ints shape, int64_t start, bool is_input) {
+    stream->loop = loop;
+    stream->dtype = tensor->storage ? tensor->dtype : DV_INT64;
+    stream->data = tensor->storage ? tensor->data : dv_zero_storage.data;
+    merge_dimensions(stream, dv_sizes_of(tensor), tensor->storage ? dv_strides_of(tensor) : NULL,
+                     dv_element_sizes[stream->dtype], shape);
+    seek(stream, start);
+    bool repeats_row = stream->steps[1] == 0 && stream->sizes[1] > 1 &&
+                       stream->sizes[0] * loop->item_size <= DV_PERIOD_SIZE;
+    stream->period = !is_input ? 0 : stream->steps[0] == 0 ? 1 : repeats_row ? stream->sizes[0] : 0;
+    stream->repeated = NULL;
+}
+
+void dv_open_totals(dv_stream *stream, const dv_typed_loop *loop, const dv_tensor *tensor,
+                    double *totals, dv_ints shape, int64_t start) {
+    stream->loop = loop;
+    stream->dtype = DV_NO_DTYPE;
+    stream->data = (char *)totals;
+    merge_dimensions(stream, dv_sizes_of(tensor), dv_strides_of(tensor), sizeof *totals, shape);
+    seek(stream, start);
+    stream->period = 0;
+}
+
+static int64_t left_in_run(const dv_stream *stream) {
+    return stream->sizes[0] - stream->position[0];
+}
+
+static char *next_element(const dv_stream *stream) {
+    return stream->data + stream->position[0] * stream->steps[0];
+}
+
+/* Moves on within the current run, or to the start of the next. */
+static inline void advance(dv_stream *stream, int64_t count) {
+    stream->position[0] += count;
+    for (int dim = 0; dim + 1 < stream->rank && stream->position[dim] == stream->sizes[dim];
+         dim++) {
+        stream->data -= dim > 0 ? stream->sizes[dim] * stream->steps[dim] : 0;
+        stream->position[dim] = 0;
+        stream->position[dim + 1]++;
+        stream->data += stream->steps[dim + 1];
+    }
+}
+
+int64_t dv_stream_reach(const dv_stream *stream) {
+    if (stream->period > 1)
+        return (stream->sizes[1] - stream->position[1]) * stream->period - stream->position[0];
+    bool suits_loop =
+        stream->dtype == stream->loop->dtype && stream->steps[0] == stream->loop->item_size;
+    return stream->period || suits_loop ? left_in_run(stream) : 0;
+}
+
+#define COPY(size)                      \
+    for (int64_t i = 0; i < count; i++) \
+    memcpy(target.data + i * target.step, source.data + i * source.step, size)
+
+static inline void move_elements(dv_elements target, dv_elements source, int64_t count) {
+    bool is_short_copy = count < DV_SHORT_RUN && target.dtype == source.dtype;
+    if (is_short_copy && source.dtype == DV_FLOAT32)
+        COPY(sizeof(float));
+    else if (is_short_copy && source.dtype == DV_FLOAT64)
+        COPY(sizeof(double));
+    else
+        dv_convert_elements(target, source, count);
+}
+
+/* Moves the next `count` elements into the buffer, or out of it. */
+static inline void transfer(dv_stream *stream, int64_t count, bool is_input) {
+    dv_elements buffer = {stream->buffer, stream->loop->item_size, stream->loop->dtype};
+    while (count > 0) {
+        int64_t length = dv_smaller(count, left_in_run(stream));
+        dv_elements run = {next_element(stream), stream->steps[0], stream->dtype};
+        move_elements(is_input ? buffer : run, is_input ? run : buffer, length);
+        buffer.data += length * buffer.step;
+        count -= length;
+        advance(stream, length);
+    }
+}
+
+void dv_pad_vector(char *elements, const dv_typed_loop *loop, int64_t count) {
+    dv_elements last = {elements + (count - 1) * loop->item_size, 0, loop->dtype};
+    move_elements((dv_elements){last.data + loop->item_size, loop->item_size, loop->dtype}, last,
+                  -count & (loop->lanes - 1));
+}
+
+/* A broadcast column changes with every row, so this avoids calls. It fills whole vectors. */
+static void fill_with_first(char *buffer, int64_t item_size, int64_t length) {
+    uint32_t words[DV_NARROWEST_VECTOR / sizeof(uint32_t)];
+    for (size_t i = 0; i < sizeof words; i += sizeof *words)
+        memcpy((char *)words + i, buffer + (i & (size_t)(item_size - 1)), sizeof *words);
+    for (int64_t at = 0; at < length * item_size; at += DV_WIDEST_VECTOR)
+        for (size_t i = 0; i < DV_WIDEST_VECTOR; i += sizeof words)
+            memcpy(buffer + at + i, words, sizeof words);
+}
+
+/* Makes the buffer hold at least `length` elements of the repeats. */
+static void fill_with_repeats(dv_stream *stream, int64_t length) {
+    int64_t item_size = stream->loop->item_size;
+    if (stream->repeated != stream->data) {
+        move_elements((dv_elements){stream->buffer, item_size, stream->loop->dtype},
+                      (dv_elements){stream->data, stream->steps[0], stream->dtype}, stream->period);
+        stream->repeated = stream->data;
+        stream->repeats_length = stream->period;
+    }
+    if (stream->period == 1 && stream->repeats_length < length) {
+        fill_with_first(stream->buffer, item_size, length);
+        stream->repeats_length = length;
+    }
+    int64_t capacity = (int64_t)sizeof stream->buffer / item_size;
+    while (stream->repeats_length < length) {
+        int64_t more = dv_smaller(stream->repeats_length, capacity - stream->repeats_length);
+        memcpy(stream->buffer + stream->repeats_length * item_size, stream->buffer,
+               (size_t)(more * item_size));
+        stream->repeats_length += more;
+    }
+}
+
+static void *read_repeats(dv_stream *stream, int64_t count) {
+    int64_t phase = stream->period > 1 ? stream->position[0] : 0;
+    fill_with_repeats(stream, phase + (count < stream->loop->lanes ? stream->loop->lanes : count));
+    if (stream->period > 1) {
+        /* Whole rows are skipped, and `advance` sees to the end of the last. */
+        int64_t rows = (phase + count - 1) / stream->period;
+        stream->position[1] += rows;
+        count -= rows * stream->period;
+    }
+    advance(stream, count);
+    return stream->buffer + phase * stream->loop->item_size;
+}
+
+void *dv_read_stream(dv_stream *stream, int64_t count) {
+    bool is_in_reach = count <= dv_stream_reach(stream);
+    bool is_whole = count >= stream->loop->lanes;
+    if (is_in_reach && stream->period && (is_whole || stream->period == 1))
+        return read_repeats(stream, count);
+    if (is_in_reach && is_whole) {
+        char *elements = next_element(stream);
+        advance(stream, count);
+        return elements;
+    }
+    stream->repeated = NULL;
+    transfer(stream, count, true);
+    dv_pad_vector(stream->buffer, stream->loop, count);
+    return stream->buffer;
+}
+
+void *dv_stream_target(dv_stream *stream, int64_t count) {
+    return count >= stream->loop->lanes && count <= dv_stream_reach(stream) ? next_element(stream)
+                                                                            : stream->buffer;
+}
+
+void dv_write_stream(dv_stream *stream, const void *target, int64_t count) {
+    if (target == stream->buffer)
+        transfer(stream, count, false);
+    else
+        advance(stream, count);
+}
+
+/* Loops over LANES have a constant length, so compilers turn them into vector code. A chunk is
+ * short enough to be added up in its own type. */
+#define DEFINE_ADD_RUN(T)                                                                         \
+    static void add_run_##T(double *restrict totals, bool is_one_total, const T *restrict values, \
+                            int64_t count) {                                                      \
+        T lanes[LANES] = {0};                                                                     \
+        int64_t i = 0;                                                                            \
+        for (; is_one_total && i + LANES <= count; i += LANES)                                    \
+            _Pragma("GCC unroll 8") for (int lane = 0; lane < LANES; lane++) lanes[lane] +=       \
+                values[i + lane];                                                                 \
+        for (int lane = 0; is_one_total && lane < LANES; lane++)                                  \
+            *totals += lanes[lane];                                                               \
+        for (; i + LANES <= count; i += LANES)                                                    \
+            _Pragma("GCC unroll 8") for (int lane = 0; lane < LANES; lane++) totals[i + lane] +=  \
+                values[i + lane];                                                                 \
+        for (; i < count; i++)                                                                    \
+            totals[is_one_total ? 0 : i] += values[i];                                            \
+    }
+
+DEFINE_ADD_RUN(float)
+DEFINE_ADD_RUN(double)
+
+void dv_add_to_totals(dv_stream *stream, int64_t count) {
+    for (int64_t done = 0; done < count;) {
+        int64_t length = dv_smaller(count - done, left_in_run(stream));
+        double *totals = (double *)next_element(stream);
+        if (stream->loop->dtype == DV_FLOAT32)
+            add_run_float(totals, stream->steps[0] == 0, (float *)stream->buffer + done, length);
+        else
+            add_run_double(totals, stream->steps[0] == 0, (double *)stream->buffer + done, length);
+        done += length;
+        advance(stream, length);
+    }
+}

@@ -1,0 +1,91 @@
+/* Reading and writing along one dimension, with an index for each element. */
+#include "ops/index/indexing.h"
+#include "ops/support.h"
+
+/* Handles one line. The operands are the tensor that is indexed, the indices, which are known to be
+ * in range, and the tensor that runs in step with them. */
+typedef void line_function(const dv_iterator *line);
+enum { INDEXED, INDICES, IN_STEP };
+
+#define AT_INDEX(type) DV_AT(type, *line, INDEXED, DV_AT(int64_t, *line, INDICES, i))
+#define AT_STEP(type) DV_AT(type, *line, IN_STEP, i)
+#define DEFINE_LINE(name, statement)               \
+    static void name(const dv_iterator *line) {    \
+        for (int64_t i = 0; i < line->length; i++) \
+            statement;                             \
+    }
+#define DEFINE_LINES(enumerator, name, type)                    \
+    DEFINE_LINE(gather_##name, AT_STEP(type) = AT_INDEX(type))  \
+    DEFINE_LINE(scatter_##name, AT_INDEX(type) = AT_STEP(type)) \
+    DEFINE_LINE(scatter_add_##name, AT_INDEX(type) += AT_STEP(type))
+#define LIST_LINES(enumerator, name, type) \
+    [enumerator] = {                       \
+        [DV_READ] = gather_##name, [DV_WRITE] = scatter_##name, [DV_ADD] = scatter_add_##name},
+DV_ADDABLE_DTYPES(DEFINE_LINES)
+static line_function *const line_functions[DV_DTYPE_COUNT][DV_ACCESS_COUNT] = {
+    DV_ADDABLE_DTYPES(LIST_LINES)};
+
+static dv_tensor *at_least_one_dimension(dv_scope *scope, dv_tensor *tensor) {
+    return dv_rank(tensor) > 0 ? tensor : dv_unsqueeze_cpu(scope, tensor, 0);
+}
+
+/* Whether `tensor` has the rank of `index`, and at least its size in all but `free_dim`. */
+static bool require_covers(dv_scope *scope, const char *name, const dv_tensor *tensor,
+                           const dv_tensor *index, int64_t free_dim) {
+    dv_ints outer = dv_shape(tensor), inner = dv_shape(index);
+    bool covers = outer.count == inner.count;
+    for (int64_t dim = 0; covers && dim < inner.count; dim++)
+        covers = dim == free_dim || inner.items[dim] <= outer.items[dim];
+    return DV_REQUIRE(scope, covers, "an index of shape %s does not fit in '%s', which is %s",
+                      dv_describe_ints(inner).text, name, dv_describe(tensor).text);
+}
+
+/* As in PyTorch, an index with no elements may have any shape and dtype. */
+static void visit_indices(dv_scope *scope, dv_access access, dv_tensor *indexed, int64_t dim,
+                          dv_tensor *index, dv_tensor *in_step) {
+    dim = dv_wrap_dim(scope, dim, dv_rank(indexed));
+    if (dv_failed(scope) || dv_numel(index) == 0)
+        return;
+    indexed = at_least_one_dimension(scope, indexed);
+    index = at_least_one_dimension(scope, index);
+    in_step = at_least_one_dimension(scope, in_step);
+    if (dv_failed(scope) || !require_covers(scope, "self", indexed, index, dim) ||
+        !require_covers(scope, "src", in_step, index, -1) ||
+        !(index = dv_checked_indices(scope, index, indexed, dim)))
+        return;
+    line_function *visit = line_functions[dv_dtype_of(indexed)][access];
+    dv_iterator line;
+    dv_iterate_lines(&line, dv_shape(index), DV_TENSORS(indexed, index, in_step), dim);
+    while (dv_next_run(&line))
+        visit(&line);
+}
+
+dv_tensor *dv_gather_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, dv_tensor *index,
+                         bool sparse_grad) {
+    if (sparse_grad)
+        return dv_fail(scope, DV_ERROR_UNSUPPORTED, "sparse gradients are not implemented");
+    dv_tensor *result = dv_new_tensor(scope, dv_dtype_of(self), dv_shape(index));
+    if (result)
+        visit_indices(scope, DV_READ, self, dim, index, result);
+    return result;
+}
+
+static dv_tensor *scatter(dv_scope *scope, dv_access access, dv_tensor *self, int64_t dim,
+                          dv_tensor *index, dv_tensor *src) {
+    if (!dv_require_dtype(scope, "src", src, dv_dtype_of(self)))
+        return NULL;
+    dv_tensor *result = dv_clone_cpu(scope, self);
+    if (result)
+        visit_indices(scope, access, result, dim, index, src);
+    return result;
+}
+
+dv_tensor *dv_scatter_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, dv_tensor *index,
+                          dv_tensor *src) {
+    return scatter(scope, DV_WRITE, self, dim, index, src);
+}
+
+dv_tensor *dv_scatter_add_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, dv_tensor *index,
+                              dv_tensor *src) {
+    return scatter(scope, DV_ADD, self, dim, index, src);
+}

@@ -1,0 +1,290 @@
+#include "ops/linalg/lapack.h"
+
+#include "ops/matmul/blas.h"
+
+#include <float.h>
+#include <limits.h>
+#include <math.h>
+
+/* Fortran takes everything by address, and after its arguments the length of each string. */
+typedef const char *flag;
+typedef const int *size;
+
+typedef void potrf(flag uplo, size n, void *a, size lda, int *info, size_t);
+typedef void getrf(size m, size n, void *a, size lda, int *ipiv, int *info);
+typedef void trsm(flag side, flag uplo, flag transa, flag diag, size m, size n, const void *alpha,
+                  const void *a, size lda, void *b, size ldb, size_t, size_t, size_t, size_t);
+typedef void trtri(flag uplo, flag diag, size n, void *a, size lda, int *info, size_t, size_t);
+typedef void geqrf(size m, size n, void *a, size lda, void *tau, void *work, size lwork, int *info);
+typedef void orgqr(size m, size n, size k, void *a, size lda, const void *tau, void *work,
+                   size lwork, int *info);
+typedef void syevd(flag jobz, flag uplo, size n, void *a, size lda, void *w, void *work, size lwork,
+                   int *iwork, size liwork, int *info, size_t, size_t);
+typedef void heevd(flag jobz, flag uplo, size n, void *a, size lda, void *w, void *work, size lwork,
+                   void *rwork, size lrwork, int *iwork, size liwork, int *info, size_t, size_t);
+typedef void real_geev(flag jobvl, flag jobvr, size n, void *a, size lda, void *wr, void *wi,
+                       void *vl, size ldvl, void *vr, size ldvr, void *work, size lwork, int *info,
+                       size_t, size_t);
+typedef void complex_geev(flag jobvl, flag jobvr, size n, void *a, size lda, void *w, void *vl,
+                          size ldvl, void *vr, size ldvr, void *work, size lwork, void *rwork,
+                          int *info, size_t, size_t);
+typedef void real_gesdd(flag jobz, size m, size n, void *a, size lda, void *s, void *u, size ldu,
+                        void *vt, size ldvt, void *work, size lwork, int *iwork, int *info, size_t);
+typedef void complex_gesdd(flag jobz, size m, size n, void *a, size lda, void *s, void *u, size ldu,
+                           void *vt, size ldvt, void *work, size lwork, void *rwork, int *iwork,
+                           int *info, size_t);
+
+potrf spotrf_, dpotrf_, cpotrf_, zpotrf_;
+getrf sgetrf_, dgetrf_, cgetrf_, zgetrf_, sgetrf2_, dgetrf2_, cgetrf2_, zgetrf2_;
+trsm strsm_, dtrsm_, ctrsm_, ztrsm_;
+trtri strtri_, dtrtri_, ctrtri_, ztrtri_;
+geqrf sgeqrf_, dgeqrf_, cgeqrf_, zgeqrf_;
+orgqr sorgqr_, dorgqr_, cungqr_, zungqr_;
+syevd ssyevd_, dsyevd_;
+heevd cheevd_, zheevd_;
+real_geev sgeev_, dgeev_;
+complex_geev cgeev_, zgeev_;
+real_gesdd sgesdd_, dgesdd_;
+complex_gesdd cgesdd_, zgesdd_;
+
+#ifdef DV_HAS_BLAS
+enum { HAS_LAPACK = true };
+#else
+enum { HAS_LAPACK = false };
+#endif
+
+#define BY_PRECISION(panel, narrow, wide) \
+    (dv_real_dtype((panel).dtype) == DV_FLOAT32 ? (narrow) : (wide))
+/* Without LAPACK no panel passes dv_require_lapack, so no routine is called or linked. */
+#define ROUTINE(panel, narrow, wide) (HAS_LAPACK ? BY_PRECISION(panel, narrow, wide) : NULL)
+#define BY_DTYPE(panel, s, d, c, z) \
+    (dv_dtype_is_complex((panel).dtype) ? ROUTINE(panel, c, z) : ROUTINE(panel, s, d))
+#define SIZE(count) (&(const int){(int)(count)})
+
+bool dv_require_lapack(dv_scope *scope, dv_panel panel, dv_workspace_growth growth) {
+    if (!HAS_LAPACK) {
+        dv_fail(scope, DV_ERROR_UNSUPPORTED, "needs LAPACK, but derivc was built without BLAS");
+        return false;
+    }
+    const double twice_any_block = 64;
+    double rows = (double)panel.rows, columns = (double)panel.columns;
+    double needed = fmax(rows, columns);
+    if (growth != DV_NO_WORKSPACE)
+        needed = fmax(rows, twice_any_block * columns);
+    if (growth == DV_WORKSPACE_BY_AREA)
+        needed += (2 * fmax(rows, columns) + 3 * fmin(rows, columns)) * fmin(rows, columns);
+    if (needed > INT_MAX)
+        dv_fail(scope, DV_ERROR_UNSUPPORTED,
+                "a matrix of shape %s is too large for the 32-bit sizes of LAPACK",
+                dv_describe_ints(DV_SHAPE(panel.rows, panel.columns)).text);
+    dv_prepare_blas();
+    return needed <= INT_MAX;
+}
+
+/* ---- Workspaces ---- */
+
+/* Where a routine that is given counts of -1 writes the counts that it wants. */
+typedef struct {
+    double complex elements, reals;
+    int integers;
+} answers;
+
+static dv_workspace question(answers *room) {
+    *room = (answers){0};
+    return (dv_workspace){NULL, &room->elements, &room->reals, &room->integers, -1, -1, -1};
+}
+
+/* A count comes back as a floating-point number, which may have been rounded down. */
+static int answered_count(dv_panel like, void *answer) {
+    double count = creal(dv_panel_get((dv_panel){answer, like.dtype, 1, 1, 1, 1}, 0, 0));
+    return (int)fmin(count * (1 + FLT_EPSILON) + 1, INT_MAX);
+}
+
+/* Routines keep matrices in their workspace, so it gets a spare column as a panel does. */
+static void allocate(dv_workspace *work, dv_panel matrix, answers *wanted, int64_t reals,
+                     int64_t integers) {
+    work->element_count = answered_count(matrix, &wanted->elements);
+    work->real_count = (int)reals;
+    work->integer_count = (int)integers;
+    work->reals = dv_scratch(work->scope, reals + 1, dv_dtype_size(dv_real_dtype(matrix.dtype)));
+    work->integers = dv_scratch(work->scope, integers + 1, sizeof(int));
+    work->elements = dv_scratch(work->scope, work->element_count + matrix.rows + matrix.columns,
+                                dv_dtype_size(matrix.dtype));
+}
+
+/* ---- Direct routines ---- */
+
+int dv_lapack_cholesky(dv_panel matrix, bool upper) {
+    int info = 0;
+    potrf *routine = BY_DTYPE(matrix, spotrf_, dpotrf_, cpotrf_, zpotrf_);
+    routine(upper ? "U" : "L", SIZE(matrix.rows), matrix.data, SIZE(matrix.rows), &info, 1);
+    /* OpenBLAS takes NaN for positive. */
+    for (int i = 0; i < (info ? info : matrix.rows); i++)
+        if (isnan(creal(dv_panel_get(matrix, i, i))))
+            return i + 1;
+    return info;
+}
+
+static int run_getrf(getrf *routine, dv_panel source, dv_panel factors, int32_t *pivots) {
+    int rows = (int)factors.rows, info = 0;
+    dv_copy_panel(factors, source);
+    routine(&rows, SIZE(factors.columns), factors.data, &rows, pivots, &info);
+    return info;
+}
+
+/* OpenBLAS's own getrf is the faster, but multiplies by a pivot's reciprocal even if that
+ * overflows. */
+int dv_lapack_lu(dv_panel source, dv_panel factors, int32_t *pivots) {
+    int info =
+        run_getrf(BY_DTYPE(factors, sgetrf_, dgetrf_, cgetrf_, zgetrf_), source, factors, pivots);
+    for (int64_t i = 0; i < dv_shorter_side(factors); i++) {
+        double complex pivot = dv_panel_get(factors, i, i);
+        if (pivot != 0 &&
+            fabs(creal(pivot)) + fabs(cimag(pivot)) < BY_PRECISION(factors, FLT_MIN, DBL_MIN))
+            return run_getrf(BY_DTYPE(factors, sgetrf2_, dgetrf2_, cgetrf2_, zgetrf2_), source,
+                             factors, pivots);
+    }
+    return info;
+}
+
+static bool is_column_major(dv_panel packed) {
+    return packed.row_stride == 1 || packed.rows == 1;
+}
+
+void dv_lapack_solve_triangular(dv_panel triangle, dv_panel sides, bool upper, bool left,
+                                bool unit_diagonal) {
+    /* Fortran sees a row-major panel as its transpose. */
+    bool is_stored_transposed = !is_column_major(triangle), is_flipped = !is_column_major(sides);
+    if (is_flipped)
+        sides = dv_transposed_panel(sides);
+    const void *one = BY_PRECISION(sides, (const void *)((float[]){1, 0}), ((double[]){1, 0}));
+    trsm *routine = BY_DTYPE(sides, strsm_, dtrsm_, ctrsm_, ztrsm_);
+    routine(left != is_flipped ? "L" : "R", upper != is_stored_transposed ? "U" : "L",
+            is_flipped != is_stored_transposed ? "T" : "N", unit_diagonal ? "U" : "N",
+            SIZE(sides.rows), SIZE(sides.columns), one, triangle.data, SIZE(triangle.rows),
+            sides.data, SIZE(sides.rows), 1, 1, 1, 1);
+}
+
+int dv_lapack_invert_triangle(dv_panel matrix, bool upper) {
+    for (int i = 0; i < matrix.rows; i++)
+        if (dv_panel_get(matrix, i, i) == 0)
+            return i + 1;
+    trtri *routine = BY_DTYPE(matrix, strtri_, dtrtri_, ctrtri_, ztrtri_);
+    routine(upper ? "U" : "L", "N", SIZE(matrix.rows), matrix.data, SIZE(matrix.rows), &(int){0}, 1,
+            1);
+    return 0;
+}
+
+static void run_geqrf(dv_workspace work, dv_panel matrix, dv_panel scales) {
+    geqrf *routine = BY_DTYPE(matrix, sgeqrf_, dgeqrf_, cgeqrf_, zgeqrf_);
+    routine(SIZE(matrix.rows), SIZE(matrix.columns), matrix.data, SIZE(matrix.rows), scales.data,
+            work.elements, &work.element_count, &(int){0});
+}
+
+void dv_lapack_qr(dv_workspace *work, dv_panel matrix, dv_panel scales) {
+    if (!work->elements) {
+        answers wanted;
+        run_geqrf(question(&wanted), matrix, scales);
+        allocate(work, matrix, &wanted, 0, 0);
+    }
+    if (work->elements)
+        run_geqrf(*work, matrix, scales);
+}
+
+static void run_orgqr(dv_workspace work, dv_panel reflectors, dv_panel scales) {
+    orgqr *routine = BY_DTYPE(reflectors, sorgqr_, dorgqr_, cungqr_, zungqr_);
+    routine(SIZE(reflectors.rows), SIZE(reflectors.columns), SIZE(scales.rows), reflectors.data,
+            SIZE(reflectors.rows), scales.data, work.elements, &work.element_count, &(int){0});
+}
+
+void dv_lapack_form_q(dv_workspace *work, dv_panel reflectors, dv_panel scales) {
+    if (!work->elements) {
+        answers wanted;
+        run_orgqr(question(&wanted), reflectors, scales);
+        allocate(work, reflectors, &wanted, 0, 0);
+    }
+    if (work->elements)
+        run_orgqr(*work, reflectors, scales);
+}
+
+/* ---- Iterative routines ---- */
+
+static bool run_syevd(dv_workspace work, dv_panel matrix, flag job, flag uplo, dv_panel values) {
+    int order = (int)matrix.rows, info = 0;
+    if (dv_dtype_is_complex(matrix.dtype)) {
+        heevd *routine = ROUTINE(matrix, cheevd_, zheevd_);
+        routine(job, uplo, &order, matrix.data, &order, values.data, work.elements,
+                &work.element_count, work.reals, &work.real_count, work.integers,
+                &work.integer_count, &info, 1, 1);
+    } else {
+        syevd *routine = ROUTINE(matrix, ssyevd_, dsyevd_);
+        routine(job, uplo, &order, matrix.data, &order, values.data, work.elements,
+                &work.element_count, work.integers, &work.integer_count, &info, 1, 1);
+    }
+    return info == 0;
+}
+
+bool dv_lapack_hermitian_eigen(dv_workspace *work, dv_panel matrix, bool upper, bool wants_vectors,
+                               dv_panel values) {
+    flag job = wants_vectors ? "V" : "N", uplo = upper ? "U" : "L";
+    if (!work->elements) {
+        answers wanted;
+        run_syevd(question(&wanted), matrix, job, uplo, values);
+        allocate(work, matrix, &wanted, answered_count(matrix, &wanted.reals), wanted.integers);
+    }
+    return work->elements && run_syevd(*work, matrix, job, uplo, values);
+}
+
+static bool run_geev(dv_workspace work, dv_panel matrix, dv_panel values, dv_panel vectors) {
+    int order = (int)matrix.rows, info = 0;
+    double complex no_left_vectors = 0;
+    if (dv_dtype_is_complex(matrix.dtype)) {
+        complex_geev *routine = ROUTINE(matrix, cgeev_, zgeev_);
+        routine("N", "V", &order, matrix.data, &order, values.data, &no_left_vectors, SIZE(1),
+                vectors.data, &order, work.elements, &work.element_count, work.reals, &info, 1, 1);
+    } else {
+        real_geev *routine = ROUTINE(matrix, sgeev_, dgeev_);
+        routine("N", "V", &order, matrix.data, &order, values.data,
+                values.data + matrix.rows * dv_dtype_size(matrix.dtype), &no_left_vectors, SIZE(1),
+                vectors.data, &order, work.elements, &work.element_count, &info, 1, 1);
+    }
+    return info == 0;
+}
+
+bool dv_lapack_eigen(dv_workspace *work, dv_panel matrix, dv_panel values, dv_panel vectors) {
+    if (!work->elements) {
+        answers wanted;
+        run_geev(question(&wanted), matrix, values, vectors);
+        allocate(work, matrix, &wanted, 2 * matrix.rows, 0);
+    }
+    return work->elements && run_geev(*work, matrix, values, vectors);
+}
+
+static bool run_gesdd(dv_workspace work, dv_panel matrix, dv_panel u, dv_panel values,
+                      dv_panel vh) {
+    int rows = (int)matrix.rows, columns = (int)matrix.columns, info = 0;
+    flag job = u.columns == 0 ? "N" : u.columns == vh.rows ? "S" : "A";
+    if (dv_dtype_is_complex(matrix.dtype)) {
+        complex_gesdd *routine = ROUTINE(matrix, cgesdd_, zgesdd_);
+        routine(job, &rows, &columns, matrix.data, &rows, values.data, u.data, &rows, vh.data,
+                SIZE(vh.rows), work.elements, &work.element_count, work.reals, work.integers, &info,
+                1);
+    } else {
+        real_gesdd *routine = ROUTINE(matrix, sgesdd_, dgesdd_);
+        routine(job, &rows, &columns, matrix.data, &rows, values.data, u.data, &rows, vh.data,
+                SIZE(vh.rows), work.elements, &work.element_count, work.integers, &info, 1);
+    }
+    return info == 0;
+}
+
+bool dv_lapack_svd(dv_workspace *work, dv_panel matrix, dv_panel u, dv_panel values, dv_panel vh) {
+    if (!work->elements) {
+        answers wanted;
+        run_gesdd(question(&wanted), matrix, u, values, vh);
+        /* The query does not cover the reals. This is at least each bound in zgesdd's manual. */
+        int64_t shorter = values.rows, longer = matrix.rows + matrix.columns - shorter;
+        int64_t reals = shorter * (7 + (u.columns > 0 ? 2 * longer + 3 * shorter : 0));
+        allocate(work, matrix, &wanted, dv_dtype_is_complex(matrix.dtype) ? reals : 0, 8 * shorter);
+    }
+    return work->elements && run_gesdd(*work, matrix, u, values, vh);
+}

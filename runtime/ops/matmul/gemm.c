@@ -1,0 +1,169 @@
+#include "ops/matmul/gemm.h"
+
+#include "ops/matmul/blas.h"
+#include "ops/matmul/routines.h"
+#include "ops/support.h"
+
+enum {
+    PRODUCTS_PER_COST = 16, /* multiplications that take as long as adding one element in memory */
+    THREAD_BLOCK = 32,      /* threads take rows or columns by these many */
+    NARROW_SIDE = 64,
+    CACHED_LINES_SIZE = 1 << 20, /* in bytes, as is the next */
+    CACHED_STRIDES_SIZE = 448 << 10,
+    /* Up to this many multiplications, OpenBLAS has kernels that call malloc. */
+    SMALL_VOLUME = 1 << 20,
+    WHOLE_PANELS = 32, /* columns that fill the vectors of a product at every level */
+    TURNED_SIZE = 32 << 10,
+};
+
+dv_matrix dv_matrix_of(const dv_tensor *operand) {
+    dv_ints shape = dv_shape(operand);
+    const int64_t *sizes = shape.items + shape.count - 2;
+    const int64_t *strides = dv_strides(operand).items + shape.count - 2;
+    return (dv_matrix){dv_data(operand), sizes[0], sizes[1], strides[0], strides[1]};
+}
+
+dv_matrix dv_matrix_at(const dv_tensor *operand, int64_t index) {
+    dv_matrix matrix = dv_matrix_of(operand);
+    /* An empty tensor has no storage to step through. */
+    if (index == 0 || dv_numel(operand) == 0)
+        return matrix;
+    dv_ints shape = dv_shape(operand);
+    int64_t offset = 0;
+    for (int64_t dim = shape.count - 3; dim >= 0; index /= shape.items[dim--])
+        offset += index % shape.items[dim] * dv_strides(operand).items[dim];
+    matrix.data = (const char *)matrix.data + offset * (int64_t)dv_dtype_size(dv_dtype_of(operand));
+    return matrix;
+}
+
+int64_t dv_product_cost(int64_t rows, int64_t depth, int64_t columns) {
+    double cost = (double)rows * (double)columns * ((double)depth / PRODUCTS_PER_COST + 1);
+    return cost < 0x1p62 ? (int64_t)cost : INT64_MAX;
+}
+
+#define SCALAR_AS(type, enumerator, scalar)                          \
+    ((enumerator) >= DV_FLOAT32 ? (type)dv_scalar_to_complex(scalar) \
+                                : (type)dv_scalar_to_int(scalar))
+
+#define DEFINE_PRODUCT(enumerator, name, type)                                                   \
+    static void product_##name(const dv_product *product) {                                      \
+        dv_matrix left = product->left, right = product->right;                                  \
+        const type *left_values = left.data, *right_values = right.data;                         \
+        type scale = SCALAR_AS(type, enumerator, product->alpha);                                \
+        type kept = SCALAR_AS(type, enumerator, product->beta);                                  \
+        for (int64_t i = 0; i < left.rows; i++) {                                                \
+            type *row = (type *)product->result + i * product->result_stride;                    \
+            for (int64_t j = 0; j < right.columns; j++)                                          \
+                row[j] = kept == 0 ? 0 : kept * row[j];                                          \
+            for (int64_t k = 0; k < left.columns; k++) {                                         \
+                type factor = scale * left_values[i * left.row_stride + k * left.column_stride]; \
+                const type *terms = right_values + k * right.row_stride;                         \
+                for (int64_t j = 0; j < right.columns; j++)                                      \
+                    row[j] += factor * terms[j * right.column_stride];                           \
+            }                                                                                    \
+        }                                                                                        \
+    }
+#define LIST_PRODUCT(enumerator, name, type) [enumerator] = product_##name,
+DV_WRAPPING_DTYPES(DEFINE_PRODUCT)
+DV_COMPLEX_DTYPES(DEFINE_PRODUCT)
+static dv_multiply_routine *const plain_product[DV_DTYPE_COUNT] = {
+    DV_WRAPPING_DTYPES(LIST_PRODUCT) DV_COMPLEX_DTYPES(LIST_PRODUCT)};
+
+/* BLAS rearranges both operands first. That pays for one that outgrows the cache, unless it can be
+ * read in order and meets only a few lines of the other. Its rows run along the depth. */
+static bool gains_from_blas(dv_matrix operand, int64_t other_side, dv_dtype dtype) {
+    if (other_side == 1 || operand.rows * operand.columns <= SMALL_VOLUME / other_side)
+        return false;
+    int64_t size = operand.rows * operand.columns * (int64_t)dv_dtype_size(dtype);
+    return operand.column_stride == 1 ? size > CACHED_LINES_SIZE && other_side > NARROW_SIDE
+                                      : size > CACHED_STRIDES_SIZE;
+}
+
+/* A few rows meet contiguous columns, as in a layer with a small batch. The transposed product
+ * rearranges those rows and the result, which is less work than rearranging the columns. */
+static bool gains_from_turning(const dv_product *product) {
+    int64_t rows = product->left.rows;
+    return rows % WHOLE_PANELS == 0 && rows <= NARROW_SIDE && product->right.row_stride == 1 &&
+           dv_smaller(product->right.rows, product->right.columns) >= 4 * rows &&
+           dv_scalar_to_float(product->beta) == 0;
+}
+
+static void multiply_turned(const dv_product *product) {
+    _Alignas(DV_WIDEST_VECTOR) double turned[TURNED_SIZE / sizeof(double)];
+    size_t size = dv_dtype_size(product->dtype);
+    int64_t rows = product->left.rows, width = TURNED_SIZE / (int64_t)size / rows;
+    dv_product strip = *product;
+    strip.right = dv_transposed(product->left);
+    strip.result = turned;
+    strip.result_stride = rows;
+    for (int64_t first = 0; first < product->right.columns; first += width) {
+        strip.left = dv_row_range(dv_transposed(product->right), first,
+                                  dv_smaller(first + width, product->right.columns), size);
+        dv_multiply_for(product->dtype)(&strip);
+        dv_copy_block_for(product->dtype)((char *)product->result + (size_t)first * size,
+                                          product->result_stride,
+                                          &(dv_matrix){turned, rows, strip.left.rows, 1, rows});
+    }
+}
+
+static void multiply(const dv_product *product) {
+    dv_dtype dtype = product->dtype;
+    bool has_terms = product->left.columns > 0;
+    if (has_terms && dv_dtype_is_floating(dtype)) {
+        bool suits_blas = gains_from_blas(product->left, product->right.columns, dtype) ||
+                          gains_from_blas(dv_transposed(product->right), product->left.rows, dtype);
+        if (!suits_blas || !dv_multiply_with_blas(product))
+            (gains_from_turning(product) ? multiply_turned : dv_multiply_for(dtype))(product);
+    } else if (!has_terms || !dv_dtype_is_complex(dtype) || !dv_multiply_with_blas(product)) {
+        plain_product[dtype](product);
+    }
+}
+
+static bool splits_by_rows(const dv_product *product) {
+    return product->left.rows >= product->right.columns;
+}
+
+static void multiply_blocks(void *whole, int64_t start, int64_t end, int part_number) {
+    (void)part_number;
+    dv_product part = *(const dv_product *)whole;
+    size_t size = dv_dtype_size(part.dtype);
+    bool by_rows = splits_by_rows(&part);
+    dv_matrix split = by_rows ? part.left : dv_transposed(part.right);
+    start *= THREAD_BLOCK;
+    split = dv_row_range(split, start, dv_smaller(end * THREAD_BLOCK, split.rows), size);
+    if (by_rows)
+        part.left = split;
+    else
+        part.right = dv_transposed(split);
+    part.result = (char *)part.result + start * (by_rows ? part.result_stride : 1) * (int64_t)size;
+    multiply(&part);
+}
+
+void dv_multiply_matrices(dv_product product) {
+    int64_t rows = product.left.rows, columns = product.right.columns;
+    if (rows == 0 || columns == 0)
+        return;
+    /* As in BLAS, the operands are then not read. */
+    if (dv_scalar_to_float(product.alpha) == 0 && product.alpha.imaginary == 0)
+        product.left.columns = 0;
+    dv_matrix left = product.left;
+    /* Vectors run along the rows of the result, and a contiguous column is also a row. */
+    if (product.result_stride == 1 && left.columns > 0) {
+        product.left = dv_transposed(product.right);
+        product.right = dv_transposed(left);
+        product.result_stride = rows;
+    }
+
+    int64_t shorter = dv_smaller(rows, columns);
+    int64_t blocks = (rows + columns - shorter - 1) / THREAD_BLOCK + 1;
+    int parts = dv_count_parts(blocks, dv_product_cost(THREAD_BLOCK, left.columns, shorter));
+    if (parts == 1 || left.columns == 0)
+        multiply(&product);
+    else
+        dv_parallel_for(parts, blocks, multiply_blocks, &product);
+}
+
+void dv_gemm(dv_dtype dtype, dv_scalar alpha, dv_matrix left, dv_matrix right, dv_scalar beta,
+             void *result) {
+    dv_multiply_matrices((dv_product){dtype, alpha, beta, left, right, result, right.columns});
+}

@@ -1,0 +1,87 @@
+# The files of each family of ops, in alphabetical order. NAME_vector.c is compiled once per vector
+# level and floating dtype, and NAME_vector64.c for float64 alone.
+op_families = {
+  'attention': ['attention.c', 'attention.dv'],
+  'convolution': [
+    'convolution.c',
+    'convolution.dv',
+    'depthwise.c',
+    'depthwise_vector.c',
+    'patches.c',
+    'windows.c',
+    'windows.dv',
+  ],
+  'creation': ['copy.c', 'creation.c', 'creation.dv', 'random.c'],
+  'fourier': ['fft.c', 'fft_vector64.c', 'fourier.dv', 'transform.c'],
+  'index': ['index.c', 'index.dv', 'index_rows.c', 'positions.c', 'positions_vector64.c', 'rows.c'],
+  'layers': ['layers.dv', 'recurrent.dv'],
+  'linalg': [
+    'cofactors.c',
+    'exponential.c',
+    'factor.c',
+    'factorization.dv',
+    'lapack.c',
+    'panel.c',
+    'solve.dv',
+    'spectrum.c',
+    'spectrum.dv',
+  ],
+  'loss': ['cross_entropy.dv', 'ctc.dv', 'elementwise_loss.dv', 'nll_loss.c'],
+  'matmul': ['blas.c', 'contraction.dv', 'gemm.c', 'gemm_vector.c', 'matmul.c', 'matmul.dv'],
+  'normalization': ['batch_norm.c', 'normalization.dv', 'normalize.c', 'normalize_vector.c'],
+  'order': ['extrema.c', 'extrema_vector.c', 'order.dv', 'sort.c'],
+  'pointwise': [
+    'activation.dv',
+    'complex.c',
+    'complex.dv',
+    'elementary.dv',
+    'imported.dv',
+    'piecewise.dv',
+    'pointwise.dv',
+    'special.dv',
+  ],
+  'pooling': ['pooling.dv', 'resample.c', 'upsampling.dv', 'window_argmax.c'],
+  'reduction': [
+    'distances.c',
+    'distances_vector.c',
+    'lines.c',
+    'moments.c',
+    'moments_vector.c',
+    'reduction.dv',
+    'statistics.dv',
+    'sum.c',
+    'sum_vector.c',
+  ],
+  'reorder': ['pad.c', 'reorder.c', 'reorder.dv'],
+  'scan': ['complex_scan.c', 'product.c', 'scan.c', 'scan.dv'],
+  'softmax': ['softmax.c', 'softmax.dv', 'softmax_vector.c'],
+  'sparse': ['coo.c', 'forms.c', 'matching.c', 'products.c', 'sparse.dv'],
+  'views': [
+    'diagonal.c',
+    'diagonal.dv',
+    'overlap.c',
+    'overlap.dv',
+    'reshape.c',
+    'shape.dv',
+    'slice.c',
+    'strided.c',
+  ],
+}
+
+script_names = []
+kernel_sources = files('support.c')
+vector_sources = []
+vector64_sources = []
+foreach family, names : op_families
+  foreach name : names
+    if name.endswith('.dv')
+      script_names += 'runtime/ops' / family / name
+    elif name.endswith('_vector.c')
+      vector_sources += files(family / name)
+    elif name.endswith('_vector64.c')
+      vector64_sources += files(family / name)
+    else
+      kernel_sources += files(family / name)
+    endif
+  endforeach
+endforeach

@@ -1,0 +1,168 @@
+/* Distances between two sets of points. They come from differences, since |a|^2 - 2ab + |b|^2
+ * cancels for points that are close. A pair that plain arithmetic cannot measure is done apart. */
+#include "ops/reduction/routines.h"
+#include "ops/support.h"
+
+#include <float.h>
+#include <math.h>
+
+/* One batch after another, and in it one point of the first set after another. */
+typedef struct {
+    dv_dtype dtype;
+    int64_t batches, rows, columns;
+    const dv_tensor *first;  /* [batches, rows, axes] */
+    const dv_tensor *second; /* [batches, axes, columns and padding] */
+    dv_point_set others;     /* the current batch of `second` */
+    void *distances;         /* from the current point; 0 where they are in doubt */
+} pairing;
+
+/* Row `row` of all the rows of a contiguous tensor of rank 3. */
+static void *row_of(const dv_tensor *tensor, int64_t row) {
+    return (char *)dv_data(tensor) +
+           row * dv_line_length(tensor, 2) * (int64_t)dv_dtype_size(dv_dtype_of(tensor));
+}
+
+/* The points among the padded columns, as [batches, columns, axes]. */
+static dv_tensor *points_in(dv_scope *scope, dv_tensor *columns, int64_t count) {
+    dv_ints sizes = dv_shape(columns), strides = dv_strides(columns);
+    return dv_new_view(scope, columns, DV_SHAPE(sizes.items[0], count, sizes.items[1]),
+                       DV_INTS(strides.items[0], 1, strides.items[1]), 0);
+}
+
+static bool start_pairing(dv_scope *scope, const dv_tensor *x1, const dv_tensor *x2,
+                          pairing *pairs) {
+    if (!DV_REQUIRE(scope,
+                    dv_rank(x1) == 3 && dv_rank(x2) == 3 && dv_dtype_of(x1) == dv_dtype_of(x2) &&
+                        dv_line_length(x1, 0) == dv_line_length(x2, 0) &&
+                        dv_line_length(x1, 2) == dv_line_length(x2, 2),
+                    "%s and %s are not batches of points in one space", dv_describe(x1).text,
+                    dv_describe(x2).text))
+        return false;
+    dv_dtype dtype = dv_dtype_of(x1);
+    int64_t batches = dv_line_length(x1, 0), columns = dv_line_length(x2, 1),
+            axes = dv_line_length(x1, 2);
+    int64_t padded = dv_numel(x2) > 0
+                         ? (columns + DV_POINT_MULTIPLE - 1) / DV_POINT_MULTIPLE * DV_POINT_MULTIPLE
+                         : columns;
+    dv_tensor *second = dv_new_zeroed(scope, dtype, DV_SHAPE(batches, axes, padded));
+    if (!second)
+        return false;
+    dv_copy_elements(scope, points_in(scope, second, columns), x2);
+    bool is_empty = dv_numel(x1) == 0 || dv_numel(x2) == 0;
+    *pairs = (pairing){dtype,
+                       is_empty ? 0 : batches,
+                       dv_line_length(x1, 1),
+                       columns,
+                       x1,
+                       second,
+                       {NULL, axes, padded},
+                       dv_scratch(scope, is_empty ? 0 : padded, sizeof(double))};
+    return !dv_failed(scope);
+}
+
+/* Returns the point. */
+static const void *measure_from(pairing *pairs, int64_t row) {
+    const void *point = row_of(pairs->first, row);
+    pairs->others.coordinates = row_of(pairs->second, row / pairs->rows * pairs->others.axes);
+    dv_measure_distances_for(pairs->dtype)(pairs->distances, point, &pairs->others);
+    return point;
+}
+
+/* Stores the differences over the largest of them, and returns their length in that unit. */
+static double measure_carefully(const pairing *pairs, const void *point, int64_t column,
+                                double *differences, double *distance) {
+    dv_point_set others = pairs->others;
+    double largest = INFINITY, scale = 2, squares = 0;
+    while (isinf(largest) && scale > 0.5) {
+        scale /= 2;
+        largest = 0;
+        for (int64_t axis = 0; axis < others.axes; axis++) {
+            differences[axis] =
+                scale * dv_get_real(pairs->dtype, point, axis) -
+                scale * dv_get_real(pairs->dtype, others.coordinates, axis * others.count + column);
+            largest = fmax(largest, fabs(differences[axis]));
+        }
+    }
+    for (int64_t axis = 0; axis < others.axes; axis++) {
+        double difference = differences[axis];
+        differences[axis] = isinf(difference) ? copysign(1, difference)
+                            : difference == 0 ? 0
+                                              : difference / largest;
+        squares += differences[axis] * differences[axis];
+    }
+    *distance = sqrt(squares) * largest / scale;
+    return sqrt(squares);
+}
+
+dv_tensor *dv_point_distances_cpu(dv_scope *scope, dv_tensor *x1, dv_tensor *x2) {
+    pairing pairs;
+    if (!start_pairing(scope, x1, x2, &pairs))
+        return NULL;
+    dv_tensor *result = dv_new_zeroed(scope, pairs.dtype,
+                                      DV_SHAPE(dv_line_length(x1, 0), pairs.rows, pairs.columns));
+    double *differences = dv_scratch(scope, pairs.batches ? pairs.others.axes : 0, sizeof(double));
+    for (int64_t row = 0; row < pairs.batches * pairs.rows && !dv_failed(scope); row++) {
+        const void *point = measure_from(&pairs, row);
+        void *distances = row_of(result, row);
+        for (int64_t column = 0; column < pairs.columns; column++) {
+            double distance = dv_get_real(pairs.dtype, pairs.distances, column);
+            if (distance == 0)
+                measure_carefully(&pairs, point, column, differences, &distance);
+            dv_set_real(pairs.dtype, distances, column, distance);
+        }
+    }
+    return result;
+}
+
+static void add_to(dv_dtype dtype, void *values, int64_t i, double term) {
+    dv_set_real(dtype, values, i, dv_get_real(dtype, values, i) + term);
+}
+
+/* Each distance becomes the weight over it; or 0, once its pair has been dealt with apart. */
+static void weigh_pairs(const pairing *pairs, const void *point, const void *weights, void *pull,
+                        void *reactions, double *differences) {
+    dv_dtype dtype = pairs->dtype;
+    double smallest = dtype == DV_FLOAT32 ? FLT_MIN : DBL_MIN;
+    for (int64_t column = 0; column < pairs->columns; column++) {
+        double weight = dv_get_real(dtype, weights, column),
+               distance = dv_get_real(dtype, pairs->distances, column);
+        double strength = weight / distance;
+        bool is_plain =
+            distance > 0 &&
+            (weight == 0 || (fabs(strength) >= smallest && fabs(strength) <= 1 / smallest));
+        dv_set_real(dtype, pairs->distances, column, is_plain ? strength : 0);
+        double length =
+            is_plain ? 0 : measure_carefully(pairs, point, column, differences, &distance);
+        for (int64_t axis = 0; length != 0 && axis < pairs->others.axes; axis++) {
+            double force = weight * (differences[axis] / length);
+            add_to(dtype, pull, axis, force);
+            add_to(dtype, reactions, axis * pairs->others.count + column, -force);
+        }
+    }
+    for (int64_t column = pairs->columns; column < pairs->others.count; column++)
+        dv_set_real(dtype, pairs->distances, column, 0);
+}
+
+dv__point_distances_backward_result
+dv_point_distances_backward_cpu(dv_scope *scope, dv_tensor *weights, dv_tensor *x1, dv_tensor *x2) {
+    pairing pairs;
+    dv__point_distances_backward_result none = {0};
+    if (!start_pairing(scope, x1, x2, &pairs) ||
+        !dv_require_dtype(scope, "weights", weights, pairs.dtype) ||
+        !dv_require_shape(scope, "weights", weights,
+                          DV_SHAPE(dv_line_length(x1, 0), pairs.rows, pairs.columns)))
+        return none;
+    dv_tensor *pulls = dv_new_zeroed(scope, pairs.dtype, dv_shape(x1));
+    dv_tensor *reactions = dv_new_zeroed(scope, pairs.dtype, dv_shape(pairs.second));
+    double *differences = dv_scratch(scope, pairs.batches ? pairs.others.axes : 0, sizeof(double));
+    if (dv_failed(scope))
+        return none;
+    for (int64_t row = 0; row < pairs.batches * pairs.rows; row++) {
+        const void *point = measure_from(&pairs, row);
+        void *pull = row_of(pulls, row),
+             *reaction = row_of(reactions, row / pairs.rows * pairs.others.axes);
+        weigh_pairs(&pairs, point, row_of(weights, row), pull, reaction, differences);
+        dv_pull_apart_for(pairs.dtype)(pull, reaction, pairs.distances, point, &pairs.others);
+    }
+    return (dv__point_distances_backward_result){pulls, points_in(scope, reactions, pairs.columns)};
+}

@@ -1,0 +1,49 @@
+/* The inner loops of sums, moments, products and distances. */
+#ifndef DERIVC_OPS_REDUCTION_ROUTINES_H
+#define DERIVC_OPS_REDUCTION_ROUTINES_H
+
+#include "loops/routines.h"
+#include "ops/reduction/wide.h"
+
+/* Pairwise sums: of each of `count` runs, and of `count` rows element by element. */
+DV_ROUTINE(sum_runs, void *totals, const void *runs, int64_t count, int64_t length)
+DV_ROUTINE(sum_rows, void *totals, const void *rows, int64_t count, int64_t width)
+
+/* A number in twice the precision of a double. */
+typedef struct {
+    double high, low;
+} dv_double_pair;
+
+/* These compute in double precision. A result does not overlap its row. Of the sums, which are
+ * pairwise, only the first reads `other`, and the last leaves out NaN. */
+#define DV_SUM_ROUTINE(name) \
+    DV_ROUTINE(name, double *total, const void *row, const void *other, int64_t length)
+DV_SUM_ROUTINE(sum_products)
+DV_SUM_ROUTINE(sum_squares)
+DV_SUM_ROUTINE(sum_numbers)
+DV_ROUTINE(find_mean, dv_double_pair *mean, const void *row, int64_t length)
+DV_ROUTINE(center_row, void *result, const void *row, int64_t length, dv_double_pair mean,
+           double factor)
+DV_ROUTINE(divide_row, void *result, const void *row, int64_t length, double divisor)
+
+DV_ROUTINE(multiply_run, dv_wide *total, const void *run, int64_t length)
+/* The product of `count` rows, element by element. `width` is at most DV_PRODUCT_TILE. */
+enum { DV_PRODUCT_TILE = 256 };
+DV_ROUTINE(multiply_rows, dv_wide *totals, const void *rows, int64_t count, int64_t stride,
+           int64_t width)
+
+/* A row of coordinates per axis, and a column per point. `count` is a multiple of this. */
+enum { DV_POINT_MULTIPLE = 2 * DV_MOST_LANES };
+typedef struct {
+    const void *coordinates;
+    int64_t axes, count;
+} dv_point_set;
+
+/* Gives 0 where the squares are too small or too large to be trusted. */
+DV_ROUTINE(measure_distances, void *distances, const void *point, const dv_point_set *others)
+/* Adds strength * (point - other) to `pull` for each of the others, and takes it from that one's
+ * column of `reactions`. */
+DV_ROUTINE(pull_apart, void *pull, void *reactions, const void *strengths, const void *point,
+           const dv_point_set *others)
+
+#endif

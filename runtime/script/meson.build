@@ -1,1 +1,0 @@
-script_sources = files('gradients.c', 'lists.c', 'numbers.c')

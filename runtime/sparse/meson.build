@@ -1,1 +1,0 @@
-kernel_sources += files('coo.c', 'forms.c', 'matching.c', 'products.c')

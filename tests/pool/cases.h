@@ -1,2 +1,0 @@
-#define SUITE_NAME "pool"
-#define TEST_CASES(X) X(pool)
