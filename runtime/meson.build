@@ -30,6 +30,7 @@ runtime_sources = files(
   'extras/optim/adamw.c',
   'extras/optim/optimizer.c',
   'extras/optim/sgd.c',
+  'heap/accumulator.c',
   'heap/dtype.c',
   'heap/error.c',
   'heap/layout.c',

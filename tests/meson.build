@@ -30,6 +30,7 @@ subdir('gradients')
 subdir('registry')
 subdir('python')
 subdir('examples')
+subdir('ci')
 
 python_environment = environment({
   'DERIVC_BUILD': meson.project_build_root(),

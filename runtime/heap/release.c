@@ -1,7 +1,6 @@
 /* Freeing tensors and graphs. A graph can be millions of nodes deep, so a node that loses its last
  * reference only joins a list of unused ones, which one loop then frees. */
-#include "engine/call/graph.h"
-#include "engine/call/level.h"
+#include "heap/graph.h"
 #include "heap/memory.h"
 
 static void release_tensor(dv_tensor *tensor, dv_node **unused);
@@ -11,6 +10,11 @@ static void release_node(dv_node *node, dv_node **unused) {
         node->next_unused = *unused;
         *unused = node;
     }
+}
+
+void dv_release_level(dv_level *level) {
+    if (dv_remove_reference(&level->references))
+        dv_deallocate(level, sizeof *level);
 }
 
 static void release_tangents(dv_tangents *tangents, dv_node **unused) {

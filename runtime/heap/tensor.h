@@ -82,6 +82,17 @@ static inline bool dv_is_ordinary(const dv_tensor *tensor) {
     return tensor->kind == DV_ORDINARY;
 }
 
+/* Whether the base has changed its history or tangents since the view took its own from them. */
+static inline bool dv_is_stale_view(const dv_tensor *tensor) {
+    return tensor->base && tensor->revision != tensor->base->revision;
+}
+
+/* Whether an op on this tensor would be recorded, or might compute a tangent. */
+static inline bool dv_is_tracked(const dv_scope *scope, const dv_tensor *tensor) {
+    return (scope->modes.grad_enabled && tensor->history.node) ||
+           (scope->modes.level && tensor->tangents);
+}
+
 /* Makes a new header on the same storage a tensor of the same kind. */
 static inline void dv_share_kind(dv_tensor *header, const dv_tensor *source) {
     if (dv_is_ordinary(source))
@@ -145,8 +156,6 @@ dv_tensor *dv_new_alias(dv_scope *scope, const dv_tensor *source);
 dv_tensor *dv_new_batched(dv_scope *scope, dv_tensor *inner, uint64_t batch_level);
 /* Makes an ordinary tensor such a one. The samples must have its shape, strides and offset. */
 void dv_become_batched(dv_tensor *tensor, dv_tensor *inner, uint64_t batch_level);
-/* A contiguous copy of the elements alone. */
-dv_tensor *dv_copy_of_elements(dv_scope *scope, const dv_tensor *source, dv_dtype dtype);
 /* Moves a symbolic zero to real zeros of its own. */
 bool dv_give_real_storage(dv_scope *scope, dv_tensor *zero);
 
@@ -173,12 +182,10 @@ typedef enum {
     DV_CATEGORY_COMPLEX,
 } dv_category;
 
+extern const uint8_t dv_categories[DV_DTYPE_COUNT];
+
 static inline dv_category dv_category_of(dv_dtype dtype) {
-    if (dtype >= DV_FLOAT32)
-        return dtype >= DV_COMPLEX64 ? DV_CATEGORY_COMPLEX : DV_CATEGORY_FLOATING;
-    if (dtype == DV_NO_DTYPE)
-        return DV_CATEGORY_NONE;
-    return dtype == DV_BOOL ? DV_CATEGORY_BOOL : DV_CATEGORY_INTEGER;
+    return (dv_category)dv_categories[dtype];
 }
 
 static inline bool dv_dtype_is_differentiable(dv_dtype dtype) {
@@ -186,15 +193,5 @@ static inline bool dv_dtype_is_differentiable(dv_dtype dtype) {
 }
 
 extern const uint8_t dv_element_sizes[DV_DTYPE_COUNT];
-
-/* Evenly spaced elements. */
-typedef struct {
-    char *data;
-    int64_t step; /* in bytes */
-    dv_dtype dtype;
-} dv_elements;
-
-/* Complex to real keeps the real part, and real to integer is as dv_float_to_int. */
-void dv_convert_elements(dv_elements target, dv_elements source, int64_t count);
 
 #endif

@@ -1,6 +1,6 @@
 /* Conversion between dtypes. It goes a block at a time through the widest type of a category, which
  * needs a loop per dtype where going directly would need one per pair. */
-#include "heap/tensor.h"
+#include "loops/copy.h"
 
 #include <string.h>
 
@@ -118,7 +118,7 @@ COMMON_CONVERSIONS(DEFINE_CONVERSION)
 
 /* False, with nothing done, unless both are arrays and their dtypes have a loop. */
 static bool convert_arrays(dv_elements target, dv_elements source, int64_t count) {
-    static array_conversion *const conversions[DV_COMPLEX64][DV_COMPLEX64] = {
+    static array_conversion *const conversions[DV_DTYPE_COUNT][DV_DTYPE_COUNT] = {
         COMMON_CONVERSIONS(LIST_CONVERSION)};
     array_conversion *convert =
         conversions[dv_real_dtype(target.dtype)][dv_real_dtype(source.dtype)];

@@ -1,5 +1,5 @@
 /* Copying elements between tensors, and from and to the caller's buffers. */
-#include "heap/tensor.h"
+#include "loops/copy.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,6 @@
 /* Copying between tensors of any two layouts. Strides may be negative here, for `flip`. */
 #include "heap/tensor.h"
+#include "loops/copy.h"
 #include "loops/routines.h"
 
 #include <stdlib.h>

@@ -1,5 +1,6 @@
-#include "loops/elementwise/elementwise.h"
+#include "loops/vector_level.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -15,11 +15,6 @@ bool dv_claim_elements(dv_tensor *tensor);
 /* Points the differentiable results of a view op to their base. */
 void dv_link_views(dv_scope *scope, const dv_invocation *call);
 
-/* Whether the base has changed its history or tangents since the view took its own from them. */
-static inline bool dv_is_stale_view(const dv_tensor *tensor) {
-    return tensor->base && tensor->revision != tensor->base->revision;
-}
-
 /* Whether it is a leaf only in that its history lies outside its level of vmap. */
 static inline bool dv_is_batched_input(const dv_tensor *tensor) {
     return tensor->is_leaf && tensor->kind == DV_BATCHED && dv_requires_grad(tensor->inner);

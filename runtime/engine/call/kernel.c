@@ -1,5 +1,6 @@
 #include "engine/call/autograd.h"
 #include "engine/call/dispatch.h"
+#include "loops/copy.h"
 
 static dv_tensor *pack(dv_scope *scope, dv_tensor *tensor, const void *context) {
     (void)context;

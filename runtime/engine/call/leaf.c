@@ -1,39 +1,7 @@
 /* Leaves, and the gradients that they gather. */
 #include "engine/call/graph.h"
 #include "engine/call/ops.h"
-
-#include <sched.h>
-
-static dv_accumulator *accumulator_of(const dv_tensor *leaf) {
-    return (dv_accumulator *)leaf->history.node;
-}
-
-/* A pass holds the locks of all its leaves at once, which is more than thread checkers can follow
- * with mutexes. It holds them only for one addition each. */
-void dv_lock_accumulator(dv_accumulator *accumulator) {
-    while (atomic_exchange_explicit(&accumulator->is_locked, true, memory_order_acquire))
-        sched_yield();
-}
-
-void dv_unlock_accumulator(dv_accumulator *accumulator) {
-    atomic_store_explicit(&accumulator->is_locked, false, memory_order_release);
-}
-
-/* Takes over the caller's reference, and hands back that to the earlier gradient. */
-static dv_tensor *swap_gradient(dv_tensor *leaf, dv_tensor *replacement, bool stays_leaf) {
-    dv_accumulator *accumulator = accumulator_of(leaf);
-    dv_lock_accumulator(accumulator);
-    dv_tensor *gradient = accumulator->gradient;
-    accumulator->gradient = replacement;
-    accumulator->has_leaf = stays_leaf;
-    dv_unlock_accumulator(accumulator);
-    return gradient;
-}
-
-dv_tensor *dv_abandon_accumulator(dv_tensor *leaf) {
-    leaf->is_leaf = false;
-    return swap_gradient(leaf, NULL, false);
-}
+#include "loops/copy.h"
 
 static void make_leaf(dv_scope *scope, dv_tensor *tensor) {
     size_t size = sizeof(dv_accumulator) + (size_t)tensor->rank * sizeof(int64_t);
@@ -126,7 +94,7 @@ dv_tensor *dv_grad_of(dv_scope *scope, const dv_tensor *leaf) {
                        "grad_of: the tensor is a result of %s, and only leaves gather gradients; "
                        "use dv_grad",
                        dv_node_name(leaf));
-    dv_accumulator *accumulator = accumulator_of(leaf);
+    dv_accumulator *accumulator = dv_accumulator_of(leaf);
     dv_lock_accumulator(accumulator);
     dv_tensor *gradient = dv_retain(accumulator->gradient);
     dv_unlock_accumulator(accumulator);
@@ -156,12 +124,12 @@ dv_status dv_set_grad(dv_scope *scope, dv_tensor *leaf, const dv_tensor *gradien
     dv_frame frame = dv_enter_frame(scope);
     dv_tensor *copy = gradient_to_set(scope, leaf, gradient);
     if (dv_is_usable(scope))
-        dv_release(swap_gradient(leaf, dv_retain(copy), true));
+        dv_release(dv_swap_gradient(leaf, dv_retain(copy)));
     dv_leave_frame(scope, &frame, 0);
     return dv_explain_error(scope, "set_grad");
 }
 
 void dv_clear_grad(dv_tensor *leaf) {
     if (leaf && leaf->is_leaf)
-        dv_release(swap_gradient(leaf, NULL, true));
+        dv_release(dv_swap_gradient(leaf, NULL));
 }

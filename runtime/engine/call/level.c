@@ -4,11 +4,6 @@
 #include "engine/call/ops.h"
 #include "heap/memory.h"
 
-void dv_release_level(dv_level *level) {
-    if (dv_remove_reference(&level->references))
-        dv_deallocate(level, sizeof *level);
-}
-
 static void close_level(dv_level *level) {
     atomic_store(&level->is_open, false);
     while (level->saved) {

@@ -1,6 +1,7 @@
 /* The Jacobian by finite differences. */
 #include "extras/check/check.h"
 #include "heap/sparse.h"
+#include "loops/copy.h"
 #include "transforms/transforms.h"
 
 #include <float.h>

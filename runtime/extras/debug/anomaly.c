@@ -1,4 +1,5 @@
 #include "heap/tensor.h"
+#include "loops/copy.h"
 
 #include <derivc/debug.h>
 #include <math.h>

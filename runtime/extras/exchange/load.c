@@ -3,6 +3,7 @@
 #include "extras/exchange/format.h"
 #include "heap/memory.h"
 #include "heap/tensor.h"
+#include "loops/copy.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
 /* Feeds a loop whole vectors of one type, on as many threads as are worth it. */
+#include "loops/copy.h"
 #include "loops/elementwise/elementwise.h"
 #include "loops/elementwise/stream.h"
 

@@ -2,8 +2,7 @@
 #ifndef DERIVC_LOOPS_ELEMENTWISE_ELEMENTWISE_H
 #define DERIVC_LOOPS_ELEMENTWISE_ELEMENTWISE_H
 
-#include "engine/call/autograd.h"
-#include "engine/call/level.h"
+#include "heap/values.h"
 #include "loops/vector_level.h"
 
 /* Runs the loop for `dtype`, which must exist, over a shape to which the inputs broadcast. An

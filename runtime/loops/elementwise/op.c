@@ -1,3 +1,4 @@
+#include "loops/copy.h"
 #include "loops/elementwise/elementwise.h"
 
 static bool gives_symbolic_zero(const dv_invocation *call) {

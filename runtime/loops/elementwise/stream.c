@@ -1,4 +1,5 @@
 #include "loops/elementwise/stream.h"
+#include "loops/copy.h"
 
 #include <string.h>
 

@@ -1,6 +1,7 @@
 #include "ops/linalg/panel.h"
 
 #include "heap/tensor.h"
+#include "loops/copy.h"
 #include "loops/routines.h"
 #include "ops/matmul/gemm.h"
 

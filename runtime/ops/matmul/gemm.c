@@ -41,9 +41,9 @@ int64_t dv_product_cost(int64_t rows, int64_t depth, int64_t columns) {
     return cost < 0x1p62 ? (int64_t)cost : INT64_MAX;
 }
 
-#define SCALAR_AS(type, enumerator, scalar)                          \
-    ((enumerator) >= DV_FLOAT32 ? (type)dv_scalar_to_complex(scalar) \
-                                : (type)dv_scalar_to_int(scalar))
+#define SCALAR_AS(type, enumerator, scalar)                                               \
+    (dv_dtype_is_floating(dv_real_dtype(enumerator)) ? (type)dv_scalar_to_complex(scalar) \
+                                                     : (type)dv_scalar_to_int(scalar))
 
 #define DEFINE_PRODUCT(enumerator, name, type)                                                   \
     static void product_##name(const dv_product *product) {                                      \

@@ -1,6 +1,7 @@
 /* Linear maps along one dimension, in which each output is a weighted sum of nearby inputs.
  * Average pooling and interpolation are separable, so they are one such map per dimension. */
 #include "heap/tensor.h"
+#include "loops/copy.h"
 #include "ops/convolution/windows.h"
 #include "ops/support.h"
 

@@ -1,6 +1,7 @@
 #include "ops/reduction/lines.h"
 
 #include "heap/tensor.h"
+#include "loops/copy.h"
 
 enum { SELF, RESULT, OTHER };
 

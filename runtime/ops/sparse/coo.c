@@ -1,5 +1,6 @@
 /* Making sparse tensors, and reading their parts. */
 #include "heap/sparse.h"
+#include "loops/copy.h"
 #include "ops/index/indexing.h"
 #include "ops/support.h"
 

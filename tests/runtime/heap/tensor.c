@@ -97,7 +97,27 @@ START_TEST(a_failed_operand_gives_no_runs) {
 }
 END_TEST
 
+/* So that the dtype of a sum does not depend on the order of its terms, and no cell is left out. */
+START_TEST(promotion_is_a_lattice) {
+    for (dv_dtype a = DV_NO_DTYPE; a < DV_DTYPE_COUNT; a++) {
+        ck_assert_int_eq(dv_promote_dtypes(a, a), a);
+        ck_assert_int_eq(dv_promote_dtypes(a, DV_NO_DTYPE), a);
+        for (dv_dtype b = DV_NO_DTYPE; b < DV_DTYPE_COUNT; b++) {
+            dv_dtype both = dv_promote_dtypes(a, b);
+            ck_assert_int_eq(both, dv_promote_dtypes(b, a));
+            ck_assert_int_eq(both, dv_promote_dtypes(both, a));
+            for (dv_dtype c = DV_NO_DTYPE; c < DV_DTYPE_COUNT; c++)
+                ck_assert_int_eq(dv_promote_dtypes(both, c),
+                                 dv_promote_dtypes(a, dv_promote_dtypes(b, c)));
+        }
+    }
+    ck_assert_int_eq(dv_promote_dtypes(DV_FLOAT64, DV_COMPLEX64), DV_COMPLEX128);
+    ck_assert_int_eq(dv_promote_dtypes(DV_INT64, DV_COMPLEX64), DV_COMPLEX64);
+}
+END_TEST
+
 void add_tensor_tests(TCase *tests) {
+    tcase_add_test(tests, promotion_is_a_lattice);
     tcase_add_test(tests, a_failed_operand_gives_no_runs);
     tcase_add_test(tests, sizes_are_checked);
     tcase_add_test(tests, views_stay_in_their_storage);
