@@ -53,10 +53,10 @@ cmake_values = {
   'version': meson.project_version(),
   'soversion': soversion,
   'generated_flags': ';'.join(portable_loop_args),
-  'static_flags': ';'.join(static_link_args + static_libraries + ['-lm']),
+  'static_flags': ';'.join(static_link_args + static_libraries),
 }
-foreach name : ['bindir', 'includedir']
-  path = run_command(relative_path, get_option('prefix') / get_option(name), get_option('prefix') / cmake_dir, check: true)
+foreach name, folder : {'bindir': get_option('bindir'), 'includedir': get_option('includedir'), 'specdir': spec_dir}
+  path = run_command(relative_path, get_option('prefix') / folder, get_option('prefix') / cmake_dir, check: true)
   cmake_values += {name: path.stdout().strip()}
 endforeach
 foreach name : ['derivcConfig.cmake', 'derivcConfigVersion.cmake']

@@ -1,6 +1,8 @@
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/run.h"
 
@@ -16,6 +18,23 @@ static const char *for_make(Run *run, const char *path) {
     return buffer_text(&escaped);
 }
 
+/* Ninja 1.11 takes these characters for the end of a name, and nothing escapes them. So a folder
+ * with one that holds both the file and the build is left out, by naming the file from here. */
+static const char *for_ninja(Arena *arena, const char *path) {
+    char here[PATH_MAX];
+    if (path[0] != '/' || !strpbrk(path, "'&\"?*;<>^`|") || !getcwd(here, sizeof here))
+        return path;
+    const char *folder = format(arena, "%s/", here[1] ? here : "");
+    size_t shared = 0;
+    for (size_t i = 0; folder[i] && folder[i] == path[i]; i++)
+        shared = folder[i] == '/' ? i + 1 : shared;
+    Buffer relative = {.arena = arena};
+    for (const char *at = folder + shared; *at; at++)
+        append(&relative, *at == '/' ? "../" : "");
+    append(&relative, path + shared);
+    return buffer_text(&relative);
+}
+
 bool add_depfile(Run *run, OutputFiles *files) {
     Arena *arena = run->arena;
     OutputFile *file = NEW(arena, OutputFile);
@@ -26,7 +45,8 @@ bool add_depfile(Run *run, OutputFiles *files) {
     append_format(rule, "%s:",
                   for_make(run, format(arena, "%s/%s", run->options.out, files->items[0]->name)));
     for (int i = 0; i <= run->inputs.count && !run->has_failed; i++) {
-        const char *input = for_make(run, i < run->inputs.count ? run->inputs.items[i] : run->tool);
+        const char *input = i < run->inputs.count ? run->inputs.items[i] : run->tool;
+        input = for_make(run, for_ninja(arena, input));
         append_format(rule, " \\\n  %s", input);
         append_format(&empty_rules, "%s:\n", input);
     }
