@@ -1,9 +1,10 @@
 /* Adam with decoupled weight decay, after Loshchilov and Hutter. */
 #include "extras/optim/optimizer.h"
 
+#include <float.h>
 #include <math.h>
 
-#define DEFINE_UPDATE(name, real, square_root)                                              \
+#define DEFINE_UPDATE(name, real, square_root, smallest)                                    \
     static void name(const dv_optimizer *optimizer, int64_t step, const dv_iterator *run) { \
         const dv_adamw_options *options = &optimizer->method.adamw;                         \
         double rate = optimizer->method.learning_rate;                                      \
@@ -13,7 +14,9 @@
         real mean_intake = (real)(1 - options->beta1);                                      \
         real square_intake = (real)(1 - options->beta2);                                    \
         real beta2 = (real)options->beta2;                                                  \
-        real epsilon = (real)options->epsilon;                                              \
+        /* It stands in for a square that underflows, and must not round to 0 itself. */    \
+        real least = square_root(smallest);                                                 \
+        real epsilon = options->epsilon > least ? (real)options->epsilon : least;           \
         for (int64_t i = 0; i < run->length; i++) {                                         \
             real *parameter = &DV_AT(real, *run, DV_RULE_PARAMETER, i);                     \
             real gradient = DV_AT(real, *run, DV_RULE_GRADIENT, i);                         \
@@ -26,12 +29,24 @@
         }                                                                                   \
     }
 
-DEFINE_UPDATE(update_float32, float, sqrtf)
-DEFINE_UPDATE(update_float64, double, sqrt)
+DEFINE_UPDATE(update_float32, float, sqrtf, FLT_MIN)
+DEFINE_UPDATE(update_float64, double, sqrt, DBL_MIN)
 
 dv_adamw_options dv_adamw_defaults(double learning_rate) {
     return (dv_adamw_options){learning_rate, .beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8,
                               .weight_decay = 0.01};
+}
+
+/* A `beta1` of 0 is in common use, so it counts as left out only together with `beta2`. */
+static dv_adamw_options completed(dv_adamw_options options) {
+    dv_adamw_options defaults = dv_adamw_defaults(options.learning_rate);
+    if (options.beta1 == 0 && options.beta2 == 0)
+        options.beta1 = defaults.beta1;
+    if (options.beta2 == 0)
+        options.beta2 = defaults.beta2;
+    if (options.epsilon == 0)
+        options.epsilon = defaults.epsilon;
+    return options;
 }
 
 dv_optimizer *dv_adamw_new(dv_scope *scope, dv_tensors parameters, dv_adamw_options options) {
@@ -39,11 +54,11 @@ dv_optimizer *dv_adamw_new(dv_scope *scope, dv_tensors parameters, dv_adamw_opti
         return NULL;
     dv_check_option(scope, "beta1", options.beta1, 1);
     dv_check_option(scope, "beta2", options.beta2, 1);
-    dv_check_option(scope, "epsilon", options.epsilon, INFINITY);
-    dv_check_option(scope, "weight_decay", options.weight_decay, INFINITY);
+    dv_check_option(scope, "epsilon", options.epsilon, DV_OPTION_LIMIT);
+    dv_check_option(scope, "weight_decay", options.weight_decay, DV_OPTION_LIMIT);
     dv_method method = {
         .learning_rate = options.learning_rate,
-        .adamw = options,
+        .adamw = completed(options),
         .moment_count = 2,
         .update_float32 = update_float32,
         .update_float64 = update_float64,

@@ -4,7 +4,6 @@
 #include "heap/sparse.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,7 +58,7 @@ static size_t optimizer_size(int64_t count) {
 }
 
 dv_optimizer *dv_new_optimizer(dv_scope *scope, dv_tensors parameters, const dv_method *method) {
-    dv_check_option(scope, "learning_rate", method->learning_rate, INFINITY);
+    dv_check_option(scope, "learning_rate", method->learning_rate, DV_OPTION_LIMIT);
     check_parameters(scope, parameters);
     dv_optimizer *optimizer =
         dv_is_usable(scope) ? dv_allocate(scope, optimizer_size(parameters.count)) : NULL;
@@ -175,7 +174,7 @@ dv_status dv_optimizer_step(dv_scope *scope, dv_optimizer *optimizer) {
 
 dv_status dv_optimizer_set_learning_rate(dv_scope *scope, dv_optimizer *optimizer,
                                          double learning_rate) {
-    dv_check_option(scope, "learning_rate", learning_rate, INFINITY);
+    dv_check_option(scope, "learning_rate", learning_rate, DV_OPTION_LIMIT);
     if (check_exists(scope, optimizer))
         optimizer->method.learning_rate = learning_rate;
     return dv_scope_status(scope);

@@ -38,6 +38,9 @@ struct dv_optimizer {
     dv_parameter_state states[];
 };
 
+/* Below this, the factors that a rule makes of its options are finite in float32. */
+#define DV_OPTION_LIMIT 1e15
+
 /* Fails unless `0 <= value < limit`. */
 void dv_check_option(dv_scope *scope, const char *name, double value, double limit);
 /* NULL if the scope has an error, or gets one. */

@@ -1,8 +1,6 @@
 /* Stochastic gradient descent. The velocity starts as the first gradient, undampened. */
 #include "extras/optim/optimizer.h"
 
-#include <math.h>
-
 #define DEFINE_UPDATE(name, real)                                                             \
     static void name(const dv_optimizer *optimizer, int64_t step, const dv_iterator *run) {   \
         const dv_sgd_options *options = &optimizer->method.sgd;                               \
@@ -30,9 +28,9 @@ DEFINE_UPDATE(update_float64, double)
 dv_optimizer *dv_sgd_new(dv_scope *scope, dv_tensors parameters, dv_sgd_options options) {
     if (!dv_is_usable(scope))
         return NULL;
-    dv_check_option(scope, "momentum", options.momentum, INFINITY);
-    dv_check_option(scope, "dampening", options.dampening, INFINITY);
-    dv_check_option(scope, "weight_decay", options.weight_decay, INFINITY);
+    dv_check_option(scope, "momentum", options.momentum, DV_OPTION_LIMIT);
+    dv_check_option(scope, "dampening", options.dampening, DV_OPTION_LIMIT);
+    dv_check_option(scope, "weight_decay", options.weight_decay, DV_OPTION_LIMIT);
     if (options.nesterov && (options.momentum == 0 || options.dampening != 0))
         dv_fail(scope, DV_ERROR_ARGUMENT, "'nesterov' needs momentum, and no dampening");
     dv_method method = {

@@ -17,6 +17,8 @@ typedef struct {
     bool nesterov; /* needs momentum, and no dampening */
 } dv_sgd_options;
 
+/* A `beta2` or `epsilon` that is left 0 takes PyTorch's default, and so does `beta1` if both betas
+ * are. A `weight_decay` of 0 is off. */
 typedef struct {
     double learning_rate;
     double beta1;

@@ -130,6 +130,46 @@ START_TEST(parameters_and_options_are_checked) {
 }
 END_TEST
 
+static dv_tensor *after_two_steps(dv_adamw_options options, dv_dtype dtype) {
+    dv_tensor *weight = leaf(dv_to(s, VECTOR(1, 1, 1), dtype));
+    dv_optimizer *optimizer = dv_adamw_new(s, DV_TENSORS(weight), options);
+    for (int step = 0; step < 2; step++) {
+        EXPECT_OK(dv_set_grad(s, weight, VECTOR(0, 1e-30, step ? 0 : 2)));
+        EXPECT_OK(dv_optimizer_step(s, optimizer));
+    }
+    dv_optimizer_free(optimizer);
+    return weight;
+}
+
+START_TEST(adamw_options_that_are_left_out_take_their_defaults) {
+    const dv_adamw_options pairs[][2] = {
+        {{.learning_rate = 0.1}, {0.1, 0.9, 0.999, 1e-8, 0}},
+        {{.learning_rate = 0.1, .beta1 = 0.5}, {0.1, 0.5, 0.999, 1e-8, 0}},
+        {{.learning_rate = 0.1, .epsilon = 0.25}, {0.1, 0.9, 0.999, 0.25, 0}},
+        {{.learning_rate = 0.1, .beta2 = 0.5}, {0.1, 1e-300, 0.5, 1e-8, 0}},
+    };
+    for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++)
+        EXPECT(dv_sub(s, after_two_steps(pairs[i][0], DV_FLOAT64),
+                      after_two_steps(pairs[i][1], DV_FLOAT64)),
+               "float64[3]", 0, 0, 0);
+}
+END_TEST
+
+START_TEST(no_adamw_options_move_a_weight_with_no_gradient) {
+    const double rates[] = {0, 1e-3, 9e14}, betas[] = {0, 1e-300, 1 - 0x1p-53};
+    const double epsilons[] = {0, 1e-320, 1e-50};
+    for (int i = 0; i < 81; i++) {
+        dv_adamw_options options = {rates[i % 3], betas[i / 3 % 3], betas[i / 9 % 3],
+                                    epsilons[i / 27], 0};
+        dv_tensor *weight = after_two_steps(options, _i ? DV_FLOAT32 : DV_FLOAT64);
+        EXPECT(dv_to(s, dv_select(s, weight, 0, 0), DV_FLOAT64), "float64[]", 1);
+        EXPECT(dv_ne(s, weight, weight), "bool[3]", 0, 0, 0);
+    }
+    EXPECT_ERROR(dv_adamw_new(s, DV_TENSORS(LEAF(1)), dv_adamw_defaults(1e300)),
+                 "'learning_rate' must be in [0, 1e+15)");
+}
+END_TEST
+
 void add_optim_tests(TCase *tests) {
     tcase_add_loop_test(tests, steps_match_pytorch, 0, sizeof ends / sizeof *ends);
     tcase_add_loop_test(tests, sparse_gradients_give_the_steps_of_dense_ones, 0,
@@ -138,4 +178,6 @@ void add_optim_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_complex_parameter_is_two_real_ones, 0, sizeof ends / sizeof *ends);
     tcase_add_test(tests, step_is_skipped_after_an_error_and_outdates_saved_weights);
     tcase_add_test(tests, parameters_and_options_are_checked);
+    tcase_add_test(tests, adamw_options_that_are_left_out_take_their_defaults);
+    tcase_add_loop_test(tests, no_adamw_options_move_a_weight_with_no_gradient, 0, 2);
 }
