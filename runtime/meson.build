@@ -1,6 +1,7 @@
 runtime_sources = files(
   'engine/backward/backward.c',
   'engine/backward/engine.c',
+  'engine/backward/part.c',
   'engine/backward/schedule.c',
   'engine/call/arguments.c',
   'engine/call/call.c',
@@ -35,6 +36,7 @@ runtime_sources = files(
   'heap/error.c',
   'heap/layout.c',
   'heap/memory.c',
+  'heap/owned.c',
   'heap/pool.c',
   'heap/properties.c',
   'heap/random.c',
@@ -90,7 +92,15 @@ if jansson.found()
 endif
 if blas.found()
   static_libraries += ['-L' + blas.get_variable('libdir', default_value: '/usr/lib'), '-lopenblas']
+  # A static LAPACK needs Fortran's runtime, which only a machine with its development files has.
+  foreach name : ['gfortran', 'quadmath']
+    if cc.find_library(name, required: false).found()
+      static_libraries += '-Wl,--push-state,--as-needed,-l@0@,--pop-state'.format(name)
+    endif
+  endforeach
 endif
+# Those libraries need libm after them, and pkg-config would drop a second -lm.
+static_libraries += '-Wl,-lm'
 
 runtime_c_args = library_c_args + (blas.found() ? ['-DDV_HAS_BLAS'] : [])
 
@@ -108,11 +118,14 @@ kernel_library = static_library(
   pic: true,
 )
 
+# Loops over an op's few arguments gain nothing from padding, and small programs pay for it.
+compact_c_args = cc.get_supported_arguments('-falign-loops=1')
+
 # It is not installed, but only a library that may be is a full archive, which objcopy can read.
 unwinding_library = static_library(
   'derivc_unwinding',
   runtime_sources,
-  c_args: runtime_c_args,
+  c_args: runtime_c_args + compact_c_args,
   dependencies: kernel_dependencies,
   gnu_symbol_visibility: 'hidden',
   include_directories: runtime_include,

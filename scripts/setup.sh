@@ -7,6 +7,7 @@ has_command() { command -v "$1" >/dev/null; }
 has_library() { has_command pkg-config && pkg-config --exists "$1"; }
 has_numpy() { python3 -c 'import numpy' 2>/dev/null || /usr/bin/python3 -c 'import numpy' 2>/dev/null; }
 has_thread_sanitizer() { echo 'int main(void) {}' | clang -fsanitize=thread -x c - -o /dev/null 2>/dev/null; }
+has_openmp_blas() { compgen -G '/usr/lib/*/openblas-openmp/libopenblas.so.0' >/dev/null; }
 has_compilers() {
   echo '#include <stdio.h>' | "${CC:-cc}" -E - >/dev/null 2>&1 && has_command c++ && has_command make
 }
@@ -31,6 +32,7 @@ declare -A optionally_provided_by=(
   [gcc-aarch64-linux-gnu]='has_command aarch64-linux-gnu-gcc'
   [libc6-dev-arm64-cross]='test -e /usr/aarch64-linux-gnu/include/stdio.h'
   [libclang-rt-dev]='has_thread_sanitizer'
+  [libopenblas0-openmp]='has_openmp_blas'
   [qemu-user]='has_command qemu-aarch64'
 )
 

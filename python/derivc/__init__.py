@@ -5,7 +5,7 @@ Every op of the spec is `derivc.NAME(...)`, `derivc.ops.NAME.OVERLOAD(...)` and 
 
 from . import _native, _ops
 from ._autograd import grad, jvp, no_grad, vmap
-from ._dlpack import from_dlpack
+from ._dlpack import from_dlpack, vouch_unchanged
 from ._ops import ops
 from ._safetensors import decode_safetensors, encode_safetensors, load_safetensors, save_safetensors
 from ._scope import Error, manual_seed
@@ -26,6 +26,7 @@ __all__ = [
     "save_safetensors",
     "tensor",
     "vmap",
+    "vouch_unchanged",
 ]
 
 __version__ = ".".join(str(_native.library.dv_version() // 1000**n % 1000) for n in (2, 1, 0))

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from ctypes import c_char_p, c_int, c_uint64, c_void_p, py_object
 from typing import Any, NamedTuple
 
-from . import _tensor
+from . import _tensor, _values
 from ._native import library
 from ._scope import Error, call_scope, raise_error
 
@@ -110,3 +110,10 @@ def from_dlpack(source: Any) -> _tensor.Tensor:
         except TypeError:  # a producer from before DLPack 1
             source = source.__dlpack__()
     return _consume(source)
+
+
+def vouch_unchanged(tensor: _tensor.Tensor) -> _tensor.Tensor:
+    """Promises that no other library writes to the memory between forward and backward passes."""
+    with call_scope() as scope:
+        library.dv_vouch_unchanged(scope, _values.to_handle(tensor))
+    return tensor

@@ -132,6 +132,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "dv_read": (c_int, c_void_p, c_void_p, c_int, c_void_p, c_int64),
     "dv_from_dlpack": (c_void_p, c_void_p, c_void_p),
     "dv_from_legacy_dlpack": (c_void_p, c_void_p, c_void_p),
+    "dv_vouch_unchanged": (c_void_p, c_void_p, c_void_p),
     "dv_to_dlpack": (c_void_p, c_void_p, c_void_p),
     "dv_to_legacy_dlpack": (c_void_p, c_void_p, c_void_p),
     "dv_load_safetensors": (Checkpoint, c_void_p, c_char_p),

@@ -62,5 +62,5 @@ def call_scope() -> Iterator[int]:
 
 
 def manual_seed(seed: int) -> None:
-    """Seeds this thread's random generator."""
+    """Seeds this thread's generator. Threads that have yet to draw follow the main one's seed."""
     library.dv_manual_seed(stack()[0], seed)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _dlpack, _ops, _values
 from ._native import CREATE_GRAPH, RETAIN_GRAPH, List, library
-from ._scope import call_scope, raise_error
+from ._scope import Error, call_scope, raise_error
 
 
 def backward_flags(retain_graph: bool, create_graph: bool) -> int:
@@ -25,6 +25,26 @@ def _operator(name: str) -> Callable[[Tensor, object], Any]:
         if not isinstance(other, (Tensor, numbers.Number, np.bool_)):
             return NotImplemented
         return getattr(_ops.ops, name)(self, other)
+
+    return apply
+
+
+def _augmented(name: str) -> Callable[[Tensor, object], Any]:
+    """For an op with no form in place. It gets copies, as it may save what is then overwritten."""
+    kinds = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
+
+    def apply(self: Tensor, other: object) -> Any:
+        result = _operator(name)(
+            self.clone(), other.clone() if isinstance(other, Tensor) else other
+        )
+        if result is NotImplemented:
+            return result
+        if result.shape != self.shape or kinds[result.dtype.kind] > kinds[self.dtype.kind]:
+            raise Error(
+                f"{name}: the result is {result.dtype}{list(result.shape)}, "
+                f"which does not fit in place of {self.dtype}{list(self.shape)}"
+            )
+        return self.copy_(result)
 
     return apply
 
@@ -70,9 +90,17 @@ class Tensor:
     def real(self) -> Any:
         return _ops.ops.real(self)
 
+    @real.setter
+    def real(self, value: Tensor | ArrayLike) -> None:
+        self.real[()] = value
+
     @property
     def imag(self) -> Any:
         return _ops.ops.imag(self)
+
+    @imag.setter
+    def imag(self, value: Tensor | ArrayLike) -> None:
+        self.imag[()] = value
 
     @property
     def is_sparse(self) -> bool:
@@ -180,6 +208,11 @@ class Tensor:
                 view = view.select(dim, part)
         return view
 
+    def __setitem__(
+        self, key: int | slice | tuple[int | slice, ...], value: Tensor | ArrayLike
+    ) -> None:
+        self[key].copy_(value if isinstance(value, Tensor) else tensor(value, dtype=self.dtype))
+
     def __rtruediv__(self, other: complex) -> Any:
         return self.reciprocal() * other
 
@@ -199,6 +232,13 @@ class Tensor:
     __isub__ = _operator("sub_")
     __imul__ = _operator("mul_")
     __itruediv__ = _operator("div_")
+    __imod__ = _operator("remainder_")
+    __ifloordiv__ = _augmented("floor_divide")
+    __ipow__ = _augmented("pow")
+    __imatmul__ = _augmented("matmul")
+    __iand__ = _augmented("bitwise_and")
+    __ior__ = _augmented("bitwise_or")
+    __ixor__ = _augmented("bitwise_xor")
     __and__ = __rand__ = _operator("bitwise_and")
     __or__ = __ror__ = _operator("bitwise_or")
     __xor__ = __rxor__ = _operator("bitwise_xor")

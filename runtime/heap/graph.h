@@ -3,6 +3,7 @@
 #ifndef DERIVC_HEAP_GRAPH_H
 #define DERIVC_HEAP_GRAPH_H
 
+#include "heap/lock.h"
 #include "heap/tensor.h"
 
 /* ---- Nodes ---- */
@@ -73,6 +74,7 @@ typedef struct {
     dv_node node;
     atomic_bool is_locked;
     bool has_leaf;
+    uint64_t birth; /* on the clock of dv_next_level_number */
     dv_tensor *gradient;
     dv_output output;
     int64_t sizes[];
@@ -93,8 +95,6 @@ static inline dv_accumulator *dv_accumulator_of(const dv_tensor *leaf) {
     return (dv_accumulator *)leaf->history.node;
 }
 
-void dv_lock_accumulator(dv_accumulator *accumulator);
-void dv_unlock_accumulator(dv_accumulator *accumulator);
 /* Takes over the caller's reference to `replacement`, and hands back that to the earlier gradient.
  */
 dv_tensor *dv_swap_gradient(dv_tensor *leaf, dv_tensor *replacement);

@@ -1,9 +1,11 @@
 /* What a tensor tells about itself. */
-#include "heap/tensor.h"
+#include "heap/read_watch.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+
+_Thread_local dv_read_watch *dv_current_read_watch;
 
 dv_dtype dv_dtype_of(const dv_tensor *tensor) {
     return tensor ? tensor->dtype : DV_NO_DTYPE;
@@ -32,7 +34,10 @@ int64_t dv_storage_offset(const dv_tensor *tensor) {
 }
 
 void *dv_data(const dv_tensor *tensor) {
-    return tensor ? tensor->data : NULL;
+    if (!tensor)
+        return NULL;
+    dv_note_read(tensor);
+    return tensor->data;
 }
 
 bool dv_is_contiguous(const dv_tensor *tensor) {

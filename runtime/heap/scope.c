@@ -25,12 +25,13 @@ dv_scope *dv_scope_open(dv_scope *parent) {
         scope->modes = parent->modes;
         scope->batch = parent->batch;
         scope->is_anomalous = parent->is_anomalous;
+        scope->read_watch = parent->read_watch;
         scope->generator = parent->generator;
         pass_error(parent, scope);
     } else {
         scope->modes.grad_enabled = true;
         scope->generator = &scope->own_generator;
-        dv_manual_seed(scope, 0);
+        dv_note_root_scope();
     }
     return scope;
 }
@@ -50,7 +51,7 @@ void dv_scope_close(dv_scope *scope) {
     dv_scope_reset(scope);
     if (scope->own_level)
         scope->close_level(scope->own_level);
-    dv_deallocate(scope->owned, (size_t)scope->owned_capacity * sizeof(dv_tensor *));
+    dv_free_owned(scope);
     dv_deallocate(scope, sizeof *scope);
 }
 
@@ -65,38 +66,6 @@ bool dv_set_grad_enabled(dv_scope *scope, bool enabled) {
 
 bool dv_grad_enabled(const dv_scope *scope) {
     return scope && scope->modes.grad_enabled;
-}
-
-bool dv_grow_owned(dv_scope *scope) {
-    dv_tensor **owned =
-        dv_grow_array(scope, scope->owned, &scope->owned_capacity, sizeof(dv_tensor *));
-    if (owned)
-        scope->owned = owned;
-    return owned != NULL;
-}
-
-/* Releases the references from `start` up to `end`, and closes the gap. */
-static void release_range(dv_scope *scope, int64_t start, int64_t end) {
-    for (int64_t i = end; i-- > start;)
-        dv_release(scope->owned[i]);
-    while (end < scope->owned_count)
-        scope->owned[start++] = scope->owned[end++];
-    scope->owned_count = start;
-}
-
-void dv_release_frame(dv_scope *scope, int64_t kept) {
-    release_range(scope, scope->frame_start, scope->owned_count - kept);
-}
-
-void dv_drop(dv_scope *scope, dv_tensor *tensor) {
-    if (!scope)
-        return;
-    for (int64_t i = scope->owned_count; i-- > scope->frame_start;) {
-        if (scope->owned[i] == tensor) {
-            release_range(scope, i, i + 1);
-            return;
-        }
-    }
 }
 
 dv_tensor *dv_keep(dv_scope *scope, dv_tensor *tensor) {

@@ -6,6 +6,7 @@
 
 typedef struct dv_invocation dv_invocation;
 typedef struct dv_level dv_level;
+typedef struct dv_read_watch dv_read_watch;
 typedef struct dv_scratch_chunk dv_scratch_chunk;
 
 /* Which derivatives ops compute. */
@@ -26,6 +27,7 @@ typedef struct dv_batch_level {
     void (*write)(dv_scope *scope, dv_tensor *target, dv_tensor *values);
 } dv_batch_level;
 
+/* All zero until it is seeded or first drawn from. */
 typedef struct {
     uint64_t words[4];
 } dv_generator;
@@ -37,6 +39,15 @@ typedef struct {
     char *end;
 } dv_scratch_top;
 
+/* Finds a scope's references by their tensors: a hash table whose chains run from the latest to the
+ * oldest. A link is a position plus 1, or 0 at the end. */
+typedef struct {
+    int64_t *links; /* `capacity` heads of chains, then the next link after each position */
+    int64_t capacity;
+    int64_t count; /* the positions that it covers, from the bottom */
+    int64_t holes; /* made since they were last closed */
+} dv_owned_index;
+
 enum { DV_MESSAGE_SIZE = 1024, DV_FIRST_CHUNK_SIZE = 8192 };
 
 struct dv_scope {
@@ -44,16 +55,20 @@ struct dv_scope {
     dv_modes modes;
     const dv_batch_level *batch;                     /* the innermost, or NULL */
     bool (*is_anomalous)(const dv_tensor *gradient); /* NULL unless anomalies are detected */
+    dv_read_watch *read_watch; /* NULL outside a custom function's derivative */
 
-    dv_tensor **owned;
+    dv_tensor **owned; /* NULL where one was dropped */
     int64_t owned_count;
     int64_t owned_capacity;
     int64_t frame_start; /* references below this belong to the callers of the running op */
+    dv_owned_index index;
     dv_scratch_top scratch;
 
     dv_scope *parent;
     dv_generator *generator; /* the root's `own_generator` */
     dv_generator own_generator;
+    uint64_t first_seed; /* of a root, once it has drawn without a seed */
+    bool has_first_seed;
     dv_batch_level own_batch;
     dv_level *own_level;
     void (*close_level)(dv_level *level);
@@ -92,6 +107,13 @@ static inline bool dv_is_anomalous(const dv_scope *scope, const dv_tensor *gradi
     return scope->is_anomalous && gradient && scope->is_anomalous(gradient);
 }
 
+/* ---- Random bits ---- */
+
+/* Notes that this thread opens a root scope. The first that ever does is the main one. */
+void dv_note_root_scope(void);
+/* dv_manual_seed, with no effect on other threads. */
+void dv_seed_generator(dv_generator *generator, uint64_t seed);
+
 /* ---- Errors ---- */
 
 /* Puts "CONTEXT: " in front of the scope's error, if it has one, and returns the status. */
@@ -106,6 +128,7 @@ bool dv_check_tensors(dv_scope *scope, dv_tensors tensors, const char *name, boo
 /* ---- References ---- */
 
 bool dv_grow_owned(dv_scope *scope);
+void dv_free_owned(dv_scope *scope);
 
 /* Hands the caller's reference to the scope. If that fails, it is released and NULL returned. */
 static inline dv_tensor *dv_hand_to_scope(dv_scope *scope, dv_tensor *tensor) {
@@ -121,6 +144,9 @@ static inline dv_tensor *dv_hand_to_scope(dv_scope *scope, dv_tensor *tensor) {
 static inline dv_tensor *dv_share_with_scope(dv_scope *scope, dv_tensor *tensor) {
     return dv_hand_to_scope(scope, dv_retain(tensor));
 }
+
+/* Has `action` called when the current frame ends; at once, with an error, if memory runs out. */
+void dv_defer(dv_scope *scope, void (*action)(void *context), void *context);
 
 /* ---- Frames ---- */
 

@@ -2,6 +2,7 @@
 #include "heap/tensor.h"
 
 #include "heap/memory.h"
+#include "heap/read_watch.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -23,6 +24,8 @@ void dv_release_storage(dv_storage *storage) {
         dv_remove_tensor_bytes(storage->size);
     else if (foreign->deleter)
         foreign->deleter(foreign->context);
+    if (storage->pristine)
+        dv_release_storage(storage->pristine);
     dv_deallocate(storage, storage->block_size);
 }
 
@@ -125,6 +128,7 @@ dv_tensor *dv_new_typed_view(dv_scope *scope, const dv_tensor *source, dv_dtype 
         !dv_check_list(scope, strides.items, strides.count, "strides") ||
         dv_checked_numel(scope, dtype, shape) < 0)
         return NULL;
+    dv_note_read(source);
     if (dv_is_symbolic_zero(source))
         return dv_symbolic_zero(scope, dtype, shape);
     if (!lies_in_storage(source, dtype, shape, strides, offset))
@@ -188,6 +192,19 @@ bool dv_give_real_storage(dv_scope *scope, dv_tensor *zero) {
     zero->is_contiguous = true;
     dv_row_major_strides(dv_sizes_of(zero), dv_strides_of(zero));
     return true;
+}
+
+/* A tensor with no elements stands for the action, and its deleter is that. */
+void dv_defer(dv_scope *scope, void (*action)(void *context), void *context) {
+    dv_foreign_storage *foreign = dv_allocate(scope, sizeof *foreign);
+    if (!foreign) {
+        action(context);
+        return;
+    }
+    *foreign = (dv_foreign_storage){
+        {.references = 1, .block_size = sizeof *foreign, .is_foreign = true}, action, context};
+    dv_new_header(scope, &foreign->storage, DV_BOOL, DV_SHAPE(0), NULL, 0);
+    dv_release_storage(&foreign->storage);
 }
 
 dv_tensor *dv_retain(dv_tensor *tensor) {

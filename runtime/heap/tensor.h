@@ -10,7 +10,7 @@
 typedef struct dv_node dv_node;
 typedef struct dv_tangents dv_tangents;
 
-typedef struct {
+typedef struct dv_storage {
     dv_references references;
     atomic_ulong version;    /* counts writes in place */
     atomic_ullong frozen_by; /* a level of vmap that, while it is open, forbids them */
@@ -19,6 +19,13 @@ typedef struct {
     size_t block_size; /* of the allocation that this header starts */
     bool is_foreign;   /* starts a dv_foreign_storage */
     bool is_read_only;
+
+    /* Writes from outside the library are not counted, so a node must not rely on such memory. */
+    bool is_vouched_for;  /* the caller has promised that there are none */
+    atomic_bool is_saved; /* a node has taken a reference since the last write */
+    atomic_int outsiders; /* who can write; nodes save copies while there is one */
+    /* The elements and the version that nodes had saved when the first outsider came; or NULL. */
+    struct dv_storage *_Atomic pristine;
 } dv_storage;
 
 /* For elements that someone else allocated, and can see. */
@@ -61,8 +68,10 @@ struct dv_tensor {
     dv_tangents *tangents;
     dv_tensor *base; /* of a differentiable view; never a view itself */
     /* In a base, counts changes of its history and tangents. In a view, the count that the view's
-     * own history and tangents reflect. */
-    uint64_t revision;
+     * own history and tangents reflect. Threads that share a stale view may both refresh it, so
+     * that takes the lock, and stores this last. */
+    atomic_ullong revision;
+    atomic_bool is_locked;
 
     uint8_t kind; /* a dv_tensor_kind */
     dv_sparsity sparsity;
@@ -88,9 +97,12 @@ static inline bool dv_is_stale_view(const dv_tensor *tensor) {
 }
 
 /* Whether an op on this tensor would be recorded, or might compute a tangent. */
+static inline bool dv_is_tracked_in(dv_modes modes, const dv_tensor *tensor) {
+    return (modes.grad_enabled && tensor->history.node) || (modes.level && tensor->tangents);
+}
+
 static inline bool dv_is_tracked(const dv_scope *scope, const dv_tensor *tensor) {
-    return (scope->modes.grad_enabled && tensor->history.node) ||
-           (scope->modes.level && tensor->tangents);
+    return dv_is_tracked_in(scope->modes, tensor);
 }
 
 /* Makes a new header on the same storage a tensor of the same kind. */
@@ -132,6 +144,11 @@ static inline bool dv_shapes_equal(dv_ints left, dv_ints right) {
 /* Lets every node that saved this storage know that it has changed. */
 static inline void dv_note_write(dv_tensor *tensor) {
     atomic_fetch_add_explicit(&tensor->storage->version, 1, memory_order_relaxed);
+    atomic_store_explicit(&tensor->storage->is_saved, false, memory_order_relaxed);
+}
+
+static inline bool dv_is_exposed(const dv_storage *storage) {
+    return storage->outsiders > 0 && !storage->is_vouched_for;
 }
 
 /* Foreign memory can be wrapped twice, so different storages may share bytes. */

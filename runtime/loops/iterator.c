@@ -1,4 +1,4 @@
-#include "heap/tensor.h"
+#include "heap/read_watch.h"
 
 /* The bytes between an operand's elements along a dimension of the shape; 0 if it is broadcast. */
 static int64_t byte_stride(const dv_tensor *operand, dv_ints shape, int64_t dim) {
@@ -42,6 +42,8 @@ static bool start(dv_iterator *iterator, dv_ints shape, dv_tensors operands, int
             return false;
         iterator->data[i] = operands.items[i]->data;
     }
+    for (int64_t i = 0; dv_current_read_watch && i < operands.count; i++)
+        dv_note_read(operands.items[i]);
     for (int64_t dim = 0; dim < shape.count; dim++)
         if (dim != skipped_dim)
             add_dimension(iterator, shape, operands, dim);

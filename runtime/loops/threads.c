@@ -1,3 +1,4 @@
+#define _DEFAULT_SOURCE /* for syscall */
 #include <derivc/kernel.h>
 #include <derivc/resources.h>
 #include <pthread.h>
@@ -5,6 +6,10 @@
 
 #ifdef _OPENMP
 #include <omp.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #endif
 
 /* Less work than this takes no longer than waking a thread. */
@@ -13,21 +18,6 @@ enum { SMALLEST_PART_COST = 1 << 16 };
 static atomic_int chosen_count; /* 0 for the default */
 static int default_count = 1;
 static _Thread_local bool is_in_part;
-
-#ifdef _OPENMP
-/* OpenMP's threads do not survive a fork, and the child would wait for them for ever. */
-static atomic_bool has_started_threads;
-static bool has_lost_threads;
-
-static void note_fork(void) {
-    has_lost_threads = has_started_threads;
-}
-
-__attribute__((constructor)) static void start_threads(void) {
-    default_count = omp_get_max_threads();
-    pthread_atfork(NULL, NULL, note_fork);
-}
-#endif
 
 void dv_set_thread_count(int count) {
     chosen_count = count;
@@ -51,25 +41,112 @@ int dv_count_parts(int64_t count, int64_t item_cost) {
     return worthwhile < threads ? (int)worthwhile : threads;
 }
 
-static int64_t start_of_part(int part, int parts, int64_t count) {
-    return count / parts * part + (part < count % parts ? part : count % parts);
+typedef struct {
+    int parts;
+    int64_t count;
+    dv_parallel_body *body;
+    void *context;
+} job;
+
+static int64_t start_of_part(const job *work, int part) {
+    int64_t longer = work->count % work->parts;
+    return work->count / work->parts * part + (part < longer ? part : longer);
 }
 
-void dv_parallel_for(int parts, int64_t count, dv_parallel_body *body, void *context) {
-    if (parts <= 1) {
-        body(context, 0, count, 0);
-        return;
-    }
+static void run_part(const job *work, int part) {
+    bool was_in_part = is_in_part;
+    is_in_part = true;
+    work->body(work->context, start_of_part(work, part), start_of_part(work, part + 1), part);
+    is_in_part = was_in_part;
+}
+
 #ifdef _OPENMP
-    has_started_threads = true;
+
+static void lead_team(const job *work) {
     /* The whole team, even for fewer parts: OpenMP ends the threads that a team leaves out. */
-#pragma omp parallel for schedule(static, 1) num_threads(dv_thread_count()) if (!has_lost_threads)
-#endif
-    for (int part = 0; part < parts; part++) {
-        bool was_in_part = is_in_part;
-        is_in_part = true;
-        body(context, start_of_part(part, parts, count), start_of_part(part + 1, parts, count),
-             part);
-        is_in_part = was_in_part;
+#pragma omp parallel for schedule(static, 1) num_threads(dv_thread_count())
+    for (int part = 0; part < work->parts; part++)
+        run_part(work, part);
+}
+
+/* GCC's OpenMP keeps a team for each thread that has led one, in our code or the host's. After a
+ * fork the team is gone, and its leader would wait for it for ever. So the thread that forked,
+ * which is the child's first, hands its jobs to a new one. */
+static bool is_forked;
+static struct {
+    bool exists;
+    sem_t asked, done;
+    const job *work;
+} deputy;
+
+static void wait_for(sem_t *semaphore) {
+    while (sem_wait(semaphore) != 0) { /* a signal came */
     }
+}
+
+static void *deputise(void *unused) {
+    for (;;) {
+        wait_for(&deputy.asked);
+        lead_team(deputy.work);
+        sem_post(&deputy.done);
+    }
+    return unused;
+}
+
+/* False, with nothing done, if there is no thread to lead. */
+static bool run_side_by_side(const job *work) {
+    if (!is_forked || syscall(SYS_gettid) != getpid()) {
+        lead_team(work);
+        return true;
+    }
+    pthread_t thread;
+    if (!deputy.exists && (sem_init(&deputy.asked, 0, 0) || sem_init(&deputy.done, 0, 0) ||
+                           pthread_create(&thread, NULL, deputise, NULL)))
+        return false;
+    deputy.exists = true;
+    deputy.work = work;
+    sem_post(&deputy.asked);
+    wait_for(&deputy.done);
+    return true;
+}
+
+static void note_fork(void) {
+    is_forked = true;
+    deputy.exists = false;
+}
+
+/* The library may be loaded after the fork. proc(5) describes these flags. */
+static bool has_forked_since_exec(void) {
+    enum { PF_FORKNOEXEC = 0x40 };
+    unsigned flags = 0;
+    FILE *file = fopen("/proc/self/stat", "re");
+    if (!file)
+        return false;
+    int found = fscanf(file, "%*[^)]) %*s %*s %*s %*s %*s %*s %u", &flags);
+    (void)fclose(file);
+    return found == 1 && (flags & PF_FORKNOEXEC);
+}
+
+__attribute__((constructor)) static void start_threads(void) {
+    default_count = omp_get_max_threads();
+    is_forked = has_forked_since_exec();
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
+#else
+
+static bool run_side_by_side(const job *work) {
+    (void)work;
+    return false;
+}
+
+#endif
+
+void dv_parallel_for(int parts, int64_t count, dv_parallel_body *body, void *context) {
+    job work = {parts, count, body, context};
+    if (parts <= 1)
+        body(context, 0, count, 0);
+    else if (!run_side_by_side(&work))
+        for (int part = 0; part < parts; part++)
+            run_part(&work, part);
 }

@@ -27,7 +27,7 @@ op_families = {
     'spectrum.dv',
   ],
   'loss': ['cross_entropy.dv', 'ctc.dv', 'elementwise_loss.dv', 'nll_loss.c'],
-  'matmul': ['blas.c', 'contraction.dv', 'gemm.c', 'gemm_vector.c', 'matmul.c', 'matmul.dv'],
+  'matmul': ['blas.c', 'complex_gemm.c', 'contraction.dv', 'gemm.c', 'gemm_vector.c', 'matmul.c', 'matmul.dv'],
   'normalization': ['batch_norm.c', 'normalization.dv', 'normalize.c', 'normalize_vector.c'],
   'order': ['extrema.c', 'extrema_vector.c', 'order.dv', 'sort.c'],
   'pointwise': [

@@ -1,6 +1,8 @@
 """The Python module: conversions, errors, and the two modes."""
 
 import copy
+import operator
+import sys
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
@@ -26,6 +28,88 @@ class Vmap(unittest.TestCase):
             derivc.vmap(lambda sample: sample.item())(x)
         x.requires_grad_().sum().backward()
         assert_allclose(x.grad.numpy(), [1, 1])
+
+
+class Assignment(unittest.TestCase):
+    def test_every_augmented_operator_writes_through_views_and_items(self):
+        names = "add sub mul truediv floordiv mod pow and or xor matmul"
+        for name in names.split():
+            dtype = np.int64 if name in ("and", "or", "xor") else np.float64
+            array, other = (
+                np.arange(1, 9, dtype=dtype).reshape(2, 2, 2),
+                np.array([[2, 3], [1, 2]], dtype),
+            )
+            x, apply = derivc.tensor(array), getattr(operator, f"i{name}")
+            with self.subTest(name):
+                apply(x[0], derivc.tensor(other))
+                x[1] = apply(x[1], derivc.tensor(other))
+                assert_allclose(x.numpy(), getattr(operator, f"__{name}__")(array, other))
+
+    def test_items_and_parts_take_numbers_lists_and_tensors(self):
+        def fill(x, wrap):
+            x[0] = 1
+            x[1, ::2] = [2j, 3]
+            x[:, 1] = wrap(np.array([4.0, 5]))
+            x[0, 1:] = x[0, :2]
+            x[0] += 10
+            x.real *= 2
+            x.imag += 1
+            return x
+
+        found = fill(derivc.zeros([2, 3], dtype=np.complex128), derivc.tensor)
+        assert_array_equal(found.numpy(), fill(np.zeros((2, 3), complex), np.array))
+
+    def test_they_are_differentiated(self):
+        x = derivc.tensor([2.0, 3], requires_grad=True)
+        y = x.clone()
+        y[0] += x[1]
+        y[0] **= 2
+        y[1] **= y[1]
+        y.sum().backward()
+        assert_allclose(x.grad.numpy(), [10, 10 + 27 * (np.log(3) + 1)])
+
+    def test_one_that_fails_changes_nothing(self):
+        x, leaf = derivc.tensor([[1, 2]]), derivc.tensor([1.0], requires_grad=True)
+        for message, apply, target, other in (
+            ("does not fit", operator.ipow, x, 0.5),
+            ("does not fit", operator.imatmul, x, derivc.tensor([[1], [1]])),
+            ("does not fit", operator.ior, x[0], x),
+            ("leaf", operator.ipow, leaf, 2),
+        ):
+            self.assertRaisesRegex(derivc.Error, message, apply, target, other)
+        self.assertRaisesRegex(derivc.Error, "broadcast", operator.setitem, x, 0, [7, 8, 9])
+        self.assertRaises(TypeError, operator.ipow, x, "2")
+        self.assertEqual((x.numpy().tolist(), leaf.item()), ([[1, 2]], 1))
+
+
+class Processes(unittest.TestCase):
+    def test_threads_draw_their_own_masks_which_follow_the_seed(self):
+        def masks(seed):
+            derivc.manual_seed(seed)
+            found = []
+            for _ in range(3):
+                with ThreadPoolExecutor(1) as pool:
+                    mask = pool.submit(derivc.dropout, derivc.ones([64]), 0.5, True).result()
+                    found.append(mask.numpy().tobytes())
+            return found
+
+        self.assertEqual(masks(1), masks(1))
+        self.assertEqual(len({*masks(1), *masks(2)}), 6)
+
+    def test_the_library_can_be_loaded_after_a_fork_from_openmp(self):
+        code = """if True:
+            import ctypes, os, signal
+            body = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
+            ctypes.CDLL("libgomp.so.1").GOMP_parallel(body, None, 2, 0)
+            if os.fork() == 0:
+                signal.alarm(200)
+                import derivc
+                print(derivc.ones([1 << 20]).neg().sum().item(), flush=True)
+                os._exit(0)
+            os.wait()
+        """
+        printed = output_of("env", "OMP_NUM_THREADS=2", sys.executable, "-c", code)
+        self.assertEqual(printed, "-1048576.0\n")
 
 
 class Conversions(unittest.TestCase):

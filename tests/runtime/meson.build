@@ -7,6 +7,7 @@ suites = {
     'engine/call.c',
     'engine/forward.c',
     'engine/in_place.c',
+    'engine/parts.c',
     'engine/programs.c',
     'engine/threads.c',
   ],
@@ -39,6 +40,9 @@ suites = {
 if get_option('b_sanitize') == 'none' and cc.has_function('__libc_malloc')
   suites += {'pool': ['heap/pool.c']}
 endif
+if blas.found() and openmp.found()
+  suites += {'host': ['ops/matmul/host.c']}
+endif
 
 support_include = include_directories('../support')
 support_library = static_library(
@@ -65,6 +69,7 @@ foreach name, sources : suites
     sources,
     dependencies: [derivc_dep, check_dep],
     include_directories: support_include,
+    link_args: name == 'host' ? ['-Wl,--wrap=cblas_dgemm,--wrap=dpotrf_'] : [],
     link_with: [harness, support_library],
   )
   if name in ['loops', 'vector']
@@ -74,6 +79,10 @@ foreach name, sources : suites
     endforeach
   else
     test(name, program, suite: 'runtime', timeout: 600)
+  endif
+  if name == 'host'
+    # As OpenBLAS runs on a CPU that it does not know.
+    test('host-prescott', program, env: {'OPENBLAS_CORETYPE': 'Prescott'}, suite: 'runtime', timeout: 600)
   endif
 endforeach
 

@@ -2,6 +2,7 @@
 #include "engine/backward/engine.h"
 #include "engine/call/level.h"
 #include "engine/call/ops.h"
+#include "heap/read_watch.h"
 
 #include <inttypes.h>
 
@@ -116,7 +117,7 @@ static void update_leaves(dv_scope *scope, const dv_schedule *schedule) {
     int64_t count = list_updates(scope, schedule, &updates);
     for (int64_t i = 0; i < count; i++) {
         dv_accumulator *accumulator = updates[i].accumulator;
-        dv_lock_accumulator(accumulator);
+        dv_lock(&accumulator->is_locked);
         if (accumulator->gradient)
             dv_add_gradient(scope, &updates[i].slot->gradient, accumulator->gradient);
     }
@@ -127,7 +128,7 @@ static void update_leaves(dv_scope *scope, const dv_schedule *schedule) {
             accumulator->gradient = updates[i].slot->gradient;
             updates[i].slot->gradient = replaced;
         }
-        dv_unlock_accumulator(accumulator);
+        dv_unlock(&accumulator->is_locked);
     }
 }
 
@@ -146,11 +147,13 @@ static void differentiate(dv_scope *scope, dv_tensors outputs, const dv_tensors 
     dv_modes modes = dv_switch_modes(scope, flags & DV_CREATE_GRAPH, scope->modes.level);
     dv_frame frame = dv_enter_frame(scope);
     dv_schedule schedule = {0};
+    dv_pause_read_watch(scope);
     run_pass(scope, &schedule, outputs, inputs, seeds, flags);
     if (dv_is_usable(scope) && inputs)
         collect_gradients(scope, &schedule, *inputs);
     else if (dv_is_usable(scope))
         update_leaves(scope, &schedule);
+    dv_resume_read_watch(scope);
     dv_free_schedule(&schedule);
     dv_leave_frame(scope, &frame, inputs && dv_is_usable(scope) ? inputs->count : 0);
     scope->modes = modes;

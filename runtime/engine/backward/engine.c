@@ -153,9 +153,15 @@ static void run_node(dv_scope *scope, const dv_schedule *schedule, const dv_step
     uint32_t wanted = address(schedule, node, deliveries);
     if (!dv_check_has_formulas(scope, node->op, wanted) || !claim_saved(scope, node, retains_graph))
         return;
-    dv_value gradients[DV_MAX_PARAMETERS];
-    run_formulas(scope, node, &schedule->slots[step->first_slot], wanted, which, gradients);
-    fill_deliveries(scope, node, gradients, deliveries);
+    dv_slot *slots = &schedule->slots[step->first_slot];
+    if (node->edge_count == 1 && deliveries->slot &&
+        dv_add_to_part(scope, node, deliveries->slot->gradient, slots->gradient)) {
+        take_gradient(scope, node->outputs, slots, slots->is_kept);
+    } else {
+        dv_value gradients[DV_MAX_PARAMETERS];
+        run_formulas(scope, node, slots, wanted, which, gradients);
+        fill_deliveries(scope, node, gradients, deliveries);
+    }
 
     /* With the temporaries gone, a gradient is often the only holder of its buffer. */
     dv_release_frame(scope, 0);

@@ -9,6 +9,11 @@ void dv_add_gradient(dv_scope *scope, dv_tensor **sum, dv_tensor *addend);
 /* Adds a gradient to a slot, and takes over the caller's reference, even after a failure. */
 void dv_deliver_gradient(dv_scope *scope, dv_slot *slot, dv_tensor *gradient);
 
+/* If the node, which has one edge, is that of a small view: adds its output's gradient to `sum`,
+ * that of its input so far, in time that goes by the view's size. False if the formula must do it.
+ */
+bool dv_add_to_part(dv_scope *scope, const dv_node *node, dv_tensor *sum, dv_tensor *gradient);
+
 /* Runs the nodes, in the scope's modes. Gradients remain in the slots that are kept, and in those
  * of accumulators. */
 void dv_run_schedule(dv_scope *scope, const dv_schedule *schedule, bool retains_graph);

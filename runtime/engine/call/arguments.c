@@ -58,9 +58,9 @@ static inline void prepare_tensor(dv_scope *scope, dv_invocation *call, int inde
         note_kind(scope, call, tensor, parameter);
     if (dv_is_stale_view(tensor) && dv_is_differentiating(scope))
         dv_refresh_view(scope, tensor);
-    if (tensor->history.node && scope->modes.grad_enabled)
+    if (scope->modes.grad_enabled && tensor->history.node)
         call->with_history |= dv_bit(index);
-    if (tensor->tangents && scope->modes.level)
+    if (scope->modes.level && tensor->tangents)
         call->with_tangents |= dv_bit(index);
 }
 

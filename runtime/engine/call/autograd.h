@@ -20,7 +20,8 @@ static inline bool dv_is_batched_input(const dv_tensor *tensor) {
     return tensor->is_leaf && tensor->kind == DV_BATCHED && dv_requires_grad(tensor->inner);
 }
 
-/* Brings a tensor's history and tangents up to date if it is a stale view. */
+/* Brings a tensor's history and tangents up to date if it is a stale view. Threads may do this
+ * at once, and none may read those before it has. */
 void dv_refresh_view(dv_scope *scope, dv_tensor *view);
 /* A new tensor that is, derivatives included, what writing `values` to a view makes of its base. */
 dv_tensor *dv_base_after_write(dv_scope *scope, const dv_tensor *view, dv_tensor *values);

@@ -1,5 +1,6 @@
 #include "engine/call/autograd.h"
 #include "engine/call/dispatch.h"
+#include "heap/read_watch.h"
 #include "heap/sparse.h"
 #include "loops/elementwise/elementwise.h"
 
@@ -101,8 +102,10 @@ void dv_call(dv_scope *scope, const dv_op *op, const dv_value *arguments, dv_val
 
     dv_invocation call = {.op = op, .arguments = arguments, .results = results};
     dv_frame frame = dv_enter_frame(scope);
+    dv_pause_read_watch(scope);
     if (dv_prepare_arguments(scope, &call))
         run(scope, &call);
+    dv_resume_read_watch(scope);
     dv_return_results(scope, &frame, &call);
     if (!dv_is_usable(scope)) {
         clear_results(op, results);

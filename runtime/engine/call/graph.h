@@ -53,8 +53,10 @@ static inline uint64_t dv_version_of(const dv_tensor *tensor) {
 
 /* The bytes that dv_save_values will carve. */
 size_t dv_saved_size(const dv_invocation *call, uint32_t wanted);
-/* Keeps what the gradients of `wanted` read. The results have their history already. */
-void dv_save_values(dv_node *node, dv_carver *carver, const dv_invocation *call, uint32_t wanted);
+/* Keeps what the gradients of `wanted` read. The results have their history already. It copies
+ * what others can change; if that fails the scope, the node is still whole. */
+void dv_save_values(dv_scope *scope, dv_node *node, dv_carver *carver, const dv_invocation *call,
+                    uint32_t wanted);
 /* Adds the tangents, which are computed after recording, to the saved results. */
 void dv_save_result_tangents(dv_node *node, const dv_invocation *call);
 const char *dv_saved_name(const dv_node *node, const dv_snapshot *snapshot);

@@ -15,6 +15,7 @@ static void make_leaf(dv_scope *scope, dv_tensor *tensor) {
                  .outputs = &accumulator->output,
                  .output_count = 1},
         .has_leaf = true,
+        .birth = dv_next_level_number(),
         .output = {{accumulator->sizes, tensor->rank}, tensor->dtype, 0, dv_is_sparse(tensor)},
     };
     for (int dim = 0; dim < tensor->rank; dim++)
@@ -95,9 +96,9 @@ dv_tensor *dv_grad_of(dv_scope *scope, const dv_tensor *leaf) {
                        "use dv_grad",
                        dv_node_name(leaf));
     dv_accumulator *accumulator = dv_accumulator_of(leaf);
-    dv_lock_accumulator(accumulator);
+    dv_lock(&accumulator->is_locked);
     dv_tensor *gradient = dv_retain(accumulator->gradient);
-    dv_unlock_accumulator(accumulator);
+    dv_unlock(&accumulator->is_locked);
     return gradient ? dv_hand_to_scope(scope, gradient) : DV_NONE;
 }
 

@@ -1,9 +1,11 @@
 #include "engine/call/ops.h"
 
+#include "engine/call/graph.h"
 #include "loops/elementwise/elementwise.h"
 
 extern const dv_op dv_op_add, dv_op_clone, dv_op_expand, dv_op_mul, dv_op_sum_to_size,
-    dv_op_transpose, dv_op__strided_replace, dv_op__strided_select, dv_op__to_copy;
+    dv_op_transpose, dv_op__strided_add, dv_op__strided_replace, dv_op__strided_select,
+    dv_op__to_copy;
 
 dv_value dv_call_with_defaults(dv_scope *scope, const dv_op *op, const dv_value *given, int count) {
     dv_value arguments[DV_MAX_PARAMETERS];
@@ -66,6 +68,21 @@ dv_tensor *dv_replace_region(dv_scope *scope, dv_tensor *tensor, dv_tensor *valu
                    {.ints = region->shape}, {.ints = {region->strides, region->shape.count}},
                    {.integer = region->offset})
         .tensor;
+}
+
+void dv_record_region_addition(dv_scope *scope, dv_tensor *sum, dv_tensor *addend,
+                               const dv_region *region) {
+    const dv_value arguments[] = {{.tensor = sum},
+                                  {.tensor = addend},
+                                  {.ints = region->shape},
+                                  {.ints = {region->strides, region->shape.count}},
+                                  {.integer = region->offset}};
+    dv_node *earlier = sum->history.node;
+    dv_invocation call = {&dv_op__strided_add, arguments, &(dv_value){.tensor = sum},
+                          .with_history =
+                              (earlier ? dv_bit(0) : 0) | (addend->history.node ? dv_bit(1) : 0)};
+    if (dv_differentiate_call(scope, &call))
+        dv_release_node(earlier);
 }
 
 const dv_op *dv_view_refreshing_op(void) {

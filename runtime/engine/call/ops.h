@@ -20,7 +20,7 @@ dv_tensor *dv_recorded_sum(dv_scope *scope, dv_tensor *left, dv_tensor *right);
 dv_tensor *dv_recorded_product(dv_scope *scope, dv_tensor *left, dv_tensor *right);
 dv_tensor *dv_transposed_matrices(dv_scope *scope, dv_tensor *tensor);
 
-/* Adds to the elements of `target`, unrecorded. Both have one shape and one floating dtype. */
+/* Adds to the elements of `target`, unrecorded. Both have one shape and one inexact dtype. */
 void dv_add_to_elements(dv_scope *scope, dv_tensor *target, dv_tensor *addend);
 
 /* Elements of a tensor, addressed in its row-major flattening. */
@@ -33,6 +33,9 @@ typedef struct {
 dv_tensor *dv_select_region(dv_scope *scope, dv_tensor *tensor, const dv_region *region);
 dv_tensor *dv_replace_region(dv_scope *scope, dv_tensor *tensor, dv_tensor *values,
                              const dv_region *region);
+/* Gives `sum`, which nobody else holds, the history of having had `addend` added to that region. */
+void dv_record_region_addition(dv_scope *scope, dv_tensor *sum, dv_tensor *addend,
+                               const dv_region *region);
 /* The op behind dv_select_region. */
 const dv_op *dv_view_refreshing_op(void);
 

@@ -97,7 +97,7 @@ static dv_node *record(dv_scope *scope, const dv_invocation *call, uint32_t want
     connect_inputs(node, call, wanted);
     connect_outputs(node, &carver, call);
     if (call->op->derivative)
-        dv_save_values(node, &carver, call, wanted);
+        dv_save_values(scope, node, &carver, call, wanted);
     return node;
 }
 

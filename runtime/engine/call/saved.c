@@ -1,6 +1,7 @@
 /* What a node keeps of its op's arguments and results. */
 #include "engine/call/graph.h"
 #include "engine/call/level.h"
+#include "loops/copy.h"
 
 #include <string.h>
 
@@ -67,12 +68,31 @@ static dv_snapshot *snapshot_metadata(dv_carver *carver, const dv_tensor *tensor
     return snapshot;
 }
 
-static dv_tensor *take_snapshot(dv_node *node, dv_carver *carver, const dv_tensor *tensor,
-                                int position, uint32_t wanted) {
+/* A copy of the elements, with the same derivatives. */
+static __attribute__((cold)) dv_tensor *unexposed(dv_scope *scope, const dv_tensor *tensor) {
+    dv_tensor *copy = tensor->inner ? unexposed(scope, tensor->inner)
+                                    : dv_copy_of_elements(scope, tensor, tensor->dtype);
+    if (copy && tensor->inner)
+        copy = dv_new_batched(scope, copy, tensor->batch_level);
+    if (copy) {
+        copy->history = dv_retain_history(tensor->history);
+        copy->tangents = dv_retain_tangents(tensor->tangents);
+    }
+    return copy;
+}
+
+static dv_tensor *take_snapshot(dv_scope *scope, dv_node *node, dv_carver *carver,
+                                const dv_tensor *tensor, int position, uint32_t wanted) {
+    bool has_elements =
+        tensor->storage && (node->op->derivative->saved[position].values_for & wanted);
+    const dv_tensor *safe =
+        has_elements && dv_is_exposed(tensor->storage) ? unexposed(scope, tensor) : NULL;
+    tensor = safe ? safe : tensor;
     dv_snapshot *snapshot = snapshot_metadata(carver, tensor);
     dv_tensor *copy = &snapshot->tensor;
-    if (!tensor->storage || !(node->op->derivative->saved[position].values_for & wanted))
+    if (!has_elements)
         return copy;
+    atomic_store_explicit(&tensor->storage->is_saved, true, memory_order_relaxed);
     dv_add_reference(&tensor->storage->references);
     copy->storage = tensor->storage;
     copy->data = tensor->data;
@@ -89,7 +109,8 @@ static dv_tensor *take_snapshot(dv_node *node, dv_carver *carver, const dv_tenso
     return copy;
 }
 
-static void save_value(dv_node *node, dv_carver *carver, int position, uint32_t wanted) {
+static void save_value(dv_scope *scope, dv_node *node, dv_carver *carver, int position,
+                       uint32_t wanted) {
     const dv_parameter *parameter = dv_parameter_at(&node->op->schema, position);
     dv_value *value = &node->saved[position];
     size_t size = contents_size(parameter, value);
@@ -102,17 +123,18 @@ static void save_value(dv_node *node, dv_carver *carver, int position, uint32_t 
     dv_tensor **items = (dv_tensor **)tensors.items; /* the node's own by now */
     for (int64_t item = 0; item < tensors.count; item++)
         if (items[item] != DV_NONE)
-            items[item] = take_snapshot(node, carver, items[item], position, wanted);
+            items[item] = take_snapshot(scope, node, carver, items[item], position, wanted);
 }
 
-void dv_save_values(dv_node *node, dv_carver *carver, const dv_invocation *call, uint32_t wanted) {
+void dv_save_values(dv_scope *scope, dv_node *node, dv_carver *carver, const dv_invocation *call,
+                    uint32_t wanted) {
     static const dv_value unsaved;
     int count = position_count(&call->op->schema);
     node->saved = dv_carve(carver, (size_t)count * sizeof(dv_value));
     for (int position = 0; position < count; position++) {
         if (is_needed(call->op, position, wanted)) {
             node->saved[position] = *value_at(call, position);
-            save_value(node, carver, position, wanted);
+            save_value(scope, node, carver, position, wanted);
         } else {
             node->saved[position] = unsaved;
         }
@@ -139,10 +161,22 @@ const char *dv_saved_name(const dv_node *node, const dv_snapshot *snapshot) {
     return name && *name ? name : "result";
 }
 
-static bool check_unchanged(dv_scope *scope, const dv_node *node, uint32_t wanted) {
+/* Where the elements are, if the storage has been exposed since they were saved; else NULL. */
+static dv_storage *pristine_storage(const dv_snapshot *snapshot) {
+    dv_storage *pristine = snapshot->tensor.storage->pristine;
+    return pristine && pristine->version == snapshot->version ? pristine : NULL;
+}
+
+/* Also finds whether any must be read from another storage. */
+static bool check_unchanged(dv_scope *scope, const dv_node *node, uint32_t wanted,
+                            bool *has_moved) {
     for (const dv_snapshot *snapshot = node->snapshots; snapshot; snapshot = snapshot->next) {
-        const dv_storage *storage = snapshot->tensor.storage;
-        if (atomic_load_explicit(&storage->version, memory_order_relaxed) == snapshot->version ||
+        if (pristine_storage(snapshot) && dv_is_ordinary(&snapshot->tensor)) {
+            *has_moved = true;
+            continue;
+        }
+        if ((dv_version_of(&snapshot->tensor) == snapshot->version &&
+             !pristine_storage(snapshot)) ||
             !(node->op->derivative->saved[snapshot->position].values_for & wanted))
             continue;
         dv_fail(scope, DV_ERROR_AUTOGRAD,
@@ -159,7 +193,11 @@ static dv_tensor *restore(dv_scope *scope, dv_tensor *snapshot, const void *cont
     (void)context;
     if (!snapshot->storage)
         return snapshot;
-    dv_tensor *tensor = dv_new_alias(scope, snapshot);
+    dv_storage *pristine = pristine_storage((const dv_snapshot *)snapshot);
+    dv_tensor *tensor = pristine
+                            ? dv_new_header(scope, pristine, snapshot->dtype, dv_sizes_of(snapshot),
+                                            dv_strides_of(snapshot), snapshot->offset)
+                            : dv_new_alias(scope, snapshot);
     if (!tensor)
         return NULL;
     tensor->history = dv_retain_history(snapshot->history);
@@ -169,10 +207,10 @@ static dv_tensor *restore(dv_scope *scope, dv_tensor *snapshot, const void *cont
 }
 
 bool dv_load_saved(dv_scope *scope, const dv_node *node, uint32_t wanted, dv_value *in) {
-    if (!check_unchanged(scope, node, wanted))
+    bool restores = node->snapshots && dv_is_differentiating(scope);
+    if (!check_unchanged(scope, node, wanted, &restores))
         return false;
     const dv_schema *schema = &node->op->schema;
-    bool restores = node->snapshots && dv_is_differentiating(scope);
     for (int position = 0; position < position_count(schema); position++)
         in[position] = restores ? dv_map_tensors(scope, dv_parameter_at(schema, position),
                                                  node->saved[position], restore, NULL)

@@ -34,7 +34,7 @@ void dv_link_views(dv_scope *scope, const dv_invocation *call) {
             if (view->storage != source->storage || !dv_is_differentiable_result(call->op, i, view))
                 continue;
             view->base = dv_retain(base);
-            view->revision = source->revision;
+            atomic_init(&view->revision, source->revision);
             view->is_unrecorded_view = source->is_unrecorded_view || !scope->modes.grad_enabled;
         }
     }
@@ -103,7 +103,7 @@ dv_tensor *dv_base_after_write(dv_scope *scope, const dv_tensor *view, dv_tensor
     return dv_replace_region(scope, view->base, values, &region);
 }
 
-void dv_take_over_derivatives(dv_scope *scope, dv_tensor *tensor, const dv_tensor *successor) {
+static void copy_derivatives(dv_scope *scope, dv_tensor *tensor, const dv_tensor *successor) {
     dv_tangents *tangents = tensor->tangents;
     tensor->tangents = dv_retain_tangents(successor->tangents);
     dv_release_tangents(tangents);
@@ -114,12 +114,14 @@ void dv_take_over_derivatives(dv_scope *scope, dv_tensor *tensor, const dv_tenso
         tensor->history = dv_retain_history(successor->history);
         dv_release_node(node);
     }
+}
+
+void dv_take_over_derivatives(dv_scope *scope, dv_tensor *tensor, const dv_tensor *successor) {
+    copy_derivatives(scope, tensor, successor);
     tensor->revision++;
 }
 
-void dv_refresh_view(dv_scope *scope, dv_tensor *view) {
-    if (!dv_is_usable(scope) || !dv_is_stale_view(view))
-        return;
+static void refresh(dv_scope *scope, dv_tensor *view) {
     dv_tensor *base = view->base;
     if (view->is_unrecorded_view && scope->modes.grad_enabled && base->history.node &&
         !base->is_leaf) {
@@ -137,9 +139,18 @@ void dv_refresh_view(dv_scope *scope, dv_tensor *view) {
     if (dv_is_tracked(scope, base) && locate_in_base(scope, view, &region))
         successor = dv_select_region(scope, base, &region);
     if (dv_is_usable(scope)) {
-        dv_take_over_derivatives(scope, view, successor);
+        copy_derivatives(scope, view, successor);
         view->revision = base->revision;
     }
     dv_leave_frame(scope, &frame, 0);
     scope->modes = modes;
+}
+
+void dv_refresh_view(dv_scope *scope, dv_tensor *view) {
+    if (!dv_is_usable(scope) || !dv_is_stale_view(view))
+        return;
+    dv_lock(&view->is_locked);
+    if (dv_is_stale_view(view))
+        refresh(scope, view);
+    dv_unlock(&view->is_locked);
 }

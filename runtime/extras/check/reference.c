@@ -24,7 +24,8 @@ static dv_tensors made_dense(dv_scope *scope, dv_tensors tensors) {
 
 dv_tensors dv_evaluate_subject(dv_scope *scope, dv_tensors inputs, void *subject) {
     const dv_subject *checked = subject;
-    dv_manual_seed(scope, checked->seed);
+    if (scope)
+        dv_seed_generator(scope->generator, checked->seed);
     return made_dense(scope, dv_apply_function(scope, checked->function, checked->context, inputs));
 }
 

@@ -1,8 +1,10 @@
-/* Tensors on memory that someone else allocated. */
+/* Memory that others can reach: theirs, and ours once it is exported. */
 #include "extras/exchange/buffer.h"
 
 #include "heap/memory.h"
 #include "heap/tensor.h"
+
+#include <string.h>
 
 /* Stores the strides, and returns the bytes from the first element to the end of the last; or -1,
  * with an error. A stride that is never used may be anything. */
@@ -51,6 +53,7 @@ static dv_storage *new_storage(dv_scope *scope, const dv_buffer *buffer, int64_t
                     .size = (size_t)size,
                     .block_size = sizeof *foreign,
                     .is_foreign = true,
+                    .outsiders = 1,
                     .is_read_only = buffer->is_read_only},
         .deleter = buffer->deleter,
         .context = buffer->context,
@@ -90,4 +93,41 @@ dv_tensor *dv_from_buffer(dv_scope *scope, dv_buffer buffer) {
     if (was_usable)
         dv_explain_error(scope, "from_buffer");
     return tensor;
+}
+
+/* Gives the nodes that have saved the storage a copy to read. They cannot be found, so it lasts as
+ * long as the storage, which stays exposed so that no later node needs another. */
+static void preserve_saved(dv_scope *scope, dv_storage *storage) {
+    dv_tensor *copy = dv_new_tensor(scope, DV_UINT8, DV_SHAPE((int64_t)storage->size));
+    if (!copy)
+        return;
+    memcpy(copy->data, storage->data, storage->size);
+    copy->storage->version = storage->version;
+    dv_storage *earlier = NULL;
+    if (atomic_compare_exchange_strong(&storage->pristine, &earlier, copy->storage)) {
+        dv_add_reference(&copy->storage->references);
+        storage->outsiders++;
+    }
+    dv_drop(scope, copy);
+}
+
+bool dv_expose(dv_scope *scope, dv_storage *storage) {
+    if (storage->is_saved && storage->outsiders == 0 && !storage->is_vouched_for)
+        preserve_saved(scope, storage);
+    if (dv_is_usable(scope))
+        storage->outsiders++;
+    return dv_is_usable(scope);
+}
+
+dv_tensor *dv_vouch_unchanged(dv_scope *scope, dv_tensor *tensor) {
+    if (!dv_is_usable(scope))
+        return NULL;
+    if (dv_check_has_elements(scope, tensor, "tensor") && !dv_is_symbolic_zero(tensor) &&
+        !tensor->storage->is_vouched_for) {
+        /* Later nodes must not take the pristine copy for what they saved. */
+        if (tensor->storage->pristine)
+            dv_note_write(tensor);
+        tensor->storage->is_vouched_for = true;
+    }
+    return dv_explain_error(scope, "vouch_unchanged") == DV_OK ? tensor : NULL;
 }

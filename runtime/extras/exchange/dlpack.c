@@ -1,6 +1,6 @@
 #include "extras/exchange/buffer.h"
 #include "heap/memory.h"
-#include "heap/tensor.h"
+#include "heap/read_watch.h"
 
 #include <inttypes.h>
 
@@ -40,13 +40,18 @@ static const uint8_t codes[DV_DTYPE_COUNT] = {
 
 /* ---- Out ---- */
 
+static void end_export(dv_tensor *held) {
+    held->storage->outsiders--;
+    dv_release(held);
+}
+
 static void release_versioned(versioned *self) {
-    dv_release(self->context);
+    end_export(self->context);
     dv_deallocate(self, sizeof *self);
 }
 
 static void release_legacy(legacy *self) {
-    dv_release(self->context);
+    end_export(self->context);
     dv_deallocate(self, sizeof *self);
 }
 
@@ -70,20 +75,31 @@ static dv_tensor *header_to_export(dv_scope *scope, const dv_tensor *tensor) {
     if (dv_requires_grad(tensor))
         return dv_fail(scope, DV_ERROR_AUTOGRAD,
                        "the tensor requires grad, which cannot be shared; detach it first");
+    dv_note_read(tensor);
     return dv_is_symbolic_zero(tensor) ? dv_new_zeroed(scope, tensor->dtype, dv_sizes_of(tensor))
                                        : dv_new_alias(scope, tensor);
+}
+
+/* Room for the struct, which then owns a reference to `held`; or NULL. */
+static void *start_export(dv_scope *scope, dv_tensor *held, size_t size) {
+    void *managed = held && dv_is_usable(scope) ? dv_allocate(scope, size) : NULL;
+    if (managed && dv_expose(scope, held->storage)) {
+        dv_retain(held);
+        return managed;
+    }
+    dv_deallocate(managed, size);
+    return NULL;
 }
 
 versioned *dv_to_dlpack(dv_scope *scope, const dv_tensor *tensor) {
     if (!dv_is_usable(scope))
         return NULL;
     dv_tensor *held = header_to_export(scope, tensor);
-    versioned *managed = held ? dv_allocate(scope, sizeof *managed) : NULL;
+    versioned *managed = start_export(scope, held, sizeof *managed);
     if (managed) {
         uint64_t flags = (held->storage->is_read_only ? READ_ONLY : 0) |
                          (dv_is_symbolic_zero(tensor) ? IS_COPIED : 0);
-        *managed = (versioned){MAJOR_VERSION,     0,     dv_retain(held),
-                               release_versioned, flags, describe(held)};
+        *managed = (versioned){MAJOR_VERSION, 0, held, release_versioned, flags, describe(held)};
     }
     dv_drop(scope, held);
     dv_explain_error(scope, "to_dlpack");
@@ -94,14 +110,12 @@ legacy *dv_to_legacy_dlpack(dv_scope *scope, const dv_tensor *tensor) {
     if (!dv_is_usable(scope))
         return NULL;
     dv_tensor *held = header_to_export(scope, tensor);
-    legacy *managed = NULL;
     if (held && held->storage->is_read_only)
         dv_fail(scope, DV_ERROR_UNSUPPORTED,
                 "the tensor is read-only, which only the versioned struct can say");
-    else if (held)
-        managed = dv_allocate(scope, sizeof *managed);
+    legacy *managed = start_export(scope, held, sizeof *managed);
     if (managed)
-        *managed = (legacy){describe(held), dv_retain(held), release_legacy};
+        *managed = (legacy){describe(held), held, release_legacy};
     dv_drop(scope, held);
     dv_explain_error(scope, "to_legacy_dlpack");
     return managed;
@@ -183,7 +197,10 @@ dv_tensor *dv_from_dlpack(dv_scope *scope, versioned *managed) {
                        .context = managed};
     bool is_own = managed->deleter == release_versioned && !owner.is_read_only &&
                   is_unchanged(&managed->tensor, managed->context);
+    bool is_ours_alone = !is_own && (managed->flags & IS_COPIED);
     dv_tensor *tensor = adopt(scope, &managed->tensor, owner, is_own ? managed->context : NULL);
+    if (tensor && is_ours_alone)
+        tensor->storage->outsiders--;
     dv_explain_error(scope, "from_dlpack");
     return tensor;
 }
@@ -195,7 +212,8 @@ dv_tensor *dv_from_legacy_dlpack(dv_scope *scope, legacy *managed) {
         delete_legacy(managed);
         return NULL;
     }
-    dv_buffer owner = {.deleter = delete_legacy, .context = managed};
+    /* The struct cannot say whether it may be written to, so it is not, as in NumPy. */
+    dv_buffer owner = {.is_read_only = true, .deleter = delete_legacy, .context = managed};
     bool is_own =
         managed->deleter == release_legacy && is_unchanged(&managed->tensor, managed->context);
     dv_tensor *tensor = adopt(scope, &managed->tensor, owner, is_own ? managed->context : NULL);

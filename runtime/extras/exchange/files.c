@@ -1,13 +1,10 @@
-#define _XOPEN_SOURCE 700 /* for realpath */
 #include "extras/exchange/files.h"
 
 #include "heap/scope.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -93,15 +90,12 @@ static int create_beside(const char *path, char *name, size_t capacity, mode_t m
 }
 
 dv_replacement dv_start_replacement(dv_scope *scope, const char *path) {
-    /* A link stays, and the file that it leads to is replaced. That keeps its permissions. */
-    char resolved[PATH_MAX];
+    /* A link is itself replaced, as others may share its target. The permissions are the target's.
+     */
     struct stat old;
-    bool exists = realpath(path, resolved) && stat(resolved, &old) == 0;
-    if (exists && require_regular(scope, &old))
-        path = resolved;
+    bool exists = stat(path, &old) == 0 && require_regular(scope, &old);
     const size_t capacity = strlen(path) + sizeof ".derivc-9223372036854775807-4294967295.tmp";
-    dv_replacement replacement = {.path =
-                                      dv_scratch_copy(scope, path, (int64_t)strlen(path) + 1, 1)};
+    dv_replacement replacement = {.path = path};
     char *name = dv_scratch(scope, (int64_t)capacity, 1);
     if (!name)
         return replacement;

@@ -18,10 +18,11 @@ dv_stream dv_open_to_read(dv_scope *scope, const char *path);
 bool dv_read_bytes(dv_scope *scope, dv_stream *stream, void *bytes, size_t size);
 void dv_write_bytes(dv_scope *scope, dv_stream *stream, const void *bytes, size_t size);
 
-/* A new file, beside the one that it is to replace. The paths are in scratch memory. */
+/* A new file, beside the one that it is to replace. */
 typedef struct {
     dv_stream stream;
-    char *path, *temporary;
+    const char *path;
+    char *temporary; /* in scratch memory */
 } dv_replacement;
 
 dv_replacement dv_start_replacement(dv_scope *scope, const char *path);

@@ -137,6 +137,9 @@ static json_t *metadata_object(dv_scope *scope, dv_header header) {
             check_text(scope, item.value, "metadata value", i))
             add_member(scope, object, item.key, json_string(item.value));
     }
+    /* Hugging Face's loaders look for this, and the layouts here are PyTorch's. */
+    if (!json_object_get(object, "format"))
+        add_member(scope, object, "format", json_string("pt"));
     return object;
 }
 
@@ -167,8 +170,7 @@ static dv_bytes framed(dv_scope *scope, const json_t *root) {
 
 dv_bytes dv_format_header(dv_scope *scope, dv_header header) {
     json_t *root = json_object();
-    if (header.metadata_count > 0)
-        add_member(scope, root, metadata_key, metadata_object(scope, header));
+    add_member(scope, root, metadata_key, metadata_object(scope, header));
     for (int64_t i = 0; i < header.tensor_count; i++) {
         const dv_stored_tensor *tensor = &header.tensors[i];
         if (!check_text(scope, tensor->name, "the name of tensor", i))

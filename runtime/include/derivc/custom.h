@@ -18,7 +18,8 @@ typedef dv_tensors dv_derivative_callback(dv_scope *scope, dv_context *context, 
 
 typedef enum {
     /* `backward` and `jvp` are not made of differentiable calls, and may read elements. They run
-     * once per sample under vmap, and differentiating them is an error. */
+     * once per sample under vmap, and differentiating them is an error. That error also comes to
+     * one that reads elements without this flag. */
     DV_ONCE_DIFFERENTIABLE = 1,
     /* `forward` is made of ops, so under vmap it can run on batched tensors. */
     DV_GENERATE_VMAP_RULE = 2,

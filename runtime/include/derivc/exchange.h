@@ -1,7 +1,7 @@
 /* Sharing memory with other code, with no copy: a caller's buffers, and DLPack.
  *
- * derivc cannot see writes that others make. Make none while an op runs on the memory, or between
- * a forward pass that reads it and the backward pass. */
+ * Others must not write while an op runs on the memory. Between ops they may: a graph saves copies
+ * of such memory. */
 #ifndef DERIVC_EXCHANGE_H
 #define DERIVC_EXCHANGE_H
 
@@ -30,12 +30,18 @@ struct DLManagedTensorVersioned;
 struct DLManagedTensor;
 
 DV_API dv_tensor *dv_from_dlpack(dv_scope *scope, struct DLManagedTensorVersioned *managed);
+/* The tensor is read-only, unless derivc exported the struct. */
 DV_API dv_tensor *dv_from_legacy_dlpack(dv_scope *scope, struct DLManagedTensor *managed);
 
 /* The result keeps the memory alive until its deleter is called, from any thread. NULL on failure.
  * The tensor must be dense, and not require grad; the legacy struct cannot hold a read-only one. */
 DV_API struct DLManagedTensorVersioned *dv_to_dlpack(dv_scope *scope, const dv_tensor *tensor);
 DV_API struct DLManagedTensor *dv_to_legacy_dlpack(dv_scope *scope, const dv_tensor *tensor);
+
+/* Promises that nobody outside derivc writes to the tensor's memory between a forward pass that
+ * reads it and the backward pass, so graphs need no copy. It holds for views too, and for good.
+ * Returns the tensor, or NULL on failure. */
+DV_API dv_tensor *dv_vouch_unchanged(dv_scope *scope, dv_tensor *tensor);
 
 DV_END_DECLARATIONS
 

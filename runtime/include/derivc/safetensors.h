@@ -33,7 +33,8 @@ typedef struct {
 DV_API dv_checkpoint dv_load_safetensors(dv_scope *scope, const char *path);
 DV_API dv_checkpoint dv_decode_safetensors(dv_scope *scope, dv_bytes bytes);
 
-/* Replaces the file in one step: whatever happens, it is the old one or the whole new one. */
+/* Replaces the file, or a symbolic link itself, in one step: whatever happens, it is the old one or
+ * the whole new one. The metadata gets "format": "pt" unless it has a format. */
 DV_API DV_MUST_CHECK dv_status dv_save_safetensors(dv_scope *scope, const char *path,
                                                    dv_checkpoint checkpoint);
 /* The scope owns the bytes. Empty on failure. */

@@ -36,14 +36,15 @@ static inline bool dv_failed(const dv_scope *scope) {
 DV_API bool dv_set_grad_enabled(dv_scope *scope, bool enabled);
 DV_API bool dv_grad_enabled(const dv_scope *scope);
 
-/* Seeds the generator that a root scope shares with its descendants. It starts with seed 0. */
+/* Seeds the generator that a root scope shares with its descendants. One that is never seeded
+ * has seed 0 if it first draws on the main thread, the first that ever opened a root scope. On any
+ * other thread it gets a stream of its own, which follows from the main thread's latest seed. */
 DV_API void dv_manual_seed(dv_scope *scope, uint64_t seed);
 
 /* Makes the scope's parent own the tensor in the scope's place. Returns it, or NULL on failure.
  * The parent of a callback's scope is the runtime's own, so a callback uses dv_retain instead. */
 DV_API dv_tensor *dv_keep(dv_scope *scope, dv_tensor *tensor);
-/* Gives up the scope's latest reference to the tensor, if it has one. This, and so dv_keep, takes
- * time in proportion to the references that the scope has taken since. */
+/* Gives up the scope's latest reference to the tensor, if it has one. */
 DV_API void dv_drop(dv_scope *scope, dv_tensor *tensor);
 
 /* Hold a tensor outside any scope. Both pass over NULL and DV_NONE, and are thread-safe. */

@@ -23,8 +23,8 @@ void dv_run_fused(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const
  * infinity, where ops pass that on. */
 static inline bool dv_suits_loop(const dv_scope *scope, const dv_tensor *tensor) {
     return tensor->storage != &dv_zero_storage && dv_is_ordinary(tensor) &&
-           !dv_is_tracked(scope, tensor) &&
-           !(dv_is_stale_view(tensor) && dv_is_differentiating(scope));
+           !(dv_is_differentiating(scope) &&
+             (dv_is_stale_view(tensor) || dv_is_tracked(scope, tensor)));
 }
 
 /* What an elementwise op makes of its arguments. */

@@ -77,8 +77,8 @@ bool dv_require_lapack(dv_scope *scope, dv_panel panel, dv_workspace_growth grow
         dv_fail(scope, DV_ERROR_UNSUPPORTED,
                 "a matrix of shape %s is too large for the 32-bit sizes of LAPACK",
                 dv_describe_ints(DV_SHAPE(panel.rows, panel.columns)).text);
-    dv_prepare_blas();
-    return needed <= INT_MAX;
+    dv_hold_blas(scope);
+    return !dv_failed(scope);
 }
 
 /* ---- Workspaces ---- */

@@ -2,18 +2,98 @@
 
 #ifdef DV_HAS_BLAS
 
+#include "heap/scope.h"
+#include "loops/vector_level.h"
+
 #include <cblas.h>
-#include <derivc/kernel.h>
 #include <limits.h>
 #include <pthread.h>
+#include <strings.h>
 
-static void use_one_thread(void) {
-    openblas_set_num_threads(1);
+/* ---- Holding OpenBLAS to the calling thread, and no longer than we use it ---- */
+
+/* An OpenBLAS that is built on OpenMP brings these, even if we are not. */
+__attribute__((weak)) int omp_get_max_threads(void);
+__attribute__((weak)) void omp_set_num_threads(int count);
+
+/* The one built on OpenMP goes by the calling thread's own setting, which we change. */
+static _Thread_local int own_holds, own_count;
+
+/* The other has a count for the process, which is 1 while any of our threads needs that. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static int shared_holds, shared_count;
+
+static bool uses_openmp(void) {
+    return openblas_get_parallel() == OPENBLAS_OPENMP && omp_set_num_threads;
 }
 
-void dv_prepare_blas(void) {
+/* Unless the host has chosen another count meanwhile. */
+static void restore_shared_count(void) {
+    if (shared_count > 1 && openblas_get_num_threads() == 1)
+        openblas_set_num_threads(shared_count);
+}
+
+/* The threads that held it are not in the child. */
+static void reset_after_fork(void) {
+    pthread_mutex_init(&mutex, NULL);
+    if (shared_holds > 0)
+        restore_shared_count();
+    shared_holds = 0;
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, reset_after_fork);
+}
+
+static void hold(void) {
+    if (own_holds++ > 0)
+        return;
+    if (uses_openmp()) {
+        own_count = omp_get_max_threads();
+        omp_set_num_threads(1);
+        return;
+    }
+    pthread_mutex_lock(&mutex);
+    if (shared_holds++ == 0 && (shared_count = openblas_get_num_threads()) > 1)
+        openblas_set_num_threads(1);
+    pthread_mutex_unlock(&mutex);
+}
+
+static void let_go(void *unused) {
+    (void)unused;
+    if (--own_holds > 0)
+        return;
+    if (uses_openmp()) {
+        omp_set_num_threads(own_count);
+        return;
+    }
+    pthread_mutex_lock(&mutex);
+    if (--shared_holds == 0)
+        restore_shared_count();
+    pthread_mutex_unlock(&mutex);
+}
+
+void dv_hold_blas(dv_scope *scope) {
+    hold();
+    dv_defer(scope, let_go, NULL);
+}
+
+/* ---- Products ---- */
+
+static bool is_narrow;
+
+static void judge_kernel(void) {
+    static const char wide_kernels[][16] = {"Haswell", "Zen", "SkylakeX", "Cooperlake",
+                                            "SapphireRapids"};
+    is_narrow = dv_chosen_vector_level() != DV_BASELINE;
+    for (size_t i = 0; i < sizeof wide_kernels / sizeof *wide_kernels; i++)
+        is_narrow &= strcasecmp(openblas_get_corename(), wide_kernels[i]) != 0;
+}
+
+bool dv_blas_is_narrow(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, use_one_thread);
+    pthread_once(&once, judge_kernel);
+    return is_narrow;
 }
 
 /* How BLAS is told of a matrix. A `leading` of zero means that it cannot be. */
@@ -52,7 +132,11 @@ bool dv_multiply_with_blas(const dv_product *product) {
     if (left.leading == 0 || right.leading == 0 || rows > INT_MAX || depth > INT_MAX ||
         product->result_stride > INT_MAX)
         return false;
-    dv_prepare_blas();
+    /* OpenBLAS shares far larger products only, and these would queue for the mutex. */
+    enum { TINY_VOLUME = 4096 };
+    bool holds = rows * columns > TINY_VOLUME / depth;
+    if (holds)
+        hold();
     double alpha = dv_scalar_to_float(product->alpha), beta = dv_scalar_to_float(product->beta);
     if (product->dtype == DV_FLOAT32)
         GEMM(cblas_sgemm, (float)alpha, (float)beta);
@@ -62,12 +146,19 @@ bool dv_multiply_with_blas(const dv_product *product) {
         GEMM(cblas_cgemm, PAIR(float, product->alpha), PAIR(float, product->beta));
     else
         GEMM(cblas_zgemm, PAIR(double, product->alpha), PAIR(double, product->beta));
+    if (holds)
+        let_go(NULL);
     return true;
 }
 
 #else
 
-void dv_prepare_blas(void) {
+void dv_hold_blas(dv_scope *scope) {
+    (void)scope;
+}
+
+bool dv_blas_is_narrow(void) {
+    return true;
 }
 
 bool dv_multiply_with_blas(const dv_product *product) {

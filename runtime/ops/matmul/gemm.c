@@ -41,9 +41,9 @@ int64_t dv_product_cost(int64_t rows, int64_t depth, int64_t columns) {
     return cost < 0x1p62 ? (int64_t)cost : INT64_MAX;
 }
 
-#define SCALAR_AS(type, enumerator, scalar)                                               \
-    (dv_dtype_is_floating(dv_real_dtype(enumerator)) ? (type)dv_scalar_to_complex(scalar) \
-                                                     : (type)dv_scalar_to_int(scalar))
+#define SCALAR_AS(type, enumerator, scalar)                              \
+    (dv_dtype_is_floating(enumerator) ? (type)dv_scalar_to_float(scalar) \
+                                      : (type)dv_scalar_to_int(scalar))
 
 #define DEFINE_PRODUCT(enumerator, name, type)                                                   \
     static void product_##name(const dv_product *product) {                                      \
@@ -65,9 +65,8 @@ int64_t dv_product_cost(int64_t rows, int64_t depth, int64_t columns) {
     }
 #define LIST_PRODUCT(enumerator, name, type) [enumerator] = product_##name,
 DV_WRAPPING_DTYPES(DEFINE_PRODUCT)
-DV_COMPLEX_DTYPES(DEFINE_PRODUCT)
 static dv_multiply_routine *const plain_product[DV_DTYPE_COUNT] = {
-    DV_WRAPPING_DTYPES(LIST_PRODUCT) DV_COMPLEX_DTYPES(LIST_PRODUCT)};
+    DV_WRAPPING_DTYPES(LIST_PRODUCT)};
 
 /* BLAS rearranges both operands first. That pays for one that outgrows the cache, unless it can be
  * read in order and meets only a few lines of the other. Its rows run along the depth. */
@@ -112,9 +111,12 @@ static void multiply(const dv_product *product) {
     if (has_terms && dv_dtype_is_floating(dtype)) {
         bool suits_blas = gains_from_blas(product->left, product->right.columns, dtype) ||
                           gains_from_blas(dv_transposed(product->right), product->left.rows, dtype);
-        if (!suits_blas || !dv_multiply_with_blas(product))
+        if (!suits_blas || dv_blas_is_narrow() || !dv_multiply_with_blas(product))
             (gains_from_turning(product) ? multiply_turned : dv_multiply_for(dtype))(product);
-    } else if (!has_terms || !dv_dtype_is_complex(dtype) || !dv_multiply_with_blas(product)) {
+    } else if (dv_dtype_is_complex(dtype)) {
+        if (!has_terms || dv_blas_is_narrow() || !dv_multiply_with_blas(product))
+            dv_multiply_complex(product);
+    } else {
         plain_product[dtype](product);
     }
 }

@@ -18,4 +18,7 @@ void dv_multiply_matrices(dv_product product);
 void dv_gemm(dv_dtype dtype, dv_scalar alpha, dv_matrix left, dv_matrix right, dv_scalar beta,
              void *result);
 
+/* The same on one thread, for complex numbers and without BLAS. */
+void dv_multiply_complex(const dv_product *product);
+
 #endif

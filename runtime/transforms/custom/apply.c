@@ -2,6 +2,7 @@
 #include "engine/call/dispatch.h"
 #include "engine/call/level.h"
 #include "engine/call/ops.h"
+#include "heap/read_watch.h"
 #include "heap/sparse.h"
 #include "transforms/custom/custom.h"
 #include "transforms/transforms.h"
@@ -309,7 +310,9 @@ dv_tensors dv_apply(dv_scope *scope, const dv_custom_function *function, dv_valu
     if (!function || !dv_is_usable(scope))
         return dv_failed_list();
     dv_frame frame = dv_enter_frame(scope);
+    dv_pause_read_watch(scope);
     int count = apply(scope, function, arguments);
+    dv_resume_read_watch(scope);
     dv_leave_frame(scope, &frame, count);
     dv_tensor **outputs = dv_scratch(scope, count, sizeof(dv_tensor *));
     for (int i = 0; outputs && i < count; i++)

@@ -3,6 +3,7 @@
 #include "engine/call/level.h"
 #include "engine/call/ops.h"
 #include "engine/call/tangent.h"
+#include "heap/read_watch.h"
 #include "heap/sparse.h"
 #include "transforms/custom/custom.h"
 #include "transforms/vmap/vmap.h"
@@ -17,6 +18,7 @@ typedef struct {
     uint32_t wanted;
     dv_value values[DV_MAX_CUSTOM_POSITIONS];
     dv_tensor *seeds[DV_MAX_RETURNS];
+    bool is_answered; /* the callback has run already */
 } request;
 
 _Static_assert((int)DV_MAX_CUSTOM_PARAMETERS <= (int)DV_MAX_RETURNS, "seeds are of either");
@@ -89,21 +91,25 @@ static dv_tensor *fit_answer(dv_scope *scope, const request *asked, int index, d
     return dv_fit_gradient(scope, answer, parameter, subject->dtype, dv_sizes_of(subject));
 }
 
-static void run_callback(dv_scope *scope, const request *asked, dv_tensor **answers) {
+/* Returns whether it read the elements of a tensor that is being differentiated. */
+static bool run_callback(dv_scope *scope, const request *asked, dv_tensor **answers) {
     const dv_custom_function *function = asked->call->function;
     const char *name = is_backward(asked) ? "backward" : "jvp";
     dv_derivative_callback *callback = is_backward(asked) ? function->backward : function->jvp;
     if (!callback) {
         dv_fail(scope, DV_ERROR_UNSUPPORTED, "the function has no '%s' callback", name);
-        return;
+        return false;
     }
     dv_scope *child = dv_is_usable(scope) ? dv_scope_open(scope) : NULL;
     if (!child)
-        return;
+        return false;
     dv_context context = {child, asked->call, asked->values, asked->wanted,
                           .purpose = asked->purpose};
     uint64_t version = version_of_seeds(asked);
+    dv_read_watch watch = {.modes = child->modes}, *outer_watch = dv_current_read_watch;
+    dv_current_read_watch = child->read_watch = &watch;
     dv_tensors found = callback(child, &context, (dv_tensors){asked->seeds, seed_count(asked)});
+    dv_current_read_watch = outer_watch;
     if (version_of_seeds(asked) != version)
         dv_fail(child, DV_ERROR_AUTOGRAD,
                 "'%s' changed a %s in place, but other tensors may share it", name,
@@ -115,19 +121,23 @@ static void run_callback(dv_scope *scope, const request *asked, dv_tensor **answ
     for (int i = 0; i < found.count && dv_is_usable(child); i++)
         answers[i] = dv_keep(child, fit_answer(child, asked, i, found.items[i]));
     dv_scope_close(child);
+    return watch.has_read;
 }
 
 /* ---- A once-differentiable callback, as a kernel ----
  *
  * So it gets ordinary tensors, one sample at a time, and its results get a history that fails. It
  * takes the function's name, the request, and a list of the seeds and then one item per position.
+ * A callback that turned out to read elements is not run again: its answers end the list.
  */
 
 enum { OPAQUE_NAME, OPAQUE_REQUEST, OPAQUE_TENSORS, OPAQUE_PARAMETERS };
 
 static void refuse_second_order(dv_scope *scope, const char *name) {
     dv_fail(scope, DV_ERROR_AUTOGRAD,
-            "'%s' is once-differentiable, so its derivative has no derivative", name);
+            "'%s' is once-differentiable, by its flag or because its callback reads elements, so "
+            "its derivative has no derivative",
+            name);
 }
 
 static void opaque_derivative(dv_scope *scope, const dv_value *in, dv_value *out) {
@@ -144,7 +154,13 @@ static void opaque_body(dv_scope *scope, const dv_value *in, dv_value *out) {
         if (tensors[i] != DV_NONE)
             asked.values[i].tensor = tensors[i];
     dv_tensor **answers = dv_scratch_zeroed(scope, answer_count(&asked), sizeof(dv_tensor *));
-    run_callback(scope, &asked, answers);
+    if (!answers)
+        return;
+    if (asked.is_answered)
+        memcpy(answers, tensors + dv_position_count(asked.call),
+               (size_t)answer_count(&asked) * sizeof(dv_tensor *));
+    else
+        run_callback(scope, &asked, answers);
     /* A zero here may not be one nearby, or for the next sample. */
     for (int i = 0; i < answer_count(&asked) && dv_is_usable(scope); i++) {
         const dv_tensor *subject = subject_of(&asked, i);
@@ -184,17 +200,24 @@ static void run_opaque(dv_scope *scope, const request *asked, dv_tensor **answer
     const dv_custom_call *call = asked->call;
     if (dv_is_still_moving(scope, call))
         refuse_second_order(scope, call->function->name);
-    dv_tensor *tensors[DV_MAX_RETURNS + DV_MAX_CUSTOM_POSITIONS];
+    dv_tensor *tensors[2 * DV_MAX_RETURNS + DV_MAX_CUSTOM_POSITIONS];
     int count = 0;
     for (int i = 0; i < seed_count(asked); i++)
         tensors[count++] = asked->seeds[i];
     for (int i = 0; i < dv_position_count(call); i++)
         tensors[count++] = tensor_at(asked, i)->storage ? tensor_at(asked, i) : DV_NONE;
+    for (int i = 0; asked->is_answered && i < answer_count(asked); i++)
+        tensors[count++] = answers[i];
     dv_tensors found = DV_CALL(scope, opaque_op, {.string = call->function->name},
                                dv_hidden_argument(asked), {.tensors = {tensors, count}})
                            .tensors;
     for (int i = 0; i < found.count; i++)
         answers[i] = found.items[i];
+}
+
+static void make_opaque(dv_scope *scope, request asked, dv_tensor **answers) {
+    asked.is_answered = true;
+    run_opaque(scope, &asked, answers);
 }
 
 /* ---- Going back into the levels that a layer lies outside of ---- */
@@ -236,8 +259,8 @@ static void answer(dv_scope *scope, const request *asked, int lifts_left, dv_ten
         answer_lifted(scope, asked, lifts_left - 1, answers);
     else if (asked->call->function->flags & DV_ONCE_DIFFERENTIABLE)
         run_opaque(scope, asked, answers);
-    else
-        run_callback(scope, asked, answers);
+    else if (run_callback(scope, asked, answers) && dv_is_usable(scope))
+        make_opaque(scope, *asked, answers);
 }
 
 /* ---- The formulas ---- */

@@ -43,22 +43,33 @@ static dv_tensor *block_of(dv_scope *level, dv_tensor *derivative, int64_t dim,
     return dv_keep(level, block && block->is_contiguous ? block : dv_recorded_copy(level, block));
 }
 
+/* A leaf that the function made and let go of, as a transform inside it does, is nobody's to ask
+ * for. */
+static bool was_temporary(dv_accumulator *accumulator, uint64_t start) {
+    dv_lock(&accumulator->is_locked);
+    bool has_leaf = accumulator->has_leaf;
+    dv_unlock(&accumulator->is_locked);
+    return !has_leaf && accumulator->birth > start;
+}
+
 /* Whether a leaf other than the inputs is in the history of the tensor, or of a tangent of it. */
-static bool has_other_leaves(dv_scope *scope, dv_tensor *tensor, dv_tensors inputs) {
+static bool has_other_leaves(dv_scope *scope, dv_tensor *tensor, dv_tensors inputs,
+                             uint64_t start) {
     dv_schedule schedule;
     int64_t others = 0;
     dv_refresh_view(scope, tensor);
     if (dv_plan_schedule(scope, &schedule, DV_TENSORS(tensor), NULL)) {
         for (int64_t i = 0; i < schedule.step_count; i++)
-            others += !schedule.steps[i].runs;
+            others += !schedule.steps[i].runs &&
+                      !was_temporary((dv_accumulator *)schedule.steps[i].node, start);
         for (int64_t i = 0; i < inputs.count; i++)
             others -= dv_wanted_slot(&schedule, inputs.items[i]->history) != NULL;
     }
     dv_free_schedule(&schedule);
     for (const dv_level *level = scope->modes.level; level && !others; level = level->outer)
         others = dv_tangent_at(tensor, level) &&
-                 has_other_leaves(scope, dv_tangent_at(tensor, level), inputs);
-    return others > 0 || (tensor->inner && has_other_leaves(scope, tensor->inner, inputs));
+                 has_other_leaves(scope, dv_tangent_at(tensor, level), inputs, start);
+    return others > 0 || (tensor->inner && has_other_leaves(scope, tensor->inner, inputs, start));
 }
 
 static void reverse_row(dv_scope *scope, dv_tensor *output, dv_tensors inputs, bool is_recorded,
@@ -85,11 +96,12 @@ static dv_tensors reverse_blocks(dv_scope *scope, dv_tensors inputs, void *conte
     }
     inputs.items = copies;
     bool records = dv_set_grad_enabled(scope, true);
+    uint64_t start = dv_next_level_number();
     dv_tensors outputs = dv_apply_to_copies(scope, subject->function, subject->context, inputs);
     if (!check_real(scope, outputs, "the function's outputs"))
         return DV_EMPTY(dv_tensors);
     for (int64_t i = 0; i < outputs.count && records && !is_recorded; i++)
-        is_recorded = has_other_leaves(scope, outputs.items[i], inputs);
+        is_recorded = has_other_leaves(scope, outputs.items[i], inputs, start);
 
     dv_tensor **blocks = dv_scratch(scope, outputs.count * inputs.count, sizeof(dv_tensor *));
     for (int64_t i = 0; i < outputs.count && dv_is_usable(scope); i++)

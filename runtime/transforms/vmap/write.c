@@ -27,7 +27,7 @@ static family find_family(dv_scope *scope, const dv_batch_level *batch, dv_tenso
     found.members[0] = root;
     for (const dv_scope *at = scope; at; at = &at->own_batch == batch ? NULL : at->parent)
         for (int64_t i = 0; i < at->owned_count; i++)
-            if (at->owned[i] == root || at->owned[i]->base == root)
+            if (at->owned[i] && (at->owned[i] == root || at->owned[i]->base == root))
                 add_reference(&found, at->owned[i]);
     return found;
 }

@@ -98,7 +98,66 @@ START_TEST(threads_give_what_one_thread_does) {
 }
 END_TEST
 
+enum { VIEWS = 2000 };
+
+typedef struct {
+    dv_tensor *views[VIEWS];
+    pthread_barrier_t start;
+} stale_views;
+
+static void *read_views(void *context) {
+    stale_views *shared = context;
+    dv_scope *scope = dv_scope_open(NULL);
+    dv_status status = DV_OK;
+    for (int i = 0; i < VIEWS; i++) {
+        dv_scope_reset(scope);
+        pthread_barrier_wait(&shared->start);
+        dv_set_grad_enabled(scope, false);
+        dv_neg(scope, dv_alias(scope, shared->views[i]));
+        dv_set_grad_enabled(scope, true);
+        if (status == DV_OK)
+            status = dv_backward(scope, dv_sum(scope, shared->views[i]));
+    }
+    dv_scope_close(scope);
+    return status == DV_OK ? context : NULL;
+}
+
+START_TEST(threads_share_views_that_are_older_than_their_base_s_history) {
+    dv_tensor *base = VECTOR(1, 2);
+    static stale_views shared;
+    for (int i = 0; i < VIEWS; i++)
+        shared.views[i] = dv_narrow(s, base, 0, 1, 1);
+    leaf(base);
+    pthread_barrier_init(&shared.start, NULL, THREADS);
+    run_threads(read_views, &shared);
+    pthread_barrier_destroy(&shared.start);
+    EXPECT(dv_grad_of(s, base), "float64[2]", 0, THREADS * VIEWS);
+}
+END_TEST
+
+static dv_tensors noisy_sum(dv_scope *scope, dv_tensors inputs, void *context) {
+    (void)context;
+    dv_tensor *sum = dv_add(scope, inputs.items[0], inputs.items[1]);
+    return dv_own_tensors(scope, DV_TENSORS(dv_mul(scope, sum, dv_rand_like(scope, sum))));
+}
+
+static void *compare_columns(void *x) {
+    dv_scope *scope = dv_scope_open(NULL);
+    dv_tensors blocks = dv_jacfwd(scope, noisy_sum, NULL, DV_TENSORS(x, x));
+    double gap = 1;
+    dv_status status = dv_item(scope, dv_sub(scope, blocks.items[0], blocks.items[1]), &gap);
+    dv_scope_close(scope);
+    return status == DV_OK && gap == 0 ? x : NULL;
+}
+
+START_TEST(a_thread_s_first_random_numbers_can_be_drawn_again) {
+    run_threads(compare_columns, VECTOR(1));
+}
+END_TEST
+
 void add_threads_tests(TCase *tests) {
     tcase_add_test(tests, threads_give_what_one_thread_does);
     tcase_add_test(tests, threads_gather_gradients_in_shared_weights);
+    tcase_add_test(tests, threads_share_views_that_are_older_than_their_base_s_history);
+    tcase_add_test(tests, a_thread_s_first_random_numbers_can_be_drawn_again);
 }

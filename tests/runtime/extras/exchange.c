@@ -26,7 +26,8 @@ START_TEST(the_deleter_waits_for_views_and_graphs) {
     int deletions = 0;
     dv_tensor *weight = dv_set_requires_grad(s, VECTOR(1), true);
     dv_scope *inner = dv_scope_open(s);
-    dv_tensor *x = dv_from_buffer(inner, doubles(values, DV_SHAPE(2), &deletions));
+    dv_tensor *x =
+        dv_vouch_unchanged(inner, dv_from_buffer(inner, doubles(values, DV_SHAPE(2), &deletions)));
     dv_tensor *y = dv_keep(inner, dv_mul(inner, dv_select(inner, x, 0, 1), weight));
     dv_scope_close(inner);
     ck_assert_int_eq(deletions, 0);
@@ -95,8 +96,9 @@ END_TEST
 
 START_TEST(a_round_trip_keeps_the_count_of_changes) {
     dv_tensor *x = VECTOR(1, 2), *weight = dv_set_requires_grad(s, VECTOR(3, 4), true);
+    dv_tensor *same = dv_from_legacy_dlpack(s, dv_to_legacy_dlpack(s, x));
     dv_tensor *loss = dv_dot(s, x, weight);
-    dv_neg_(s, dv_from_legacy_dlpack(s, dv_to_legacy_dlpack(s, x)));
+    dv_neg_(s, same);
     EXPECT(x, "float64[2]", -1, -2);
     EXPECT_ERROR(dv_backward(s, loss) == DV_OK, "changed");
     EXPECT_ERROR(dv_to_dlpack(s, weight), "detach it");
@@ -146,6 +148,65 @@ START_TEST(a_checkpoint_that_cannot_be_written_is_refused) {
 }
 END_TEST
 
+START_TEST(a_write_from_outside_does_not_reach_the_gradient) {
+    double values[] = {2, 0, 3};
+    dv_tensor *x = dv_from_buffer(s, (dv_buffer){values, DV_FLOAT64, DV_SHAPE(2),
+                                                 .strides = (int64_t[]){2}, .is_read_only = _i});
+    dv_tensor *loss = dv_pow(s, leaf(x), 3);
+    values[0] = values[2] = 100;
+    dv_tensor *slope = gradient_of(loss, x);
+    EXPECT(slope, "float64[2]", 12, 27);
+    EXPECT(gradient_of(slope, x), "float64[2]", 12, 18);
+}
+END_TEST
+
+START_TEST(nor_does_it_under_vmap) {
+    double values[] = {2, 3};
+    dv_scope *level = dv_vmap_open(s, 2, 0);
+    dv_tensor *x = dv_batch(level, dv_from_buffer(s, doubles(values, DV_SHAPE(2), NULL)), 0);
+    dv_tensor *square = dv_square(level, dv_set_requires_grad(level, x, true)), *slope = NULL;
+    values[0] = 100;
+    ck_assert_int_eq(dv_grad(level, DV_TENSORS(square), DV_TENSORS(x), NO_SEEDS, 0, &slope), DV_OK);
+    EXPECT(dv_unbatch(level, slope, 0), "float64[2]", 4, 6);
+    dv_scope_close(level);
+}
+END_TEST
+
+static size_t bytes_that_a_graph_adds(dv_tensor *x, dv_tensor *weight) {
+    size_t before = dv_measure_memory().tensor_bytes;
+    dv_dot(s, x, weight);
+    return dv_measure_memory().tensor_bytes - before - sizeof(double);
+}
+
+START_TEST(only_memory_that_others_can_change_is_copied) {
+    double values[] = {2, 3};
+    dv_tensor *x = dv_from_buffer(s, doubles(values, DV_SHAPE(2), NULL)), *weight = LEAF(1, 1);
+    ck_assert_uint_eq(bytes_that_a_graph_adds(x, weight), sizeof values);
+    ck_assert_uint_eq(bytes_that_a_graph_adds(dv_vouch_unchanged(s, x), weight), 0);
+
+    dv_tensor *own = VECTOR(2, 3);
+    struct DLManagedTensorVersioned *exported = dv_to_dlpack(s, own);
+    ck_assert_uint_eq(bytes_that_a_graph_adds(own, weight), sizeof values);
+    dv_from_dlpack(s, exported);
+    ck_assert_uint_eq(bytes_that_a_graph_adds(own, weight), 0);
+    EXPECT_ERROR(dv_vouch_unchanged(s, NULL), "vouch_unchanged: 'tensor' is NULL");
+}
+END_TEST
+
+START_TEST(an_export_after_the_forward_pass_leaves_the_graph_its_values) {
+    dv_tensor *x = VECTOR(0, 2, 3), *weight = LEAF(1, 1);
+    dv_tensor *early = dv_dot(s, dv_narrow(s, x, 0, 1, 2), weight);
+    struct DLManagedTensorVersioned *exported = dv_to_dlpack(s, x);
+    ((double *)dv_data(x))[1] = 20;
+    dv_tensor *middle = dv_dot(s, dv_narrow(s, x, 0, 1, 2), weight);
+    ((double *)dv_data(x))[1] = 200;
+    dv_from_dlpack(s, exported);
+    dv_tensor *late = dv_dot(s, dv_narrow(s, dv_vouch_unchanged(s, x), 0, 1, 2), weight);
+    EXPECT_OK(dv_backward(s, dv_add(s, early, dv_add(s, middle, late))));
+    EXPECT(dv_grad_of(s, weight), "float64[2]", 222, 9);
+}
+END_TEST
+
 void add_exchange_tests(TCase *tests) {
     tcase_add_test(tests, a_buffer_is_shared_in_both_directions);
     tcase_add_test(tests, the_deleter_waits_for_views_and_graphs);
@@ -155,4 +216,8 @@ void add_exchange_tests(TCase *tests) {
     tcase_add_test(tests, a_round_trip_keeps_the_count_of_changes);
     tcase_add_test(tests, a_checkpoint_survives_encoding);
     tcase_add_test(tests, a_checkpoint_that_cannot_be_written_is_refused);
+    tcase_add_loop_test(tests, a_write_from_outside_does_not_reach_the_gradient, 0, 2);
+    tcase_add_test(tests, nor_does_it_under_vmap);
+    tcase_add_test(tests, only_memory_that_others_can_change_is_copied);
+    tcase_add_test(tests, an_export_after_the_forward_pass_leaves_the_graph_its_values);
 }

@@ -35,7 +35,7 @@ class DLPack(unittest.TestCase):
                     with self.subTest(dtype=dtype, strides=theirs.stride()):
                         ours = derivc.from_dlpack(wrap(theirs))
                         np.testing.assert_array_equal(ours.numpy(), theirs.numpy(), strict=True)
-                        back = torch.from_dlpack(wrap(ours))
+                        back = torch.from_dlpack(wrap(derivc.from_dlpack(theirs)))
                         assert_same(back, theirs)
                         self.assertEqual(back.data_ptr(), theirs.data_ptr())
         self.assertEqual(torch.from_dlpack(derivc.from_dlpack(torch.ones(0, 3))).shape, (0, 3))

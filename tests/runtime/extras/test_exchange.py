@@ -38,13 +38,32 @@ class DLPack(unittest.TestCase):
             whole = np.arange(24).astype(dtype).reshape(4, 6)
             for array in (whole, whole.T, whole[1:, ::2], whole[2, 3, ...], whole[:0]):
                 with self.subTest(dtype=dtype, shape=array.shape):
-                    shared, expected = derivc.from_dlpack(array), array + array.dtype.type(1)
-                    shared.add_(1)
-                    assert_array_equal(array, expected)
+                    shared = derivc.from_dlpack(array)
+                    array += array.dtype.type(1)
                     assert_same(shared, array)
-                    back = np.from_dlpack(shared)
-                    assert_array_equal(back, array, strict=True)
-                    self.assertEqual(np.shares_memory(back, array), array.size > 0)
+            own = tensor(whole)
+            for view in (own, own.t(), own[1:, ::2], own[2, 3], own[:0]):
+                with self.subTest(dtype=dtype, shape=view.shape):
+                    exported = np.from_dlpack(view)
+                    view.add_(1)
+                    assert_same(view, exported)
+
+    def test_only_a_versioned_capsule_can_allow_writing(self):
+        array = np.ones(2)
+        with self.assertRaisesRegex(derivc.Error, "read-only"):
+            derivc.from_dlpack(array.__dlpack__())[0].add_(1)
+        x = tensor(array)
+        without_strides = edited_capsule(x, 64, struct.pack("P", 0))  # and so taken for foreign
+        derivc.from_dlpack(without_strides).add_(1)
+        assert_same(x, array + 1)
+
+    def test_a_graph_keeps_its_own_values_unless_they_are_vouched_for(self):
+        for wrap, slope in ((lambda x: x, 2), (derivc.vouch_unchanged, 9)):
+            array, weight = np.array([2.0]), tensor([1.0], requires_grad=True)
+            loss = wrap(derivc.from_dlpack(array)).dot(weight)
+            array[0] = 9
+            loss.backward()
+            self.assertEqual(weight.grad.item(), slope)
 
     def test_an_export_outlives_its_tensor(self):
         x = tensor([[1.0, 2.0]])
@@ -57,7 +76,7 @@ class DLPack(unittest.TestCase):
     def test_memory_is_let_go_with_its_last_user(self):
         array = np.ones(3)
         alive = weakref.ref(array)
-        users = [np.from_dlpack(derivc.from_dlpack(array)[1:])]
+        users = [derivc.from_dlpack(derivc.from_dlpack(array)[1:])]
         del array
         self.assertIsNotNone(alive())
         users.clear()
@@ -67,7 +86,7 @@ class DLPack(unittest.TestCase):
         array = np.ones(3)
         alive = weakref.ref(array)
         kept = tensor([5.0]).__dlpack__()
-        derivc.from_dlpack(array).__dlpack__()
+        derivc.from_dlpack(array).__dlpack__(max_version=(1, 0))
         del array
         tensor(0).__dlpack__()
         self.assertIsNone(alive())
@@ -129,14 +148,20 @@ class Safetensors(unittest.TestCase):
         data = self.path.read_bytes()
         self.assertEqual(data, derivc.encode_safetensors(tensors, {"ключ": "a\tb", "": ""}))
         for loaded, metadata in derivc.load_safetensors(self.path), derivc.decode_safetensors(data):
-            self.assertEqual((loaded.keys(), metadata), (arrays.keys(), {"ключ": "a\tb", "": ""}))
+            self.assertEqual(loaded.keys(), arrays.keys())
+            self.assertEqual(metadata, {"ключ": "a\tb", "": "", "format": "pt"})
             for name, array in arrays.items():
                 assert_same(loaded[name], array)
         start = 8 + struct.unpack_from("<Q", data)[0]
         header = json.loads(data[8:start])
         for name, array in arrays.items():
             self.assertEqual((start + header[name]["data_offsets"][0]) % array.itemsize, 0)
-        self.assertEqual(derivc.decode_safetensors(derivc.encode_safetensors({})), ({}, {}))
+
+    def test_the_format_is_pt_unless_it_is_given(self):
+        for given, stored in ((None, "pt"), ({"format": "np"}, "np")):
+            data = derivc.encode_safetensors({}, given)
+            self.assertEqual(derivc.decode_safetensors(data), ({}, {"format": stored}))
+        self.assertEqual(derivc.decode_safetensors(laid_out({})), ({}, {}))
 
     def test_every_value_of_the_narrow_types(self):
         bits = np.arange(2**16, dtype=np.uint16)
@@ -235,16 +260,24 @@ class Safetensors(unittest.TestCase):
                 resource.setrlimit(resource.RLIMIT_FSIZE, limits)
             self.assertEqual([path.read_bytes() for path in self.folder.iterdir()], [b"old"])
 
-    def test_a_save_keeps_links_permissions_and_open_readers(self):
+    def test_a_save_keeps_permissions_and_open_readers(self):
         self.path.write_bytes(b"old")
         self.path.chmod(0o660)
-        link = self.folder / "latest"
-        link.symlink_to(self.path.name)
         with self.path.open("rb") as reader:
-            derivc.save_safetensors(link, {}, {"k": "v"})
+            derivc.save_safetensors(self.path, {}, {"k": "v"})
             self.assertEqual(reader.read(), b"old")
-        self.assertEqual(derivc.load_safetensors(self.path)[1], {"k": "v"})
-        self.assertEqual((link.is_symlink(), self.path.stat().st_mode & 0o777), (True, 0o660))
+        self.assertEqual(derivc.load_safetensors(self.path)[1]["k"], "v")
+        self.assertEqual(self.path.stat().st_mode & 0o777, 0o660)
+
+    def test_a_save_replaces_a_link_and_not_its_target(self):
+        blob = self.folder / "blob"
+        blob.write_bytes(b"old")
+        for link in (lambda: os.symlink("blob", self.path), lambda: os.link(blob, self.path)):
+            link()
+            derivc.save_safetensors(self.path, {"x": tensor(1.0)})
+            self.assertEqual((blob.read_bytes(), self.path.is_symlink()), (b"old", False))
+            self.assertEqual(derivc.load_safetensors(self.path)[0].keys(), {"x"})
+            self.path.unlink()
 
     def test_the_example_checks_tunes_and_saves(self):
         random = np.random.default_rng(0)

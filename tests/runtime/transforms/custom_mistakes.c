@@ -138,8 +138,77 @@ START_TEST(missing_and_wrong_rules) {
 }
 END_TEST
 
+enum { BY_OPS, BY_DATA, BY_ITEM, BY_COPY, BY_VIEW, BY_ITEM_WITHOUT_GRAD, WAYS_TO_READ };
+
+static dv_tensors save_and_square(dv_scope *scope, dv_context *context, const dv_value *in) {
+    dv_save_for_backward(context, DV_TENSORS(in[0].tensor));
+    dv_save_for_forward(context, DV_TENSORS(in[0].tensor));
+    RETURN(scope, dv_square(scope, in[0].tensor));
+}
+
+static dv_tensor *read_one(dv_scope *scope, dv_tensor *x, int way) {
+    if (way == BY_OPS)
+        return dv_cumsum(scope, x, 0);
+    if (way == BY_DATA)
+        return dv_from_f64(scope, dv_data(x), dv_shape(x));
+    if (way == BY_COPY)
+        return dv_packed(scope, x, DV_FLOAT32);
+    if (way == BY_VIEW)
+        return dv_new_view(scope, x, dv_shape(x), dv_strides(x), dv_storage_offset(x));
+    double value = 0;
+    bool was_enabled = dv_set_grad_enabled(scope, way == BY_ITEM && dv_grad_enabled(scope));
+    EXPECT_OK(dv_item(scope, x, &value));
+    dv_set_grad_enabled(scope, was_enabled);
+    return dv_from_f64(scope, &value, dv_shape(x));
+}
+
+static dv_tensors twice_what_is_read(dv_scope *scope, dv_context *context, dv_tensors seeds) {
+    dv_tensor *x = read_one(scope, dv_saved_tensor(context, 0), *(int *)dv_user_data(context));
+    RETURN(scope, dv_mul(scope, seeds.items[0], dv_mul_scalar(scope, x, 2)));
+}
+
+static dv_tensors call_on_one(dv_scope *scope, dv_tensors inputs, void *function) {
+    return dv_apply(scope, function, DV_VALUES({.tensor = inputs.items[0]}));
+}
+
+typedef struct {
+    dv_tensors (*transform)(dv_scope *, dv_function *, void *, dv_tensors);
+    void *function;
+} first_order;
+
+static dv_tensors slope_of(dv_scope *scope, dv_tensors inputs, void *context) {
+    const first_order *inner = context;
+    return inner->transform(scope, call_on_one, inner->function, inputs);
+}
+
+START_TEST(a_derivative_that_reads_elements_has_no_derivative) {
+    dv_custom_function function = {.name = "reader",
+                                   .parameters = {{.name = "x"}},
+                                   .forward = save_and_square,
+                                   .backward = twice_what_is_read,
+                                   .jvp = twice_what_is_read,
+                                   .user_data = &_i};
+    dv_tensor *x = LEAF(3);
+    dv_tensor *slope = gradient_of(APPLY(s, function, {.tensor = x}).items[0], x);
+    EXPECT(slope, "float64[1]", 6);
+    if (_i != BY_OPS)
+        EXPECT_FAILURE(dv_backward(s, slope), DV_ERROR_AUTOGRAD, "'reader' is once-differentiable");
+    for (int modes = 0; modes < 4; modes++) {
+        first_order inner = {modes % 2 ? dv_jacfwd : dv_jacrev, &function};
+        first_order outer = {modes / 2 ? dv_jacfwd : dv_jacrev, &inner};
+        EXPECT(slope_of(s, DV_TENSORS(x), &inner).items[0], "float64[1, 1]", 6);
+        if (_i == BY_OPS)
+            EXPECT(outer.transform(s, slope_of, &inner, DV_TENSORS(x)).items[0], "float64[1, 1, 1]",
+                   2);
+        else
+            EXPECT_ERROR(outer.transform(s, slope_of, &inner, DV_TENSORS(x)), "reads elements");
+    }
+}
+END_TEST
+
 void add_custom_mistakes_tests(TCase *tests) {
     tcase_add_loop_test(tests, mistakes_in_callbacks, 0, MISTAKE_COUNT);
     tcase_add_test(tests, mistakes_in_calls);
     tcase_add_test(tests, missing_and_wrong_rules);
+    tcase_add_loop_test(tests, a_derivative_that_reads_elements_has_no_derivative, 0, WAYS_TO_READ);
 }

@@ -122,6 +122,42 @@ START_TEST(empty_inputs_work_and_integers_do_not) {
 }
 END_TEST
 
+static dv_tensors times_square(dv_scope *scope, dv_tensors inputs, void *outer) {
+    RETURN(scope, dv_mul(scope, dv_square(scope, inputs.items[0]), dv_square(scope, outer)));
+}
+
+/* The slope of y y x x at y = 3, times the weight if there is one. */
+static dv_tensors inner_jacobian(dv_scope *scope, dv_tensors inputs, void *weight) {
+    dv_tensor *y = dv_from_f64(scope, (double[]){3}, DV_SHAPE(1));
+    dv_tensor *slope = dv_jacrev(scope, times_square, inputs.items[0], DV_TENSORS(y)).items[0];
+    RETURN(scope, weight ? dv_mul(scope, slope, weight) : slope);
+}
+
+/* The same through a leaf of the function's own. */
+static dv_tensors inner_gradient(dv_scope *scope, dv_tensors inputs, void *weight) {
+    dv_tensor *y =
+        dv_set_requires_grad(scope, dv_from_f64(scope, (double[]){3}, DV_SHAPE(1)), true);
+    dv_tensor *slope = NULL;
+    EXPECT_OK(dv_grad(scope, times_square(scope, DV_TENSORS(y), inputs.items[0]), DV_TENSORS(y),
+                      NO_SEEDS, DV_CREATE_GRAPH, &slope));
+    RETURN(scope, weight ? dv_mul(scope, slope, weight) : slope);
+}
+
+START_TEST(leaves_that_end_with_the_function_leave_no_history) {
+    dv_function *function = _i ? inner_gradient : inner_jacobian;
+    dv_tensor *block = dv_jacrev(s, function, NULL, DV_TENSORS(VECTOR(2))).items[0];
+    EXPECT(dv_sum(s, block), "float64[]", 24);
+    ck_assert(!dv_requires_grad(block));
+    ck_assert(!dv_requires_grad(dv_hessian(s, function, NULL, DV_TENSORS(VECTOR(2))).items[0]));
+
+    /* This weight's leaf is gone too, but was there before. */
+    dv_tensor *source = LEAF(5), *weight = dv_clone(s, source);
+    dv_drop(s, source);
+    block = dv_jacrev(s, function, weight, DV_TENSORS(VECTOR(2))).items[0];
+    EXPECT(gradient_of(block, weight), "float64[1]", 24);
+}
+END_TEST
+
 void add_jacobians_tests(TCase *tests) {
     tcase_add_loop_test(tests, there_is_a_block_per_output_and_input, 0, 4);
     tcase_add_loop_test(tests, a_block_can_take_a_recorded_change, 0, 2);
@@ -132,4 +168,5 @@ void add_jacobians_tests(TCase *tests) {
     tcase_add_loop_test(tests, jacobians_can_be_differentiated_and_mapped, 0, 3);
     tcase_add_loop_test(tests, every_column_sees_the_same_random_numbers, 0, 2);
     tcase_add_loop_test(tests, empty_inputs_work_and_integers_do_not, 0, 2);
+    tcase_add_loop_test(tests, leaves_that_end_with_the_function_leave_no_history, 0, 2);
 }
