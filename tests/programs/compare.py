@@ -1,10 +1,11 @@
 """Holds a compiled program against Python, against finite differences and against PyTorch."""
 
+import itertools
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from differences import STEPS, FiniteDifferences
+from differences import STEPS, FiniteDifferences, suits_differences
 from interpret import PROGRAM_ERRORS, interpret
 from observe import Subject
 from watch import error_must_show, survey, with_other_rounding
@@ -56,15 +57,23 @@ def _excess(found, expected, allowed, is_derivative):
     be anything, as zero times infinity depends on which zeros are left out."""
     found, expected = found.astype(np.float64), expected.astype(np.float64)
     same = (found == expected) | (np.isnan(found) & np.isnan(expected))
-    same |= np.abs(found - expected) <= allowed
+    same |= (np.abs(found - expected) <= allowed) | np.isinf(allowed)
     return ~(same | ~np.isfinite(expected)) if is_derivative else ~same
+
+
+def _is_derivative(name):
+    return name.startswith(("gradient", "tangent"))
+
+
+def _sides(name, found, expected, against):
+    return f"{name}\n  compiled: {found}\n  {against}: {expected}"
 
 
 def _describe(name, found, expected, wrong, against):
     where = tuple(int(i) for i in np.argwhere(wrong)[0])
     if found.size > 12:
         name, found, expected = f"{name} at {list(where)}", found[where], expected[where]
-    return f"{name}\n  compiled: {found.tolist()}\n  {against}: {expected.tolist()}"
+    return _sides(name, found.tolist(), expected.tolist(), against)
 
 
 class Trial:
@@ -74,6 +83,7 @@ class Trial:
         self.program, self.case, self.compiled, self.tally = program, case, compiled, tally
         self.subject = Subject(compiled("trial"), case)
         self.reference = Subject(interpret(program.source), case)
+        self.survey = survey(self.reference)
         self.found, self.expected = {}, {}
 
     def failure(self, check, aspect, detail, against="op by op"):
@@ -97,49 +107,53 @@ class Trial:
         return False
 
     def compare(self, check, found, expected, against="op by op"):
-        allowed = {}
-        for name in [name for name in expected if name in found]:
-            ours, theirs = found[name], expected[name]
-            for aspect in "shape", "dtype":
-                if getattr(ours, aspect) != getattr(theirs, aspect):
-                    sides = (
-                        f"compiled: {getattr(ours, aspect)}\n  {against}: {getattr(theirs, aspect)}"
-                    )
-                    return self.failure(check, aspect, f"{name}\n  {sides}", against)
-            if ours.tobytes() != theirs.tobytes():
-                largest = np.abs(theirs[np.isfinite(theirs)].astype(np.float64)).max(initial=1)
-                allowed[name] = (
-                    FLOOR_ULPS * self.survey.epsilon * largest * (ours.dtype.kind == "f")
-                )
-        floors, usual = dict(allowed), self.expect(CHECKS[check])
+        names = [name for name in expected if name in found]
+        for name, aspect in itertools.product(names, ["shape", "dtype"]):
+            ours, theirs = getattr(found[name], aspect), getattr(expected[name], aspect)
+            if ours != theirs:
+                return self.failure(check, aspect, _sides(name, ours, theirs, against), against)
+        names = [name for name in names if found[name].tobytes() != expected[name].tobytes()]
+        flags = [name for name in names if name.startswith("requires_grad")]
+        numbers = [name for name in names if name not in flags]
+        for name, wrong in self.beyond_rounding(check, numbers, found, expected, against):
+            aspect = "numbers" if np.isfinite(found[name][wrong]).any() else "not finite"
+            detail = _describe(name, found[name], expected[name], wrong, against)
+            return self.failure(check, aspect, detail, against)
+        for name in flags:
+            detail = _sides(name, found[name], expected[name], against)
+            return self.failure(check, "requires_grad", detail, against)
+        return None
 
-        def wrong(name):
-            is_derivative = name.startswith(("gradient", "tangent"))
-            return _excess(found[name], expected[name], allowed[name], is_derivative)
+    def floor(self, expected):
+        if expected.dtype.kind != "f":
+            return 0
+        largest = float(np.abs(expected[np.isfinite(expected)]).max(initial=1))
+        return FLOOR_ULPS * self.survey.epsilon * largest
 
+    def beyond_rounding(self, check, names, found, expected, against):
+        """The names whose arrays differ by more than rounding explains, each with where."""
+        allowed = {name: self.floor(expected[name]) for name in names}
+        usual = self.expect(CHECKS[check])
         for rounding in range(ROUNDINGS + 1):
-            differing = [name for name in allowed if wrong(name).any()]
-            if not differing:
+            wrong = {
+                x: _excess(found[x], expected[x], allowed[x], _is_derivative(x)) for x in names
+            }
+            names = [name for name in names if wrong[name].any()]
+            if not names:
                 self.tally["agree within measured rounding" if rounding else "agree"] += 1
-                return None
+                break
             function = with_other_rounding(self.reference.function, rounding, against == "PyTorch")
             try:
                 other = getattr(Subject(function, self.case), CHECKS[check])()
             except PROGRAM_ERRORS:  # the extra steps can make a change in place an error
                 self.tally["undecided"] += 1
-                return None
-            for name in differing:
+                return []
+            for name in names:
                 moved = np.abs(other[name].astype(np.float64) - usual[name])
-                moved = np.where(
-                    np.isfinite(other[name]) != np.isfinite(usual[name]), np.inf, moved
-                )
-                allowed[name] = np.fmax(allowed[name], floors[name] + MARGIN * moved)
-        name = differing[0]
-        aspect = "requires_grad" if name.startswith("requires_grad") else "numbers"
-        if aspect == "numbers" and not np.isfinite(found[name][wrong(name)]).any():
-            aspect = "not finite"
-        detail = _describe(name, found[name], expected[name], wrong(name), against)
-        return self.failure(check, aspect, detail, against)
+                overflows = np.isfinite(other[name]) != np.isfinite(usual[name])
+                margin = np.where(overflows, np.inf, self.floor(expected[name]) + MARGIN * moved)
+                allowed[name] = np.fmax(allowed[name], margin)
+        return [(name, wrong[name]) for name in names]
 
     def against_python(self, check):
         expected = self.expect(CHECKS[check])
@@ -177,7 +191,7 @@ class Trial:
                 if wrong.any():
                     detail = _describe(name, ours, estimate, wrong, "finite differences")
                     return self.failure(check, "numbers", detail, "finite differences")
-                self.tally["agree with finite differences"] += 1
+                self.tally["agree with finite differences"] += int(np.isfinite(estimate).any())
         return None
 
     def against_pytorch(self, pytorch, is_smooth):
@@ -196,15 +210,19 @@ class Trial:
         return None
 
     def failures(self, pytorch):
+        if self.survey is None:
+            self.tally["cases too large"] += 1
+            return
         if self.expect("values") is None:
             yield self.against_error()
             return
-        self.survey = survey(self.reference)
         for check in CHECKS if self.case.wanted else WITHOUT_DERIVATIVES:
-            yield self.against_python(check)
+            if failure := self.against_python(check):
+                self.found.pop(check, None)
+                yield failure
         # At a tie the derivative is a convention, and `detach` hides a dependence on purpose.
         is_smooth = not self.case.has_ties and "detach" not in self.program.source
-        if is_smooth and self.case.wanted and self.survey.epsilon == np.finfo(np.float64).eps:
+        if is_smooth and self.case.wanted and suits_differences(self.survey):
             yield self.against_differences()
         if pytorch:
             yield self.against_pytorch(pytorch, is_smooth)

@@ -6,8 +6,15 @@ from observe import Subject, direction, weights
 # A function can wave faster than a step resolves, so a derivative is wrong only if it is at each.
 STEPS = 6e-5, 1.7e-6, 3.1e-8
 MARGIN = 4
+LARGEST_SPREAD = 0.01
+LARGEST_VALUE = 1e5
 ULPS = 64
 SECOND_ORDER_GRADIENTS = "reverse_over_reverse", "forward_over_reverse", "reverse_over_forward"
+
+
+def suits_differences(survey):
+    """Float32 is too coarse, and one step moves a huge value through whole periods of a sine."""
+    return survey.epsilon == np.finfo(np.float64).eps and survey.largest < LARGEST_VALUE
 
 
 class FiniteDifferences:
@@ -26,7 +33,7 @@ class FiniteDifferences:
 
     def _slopes(self, observation):
         """Name: estimate and bound. Where the estimates from the left and from the right disagree,
-        as at a kink or a jump, the bound grows by as much."""
+        as at a kink or a jump, the bound grows by as much, until there is no estimate: NaN."""
         if observation not in self.slopes:
             points = [getattr(self._at(steps), observation)() for steps in range(-2, 3)]
             self.slopes[observation] = found = {}
@@ -41,9 +48,10 @@ class FiniteDifferences:
                 from_right = (4 * right - 3 * middle - far_right) / (2 * self.step)
                 scale = np.abs(line[np.isfinite(line)]).max(initial=self.largest)
                 rounding = ULPS * np.finfo(np.float64).eps * scale / self.step
-                bound = MARGIN * (np.abs(near - far) + np.abs(from_left - from_right)) + rounding
-                estimate = np.where(np.isfinite(bound), (4 * near - far) / 3, np.nan)
-                found[name] = estimate, np.asarray(bound)
+                spread = MARGIN * (np.abs(near - far) + np.abs(from_left - from_right))
+                is_resolved = spread <= LARGEST_SPREAD * np.maximum(np.abs(near), 1)
+                estimate = np.where(is_resolved & np.isfinite(spread), (4 * near - far) / 3, np.nan)
+                found[name] = estimate, np.asarray(spread + rounding)
         return self.slopes[observation]
 
     def _along_the_line(self, gradients):

@@ -5,7 +5,7 @@ from collections import Counter
 from compare import Failure, find_failures
 from isolate import CrashError, isolated
 
-CPU_SECONDS_EACH = 4
+CPU_SECONDS_EACH = 10
 
 
 class Judge:

@@ -1,6 +1,6 @@
 """Runs a function with something between it and each op of the Python module."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import derivc
@@ -19,6 +19,7 @@ SUMS = {"addcmul", "cumsum", "lerp", "logsumexp", "mean", "mm", "softmax", "sum"
 # PyTorch finds the slopes of these from their results, and so to a fixed number of decimals.
 SATURATING = {"expm1", "sigmoid", "softmax", "tanh"}
 ULPS = 4
+MOST_ELEMENTS = 20_000
 
 
 @contextmanager
@@ -48,12 +49,18 @@ def _is_floating(value):
     return isinstance(value, derivc.Tensor) and value.dtype.kind == "f"
 
 
+class TooLargeError(Exception):
+    pass
+
+
 @dataclass
 class Survey:
     epsilon: float = float(np.finfo(np.float64).eps)  # of the coarsest dtype on the way
     largest: float = 1  # the largest finite magnitude on the way
 
     def note(self, value):
+        if isinstance(value, derivc.Tensor) and value.numel() > MOST_ELEMENTS:
+            raise TooLargeError
         if _is_floating(value):
             values = np.abs(value.numpy())
             self.epsilon = max(self.epsilon, float(np.finfo(values.dtype).eps))
@@ -61,6 +68,7 @@ class Survey:
 
 
 def survey(subject):
+    """None if broadcasting makes a tensor that is too large to try in every way."""
     found, arguments = Survey(), subject.arguments()
 
     def noted(name, op, *operands, **keywords):
@@ -68,10 +76,13 @@ def survey(subject):
         found.note(result)
         return result
 
-    for argument in arguments.values():
-        found.note(argument)
-    with _intercepted(noted):
-        subject.call(arguments)
+    try:
+        for argument in arguments.values():
+            found.note(argument)
+        with _intercepted(noted), suppress(*PROGRAM_ERRORS):
+            subject.call(arguments)
+    except (TooLargeError, MemoryError):
+        return None
     return found
 
 
