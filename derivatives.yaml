@@ -74,11 +74,13 @@
 - name: pow.Tensor_Scalar(Tensor self, Scalar exponent) -> Tensor
   self: pow_backward(grad, self, exponent)
 
+# A zero that does not move, such as a probability that has underflowed, has a root that does not.
 - name: sqrt(Tensor self) -> Tensor
   self: grad / (2 * result.conj())
+  result: _strong_quotient(self_t, 2 * result)
 
 - name: exp(Tensor self) -> Tensor
-  self: grad * result.conj()
+  self: _strong_product(grad, result.conj())
 
 - name: log(Tensor self) -> Tensor
   self: grad / self.conj()
@@ -102,11 +104,14 @@
   self: threshold_backward(grad, result, 0)
 
 - name: sigmoid(Tensor self) -> Tensor
-  self: grad * _sigmoid_slope(self).conj()
+  self: _strong_product(grad, _sigmoid_slope(self).conj())
 
 # sigmoid(x) is (1 + tanh(x / 2)) / 2.
 - name: _sigmoid_slope(Tensor self) -> Tensor
-  self: grad * (-result * (0.5 * self).tanh()).conj()
+  self: _strong_product(-grad, _strong_product(result, (0.5 * self).tanh()).conj())
+
+- name: _sigmoid_slope_root(Tensor self) -> Tensor
+  self: grad * (-0.5 * result * (0.5 * self).tanh())
 
 # ---- Compound arithmetic ----
 
@@ -145,8 +150,9 @@
 - name: pow.Scalar(Scalar self, Tensor exponent) -> Tensor
   exponent: pow_backward_exponent(grad, self, exponent, result)
 
+# Not from the result, which overflows before the slope does.
 - name: exp2(Tensor self) -> Tensor
-  self: grad * (M_LN2 * result).conj()
+  self: _strong_product(grad, (2 * M_LN2 * (self - 1).exp2()).conj())
 
 # Not result + 1, which rounds to zero in the left tail.
 - name: expm1(Tensor self) -> Tensor
@@ -164,6 +170,19 @@
 - name: _excess(Tensor self, Tensor other) -> Tensor
   self: grad
   other: -grad
+
+- name: _strong_product(Tensor self, Tensor other) -> Tensor
+  self: _strong_product(grad, other.conj())
+  other: _strong_product(grad, self.conj())
+
+- name: _strong_quotient(Tensor self, Tensor other) -> Tensor
+  self: _strong_quotient(grad, other.conj())
+  other: -_strong_quotient(_strong_product(grad, result.conj()), other.conj())
+
+- name: _strong_matmul(Tensor self, Tensor other) -> Tensor
+  self: _strong_matmul(grad, other.mH())
+  other: _strong_matmul(self.mH(), grad)
+  result: strong_matmul_tangent(self_p, self_t, other_p, other_t)
 
 - name: logaddexp(Tensor self, Tensor other) -> Tensor
   self: grad * _excess(self, other).sigmoid().conj()
@@ -185,7 +204,10 @@
   other: grad * weighted_logarithm_slope(self, 1 + other)
 
 - name: special_entr(Tensor self) -> Tensor
-  self: grad * (-1 - self.log())
+  self: _strong_product(grad, _entropy_slope(self))
+
+- name: _entropy_slope(Tensor self) -> Tensor
+  self: -_strong_quotient(grad, self)
 
 # ---- More trigonometry ----
 
@@ -193,10 +215,13 @@
   self: grad * squared_secant(self).conj()
 
 - name: asin(Tensor self) -> Tensor
-  self: grad / cosine_of_arcsine(self).conj()
+  self: grad / _cosine_of_arcsine(self).conj()
 
 - name: acos(Tensor self) -> Tensor
-  self: -grad / cosine_of_arcsine(self).conj()
+  self: -grad / _cosine_of_arcsine(self).conj()
+
+- name: _cosine_of_arcsine(Tensor self) -> Tensor
+  self: -grad * (self / result).conj()
 
 - name: atan(Tensor self) -> Tensor
   self: atan_backward(grad, self)
@@ -211,10 +236,17 @@
   self: asinh_backward(grad, self)
 
 - name: acosh(Tensor self) -> Tensor
-  self: grad / ((self - 1).sqrt() * plus_one(self).sqrt()).conj()
+  self: grad / _sinh_of_acosh(self).conj()
+
+# The quotient tends to 1.
+- name: _sinh_of_acosh(Tensor self) -> Tensor
+  self: grad * (where(self.isinf(), 1, self) / where(self.isinf(), 1, result)).conj()
 
 - name: atanh(Tensor self) -> Tensor
-  self: grad / one_minus_square(self).conj()
+  self: grad / _one_minus_square(self).conj()
+
+- name: _one_minus_square(Tensor self) -> Tensor
+  self: grad * (-2 * self).conj()
 
 - name: atan2(Tensor self, Tensor other) -> Tensor
   self, other: atan2_backward(grad, self, other, grad_input_mask)
@@ -246,6 +278,9 @@
 
 - name: erfc(Tensor self) -> Tensor
   self: -grad * erf_slope(self)
+
+- name: _gaussian(Tensor self) -> Tensor
+  self: _strong_product(grad, -2 * _strong_product(self, result))
 
 - name: erfinv(Tensor self) -> Tensor
   self: grad / erf_slope(result)
@@ -799,19 +834,19 @@
 
 - name: cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
   self: cumprod_backward(grad, self, dim, result)
-  result: _cumprod_tangent(self_t.to(result.scalar_type()), self_p.to(result.scalar_type()), dim)
+  result: _cumprod_derivative(self_p.to(result.scalar_type()), {self_t.to(result.scalar_type())}, std::nullopt, dim)
 
-- name: _cumprod_tangent(Tensor vector, Tensor self, int dim) -> Tensor
-  vector: _cumprod_gradient(grad, self.conj(), dim)
-  self: cumprod_hessian_product(grad, self.conj(), vector.conj(), dim)
-
-- name: _cumprod_gradient(Tensor vector, Tensor self, int dim) -> Tensor
-  vector: _cumprod_tangent(grad, self.conj(), dim)
-  self: cumprod_hessian_product(vector.conj(), self.conj(), grad, dim)
-  result: _cumprod_gradient(vector_t, self_p, dim) + cumprod_hessian_product(vector_p, self_p, self_t, dim)
+- name: _cumprod_derivative(Tensor self, Tensor[] directions, Tensor? weights, int dim) -> Tensor
+  # The linter takes a list that holds `grad` for a sum.
+  # derivc: allow nonlinear-gradient
+  self, directions, weights: cumprod_derivative_backward(grad, self, directions, weights, dim, grad_input_mask)
 
 - name: _linear_scan(Tensor self, Tensor links, int dim, bool reverse) -> Tensor
   self, links: linear_scan_backward(grad, links, result, dim, reverse)
+
+- name: _logcumsumexp(Tensor self, int dim) -> (Tensor totals, Tensor earlier, Tensor own)
+  self: logcumsumexp_backward(grad_totals, grad_earlier, grad_own, earlier, own, dim)
+  totals, earlier, own: logcumsumexp_tangents(self_t, earlier, own, dim)
 
 - name: _product_along(Tensor self, int dim) -> Tensor
   self: prod_backward(grad, self, result, dim, true)
@@ -909,19 +944,26 @@
   result: _softmax_backward_data(self_t, result, dim, result.scalar_type())
 
 - name: _softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
-  grad_output: minus_expectation_adjoint(grad * output, output, dim)
+  grad_output: minus_expectation_adjoint(_strong_product(grad, output), output, dim)
   output: softmax_curvature(grad, grad_output, output, dim)
 
-- name: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
-  self: _log_softmax_backward_data(grad, result, dim, self.scalar_type())
-  result: log_softmax_tangent(self_t, result.exp(), dim)
+- name: _log_probabilities(Tensor self, int dim) -> (Tensor output, Tensor scores)
+  output_differentiability: [True, False]
+  self: _log_softmax_gradient(grad, output, scores, dim)
+  output: twice_centred(self_t, output.exp(), {dim})
 
-- name: _log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
+- name: _log_softmax_gradient(Tensor grad_output, Tensor output, Tensor? scores, int dim) -> Tensor
   grad_output: grad - (grad * output.exp()).sum({dim}, true)
   output: -grad * output.exp() * grad_output.sum({dim}, true)
+  scores: non_differentiable
   result: >-
-    _log_softmax_backward_data(grad_output_t, output_p, dim, input_dtype)
+    _log_softmax_gradient(grad_output_t, output_p, scores, dim)
     - output_t * output_p.exp() * grad_output_p.sum({dim}, true)
+
+- name: _logsumexp(Tensor self, int[] dim) -> (Tensor total, Tensor shares)
+  self: logsumexp_backward(grad_total, grad_shares, shares, dim)
+  total: (shares * self_t).sum(dim, true)
+  shares: shares * twice_centred(self_t, shares, dim)
 
 # ---- Matrix products ----
 
@@ -1056,21 +1098,29 @@
 
 # ---- Eigenvalues and singular values ----
 
-- name: linalg_eigh(Tensor self, str UPLO="L") -> (Tensor eigenvalues, Tensor eigenvectors)
-  self: eigen_backward(grad_eigenvalues, grad_eigenvectors, eigenvalues, eigenvectors, true)
-  eigenvalues, eigenvectors: eigen_tangents(self_t, eigenvalues, eigenvectors, true)
+- name: _anchored_eigh(Tensor self, str UPLO) -> (Tensor values, Tensor vectors)
+  self: eigen_backward(grad_values, grad_vectors, self, values, vectors, "hermitian")
+  values, vectors: eigen_tangents(self_t, self_p, values, vectors, "hermitian")
 
 - name: linalg_eigvalsh(Tensor self, str UPLO="L") -> Tensor
-  self: eigvalsh_backward(grad, std::get<1>(linalg_eigh(self, UPLO)))
-  result: eigvalsh_tangent(self_t, std::get<1>(linalg_eigh(self_p, UPLO)))
+  self: eigvalsh_backward(grad, self, UPLO)
+  result: eigvalsh_tangent(self_t, std::get<1>(_anchored_eigh(self_p, UPLO)))
 
-- name: linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)
-  self: eigen_backward(grad_eigenvalues, grad_eigenvectors, eigenvalues, eigenvectors, false)
-  eigenvalues, eigenvectors: eigen_tangents(self_t, eigenvalues, eigenvectors, false)
+- name: _anchored_eig(Tensor self) -> (Tensor values, Tensor vectors)
+  self: eigen_backward(grad_values, grad_vectors, self, values, vectors, "general")
+  values, vectors: eigen_tangents(self_t, self_p, values, vectors, "general")
 
-- name: linalg_svd(Tensor A, bool full_matrices=True, *, str? driver=None) -> (Tensor U, Tensor S, Tensor Vh)
-  A: singular_backward(grad_U, grad_S, grad_Vh, U, S, Vh)
-  U, S, Vh: singular_tangents(A_t, U, S, Vh)
+- name: _anchored_svd(Tensor A, bool full_matrices) -> (Tensor U, Tensor S, Tensor Vh)
+  A: singular_backward(grad_U, grad_S, grad_Vh, A, U, S, Vh)
+  U, S, Vh: singular_tangents(A_t, A_p, U, S, Vh)
+
+- name: _gradient_of_values(Tensor self, Tensor values, bool is_zero_repeated) -> Tensor
+  self: grad
+  values: non_differentiable
+  result: gradient_of_values_tangent(self_t, self_p, values, is_zero_repeated)
+
+- name: _solve_bordered(Tensor A, Tensor values, Tensor vectors, Tensor sides, Tensor overlaps, str kind, bool adjoint) -> (Tensor solutions, Tensor multipliers)
+  A, values, vectors, sides, overlaps: solve_bordered_backward(grad_solutions, grad_multipliers, A, values, vectors, solutions, multipliers, kind, adjoint)
 
 - name: linalg_svdvals(Tensor A, *, str? driver=None) -> Tensor
   A: svdvals_backward(grad, A)
@@ -1164,6 +1214,15 @@
   grad_output: attention_tangent(query, grads[0], key, grads[1], value, grads[2], is_causal, scale)
   query, key, value: attention_curvature(grad_output, query, grads[0], key, grads[1], value, grads[2], is_causal, scale)
 
+- name: _attention_scores(Tensor query, Tensor key, Tensor? visible, float scale) -> Tensor
+  query: _strong_matmul(grad, key) * scale
+  key: _strong_matmul(grad.mT(), query) * scale
+  visible: non_differentiable
+  result: scores_tangent(query_p, query_t, key_p, key_t, scale)
+
+- name: _shared_offset(Tensor self) -> Tensor
+  output_differentiability: [False]
+
 - name: _prelu_kernel(Tensor self, Tensor weight) -> Tensor
   self: where(self > 0, grad, _weigh(weight, grad))
   weight: where(self > 0, 0, grad) * where(self > 0, 0, self)
@@ -1178,7 +1237,7 @@
   output: nll_loss_tangent(self_t, target, weight_p, reduction, ignore_index, total_weight)
 
 - name: nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
-  grad_output: nll_loss_double_backward(grad, target, weight, reduction, ignore_index, total_weight)
+  grad_output: nll_loss_tangent(grad, target, weight, reduction, ignore_index, total_weight)
   self: non_differentiable
   target: non_differentiable
   weight: not_implemented("weight")
@@ -1199,17 +1258,27 @@
 
 - name: _relative_entropy(Tensor self, Tensor target) -> Tensor
   self: -grad * target
-  target: grad * (target.log() - self + 1)
+  target: _strong_product(-grad, _entropy_slope(target) + self)
 
 - name: _log_relative_entropy(Tensor self, Tensor target) -> Tensor
   self: -grad * target.exp()
   target: grad * (result + target.exp())
 
 - name: _bernoulli_loss(Tensor self, Tensor target) -> Tensor
-  self: grad * bernoulli_slope(self, target)
+  self: grad * _bernoulli_slope(self, target)
   target: grad * bernoulli_target_slope(self)
+
+- name: _bernoulli_slope(Tensor self, Tensor target) -> Tensor
+  self, target: bernoulli_curvature(grad, self, target)
 
 - name: _logistic_loss(Tensor self, Tensor target, Tensor pos_weight) -> Tensor
   self: grad * logistic_loss_slope(self, target, pos_weight)
   target: grad * logistic_loss_target_slope(self, pos_weight)
   pos_weight: -grad * _weigh(target, log_sigmoid(self))
+
+- name: _path_totals(Tensor emissions, Tensor may_skip) -> (Tensor totals, Tensor shares)
+  emissions: path_totals_backward(grad_totals, grad_shares, shares)
+  may_skip: non_differentiable
+
+- name: _path_scan(Tensor self, Tensor shares, bool reverse) -> Tensor
+  self, shares: path_scan_backward(grad, shares, result, reverse)

@@ -212,6 +212,9 @@
   elementwise: logistic_slope(self)
   complex: true
 
+- func: _sigmoid_slope_root(Tensor self) -> Tensor
+  elementwise: exp(-0.5 * abs(self)) / (1 + exp(-abs(self)))
+
 # ---- Compound arithmetic ----
 
 - func: rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
@@ -305,6 +308,25 @@
   elementwise: excess(self, other)
   complex: true
 
+# In these three, 0 times anything is 0, and so is 0 over anything.
+- func: _strong_product(Tensor self, Tensor other) -> Tensor
+  elementwise: strong_product(self, other)
+  complex: true
+
+- func: _strong_quotient(Tensor self, Tensor other) -> Tensor
+  elementwise: strong_quotient(self, other)
+  complex: true
+  test:
+    domain: {other: [0.5, 2]}
+
+- func: _strong_matmul(Tensor self, Tensor other) -> Tensor
+  batching: {kind: broadcast, rank: 2}
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {self: [2, 2, 3], other: [3, 2]}
+    - {self: [2, 3], other: [2, 3, 1]}
+
 - func: logaddexp(Tensor self, Tensor other) -> Tensor
   elementwise: log_of_sum(self, other)
   complex: true
@@ -361,6 +383,11 @@
   test:
     domain: [0.5, 2]
 
+- func: _entropy_slope(Tensor self) -> Tensor
+  elementwise: -1 - log(self)
+  test:
+    domain: [0.5, 2]
+
 # ---- More trigonometry ----
 
 - func: tan(Tensor self) -> Tensor
@@ -409,6 +436,24 @@
   test:
     domain: [-0.8, 0.8]
 
+# These are factored, because 1 - x * x cancels near 1 and -1. They are ops of their own, because
+# the derivative of the factors cancels near 0.
+- func: _one_minus_square(Tensor self) -> Tensor
+  elementwise: (1 - self) * (1 + self)
+  complex: true
+
+- func: _cosine_of_arcsine(Tensor self) -> Tensor
+  elementwise: cosine_of_arcsine(self)
+  complex: true
+  test:
+    domain: [-0.8, 0.8]
+
+- func: _sinh_of_acosh(Tensor self) -> Tensor
+  elementwise: sqrt(self - 1) * sqrt(plus_one(self))
+  complex: true
+  test:
+    domain: [1.2, 3]
+
 - func: atan2(Tensor self, Tensor other) -> Tensor
   elementwise: atan2(self, other)
 
@@ -444,6 +489,9 @@
 
 - func: erfc(Tensor self) -> Tensor
   elementwise: erfc(self)
+
+- func: _gaussian(Tensor self) -> Tensor
+  elementwise: exp(-self * self)
 
 - func: erfinv(Tensor self) -> Tensor
   elementwise: inverse_error_function(self)
@@ -1628,6 +1676,7 @@
     - {self: [], dim: 0}
 
 - func: argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+  dispatch: {CPU: dv_argmax_cpu}
   batching: along
 
 - func: sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
@@ -1682,6 +1731,7 @@
 - func: min.other(Tensor self, Tensor other) -> Tensor
 
 - func: argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+  dispatch: {CPU: dv_argmin_cpu}
   batching: along
 
 - func: sort.stable(Tensor self, *, bool? stable, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
@@ -1759,21 +1809,16 @@
 # The Jacobian of cumprod and its transpose, applied to a vector. They are kernels so that partial
 # products can leave the dtype's range and come back.
 
-- func: _cumprod_tangent(Tensor vector, Tensor self, int dim) -> Tensor
-  dispatch: {CPU: dv_cumprod_tangent_cpu}
+# The derivative of `cumprod` along all the directions; with weights, the gradient of the weighted sum
+# of that.
+- func: _cumprod_derivative(Tensor self, Tensor[] directions, Tensor? weights, int dim) -> Tensor
+  dispatch: {CPU: dv_cumprod_derivative_cpu}
   batching: along
   dtypes: [floating, complex]
   test:
     samples:
-    - {vector: [2, 4], self: [2, 4], dim: 1}
-
-- func: _cumprod_gradient(Tensor vector, Tensor self, int dim) -> Tensor
-  dispatch: {CPU: dv_cumprod_gradient_cpu}
-  batching: along
-  dtypes: [floating, complex]
-  test:
-    samples:
-    - {vector: [4, 2], self: [4, 2], dim: 0}
+    - {self: [2, 4], directions: [[2, 4]], weights: None, dim: 1}
+    - {self: [4, 2], directions: [[4, 2], [4, 2]], weights: [4, 2], dim: 0}
 
 # A running sum in which the total is multiplied by links[i] as it passes between i - 1 and i.
 - func: _linear_scan(Tensor self, Tensor links, int dim, bool reverse) -> Tensor
@@ -1825,6 +1870,14 @@
     - {self: [2, 4], dim: 1}
     - {self: [], dim: 0}
 
+# Also the shares of each total that come from the earlier elements, and from its own.
+- func: _logcumsumexp(Tensor self, int dim) -> (Tensor totals, Tensor earlier, Tensor own)
+  batching: along
+  complex: true
+  test:
+    samples:
+    - {self: [2, 4], dim: 1}
+
 # ---- Counts, norms and moments ----
 
 - func: any(Tensor self) -> Tensor
@@ -1867,6 +1920,14 @@
     samples:
     - {self: [2, 3, 2], dim: [-1, 0]}
     - {self: [2, 3], dim: [1], keepdim: True}
+
+# Keeps the dimensions. The shares are the softmax, and a result so that their derivative can be written.
+- func: _logsumexp(Tensor self, int[] dim) -> (Tensor total, Tensor shares)
+  batching: reduce
+  complex: true
+  test:
+    samples:
+    - {self: [2, 3, 2], dim: [-1, 0]}
 
 - func: linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   test:
@@ -2050,25 +2111,38 @@
     - {self: [2, 3], dim: 1}
 
 - func: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
-  dispatch: {CPU: dv_log_softmax_cpu}
+  test:
+    samples:
+    - {self: [2, 3], dim: -1, half_to_float: False}
+
+# The logarithms of nearly equal probabilities have lost their differences. If any line is like that,
+# `scores` is a copy of `self`; otherwise it has size 0 along `dim`.
+- func: _log_probabilities(Tensor self, int dim) -> (Tensor output, Tensor scores)
+  dispatch: {CPU: dv_log_probabilities_cpu}
   contiguous: true
   batching: along
   dtypes: floating
   test:
     samples:
-    - {self: [2, 3], dim: -1, half_to_float: False}
-    - {self: [3, 2], dim: 0, half_to_float: False}
-    - {self: [], dim: 0, half_to_float: False}
+    - {self: [2, 3], dim: -1}
+    - {self: [3, 2], dim: 0}
+    - {self: [], dim: 0}
 
 - func: _log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
-  dispatch: {CPU: dv_log_softmax_backward_data_cpu}
+  test:
+    domain: {output: [-2, 0]}
+    samples:
+    - {grad_output: [2, 3], output: [2, 3], dim: 1, input_dtype: torch.float64}
+
+- func: _log_softmax_gradient(Tensor grad_output, Tensor output, Tensor? scores, int dim) -> Tensor
+  dispatch: {CPU: dv_log_softmax_gradient_cpu}
   contiguous: true
   batching: along
   dtypes: floating
   test:
     domain: {output: [-2, 0]}
     samples:
-    - {grad_output: [2, 3], output: [2, 3], dim: 1, input_dtype: torch.float64}
+    - {grad_output: [2, 3], output: [2, 3], scores: None, dim: 1}
 
 # ---- Matrix products ----
 
@@ -2593,6 +2667,7 @@
 
 # The derivative of `_cofactors` along E.
 - func: _cofactor_tangent(Tensor A, Tensor E) -> Tensor
+  dispatch: {CPU: dv_cofactor_tangent_cpu}
   batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
@@ -2684,7 +2759,6 @@
   dtypes: [floating, complex]
 
 - func: linalg_eigh(Tensor self, str UPLO="L") -> (Tensor eigenvalues, Tensor eigenvectors)
-  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     structure: {self: symmetric}
@@ -2702,7 +2776,6 @@
     - {self: *spread}
 
 - func: linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)
-  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     samples:
@@ -2715,7 +2788,6 @@
     - {self: *spread}
 
 - func: linalg_svd(Tensor A, bool full_matrices=True, *, str? driver=None) -> (Tensor U, Tensor S, Tensor Vh)
-  batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
     samples:
@@ -2732,6 +2804,51 @@
     samples:
     - {A: *tall}
     - {A: *wide}
+
+- func: _anchored_eigh(Tensor self, str UPLO) -> (Tensor values, Tensor vectors)
+  batching: {kind: trailing, rank: 2}
+  dtypes: [floating, complex]
+  test:
+    structure: {self: symmetric}
+    samples:
+    - {self: *spread, UPLO: "'L'"}
+
+- func: _anchored_eig(Tensor self) -> (Tensor values, Tensor vectors)
+  batching: {kind: trailing, rank: 2}
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {self: *spread}
+
+- func: _anchored_svd(Tensor A, bool full_matrices) -> (Tensor U, Tensor S, Tensor Vh)
+  batching: {kind: trailing, rank: 2}
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {A: *spread, full_matrices: true}
+
+# A copy of `self`, the gradient of eigenvalues or singular values.
+- func: _gradient_of_values(Tensor self, Tensor values, bool is_zero_repeated) -> Tensor
+  batching: {kind: trailing, rank: 1}
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {self: [2, 3], values: [2, 3], is_zero_repeated: true}
+
+# See bordered.dv. The kinds "hermitian", "general" and "singular" say which decomposition of A the
+# values and vectors are, and solve by it. With "unrelated" they may be anything.
+- func: _solve_bordered(Tensor A, Tensor values, Tensor vectors, Tensor sides, Tensor overlaps, str kind, bool adjoint) -> (Tensor solutions, Tensor multipliers)
+  batching: {kind: trailing, rank: 2}
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {A: *spread, values: &near_spread "rand([1, 3], dtype=torch.float64) + arange(3, 12, 3)", vectors: &near_axes "rand([3, 3], dtype=torch.float64) + 3 * eye(3)", sides: [3, 3], overlaps: [1, 3], kind: "'unrelated'", adjoint: false}
+    - {A: *spread, values: *near_spread, vectors: *near_axes, sides: [3, 3], overlaps: [1, 3], kind: "'unrelated'", adjoint: true}
+
+# `conditions` has the condition number of the eigenvalue of A that is nearest to each value.
+- func: _solve_in_schur_form(Tensor A, Tensor values, Tensor vectors, Tensor sides, Tensor overlaps) -> (Tensor solutions, Tensor multipliers, Tensor conditions)
+  dispatch: {CPU: dv_solve_in_schur_form_cpu}
+  dtypes: [floating, complex]
 
 - func: linalg_matrix_rank.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, bool hermitian=False) -> Tensor
   batching: {kind: trailing, rank: 2}
@@ -3211,7 +3328,6 @@
     - {query: [3, 2], key: [3, 2], value: [3, 2], attn_mask: "arange(3) < arange(3).unsqueeze(1)", dropout_p: 0.3}
 
 - func: _attend(Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> Tensor
-  dispatch: {CPU: dv_attend_cpu}
   batching: {kind: trailing, rank: 2}
   dtypes: floating
   test:
@@ -3220,13 +3336,34 @@
     - {query: [3, 2], key: [2, 2], value: [2, 1], is_causal: True, scale: 0.7}
 
 - func: _attend_backward(Tensor grad_output, Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
-  dispatch: {CPU: dv_attend_backward_cpu}
   batching: {kind: trailing, rank: 2}
   dtypes: floating
   test:
     samples:
     - {grad_output: [2, 2, 1], query: [2, 2, 2], key: [2, 3, 2], value: [2, 3, 1], is_causal: False, scale: 0.5}
     - {grad_output: [3, 2], query: [3, 2], key: [3, 2], value: [3, 2], is_causal: True, scale: 0.7}
+
+- func: _attend_in_blocks(Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> Tensor
+  dispatch: {CPU: dv_attend_cpu}
+  dtypes: floating
+
+- func: _attend_backward_in_blocks(Tensor grad_output, Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
+  dispatch: {CPU: dv_attend_backward_cpu}
+  dtypes: floating
+
+# scale * query @ key^T, up to a constant in each row.
+- func: _attention_scores(Tensor query, Tensor key, Tensor? visible, float scale) -> Tensor
+  batching: {kind: broadcast, rank: 2}
+  dtypes: {query: floating, key: floating, visible: bool}
+  test:
+    samples:
+    - {query: [2, 2, 3], key: [4, 3], visible: None, scale: 0.5}
+
+# One row for each matrix: the first finite element of each column if the others lie close to it, or 0.
+- func: _shared_offset(Tensor self) -> Tensor
+  dispatch: {CPU: dv_shared_offset_cpu}
+  batching: {kind: trailing, rank: 2}
+  dtypes: floating
 
 # ---- Recurrent cells ----
 
@@ -3329,6 +3466,12 @@
   test:
     domain: [0.1, 0.9]
 
+- func: _bernoulli_slope(Tensor self, Tensor target) -> Tensor
+  elementwise: bernoulli_slope(self, target)
+  dtypes: floating
+  test:
+    domain: [0.1, 0.9]
+
 - func: binary_cross_entropy(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean) -> Tensor
   test:
     domain: [0.1, 0.9]
@@ -3362,6 +3505,29 @@
 
 - func: _integers(int[] values) -> Tensor
   dispatch: {CPU: dv_integers_cpu}
+
+# Paths through a lattice of shape [batch, frames, states]. From frame to frame a path stays, moves on
+# by one state, or by two where it may skip. `totals` is the log-probability of all that end in a
+# place; `shares`, with three runs of states, is how much of that came by each of the three steps.
+- func: _path_totals(Tensor emissions, Tensor may_skip) -> (Tensor totals, Tensor shares)
+  dispatch: {CPU: dv_path_totals_cpu}
+  batching: merge
+  contiguous: true
+  dtypes: {emissions: float64, may_skip: bool}
+  test:
+    samples:
+    - {emissions: [2, 3, 4], may_skip: "rand([2, 1, 4]) < 0.7"}
+
+# A running sum along such paths, in which each step multiplies by its share; or the adjoint of that.
+- func: _path_scan(Tensor self, Tensor shares, bool reverse) -> Tensor
+  dispatch: {CPU: dv_path_scan_cpu}
+  batching: merge
+  contiguous: true
+  dtypes: float64
+  test:
+    samples:
+    - {self: [2, 3, 3], shares: [2, 3, 9], reverse: false}
+    - {self: [1, 3, 3], shares: [1, 3, 9], reverse: true}
 
 # Any label puts -inf in the second result, so the samples with labels are those of `ctc_loss`.
 - func: _ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, bool zero_infinity=False) -> (Tensor, Tensor)

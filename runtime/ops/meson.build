@@ -1,7 +1,7 @@
 # The files of each family of ops, in alphabetical order. NAME_vector.c is compiled once per vector
 # level and floating dtype, and NAME_vector64.c for float64 alone.
 op_families = {
-  'attention': ['attention.c', 'attention.dv'],
+  'attention': ['attention.c', 'attention.dv', 'offset.c'],
   'convolution': [
     'convolution.c',
     'convolution.dv',
@@ -13,9 +13,19 @@ op_families = {
   ],
   'creation': ['copy.c', 'creation.c', 'creation.dv', 'random.c'],
   'fourier': ['fft.c', 'fft_vector64.c', 'fourier.dv', 'transform.c'],
-  'index': ['index.c', 'index.dv', 'index_rows.c', 'positions.c', 'positions_vector64.c', 'rows.c'],
+  'index': [
+    'crowds.c',
+    'index.c',
+    'index.dv',
+    'index_rows.c',
+    'positions.c',
+    'positions_vector64.c',
+    'rows.c',
+  ],
   'layers': ['layers.dv', 'recurrent.dv'],
   'linalg': [
+    'bordered.c',
+    'bordered.dv',
     'cofactors.c',
     'exponential.c',
     'factor.c',
@@ -26,9 +36,15 @@ op_families = {
     'spectrum.c',
     'spectrum.dv',
   ],
-  'loss': ['cross_entropy.dv', 'ctc.dv', 'elementwise_loss.dv', 'nll_loss.c'],
+  'loss': ['cross_entropy.dv', 'ctc.dv', 'elementwise_loss.dv', 'nll_loss.c', 'paths.c'],
   'matmul': ['blas.c', 'complex_gemm.c', 'contraction.dv', 'gemm.c', 'gemm_vector.c', 'matmul.c', 'matmul.dv'],
-  'normalization': ['batch_norm.c', 'normalization.dv', 'normalize.c', 'normalize_vector.c'],
+  'normalization': [
+    'batch_norm.c',
+    'normalization.dv',
+    'normalize.c',
+    'normalize_vector.c',
+    'residual.c',
+  ],
   'order': ['extrema.c', 'extrema_vector.c', 'order.dv', 'sort.c'],
   'pointwise': [
     'activation.dv',
@@ -39,6 +55,7 @@ op_families = {
     'piecewise.dv',
     'pointwise.dv',
     'special.dv',
+    'strong_zero.dv',
   ],
   'pooling': ['pooling.dv', 'resample.c', 'upsampling.dv', 'window_argmax.c'],
   'reduction': [
@@ -53,7 +70,7 @@ op_families = {
     'sum_vector.c',
   ],
   'reorder': ['pad.c', 'reorder.c', 'reorder.dv'],
-  'scan': ['complex_scan.c', 'product.c', 'scan.c', 'scan.dv'],
+  'scan': ['complex_scan.c', 'cumprod_derivative.c', 'product.c', 'scan.c', 'scan.dv'],
   'softmax': ['softmax.c', 'softmax.dv', 'softmax_vector.c'],
   'sparse': ['coo.c', 'forms.c', 'matching.c', 'products.c', 'sparse.dv'],
   'views': [

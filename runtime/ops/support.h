@@ -37,6 +37,9 @@
     DV_WRAPPING_DTYPES(X)    \
     DV_COMPLEX_DTYPES(X)
 
+/* About the most terms that are added one by one in single precision. */
+enum { DV_PLAIN_SUM_LIMIT = 1024 };
+
 /* Fails with DV_ERROR_ARGUMENT, and gives NULL. */
 #define DV_REJECT(scope, ...) dv_fail(scope, DV_ERROR_ARGUMENT, __VA_ARGS__)
 

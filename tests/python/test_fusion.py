@@ -65,5 +65,5 @@ class Fusion(unittest.TestCase):
 
     def test_formulas_are_fused(self):
         self.assertIn(
-            "  tangent: one fused loop for", "\n".join(self.explain("_log_softmax_backward_data"))
+            "  tangent: one fused loop for", "\n".join(self.explain("_log_softmax_gradient"))
         )

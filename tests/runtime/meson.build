@@ -88,12 +88,20 @@ endforeach
 
 python_tests += files(
   'extras/test_exchange.py',
+  'ops/attention/test_awkward_attention.py',
   'ops/fourier/test_fourier.py',
+  'ops/index/test_awkward_index.py',
+  'ops/linalg/test_awkward_linalg.py',
   'ops/linalg/test_linalg.py',
+  'ops/loss/test_awkward_loss.py',
+  'ops/normalization/test_awkward_normalization.py',
+  'ops/pointwise/test_awkward_pointwise.py',
   'ops/pointwise/test_complex.py',
   'ops/pointwise/test_values.py',
+  'ops/reduction/test_awkward_reduction.py',
+  'ops/scan/test_awkward_scan.py',
+  'ops/softmax/test_awkward_softmax.py',
   'ops/sparse/test_sparse.py',
-  'ops/test_awkward_inputs.py',
   'ops/test_kernel_calls.py',
   'ops/test_long_lines.py',
 )

@@ -1,6 +1,7 @@
 /* softmax(scale * query @ key^T) @ value, and its gradients. Only a block of queries has its scores
  * in memory at a time, and the backward kernel computes them again. */
 #include "heap/memory.h"
+#include "ops/attention/offset.h"
 #include "ops/matmul/gemm.h"
 #include "ops/softmax/routines.h"
 #include "ops/support.h"
@@ -141,6 +142,12 @@ static void attend(dv_scope *scope, attention *work, const dv_tensor *output) {
     if (dv_numel(output) == 0 || key.rows == 0 ||
         !DV_REQUIRE(scope, key.rows <= INT32_MAX, "there are more than %d keys", INT32_MAX))
         return;
+    int64_t seen = work->is_causal ? each.rows : key.rows;
+    work->operands[KEY] = dv_without_offset(scope, work->operands[KEY], seen);
+    if (work->operands[GRADIENT])
+        work->operands[VALUE] = dv_without_offset(scope, work->operands[VALUE], seen);
+    if (dv_failed(scope))
+        return;
     size_t scores = (size_t)(dv_smaller(QUERY_BLOCK, each.rows) * key.rows * work->element_size);
     work->scores_size = (int64_t)dv_align_up(scores, DV_WIDEST_VECTOR);
     dv_softmax_lines lines = lines_of(1, key.rows);
@@ -162,20 +169,21 @@ dv_tensor *dv_attend_cpu(dv_scope *scope, dv_tensor *query, dv_tensor *key, dv_t
     return output;
 }
 
-dv__attend_backward_result dv_attend_backward_cpu(dv_scope *scope, dv_tensor *grad_output,
-                                                  dv_tensor *query, dv_tensor *key,
-                                                  dv_tensor *value, bool is_causal, double scale) {
+dv__attend_backward_in_blocks_result dv_attend_backward_cpu(dv_scope *scope, dv_tensor *grad_output,
+                                                            dv_tensor *query, dv_tensor *key,
+                                                            dv_tensor *value, bool is_causal,
+                                                            double scale) {
     attention work = describe(query, key, value, is_causal, scale);
     work.operands[GRADIENT] = grad_output;
     dv_geometry shape;
     if (!check_operands(scope, &work, &shape) ||
         !dv_require_shape(scope, "grad_output", grad_output, dv_geometry_shape(&shape)) ||
         !dv_require_dtype(scope, "grad_output", grad_output, work.dtype))
-        return (dv__attend_backward_result){0};
+        return (dv__attend_backward_in_blocks_result){0};
     for (int i = QUERY; i < GRADIENT; i++)
         work.results[i] = dv_new_zeroed(scope, work.dtype, dv_shape(work.operands[i]));
     if (!dv_failed(scope))
         attend(scope, &work, grad_output);
-    return (dv__attend_backward_result){work.results[QUERY], work.results[KEY],
-                                        work.results[VALUE]};
+    return (dv__attend_backward_in_blocks_result){work.results[QUERY], work.results[KEY],
+                                                  work.results[VALUE]};
 }

@@ -6,6 +6,8 @@
 #include "ops/matmul/gemm.h"
 #include "ops/support.h"
 
+#include <derivc_ops.h>
+
 #include <string.h>
 
 /* A band's patches should stay in the cache, but a product needs this many columns to be quick. */
@@ -230,9 +232,27 @@ dv_tensor *dv_convolve_to_image_cpu(dv_scope *scope, dv_tensor *output, dv_tenso
                     (options){stride, padding, dilation, groups});
 }
 
+/* Samples are added one by one, so a very large batch is summed in halves. */
+static dv_tensor *convolve_to_weight(dv_scope *scope, dv_tensor *output, dv_tensor *image,
+                                     dv_ints shape, options how) {
+    int64_t samples = dv_line_length(image, 0);
+    if (samples <= DV_PLAIN_SUM_LIMIT || samples != dv_line_length(output, 0) ||
+        dv_numel(image) == 0 || dv_numel(output) == 0)
+        return convolve(scope, (dv_tensor *[]){image, DV_NONE, output}, DV_WEIGHT, shape, how);
+    dv_tensor *halves[2];
+    for (int half = 0; half < 2; half++) {
+        dv_scalar start = dv_int(half * (samples / 2)), end = dv_int(half ? samples : samples / 2);
+        dv_tensor *outputs = dv_slice_cpu(scope, output, 0, start, end, 1);
+        dv_tensor *images = outputs ? dv_slice_cpu(scope, image, 0, start, end, 1) : NULL;
+        if (!images || !(halves[half] = convolve_to_weight(scope, outputs, images, shape, how)))
+            return NULL;
+    }
+    return dv_add(scope, halves[0], halves[1]);
+}
+
 dv_tensor *dv_convolve_to_weight_cpu(dv_scope *scope, dv_tensor *output, dv_tensor *image,
                                      dv_ints shape, dv_ints stride, dv_ints padding,
                                      dv_ints dilation, int64_t groups) {
-    return convolve(scope, (dv_tensor *[]){image, DV_NONE, output}, DV_WEIGHT, shape,
-                    (options){stride, padding, dilation, groups});
+    return convolve_to_weight(scope, output, image, shape,
+                              (options){stride, padding, dilation, groups});
 }

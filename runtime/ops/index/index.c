@@ -1,4 +1,5 @@
 /* Reading and writing along one dimension, with an index for each element. */
+#include "ops/index/crowds.h"
 #include "ops/index/indexing.h"
 #include "ops/support.h"
 
@@ -24,6 +25,18 @@ enum { INDEXED, INDICES, IN_STEP };
 DV_ADDABLE_DTYPES(DEFINE_LINES)
 static line_function *const line_functions[DV_DTYPE_COUNT][DV_ACCESS_COUNT] = {
     DV_ADDABLE_DTYPES(LIST_LINES)};
+
+static void add_long_line(dv_scope *scope, dv_dtype dtype, const dv_iterator *line,
+                          int64_t length) {
+    dv_positions positions = {(const int64_t *)line->data[INDICES], line->length,
+                              line->step[INDICES] / (int64_t)sizeof(int64_t), length};
+    dv_crowds crowds = dv_find_crowds(scope, dtype, positions, 1);
+    if (crowds.count > 0)
+        dv_add_among_crowds(&crowds, line->data[INDEXED], line->step[INDEXED], line->data[IN_STEP],
+                            line->step[IN_STEP]);
+    else
+        line_functions[dtype][DV_ADD](line);
+}
 
 static dv_tensor *at_least_one_dimension(dv_scope *scope, dv_tensor *tensor) {
     return dv_rank(tensor) > 0 ? tensor : dv_unsqueeze_cpu(scope, tensor, 0);
@@ -56,6 +69,11 @@ static void visit_indices(dv_scope *scope, dv_access access, dv_tensor *indexed,
     line_function *visit = line_functions[dv_dtype_of(indexed)][access];
     dv_iterator line;
     dv_iterate_lines(&line, dv_shape(index), DV_TENSORS(indexed, index, in_step), dim);
+    if (access == DV_ADD && dv_line_length(index, dim) > DV_PLAIN_SUM_LIMIT) {
+        while (dv_next_run(&line))
+            add_long_line(scope, dv_dtype_of(indexed), &line, dv_line_length(indexed, dim));
+        return;
+    }
     while (dv_next_run(&line))
         visit(&line);
 }

@@ -31,7 +31,7 @@ dv_tensor *dv_index_select_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, dv
     dv_tensor *table = dv_packed(scope, self, dv_dtype_of(self));
     dv_tensor *result = dv_new_tensor(scope, dv_dtype_of(self), dv_geometry_shape(&picked.rows));
     if (table && result)
-        dv_access_rows(DV_READ, table, picked.dim, picked.positions, result);
+        dv_access_rows(scope, DV_READ, table, picked.dim, picked.positions, result);
     return result;
 }
 
@@ -49,7 +49,7 @@ static dv_tensor *write_rows(dv_scope *scope, dv_access access, dv_tensor *self,
     dv_tensor *result = dv_clone_cpu(scope, self);
     source = dv_packed(scope, source, dv_dtype_of(self));
     if (result && source)
-        dv_access_rows(access, result, picked.dim, picked.positions, source);
+        dv_access_rows(scope, access, result, picked.dim, picked.positions, source);
     return result;
 }
 

@@ -19,7 +19,7 @@ dv_tensor *dv_checked_indices(dv_scope *scope, dv_tensor *index, const dv_tensor
 
 /* Pairs slice `i` of `rows` with slice `positions[i]` of `table`, along `dim`, in order. The two
  * are contiguous, and have the same dtype and the same sizes in the other dimensions. */
-void dv_access_rows(dv_access access, dv_tensor *table, int64_t dim, const int64_t *positions,
-                    dv_tensor *rows);
+void dv_access_rows(dv_scope *scope, dv_access access, dv_tensor *table, int64_t dim,
+                    const int64_t *positions, dv_tensor *rows);
 
 #endif

@@ -1,4 +1,5 @@
 /* Moving whole slices of a contiguous tensor. */
+#include "ops/index/crowds.h"
 #include "ops/index/indexing.h"
 #include "ops/support.h"
 
@@ -51,8 +52,8 @@ static span find_neighbours(const int64_t *positions, int64_t count) {
     return longest;
 }
 
-void dv_access_rows(dv_access access, dv_tensor *table, int64_t dim, const int64_t *positions,
-                    dv_tensor *rows) {
+void dv_access_rows(dv_scope *scope, dv_access access, dv_tensor *table, int64_t dim,
+                    const int64_t *positions, dv_tensor *rows) {
     if (dv_numel(rows) == 0)
         return;
     int64_t blocks = 1, count = dv_line_length(rows, dim), length = dv_line_length(table, dim);
@@ -61,11 +62,19 @@ void dv_access_rows(dv_access access, dv_tensor *table, int64_t dim, const int64
     int64_t width = dv_numel(rows) / blocks / count;
     int64_t row_bytes = width * (int64_t)dv_dtype_size(dv_dtype_of(rows));
     block_function *visit = block_functions[dv_dtype_of(rows)][access];
+    dv_crowds crowds = {.count = 0};
+    if (access == DV_ADD)
+        crowds = dv_find_crowds(scope, dv_dtype_of(rows),
+                                (dv_positions){positions, count, 1, length}, width);
     span joined = blocks > 1 && width < STRETCH ? find_neighbours(positions, count) : (span){0};
     int64_t joined_width = (joined.end - joined.first) * width;
     for (int64_t block = 0; block < blocks; block++) {
         char *entries = (char *)dv_data(table) + block * length * row_bytes;
         char *given = (char *)dv_data(rows) + block * count * row_bytes;
+        if (crowds.count > 0) {
+            dv_add_among_crowds(&crowds, entries, row_bytes, given, row_bytes);
+            continue;
+        }
         if (joined_width < STRETCH) {
             visit(entries, given, positions, count, width);
             continue;

@@ -1,6 +1,7 @@
 /* The Cholesky, LU and QR factorisations, and triangular systems. */
 #include "ops/linalg/lapack.h"
 
+#include <math.h>
 #include <string.h>
 
 static dv_tensor *new_statuses(dv_scope *scope, const dv_tensor *matrices) {
@@ -126,6 +127,18 @@ dv_linalg_qr_result dv_linalg_qr_cpu(dv_scope *scope, dv_tensor *A, const char *
     return result;
 }
 
+/* Dividing by an infinity gives zeros, which would pass for an answer. */
+static void spread_infinite_pivots(dv_panel triangle, dv_panel result) {
+    bool is_infinite = false;
+    for (int64_t i = 0; i < triangle.rows; i++) {
+        double complex pivot = dv_panel_get(triangle, i, i);
+        is_infinite = is_infinite || isinf(creal(pivot)) || isinf(cimag(pivot));
+    }
+    for (int64_t column = 0; is_infinite && column < result.columns; column++)
+        for (int64_t row = 0; row < result.rows; row++)
+            dv_panel_set(result, row, column, dv_complex_from_parts(NAN, NAN));
+}
+
 /* The tensor if each of its matrices is packed, by rows or by columns, or else a copy. */
 static dv_tensor *with_packed_panels(dv_scope *scope, dv_tensor *square) {
     dv_panel first = dv_panel_at(square, 0);
@@ -161,9 +174,12 @@ dv_tensor *dv_linalg_solve_triangular_cpu(dv_scope *scope, dv_tensor *self, dv_t
         return result;
     self = with_packed_panels(scope, self);
     self = self ? dv_expand_cpu(scope, self, dv_geometry_shape(&repeated), false) : NULL;
-    for (int64_t i = 0; self && i < dv_panel_count(result); i++)
-        dv_lapack_solve_triangular(dv_panel_at(self, i), dv_panel_at(result, i), upper, left,
-                                   unitriangular);
+    for (int64_t i = 0; self && i < dv_panel_count(result); i++) {
+        dv_panel matrix = dv_panel_at(self, i), solution = dv_panel_at(result, i);
+        dv_lapack_solve_triangular(matrix, solution, upper, left, unitriangular);
+        if (!unitriangular)
+            spread_infinite_pivots(matrix, solution);
+    }
     return result;
 }
 
@@ -182,6 +198,7 @@ dv_tensor *dv_triangular_inverse_cpu(dv_scope *scope, dv_tensor *self, bool uppe
         if (zero)
             reject_singular(scope, self, i, zero);
         dv_copy_panel(dv_transposed_panel(dv_panel_at(result, i)), matrix);
+        spread_infinite_pivots(dv_panel_at(self, i), dv_panel_at(result, i));
     }
     return result;
 }

@@ -28,6 +28,9 @@ typedef void real_geev(flag jobvl, flag jobvr, size n, void *a, size lda, void *
 typedef void complex_geev(flag jobvl, flag jobvr, size n, void *a, size lda, void *w, void *vl,
                           size ldvl, void *vr, size ldvr, void *work, size lwork, void *rwork,
                           int *info, size_t, size_t);
+typedef void gees(flag jobvs, flag sort, void *select, size n, void *a, size lda, int *sdim,
+                  void *w, void *vs, size ldvs, void *work, size lwork, void *rwork, int *bwork,
+                  int *info, size_t, size_t);
 typedef void real_gesdd(flag jobz, size m, size n, void *a, size lda, void *s, void *u, size ldu,
                         void *vt, size ldvt, void *work, size lwork, int *iwork, int *info, size_t);
 typedef void complex_gesdd(flag jobz, size m, size n, void *a, size lda, void *s, void *u, size ldu,
@@ -44,6 +47,7 @@ syevd ssyevd_, dsyevd_;
 heevd cheevd_, zheevd_;
 real_geev sgeev_, dgeev_;
 complex_geev cgeev_, zgeev_;
+gees zgees_;
 real_gesdd sgesdd_, dgesdd_;
 complex_gesdd cgesdd_, zgesdd_;
 
@@ -258,6 +262,24 @@ bool dv_lapack_eigen(dv_workspace *work, dv_panel matrix, dv_panel values, dv_pa
         allocate(work, matrix, &wanted, 2 * matrix.rows, 0);
     }
     return work->elements && run_geev(*work, matrix, values, vectors);
+}
+
+/* Without sorting, `select` and `bwork` are not read. */
+static bool run_gees(dv_workspace work, dv_panel matrix, dv_panel values, dv_panel basis) {
+    int order = (int)matrix.rows, info = 0;
+    gees *routine = HAS_LAPACK ? zgees_ : NULL;
+    routine("V", "N", NULL, &order, matrix.data, &order, &(int){0}, values.data, basis.data, &order,
+            work.elements, &work.element_count, work.reals, work.integers, &info, 1, 1);
+    return info == 0;
+}
+
+bool dv_lapack_schur(dv_workspace *work, dv_panel matrix, dv_panel values, dv_panel basis) {
+    if (!work->elements) {
+        answers wanted;
+        run_gees(question(&wanted), matrix, values, basis);
+        allocate(work, matrix, &wanted, matrix.rows, 0);
+    }
+    return work->elements && run_gees(*work, matrix, values, basis);
 }
 
 static bool run_gesdd(dv_workspace work, dv_panel matrix, dv_panel u, dv_panel values,

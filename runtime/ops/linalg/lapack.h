@@ -2,7 +2,7 @@
  *
  * LAPACK prints, or stops the program, when it dislikes an argument. So panels must not be empty,
  * must pass dv_require_lapack, and must come from dv_new_panel unless it says otherwise here. Those
- * of the three iterative routines must also be finite. */
+ * of the iterative routines must also be finite. */
 #ifndef DERIVC_OPS_LINALG_LAPACK_H
 #define DERIVC_OPS_LINALG_LAPACK_H
 
@@ -48,6 +48,8 @@ bool dv_lapack_hermitian_eigen(dv_workspace *work, dv_panel matrix, bool upper, 
 /* The vectors have unit length. For a real matrix `values` has two columns, of real and imaginary
  * parts, and a conjugate pair has the two parts of its first vector in its two columns. */
 bool dv_lapack_eigen(dv_workspace *work, dv_panel matrix, dv_panel values, dv_panel vectors);
+/* For complex128. The matrix becomes the upper triangle T for which it was basis T basis^H. */
+bool dv_lapack_schur(dv_workspace *work, dv_panel matrix, dv_panel values, dv_panel basis);
 /* The sizes of `u` and `vh` choose the full or the reduced form, or, with no columns in `u`, only
  * the values. These are real and descending. */
 bool dv_lapack_svd(dv_workspace *work, dv_panel matrix, dv_panel u, dv_panel values, dv_panel vh);

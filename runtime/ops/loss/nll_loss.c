@@ -10,7 +10,7 @@ typedef struct {
     const int64_t *targets; /* each is a class, or `ignored` */
     int64_t ignored;
     const dv_tensor *weight;
-    double weight_scale; /* below 1 only for a mean, where the weights would overflow */
+    double weight_scale; /* 1, but for a mean with extreme weights */
     dv_ints loss_shape;
 } labelled_batch;
 
@@ -35,12 +35,14 @@ static double sum_weights(const labelled_batch *batch, double *terms) {
     return dv_sum_doubles(terms, batch->samples);
 }
 
-/* What a mean divides by. If the total has overflowed, the weights are scaled down from here on. */
+/* What a mean divides by. If the total is near an end of the range, the weights are scaled away
+ * from that from here on, so that their products with the scores fit too. */
 static double divisor_of_mean(dv_scope *scope, labelled_batch *batch, double total) {
-    double *terms = isinf(total) ? dv_scratch(scope, batch->samples, sizeof *terms) : NULL;
+    bool is_large = fabs(total) > 0x1p512, is_small = total != 0 && fabs(total) < 0x1p-512;
+    double *terms = is_large || is_small ? dv_scratch(scope, batch->samples, sizeof *terms) : NULL;
     if (!terms || batch->weight == DV_NONE)
         return total;
-    batch->weight_scale = 0x1p-128;
+    batch->weight_scale = is_large ? 0x1p-512 : 0x1p512;
     return sum_weights(batch, terms);
 }
 

@@ -1,6 +1,7 @@
 /* Rows shifted to mean 0, scaled to variance 1, weighted and biased; and the gradients of that. A
  * row is gathered into a float64 buffer, measured there, and scattered to the result. */
 #include "loops/vector.h"
+#include "ops/normalization/residual.h"
 #include "ops/normalization/routines.h"
 
 enum { BLOCK = 64 * WIDE_LANES };
@@ -243,6 +244,19 @@ static double set_squares(row_state *row, double squares, double eps) {
     return total;
 }
 
+/* Whether all values but one are equal, next to the spread of the row. Two of any three then are.
+ */
+static bool has_outlier(const row_state *row) {
+    const double *values = row->space->values, near = 0x1p-32 * row->squares;
+    if (row->length < 3)
+        return false;
+    double usual = squared_double(values[0] - values[1]) < near ? values[0] : values[2];
+    int far = 0;
+    for (int64_t i = 0; i < row->length && far < 2; i++)
+        far += !(squared_double(values[i] - usual) < near);
+    return far == 1;
+}
+
 /* The sums of one pass give a float32 row all its digits, unless most of their own cancel. */
 static bool measure_from_sums(row_state *row) {
     const double *sums = row->sums, least_left = 0x1p-10;
@@ -257,7 +271,7 @@ static bool measure_from_sums(row_state *row) {
         double overlap = sums[OVERLAP] - offset * sums[DIRECTION], multiple = overlap / squares;
         double left =
             sums[DIRECTION_SQUARES] - direction_offset * sums[DIRECTION] - multiple * overlap;
-        if (!is_centred || !(left > least_left * sums[DIRECTION_SQUARES]))
+        if (!is_centred || !(left > least_left * sums[DIRECTION_SQUARES]) || has_outlier(row))
             return false;
         row->direction_offset = direction_offset;
         row->multiple = multiple * (row->eps_portion - 1);
@@ -312,15 +326,39 @@ static double remove_row(const row_state *row, double *squares_left) {
     return operands.amount;
 }
 
+/* Whether the gradient has an element that is all but lost beside the multiple that was removed. */
+static bool has_lost_element(const row_state *row, double multiple) {
+    double least = 0x1p-32 * fabs(multiple) * sqrt(row->squares / (double)row->length);
+    double kept = multiple * row->eps_portion;
+    for (int64_t i = 0; i < row->length; i++)
+        if (fabs(row->space->direction[i] + kept * row->space->values[i]) < least)
+            return true;
+    return false;
+}
+
+/* As remove_row, but slowly, and from elements that no subtraction has rounded. */
+static double remove_row_exactly(const row_state *row) {
+    row_state whole = *row;
+    whole.origin = whole.direction_origin = 0;
+    gather_row(&whole);
+    for (int64_t i = 0; row->exponent != 0 && i < row->length; i++)
+        row->space->values[i] = ldexp(row->space->values[i], -row->exponent);
+    return dv_remove_fitted_line(row->space->values, row->space->direction, row->length);
+}
+
 /* Stretching a row changes its result only through eps, so that direction keeps just the portion
  * that eps has of the variance. Taking it out whole and putting that back avoids computing the
  * portion as a difference. A second pass clears the rounding error of the first. That matters if
- * little else was there, or if one element makes up nearly all of a row, which a centred row's
- * cannot. */
+ * little else was there, or if one element makes up nearly all of a row. In a centred row, the
+ * subtraction of the mean has by then rounded away what is left in either case. */
 static void project_direction(row_state *row) {
     double left = 0, multiple = remove_row(row, &left);
-    if (!row->work->is_centred || left < 0x1p-20 * multiple * multiple * row->squares)
+    bool is_little_left = left < 0x1p-20 * multiple * multiple * row->squares;
+    if (!row->work->is_centred || is_little_left)
         multiple += remove_row(row, &left);
+    if (row->work->is_centred && row->length > 2 && isfinite(multiple) &&
+        (has_outlier(row) || (is_little_left && has_lost_element(row, multiple))))
+        multiple = remove_row_exactly(row);
     multiple *= row->eps_portion;
     /* A row that can move in one direction only leaves nothing but rounding error. */
     double *direction = row->space->direction;

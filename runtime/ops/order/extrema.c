@@ -117,6 +117,28 @@ dv_min_dim_result dv_min_dim_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, 
     return (dv_min_dim_result){picked.values, picked.indices};
 }
 
+/* Not by way of the ops above, whose derivatives a program would then link. */
+static dv_tensor *position_of_extreme(dv_scope *scope, dv_tensor *self, dv_scalar dim, bool keepdim,
+                                      bool largest) {
+    if (dim.kind != DV_SCALAR_NONE)
+        return extreme(scope, self, dv_scalar_to_int(dim), keepdim, largest).indices;
+    dv_tensor *packed = dv_packed(scope, self, dv_dtype_of(self));
+    dv_tensor *line = packed ? dv_view_cpu(scope, packed, DV_SHAPE(dv_numel(self))) : NULL;
+    dv_tensor *position = line ? extreme(scope, line, 0, false, largest).indices : NULL;
+    dv_geometry ones = {.rank = keepdim ? dv_rank(self) : 0};
+    for (int64_t i = 0; i < ones.rank; i++)
+        ones.sizes[i] = 1;
+    return position ? dv_view_cpu(scope, position, dv_geometry_shape(&ones)) : NULL;
+}
+
+dv_tensor *dv_argmax_cpu(dv_scope *scope, dv_tensor *self, dv_scalar dim, bool keepdim) {
+    return position_of_extreme(scope, self, dim, keepdim, true);
+}
+
+dv_tensor *dv_argmin_cpu(dv_scope *scope, dv_tensor *self, dv_scalar dim, bool keepdim) {
+    return position_of_extreme(scope, self, dim, keepdim, false);
+}
+
 dv_cummax_result dv_cummax_cpu(dv_scope *scope, dv_tensor *self, int64_t dim) {
     dim = dv_wrap_dim(scope, dim, dv_rank(self));
     dv_picked picked = pick(scope, self, dim, dv_shape(self), running_line, true);

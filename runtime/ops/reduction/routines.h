@@ -3,16 +3,12 @@
 #define DERIVC_OPS_REDUCTION_ROUTINES_H
 
 #include "loops/routines.h"
+#include "ops/double_pair.h"
 #include "ops/reduction/wide.h"
 
 /* Pairwise sums: of each of `count` runs, and of `count` rows element by element. */
 DV_ROUTINE(sum_runs, void *totals, const void *runs, int64_t count, int64_t length)
 DV_ROUTINE(sum_rows, void *totals, const void *rows, int64_t count, int64_t width)
-
-/* A number in twice the precision of a double. */
-typedef struct {
-    double high, low;
-} dv_double_pair;
 
 /* These compute in double precision. A result does not overlap its row. Of the sums, which are
  * pairwise, only the first reads `other`, and the last leaves out NaN. */

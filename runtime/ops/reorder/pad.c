@@ -94,7 +94,8 @@ static dv_tensor *apply_folding(dv_scope *scope, dv_access access, dv_tensor *gi
         return NULL;
     for (int64_t i = 0; i < how.padded_length; i++)
         positions[i] = how.fold(i - how.before, how.length);
-    dv_access_rows(access, reading ? given : result, how.dim, positions, reading ? result : given);
+    dv_access_rows(scope, access, reading ? given : result, how.dim, positions,
+                   reading ? result : given);
     return result;
 }
 

@@ -6,11 +6,8 @@
 
 typedef enum {
     DV_RUNNING_SUM,
-    DV_RUNNING_PRODUCT,
     DV_LINKED_FORWARDS,
     DV_LINKED_BACKWARDS,
-    DV_WITHIN_PREFIXES,
-    DV_ACROSS_PREFIXES,
 } dv_scan_kind;
 
 /* `factors` is NULL, or has the shape of `self`. `dim` is not negative. */

@@ -60,7 +60,7 @@ static dv_tensor *slopes_beside_zeros(dv_scope *scope, dv_tensor *self, int64_t 
     if (dv_failed(scope))
         return NULL;
     dv_fill_elements(dv_rank(self) > 0 ? dv_select_cpu(scope, at_end, dim, -1) : at_end, dv_int(1));
-    return dv_cumprod_gradient_cpu(scope, at_end, self, dim);
+    return dv_cumprod_derivative_cpu(scope, self, DV_EMPTY(dv_tensors), at_end, dim);
 }
 
 /* A product is zero or infinite only if a factor is. If none is, each can be divided out again. */

@@ -1,4 +1,4 @@
-/* Running sums and products, and the linear recurrences that their derivatives are made of. */
+/* Running sums and products, and linear recurrences. */
 #include "ops/reduction/lines.h"
 #include "ops/reduction/wide.h"
 #include "ops/scan/complex_scan.h"
@@ -50,8 +50,9 @@ static dv_tensor *scan(dv_scope *scope, dv_tensor *self, int64_t dim, dv_dtype d
     if (dv_failed(scope))
         return NULL;
     if (dv_dtype_is_complex(dtype))
-        return dv_scan_complex(scope, multiply ? DV_RUNNING_PRODUCT : DV_RUNNING_SUM, terms, NULL,
-                               dim);
+        return multiply
+                   ? dv_cumprod_derivative_cpu(scope, terms, DV_EMPTY(dv_tensors), DV_NONE, dim)
+                   : dv_scan_complex(scope, DV_RUNNING_SUM, terms, NULL, dim);
     if (dv_dtype_is_floating(dtype))
         return dv_map_lines(scope, terms, NULL, dim, multiply ? running_product : running_sum,
                             NULL);
@@ -67,18 +68,6 @@ dv_tensor *dv_cumprod_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, dv_dtyp
     return scan(scope, self, dim, dtype, true);
 }
 
-/* Runs `map` on real operands, and its complex form, `kind`, on any others. */
-static dv_tensor *scan_with_factors(dv_scope *scope, dv_tensor *self, dv_tensor *factors,
-                                    int64_t dim, dv_scan_kind kind, dv_line_map *map,
-                                    const void *options) {
-    if (!dv_dtype_is_complex(dv_promote_dtypes(dv_dtype_of(self), dv_dtype_of(factors))))
-        return dv_map_lines(scope, self, factors, dim, map, options);
-    dim = dv_wrap_dim(scope, dim, dv_rank(self));
-    return dv_require_shape(scope, "factors", factors, dv_shape(self))
-               ? dv_scan_complex(scope, kind, self, factors, dim)
-               : NULL;
-}
-
 static void scan_forwards(dv_line line) {
     for (int64_t i = 1; i < line.length; i++)
         line.values[i] += line.other[i] * line.values[i - 1];
@@ -91,57 +80,12 @@ static void scan_backwards(dv_line line) {
 
 dv_tensor *dv_linear_scan_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *links, int64_t dim,
                               bool reverse) {
-    return scan_with_factors(scope, self, links, dim,
-                             reverse ? DV_LINKED_BACKWARDS : DV_LINKED_FORWARDS,
-                             reverse ? scan_backwards : scan_forwards, NULL);
-}
-
-/* For each prefix, the sum over its elements of (the vector there) * (all its other factors). Here
- * and below, a zero in the vector makes no term, even of infinite factors. */
-static void sum_within_prefixes(dv_line line) {
-    dv_wide total = dv_widen(0), before = dv_widen(1);
-    bool has_terms = false;
-    for (int64_t i = 0; i < line.length; i++) {
-        dv_wide factor = dv_widen(line.other[i]);
-        if (has_terms)
-            total = dv_wide_product(total, factor);
-        if (line.values[i] != 0)
-            total = dv_wide_sum(total, dv_wide_times(before, line.values[i]));
-        has_terms = has_terms || line.values[i] != 0;
-        before = dv_wide_product(before, factor);
-        line.values[i] = dv_wide_to_double(total);
-    }
-}
-
-dv_tensor *dv_cumprod_tangent_cpu(dv_scope *scope, dv_tensor *vector, dv_tensor *self,
-                                  int64_t dim) {
-    return scan_with_factors(scope, vector, self, dim, DV_WITHIN_PREFIXES, sum_within_prefixes,
-                             NULL);
-}
-
-/* For each element, the sum over the prefixes that hold it of (the vector at the prefix's end) *
- * (all its other factors). The options point to room for a line of wide numbers. */
-static void sum_across_prefixes(dv_line line) {
-    dv_wide *after = *(dv_wide *const *)line.options;
-    int64_t last = line.length - 1;
-    while (last > 0 && line.values[last] == 0)
-        last--;
-    after[last] = dv_widen(line.values[last]);
-    for (int64_t i = last; i > 0; i--)
-        after[i - 1] =
-            dv_wide_sum(dv_widen(line.values[i - 1]), dv_wide_times(after[i], line.other[i]));
-    dv_wide before = dv_widen(1);
-    for (int64_t i = 0; i <= last; i++) {
-        line.values[i] = dv_wide_to_double(dv_wide_product(before, after[i]));
-        before = dv_wide_times(before, line.other[i]);
-    }
-}
-
-dv_tensor *dv_cumprod_gradient_cpu(dv_scope *scope, dv_tensor *vector, dv_tensor *self,
-                                   int64_t dim) {
-    dim = dv_wrap_dim(scope, dim, dv_rank(vector));
-    int64_t length = dv_numel(vector) > 0 ? dv_line_length(vector, dim) : 1;
-    dv_wide *room = dv_scratch(scope, length, sizeof *room);
-    return scan_with_factors(scope, vector, self, dim, DV_ACROSS_PREFIXES, sum_across_prefixes,
-                             (const void *)&room);
+    if (!dv_dtype_is_complex(dv_promote_dtypes(dv_dtype_of(self), dv_dtype_of(links))))
+        return dv_map_lines(scope, self, links, dim, reverse ? scan_backwards : scan_forwards,
+                            NULL);
+    dim = dv_wrap_dim(scope, dim, dv_rank(self));
+    if (!dv_require_shape(scope, "links", links, dv_shape(self)))
+        return NULL;
+    return dv_scan_complex(scope, reverse ? DV_LINKED_BACKWARDS : DV_LINKED_FORWARDS, self, links,
+                           dim);
 }

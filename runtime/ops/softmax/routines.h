@@ -4,6 +4,8 @@
 
 #include "loops/routines.h"
 
+#include <stdatomic.h>
+
 /* Lines that are not empty. A backward routine reads the forward one's result as `values`. The
  * result may be the same memory as an operand. */
 typedef struct {
@@ -11,6 +13,9 @@ typedef struct {
     bool has_line_per_lane; /* or else `inner` is 1, and each line fills vectors of its own */
     const void *values, *gradient;
     void *result;
+    /* Unless NULL, this is set if a line may be beyond the routine: one that is not finite for
+     * softmax_backward, and one whose scores, or gradients, are nearly equal for the logarithm. */
+    atomic_bool *needs_care;
 } dv_softmax_lines;
 
 /* In bytes. */
@@ -22,6 +27,7 @@ static inline int64_t dv_softmax_scratch_size(const dv_softmax_lines *lines, dv_
 /* The items are the lines of a dv_softmax_lines. */
 DV_SHARED_ROUTINE(softmax)
 DV_SHARED_ROUTINE(softmax_backward)
+DV_SHARED_ROUTINE(strong_softmax_backward)
 DV_SHARED_ROUTINE(log_softmax)
 DV_SHARED_ROUTINE(log_softmax_backward)
 

@@ -5,14 +5,18 @@
 
 enum { SUM_BLOCK = 16 }; /* the most vectors that are not halved */
 
+/* Values that differ by less than this part of themselves count as level. */
+#define LEVEL ((real)0.0625)
+
 typedef struct {
     vector *values, *other; /* `other` starts as the gradient, if there is one */
     int64_t count;
+    real length; /* of a line */
     bool has_line_per_lane;
 } bundle;
 
-/* Leaves its result in `values`. */
-typedef void bundle_function(bundle lines);
+/* Leaves its result in `values`, and returns a positive number for a line that needs more care. */
+typedef vector bundle_function(bundle lines);
 
 static OUT_OF_LINE vector sum_vectors(const vector *terms, int64_t count) {
     if (count > SUM_BLOCK)
@@ -32,6 +36,10 @@ INLINE vector line_largest(bundle lines, vector lanes) {
     return lines.has_line_per_lane ? lanes : largest_lane(lanes);
 }
 
+INLINE vector magnitude(vector x) {
+    return larger(-x, x);
+}
+
 INLINE vector largest_value(bundle lines) {
     vector largest = splat(-INFINITY);
     for (int64_t i = 0; i < lines.count; i++)
@@ -45,33 +53,58 @@ INLINE vector weight_of(vector logit) {
     return choose(vanishes, splat(0), vector_exp(choose(vanishes, splat(0), logit)));
 }
 
-static void softmax(bundle lines) {
+static vector softmax(bundle lines) {
     vector largest = largest_value(lines);
     for (int64_t i = 0; i < lines.count; i++)
         lines.values[i] = weight_of(lines.values[i] - largest);
     vector total = line_sum(lines, sum_vectors(lines.values, lines.count));
     for (int64_t i = 0; i < lines.count; i++)
         lines.values[i] /= total;
+    return splat(0);
+}
+
+INLINE vector gradient_of_likeliest(bundle lines) {
+    vector likeliest = largest_value(lines), found = splat(-INFINITY);
+    for (int64_t i = 0; i < lines.count; i++)
+        found =
+            larger(choose((integers)(lines.values[i] == likeliest), lines.other[i], found), found);
+    return line_largest(lines, found);
 }
 
 /* Each element is p * (g - sum(p * g)). Shifting g changes nothing, so the likeliest class's is
  * moved to zero first; otherwise its small answer is lost between two large terms. */
-static void softmax_backward(bundle lines) {
-    vector likeliest = largest_value(lines), shift = splat(-INFINITY);
-    for (int64_t i = 0; i < lines.count; i++)
-        shift =
-            larger(choose((integers)(lines.values[i] == likeliest), lines.other[i], shift), shift);
-    shift = line_largest(lines, shift);
+static vector softmax_backward(bundle lines) {
+    vector shift = gradient_of_likeliest(lines);
     for (int64_t i = 0; i < lines.count; i++)
         lines.other[i] = (lines.other[i] - shift) * lines.values[i];
     vector expected = line_sum(lines, sum_vectors(lines.other, lines.count));
     for (int64_t i = 0; i < lines.count; i++)
         lines.values[i] = lines.other[i] - lines.values[i] * expected;
+    return choose((integers)(expected * 0 == 0), splat(0), splat(1));
+}
+
+INLINE vector strong_product(vector left, vector right) {
+    return choose((integers)(left == 0) | (integers)(right == 0), splat(0), left * right);
+}
+
+/* The same, where not all is finite. A class with probability 0 has no part in the line, and a line
+ * with no gradient passes none on. */
+static vector strong_softmax_backward(bundle lines) {
+    vector shift = gradient_of_likeliest(lines);
+    shift = choose((integers)(largest_value(lines) > 0), shift, splat(0));
+    for (int64_t i = 0; i < lines.count; i++) {
+        vector shifted = choose((integers)(lines.values[i] == 1), splat(0), lines.other[i] - shift);
+        lines.other[i] = strong_product(shifted, lines.values[i]);
+    }
+    vector expected = line_sum(lines, sum_vectors(lines.other, lines.count));
+    for (int64_t i = 0; i < lines.count; i++)
+        lines.values[i] = lines.other[i] - strong_product(lines.values[i], expected);
+    return splat(0);
 }
 
 /* The largest element adds exactly 1 to the sum of exponentials. Leaving it out and taking log1p
  * keeps its own tiny result from rounding to zero. */
-static void log_softmax(bundle lines) {
+static vector log_softmax(bundle lines) {
     vector largest = largest_value(lines), ties = splat(0);
     for (int64_t i = 0; i < lines.count; i++) {
         vector shifted = lines.values[i] -= largest;
@@ -80,9 +113,11 @@ static void log_softmax(bundle lines) {
         lines.other[i] = choose(is_top, splat(0), weight_of(shifted));
     }
     vector others = line_sum(lines, sum_vectors(lines.other, lines.count));
-    vector log_total = vector_log1p(others + (line_sum(lines, ties) - 1));
+    others += line_sum(lines, ties) - 1;
+    vector log_total = vector_log1p(others);
     for (int64_t i = 0; i < lines.count; i++)
         lines.values[i] -= log_total;
+    return others - (lines.length - 1) * (1 - LEVEL);
 }
 
 /* The largest value of each line in which no other equals it, and NaN in the others. */
@@ -95,7 +130,7 @@ INLINE vector sole_largest_value(bundle lines) {
 
 /* Each element is g - p * sum(g). For the likeliest class, where p can round to 1, that is
  * regrouped as (1 - p) * g - p * sum(the other g). */
-static void log_softmax_backward(bundle lines) {
+static vector log_softmax_backward(bundle lines) {
     vector top = sole_largest_value(lines), own = splat(0);
     for (int64_t i = 0; i < lines.count; i++) {
         integers is_top = (integers)(lines.values[i] == top);
@@ -113,6 +148,8 @@ static void log_softmax_backward(bundle lines) {
         lines.values[i] =
             choose(is_top, kept, lines.other[i]) - probability * choose(is_top, others, total);
     }
+    vector evenness = magnitude(total) * LEVEL - magnitude(own * lines.length - total);
+    return choose((integers)(top <= 0), evenness, splat(1));
 }
 
 /* Where the bundle that starts at a line lies in an operand: a row per line. */
@@ -155,17 +192,20 @@ static OUT_OF_LINE void map_lines(const dv_softmax_lines *all, int64_t start, in
                                   vector *scratch, bundle_function *map, real padding) {
     int64_t length = all->shape.length;
     int64_t count = all->has_line_per_lane ? length : (length + LANES - 1) / LANES;
-    bundle lines = {scratch, scratch + count, count, all->has_line_per_lane};
+    bundle lines = {scratch, scratch + count, count, (real)length, all->has_line_per_lane};
+    vector doubt = splat(0);
     while (start < end) {
         int64_t offset = 0;
         dv_matrix place = locate(all, start, end, &offset);
         load_bundle(&lines, lines.values, (const real *)all->values + offset, place, padding);
         if (all->gradient)
             load_bundle(&lines, lines.other, (const real *)all->gradient + offset, place, 0);
-        map(lines);
+        doubt = larger(map(lines), doubt);
         store_bundle(&lines, (real *)all->result + offset, place);
         start += place.rows;
     }
+    if (all->needs_care && largest_lane(doubt)[0] > 0)
+        atomic_store_explicit(all->needs_care, true, memory_order_relaxed);
 }
 
 #define DEFINE_ROUTINE(name, padding)                                                  \
@@ -174,5 +214,6 @@ static OUT_OF_LINE void map_lines(const dv_softmax_lines *all, int64_t start, in
     }
 DEFINE_ROUTINE(softmax, -INFINITY)
 DEFINE_ROUTINE(softmax_backward, 0)
+DEFINE_ROUTINE(strong_softmax_backward, 0)
 DEFINE_ROUTINE(log_softmax, -INFINITY)
 DEFINE_ROUTINE(log_softmax_backward, -INFINITY)

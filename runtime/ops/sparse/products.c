@@ -1,6 +1,7 @@
 /* Two products that pair rows of dense matrices by indices. Each is the other's derivative, and
  * neither needs memory beyond its result. */
 #include "heap/sparse.h"
+#include "ops/index/crowds.h"
 #include "ops/index/indexing.h"
 #include "ops/support.h"
 
@@ -42,6 +43,23 @@ static const struct {
     void (*sample)(const product *);
 } loops[DV_DTYPE_COUNT] = {DV_ADDABLE_DTYPES(LIST_LOOPS)};
 
+#define DEFINE_CROWDED(name, type, wide)                                            \
+    static void scatter_crowded_##name(const product *p, const dv_crowds *crowds) { \
+        for (int64_t i = 0; i < p->count; i++) {                                    \
+            int64_t slot = crowds->slots[p->left_rows[i]];                          \
+            type *left = (type *)p->left + p->left_rows[i] * p->width;              \
+            type *right = (type *)p->right + p->right_rows[i] * p->width;           \
+            type value = ((type *)p->values)[i];                                    \
+            for (int64_t j = 0; slot < 0 && j < p->width; j++)                      \
+                left[j] += value * right[j];                                        \
+            for (int64_t j = 0; slot >= 0 && j < p->width; j++)                     \
+                ((wide *)crowds->totals)[slot * p->width + j] += value * right[j];  \
+        }                                                                           \
+        dv_add_crowd_totals(crowds, p->left, p->width *(int64_t)sizeof(type));      \
+    }
+DEFINE_CROWDED(float32, float, double)
+DEFINE_CROWDED(complex64, float _Complex, double _Complex)
+
 dv_tensor *dv_scattered_product_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *dense,
                                     bool transposed) {
     if (!DV_REQUIRE(scope,
@@ -53,10 +71,22 @@ dv_tensor *dv_scattered_product_cpu(dv_scope *scope, dv_tensor *self, dv_tensor 
         dv_new_zeroed(scope, dense->dtype, DV_SHAPE(self->sizes[transposed], dense->sizes[1]));
     int64_t count = dv_stored_count(self);
     const int64_t *indices = dv_sparse_header_of(self)->indices;
-    if (result)
-        loops[dense->dtype].scatter(&(product){count, dense->sizes[1], indices + transposed * count,
-                                               indices + !transposed * count, self->inner->data,
-                                               result->data, dense->data});
+    if (!result)
+        return NULL;
+    product work = {count,
+                    dense->sizes[1],
+                    indices + transposed * count,
+                    indices + !transposed * count,
+                    self->inner->data,
+                    result->data,
+                    dense->data};
+    dv_positions rows = {work.left_rows, count, 1, result->sizes[0]};
+    dv_crowds crowds = dv_find_crowds(scope, dense->dtype, rows, work.width);
+    if (crowds.count == 0)
+        loops[dense->dtype].scatter(&work);
+    else
+        (dense->dtype == DV_FLOAT32 ? scatter_crowded_float32 : scatter_crowded_complex64)(&work,
+                                                                                           &crowds);
     return result;
 }
 

@@ -62,6 +62,21 @@ dv_tensor *dv_strided_replace_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *s
     return result;
 }
 
+/* With the coordinates along the other dimensions fixed, those along one that moves all differ. */
+static bool may_add_many_terms(const dv_tensor *window) {
+    int64_t longest = 1;
+    for (int64_t dim = 0; dim < dv_rank(window); dim++)
+        if (dv_strides(window).items[dim] > 0 && dv_line_length(window, dim) > longest)
+            longest = dv_line_length(window, dim);
+    return dv_numel(window) / longest > DV_PLAIN_SUM_LIMIT && dv_may_overlap_itself(window);
+}
+
+static void add_elements(dv_tensor *target, dv_tensor *terms) {
+    dv_iterator run;
+    for (dv_iterate(&run, dv_shape(target), DV_TENSORS(target, terms)); dv_next_run(&run);)
+        add_run[dv_dtype_of(target)](&run);
+}
+
 dv_tensor *dv_strided_add_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *src, dv_ints size,
                               dv_ints stride, int64_t offset) {
     if (!dv_require_shape(scope, "src", src, size) ||
@@ -71,8 +86,15 @@ dv_tensor *dv_strided_add_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *src, 
     dv_tensor *window = result ? window_on(scope, result, size, stride, offset) : NULL;
     if (!window)
         return NULL;
-    dv_iterator run;
-    for (dv_iterate(&run, size, DV_TENSORS(window, src)); dv_next_run(&run);)
-        add_run[dv_dtype_of(self)](&run);
-    return result;
+    dv_dtype dtype = dv_dtype_of(self);
+    if (dv_real_dtype(dtype) == DV_FLOAT32 && may_add_many_terms(window)) {
+        dv_dtype wide = dv_promote_dtypes(dtype, DV_FLOAT64);
+        result = dv_packed(scope, result, wide);
+        src = dv_packed(scope, src, wide);
+        window = result && src ? window_on(scope, result, size, stride, offset) : NULL;
+        if (!window)
+            return NULL;
+    }
+    add_elements(window, src);
+    return dv_packed(scope, result, dtype);
 }

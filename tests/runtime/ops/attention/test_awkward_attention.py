@@ -1,0 +1,100 @@
+"""Derivatives of attention, where the textbook formula fails."""
+
+from functools import partial
+from itertools import product
+from math import inf, nan
+
+import derivc
+import numpy as np
+from derivative_case import Case, constant, forward, ops
+
+attend = ops.scaled_dot_product_attention
+QUERY, KEY, VALUE = range(3)
+random = np.random.default_rng(0)
+
+
+def draw(*shape):
+    """Multiples of 1/8, which an offset does not round."""
+    return np.round(8 * random.standard_normal(shape)) / 8
+
+
+def additive(mask, dtype):
+    return constant(np.where(mask, 0, -inf), dtype)
+
+
+class Derivatives(Case):
+    def assert_alike(self, function, awkward, plain, dtype):
+        """The first three derivatives are those at the plain operands, in float64."""
+        direction = draw(*plain.shape)
+        nested, expected = partial(function, dtype=np.float64), []
+        for _ in range(3):
+            nested = forward(nested, constant(direction))
+            expected.append(nested(constant(plain)).item())
+        self.along(partial(function, dtype=dtype), awkward, direction, expected, dtype=dtype)
+
+    def test_what_is_hidden_reaches_no_derivative(self):
+        padding, causal = np.arange(5) < 3, np.tri(5, dtype=bool)
+        options = (
+            lambda dtype: {"attn_mask": derivc.tensor(padding)},
+            lambda dtype: {"attn_mask": additive(padding, dtype)},
+            lambda dtype: {"attn_mask": derivc.tensor(causal)},
+            lambda dtype: {"attn_mask": additive(causal, dtype)},
+            lambda dtype: {"is_causal": True},
+        )
+        for option, operand, poison in product(options, (KEY, VALUE), (nan, inf)):
+            plain, weights = draw(3, 2, 5, 4), draw(2, 3, 4)
+            awkward = plain.copy()
+            awkward[operand, :, 3:] = poison
+
+            def function(x, dtype, option=option, weights=weights):
+                return (
+                    attend(*x.unbind(0), **option(dtype))[:, :3] * constant(weights, dtype)
+                ).sum()
+
+            self.assert_alike(function, awkward, plain, np.float64)
+
+    def test_a_nan_that_is_seen_spreads(self):
+        operands = draw(3, 4, 2)
+        operands[KEY, 2, 0] = nan
+        for option in ({"is_causal": True}, {"attn_mask": derivc.tensor(np.tri(4, dtype=bool))}):
+            x = derivc.tensor(operands, requires_grad=True)
+            output = attend(*x.unbind(0), **option)
+            for found in (output, derivc.grad(output.sum(), x)[0][QUERY]):
+                self.assertEqual(
+                    np.isnan(found.numpy()).all(1).tolist(), [False, False, True, True]
+                )
+
+    def test_keys_or_values_that_share_an_offset(self):
+        padding = derivc.tensor(np.arange(5) < 4)
+        for option, operand in product(
+            ({}, {"is_causal": True}, {"attn_mask": padding}), (KEY, VALUE)
+        ):
+            plain, weights = draw(3, 2, 5, 4), draw(2, 5, 4)
+            awkward = plain.copy()
+            awkward[operand] += [1e6, 0, -2e5, 1e6]
+            if "attn_mask" in option:
+                awkward[operand, :, 4] = 0
+
+            def function(x, dtype, option=option, weights=weights):
+                return (attend(*x.unbind(0), **option) * constant(weights, dtype)).sum()
+
+            self.assert_alike(function, awkward, plain, np.float32)
+
+    def test_scores_that_overflow(self):
+        everything = {"attn_mask": derivc.tensor([True] * 3)}
+        for (dtype, huge), option, sign in product(
+            ((np.float32, 1e20), (np.float64, 1e160)), ({}, everything), (1, -1)
+        ):
+            # The first key wins for the first query, and the last for the second.
+            point = [
+                [[sign * huge], [-sign * huge], [0]],
+                [[sign * 3 * huge], [sign * 2 * huge], [sign * huge]],
+                [[1], [2], [4]],
+            ]
+            direction = [[[1], [1], [0]], [[1], [2], [0]], [[3], [5], [7]]]
+
+            def function(x, option=option):
+                return attend(*x.unbind(0), **option)[:2].sum()
+
+            self.assertEqual(function(constant(point, dtype)).item(), 5)
+            self.along(function, point, direction, [10, 0], dtype=dtype)
