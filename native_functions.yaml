@@ -8,11 +8,13 @@
   elementwise: self + alpha * other
   promote: common
   complex: true
+  linear_in: [[self, other]]
 
 - func: add.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
   elementwise: self + alpha * other
   promote: common
   complex: true
+  linear_in: [[self, other]]
   test:
     samples:
     - {self: [2, 3], other: 1.5, alpha: -2}
@@ -23,12 +25,14 @@
   promote: common
   dtypes: [floating, integer, complex]
   complex: true
+  linear_in: [[self, other]]
 
 - func: sub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
   elementwise: self - alpha * other
   promote: common
   dtypes: [floating, integer, complex]
   complex: true
+  linear_in: [[self, other]]
   test:
     samples:
     - {self: [2, 3], other: 1.5, alpha: -2}
@@ -38,6 +42,7 @@
   promote: common
   dtypes: [floating, integer, complex]
   complex: true
+  linear_in: [[self, other]]
   test:
     samples:
     - {self: [2, 3], other: 1.5, alpha: -2}
@@ -47,11 +52,13 @@
   elementwise: self * other
   promote: common
   complex: true
+  linear_in: [self, other]
 
 - func: mul.Scalar(Tensor self, Scalar other) -> Tensor
   elementwise: self * other
   promote: common
   complex: true
+  linear_in: [self, other]
   test:
     samples:
     - {self: [2, 3], other: -1.5}
@@ -60,12 +67,14 @@
   c_name: div
   elementwise: self / other
   complex: true
+  linear_in: [self]
   test:
     domain: {other: [0.5, 2]}
 
 - func: div.Scalar(Tensor self, Scalar other) -> Tensor
   elementwise: self / other
   complex: true
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 3], other: -1.5}
@@ -75,10 +84,12 @@
   promote: common
   dtypes: [floating, integer, complex]
   complex: true
+  linear_in: [self]
 
 - func: reciprocal(Tensor self) -> Tensor
   elementwise: 1 / self
   complex: true
+  linear_in: []
   test:
     domain: [0.5, 2]
 
@@ -87,12 +98,14 @@
   promote: common
   dtypes: [floating, integer, complex]
   complex: to_real
+  linear_in: []
 
 - func: sgn(Tensor self) -> Tensor
   elementwise: unit_direction(self)
   promote: common
   dtypes: [floating, integer, bool, complex]
   complex: true
+  linear_in: []
 
 # ---- Complex numbers ----
 
@@ -105,14 +118,17 @@
   dispatch: {CPU: dv_view_as_complex_cpu}
   batching: {kind: trailing, rank: 1}
   dtypes: floating
+  linear_in: [self]
   test:
     samples:
     - {self: [3, 2]}
 
 - func: real(Tensor(a) self) -> Tensor(a)
+  linear_in: [self]
 
 - func: imag(Tensor(a) self) -> Tensor(a)
   dtypes: complex
+  linear_in: [self]
 
 - func: complex(Tensor real, Tensor imag) -> Tensor
   dispatch: {CPU: dv_complex_cpu}
@@ -128,6 +144,7 @@
 - func: angle(Tensor self) -> Tensor
   elementwise: phase(self)
   complex: to_real
+  linear_in: []
 
 - func: isreal(Tensor self) -> Tensor
   elementwise: imag(self) == 0
@@ -136,12 +153,16 @@
 
 - func: conj(Tensor(a) self) -> Tensor(a)
   sparse: true
+  linear_in: [self]
 
 - func: _conj(Tensor(a) self) -> Tensor(a)
+  linear_in: [self]
 
 - func: resolve_conj(Tensor(a) self) -> Tensor(a)
+  linear_in: [self]
 
 - func: resolve_neg(Tensor(a) self) -> Tensor(a)
+  linear_in: [self]
 
 - func: conj_physical(Tensor self) -> Tensor
   dispatch: {CPU: dv_conj_physical_cpu}
@@ -155,6 +176,7 @@
   elementwise: power(self, exponent)
   promote: common
   complex: true
+  linear_in: []
   test:
     domain: [0.5, 2]
     samples:
@@ -167,35 +189,42 @@
 - func: sqrt(Tensor self) -> Tensor
   elementwise: sqrt(self)
   complex: true
+  linear_in: []
   test:
     domain: [0.5, 2]
 
 - func: exp(Tensor self) -> Tensor
   elementwise: exp(self)
   complex: true
+  linear_in: []
 
 - func: log(Tensor self) -> Tensor
   elementwise: log(self)
   complex: true
+  linear_in: []
   test:
     domain: [0.5, 2]
 
 - func: sin(Tensor self) -> Tensor
   elementwise: sin(self)
   complex: true
+  linear_in: []
 
 - func: cos(Tensor self) -> Tensor
   elementwise: cos(self)
   complex: true
+  linear_in: []
 
 - func: tanh(Tensor self) -> Tensor
   elementwise: tanh(self)
   complex: true
+  linear_in: []
 
 # The slope of tanh. An op of its own, so that the `abs` inside it is never differentiated.
 - func: _sech_squared(Tensor self) -> Tensor
   elementwise: squared_hyperbolic_secant(self)
   complex: true
+  is: smooth
 
 # ---- Activations ----
 
@@ -203,14 +232,18 @@
   elementwise: "self < 0 ? 0 : self"
   promote: common
   dtypes: [floating, integer]
+  linear_in: []
 
 - func: sigmoid(Tensor self) -> Tensor
   elementwise: logistic(self)
   complex: true
+  linear_in: []
+  is: smooth
 
 - func: _sigmoid_slope(Tensor self) -> Tensor
   elementwise: logistic_slope(self)
   complex: true
+  is: smooth
 
 - func: _sigmoid_slope_root(Tensor self) -> Tensor
   elementwise: exp(-0.5 * abs(self)) / (1 + exp(-abs(self)))
@@ -223,11 +256,13 @@
   promote: common
   dtypes: [floating, integer, complex]
   complex: true
+  linear_in: [[self, other]]
 
 - func: addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
   elementwise: self + value * tensor1 * tensor2
   promote: common
   complex: true
+  linear_in: [[self, tensor1], [self, tensor2]]
 
 - func: addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
   elementwise: self + value * (tensor1 / tensor2)
@@ -253,10 +288,12 @@
 # ---- More powers and logarithms ----
 
 - func: square(Tensor self) -> Tensor
+  linear_in: []
 
 - func: rsqrt(Tensor self) -> Tensor
   elementwise: 1 / sqrt(self)
   complex: true
+  linear_in: []
   test:
     domain: [0.5, 2]
 
@@ -265,6 +302,7 @@
   elementwise: pow(self, exponent)
   promote: common
   complex: true
+  linear_in: []
   test:
     domain: {self: [0.5, 2]}
 
@@ -273,6 +311,7 @@
   elementwise: pow(self, exponent)
   promote: common
   complex: true
+  linear_in: []
   test:
     samples:
     - {self: 2.5, exponent: [2, 3]}
@@ -280,26 +319,31 @@
 - func: exp2(Tensor self) -> Tensor
   elementwise: exp2(self)
   complex: true
+  linear_in: []
 
 - func: expm1(Tensor self) -> Tensor
   elementwise: expm1(self)
   complex: true
+  linear_in: []
 
 - func: log2(Tensor self) -> Tensor
   elementwise: log2(self)
   complex: true
+  linear_in: []
   test:
     domain: [0.5, 2]
 
 - func: log10(Tensor self) -> Tensor
   elementwise: log10(self)
   complex: true
+  linear_in: []
   test:
     domain: [0.5, 2]
 
 - func: log1p(Tensor self) -> Tensor
   elementwise: log1p(self)
   complex: true
+  linear_in: []
   test:
     domain: [-0.5, 2]
 
@@ -336,6 +380,7 @@
 
 - func: logit(Tensor self, float? eps=None) -> Tensor
   elementwise: log_odds(self, eps)
+  linear_in: []
   test:
     domain: [0.1, 0.9]
     samples:
@@ -393,46 +438,55 @@
 - func: tan(Tensor self) -> Tensor
   elementwise: tan(self)
   complex: true
+  linear_in: []
   test:
     domain: [-1, 1]
 
 - func: asin(Tensor self) -> Tensor
   elementwise: asin(self)
   complex: true
+  linear_in: []
   test:
     domain: [-0.8, 0.8]
 
 - func: acos(Tensor self) -> Tensor
   elementwise: acos(self)
   complex: true
+  linear_in: []
   test:
     domain: [-0.8, 0.8]
 
 - func: atan(Tensor self) -> Tensor
   elementwise: atan(self)
   complex: true
+  linear_in: []
 
 - func: sinh(Tensor self) -> Tensor
   elementwise: sinh(self)
   complex: true
+  linear_in: []
 
 - func: cosh(Tensor self) -> Tensor
   elementwise: cosh(self)
   complex: true
+  linear_in: []
 
 - func: asinh(Tensor self) -> Tensor
   elementwise: asinh(self)
   complex: true
+  linear_in: []
 
 - func: acosh(Tensor self) -> Tensor
   elementwise: acosh(self)
   complex: true
+  linear_in: []
   test:
     domain: [1.2, 3]
 
 - func: atanh(Tensor self) -> Tensor
   elementwise: atanh(self)
   complex: true
+  linear_in: []
   test:
     domain: [-0.8, 0.8]
 
@@ -456,9 +510,11 @@
 
 - func: atan2(Tensor self, Tensor other) -> Tensor
   elementwise: atan2(self, other)
+  linear_in: []
 
 - func: hypot(Tensor self, Tensor other) -> Tensor
   elementwise: hypot(self, other)
+  linear_in: []
 
 # The slope of hypot in its first argument.
 - func: _direction_cosine(Tensor self, Tensor other) -> Tensor
@@ -467,6 +523,7 @@
 - func: sinc(Tensor self) -> Tensor
   elementwise: sinc_derivative(self, 0)
   complex: true
+  linear_in: []
 
 - func: _sinc_derivative(Tensor self, int order) -> Tensor
   elementwise: sinc_derivative(self, order)
@@ -478,33 +535,40 @@
 
 - func: deg2rad(Tensor self) -> Tensor
   elementwise: self * (M_PI / 180)
+  linear_in: [self]
 
 - func: rad2deg(Tensor self) -> Tensor
   elementwise: self * (180 / M_PI)
+  linear_in: [self]
 
 # ---- Special functions ----
 
 - func: erf(Tensor self) -> Tensor
   elementwise: erf(self)
+  linear_in: []
 
 - func: erfc(Tensor self) -> Tensor
   elementwise: erfc(self)
+  linear_in: []
 
 - func: _gaussian(Tensor self) -> Tensor
   elementwise: exp(-self * self)
 
 - func: erfinv(Tensor self) -> Tensor
   elementwise: inverse_error_function(self)
+  linear_in: []
   test:
     domain: [-0.9, 0.9]
 
 - func: lgamma(Tensor self) -> Tensor
   elementwise: lgamma(self)
+  linear_in: []
   test:
     domain: [0.5, 4]
 
 - func: digamma(Tensor self) -> Tensor
   elementwise: digamma_function(self)
+  linear_in: []
   test:
     domain: [0.5, 4]
 
@@ -528,25 +592,30 @@
   elementwise: floor(self)
   promote: common
   dtypes: [floating, integer]
+  linear_in: []
 
 - func: ceil(Tensor self) -> Tensor
   elementwise: ceil(self)
   promote: common
   dtypes: [floating, integer]
+  linear_in: []
 
 - func: trunc(Tensor self) -> Tensor
   elementwise: trunc(self)
   promote: common
   dtypes: [floating, integer]
+  linear_in: []
 
 - func: round(Tensor self) -> Tensor
   elementwise: round(self)
   promote: common
   dtypes: [floating, integer]
+  linear_in: []
 
 - func: round.decimals(Tensor self, *, int decimals) -> Tensor
   elementwise: round_to_decimals(self, decimals)
   dtypes: floating
+  linear_in: []
   test:
     samples:
     - {self: [2, 3], decimals: 1}
@@ -554,6 +623,7 @@
 - func: frac(Tensor self) -> Tensor
   elementwise: self - trunc(self)
   dtypes: floating
+  linear_in: []
 
 - func: floor_divide(Tensor self, Tensor other) -> Tensor
   elementwise: floored_quotient(self, other)
@@ -576,6 +646,7 @@
 
 - func: div.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode) -> Tensor
   c_name: div_mode
+  linear_in: [self]
   test:
     domain: {other: [0.5, 2]}
     samples:
@@ -583,6 +654,7 @@
     - {self: [2, 3], other: [3], rounding_mode: "'floor'"}
 
 - func: div.Scalar_mode(Tensor self, Scalar other, *, str? rounding_mode) -> Tensor
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 3], other: 0.7, rounding_mode: "'trunc'"}
@@ -632,6 +704,7 @@
   elementwise: sgn(self)
   promote: common
   dtypes: [floating, integer, bool]
+  linear_in: []
 
 - func: signbit(Tensor self) -> Tensor
   elementwise: copysign(1.0, self) < 0
@@ -672,10 +745,12 @@
 - func: maximum(Tensor self, Tensor other) -> Tensor
   elementwise: max(self, other)
   promote: common
+  linear_in: []
 
 - func: minimum(Tensor self, Tensor other) -> Tensor
   elementwise: min(self, other)
   promote: common
+  linear_in: []
 
 - func: fmax(Tensor self, Tensor other) -> Tensor
   elementwise: "self > other || isnan(other) ? self : other"
@@ -688,6 +763,7 @@
 - func: clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor
   elementwise: clamped(self, min, max)
   promote: common
+  linear_in: []
   test:
     samples:
     - {self: [4, 3], min: -1, max: 0.5}
@@ -698,6 +774,7 @@
   promote: common
 
 - func: clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor
+  linear_in: []
   test:
     samples:
     - {self: [4, 3], min: [3], max: [4, 1]}
@@ -706,25 +783,30 @@
 - func: clamp_min(Tensor self, Scalar min) -> Tensor
   elementwise: max(self, min)
   promote: common
+  linear_in: []
   test:
     samples:
     - {self: [2, 3], min: 0.5}
 
 - func: clamp_min.Tensor(Tensor self, Tensor min) -> Tensor
+  linear_in: []
 
 - func: clamp_max(Tensor self, Scalar max) -> Tensor
   elementwise: min(self, max)
   promote: common
+  linear_in: []
   test:
     samples:
     - {self: [2, 3], max: 0.5}
 
 - func: clamp_max.Tensor(Tensor self, Tensor max) -> Tensor
+  linear_in: []
 
 - func: masked_fill.Scalar(Tensor self, Tensor mask, Scalar value) -> Tensor
   c_name: masked_fill
   batching: broadcast
   complex: true
+  linear_in: [[self, value]]
   test:
     samples:
     - {self: [2, 3], mask: "rand([3]) < 0.5", value: 1.5}
@@ -788,6 +870,7 @@
 - func: softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor
   elementwise: scaled_soft_ramp(self, beta, threshold)
   dtypes: floating
+  linear_in: []
 
 - func: log_sigmoid(Tensor self) -> Tensor
   elementwise: -soft_ramp(-self)
@@ -797,6 +880,7 @@
   elementwise: gated(self, logistic(self))
   dtypes: [floating, complex]
   complex: true
+  linear_in: []
 
 - func: mish(Tensor self) -> Tensor
   elementwise: gated(self, tanh(soft_ramp(self)))
@@ -805,6 +889,7 @@
 - func: gelu(Tensor self, *, str approximate='none') -> Tensor
   elementwise: gated(self, gelu_gate(self, approximate))
   dtypes: floating
+  linear_in: []
   test:
     samples:
     - {self: [2, 3]}
@@ -838,37 +923,45 @@
   c_name: lt
   elementwise: self < other
   promote: bool
+  linear_in: []
 
 - func: lt.Scalar(Tensor self, Scalar other) -> Tensor
   elementwise: self < other
   promote: bool
+  linear_in: []
 
 - func: le.Tensor(Tensor self, Tensor other) -> Tensor
   c_name: le
   elementwise: self <= other
   promote: bool
+  linear_in: []
 
 - func: le.Scalar(Tensor self, Scalar other) -> Tensor
   elementwise: self <= other
   promote: bool
+  linear_in: []
 
 - func: gt.Tensor(Tensor self, Tensor other) -> Tensor
   c_name: gt
   elementwise: self > other
   promote: bool
+  linear_in: []
 
 - func: gt.Scalar(Tensor self, Scalar other) -> Tensor
   elementwise: self > other
   promote: bool
+  linear_in: []
 
 - func: ge.Tensor(Tensor self, Tensor other) -> Tensor
   c_name: ge
   elementwise: self >= other
   promote: bool
+  linear_in: []
 
 - func: ge.Scalar(Tensor self, Scalar other) -> Tensor
   elementwise: self >= other
   promote: bool
+  linear_in: []
 
 - func: logical_and(Tensor self, Tensor other) -> Tensor
   elementwise: self != 0 && other != 0
@@ -932,6 +1025,7 @@
   promote: common
   dtypes: {condition: bool}
   complex: true
+  linear_in: [[self, other]]
   test:
     samples:
     - {condition: "rand([2, 3]) < 0.5", self: [2, 3], other: [2, 3]}
@@ -943,6 +1037,7 @@
   promote: common
   dtypes: {condition: bool}
   complex: true
+  linear_in: [[self, other]]
   test:
     samples:
     - {condition: "rand([4, 3]) < 0.5", self: 1.5, other: [3]}
@@ -953,6 +1048,7 @@
   promote: common
   dtypes: {condition: bool}
   complex: true
+  linear_in: [[self, other]]
   test:
     samples:
     - {condition: "rand([4, 3]) < 0.5", self: [3], other: 1.5}
@@ -962,38 +1058,48 @@
   promote: common
   dtypes: {condition: bool}
   complex: true
+  linear_in: [[self, other]]
 
 # ---- Creation ----
 
 - func: full(SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   dispatch: {CPU: dv_full_cpu}
+  linear_in: [fill_value]
 
 - func: zeros(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  is: zero
 
 - func: ones(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
 
 - func: scalar_tensor(Scalar s, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  linear_in: [s]
 
 - func: full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  fill: fill_value
   test:
     samples:
     - {self: [2, 3], fill_value: 1.5}
 
 - func: zeros_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  fill: 0
 
 - func: ones_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  fill: 1
 
 - func: new_full(Tensor self, SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  linear_in: [fill_value]
   test:
     samples:
     - {self: [2, 3], size: [4], fill_value: 1.5}
 
 - func: new_zeros(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  is: zero
   test:
     samples:
     - {self: [2, 3], size: [4]}
 
 - func: new_ones(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  linear_in: []
   test:
     samples:
     - {self: [2, 3], size: [4]}
@@ -1014,9 +1120,11 @@
 
 - func: rand(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   dispatch: {CPU: dv_rand_cpu}
+  is: random
 
 - func: randn(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   dispatch: {CPU: dv_randn_cpu}
+  is: random
 
 - func: rand_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
 
@@ -1026,28 +1134,35 @@
 
 - func: randint.low(SymInt low, SymInt high, SymInt[] size, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   dispatch: {CPU: dv_randint_cpu}
+  is: random
 
 - func: randperm(SymInt n, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   dispatch: {CPU: dv_randperm_cpu}
+  is: random
 
 - func: uniform(Tensor self, float from=0, float to=1, *, Generator? generator=None) -> Tensor
   dispatch: {CPU: dv_uniform_cpu}
+  is: random
 
 # ---- Copies ----
 
 - func: clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor
   dispatch: {CPU: dv_clone_cpu}
   batching: trailing
+  is: copy
 
 - func: contiguous(Tensor(a) self, *, MemoryFormat memory_format=contiguous_format) -> Tensor(a)
+  is: copy
 
 - func: _to_copy(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool non_blocking=False, MemoryFormat? memory_format=None) -> Tensor
   dispatch: {CPU: dv_to_copy_cpu}
   batching: trailing
+  is: copy
 
 - func: to.dtype(Tensor(a) self, ScalarType dtype, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)
   sparse: true
   c_name: to
+  is: copy
   test:
     samples:
     - {self: [2, 3], dtype: torch.float64}
@@ -1067,11 +1182,14 @@
   elementwise: value
   promote: first
   complex: true
+  linear_in: [value]
+  metadata_only: [self]
   test:
     samples:
     - {self: [2, 3], value: 1.5}
 
 - func: zero(Tensor self) -> Tensor
+  is: zero
 
 - func: cat(Tensor[] tensors, int dim=0) -> Tensor
   dispatch: {CPU: dv_cat_cpu}
@@ -1093,15 +1211,18 @@
 - func: alias(Tensor(a) self) -> Tensor(a)
   dispatch: {CPU: dv_alias_cpu}
   batching: trailing
+  is: copy
 
 - func: detach(Tensor(a) self) -> Tensor(a)
   dispatch: {CPU: dv_detach_cpu}
   batching: trailing
+  is: copy
 
 - func: view(Tensor(a) self, SymInt[] size) -> Tensor(a)
   dispatch: {CPU: dv_view_cpu}
   batching: {kind: trailing, shape: size}
   complex: true
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 3], size: [-1, 1, 3]}
@@ -1109,6 +1230,7 @@
 - func: reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)
   dispatch: {CompositeImplicitAutograd: dv_reshape_composite}
   calls: [view]
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 3], shape: [3, -1]}
@@ -1190,6 +1312,7 @@
     - {grad_output: [2, 2], input_sizes: [2, 6], dim: 1, start: 1, end: -1, step: 2}
 
 - func: narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 4], dim: 1, start: -3, length: 2}
@@ -1230,22 +1353,26 @@
     - {self: [1, 2, 1], dim: [-1, 1]}
 
 - func: view_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 3], other: [6]}
 
 - func: expand_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  linear_in: [self]
   test:
     samples:
     - {self: [3], other: [2, 3]}
 
 - func: broadcast_to(Tensor(a) self, SymInt[] size) -> Tensor(a)
+  linear_in: [self]
   test:
     samples:
     - {self: [3], size: [2, 3]}
 
 - func: flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)
   c_name: flatten
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 3, 2], start_dim: 1}
@@ -1253,12 +1380,14 @@
 
 - func: unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)
   c_name: unflatten
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 6], dim: -1, sizes: [-1, 2]}
 
 - func: movedim.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)
   c_name: movedim
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 3, 2], source: [0], destination: [-1]}
@@ -1286,6 +1415,7 @@
   dispatch: {CPU: dv_as_strided_cpu}
   batching: {kind: strided, shape: size, dims: stride}
   complex: true
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 4], size: [3, 2], stride: [1, 2], storage_offset: 1}
@@ -1347,11 +1477,13 @@
     - {self: [2, 3], src: [2], offset: 1}
 
 - func: diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1) -> Tensor
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 2], offset: -1, dim1: 2, dim2: 0}
 
 - func: diag(Tensor self, int diagonal=0) -> Tensor
+  linear_in: [self]
   test:
     samples:
     - {self: [2], diagonal: 1}
@@ -1389,6 +1521,7 @@
     - {self: [3, 3], shifts: [-1, 5], dims: [0, 1]}
 
 - func: rot90(Tensor self, int k=1, int[] dims=[0,1]) -> Tensor
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 3]}
@@ -1414,6 +1547,7 @@
     - {self: [2], repeats: [0]}
 
 - func: tile(Tensor self, SymInt[] dims) -> Tensor
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 3], dims: [2]}
@@ -1511,6 +1645,7 @@
     - {self: [2], dim: 0, index: "randint(2, [0])", src: [2]}
 
 - func: scatter.value(Tensor self, int dim, Tensor index, Scalar value) -> Tensor
+  linear_in: [[self, value]]
   test:
     samples:
     - {self: [2, 3], dim: 1, index: "randint(3, [2, 1])", value: 1.5}
@@ -1550,28 +1685,33 @@
 
 - func: index_fill.int_Scalar(Tensor self, int dim, Tensor index, Scalar value) -> Tensor
   c_name: index_fill
+  linear_in: [[self, value]]
   test:
     samples:
     - {self: [2, 3], dim: 1, index: "randint(-3, 0, [2])", value: 1.5}
 
 - func: index.Tensor(Tensor self, Tensor?[] indices) -> Tensor
   c_name: index
+  linear_in: [self]
   test:
     samples:
     - {self: [3, 2, 2], indices: "[randint(-3, 3, [2, 1]), randint(2, [2])]"}
 
 - func: index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor
+  linear_in: [[self, values]]
   test:
     samples:
     - {self: [3, 2], indices: "[randint(2, [3])]", values: [3, 2]}
     - {self: [3, 2], indices: "[arange(3) > 0]", values: [2], accumulate: True}
 
 - func: take(Tensor self, Tensor index) -> Tensor
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 3], index: "randint(-6, 6, [2, 2])"}
 
 - func: put(Tensor self, Tensor index, Tensor source, bool accumulate=False) -> Tensor
+  linear_in: [[self, source]]
   test:
     samples:
     - {self: [2, 2], index: "randint(-2, 2, [2, 2])", source: [4]}
@@ -1579,12 +1719,14 @@
 
 - func: masked_select(Tensor self, Tensor mask) -> Tensor
   dtypes: {mask: bool}
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 3], mask: "arange(3) > 0"}
 
 - func: masked_scatter(Tensor self, Tensor mask, Tensor source) -> Tensor
   dtypes: {mask: bool}
+  linear_in: [[self, source]]
   test:
     samples:
     - {self: [2, 3], mask: "arange(3) > 0", source: [5]}
@@ -1636,11 +1778,13 @@
 - func: sum(Tensor self, *, ScalarType? dtype=None) -> Tensor
   dispatch: {CPU: dv_sum_cpu}
   batching: {kind: whole, as: sum.dim_IntList}
+  is: reduction
 
 - func: sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   c_name: sum_dim
   dispatch: {CPU: dv_sum_dim_cpu}
   batching: reduce
+  is: reduction
   test:
     samples:
     - {self: [2, 3, 2], dim: [-1, 0]}
@@ -1649,6 +1793,7 @@
     - {self: [], dim: [0]}
 
 - func: sum_to_size(Tensor self, SymInt[] size) -> Tensor
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 3, 2], size: [3, 1]}
@@ -1656,10 +1801,14 @@
 - func: mean(Tensor self, *, ScalarType? dtype=None) -> Tensor
   batching: {kind: whole, as: mean.dim}
   complex: true
+  linear_in: [self]
+  is: reduction
 
 - func: mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   batching: reduce
   complex: true
+  linear_in: [self]
+  is: reduction
   test:
     samples:
     - {self: [2, 3, 2], dim: [-1, 0]}
@@ -1669,6 +1818,8 @@
 - func: max.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_max_dim_cpu}
   batching: along
+  linear_in: []
+  is: reduction
   test:
     samples:
     - {self: [2, 3], dim: -1}
@@ -1678,10 +1829,12 @@
 - func: argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
   dispatch: {CPU: dv_argmax_cpu}
   batching: along
+  is: reduction
 
 - func: sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_sort_cpu}
   batching: along
+  linear_in: []
   test:
     samples:
     - {self: [2, 3]}
@@ -1693,6 +1846,8 @@
 - func: min.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_min_dim_cpu}
   batching: along
+  linear_in: []
+  is: reduction
   test:
     samples:
     - {self: [2, 3], dim: -1}
@@ -1707,6 +1862,8 @@
 
 - func: amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
   batching: reduce
+  linear_in: []
+  is: reduction
   test:
     samples:
     - {self: [2, 3, 2], dim: [-1, 0]}
@@ -1715,6 +1872,8 @@
 
 - func: amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
   batching: reduce
+  linear_in: []
+  is: reduction
   test:
     samples:
     - {self: [2, 3, 2], dim: [1]}
@@ -1722,20 +1881,28 @@
 
 - func: max(Tensor self) -> Tensor
   batching: {kind: whole, as: amax}
+  linear_in: []
+  is: reduction
 
 - func: min(Tensor self) -> Tensor
   batching: {kind: whole, as: amin}
+  linear_in: []
+  is: reduction
 
 - func: max.other(Tensor self, Tensor other) -> Tensor
+  linear_in: []
 
 - func: min.other(Tensor self, Tensor other) -> Tensor
+  linear_in: []
 
 - func: argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
   dispatch: {CPU: dv_argmin_cpu}
   batching: along
+  is: reduction
 
 - func: sort.stable(Tensor self, *, bool? stable, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
   batching: along
+  linear_in: []
   test:
     samples:
     - {self: [2, 3], stable: True}
@@ -1758,6 +1925,7 @@
 - func: kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_kthvalue_cpu}
   batching: along
+  is: reduction
   test:
     samples:
     - {self: [2, 4], k: 2}
@@ -1767,6 +1935,7 @@
 
 - func: median.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
   batching: along
+  is: reduction
   test:
     samples:
     - {self: [2, 4], dim: 1}
@@ -1801,6 +1970,7 @@
   dispatch: {CPU: dv_cumprod_cpu}
   batching: along
   complex: true
+  linear_in: []
   test:
     samples:
     - {self: [2, 4], dim: 1}
@@ -1853,11 +2023,15 @@
 - func: prod(Tensor self, *, ScalarType? dtype=None) -> Tensor
   batching: {kind: whole, as: prod.dim_int}
   complex: true
+  linear_in: []
+  is: reduction
 
 - func: prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   c_name: prod_dim
   batching: along
   complex: true
+  linear_in: []
+  is: reduction
   test:
     samples:
     - {self: [2, 3], dim: -1}
@@ -1885,18 +2059,22 @@
 
 - func: any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
   batching: along
+  is: reduction
 
 - func: any.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
   batching: along
+  is: reduction
 
 - func: all(Tensor self) -> Tensor
   batching: {kind: whole, as: all.dim}
 
 - func: all.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
   batching: along
+  is: reduction
 
 - func: all.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
   batching: along
+  is: reduction
 
 - func: count_nonzero(Tensor self, int? dim=None) -> Tensor
   batching: along
@@ -1910,12 +2088,18 @@
 
 - func: nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   dtypes: [floating, integer, bool]
+  linear_in: [self]
+  is: reduction
 
 - func: nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  is: reduction
 
 - func: trace(Tensor self) -> Tensor
+  linear_in: [self]
 
 - func: logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor
+  linear_in: []
+  is: reduction
   test:
     samples:
     - {self: [2, 3, 2], dim: [-1, 0]}
@@ -1930,6 +2114,8 @@
     - {self: [2, 3, 2], dim: [-1, 0]}
 
 - func: linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  linear_in: []
+  is: reduction
   test:
     samples:
     - {self: [2, 3]}
@@ -1939,9 +2125,12 @@
 
 - func: norm.Scalar(Tensor self, Scalar p=2) -> Tensor
   c_name: norm
+  linear_in: []
 
 - func: norm.ScalarOpt_dim(Tensor self, Scalar? p, int[1] dim, bool keepdim=False) -> Tensor
   c_name: norm_dim
+  linear_in: []
+  is: reduction
   test:
     samples:
     - {self: [2, 3], p: None, dim: [0]}
@@ -1992,33 +2181,43 @@
 
 - func: var.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> Tensor
   c_name: var
+  linear_in: []
+  is: reduction
   test:
     samples:
     - {self: [2, 3]}
     - {self: [3, 2], dim: [0], correction: 0, keepdim: True}
 
 - func: var.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor
+  linear_in: []
+  is: reduction
   test:
     samples:
     - {self: [2, 3], dim: [1], unbiased: False}
 
 - func: std.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> Tensor
   c_name: std
+  linear_in: []
+  is: reduction
   test:
     samples:
     - {self: [2, 3]}
     - {self: [3, 2], dim: [0], correction: 0, keepdim: True}
 
 - func: std.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor
+  linear_in: []
+  is: reduction
   test:
     samples:
     - {self: [2, 3], dim: [1], unbiased: False}
 
 - func: var_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor, Tensor)
   c_name: var_mean
+  is: reduction
 
 - func: std_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor, Tensor)
   c_name: std_mean
+  is: reduction
 
 # These work along the last dimension, in double precision, and rescale a row only if it needs it.
 
@@ -2079,6 +2278,7 @@
 
 - func: softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
   c_name: softmax
+  linear_in: []
   test:
     samples:
     - {self: [2, 3], dim: 1}
@@ -2106,6 +2306,7 @@
 
 - func: log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
   c_name: log_softmax
+  linear_in: []
   test:
     samples:
     - {self: [2, 3], dim: 1}
@@ -2150,6 +2351,7 @@
   dispatch: {CPU: dv_mm_cpu}
   batching: {kind: product, as: bmm}
   dtypes: [floating, integer, complex]
+  linear_in: [self, mat2]
   test:
     samples:
     - {self: [2, 3], mat2: [3, 4]}
@@ -2159,6 +2361,7 @@
   dispatch: {CPU: dv_addmm_cpu}
   batching: {kind: product, as: baddbmm}
   dtypes: [floating, integer, complex]
+  linear_in: [[self, mat1], [self, mat2]]
   test:
     samples:
     - {self: [4], mat1: [2, 3], mat2: [3, 4]}
@@ -2176,6 +2379,7 @@
   dispatch: {CPU: dv_bmm_cpu}
   batching: product
   dtypes: [floating, integer, complex]
+  linear_in: [self, mat2]
   test:
     samples:
     - {self: [2, 2, 3], mat2: [2, 3, 2]}
@@ -2184,43 +2388,51 @@
   dispatch: {CPU: dv_baddbmm_cpu}
   batching: product
   dtypes: [floating, integer, complex]
+  linear_in: [[self, batch1], [self, batch2]]
   test:
     samples:
     - {self: [2], batch1: [2, 2, 3], batch2: [2, 3, 2], beta: 0.5, alpha: -2}
 
 - func: addbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  linear_in: [[self, batch1], [self, batch2]]
   test:
     samples:
     - {self: [2], batch1: [2, 2, 3], batch2: [2, 3, 2], beta: 0.5, alpha: -2}
 
 - func: mv(Tensor self, Tensor vec) -> Tensor
   sparse: true
+  linear_in: [self, vec]
   test:
     samples:
     - {self: [2, 3], vec: [3]}
 
 - func: addmv(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   sparse: true
+  linear_in: [[self, mat], [self, vec]]
   test:
     samples:
     - {self: [2], mat: [2, 3], vec: [3], beta: 0.5, alpha: -2}
 
 - func: dot(Tensor self, Tensor tensor) -> Tensor
+  linear_in: [self, tensor]
   test:
     samples:
     - {self: [3], tensor: [3]}
 
 - func: vdot(Tensor self, Tensor other) -> Tensor
+  linear_in: [self, other]
   test:
     samples:
     - {self: [3], other: [3]}
 
 - func: outer(Tensor self, Tensor vec2) -> Tensor
+  linear_in: [self, vec2]
   test:
     samples:
     - {self: [2], vec2: [3]}
 
 - func: addr(Tensor self, Tensor vec1, Tensor vec2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  linear_in: [[self, vec1], [self, vec2]]
   test:
     samples:
     - {self: [3], vec1: [2], vec2: [3], beta: 0.5, alpha: -2}
@@ -2228,6 +2440,7 @@
 
 - func: matmul(Tensor self, Tensor other) -> Tensor
   sparse: true
+  linear_in: [self, other]
   test:
     samples:
     - {self: [3], other: [3]}
@@ -2236,13 +2449,16 @@
     - {self: [2, 1, 1, 2], other: [3, 2, 2]}
 
 - func: kron(Tensor self, Tensor other) -> Tensor
+  linear_in: [self, other]
   test:
     samples:
     - {self: [2], other: [2, 3]}
 
 - func: linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor
+  linear_in: [self, other]
 
 - func: tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor
+  linear_in: [self, other]
   test:
     samples:
     - {self: [2, 3, 1], other: [2, 2, 3], dims_self: [1, -1], dims_other: [2, 0]}
@@ -2269,6 +2485,7 @@
 
 - func: to_sparse(Tensor self, *, Layout? layout=None, int[2]? blocksize=None, int? dense_dim=None) -> Tensor
   sparse: true
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 3]}
@@ -2277,12 +2494,14 @@
 
 - func: to_sparse.sparse_dim(Tensor self, int sparse_dim) -> Tensor
   sparse: true
+  linear_in: [self]
   test:
     samples:
     - {self: [2, 3, 2], sparse_dim: 2}
 
 - func: to_dense(Tensor self, ScalarType? dtype=None, *, bool? masked_grad=None) -> Tensor
   sparse: true
+  linear_in: [self]
   test:
     samples:
     - {self: "sample_sparse([3, 4], 2)"}
@@ -2291,6 +2510,7 @@
 
 - func: coalesce(Tensor(a) self) -> Tensor(a)
   sparse: true
+  linear_in: [self]
   test:
     samples:
     - {self: "sample_sparse([3, 4], 2)"}
@@ -2301,6 +2521,7 @@
 
 - func: values(Tensor(a) self) -> Tensor(a)
   sparse: true
+  linear_in: [self]
   test:
     samples:
     - {self: "sample_sparse([3, 4], 2).coalesce()"}
@@ -2316,14 +2537,17 @@
 - func: sparse_dim(Tensor self) -> int
   dispatch: {CPU: dv_sparse_dim_cpu}
   sparse: true
+  metadata_only: [self]
 
 - func: dense_dim(Tensor self) -> int
   dispatch: {CPU: dv_dense_dim_cpu}
   sparse: true
+  metadata_only: [self]
 
 - func: is_coalesced(Tensor self) -> bool
   dispatch: {CPU: dv_is_coalesced_cpu}
   sparse: true
+  metadata_only: [self]
 
 - func: _nnz(Tensor self) -> int
   c_name: nnz
@@ -2532,10 +2756,13 @@
 # ---- Linear systems, inverses and determinants ----
 
 - func: mT(Tensor(a) self) -> Tensor(a)
+  linear_in: [self]
 
 - func: mH(Tensor(a) self) -> Tensor(a)
+  linear_in: [self]
 
 - func: adjoint(Tensor(a) self) -> Tensor(a)
+  linear_in: [self]
 
 - func: linalg_solve_triangular(Tensor self, Tensor B, *, bool upper, bool left=True, bool unitriangular=False) -> Tensor
   dispatch: {CPU: dv_linalg_solve_triangular_cpu}

@@ -24,8 +24,8 @@ static int run_and_print(Arena *arena, int count, char **words) {
 int main(int count, char **words) {
     /* Static, so that it keeps its value across the longjmp. */
     static Arena arena;
-    if (setjmp(arena.out_of_memory)) {
-        fputs("derivc: out of memory\n", stderr);
+    if (setjmp(arena.abandoned)) {
+        fprintf(stderr, "derivc: %s\n", arena.reason);
         arena_free(&arena);
         return EXIT_USAGE;
     }

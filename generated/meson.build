@@ -50,7 +50,7 @@ foreach index : range(3, generated_names.length())
 endforeach
 
 # <derivc/generated/element.h> says why loops need these. GCC and Clang both take them.
-portable_loop_args = ['-fno-math-errno', '-fno-trapping-math', '-fwrapv', '-ftree-vectorize']
+portable_loop_args = ['-fno-math-errno', '-fno-trapping-math', '-ftree-vectorize']
 
 # The first three flags keep GCC from moving a call back under the selection that it feeds, which
 # leaves the loop scalar. The ops are optimised whatever the build type, and have no debug

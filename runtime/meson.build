@@ -1,5 +1,6 @@
 runtime_sources = files(
   'engine/backward/backward.c',
+  'engine/backward/claim.c',
   'engine/backward/engine.c',
   'engine/backward/part.c',
   'engine/backward/schedule.c',

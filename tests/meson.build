@@ -29,6 +29,7 @@ subdir('runtime')
 subdir('gradients')
 subdir('registry')
 subdir('python')
+subdir('programs')
 subdir('examples')
 subdir('ci')
 

@@ -2,48 +2,50 @@
 #ifndef DERIVC_ANALYSE_ANALYSE_H
 #define DERIVC_ANALYSE_ANALYSE_H
 
+#include "ir/rewrite.h"
 #include "model/spec.h"
 
-/* ---- properties.c: the only ops that the generator knows by name ---- */
+/* ---- effects.c ---- */
 
-typedef enum {
-    ROLE_NONE,
-    ROLE_COPY, /* these four give a tensor shaped like their first argument */
-    ROLE_ZEROS,
-    ROLE_ONES,
-    ROLE_FULL,
-    ROLE_NEW_ZEROS, /* zeros of some other shape */
-    ROLE_RANDOM,
-} Role;
-
-typedef struct Properties {
-    const char *names;
-    /* Sets of argument positions, as digits, separated by spaces: the op is linear in each set
-     * together while the others stay fixed. "" is linear in none, and NULL is not known. */
-    const char *linear;
-    const char *metadata; /* positions of the tensors whose elements it does not read */
-    Role role;
-} Properties;
-
-static inline Mask positions(const char *digits) {
-    Mask mask = 0;
-    for (; *digits; digits++)
-        mask |= bit(*digits - '0');
-    return mask;
-}
-
-/* Once every op is declared. An in-place op has the properties of its functional form. */
-void assign_properties(Spec *spec);
-/* Never NULL. */
-const Properties *op_properties(const Op *op);
-const Properties *opaque_properties(const Spec *spec, const char *name);
+/* The op's script, simplified. NULL if it has none, or that is too large. */
+const Function *op_body(Spec *spec, Op *op);
 /* Whether the op is known to change nothing, and to draw no random numbers. */
 bool op_is_pure(Spec *spec, Op *op);
-/* Whether its role is one of the four that keep the first argument's shape. */
-bool is_copy_or_fill(Op *op);
-bool is_reduction(const Op *op);
-/* Whether the runtime itself calls the op. */
-bool is_needed_by_runtime(const Op *op);
+/* These two suit `find_node`. */
+bool is_impure_call(const Node *node, void *spec);
+bool is_random_call(const Node *node, void *spec);
+/* A rewriter in which equal calls of a pure op become one. */
+Rewriter start_sharing_rewriter(Spec *spec, const Function *model);
+/* The inputs of an entry that says `auto_linear`; else 0. */
+Mask declared_linear_inputs(const Op *op);
+/* Whether a call can give way to the op's script: the op has no entry and no other form, changes no
+ * tensor, and repeats no lone size. Its `dtypes` are then not checked. */
+bool is_only_its_body(const Op *op);
+
+/* ---- activity.c ---- */
+
+/* Whether a gradient of the node's outputs goes on to that input, or would if a formula existed. */
+bool passes_gradient(Spec *spec, const Node *node, int input);
+/* By the ids of values: the sources that its gradient can reach. `given` has a bit for each value
+ * that is a source, and gradients go no further than those. */
+const Mask *find_sources(Spec *spec, const Function *function, const Mask *given);
+/* Such a `given`, in which parameter `first + i` is source `i`, if `chosen` has that bit. */
+Mask *parameters_as_sources(Arena *arena, const Function *function, int first, Mask chosen);
+/* The results whose gradients can reach a parameter. */
+Mask find_active_results(Spec *spec, const Function *function);
+
+static inline bool is_active(const Mask *sources, const Value *value) {
+    return !is_constant(value) && sources[value->id];
+}
+
+/* ---- jumps.c ---- */
+
+/* By the ids of values: whether a change in its last bit may change a result by much more. */
+const bool *find_jumps(Spec *spec, const Function *function);
+/* The same for the op's tensor parameters. */
+Mask op_jumps(Spec *spec, Op *op);
+/* Whether the op is elementwise and rounds nothing, so that it gives the same bits in any loop. */
+bool is_exact(const Op *op);
 
 /* ---- reads.c ---- */
 
@@ -63,6 +65,8 @@ typedef struct {
 
 /* The arguments and results that one gradient formula saves, as parameters of its function. */
 SavedTensors find_saved_tensors(Spec *spec, const Op *op, const Formula *formula);
+/* For a node that is no op: the Facts that a lint guesses from its name. Never NULL. */
+const Facts *guessed_facts(const Spec *spec, const Node *node);
 /* The tensor parameters of which the op reads only shapes and dtypes. */
 Mask op_metadata_parameters(Spec *spec, Op *op);
 
@@ -99,19 +103,5 @@ typedef struct {
 /* One per result of a function without calls. Parameter `first + i` is source `i`, if `sources` has
  * that bit. */
 const Linearity *find_linearity(Spec *spec, const Function *function, int first, Mask sources);
-
-/* ---- lint.c ---- */
-
-/* The function with its calls inlined; NULL, after an error, if it is too large. */
-const Function *without_calls(Spec *spec, const Function *function, Span span);
-/* The rules about what an entry's formulas mean, and about what is missing from it. */
-void lint_derivative(Spec *spec, Derivative *derivative);
-/* Finds entries for ops that PyTorch would differentiate through their implementation. */
-void lint_composites(Spec *spec);
-
-/* ---- saving.c ---- */
-
-/* The formula is a gradient's, and has no mistake. */
-void check_saving(Spec *spec, const Derivative *derivative, const Formula *formula);
 
 #endif

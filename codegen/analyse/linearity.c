@@ -39,38 +39,47 @@ static Linearity sum_of(const Node *node, Linearity left, Linearity right) {
                : sum;
 }
 
-static const char *linear_sets(const Node *node, const Properties *properties) {
-    if (node->kind != NODE_PRIMITIVE)
-        return properties->linear;
+/* The sets of inputs in which a primitive is linear; 0 for no further set. */
+static void find_linear_sets(const Node *node, Mask sets[2]) {
     switch (node->primitive) {
     case PRIMITIVE_ADD:
     case PRIMITIVE_SUBTRACT:
     case PRIMITIVE_APPEND:
     case PRIMITIVE_CONCATENATE:
-        return "01";
+        sets[0] = bit(0) | bit(1);
+        break;
     case PRIMITIVE_MULTIPLY:
-        return "0 1";
+        sets[0] = bit(0);
+        sets[1] = bit(1);
+        break;
     case PRIMITIVE_SELECT:
-        return "12";
+        sets[0] = bit(1) | bit(2);
+        break;
     case PRIMITIVE_SET:
     case PRIMITIVE_INSERT:
-        return "02";
-    case PRIMITIVE_CONVERT:
-        return node->outputs.items[0]->type == &bool_type ||
-                       node->outputs.items[0]->type == &int_type
-                   ? ""
-                   : "0";
+        sets[0] = bit(0) | bit(2);
+        break;
+    case PRIMITIVE_LIST:
+        sets[0] = ~(Mask)0;
+        break;
+    case PRIMITIVE_CONVERT: {
+        const Type *type = node->outputs.items[0]->type;
+        sets[0] = type == &bool_type || type == &int_type ? 0 : bit(0);
+        break;
+    }
     case PRIMITIVE_DIVIDE:
     case PRIMITIVE_NEGATE:
     case PRIMITIVE_CONJUGATE:
     case PRIMITIVE_WRAP_NUMBER:
+    case PRIMITIVE_COPY:
     case PRIMITIVE_GET:
     case PRIMITIVE_SLICE:
     case PRIMITIVE_REMOVE:
     case PRIMITIVE_REPEAT:
-        return "0";
+        sets[0] = bit(0);
+        break;
     default:
-        return "";
+        break;
     }
 }
 
@@ -109,43 +118,29 @@ static Linearity apply_sets(const Analysis *analysis, const Node *node, const Ma
                : result;
 }
 
-static Mask declared_linear_inputs(const Op *op) {
-    const Derivative *derivative = op ? op->derivative : NULL;
-    bool is_linear = derivative && derivative->tangents.count == 1 &&
-                     derivative->tangents.items[0]->kind == FORMULA_AUTO_LINEAR;
-    return is_linear ? derivative->inputs : 0;
+static Linearity apply_primitive(const Analysis *analysis, const Node *node) {
+    if (primitive_class(node->primitive) == METADATA)
+        return (Linearity){.degree = DEGREE_CONSTANT};
+    Mask sets[2] = {0};
+    find_linear_sets(node, sets);
+    return apply_sets(analysis, node, sets, (sets[0] != 0) + (sets[1] != 0), 0);
 }
 
-static Linearity apply_node(const Analysis *analysis, const Node *node) {
-    enum { MOST_SETS = 4 };
-    bool is_call = node->kind != NODE_PRIMITIVE;
-    const Properties *properties =
-        node->op ? op_properties(node->op)
-                 : opaque_properties(analysis->spec, is_call ? node->name : "");
-    if (properties->role == ROLE_ZEROS || properties->role == ROLE_NEW_ZEROS)
+static Linearity apply_call(const Analysis *analysis, const Node *node) {
+    const Facts *facts = node->op ? op_facts(node->op) : guessed_facts(analysis->spec, node);
+    if (has_trait(facts, TRAIT_ZERO))
         return (Linearity){.degree = DEGREE_ZERO};
     if (node->kind == NODE_OPAQUE && same(node->name, "quiet_NaN"))
         return (Linearity){.degree = DEGREE_UNKNOWN};
-    if (!is_call && primitive_class(node->primitive) == METADATA)
-        return (Linearity){.degree = DEGREE_CONSTANT};
     Mask ignored = node->op ? op_metadata_parameters(analysis->spec, node->op) : 0;
-    ignored |= positions(properties->metadata);
-
-    Mask sets[MOST_SETS] = {~(Mask)0};
-    const char *written = linear_sets(node, properties);
-    if (is_primitive(node, PRIMITIVE_LIST))
-        return apply_sets(analysis, node, sets, 1, 0);
-    sets[0] = written ? 0 : declared_linear_inputs(node->op);
-    int count = written ? *written != '\0' : sets[0] != 0;
-    for (; written && *written; written++) {
-        count += *written == ' ';
-        sets[count - 1] |= *written == ' ' ? 0 : bit(*written - '0');
-    }
-    Linearity result = apply_sets(analysis, node, sets, count, ignored);
+    ignored |= facts->metadata;
+    if (facts->knows_linearity)
+        return apply_sets(analysis, node, facts->linear_in.items, facts->linear_in.count, ignored);
+    Mask declared = node->op ? declared_linear_inputs(node->op) : 0;
+    Linearity result = apply_sets(analysis, node, &declared, declared != 0, ignored);
     /* Nothing is claimed about a function that we do not know. */
-    if (!written && result.culprit == node)
-        result = (Linearity){.degree = DEGREE_UNKNOWN, .sources = result.sources};
-    return result;
+    return result.culprit == node ? (Linearity){.degree = DEGREE_UNKNOWN, .sources = result.sources}
+                                  : result;
 }
 
 static void visit_block(Analysis *analysis, const Block *block);
@@ -197,8 +192,9 @@ static void visit_block(Analysis *analysis, const Block *block) {
         if (node->blocks) {
             visit_control(analysis, node);
         } else if (node->outputs.count) {
-            Linearity linearity = apply_node(analysis, node);
-            if (node->op && changes_an_argument(node->op))
+            Linearity linearity = node->kind == NODE_PRIMITIVE ? apply_primitive(analysis, node)
+                                                               : apply_call(analysis, node);
+            if (node->mutates)
                 analysis->written |= linearity.sources;
             EACH(output, node->outputs)
                 set(analysis, output, linearity);

@@ -1,6 +1,6 @@
 /* Which ops can be differentiated only once. */
 #include "analyse/analyse.h"
-#include "optimise/optimise.h"
+#include "analyse/findings.h"
 
 typedef struct {
     Spec *spec;
@@ -14,7 +14,7 @@ static bool lacks_entry(const Node *node, void *context) {
     if (!op || op->derivative || table_count(search->spec->arena, &search->visited, op_name(op)))
         return false;
     if (is_composite(op)) {
-        const Function *body = op->body ? simplify(search->spec, op->body) : NULL;
+        const Function *body = op_body(search->spec, op);
         return body && find_node(&body->body, lacks_entry, search);
     }
     Mask read =
@@ -34,18 +34,17 @@ static bool is_first_order(const Node *node, void *context) {
 
 const Op *find_first_order_cause(Spec *spec, Op *op) {
     op = op->functional ? op->functional : op;
-    if (op->knows_first_order_cause)
-        return op->first_order_cause;
-    op->knows_first_order_cause = true;
+    if (was_asked(spec, op, FOUND_ORDER))
+        return op->findings->first_order_cause;
     Search search = {.spec = spec};
-    const Function *body = op->body && is_composite(op) ? simplify(spec, op->body) : NULL;
+    const Function *body = is_composite(op) ? op_body(spec, op) : NULL;
     if (body)
         find_node(&body->body, is_first_order, &search);
     Formulas formulas = op->derivative ? op->derivative->gradients : (Formulas){0};
     EACH(formula, formulas) {
-        body = formula->function && !search.found ? simplify(spec, formula->function) : NULL;
+        body = formula->function && !search.found ? simplify(spec->arena, formula->function) : NULL;
         if (body)
             find_node(&body->body, lacks_entry, &search);
     }
-    return op->first_order_cause = search.found;
+    return op->findings->first_order_cause = search.found;
 }

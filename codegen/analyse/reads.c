@@ -1,6 +1,6 @@
 /* Which values a function reads, and of which tensors it reads only shapes and dtypes. */
 #include "analyse/analyse.h"
-#include "optimise/optimise.h"
+#include "analyse/findings.h"
 
 typedef struct {
     Spec *spec;
@@ -45,12 +45,18 @@ static Mask implied_by(const Analysis *analysis, const Value *condition, int dep
     return second ? first | second : 0;
 }
 
+const Facts *guessed_facts(const Spec *spec, const Node *node) {
+    static const Facts none;
+    const Facts *guess = node->kind == NODE_OPAQUE ? table_get(&spec->guesses, node->name) : NULL;
+    return guess ? guess : &none;
+}
+
 static Mask metadata_inputs(const Analysis *analysis, const Node *node) {
     if (node->kind == NODE_OP)
         return op_metadata_parameters(analysis->spec, node->op);
     if (node->kind == NODE_OPAQUE)
-        return positions(opaque_properties(analysis->spec, node->name)->metadata);
-    if (is_primitive(node, PRIMITIVE_FIT_GRADIENT))
+        return guessed_facts(analysis->spec, node)->metadata;
+    if (is_primitive(node, PRIMITIVE_FIT_GRADIENT) || is_primitive(node, PRIMITIVE_SPREAD))
         return ~bit(FIT_GRADIENT);
     /* What a group's loop reads, the operations that it stands for read too. */
     return node->kind == NODE_RAISE || node->kind == NODE_GROUP ||
@@ -121,23 +127,19 @@ const Reads *find_reads(Spec *spec, const Function *function, int wanted, Mask t
 }
 
 Mask op_metadata_parameters(Spec *spec, Op *op) {
-    if (op->knows_metadata_parameters)
-        return op->metadata_parameters;
-    op->knows_metadata_parameters = true;
-    Mask tensors = tensors_among(op->signature->parameters);
-    const Function *body = op->body && is_composite(op) ? simplify(spec, op->body) : NULL;
+    if (was_asked(spec, op, FOUND_METADATA))
+        return op->findings->metadata_parameters;
+    const Function *body = is_composite(op) ? op_body(spec, op) : NULL;
     const Reads *reads = body ? find_reads(spec, body, -1, 1) : NULL;
-    Mask metadata = reads ? 0 : positions(op_properties(op)->metadata);
+    Mask metadata = reads ? 0 : op_facts(op)->metadata;
     for (int i = 0; reads && i < body->parameters.count; i++)
         metadata |= reads[i].values ? 0 : bit(i);
-    op->metadata_parameters = metadata & tensors;
-    return op->metadata_parameters;
+    return op->findings->metadata_parameters = metadata & tensors_among(op->signature->parameters);
 }
 
 SavedTensors find_saved_tensors(Spec *spec, const Op *op, const Formula *formula) {
     SavedTensors saved = {0};
-    const Function *function =
-        formula->function ? without_calls(spec, formula->function, formula->key) : NULL;
+    const Function *function = without_calls(spec->diagnostics, formula->function, formula->key);
     if (!function)
         return saved;
     const Reads *reads = find_reads(spec, function, frame_of(op).wanted, mask_of(formula->targets));

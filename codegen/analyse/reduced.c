@@ -2,7 +2,7 @@
 #include "analyse/analyse.h"
 
 static bool gives_reduced(const bool *is_reduced, const Node *node) {
-    if (node->op && is_reduction(node->op))
+    if (node->op && has_trait(op_facts(node->op), TRAIT_REDUCTION))
         return true;
     if (is_primitive(node, PRIMITIVE_ACCUMULATE_RARELY))
         return is_reduced[node->inputs.items[0]->id];

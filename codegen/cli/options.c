@@ -78,11 +78,11 @@ static const char *apply_flag(Arena *arena, Options *options, int flag, const ch
     static const char *const formats[] = {"text", "json", "sarif", "github"};
     const char **const values[FLAG_COUNT] = {[BASELINE] = &options->baseline,
                                              [OUT] = &options->out,
-                                             [NAME] = &options->name,
-                                             [SELECT] = &options->select,
-                                             [IMPORT] = &options->import};
+                                             [NAME] = &options->request.name,
+                                             [SELECT] = &options->request.select,
+                                             [IMPORT] = &options->request.import};
     bool *const switches[FLAG_COUNT] = {[DENY_WARNINGS] = &options->deny_warnings,
-                                        [EXTEND] = &options->extend,
+                                        [EXTEND] = &options->request.extends,
                                         [JSON] = &options->json,
                                         [IR] = &options->ir,
                                         [MARKDOWN] = &options->markdown};
@@ -95,7 +95,7 @@ static const char *apply_flag(Arena *arena, Options *options, int flag, const ch
     } else if (flag == ALLOW) {
         if (find_rule(value) == RULE_COUNT)
             return describe_unknown_rule(arena, value);
-        options->allowed[find_rule(value)] = true;
+        options->request.allowed[find_rule(value)] = true;
     } else if (flag == FORMAT) {
         int found = find_word(value, formats, COUNT_OF(formats));
         if (found < 0)
@@ -108,15 +108,18 @@ static const char *apply_flag(Arena *arena, Options *options, int flag, const ch
     return NULL;
 }
 
-bool is_script_path(const char *path) {
-    return ends_with(path, ".dv") || ends_with(path, ".DV");
+/* `check --extend` is `gen` without the writing. */
+static Purpose purpose_of(const Options *options) {
+    if (options->command == COMMAND_CHECK)
+        return options->request.extends ? PURPOSE_COMPILE : PURPOSE_LINT;
+    return options->command == COMMAND_GEN ? PURPOSE_COMPILE : PURPOSE_DESCRIBE;
 }
 
 static const char *check_extension(const Options *options) {
-    const char *name = options->name;
-    if (!options->extend)
+    const char *name = options->request.name;
+    if (!options->request.extends)
         return name ? "--name needs --extend" : NULL;
-    if (options->import)
+    if (options->request.import)
         return "--extend and --import exclude each other";
     if (!name)
         return options->command == COMMAND_GEN
@@ -207,6 +210,7 @@ const char *parse_options(Arena *arena, int count, char **words, Options *option
         command < COMMAND_HELP ? parse_flags(arena, count - 1, words + 1, options) : NULL;
     if (problem || options->command >= COMMAND_HELP)
         return problem;
+    options->request.purpose = purpose_of(options);
     problem = check_operands(options);
     return problem ? problem : check_extension(options);
 }

@@ -2,8 +2,7 @@
 #ifndef DERIVC_CLI_OPTIONS_H
 #define DERIVC_CLI_OPTIONS_H
 
-#include "diagnostics/rules.h"
-#include "support/arena.h"
+#include "driver/driver.h"
 
 enum { EXIT_CLEAN = 0, EXIT_SPEC_ERRORS = 1, EXIT_USAGE = 2 };
 
@@ -24,14 +23,10 @@ typedef struct {
     Strings files;       /* a derivatives file, then schema and script files */
     Strings helpers;
     Format format;
-    bool allowed[RULE_COUNT];
+    Request request;
     bool deny_warnings;
     const char *baseline;
     const char *out;
-    const char *select;
-    const char *import;
-    bool extend;
-    const char *name; /* of the extension */
     bool json;
     bool ir;
     bool markdown;
@@ -41,7 +36,6 @@ extern const char usage_text[];
 
 /* NULL, or what is wrong with the command line. */
 const char *parse_options(Arena *arena, int count, char **words, Options *options);
-bool is_script_path(const char *path);
 /* "no rule is named 'x'; did you mean ...?" */
 const char *describe_unknown_rule(Arena *arena, const char *name);
 

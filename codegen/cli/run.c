@@ -2,109 +2,89 @@
 
 #include "report/report.h"
 
-bool give_up(Run *run, const char *pattern, ...) {
-    va_list arguments;
-    va_start(arguments, pattern);
-    append_format(&run->errors, "derivc: %s\n", format_list(run->arena, pattern, arguments));
-    va_end(arguments);
-    run->has_failed = true;
-    return false;
-}
-
-/* Errors that leave the spec fit to compile. The others stop `gen` even where they are allowed. */
-static bool can_be_allowed(const Run *run, Rule rule) {
-    return !run->spec.generating || rules[rule].severity == SEVERITY_WARNING ||
-           rule == RULE_UNKNOWN_KEY;
-}
-
-static bool is_wanted(const Diagnostic *diagnostic, void *context) {
-    Run *run = context;
-    bool is_allowed =
-        run->options.allowed[diagnostic->rule] || is_allowed_by_comment(run->arena, diagnostic);
-    return !is_allowed || !can_be_allowed(run, diagnostic->rule);
-}
-
 /* Returns whether the spec passes. */
-static bool settle(Run *run) {
-    Diagnostics *diagnostics = &run->diagnostics;
-    settle_diagnostics(diagnostics);
-    filter_diagnostics(diagnostics, is_wanted, run);
-    const Source *baseline = run->options.baseline ? open_source(run, run->options.baseline) : NULL;
+static bool judge(Run *run) {
+    Session *session = run->session;
+    Diagnostics *diagnostics = &session->diagnostics;
+    const char *path = run->options.baseline;
+    const Source *baseline = path ? open_source(session, path) : NULL;
     const char *problem = baseline ? apply_baseline(diagnostics, baseline) : NULL;
     if (problem)
-        give_up(run, "'%s' is no baseline: %s; make one with 'derivc check --format json'",
-                baseline->path, problem);
+        give_up(session, "'%s' is no baseline: %s; make one with 'derivc check --format json'",
+                path, problem);
     return (run->options.deny_warnings ? diagnostics->found.count : diagnostics->error_count) == 0;
 }
 
 static void print_diagnostics(Run *run) {
+    const Diagnostics *diagnostics = &run->session->diagnostics;
     if (run->options.format == FORMAT_JSON)
-        print_json_diagnostics(&run->output, &run->diagnostics);
+        print_json_diagnostics(&run->output, diagnostics);
     else if (run->options.format == FORMAT_SARIF)
-        print_sarif(&run->output, &run->diagnostics);
+        print_sarif(&run->output, diagnostics);
     else if (run->options.format == FORMAT_GITHUB)
-        print_github_annotations(&run->output, &run->diagnostics);
+        print_github_annotations(&run->output, diagnostics);
     else
-        print_text_diagnostics(&run->errors, &run->diagnostics, run->has_colour);
+        print_text_diagnostics(&run->errors, diagnostics, run->has_colour);
 }
 
-static bool generate(Run *run) {
-    Plans plans = {0};
-    if (!plan_spec(run, &plans) || !settle(run))
-        return false;
-    OutputFiles files = emit_files(&run->spec, plans);
-    return (!run->options.extend || add_depfile(run, &files)) && write_files(run, files);
+static void write_output(Run *run, Plans plans) {
+    Session *session = run->session;
+    OutputFiles files = emit_files(&session->spec, plans);
+    if (!session->request.extends || add_depfile(session, run->options.out, &files))
+        write_files(session, run->options.out, files);
 }
 
 static bool is_error(const Diagnostic *diagnostic, void *context) {
     (void)context;
-    return rules[diagnostic->rule].severity == SEVERITY_ERROR;
+    return diagnostic->severity == SEVERITY_ERROR;
 }
 
 /* Warnings are the business of `check`. */
 static void describe(Run *run, bool passes) {
     const Options *options = &run->options;
+    Spec *spec = &run->session->spec;
     const char *problem = NULL;
-    filter_diagnostics(&run->diagnostics, is_error, NULL);
+    filter_diagnostics(spec->diagnostics, is_error, NULL);
     if (passes && options->command == COMMAND_EXPLAIN)
-        problem = explain_op(&run->output, &run->spec, options->subject);
+        problem = explain_op(&run->output, spec, options->subject);
     else if (passes && options->json)
-        dump_json(&run->output, &run->spec);
+        dump_json(&run->output, spec);
     else if (passes && options->markdown)
-        dump_reference(&run->output, &run->spec);
+        dump_reference(&run->output, spec);
     else if (passes)
-        dump_ir(&run->output, &run->spec);
+        dump_ir(&run->output, spec);
     if (problem)
-        give_up(run, "%s", problem);
+        give_up(run->session, "%s", problem);
 }
 
 /* Whether formulas call unknown ops in a spec that has none of the most basic ones. */
 static bool seems_to_lack_base(const Run *run) {
-    if (run->options.command != COMMAND_GEN || run->options.extend)
+    if (run->options.command != COMMAND_GEN || run->options.request.extends)
         return false;
-    EACH(op, run->spec.ops)
+    EACH(op, run->session->spec.ops)
         if (is_needed_by_runtime(op))
             return false;
-    EACH(diagnostic, run->diagnostics.found)
+    EACH(diagnostic, run->session->diagnostics.found)
         if (diagnostic.rule == RULE_UNKNOWN_METHOD || diagnostic.rule == RULE_UNKNOWN_FUNCTION)
             return true;
     return false;
 }
 
 static int run_on_spec(Run *run) {
-    Command command = run->options.command;
-    run->diagnostics = (Diagnostics){.arena = run->arena};
-    run->spec = (Spec){.arena = run->arena,
-                       .diagnostics = &run->diagnostics,
-                       .generating = command == COMMAND_GEN};
-    if (!compile_spec(run))
+    Session *session = run->session;
+    Purpose purpose = session->request.purpose;
+    Plans plans = {0};
+    if (load_files(session, run->options.files, run->options.helpers) && purpose == PURPOSE_COMPILE)
+        plan_spec(session, &plans);
+    append(&run->output, buffer_text(&session->notes));
+    if (session->failures.count)
         return EXIT_USAGE;
-    bool passes = settle(run);
-    if (command == COMMAND_GEN && run->diagnostics.error_count == 0)
-        passes = generate(run);
-    else if (command == COMMAND_DUMP || command == COMMAND_EXPLAIN)
+    bool passes = judge(run);
+    if (passes && run->options.command == COMMAND_GEN)
+        write_output(run, plans);
+    else if (purpose == PURPOSE_DESCRIBE)
         describe(run, passes);
-    if (run->has_failed)
+    if (session->failures.count)
         return EXIT_USAGE;
     print_diagnostics(run);
     if (seems_to_lack_base(run))
@@ -120,7 +100,7 @@ static void show_rules(Run *run) {
     else if (!name)
         print_rule_list(&run->output);
     else if (find_rule(name) == RULE_COUNT)
-        give_up(run, "%s", describe_unknown_rule(run->arena, name));
+        give_up(run->session, "%s", describe_unknown_rule(run->arena, name));
     else
         print_rule(&run->output, find_rule(name));
 }
@@ -129,16 +109,20 @@ int run_command(Run *run, int count, char **words) {
     run->output = run->errors = (Buffer){.arena = run->arena};
     const char *problem = parse_options(run->arena, count, words, &run->options);
     if (problem) {
-        give_up(run, "%s", problem);
-        append(&run->errors, usage_text);
-    } else if (run->options.command == COMMAND_HELP) {
-        append(&run->output, usage_text);
-    } else if (run->options.command == COMMAND_VERSION) {
-        append(&run->output, "derivc " DERIVC_VERSION "\n");
-    } else if (run->options.command == COMMAND_RULE) {
-        show_rules(run);
-    } else {
-        return run_on_spec(run);
+        append_format(&run->errors, "derivc: %s\n%s", problem, usage_text);
+        return EXIT_USAGE;
     }
-    return run->has_failed ? EXIT_USAGE : EXIT_CLEAN;
+    run->session = start_session(run->arena, run->options.request);
+    int status = EXIT_CLEAN;
+    if (run->options.command == COMMAND_HELP)
+        append(&run->output, usage_text);
+    else if (run->options.command == COMMAND_VERSION)
+        append(&run->output, "derivc " DERIVC_VERSION "\n");
+    else if (run->options.command == COMMAND_RULE)
+        show_rules(run);
+    else
+        status = run_on_spec(run);
+    EACH(failure, run->session->failures)
+        append_format(&run->errors, "derivc: %s\n", failure);
+    return run->session->failures.count ? EXIT_USAGE : status;
 }

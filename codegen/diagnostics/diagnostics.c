@@ -17,11 +17,14 @@ static bool is_flooded(const Diagnostics *diagnostics, Span span) {
 
 void report_list(Diagnostics *diagnostics, Rule rule, Span span, const char *pattern,
                  va_list arguments) {
-    diagnostics->error_count += rules[rule].severity == SEVERITY_ERROR;
+    bool is_raised = diagnostics->is_strict && rules[rule].means_wrong_derivative;
+    Severity severity = is_raised ? SEVERITY_ERROR : rules[rule].severity;
+    diagnostics->error_count += severity == SEVERITY_ERROR;
     if (is_flooded(diagnostics, span))
         return;
     Diagnostic diagnostic = {
         .rule = rule,
+        .severity = severity,
         .message = format_list(diagnostics->arena, pattern, arguments),
         .subject = diagnostics->subject,
         .span = span,
@@ -98,7 +101,7 @@ void filter_diagnostics(Diagnostics *diagnostics, bool (*keep)(const Diagnostic 
         if (!keep(&diagnostic, context))
             continue;
         diagnostics->found.items[kept++] = diagnostic;
-        diagnostics->error_count += rules[diagnostic.rule].severity == SEVERITY_ERROR;
+        diagnostics->error_count += diagnostic.severity == SEVERITY_ERROR;
     }
     diagnostics->found.count = kept;
 }

@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     Rule rule;
+    Severity severity;
     const char *message;
     Subject subject;
     Span span;
@@ -26,6 +27,7 @@ typedef struct {
     Arena *arena;
     VECTOR(Diagnostic) found;
     int error_count;
+    bool is_strict;  /* whatever means a wrong derivative is an error */
     Subject subject; /* of whatever is reported next */
 } Diagnostics;
 

@@ -23,7 +23,8 @@ typedef struct {
     const char *bad;
     const char *good;
     Severity severity;
-    bool only_when_generating;
+    bool only_when_compiling;
+    bool means_wrong_derivative; /* a warning that, unless it is allowed, stops a compilation */
 } RuleInfo;
 
 extern const RuleInfo rules[RULE_COUNT];

@@ -46,11 +46,25 @@ bool makes_tensors(const Node *node) {
            (node->kind == NODE_PRIMITIVE && node->primitive >= PRIMITIVE_FIT_GRADIENT);
 }
 
+bool reads_layout(const Node *node, void *unused) {
+    (void)unused;
+    return is_primitive(node, PRIMITIVE_STRIDES) || is_primitive(node, PRIMITIVE_STORAGE_OFFSET);
+}
+
 bool block_raises(const Block *block) {
     EACH(node, block->nodes)
         if (node->kind == NODE_RAISE)
             return true;
     return false;
+}
+
+static bool raises(const Node *node, void *context) {
+    (void)context;
+    return node->kind == NODE_RAISE || (node->kind == NODE_CALL && can_raise(node->callee));
+}
+
+bool can_raise(const Function *function) {
+    return find_node(&function->body, raises, NULL);
 }
 
 Node *find_within(Node *node, bool (*visit)(const Node *, void *), void *context) {

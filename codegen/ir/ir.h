@@ -35,6 +35,7 @@ typedef enum {
     X(CONVERT, convert, PURE)                       \
     X(SELECT, select, PURE)                         \
     X(IS_NONE, is_none, METADATA)                   \
+    X(IS_SOME, is_some, METADATA)                   \
     X(ADD, add, PURE)                               \
     X(SUBTRACT, subtract, PURE)                     \
     X(MULTIPLY, multiply, PURE)                     \
@@ -65,6 +66,7 @@ typedef enum {
     X(CONJUGATE, conjugate, PURE)                   \
     X(MATH, math, PURE)                             \
     X(LIST, list, PURE)                             \
+    X(COPY, copy, PURE)                             \
     X(LENGTH, length, METADATA)                     \
     X(GET, get, FALLIBLE)                           \
     X(SET, set, FALLIBLE)                           \
@@ -102,13 +104,29 @@ typedef enum {
     X(ABSENT_LIKE, absent_like, FALLIBLE)           \
     X(ITEM_OF_GRADIENTS, item_of_gradients, PURE)   \
     X(FIT_GRADIENT, fit_gradient, FALLIBLE)         \
+    X(SPREAD, spread, FALLIBLE)                     \
     X(ACCUMULATE, accumulate, FALLIBLE)             \
     X(ACCUMULATE_RARELY, accumulate_rarely, FALLIBLE)
 
-/* The last six are for ahead-of-time differentiation, and <derivc/generated/script.h> says what
- * they do. The second gradient of `accumulate_rarely` is expected to be absent. The inputs of
- * `fit_gradient`: */
-enum { FIT_GRADIENT, FIT_WANTED, FIT_TYPED_COUNT, FIT_MODELS };
+/* `is_some` is `not is_none`, which the rewriter puts in its place.
+ *
+ * The last seven are for derivatives that are put together at build time. A gradient that did not
+ * arrive is absent: it reads as zeros, but is not `defined`.
+ *
+ * are_plain(values...)       whether they are dense and real, and under no transform but reverse
+ * mode absent_like(tensor)        an absent gradient for it, or a list of them for a list
+ * item_of_gradients(list, i) an item, or nothing if the list is shorter
+ * fit_gradient(...)          undoes broadcasting and promotion; its inputs are below
+ * spread(tangent, model)     the transpose of that: expands and casts to the model
+ * accumulate(first, second)  their sum, where either may be absent
+ * accumulate_rarely          the same, where the second is expected to be absent */
+enum {
+    FIT_GRADIENT,
+    FIT_WANTED,      /* if not, nothing will use the result, which may be absent */
+    FIT_REACHED,     /* if not, the gradient means nothing, and the result must be absent */
+    FIT_TYPED_COUNT, /* the result is complex only if one of this many models is */
+    FIT_MODELS,      /* from here on: tensors that broadcast to the result's shape */
+};
 
 typedef enum {
 #define ENUMERATE(NAME, name, category) PRIMITIVE_##NAME,
@@ -161,6 +179,10 @@ struct Node {
     Values inputs;
     Values outputs;
     Block *blocks; /* two, or NULL */
+    bool mutates;  /* it is a call that changes a tensor in place */
+    /* Where its output is a new value of its first input, which Python would change in place: the
+     * list's name, or for a tensor the `x + y` of `x += y`. */
+    const Expression *update;
 };
 
 const char *primitive_name(Primitive primitive);
@@ -197,8 +219,12 @@ static inline Values read_list(const Node *node, int index) {
 
 /* Whether the scope holds a reference for each tensor that the node gives. */
 bool makes_tensors(const Node *node);
+/* Whether it asks where a tensor's elements lie. It suits `find_node`. */
+bool reads_layout(const Node *node, void *unused);
 /* Whether every path through the block itself raises. */
 bool block_raises(const Block *block);
+/* Whether the function, or one that it calls, has a `raise`. */
+bool can_raise(const Function *function);
 bool same_value(const Value *left, const Value *right);
 /* Calls `visit` on each node, outer ones first, until it returns true; returns that node or NULL.
  */

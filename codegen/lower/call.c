@@ -21,34 +21,9 @@ static const Type *result_type(Arena *arena, const Callee *callee) {
     return tuple_of(arena, types);
 }
 
-/* Follows views and in-place results back to the tensor that owns the memory. */
-static bool is_callers_tensor(const Value *value) {
-    for (const Node *node; (node = value->node); value = node->inputs.items[0]) {
-        bool aliases = node->kind == NODE_OP && node->inputs.count && node->outputs.count &&
-                       return_of(node->op, 0)->aliases;
-        if (!aliases && !is_primitive(node, PRIMITIVE_GET) &&
-            !is_primitive(node, PRIMITIVE_CONVERT))
-            return false;
-    }
-    return !is_constant(value);
-}
-
-static Value *call_op(Lowering *lowering, const Call *call, Op *op, Values inputs) {
-    const Op *own = lowering->script ? lowering->script->op : NULL;
-    bool may_change =
-        own ? changes_an_argument(own) : !lowering->script && !lowering->spec->generating;
-    for (int i = 0; i < inputs.count && !may_change; i++)
-        if (parameter_of(op, i)->is_mutable && is_callers_tensor(inputs.items[i]))
-            refuse(lowering, RULE_CHANGES_ARGUMENT, call->expression->name_span,
-                   "'%s' would change the caller's tensor; change only a tensor that is made here, "
-                   "such as a clone",
-                   call->name);
-    Node *node = add_node(&lowering->builder, NODE_OP, inputs);
-    lowering->builder.function->mutates |= changes_an_argument(op);
-    node->op = op;
-    node->name = op_name(op);
+static Value *call_op(Lowering *lowering, Op *op, Values inputs) {
     return add_output(
-        &lowering->builder, node,
+        &lowering->builder, add_op_call(&lowering->builder, op, inputs),
         result_type(lowering->arena, &(Callee){.signature = op->signature, .op = op}));
 }
 
@@ -68,7 +43,7 @@ static Value *make_call(Lowering *lowering, const Call *call, const Match *match
     Values inputs = bind_arguments(lowering, call, match);
     lowering->builder.span = call->expression->name_span;
     if (callee->op)
-        return call_op(lowering, call, callee->op, inputs);
+        return call_op(lowering, callee->op, inputs);
     if (callee->script)
         return call_script(lowering, call, callee->script, inputs);
     return callee->builtin->lower(lowering, callee->builtin, call->name,

@@ -60,6 +60,17 @@ void leave_block(Lowering *lowering, Block *outer) {
     lowering->block_depth--;
 }
 
+Value *lower_side(Lowering *lowering, Node *branch, int side, const Expression *condition,
+                  const Expression *expression, const Environment *before) {
+    lowering->environment = copy_environment(lowering->arena, before);
+    Block *outer = enter_block(lowering, branch, side);
+    if (in_script(lowering))
+        assume(lowering, condition, side == 0);
+    Value *value = lower_expression(lowering, expression);
+    leave_block(lowering, outer);
+    return value;
+}
+
 Value *join_values(Lowering *lowering, Node *branch, Value *if_true, Value *if_false) {
     Value *values[2] = {if_true, if_false};
     const Type *type =
@@ -85,11 +96,9 @@ static Value *declared_value(const Variable *variable) {
 /* `sides` has the variable at the end of each branch, or NULL where it does not matter. */
 static Variable join_variable(Lowering *lowering, Node *branch, const char *name,
                               const Variable *sides[2]) {
-    Variable joined = {.name = name, .owns_list = true};
-    for (int i = 0; i < 2; i++) {
+    Variable joined = {.name = name};
+    for (int i = 0; i < 2; i++)
         joined.problem = sides[i] && sides[i]->problem ? sides[i]->problem : joined.problem;
-        joined.owns_list &= !sides[i] || sides[i]->owns_list;
-    }
     if (joined.problem)
         return joined;
     if (sides[0] && sides[1] && declared_value(sides[0]) == declared_value(sides[1])) {

@@ -65,29 +65,25 @@ static Value *lower_name(Lowering *lowering, const Expression *name) {
     return refuse_name(lowering, name);
 }
 
-static Value *lower_branch(Lowering *lowering, Node *branch, const Expression *choice, int index) {
-    Environment outside = lowering->environment;
-    lowering->environment = copy_environment(lowering->arena, &outside);
-    Block *outer = enter_block(lowering, branch, index);
-    assume(lowering, choice->items.items[0], index == 0);
-    Value *value = lower_expression(lowering, choice->items.items[1 + index]);
-    leave_block(lowering, outer);
-    lowering->environment = outside;
-    return value;
-}
-
 static Value *lower_conditional(Lowering *lowering, const Expression *choice) {
     Value *condition = lower_condition(lowering, choice->items.items[0]);
     lowering->builder.span = choice->name_span;
     Node *branch = add_node(&lowering->builder, NODE_IF, VALUES(lowering->arena, condition));
-    Value *if_true = lower_branch(lowering, branch, choice, 0);
-    Value *if_false = lower_branch(lowering, branch, choice, 1);
-    Value *value = join_values(lowering, branch, if_true, if_false);
+    Environment before = lowering->environment;
+    Environment ends[2];
+    Value *sides[2];
+    for (int i = 0; i < 2; i++) {
+        sides[i] = lower_side(lowering, branch, i, choice->items.items[0],
+                              choice->items.items[1 + i], &before);
+        ends[i] = lowering->environment;
+    }
+    Value *value = join_values(lowering, branch, sides[0], sides[1]);
+    join_environments(lowering, branch, ends);
     return value ? value
                  : refuse(lowering, RULE_WRONG_TYPE, choice->name_span,
                           "one side of this choice is %s and the other %s",
-                          type_name(lowering->arena, if_true->type),
-                          type_name(lowering->arena, if_false->type));
+                          type_name(lowering->arena, sides[0]->type),
+                          type_name(lowering->arena, sides[1]->type));
 }
 
 static Value *lower_lambda(Lowering *lowering, const Expression *lambda) {

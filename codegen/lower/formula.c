@@ -316,21 +316,17 @@ static void settle_outputs(Spec *spec, Derivative *derivative, const GradientUse
     if (uses->has_mixed || !plain.text || count_bits(derivative->outputs) < 2)
         return;
     Mask others = derivative->outputs & (derivative->outputs - 1);
-    const char *names = names_of(spec->arena, op->signature->returns, others, "'");
     if (derivative->states_outputs) {
         if (is_sound)
             report(spec->diagnostics, RULE_GRADIENT_DROPPED, plain,
                    "'grad' is the gradient of the first output only, so that of %s is dropped; use "
                    "'grads[i]', or mark the others false in 'output_differentiability'",
-                   names);
+                   names_of(spec->arena, op->signature->returns, others, "'"));
         return;
     }
     derivative->outputs &= ~others;
-    if (spec->generating && derivative->origin == ORIGIN_ENTRY)
-        report(spec->diagnostics, RULE_IMPLICIT_OUTPUTS, plain,
-               "plain 'grad' silently leaves %s without a gradient; say so with "
-               "'output_differentiability', or use 'grads[i]'",
-               names);
+    derivative->implicit_outputs = others;
+    derivative->plain_gradient = plain;
 }
 
 void lower_derivative(Spec *spec, Derivative *derivative) {

@@ -1,6 +1,6 @@
 /* Script functions, and the closures that they return. */
+#include "ir/passes.h"
 #include "lower/lowering.h"
-#include "optimise/optimise.h"
 
 static void bind_parameters(Lowering *lowering, const Signature *signature) {
     EACH(parameter, signature->parameters)

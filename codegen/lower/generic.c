@@ -153,7 +153,7 @@ static Value *lower_script_generic(Lowering *lowering, const Call *call, Values 
         return refuse(lowering, RULE_WRONG_TYPE, call->arguments.items[0].span,
                       "'%s' takes a list, but this is %s", call->name,
                       type_name(lowering->arena, value->type));
-    return same(call->name, "list") ? value
+    return same(call->name, "list") ? copy_list(&lowering->builder, value)
                                     : PRIMITIVE(&lowering->builder, LENGTH, &int_type, value);
 }
 

@@ -1,4 +1,5 @@
-/* Lists and subscripts. A list is a value: changing one makes another. */
+/* Lists and subscripts. In the IR a list is a value, so changing one makes another. A lint finds
+ * where that would differ from Python. */
 #include "lower/lowering.h"
 
 Value *make_list(Lowering *lowering, Values items, Span span) {
@@ -57,12 +58,15 @@ Value *lower_index(Lowering *lowering, const Expression *index, Value *object) {
     if (object->type->kind == TYPE_TENSOR)
         return call_operator(lowering, index, "select",
                              VALUES(arena, object, int_constant(arena, 0), position));
-    bool is_literal_list = is_primitive(object->node, PRIMITIVE_LIST);
+    /* In a script, a test of the list's length may guard the subscript. */
+    bool is_literal_list = is_primitive(object->node, PRIMITIVE_LIST) &&
+                           !(in_script(lowering) && lowering->block_depth > 0);
     if (is_known && (is_literal_list || (is_tuple(object) && in_script(lowering)))) {
         Values items = is_literal_list ? object->node->inputs : object->items;
         if (!is_in_range(lowering, index, position, items.count))
             return mistake(lowering);
-        return items.items[(position->literal.integer + items.count) % items.count];
+        if (!is_literal_list || !in_script(lowering))
+            return items.items[(position->literal.integer + items.count) % items.count];
     }
     if (object->type->kind != TYPE_LIST || !object->type->item)
         return refuse_subscript(lowering, index, object);
@@ -118,6 +122,21 @@ Value *lower_list_operator(Lowering *lowering, const Expression *binary, Value *
     return NULL;
 }
 
+Value *copy_list(Builder *builder, Value *list) {
+    return is_primitive(list->node, PRIMITIVE_LIST) && !list->name
+               ? list
+               : PRIMITIVE(builder, COPY, list->type, list);
+}
+
+void replace_list(Lowering *lowering, const Expression *target, const Value *old, Value *changed) {
+    changed->node->update = target;
+    for (int i = 0; i < lowering->environment.variables.count; i++) {
+        const Variable *variable = &lowering->environment.variables.items[i];
+        if (variable->value == old)
+            set_variable(lowering, variable->name, changed);
+    }
+}
+
 void change_list(Lowering *lowering, const Expression *target, Primitive change, Value *index,
                  Value *item) {
     Arena *arena = lowering->arena;
@@ -130,11 +149,9 @@ void change_list(Lowering *lowering, const Expression *target, Primitive change,
                type_name(arena, list->type));
         return;
     }
-    /* Python would change the list under its other names too. */
-    if (target->kind != EXPRESSION_NAME ||
-        !find_variable(&lowering->environment, target->name)->owns_list) {
+    if (target->kind != EXPRESSION_NAME) {
         refuse(lowering, RULE_CHANGES_ARGUMENT, target->span,
-               "'%s' may be shared with the caller or another name; change a copy from 'list(...)'",
+               "only a list that has a name can be changed; give one to a copy, 'list(%s)'",
                excerpt(arena, target->span));
         return;
     }
@@ -144,13 +161,21 @@ void change_list(Lowering *lowering, const Expression *target, Primitive change,
     if (item)
         PUSH(arena, inputs,
              expect_type(lowering, item, list->type->item, target->span, "the new item"));
-    Value *changed = add_primitive(&lowering->builder, change, list->type, inputs);
-    set_variable(lowering, target->name, changed)->owns_list = true;
+    replace_list(lowering, target, list,
+                 add_primitive(&lowering->builder, change, list->type, inputs));
 }
 
 static Value *lower_changing_method(Lowering *lowering, const Call *call, Values values) {
     Arena *arena = lowering->arena;
     const Expression *target = call->expression->left;
+    if (same(call->name, "copy") && values.count == 1)
+        return copy_list(&lowering->builder, values.items[0]);
+    /* The middle of `a < b < c` stands twice in its tree, and so does the target of `+=`. */
+    if (map_get(&lowering->changes, call->expression))
+        return refuse(lowering, RULE_SCRIPT_SYNTAX, call->expression->span,
+                      "'%s' cannot be used here, where its value is needed twice; assign it first",
+                      excerpt(arena, call->expression->span));
+    map_set(arena, &lowering->changes, call->expression, lowering);
     if (same(call->name, "append") && values.count == 2) {
         change_list(lowering, target, PRIMITIVE_APPEND, NULL, values.items[1]);
     } else if (same(call->name, "insert") && values.count == 3) {
@@ -163,7 +188,7 @@ static Value *lower_changing_method(Lowering *lowering, const Call *call, Values
         change_list(lowering, target, PRIMITIVE_REMOVE, index, NULL);
         return item;
     } else {
-        return same(call->name, "copy") && values.count == 1 ? values.items[0] : NULL;
+        return NULL;
     }
     return none_constant(arena, &none_type);
 }

@@ -1,4 +1,5 @@
 /* Loops and comprehensions. Each `for` counts from 0, and makes its item from the count. */
+#include "lower/effects.h"
 #include "lower/lowering.h"
 
 typedef enum { OVER_LIST, OVER_RANGE, OVER_ENUMERATION, OVER_ZIP, OVER_REVERSAL } IterableKind;
@@ -101,8 +102,82 @@ static Value *carry(Lowering *lowering, Node *loop, Value *initial) {
     return add_output(&lowering->builder, loop, initial->type);
 }
 
+/* Makes those of the names that are set variables of the loop. */
+static void carry_variables(Lowering *lowering, Node *loop, Strings names) {
+    EACH(name, names) {
+        const Variable *variable = find_variable(&lowering->environment, name);
+        if (variable && variable->value)
+            set_variable(lowering, name, carry(lowering, loop, variable->value));
+        else
+            set_variable(lowering, name, NULL)->problem =
+                "is set only inside a loop, which may not have run";
+    }
+}
+
+static void yield_variable(Lowering *lowering, Span span, const Variable *carried) {
+    Arena *arena = lowering->arena;
+    const Variable *end = find_variable(&lowering->environment, carried->name);
+    Value *value = end->value;
+    if (!value || conversion_cost(value->type, carried->value->type, DIALECT_SCRIPT) == IMPOSSIBLE)
+        value = refuse(
+            lowering, RULE_WRONG_TYPE, span,
+            "'%s' is %s before this loop, but %s at its end; give it one type from the start",
+            carried->name, type_name(arena, carried->value->type),
+            value ? type_name(arena, value->type) : "of mixed types");
+    flatten(arena, convert(&lowering->builder, value, carried->value->type),
+            &lowering->builder.block->results);
+}
+
+/* At the end of the body: their next values. `outside` is the environment at its start. */
+static void yield_variables(Lowering *lowering, Span span, const Environment *outside,
+                            Strings names) {
+    EACH(name, names)
+        if (find_variable(outside, name)->value)
+            yield_variable(lowering, span, find_variable(outside, name));
+}
+
 static Value *next_count(Builder *builder, Value *counter) {
     return PRIMITIVE(builder, ADD, &int_type, counter, int_constant(builder->arena, 1));
+}
+
+/* The lists outside a comprehension that it changes. Its own variables hide any of their names. */
+static Strings changed_by(const Lowering *lowering, const Expression *comprehension) {
+    Effects own = {.arena = lowering->arena};
+    note_target(&own, comprehension->items.items[1]);
+    int hidden = own.assigned.count;
+    note_changed_lists(&own, comprehension);
+    Strings changed = {0};
+    for (int i = hidden; i < own.assigned.count; i++)
+        if (find_variable(&lowering->environment, own.assigned.items[i]))
+            PUSH(lowering->arena, changed, own.assigned.items[i]);
+    return changed;
+}
+
+/* The list with one more item, whose type it only now learns. */
+static Value *add_item(Lowering *lowering, Value *list, Value *item, Span span) {
+    if (is_tuple(item))
+        item = refuse(lowering, RULE_WRONG_TYPE, span, "a list cannot hold tuples");
+    list->type = list_of(lowering->arena, item->type, 0);
+    return PRIMITIVE(&lowering->builder, APPEND, list->type, list, item);
+}
+
+static Value *add_comprehended(Lowering *lowering, const Expression *comprehension, Value *list,
+                               Value *item) {
+    Expression *const *parts = comprehension->items.items;
+    assign(lowering, parts[1], item);
+    if (comprehension->items.count == 3)
+        return add_item(lowering, list, lower_expression(lowering, parts[0]), comprehension->span);
+    Value *passes = lower_condition(lowering, parts[3]);
+    Node *filter = add_node(&lowering->builder, NODE_IF, VALUES(lowering->arena, passes));
+    Environment ends[2] = {lowering->environment, lowering->environment};
+    item = lower_side(lowering, filter, 0, parts[3], parts[0], &ends[1]);
+    ends[0] = lowering->environment;
+    Block *outer = enter_block(lowering, filter, 0);
+    Value *longer = add_item(lowering, list, item, comprehension->span);
+    leave_block(lowering, outer);
+    Value *next = add_choice(&lowering->builder, filter, longer, list);
+    join_environments(lowering, filter, ends);
+    return next;
 }
 
 /* `comprehension` is NULL to take each item as it is. */
@@ -110,36 +185,23 @@ static Value *collect(Lowering *lowering, const Iterable *iterable, const Expres
                       Span span) {
     Arena *arena = lowering->arena;
     Builder *builder = &lowering->builder;
-    /* The type of the items is known only once the body is lowered. */
+    Strings changed = comprehension ? changed_by(lowering, comprehension) : (Strings){0};
     Value *empty = add_primitive(builder, PRIMITIVE_LIST, &empty_list_type, (Values){0});
     Node *loop = add_node(builder, NODE_LOOP, (Values){0});
     Value *counter = carry(lowering, loop, int_constant(arena, 0));
     Value *list = carry(lowering, loop, empty);
+    carry_variables(lowering, loop, changed);
+    Environment outside = copy_environment(arena, &lowering->environment);
     Block *outer = enter_block(lowering, loop, 0);
     PUSH(arena, loop->blocks[0].results,
          PRIMITIVE(builder, LESS, &bool_type, counter, iterable->count));
     builder->block = &loop->blocks[1];
-    Environment outside = lowering->environment;
-    lowering->environment = copy_environment(arena, &outside);
     Value *item = item_at(builder, iterable, counter);
-    Node *filter = NULL;
-    if (comprehension) {
-        Expression *const *parts = comprehension->items.items;
-        assign(lowering, parts[1], item);
-        if (comprehension->items.count > 3) {
-            filter = add_node(builder, NODE_IF, VALUES(arena, lower_condition(lowering, parts[3])));
-            builder->block = &filter->blocks[0];
-            assume(lowering, parts[3], true);
-        }
-        item = lower_expression(lowering, parts[0]);
-    }
-    if (is_tuple(item))
-        item = refuse(lowering, RULE_WRONG_TYPE, span, "a list cannot hold tuples");
-    empty->type = list->type = list_of(arena, item->type, 0);
-    Value *longer = PRIMITIVE(builder, APPEND, list->type, list, item);
-    builder->block = &loop->blocks[1];
-    loop->blocks[1].results = VALUES(arena, next_count(builder, counter),
-                                     filter ? add_choice(builder, filter, longer, list) : longer);
+    Value *next = comprehension ? add_comprehended(lowering, comprehension, list, item)
+                                : add_item(lowering, list, item, span);
+    empty->type = list->type;
+    loop->blocks[1].results = VALUES(arena, next_count(builder, counter), next);
+    yield_variables(lowering, span, &outside, changed);
     leave_block(lowering, outer);
     lowering->environment = outside;
     return list;
@@ -152,51 +214,6 @@ Value *lower_comprehension(Lowering *lowering, const Expression *comprehension) 
 
 Value *collect_iterable(Lowering *lowering, const Expression *iterable) {
     return collect(lowering, lower_iterable(lowering, iterable), NULL, iterable->span);
-}
-
-/* What the body of a loop can do. */
-typedef struct {
-    Arena *arena;
-    Strings assigned;
-    bool breaks;
-    bool returns;
-} Effects;
-
-static void note_target(Effects *effects, const Expression *target) {
-    for (; target->kind == EXPRESSION_INDEX; target = target->left)
-        continue;
-    EACH(item, target->items)
-        if (target->kind == EXPRESSION_TUPLE || target->kind == EXPRESSION_LIST)
-            note_target(effects, item);
-    if (target->kind != EXPRESSION_NAME)
-        return;
-    EACH(name, effects->assigned)
-        if (same(name, target->name))
-            return;
-    PUSH(effects->arena, effects->assigned, target->name);
-}
-
-static void note_changed_lists(Effects *effects, const Expression *expression) {
-    for (; expression; expression = expression->left) {
-        if (expression->kind == EXPRESSION_METHOD &&
-            is_one_of(expression->name, "append insert pop"))
-            note_target(effects, expression->left);
-        EACH(item, expression->items)
-            note_changed_lists(effects, item);
-    }
-}
-
-static void note_statement(Effects *effects, const Statement *statement, int loops) {
-    if (statement->target)
-        note_target(effects, statement->target);
-    note_changed_lists(effects, statement->value);
-    effects->breaks |= statement->kind == STATEMENT_BREAK && loops == 1;
-    effects->returns |= statement->kind == STATEMENT_RETURN;
-    loops += statement->kind == STATEMENT_FOR || statement->kind == STATEMENT_WHILE;
-    EACH(inner, statement->body)
-        note_statement(effects, inner, loops);
-    EACH(inner, statement->otherwise)
-        note_statement(effects, inner, loops);
 }
 
 /* Whether to go round again: nothing has left the loop, and its own condition holds. */
@@ -218,21 +235,6 @@ static Value *lower_repetition(Lowering *lowering, const Statement *statement, V
                   : holds;
 }
 
-static void yield_variable(Lowering *lowering, const Statement *statement, Variable *carried) {
-    Arena *arena = lowering->arena;
-    const Variable *end = find_variable(&lowering->environment, carried->name);
-    Value *value = end->value;
-    if (!value || conversion_cost(value->type, carried->value->type, DIALECT_SCRIPT) == IMPOSSIBLE)
-        value = refuse(
-            lowering, RULE_WRONG_TYPE, statement->span,
-            "'%s' is %s before this loop, but %s at its end; give it one type from the start",
-            carried->name, type_name(arena, carried->value->type),
-            value ? type_name(arena, value->type) : "of mixed types");
-    carried->owns_list &= end->owns_list;
-    flatten(arena, convert(&lowering->builder, value, carried->value->type),
-            &lowering->builder.block->results);
-}
-
 /* After a loop that can return, the state and the result say whether it did. */
 static void finish_returning_loop(Lowering *lowering, Value *state, const Variable *result) {
     Builder *builder = &lowering->builder;
@@ -249,23 +251,33 @@ static bool is_endless(const Statement *statement) {
            same(statement->value->name, "True");
 }
 
+/* The test of a loop in the IR changes nothing. So one that does moves into the body:
+ * `while True: if TEST: BODY else: break`. */
+static const Statement *with_plain_test(Arena *arena, const Statement *loop) {
+    Effects effects = {.arena = arena};
+    if (loop->kind == STATEMENT_WHILE)
+        note_changed_lists(&effects, loop->value);
+    if (effects.assigned.count == 0)
+        return loop;
+    Span span = loop->value->span;
+    Statement *test = new_statement(arena, STATEMENT_IF, span, loop->value);
+    test->body = loop->body;
+    PUSH(arena, test->otherwise, new_statement(arena, STATEMENT_BREAK, span, NULL));
+    Expression *truth = new_literal(arena, (Literal){.kind = LITERAL_BOOL, .integer = 1}, span);
+    Statement *endless = new_statement(arena, STATEMENT_WHILE, loop->span, truth);
+    PUSH(arena, endless->body, test);
+    return endless;
+}
+
 void lower_loop(Lowering *lowering, const Statement *statement) {
     Arena *arena = lowering->arena;
+    statement = with_plain_test(arena, statement);
     Effects effects = {.arena = arena};
     note_statement(&effects, statement, 0);
     const Iterable *iterable =
         statement->target ? lower_iterable(lowering, statement->value) : NULL;
     Node *loop = add_node(&lowering->builder, NODE_LOOP, (Values){0});
-    EACH(name, effects.assigned) {
-        Variable *variable = find_variable(&lowering->environment, name);
-        bool owns_list = variable && variable->owns_list;
-        if (variable && variable->value)
-            set_variable(lowering, name, carry(lowering, loop, variable->value))->owns_list =
-                owns_list;
-        else
-            set_variable(lowering, name, NULL)->problem =
-                "is set only inside a loop, which may not have run";
-    }
+    carry_variables(lowering, loop, effects.assigned);
     Value *counter = iterable ? carry(lowering, loop, int_constant(arena, 0)) : NULL;
     Value *state = effects.breaks || effects.returns
                        ? carry(lowering, loop, int_constant(arena, STATE_RUNNING))
@@ -282,9 +294,7 @@ void lower_loop(Lowering *lowering, const Statement *statement) {
     lower_statements(lowering, statement->body);
     lowering->loop_depth--;
 
-    EACH(name, effects.assigned)
-        if (find_variable(&outside, name)->value)
-            yield_variable(lowering, statement, find_variable(&outside, name));
+    yield_variables(lowering, statement->span, &outside, effects.assigned);
     if (counter)
         PUSH(arena, loop->blocks[1].results, next_count(&lowering->builder, counter));
     if (state)

@@ -6,6 +6,8 @@
 
 /* Makes the built-ins callable. They come before anything of the same name in the spec. */
 void declare_vocabulary(Spec *spec);
+/* The same for functions of PyTorch and C++ that can be checked, but not compiled. */
+void declare_foreign_helpers(Spec *spec);
 
 /* NULL if the function has a mistake. Lowers it on first use. */
 const Function *lower_script(Spec *spec, Script *script);

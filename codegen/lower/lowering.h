@@ -6,6 +6,7 @@
 #include "ir/build.h"
 #include "lower/lower.h"
 #include "parse/lexer.h"
+#include "support/map.h"
 #include "support/suggest.h"
 
 typedef struct {
@@ -13,7 +14,6 @@ typedef struct {
     Value *value;
     Value *optional;     /* what it was before a test showed that it is not None */
     const char *problem; /* why it cannot be read; `value` is then NULL */
-    bool owns_list;      /* no other name shares it, so it may be changed */
 } Variable;
 
 typedef enum { RUNS_ON, LEFT_LOOP, LEFT_FUNCTION } Flow;
@@ -42,6 +42,7 @@ struct Lowering {
     Script *script;
     const Type *result_type; /* NULL unless it is stated */
     const Definition *closure;
+    Map changes; /* the calls that have changed a list */
     int loop_depth;
     int block_depth;
 };
@@ -83,6 +84,10 @@ void assume(Lowering *lowering, const Expression *condition, bool holds);
 /* Lowers into one block of a node; `leave_block` takes what this returns. */
 Block *enter_block(Lowering *lowering, Node *node, int index);
 void leave_block(Lowering *lowering, Block *outer);
+/* Lowers an expression in one block of `branch`, where `condition` holds or does not, starting
+ * from the environment `before`. It leaves the environment at the end of that block. */
+Value *lower_side(Lowering *lowering, Node *branch, int side, const Expression *condition,
+                  const Expression *expression, const Environment *before);
 /* The value of an `if` from that of each branch; NULL if they have no type in common. */
 Value *join_values(Lowering *lowering, Node *branch, Value *if_true, Value *if_false);
 /* Makes the environment after an `if` from that at the end of each branch. */
@@ -112,7 +117,11 @@ Value *lower_index(Lowering *lowering, const Expression *index, Value *object);
 Value *lower_slice(Lowering *lowering, const Expression *slice, Value *object);
 /* NULL if it is not an operator on lists. */
 Value *lower_list_operator(Lowering *lowering, const Expression *binary, Value *left, Value *right);
-/* Gives the variable that `target` names a changed list; `item` may be NULL. */
+/* Gives every name of the list `old` its new value, which a node has just made from it. */
+void replace_list(Lowering *lowering, const Expression *target, const Value *old, Value *changed);
+/* A list with the same items, which can change apart from it. */
+Value *copy_list(Builder *builder, Value *list);
+/* Changes the list that `target` names; `item` may be NULL. */
 void change_list(Lowering *lowering, const Expression *target, Primitive change, Value *index,
                  Value *item);
 

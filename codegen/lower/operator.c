@@ -51,23 +51,33 @@ Value *lower_unary(Lowering *lowering, const Expression *unary, Value *operand) 
                   optional_advice(lowering, operand->type, operand->type));
 }
 
+/* Python's `a or b` is one of its operands, and not just a truth value. */
+static bool gives_an_operand(const Lowering *lowering, const Type *left, const Type *right) {
+    bool are_lists = left->kind == TYPE_LIST && right->kind == TYPE_LIST;
+    return in_script(lowering) && (left != &bool_type || right != &bool_type) &&
+           (are_lists || (is_number(left) && is_number(right))) &&
+           common_type(lowering->arena, left, right, DIALECT_SCRIPT);
+}
+
 /* The right side runs only if it is needed, and may rely on what the left side showed. */
 static Value *lower_logical(Lowering *lowering, const Expression *binary, Value *left) {
-    bool is_and = binary->operation == OPERATOR_AND;
+    const Expression *right = binary->items.items[0];
+    int side = binary->operation == OPERATOR_OR;
     Value *first = to_condition(lowering, left, binary->left->span);
     Node *branch = add_node(&lowering->builder, NODE_IF, VALUES(lowering->arena, first));
-    Environment outside = lowering->environment;
-    Block *outer = enter_block(lowering, branch, !is_and);
-    if (in_script(lowering)) {
-        lowering->environment = copy_environment(lowering->arena, &outside);
-        assume(lowering, binary->left, is_and);
+    Environment ends[2] = {lowering->environment, lowering->environment};
+    Value *values[2] = {left, left};
+    values[side] = lower_side(lowering, branch, side, binary->left, right, &ends[!side]);
+    ends[side] = lowering->environment;
+    if (!gives_an_operand(lowering, left->type, values[side]->type)) {
+        Block *outer = enter_block(lowering, branch, side);
+        values[side] = to_condition(lowering, values[side], right->span);
+        leave_block(lowering, outer);
+        values[!side] = bool_constant(lowering->arena, side);
     }
-    Value *second = lower_condition(lowering, binary->items.items[0]);
-    leave_block(lowering, outer);
-    lowering->environment = outside;
-    Value *decided = bool_constant(lowering->arena, !is_and);
-    return add_choice(&lowering->builder, branch, is_and ? second : decided,
-                      is_and ? decided : second);
+    Value *value = join_values(lowering, branch, values[0], values[1]);
+    join_environments(lowering, branch, ends);
+    return value;
 }
 
 static Value *test_none(Lowering *lowering, Value *value) {

@@ -70,18 +70,19 @@ static void lower_assignment(Lowering *lowering, const Statement *statement) {
     if (statement->type || value->type == &empty_list_type)
         value = expect_type(lowering, value, statement->type ? statement->type : &tensors_type,
                             source->span, "this");
-    Variable *shared = source->kind == EXPRESSION_NAME
-                           ? find_variable(&lowering->environment, source->name)
-                           : NULL;
-    bool is_new = !shared && source->kind != EXPRESSION_INDEX;
-    if (shared)
-        shared->owns_list = false;
     assign(lowering, target, value);
-    Variable *variable = target->kind == EXPRESSION_NAME
-                             ? find_variable(&lowering->environment, target->name)
-                             : NULL;
-    if (variable)
-        variable->owns_list = is_new;
+}
+
+/* `x += y`. Python changes a list or a tensor in place, and gives a number a new value. */
+static void lower_update(Lowering *lowering, const Statement *statement) {
+    Value *old = lower_expression(lowering, statement->target);
+    Value *value = lower_binary(lowering, statement->value, old);
+    bool is_new = value->node && value != old && !is_opaque(value);
+    if (is_new && old->type->kind == TYPE_LIST)
+        replace_list(lowering, statement->target, old, value);
+    else if (is_new && old->type == &tensor_type)
+        value->node->update = statement->value;
+    assign(lowering, statement->target, value);
 }
 
 /* raise = "raise" (message | NAME "(" message? ")"), message = STRING (".format" arguments)? */
@@ -190,8 +191,10 @@ static void lower_definition(Lowering *lowering, const Statement *statement) {
 static void lower_statement(Lowering *lowering, const Statement *statement) {
     switch (statement->kind) {
     case STATEMENT_ASSIGN:
-    case STATEMENT_UPDATE:
         lower_assignment(lowering, statement);
+        break;
+    case STATEMENT_UPDATE:
+        lower_update(lowering, statement);
         break;
     case STATEMENT_WHILE:
     case STATEMENT_FOR:

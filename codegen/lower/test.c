@@ -3,7 +3,7 @@
 
 typedef struct {
     Lowering lowering;
-    const Op *op;
+    Op *op;
     const Yaml *domain;
     const Yaml *given; /* a sample from the spec, or NULL */
     /* The second default sample has shapes that broadcast, and numbers other than the defaults. */
@@ -112,6 +112,8 @@ static Value *lower_omitted(Sampler *sampler, int index) {
             parameter->span);
     if (kind == TYPE_INT || kind == TYPE_BOOL)
         return convert(&lowering->builder, int_constant(arena, 1), parameter->type);
+    if (!sampler->op->test.lacks)
+        sampler->op->test.lacks = parameter->name;
     report(lowering->spec->diagnostics, sampler->given ? RULE_INVALID_TEST : RULE_MISSING_SAMPLE,
            sampler->given ? yaml_span(sampler->given) : parameter->span,
            "the generated test of '%s' needs a value for '%s'; give one under 'test: {samples: "

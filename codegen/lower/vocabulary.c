@@ -179,8 +179,6 @@ void declare_vocabulary(Spec *spec) {
         EACH(name, names)
             add_callee(spec, name, callee);
     }
-    for (int i = 0; i < COUNT_OF(prototypes) && !spec->generating; i++)
-        add_callee(spec, prototypes[i].name, (Callee){.helper = &prototypes[i]});
     Definitions definitions = parse_script(spec->diagnostics, built_in_text(arena, prelude));
     EACH(definition, definitions) {
         Script *script = NEW(arena, Script);
@@ -188,6 +186,11 @@ void declare_vocabulary(Spec *spec) {
         add_callee(spec, script->name,
                    (Callee){.signature = &definition->signature, .script = script});
     }
+}
+
+void declare_foreign_helpers(Spec *spec) {
+    for (int i = 0; i < COUNT_OF(prototypes); i++)
+        add_callee(spec, prototypes[i].name, (Callee){.helper = &prototypes[i]});
 }
 
 const char *python_advice(const char *name) {

@@ -55,10 +55,10 @@ static void bind_named_ops(Spec *spec, Op *op) {
     const Yaml *node = yaml_get(op->item, "sparse_form_of");
     if (node)
         bind_sparse_form(spec, op, node);
-    if ((node = yaml_get(op->item, "calls")) && node->kind != YAML_SEQUENCE)
-        bind_call(spec, op, node);
-    for (int i = 0; node && node->kind == YAML_SEQUENCE && i < node->count; i++)
-        bind_call(spec, op, node->items[i]);
+    node = yaml_get(op->item, "calls");
+    YamlItems callees = node ? one_or_many(spec->arena, node) : (YamlItems){0};
+    EACH(callee, callees)
+        bind_call(spec, op, callee);
     read_batching(spec, op);
 }
 

@@ -62,7 +62,7 @@ static void check_duplicate(Loader *loader, const Signature *named, Versions ver
     Spec *spec = loader->spec;
     void **slot = table_slot(spec->arena, &loader->seen, named->full_name);
     for (const Seen *seen = *slot; seen; seen = seen->next) {
-        if (spec->generating || versions_overlap(seen->versions, versions)) {
+        if (versions_overlap(seen->versions, versions)) {
             report(spec->diagnostics, RULE_DUPLICATE_ENTRY, named->name_span,
                    "'%s' already has an entry at %s", named->full_name,
                    describe_place(spec->arena, seen->span, named->span));

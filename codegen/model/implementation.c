@@ -52,8 +52,7 @@ static unsigned read_dtype_set(Spec *spec, const Yaml *node) {
     return word < COUNT_OF(groups) ? groups[word] : 1U << (word - COUNT_OF(groups));
 }
 
-/* The tensor parameter that the node names, as a mask; 0 after an error. */
-static Mask read_tensor_name(Spec *spec, const Op *op, const Yaml *node) {
+Mask read_tensor_name(Spec *spec, const Op *op, const Yaml *node) {
     Parameters parameters = op->signature->parameters;
     int index = find_parameter(parameters, node->text.chars);
     if (index >= 0 && holds_tensors(parameters.items[index].type))
@@ -81,16 +80,14 @@ static void read_dtypes(Spec *spec, Op *op, const Yaml *node) {
                         read_dtype_set(spec, yaml_value(node, i)));
 }
 
-/* A boolean for all tensors, or the names of some. */
-static Mask read_tensor_set(Spec *spec, const Op *op, const Yaml *node) {
+Mask read_tensor_set(Spec *spec, const Op *op, const Yaml *node) {
     bool all = false;
     if (yaml_boolean(node, &all))
         return all ? tensors_among(op->signature->parameters) : 0;
-    if (node->kind != YAML_SEQUENCE)
-        return read_tensor_name(spec, op, node);
+    YamlItems names = one_or_many(spec->arena, node);
     Mask set = 0;
-    for (int i = 0; i < node->count; i++)
-        set |= read_tensor_name(spec, op, node->items[i]);
+    EACH(name, names)
+        set |= read_tensor_name(spec, op, name);
     return set;
 }
 
@@ -128,7 +125,8 @@ static void read_complex(Spec *spec, Op *op, const Yaml *node) {
 static void check_spelling(Spec *spec, const Yaml *item) {
     static const char keys[] =
         "ahead_of_time batching c_name calls complex contiguous dispatch dtypes "
-        "elementwise func promote sparse sparse_form_of test variants";
+        "elementwise fill func is linear_in metadata_only promote sparse sparse_form_of test "
+        "variants";
     for (int i = 0; i < item->count; i++) {
         const Yaml *key = yaml_key(item, i);
         Suggestion suggestion = {.word = key->text.chars};
@@ -141,17 +139,29 @@ static void check_spelling(Spec *spec, const Yaml *item) {
     }
 }
 
+static void read_kernel(Spec *spec, Op *op) {
+    const Yaml *dispatch = yaml_get(op->item, "dispatch");
+    check_spelling(spec, op->item);
+    if (dispatch)
+        read_dispatch(spec, op, dispatch);
+}
+
+void read_kernels(Spec *spec) {
+    EACH(op, spec->ops) {
+        set_subject(spec, op_name(op), op->signature->span);
+        if (!op->expression)
+            read_kernel(spec, op);
+    }
+}
+
 void read_implementation(Spec *spec, Op *op) {
     static const char *const promotions[] = {"float", "common", "bool", "first"};
     const Yaml *node = NULL;
     if ((node = yaml_get(op->item, "elementwise")))
         read_expression(spec, op, node);
-    /* Other people's keys and kernels are not ours to judge. */
-    bool is_for_us = spec->generating || spec->library || op->expression;
-    if (is_for_us)
-        check_spelling(spec, op->item);
-    if (is_for_us && (node = yaml_get(op->item, "dispatch")))
-        read_dispatch(spec, op, node);
+    /* No other format has that key, so the item is meant for us. */
+    if (op->expression)
+        read_kernel(spec, op);
     bool is_ahead = true;
     if ((node = yaml_get(op->item, "ahead_of_time")) && !yaml_boolean(node, &is_ahead))
         report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),

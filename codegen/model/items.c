@@ -132,3 +132,11 @@ Spans split_commas(Arena *arena, const Text *text) {
     }
     return pieces;
 }
+
+YamlItems one_or_many(Arena *arena, const Yaml *node) {
+    YamlItems items = {0};
+    if (node->kind == YAML_SEQUENCE)
+        return (YamlItems){node->items, node->count, 0};
+    PUSH(arena, items, node);
+    return items;
+}

@@ -7,6 +7,10 @@
 void load_schemas(Spec *spec, Source *source);
 void load_header(Spec *spec, Source *source);
 void load_script(Spec *spec, Source *source);
+/* For a spec that is compiled: reads the kernels. Those of a foreign spec are not ours to judge. */
+void read_kernels(Spec *spec);
+/* For a foreign spec: declares the functional ops that PyTorch makes from `autogen:` keys. */
+void declare_generated_ops(Spec *spec);
 /* Once all are loaded, makes each script function an op's body, an op's gradient or a helper. */
 void bind_scripts(Spec *spec);
 /* After that, binds in-place ops to their functional forms, and reads the keys that name ops. */
@@ -40,7 +44,14 @@ Spans split_commas(Arena *arena, const Text *text);
 
 /* The index of the node's text among the words; -1, after an error, if it is none of them. */
 int read_word(Spec *spec, const Yaml *node, const char *key, const char *const *words, int count);
+/* The items of a list, or the node alone. */
+YamlItems one_or_many(Arena *arena, const Yaml *node);
+/* The tensor parameter that the node names, as a mask; 0 after an error. */
+Mask read_tensor_name(Spec *spec, const Op *op, const Yaml *node);
+/* A boolean for all tensors, or the names of some. */
+Mask read_tensor_set(Spec *spec, const Op *op, const Yaml *node);
 void read_implementation(Spec *spec, Op *op);
+void read_facts(Spec *spec, Op *op);
 bool names_other_ops(const Yaml *item);
 void read_batching(Spec *spec, Op *op);
 /* Reads the formulas among the keys of `mapping`; `reserved` lists the keys that are none. */

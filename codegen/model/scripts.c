@@ -81,6 +81,27 @@ static void report_unbound(Spec *spec, const Script *script) {
                script->name);
 }
 
+/* Arguments go by position, so a name that the schema has in another place is a slip. */
+static void check_parameter_names(Spec *spec, const Signature *function, const Op *op) {
+    int next = 0;
+    for (int i = 0; i < op->signature->parameters.count && next < function->parameters.count; i++) {
+        const Parameter *written = &function->parameters.items[next];
+        if (!stands_for_parameter(written, parameter_of(op, i)))
+            continue;
+        next++;
+        int namesake = find_parameter(op->signature->parameters, written->name);
+        if (namesake >= 0 && namesake != i) {
+            report(
+                spec->diagnostics, RULE_SCHEMA_MISMATCH, written->span,
+                "'%s' would get the argument '%s'; put the parameters in the order of the schema "
+                "at %s",
+                written->name, parameter_of(op, i)->name,
+                describe_place(spec->arena, op->signature->span, written->span));
+            return;
+        }
+    }
+}
+
 static void bind_script(Spec *spec, Script *script) {
     const Signature *signature = &script->definition->signature;
     Op *op = script->definition->broken ? NULL : find_matching_op(spec, script);
@@ -114,6 +135,8 @@ static void bind_script(Spec *spec, Script *script) {
     } else if (spec->has_schemas && !script->definition->broken) {
         report_unbound(spec, script);
     }
+    if (script->op)
+        check_parameter_names(spec, signature, script->op);
 }
 
 void bind_scripts(Spec *spec) {

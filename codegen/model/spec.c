@@ -134,3 +134,28 @@ bool can_be_floating(const Op *op, Mask tensors) {
             return true;
     return false;
 }
+
+const Facts *op_facts(const Op *op) {
+    static const Facts none;
+    op = op->functional && !op->facts ? op->functional : op;
+    return op->facts ? op->facts : &none;
+}
+
+Node *add_op_call(Builder *builder, Op *op, Values inputs) {
+    Node *node = add_node(builder, NODE_OP, inputs);
+    node->op = op;
+    node->name = op_name(op);
+    node->mutates = changes_an_argument(op);
+    builder->function->mutates |= node->mutates;
+    return node;
+}
+
+static int rank_for_cpu(const Derivative *derivative) {
+    return !derivative                                 ? 0
+           : same(derivative->dispatch, "AutogradCPU") ? 2
+                                                       : same(derivative->dispatch, "Default");
+}
+
+bool is_preferred(const Derivative *derivative, const Derivative *other) {
+    return rank_for_cpu(derivative) > rank_for_cpu(other);
+}

@@ -4,6 +4,7 @@
 #define DERIVC_MODEL_SPEC_H
 
 #include "ir/build.h"
+#include "model/facts.h"
 #include "parse/parse.h"
 #include "read/yaml.h"
 #include "support/table.h"
@@ -57,6 +58,7 @@ typedef struct {
     VECTOR(Function *) samples; /* each takes a low and a high, and returns the arguments */
     const char **structures;    /* per parameter, or NULL */
     bool is_real_only;
+    const char *lacks; /* the parameter for which no value can be guessed, or NULL */
 } OpTest;
 
 /* The fields of a dv_batching. */
@@ -111,13 +113,13 @@ struct Op {
     OpTest test;
     Derivative *derivative; /* the one that is compiled */
 
-    const struct Properties *properties; /* or NULL; see op_properties */
-    Mask metadata_parameters;            /* the cache of op_metadata_parameters */
-    const Op *first_order_cause;         /* the cache of find_first_order_cause */
-    bool knows_metadata_parameters;
-    bool knows_first_order_cause;
-    bool knows_purity;
-    bool is_pure; /* the cache of op_is_pure */
+    const Facts *facts;  /* or NULL; see op_facts */
+    Mask stated_outputs; /* the differentiable ones, if an entry lists them for a closure */
+    /* Why its expression could not be differentiated, or NULL. */
+    const char *obstacle;
+    Span obstacle_span;
+
+    struct Findings *findings; /* what the analyses remember of it */
 };
 
 typedef VECTOR(Op *) Ops;
@@ -134,7 +136,7 @@ typedef struct {
     const Text *text;
     Ints targets; /* parameters for a gradient, returns for a tangent */
     /* Its parameters are a Frame, and it has one result per target. NULL if it has a mistake. */
-    Function *function;
+    const Function *function;
     Mask named_gradients; /* returns */
     Mask tangents;        /* parameters whose `_t` it mentions */
 } Formula;
@@ -156,6 +158,21 @@ typedef struct {
     Mask targets; /* of its results */
 } Stages;
 
+/* A dv_use: what one or more ops inside a region need of the tensors that it saves. */
+typedef struct {
+    Mask outputs;
+    Mask inputs;
+    Mask reads_for;
+    Mask positions;
+} Use;
+
+/* How the ops that a region stands for depend on its arguments. */
+typedef struct {
+    Mask *sources; /* per return: the parameters that its gradient can reach */
+    VECTOR(Use) uses;
+    const Stages *stages; /* if a result feeds another; or NULL */
+} Region;
+
 /* What an entry says for one dispatch key. */
 struct Derivative {
     Op *op;
@@ -168,11 +185,14 @@ struct Derivative {
     Mask inputs;             /* parameters with a formula */
     Mask non_differentiable; /* parameters declared so */
     Mask outputs;            /* differentiable returns */
-    const Stages *stages;    /* of a region in which a result feeds another; or NULL */
+    Mask implicit_outputs;   /* those that plain `grad` leaves out, with no word about them */
+    Span plain_gradient;     /* where it does */
+    const Region *region;    /* for ORIGIN_REGION */
     bool states_outputs;     /* through `output_differentiability` */
     const Text *condition;   /* under which its only output is differentiable, or NULL */
     bool is_unparsed;        /* its formulas are still text */
     bool has_mistake;        /* one that makes further findings about it unreliable */
+    const Function *vjp;     /* the cache of entry_vjp */
 };
 
 typedef VECTOR(Derivative *) Derivatives;
@@ -192,6 +212,8 @@ static inline Frame frame_of(const Op *op) {
     return (Frame){parameters, parameters + returns, parameters + 2 * returns};
 }
 
+/* Adds a call with one input per parameter, and no outputs yet. */
+Node *add_op_call(Builder *builder, Op *op, Values inputs);
 void declare_frame(Builder *builder, const Op *op, bool for_tangent);
 
 typedef struct Builtin Builtin;
@@ -212,10 +234,10 @@ struct Callee {
 typedef struct {
     Arena *arena;
     Arena *scratch; /* or NULL; holds an entry's IR if that is dropped once it is linted */
+    Arena *trials;  /* or NULL; for loops that are made only to see whether they can be */
     Diagnostics *diagnostics;
     bool has_schemas; /* without them, what a formula calls cannot be known */
     bool has_helpers;
-    bool generating;
     /* NULL for the runtime's spec, or else the name of a project's that extends it. The base's ops
      * and helpers can then be found and called, but the lists below hold only the project's. */
     const char *library;
@@ -223,7 +245,7 @@ typedef struct {
     Table ops_by_name; /* "add.Tensor" to its first declaration */
     Table callees;     /* "add" to the first of its Callees */
     Table broken_ops;  /* names whose schema has a syntax error, which is reported only once */
-    Table properties;  /* by name, also of functions that are no op */
+    Table guesses;     /* in a spec that is only linted: Facts by name, for what is no op */
     VECTOR(Script *) scripts;
     Derivatives derivatives;
     int depth; /* of lowering's recursion, through all functions */
@@ -268,6 +290,9 @@ static inline const Parameter *return_of(const Op *op, int index) {
     return &op->signature->returns.items[index];
 }
 
+/* Never NULL. An in-place op has those of its functional form. */
+const Facts *op_facts(const Op *op);
+
 /* Whether it is differentiated through the ops that it is made of. */
 static inline bool is_composite(const Op *op) {
     return !op->derivative && (op->implementation == IMPLEMENTATION_SCRIPT ||
@@ -284,6 +309,9 @@ static inline bool is_per_item(const Op *op) {
 static inline bool stands_for_parameter(const Parameter *written, const Parameter *declared) {
     return !is_placement(declared->type) || same(written->name, declared->name);
 }
+
+/* Whether a compiler for the CPU takes this entry in place of `other`, which may be NULL. */
+bool is_preferred(const Derivative *derivative, const Derivative *other);
 
 /* Where a formula stands; one that was derived has only a key. */
 static inline Span formula_span(const Formula *formula) {

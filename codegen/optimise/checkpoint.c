@@ -1,15 +1,12 @@
 /* What a region saves. Elementwise work costs little inside a loop that runs anyway, so the
  * backward pass computes such values again from the fewest tensors that will do: a minimum cut
  * between what it reads and what cannot be computed again. */
-#include "analyse/analyse.h"
-#include "optimise/part.h"
+#include "ir/part.h"
 #include "optimise/region.h"
 #include "support/cut.h"
 
 /* Roughly the bytes of an element, and one more for having to write it. */
 enum { COST_OF_BOOL = 1, COST_OF_STORED = 4, COST_OF_UNSTORED = 5 };
-
-typedef enum { NEEDS_NOTHING, NEEDS_METADATA, NEEDS_VALUES } Need;
 
 /* The arrays go by the ids of values. */
 typedef struct {
@@ -17,6 +14,7 @@ typedef struct {
     const Function *forward;
     Mask stops;
     Need *needs;
+    const bool *is_pinned;
     bool *is_result;
     bool *is_stored; /* the forward pass writes it in any case */
     bool *is_returned;
@@ -39,11 +37,12 @@ static bool find_needs(Spec *spec, Choice *choice) {
                 PUSH(spec->arena, all.returned, output);
     const Function *backward = differentiate_region(spec, forward, &all, choice->stops, &(Mask){0});
     const Reads *reads = backward ? find_reads(spec, backward, -1, 1) : NULL;
+    const bool *jumps = backward ? find_jumps(spec, backward) : NULL;
     int parameters = forward->parameters.count;
     choice->needs = NEW_ARRAY(spec->arena, Need, forward->value_count);
     for (int i = 0; reads && i < parameters + all.returned.count; i++)
         choice->needs[i < parameters ? i : all.returned.items[i - parameters]->id] =
-            reads[i].values     ? NEEDS_VALUES
+            reads[i].values     ? jumps[i] ? NEEDS_EXACT_VALUES : NEEDS_VALUES
             : reads[i].metadata ? NEEDS_METADATA
                                 : NEEDS_NOTHING;
     return reads;
@@ -58,7 +57,7 @@ static bool pass_needs(Choice *choice, Node *node) {
         if (!choice->is_returned[output->id] && choice->needs[output->id] > need)
             need = choice->needs[output->id];
     }
-    Values inputs = need ? free_values_of(choice->arena, choice->forward, node) : (Values){0};
+    Values inputs = need ? free_values_of(choice->arena, node) : (Values){0};
     EACH(input, inputs)
         add_need(choice, input, node->op ? NEEDS_VALUES : gives_tensors ? need : NEEDS_METADATA);
     return need;
@@ -79,8 +78,7 @@ static int entry_of(const Value *value) {
     return 2 + 2 * value->id;
 }
 
-/* Arguments and results belong to the user, who may change them in place. So they are saved only
- * where the ops themselves would save them. */
+/* What cannot be computed again is saved only where the ops themselves would save it. */
 static void add_to_network(const Choice *choice, Network *network, Value *value) {
     Node *node = value->node;
     Step step = node && !choice->is_result[value->id] ? step_of(node) : STEP_OTHER;
@@ -92,12 +90,14 @@ static void add_to_network(const Choice *choice, Network *network, Value *value)
     int entry = entry_of(value);
     add_edge(network, entry, entry + 1, cost);
     if (step == STEP_OTHER || choice->is_returned[value->id]) {
-        if (choice->needs[value->id] != NEEDS_VALUES)
+        if (choice->needs[value->id] < NEEDS_VALUES)
             add_edge(network, entry + 1, SINK, UNCUTTABLE);
         return;
     }
     if (step == STEP_ELEMENTWISE && choice->needs[value->id])
         add_edge(network, SOURCE, entry, UNCUTTABLE);
+    if (choice->is_pinned[value->id])
+        add_edge(network, entry + 1, SINK, UNCUTTABLE);
     EACH(input, node->inputs)
         if (!is_constant(input) && holds_tensors(input->type))
             add_edge(network, entry + 1, entry_of(input), UNCUTTABLE);
@@ -121,13 +121,14 @@ static void return_the_cut(Choice *choice) {
             is_before[entry_of(tensor)] && !is_before[entry_of(tensor) + 1];
 }
 
-static void choose(Choice *choice, Checkpoint *checkpoint) {
+static void choose(Spec *spec, Choice *choice, const Flow *flow, Checkpoint *checkpoint) {
     const Block *body = &choice->forward->body;
     for (int i = body->nodes.count - 1; i >= 0; i--) {
         return_what_cannot_be_replayed(choice, body->nodes.items[i]);
         if (step_of(body->nodes.items[i]) < STEP_ELEMENTWISE)
             pass_needs(choice, body->nodes.items[i]);
     }
+    choice->is_pinned = find_pinned(spec, choice->forward, flow, choice->needs);
     return_the_cut(choice);
     bool *is_replayed = NEW_ARRAY(choice->arena, bool, body->nodes.count);
     for (int i = body->nodes.count - 1; i >= 0; i--) {
@@ -162,13 +163,14 @@ bool choose_checkpoint(Spec *spec, const Function *forward, Mask stops, Checkpoi
         if (step_of(node) == STEP_OTHER)
             mark_values(choice.is_stored, node->outputs);
     }
+    Flow flow = find_flow(spec, forward, forward->body.results, stops);
     /* What is saved gets gradients of its own, whose formulas may need more. */
     *checkpoint = (Checkpoint){0};
     for (int before = -1; checkpoint->returned.count > before;) {
         before = checkpoint->returned.count;
         if (!find_needs(spec, &choice))
             return false;
-        choose(&choice, checkpoint);
+        choose(spec, &choice, &flow, checkpoint);
     }
     return true;
 }

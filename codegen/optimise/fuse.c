@@ -1,7 +1,5 @@
 /* Fusion: a function of tensors becomes a function of their elements, with each elementwise op
  * replaced by its expression. It assumes real tensors that are all of one dtype, or bool. */
-#include "analyse/analyse.h"
-#include "optimise/rewrite.h"
 #include "optimise/schedule.h"
 
 static bool is_tensor(const Value *value) {
@@ -9,7 +7,7 @@ static bool is_tensor(const Value *value) {
 }
 
 static Value *apply(Rewriter *rewriter, Primitive primitive, const Type *type, Value *input) {
-    Values inputs = input ? VALUES(rewriter->spec->arena, input) : (Values){0};
+    Values inputs = input ? VALUES(rewriter->arena, input) : (Values){0};
     return rewrite_primitive(rewriter, primitive, NULL, type, inputs);
 }
 
@@ -19,7 +17,7 @@ static Value *is_present(Rewriter *rewriter, Value *optional) {
 }
 
 static Value *read_element(Rewriter *rewriter, Value *tensor, bool is_bool) {
-    Arena *arena = rewriter->spec->arena;
+    Arena *arena = rewriter->arena;
     Value *element = apply(rewriter, PRIMITIVE_ELEMENT, &float_type, tensor);
     element->name = tensor->name;
     element = rewrite_conversion(rewriter, element, is_bool ? &bool_type : &float_type);
@@ -51,7 +49,7 @@ static Values inline_element(Rewriter *rewriter, const Op *op, Values inputs) {
     const Type *type = gives_bool(op, inputs) ? &bool_type : &float_type;
     Values arguments = {0};
     for (int i = 0; i < inputs.count; i++)
-        PUSH(rewriter->spec->arena, arguments,
+        PUSH(rewriter->arena, arguments,
              rewrite_conversion(rewriter, inputs.items[i], op->element->parameters.items[i]->type));
     Values outputs = inline_function(rewriter, op->element, arguments);
     for (int i = 0; i < outputs.count; i++)
@@ -61,8 +59,7 @@ static Values inline_element(Rewriter *rewriter, const Op *op, Values inputs) {
 
 /* For the ops that copy or fill a tensor, if they keep its dtype or give it the loop's. */
 static Value *copy_or_fill(Rewriter *rewriter, Op *op, Values inputs) {
-    Role role = op_properties(op)->role;
-    if (!is_copy_or_fill(op) || !is_number(inputs.items[0]->type))
+    if (!only_copies_or_fills(op) || !is_number(inputs.items[0]->type))
         return NULL;
     const Type *type = inputs.items[0]->type;
     for (int i = 1; i < inputs.count; i++) {
@@ -73,16 +70,16 @@ static Value *copy_or_fill(Rewriter *rewriter, Op *op, Values inputs) {
                  (without_optional(input->type) == &dtype_type && !is_literal(input, LITERAL_NONE)))
             return NULL;
     }
-    Value *value = role == ROLE_COPY   ? inputs.items[0]
-                   : role == ROLE_FULL ? inputs.items[1]
-                                       : int_constant(rewriter->spec->arena, role == ROLE_ONES);
+    const Facts *facts = op_facts(op);
+    Value *value = facts->fill ? facts->fill
+                               : inputs.items[facts->fill_from ? first_bit(facts->fill_from) : 0];
     return rewrite_conversion(rewriter, value, type);
 }
 
 /* NULL if the primitive means nothing for an element. */
 static Value *element_primitive(Rewriter *rewriter, const Node *node, Values inputs) {
     Value *element = inputs.items[0];
-    Arena *arena = rewriter->spec->arena;
+    Arena *arena = rewriter->arena;
     bool is_bool = without_optional(element->type) == &bool_type;
     switch (node->primitive) {
     case PRIMITIVE_CONVERT: {
@@ -132,14 +129,14 @@ static bool intercept(Rewriter *rewriter, const Node *node, Values inputs, Value
     EACH(input, node->inputs)
         touches_tensors |= holds_tensors(input->type);
     if (is_primitive(node, PRIMITIVE_GRAD_ENABLED))
-        *outputs = VALUES(rewriter->spec->arena, bool_constant(rewriter->spec->arena, false));
+        *outputs = VALUES(rewriter->arena, bool_constant(rewriter->arena, false));
     if (!touches_tensors)
         return outputs->count;
     Value *value = op                             ? copy_or_fill(rewriter, op, inputs)
                    : node->kind == NODE_PRIMITIVE ? element_primitive(rewriter, node, inputs)
                                                   : NULL;
     if (value)
-        *outputs = VALUES(rewriter->spec->arena, value);
+        *outputs = VALUES(rewriter->arena, value);
     else if (op && op->element)
         *outputs = inline_element(rewriter, op, inputs);
     else if (can_inline_body(rewriter, op))
@@ -157,15 +154,15 @@ static bool is_obstacle(const Node *node, void *context) {
     return node->kind == NODE_OPAQUE || makes_list;
 }
 
-static Rewriter start_fusion(Spec *spec, const Function *model) {
-    Rewriter rewriter = start_rewriter(spec, model);
+static Rewriter start_fusion(Arena *arena, const Function *model) {
+    Rewriter rewriter = start_rewriter(arena, model);
     rewriter.over_elements = true;
     return rewriter;
 }
 
 static Values read_elements(Rewriter *rewriter, Mask conditions) {
     Values parameters = rewriter->builder.function->parameters;
-    Values values = copy_values(rewriter->spec->arena, parameters.items, parameters.count);
+    Values values = copy_values(rewriter->arena, parameters.items, parameters.count);
     for (int i = 0; i < values.count; i++, conditions >>= 1)
         if (is_tensor(values.items[i]))
             values.items[i] = read_element(rewriter, values.items[i], conditions & 1);
@@ -185,21 +182,15 @@ static Loop *finish_fusion(Rewriter *rewriter, Values results) {
     Function *function = finish_rewriter(rewriter, results);
     if (!function || (rewriter->intercept && find_node(&function->body, is_obstacle, NULL)))
         return NULL;
-    return schedule_loop(rewriter->spec, function);
+    return schedule_loop(rewriter->arena, function);
 }
 
-Function *simplify_for_reals(Spec *spec, const Function *element) {
-    Rewriter rewriter = start_fusion(spec, element);
-    Values parameters = rewriter.builder.function->parameters;
-    return finish_rewriter(&rewriter, inline_function(&rewriter, element, parameters));
-}
-
-Loop *make_forward_loop(Spec *spec, const Op *op, bool is_complex) {
-    Builder model = start_function(spec->arena, op_name(op), op->signature->span);
+Loop *make_forward_loop(Arena *arena, const Op *op, bool is_complex) {
+    Builder model = start_function(arena, op_name(op), op->signature->span);
     EACH(parameter, op->signature->parameters)
         add_function_parameter(&model, parameter.name, parameter.type);
     model.function->value_count += op->element->value_count;
-    Rewriter rewriter = start_fusion(spec, model.function);
+    Rewriter rewriter = start_fusion(arena, model.function);
     rewriter.over_complex = is_complex;
     rewriter.may_be_integral = !is_complex;
     Values results =
@@ -207,24 +198,26 @@ Loop *make_forward_loop(Spec *spec, const Op *op, bool is_complex) {
     Loop *loop = finish_fusion(&rewriter, results);
     if (loop) {
         loop->is_complex = is_complex;
+        loop->may_be_integral = !is_complex && op->promotion != PROMOTE_FLOAT;
         /* A tensor that the expression ignores still takes part in broadcasting. */
         loop->inputs.count = 0;
         for (Mask tensors = tensors_among(op->signature->parameters); tensors;
              tensors &= tensors - 1)
-            PUSH(spec->arena, loop->inputs, first_bit(tensors));
+            PUSH(arena, loop->inputs, first_bit(tensors));
     }
     return loop;
 }
 
-Loop *make_gradient_loop(Spec *spec, const Derivative *derivative, Mask wanted) {
-    const Function *gradients = combine_gradients(spec, derivative);
-    if (!gradients || gradients->mutates || gradients->unimplemented)
+Loop *make_gradient_loop(Arena *arena, const Program *program, Mask wanted) {
+    const Derivative *derivative = program->derivative;
+    const Function *gradients = program->vjp;
+    if (gradients->mutates || gradients->unimplemented)
         return NULL;
     Frame frame = frame_of(derivative->op);
-    Rewriter rewriter = start_fusion(spec, gradients);
+    Rewriter rewriter = start_fusion(arena, gradients);
     Values arguments = read_elements(&rewriter, conditions_of(derivative->op));
     for (int i = frame.wanted; i < arguments.count; i++)
-        arguments.items[i] = bool_constant(spec->arena, wanted & bit(i - frame.wanted));
+        arguments.items[i] = bool_constant(arena, wanted & bit(i - frame.wanted));
     rewriter.intercept = intercept;
     Values all = inline_function(&rewriter, gradients, arguments);
 
@@ -237,7 +230,7 @@ Loop *make_gradient_loop(Spec *spec, const Derivative *derivative, Mask wanted) 
                        gradient == arguments.items[frame.seeds];
         passes |= is_grad ? bit(first_bit(inputs)) & wanted : 0;
         if (wanted & bit(first_bit(inputs)) && !is_grad)
-            PUSH(spec->arena, results, gradient);
+            PUSH(arena, results, gradient);
     }
     Loop *loop = finish_fusion(&rewriter, results);
     if (loop) {
@@ -247,14 +240,14 @@ Loop *make_gradient_loop(Spec *spec, const Derivative *derivative, Mask wanted) 
     return loop;
 }
 
-Loop *make_tangent_loop(Spec *spec, const Derivative *derivative) {
-    Arena *arena = spec->arena;
+Loop *make_tangent_loop(Arena *arena, const Program *program) {
+    const Derivative *derivative = program->derivative;
     const Op *op = derivative->op;
-    const Function *gradients = combine_gradients(spec, derivative);
+    const Function *gradients = program->vjp;
     Builder model = start_function(arena, op_name(op), derivative->span);
     declare_frame(&model, op, true);
     model.function->value_count += count_bits(derivative->inputs) * gradients->value_count;
-    Rewriter rewriter = start_fusion(spec, model.function);
+    Rewriter rewriter = start_fusion(arena, model.function);
     Values elements = read_elements(&rewriter, conditions_of(op));
     rewriter.intercept = intercept;
     Value *sum = NULL;
@@ -275,14 +268,14 @@ Loop *make_tangent_loop(Spec *spec, const Derivative *derivative) {
     return finish_fusion(&rewriter, VALUES(arena, sum));
 }
 
-Loop *make_group_loop(Spec *spec, const Function *function, Mask conditions) {
-    Rewriter rewriter = start_fusion(spec, function);
+Loop *make_group_loop(Arena *arena, const Function *function, Mask conditions) {
+    Rewriter rewriter = start_fusion(arena, function);
     Values arguments = read_elements(&rewriter, conditions);
     rewriter.intercept = intercept;
     Values results = inline_function(&rewriter, function, arguments);
     /* A loop gives tensors alone; the others only have to be free of obstacles. */
     for (int i = 0; i < results.count; i++)
         if (!is_number(results.items[i]->type))
-            results.items[i] = bool_constant(spec->arena, false);
+            results.items[i] = bool_constant(arena, false);
     return finish_fusion(&rewriter, results);
 }

@@ -2,7 +2,8 @@
 #ifndef DERIVC_OPTIMISE_GROUP_H
 #define DERIVC_OPTIMISE_GROUP_H
 
-#include "optimise/part.h"
+#include "ir/part.h"
+#include "optimise/optimise.h"
 
 /* Masks are sets of the group's inputs. */
 typedef struct {
@@ -18,6 +19,7 @@ struct Group {
     Mask numbers;    /* tensors, which must have one floating dtype */
     Mask conditions; /* tensors that must be bool */
     Mask absent;     /* tensors that must be symbolic zeros */
+    Mask required;   /* bools that must be true */
     Mask shaping;
     /* Each must broadcast to the whole shape by itself. If not, the loop would give too large a
      * result, or repeat costly work. */
@@ -29,7 +31,7 @@ struct Group {
 
 /* `known_bools` has the inputs that are known to be bool. NULL unless the part is made of
  * elementwise operations alone. The outputs need not all be tensors that a loop can give. */
-Group *make_group(Spec *spec, const Function *function, const Part *part, Mask known_bools);
+Group *make_group(Arena *arena, const Part *part, Mask known_bools);
 /* "mul, add: reads 3 tensors and writes 1". */
 const char *describe_group(Arena *arena, const Group *group);
 

@@ -1,27 +1,20 @@
-/* Transformations of the IR. */
+/* Fusion: loops over elements in place of ops, and one node in place of many. */
 #ifndef DERIVC_OPTIMISE_OPTIMISE_H
 #define DERIVC_OPTIMISE_OPTIMISE_H
 
-#include "model/spec.h"
+#include "differentiate/program.h"
 
-/* Whether the node must run even if nothing reads its outputs. It suits `find_node`. */
-bool has_effect(const Node *node, void *unused);
-/* Changes the function in place, and returns which of its values are read, by their ids. */
-const bool *remove_dead_code(Arena *arena, Function *function);
+/* Whether an intercept may put the op's body in place of a call, which would also check dtypes. The
+ * depth ends a recursion, which is reported later. */
+static inline bool can_inline_body(const Rewriter *rewriter, const Op *op) {
+    enum { DEEPEST = 64 };
+    return op && op->body && !op->body->mutates && !op->dtypes && rewriter->depth < DEEPEST;
+}
 
-/* A copy with script functions inlined, constants folded, repeated primitives shared and dead
- * code removed. NULL if inlining would pass MAX_INLINED_VALUES. */
-Function *simplify(Spec *spec, const Function *function);
-/* The same, with an error at `span` in that case. NULL gives NULL. */
-Function *simplify_or_report(Spec *spec, const Function *function, Span span);
-/* The same for a function of elements that are known to be real and floating. */
-Function *simplify_for_reals(Spec *spec, const Function *element);
-void report_too_large(Spec *spec, Span span);
-
-/* One simplified function of a Frame for all the formulas of an entry; NULL if it is too large. It
- * has a result for each parameter that has a formula, or for each differentiable return. */
-Function *combine_gradients(Spec *spec, const Derivative *derivative);
-Function *combine_tangents(Spec *spec, const Derivative *derivative);
+/* Whether a loop may take the op's facts for all that it does. */
+static inline bool only_copies_or_fills(const Op *op) {
+    return is_copy_or_fill(op_facts(op)) && !op->dtypes && !changes_an_argument(op);
+}
 
 /* A branch that is the same for every element goes outside the loop, which is written out for each
  * of its sides. A variant is that test, or with no condition one such copy. */
@@ -45,22 +38,24 @@ typedef struct {
     Mask computes;   /* for gradients: the parameters that its results belong to */
     Mask passes;     /* for gradients: those whose gradient is `grad` itself */
     bool is_complex; /* its elements are */
+    bool may_be_integral;
 } Loop;
 
 /* NULL if the expression is too large. */
-Loop *make_forward_loop(Spec *spec, const Op *op, bool is_complex);
+Loop *make_forward_loop(Arena *arena, const Op *op, bool is_complex);
 /* NULL unless those gradients are made of elementwise operations alone. */
-Loop *make_gradient_loop(Spec *spec, const Derivative *derivative, Mask wanted);
+Loop *make_gradient_loop(Arena *arena, const Program *program, Mask wanted);
 /* For an op with one result and loops for its gradients: the sum of those, each with its input's
  * tangent as `grad`. NULL if an input is optional. */
-Loop *make_tangent_loop(Spec *spec, const Derivative *derivative);
+Loop *make_tangent_loop(Arena *arena, const Program *program);
 /* NULL unless the function is elementwise. `conditions` has its bool parameters. */
-Loop *make_group_loop(Spec *spec, const Function *function, Mask conditions);
+Loop *make_group_loop(Arena *arena, const Function *function, Mask conditions);
 
 /* Gives each run of elementwise operations in a simplified function a loop to try first, and
  * returns their number. The function cannot be simplified or inlined afterwards. It may be NULL. */
 int fuse_runs(Spec *spec, Function *function);
-/* The body of a composite op, with an internal op for each stretch that is better as one node. */
-Function *differentiate_ahead(Spec *spec, Op *op, Function *body);
+/* The body of a composite op, with an internal op for each stretch that is better as one node.
+ * NULL if there is none. */
+Function *differentiate_ahead(Spec *spec, Op *op, const Function *body);
 
 #endif

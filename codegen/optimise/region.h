@@ -9,25 +9,8 @@
 #ifndef DERIVC_OPTIMISE_REGION_H
 #define DERIVC_OPTIMISE_REGION_H
 
-#include "optimise/rewrite.h"
-
-/* What a node of a region is. All but the last can run again in the backward pass. */
-typedef enum {
-    STEP_PASSIVE, /* it calls no op */
-    STEP_VIEW,
-    STEP_ELEMENTWISE,
-    STEP_OTHER,
-} Step;
-
-Step step_of(const Node *node);
-
-/* ---- reverse.c ---- */
-
-/* By the ids of values: whether a gradient of it can reach a parameter. */
-const bool *find_active_values(Arena *arena, const Function *forward);
-
-/* Per item of `values`: the others whose gradients pass through it. */
-const Mask *find_dependents(Arena *arena, const Function *forward, Values values);
+#include "differentiate/vjp.h"
+#include "optimise/optimise.h"
 
 /* What the backward pass has to work with. */
 typedef struct {
@@ -36,16 +19,43 @@ typedef struct {
     Nodes replayed;        /* they give the other values that it reads */
 } Checkpoint;
 
+/* ---- backward.c ---- */
+
 /* A function of a Frame with a result for each parameter in `*targets`, which it sets. It stops at
- * the region's results in `stops`, which count as parameters after the last. NULL if it is too
- * large. */
+ * the region's results in `stops`, which count as parameters after the last. NULL if it cannot be
+ * made. */
 Function *differentiate_region(Spec *spec, const Function *forward, const Checkpoint *checkpoint,
                                Mask stops, Mask *targets);
 
-/* ---- checkpoint.c ---- */
+/* ---- flow.c ---- */
 
+/* A tensor that one op would save. The use has no positions yet. */
+typedef struct {
+    Value *value;
+    Use use;
+} Saving;
+
+/* The arrays go by the ids of values. */
+typedef struct {
+    const Mask *sources; /* the parameters and the stops that its gradient reaches */
+    Mask *sinks;         /* the returned values whose gradients reach it, itself included */
+    VECTOR(Saving) savings;
+} Flow;
+
+Flow find_flow(Spec *spec, const Function *forward, Values returned, Mask stops);
+/* The flow is that of the checkpoint's returned values. It leaves the stages to the caller. */
+Region *describe_region(Spec *spec, const Function *forward, const Checkpoint *checkpoint,
+                        const Flow *flow);
+
+/* ---- pinned.c, checkpoint.c ---- */
+
+typedef enum { NEEDS_NOTHING, NEEDS_METADATA, NEEDS_VALUES, NEEDS_EXACT_VALUES } Need;
+
+/* By ids: the values that must be saved if they are needed. The flow is that of the results, and
+ * `needs` are those of the gradient formulas. */
+const bool *find_pinned(Spec *spec, const Function *forward, const Flow *flow, const Need *needs);
 /* Decides what to save and what to compute again, for a backward pass with those stops or with
- * none. False if that is too large. */
+ * none. False if there is no such pass. */
 bool choose_checkpoint(Spec *spec, const Function *forward, Mask stops, Checkpoint *checkpoint);
 
 #endif

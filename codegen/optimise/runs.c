@@ -2,33 +2,40 @@
  *
  * A node that could be part of a loop waits, joined to the waiting nodes that it reads. Any other
  * node goes ahead of them, unless it reads one, whose run then ends. */
-#include "analyse/analyse.h"
+#include <stdlib.h>
+
 #include "optimise/group.h"
 #include "support/limits.h"
+#include "support/map.h"
+
+/* A longer loop would save next to nothing, and take a C compiler much longer. */
+enum { LONGEST_RUN = 512 };
 
 typedef struct {
     Node *node;
-    int run;
+    int position; /* in its block */
 } Waiting;
+
+typedef VECTOR(Waiting) Run;
 
 /* The arrays go by the ids of the values that the function had at first. */
 typedef struct {
     Spec *spec;
     Function *function;
     const int *reads;
-    int *run_of; /* 0 unless its node is waiting */
+    Run **run_of;   /* NULL unless its node is waiting */
+    int *positions; /* of that node */
     bool *is_bool;
     bool *is_new; /* a tensor that its run makes, and that a loop can therefore give */
     const bool *is_reduced;
     bool *is_sum; /* a reduced gradient of terms that are not */
-    int run_count;
     int group_count;
 } Fuser;
 
 typedef struct {
     Fuser *fuser;
     Builder builder;
-    VECTOR(Waiting) waiting;
+    VECTOR(Run *) runs; /* from the oldest; one that has ended or joined another is empty */
 } Sweep;
 
 static void fuse_block(Fuser *fuser, Block *block);
@@ -50,7 +57,7 @@ static void add_group(Sweep *sweep, const Part *part, const Group *group) {
     attempt->group = group;
     attempt->name = "fused";
     Value *applies = add_output(builder, attempt, &bool_type);
-    Node *branch = add_shortcut(sweep->fuser->spec, builder, part, applies);
+    Node *branch = add_shortcut(builder, part, applies);
     for (int i = 0; i < part->outputs.count; i++)
         PUSH(builder->arena, branch->blocks[0].results, add_output(builder, attempt, &tensor_type));
     sweep->fuser->group_count++;
@@ -58,10 +65,11 @@ static void add_group(Sweep *sweep, const Part *part, const Group *group) {
 
 static void add_run(Sweep *sweep, Nodes nodes) {
     Fuser *fuser = sweep->fuser;
-    Part part = make_part(fuser->spec->arena, fuser->function, nodes, fuser->reads, fuser->is_new);
-    const Group *group = part.outputs.count ? make_group(fuser->spec, fuser->function, &part,
-                                                         marked_among(fuser->is_bool, part.inputs))
-                                            : NULL;
+    Arena *arena = fuser->spec->arena;
+    Part part = make_part(arena, nodes, fuser->reads, fuser->is_new);
+    const Group *group = part.outputs.count
+                             ? make_group(arena, &part, marked_among(fuser->is_bool, part.inputs))
+                             : NULL;
     bool is_too_large = part.inputs.count > MAX_COMPILED_PARAMETERS ||
                         (group && (group->loop->inputs.count + part.outputs.count > MAX_OPERANDS ||
                                    group->loop->is_scalar));
@@ -77,48 +85,99 @@ static void add_run(Sweep *sweep, Nodes nodes) {
     }
 }
 
-static void end_run(Sweep *sweep, int run) {
-    Nodes nodes = {0};
-    int kept = 0;
-    EACH(waiting, sweep->waiting) {
-        if (waiting.run != run) {
-            sweep->waiting.items[kept++] = waiting;
-            continue;
-        }
-        PUSH(sweep->builder.arena, nodes, waiting.node);
-        EACH(output, waiting.node->outputs)
-            sweep->fuser->run_of[output->id] = 0;
-    }
-    sweep->waiting.count = kept;
-    add_run(sweep, nodes);
+static int compare_positions(const void *left, const void *right) {
+    return ((const Waiting *)left)->position - ((const Waiting *)right)->position;
 }
 
-static void join_runs(Sweep *sweep, int from, int into) {
-    for (int i = 0; i < sweep->waiting.count; i++) {
-        Waiting *waiting = &sweep->waiting.items[i];
-        if (waiting->run != from)
-            continue;
-        waiting->run = into;
-        EACH(output, waiting->node->outputs)
-            sweep->fuser->run_of[output->id] = into;
+static Nodes in_order(Arena *arena, Run run) {
+    Nodes nodes = {0};
+    if (run.count)
+        qsort(run.items, (size_t)run.count, sizeof *run.items, compare_positions);
+    EACH(waiting, run)
+        PUSH(arena, nodes, waiting.node);
+    return nodes;
+}
+
+static void end_run(Sweep *sweep, Run *run) {
+    Nodes nodes = in_order(sweep->builder.arena, *run);
+    run->count = 0;
+    EACH(node, nodes)
+        EACH(output, node->outputs)
+            sweep->fuser->run_of[output->id] = NULL;
+    if (nodes.count)
+        add_run(sweep, nodes);
+}
+
+static void end_runs_of(Sweep *sweep, Values values) {
+    EACH(value, values)
+        if (sweep->fuser->run_of[value->id])
+            end_run(sweep, sweep->fuser->run_of[value->id]);
+}
+
+static void end_all_runs(Sweep *sweep) {
+    EACH(run, sweep->runs)
+        end_run(sweep, run);
+    sweep->runs.count = 0;
+}
+
+static void add_to_run(Fuser *fuser, Run *run, Waiting waiting) {
+    PUSH(fuser->spec->arena, *run, waiting);
+    EACH(output, waiting.node->outputs) {
+        fuser->run_of[output->id] = run;
+        fuser->positions[output->id] = waiting.position;
     }
+}
+
+/* Joins the node, and the runs of its inputs, to the oldest of those. */
+static void start_waiting(Sweep *sweep, Waiting waiting, Values inputs) {
+    Fuser *fuser = sweep->fuser;
+    Run *oldest = NULL;
+    EACH(input, inputs) {
+        Run *run = fuser->run_of[input->id];
+        if (run && (!oldest || run->items[0].position < oldest->items[0].position))
+            oldest = run;
+    }
+    if (!oldest) {
+        oldest = NEW(fuser->spec->arena, Run);
+        PUSH(fuser->spec->arena, sweep->runs, oldest);
+    }
+    EACH(input, inputs) {
+        Run *run = fuser->run_of[input->id];
+        while (run && run != oldest && run->count)
+            add_to_run(fuser, oldest, run->items[--run->count]);
+    }
+    add_to_run(fuser, oldest, waiting);
+}
+
+static bool would_be_too_long(const Fuser *fuser, Values inputs) {
+    int length = 0;
+    for (int i = 0; i < inputs.count && i <= MAX_COMPILED_PARAMETERS; i++) {
+        const Run *run = fuser->run_of[inputs.items[i]->id];
+        for (int k = 0; k < i; k++)
+            run = fuser->run_of[inputs.items[k]->id] == run ? NULL : run;
+        length += run ? run->count : 0;
+    }
+    return length >= LONGEST_RUN;
 }
 
 /* The node, after the waiting ones that give it numbers and dtypes, which may settle a branch. */
-static Nodes with_its_options(const Sweep *sweep, Node *node) {
-    Arena *arena = sweep->builder.arena;
-    bool *is_read = NEW_ARRAY(arena, bool, sweep->fuser->function->value_count);
-    Node **nodes = NEW_ARRAY(arena, Node *, sweep->waiting.count + 1);
-    int first = sweep->waiting.count;
-    find_within(nodes[first] = node, mark_reads, is_read);
-    for (int i = sweep->waiting.count - 1; i >= 0; i--) {
-        Node *earlier = sweep->waiting.items[i].node;
-        bool is_option = !holds_tensors(earlier->outputs.items[0]->type) ||
-                         is_primitive(earlier, PRIMITIVE_WRAP_NUMBER);
-        if (is_option && any_marked(is_read, earlier->outputs))
-            find_within(nodes[--first] = earlier, mark_reads, is_read);
+static Nodes with_its_options(Arena *arena, const Fuser *fuser, Waiting last) {
+    Run found = {0};
+    Map seen = {0};
+    PUSH(arena, found, last);
+    for (int i = 0; i < found.count; i++) {
+        Values inputs = free_values_of(arena, found.items[i].node);
+        EACH(input, inputs) {
+            Node *earlier = fuser->run_of[input->id] ? input->node : NULL;
+            if (!earlier || map_get(&seen, earlier) ||
+                (holds_tensors(earlier->outputs.items[0]->type) &&
+                 !is_primitive(earlier, PRIMITIVE_WRAP_NUMBER)))
+                continue;
+            map_set(arena, &seen, earlier, earlier);
+            PUSH(arena, found, (Waiting){earlier, fuser->positions[input->id]});
+        }
     }
-    return (Nodes){nodes + first, sweep->waiting.count + 1 - first, 0};
+    return in_order(arena, found);
 }
 
 /* Work on numbers alone stays outside, unless it depends on a waiting node. */
@@ -132,12 +191,15 @@ static bool concerns_tensors(const Fuser *fuser, const Node *node, Values inputs
 }
 
 /* If so, it also notes what the node's outputs are. */
-static bool can_wait(const Sweep *sweep, Node *node) {
-    Fuser *fuser = sweep->fuser;
-    Part part = {.nodes = with_its_options(sweep, node), .outputs = node->outputs};
-    part.inputs = free_values(fuser->spec->arena, fuser->function, part.nodes);
-    const Group *group =
-        make_group(fuser->spec, fuser->function, &part, marked_among(fuser->is_bool, part.inputs));
+static bool can_wait(Fuser *fuser, Waiting waiting) {
+    Spec *spec = fuser->spec;
+    const Node *node = waiting.node;
+    if (!spec->trials)
+        spec->trials = new_scratch(spec->arena);
+    clear_scratch(spec->trials);
+    Part part = {.nodes = with_its_options(spec->trials, fuser, waiting), .outputs = node->outputs};
+    part.inputs = free_values(spec->trials, part.nodes);
+    const Group *group = make_group(spec->trials, &part, marked_among(fuser->is_bool, part.inputs));
     /* It would slow down all that shared its loop, and change their last bits. */
     if (!group || group->loop->is_scalar)
         return false;
@@ -176,29 +238,20 @@ static void end_runs_of_another_size(Sweep *sweep, const Node *node, Values inpu
             end_run(sweep, fuser->run_of[input->id]);
 }
 
-static bool may_change_tensors(const Node *node, void *spec) {
-    return node->op && !op_is_pure(spec, node->op);
-}
-
-static void visit(Sweep *sweep, Node *node) {
+static void visit(Sweep *sweep, Waiting waiting) {
     Fuser *fuser = sweep->fuser;
-    Values inputs = free_values_of(fuser->spec->arena, fuser->function, node);
+    Node *node = waiting.node;
+    Values inputs = free_values_of(fuser->spec->arena, node);
     end_runs_of_another_size(sweep, node, inputs);
-    if (concerns_tensors(fuser, node, inputs) && can_wait(sweep, node)) {
-        int run = ++fuser->run_count;
-        PUSH(fuser->spec->arena, sweep->waiting, (Waiting){node, -run});
-        EACH(input, inputs)
-            if (fuser->run_of[input->id])
-                join_runs(sweep, fuser->run_of[input->id], run);
-        join_runs(sweep, -run, run);
+    if (would_be_too_long(fuser, inputs))
+        end_runs_of(sweep, inputs);
+    if (concerns_tensors(fuser, node, inputs) && can_wait(fuser, waiting)) {
+        start_waiting(sweep, waiting, inputs);
         return;
     }
-    EACH(input, inputs)
-        if (fuser->run_of[input->id])
-            end_run(sweep, fuser->run_of[input->id]);
-    bool is_barrier = find_within(node, may_change_tensors, fuser->spec);
-    while (is_barrier && sweep->waiting.count)
-        end_run(sweep, sweep->waiting.items[0].run);
+    end_runs_of(sweep, inputs);
+    if (find_within(node, is_impure_call, fuser->spec))
+        end_all_runs(sweep);
     EACH(output, node->outputs)
         fuser->is_bool[output->id] = node->op && node->op->promotion == PROMOTE_BOOL;
     add_as_it_is(sweep, node);
@@ -208,25 +261,26 @@ static void fuse_block(Fuser *fuser, Block *block) {
     Nodes nodes = block->nodes;
     Sweep sweep = {.fuser = fuser, .builder = {fuser->spec->arena, fuser->function, block, {0}}};
     block->nodes = (Nodes){0};
-    EACH(node, nodes)
-        visit(&sweep, node);
-    while (sweep.waiting.count)
-        end_run(&sweep, sweep.waiting.items[0].run);
+    for (int i = 0; i < nodes.count; i++)
+        visit(&sweep, (Waiting){nodes.items[i], i});
+    end_all_runs(&sweep);
 }
 
 int fuse_runs(Spec *spec, Function *function) {
-    if (!function || function->mutates || function->value_count > MAX_FUSED_VALUES)
+    if (!function || function->mutates)
         return 0;
     Arena *arena = spec->arena;
     Fuser fuser = {.spec = spec,
                    .function = function,
                    .reads = count_reads(arena, function),
-                   .run_of = NEW_ARRAY(arena, int, function->value_count),
+                   .run_of = NEW_ARRAY(arena, Run *, function->value_count),
+                   .positions = NEW_ARRAY(arena, int, function->value_count),
                    .is_reduced = find_reduced_values(arena, function),
                    .is_sum = NEW_ARRAY(arena, bool, function->value_count),
                    .is_bool = NEW_ARRAY(arena, bool, function->value_count),
                    .is_new = NEW_ARRAY(arena, bool, function->value_count)};
     fuse_block(&fuser, &function->body);
     remove_dead_code(arena, function);
+    verify(arena, function, "fusion");
     return fuser.group_count;
 }

@@ -133,19 +133,19 @@ static bool needs_scalar_code(const Node *node, void *varies) {
            (is_primitive(node, PRIMITIVE_MATH) && is_one_of(node->name, "fmod lgamma"));
 }
 
-Loop *schedule_loop(Spec *spec, Function *function) {
-    Loop *loop = NEW(spec->arena, Loop);
-    Scheduler scheduler = {spec->arena, NEW_ARRAY(spec->arena, bool, function->value_count), loop,
-                           0};
+Loop *schedule_loop(Arena *arena, Function *function) {
+    Loop *loop = NEW(arena, Loop);
+    Scheduler scheduler = {arena, NEW_ARRAY(arena, bool, function->value_count), loop, 0};
     loop->function = function;
     flatten_branches(&scheduler, &function->body, false);
+    verify(arena, function, "flattening branches");
     /* The two sides of a branch now lie side by side, and may share work. */
-    Function *shared = simplify(spec, function);
+    Function *shared = simplify(arena, function);
     loop->function = shared ? shared : function;
-    scheduler.varies = NEW_ARRAY(spec->arena, bool, loop->function->value_count);
+    scheduler.varies = NEW_ARRAY(arena, bool, loop->function->value_count);
     hoist(&scheduler, &loop->function->body, true);
     loop->is_scalar = find_node(&loop->function->body, needs_scalar_code, scheduler.varies);
-    Variant *whole = NEW(spec->arena, Variant);
+    Variant *whole = NEW(arena, Variant);
     split_variant(&scheduler, whole, 0);
     loop->variants = whole;
     return loop;

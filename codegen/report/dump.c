@@ -1,5 +1,5 @@
 /* `derivc dump`: the resolved model as JSON, and the IR as text. */
-#include "analyse/analyse.h"
+#include "differentiate/program.h"
 #include "report/json.h"
 #include "report/report.h"
 
@@ -125,5 +125,8 @@ void dump_ir(Buffer *out, Spec *spec) {
     EACH(derivative, spec->derivatives) {
         print_formulas(out, derivative, derivative->gradients, "gradient");
         print_formulas(out, derivative, derivative->tangents, "tangent");
+        const Program *program = make_program(spec, derivative->op, derivative);
+        print_titled(out, format(out->arena, "%s: vjp", op_name(derivative->op)), program->vjp);
+        print_titled(out, format(out->arena, "%s: jvp", op_name(derivative->op)), program->jvp);
     }
 }

@@ -1,8 +1,8 @@
 /* `derivc explain`: an op's formulas, what each saves, and its tangent. */
 #include "optimise/group.h"
-#include "optimise/plan.h"
 #include "report/report.h"
 #include "support/suggest.h"
+#include "targets/runtime/plan.h"
 
 static const char *formula_text(Arena *arena, const Derivative *derivative,
                                 const Formula *formula) {
@@ -77,7 +77,7 @@ static void explain_steps(Listing *listing, const Block *block) {
 static bool explain_region(const Node *node, void *context) {
     Listing *listing = context;
     Op *op = node->op;
-    if (!op || !op->derivative || op->derivative->origin != ORIGIN_REGION)
+    if (!op || !op->derivative || !op->derivative->region)
         return false;
     Spec *spec = listing->spec;
     const Plan *plan = plan_op(spec, op, op->derivative);
@@ -116,7 +116,7 @@ static void explain_tangent(Buffer *out, Spec *spec, const Plan *plan) {
             out, "  tangent of %s: %s\n",
             names_of(spec->arena, plan->op->signature->returns, mask_of(formula->targets), ""),
             formula_text(spec->arena, derivative, formula));
-    const Op *missing = plan->missing_entry;
+    const Op *missing = plan->program->missing_entry;
     if (missing)
         append_format(out, "  first-order: its %s an entry for '%s'\n",
                       derivative->tangents.count ? "second derivative needs"
@@ -127,10 +127,12 @@ static void explain_tangent(Buffer *out, Spec *spec, const Plan *plan) {
             out, "  tangent: derived, %s\n",
             plan->tangent_rule == TANGENT_DIAGONAL
                 ? "as the sum of the gradient formulas with each input's tangent for 'grad'"
-                : "by differentiating the gradient formulas with respect to 'grad'");
+            : plan->tangents
+                ? "by transposing the gradient formulas"
+                : "at run time, by differentiating the gradient formulas with respect to 'grad'");
 }
 
-static void explain_derivative(Buffer *out, Spec *spec, const Derivative *derivative) {
+static void explain_derivative(Buffer *out, Spec *spec, Derivative *derivative) {
     Arena *arena = spec->arena;
     Parameters parameters = derivative->op->signature->parameters;
     const Plan *plan = plan_op(spec, derivative->op, derivative);

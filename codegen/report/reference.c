@@ -1,9 +1,9 @@
 /* `derivc dump --markdown`: the reference of the ops. */
 #include <stdlib.h>
 
-#include "emit/c_types.h"
-#include "optimise/plan.h"
+#include "differentiate/program.h"
 #include "report/report.h"
+#include "targets/runtime/c_types.h"
 
 static int compare_ops(const void *left, const void *right) {
     return strcmp(op_name(*(Op *const *)left), op_name(*(Op *const *)right));

@@ -25,9 +25,14 @@ static void print_example(Buffer *out, const char *title, const char *example) {
 }
 
 static void print_details(Buffer *out, const RuleInfo *rule) {
-    print_wrapped(out,
-                  format(out->arena, "%s %s%s", rule->summary, rule->explanation,
-                         rule->only_when_generating ? " Only `derivc gen` reports this." : ""));
+    print_wrapped(
+        out,
+        format(out->arena, "%s %s%s%s", rule->summary, rule->explanation,
+               rule->only_when_compiling ? " Only `derivc gen` and `check --extend` report this."
+                                         : "",
+               rule->means_wrong_derivative
+                   ? " For `gen` and `check --extend` it is an error, unless it is allowed."
+                   : ""));
     print_example(out, "Bad", rule->bad);
     print_example(out, "Good", rule->good);
 }

@@ -16,7 +16,7 @@ void print_json_diagnostics(Buffer *out, const Diagnostics *diagnostics) {
                             json_text(diagnostic.span.text->source->path), "line",
                             diagnostic.start.line, "column", diagnostic.start.column, "end_line",
                             diagnostic.end.line, "end_column", diagnostic.end.column, "severity",
-                            severity_name(rule->severity), "rule", rule->name, "subject",
+                            severity_name(diagnostic.severity), "rule", rule->name, "subject",
                             json_text(subject_name(&diagnostic)), "message",
                             json_text(diagnostic.message)));
     }
@@ -71,7 +71,7 @@ static json_t *sarif_result(Arena *arena, const Diagnostic *diagnostic) {
         json_pack("{s{s{ss} so}}", "physicalLocation", "artifactLocation", "uri",
                   path_uri(arena, diagnostic->span.text->source->path), "region", region);
     return json_pack("{ss si ss so s[o]}", "ruleId", rule->name, "ruleIndex", (int)diagnostic->rule,
-                     "level", severity_name(rule->severity), "message",
+                     "level", severity_name(diagnostic->severity), "message",
                      sarif_message(arena, diagnostic->message), "locations", location);
 }
 

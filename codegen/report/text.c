@@ -50,14 +50,14 @@ void print_text_diagnostics(Buffer *out, const Diagnostics *diagnostics, bool ha
     const char *reset = has_colour ? "\033[0m" : "";
     EACH(diagnostic, diagnostics->found) {
         const RuleInfo *rule = &rules[diagnostic.rule];
-        const char *colour = !has_colour                        ? ""
-                             : rule->severity == SEVERITY_ERROR ? "\033[1;31m"
-                                                                : "\033[1;35m";
+        const char *colour = !has_colour                             ? ""
+                             : diagnostic.severity == SEVERITY_ERROR ? "\033[1;31m"
+                                                                     : "\033[1;35m";
         const char *path = diagnostic.span.text->source->path;
         append(out, bold);
         append_visible(out, path, strlen(path));
         append_format(out, ":%d:%d:%s %s%s:%s ", diagnostic.start.line, diagnostic.start.column,
-                      reset, colour, severity_name(rule->severity), reset);
+                      reset, colour, severity_name(diagnostic.severity), reset);
         append_visible(out, diagnostic.message, strlen(diagnostic.message));
         append_format(out, " [%s]\n", rule->name);
         print_excerpt(out, &diagnostic, colour, reset);
@@ -81,7 +81,7 @@ static void append_escaped(Buffer *out, const char *text, const char *special) {
 void print_github_annotations(Buffer *out, const Diagnostics *diagnostics) {
     EACH(diagnostic, diagnostics->found) {
         const RuleInfo *rule = &rules[diagnostic.rule];
-        append_format(out, "::%s file=", severity_name(rule->severity));
+        append_format(out, "::%s file=", severity_name(diagnostic.severity));
         append_escaped(out, diagnostic.span.text->source->path, "%\r\n:,");
         append_format(out, ",line=%d,endLine=%d", diagnostic.start.line, diagnostic.end.line);
         /* GitHub takes columns only within one line. */

@@ -31,8 +31,14 @@ typedef struct Cleanup {
     void *object;
 } Cleanup;
 
+void abandon_run(Arena *arena, const char *reason) {
+    Arena *owned = arena->parent ? arena->parent : arena;
+    owned->reason = reason;
+    longjmp(owned->abandoned, 1);
+}
+
 void arena_exhausted(Arena *arena) {
-    longjmp((arena->parent ? arena->parent : arena)->out_of_memory, 1);
+    abandon_run(arena, "out of memory");
 }
 
 static char *add_chunk(Arena *arena, size_t size) {

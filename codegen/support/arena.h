@@ -14,8 +14,9 @@ typedef struct Arena {
     struct Cleanup *cleanups;
     char *next;
     size_t room;
-    struct Arena *parent;  /* of a scratch arena */
-    jmp_buf out_of_memory; /* the owner sets it before the first allocation */
+    struct Arena *parent; /* of a scratch arena */
+    jmp_buf abandoned;    /* the owner sets it before the first allocation */
+    const char *reason;   /* why the run jumped there */
 } Arena;
 
 enum { ARENA_ALIGNMENT = 8 };
@@ -33,6 +34,8 @@ static inline void *arena_allocate(Arena *arena, size_t size) {
 }
 /* Calls `cleanup` when the arena is freed, so that a library's objects survive no longjmp. */
 void arena_defer(Arena *arena, void (*cleanup)(void *), void *object);
+/* Jumps to the arena's owner, for what no change to the spec can mend. */
+_Noreturn void abandon_run(Arena *arena, const char *reason);
 _Noreturn void arena_exhausted(Arena *arena);
 void arena_free(Arena *arena);
 

@@ -7,11 +7,13 @@ enum {
     MAX_NESTING = 256,
     /* Calls nest functions whose own nesting is each within the limit; this bounds the C stack. */
     MAX_DEPTH = 8 * MAX_NESTING,
-    /* These three are the runtime's, and generated code asserts that they agree. The operands are
-     * the tensors of one loop over elements, with its outputs. */
+    /* These four are the runtime's, and generated code asserts that they agree. The operands are
+     * the tensors of one loop over elements, with its outputs; the uses are those of a
+     * dv_region_info. */
     MAX_OPERANDS = 16,
     MAX_COMPILED_PARAMETERS = 32,
     MAX_COMPILED_RETURNS = 16,
+    MAX_USES = 32,
     /* What the aliases of one file may add to it: text, and 16 bytes for each node. */
     MAX_ALIAS_BYTES = 4 * 1024 * 1024,
     /* Parameters, or returns, of one schema or function; a Mask has a bit for each. */
@@ -20,8 +22,6 @@ enum {
     MAX_VARIABLES = 4096,
     /* Values that inlining script functions may add to one formula. */
     MAX_INLINED_VALUES = 100 * 1000,
-    /* A function with more values than this is compiled op by op. */
-    MAX_FUSED_VALUES = 2048,
 };
 
 #endif

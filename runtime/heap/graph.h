@@ -63,7 +63,7 @@ struct dv_node {
     dv_value *saved;        /* per parameter and return; NULL if the op has no entry */
     dv_snapshot *snapshots; /* those that have elements, until they are freed */
     bool saves_elements;
-    atomic_bool is_spent; /* a pass has taken on freeing the snapshots */
+    atomic_ullong spent; /* what passes have taken of the snapshots; see dv_take_claim */
 
     dv_attachment *attachments;
     dv_node *next_unused;

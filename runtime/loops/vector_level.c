@@ -32,12 +32,13 @@ static dv_vector_level supported_level(void) {
 }
 #endif
 
+const char *const dv_vector_level_names[DV_VECTOR_LEVELS] = {"baseline", "avx2", "avx512"};
+
 static dv_vector_level choose_level(void) {
-    static const char *const names[DV_VECTOR_LEVELS] = {"baseline", "avx2", "avx512"};
     const char *cap = getenv("DERIVC_VECTOR_LEVEL");
     dv_vector_level supported = supported_level();
     for (dv_vector_level level = DV_BASELINE; cap && level < supported; level++)
-        if (strcmp(cap, names[level]) == 0)
+        if (strcmp(cap, dv_vector_level_names[level]) == 0)
             return level;
     return supported;
 }

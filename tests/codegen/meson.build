@@ -21,3 +21,5 @@ foreach name : ['cases', 'commands', 'damage', 'escaping', 'faults', 'generation
     timeout: 300,
   )
 endforeach
+
+test('verifier', executable('test_verifier', 'verifier.c', dependencies: codegen_dep), suite: 'codegen')

@@ -2,8 +2,9 @@
 
 import os
 import re
+import subprocess
 
-from tool import HERE, OUR_SPEC, ToolTest, places
+from tool import DERIVC, HERE, OUR_SPEC, ToolTest, places
 
 GOLDEN = HERE / "golden"
 SPEC = {name: (GOLDEN / name).read_text() for name in ("derivatives.yaml", "native_functions.yaml")}
@@ -56,6 +57,24 @@ class Generation(ToolTest):
         self.assertLess(len(self.written()["own_ops.c"][0]), 3_000_000)
         recursive = {"op": "op(x) + op(x * 2) + op(x * 3) + op(x * 4)"}
         self.assertEqual(places(self.with_scripts(recursive)), [("recursion", 2)])
+
+    def test_a_function_of_any_length_is_fused_in_memory_that_grows_with_it(self):
+        schemas = "- func: long(Tensor x, int n) -> Tensor\n"
+        steps = "x = (x * x + {0}).tanh()", "if n > {0}:\n  x += (x * 2).sin()"
+        for step in steps:
+            peaks = []
+            for count in 500, 2000:
+                lines = "".join(f" {step.format(i)}\n" for i in range(count))
+                script = f"def long(x, n: int):\n x = x * 2\n{lines} return x\n"
+                files = self.write({"entries.yaml": "", "ops.yaml": schemas, "long.dv": script})
+                command = [DERIVC, "gen", *files, "--extend", "--name", "own", "--out", "out"]
+                with subprocess.Popen(command, cwd=self.folder) as tool:
+                    _, status, usage = os.wait4(tool.pid, 0)
+                    tool.returncode = status
+                self.assertEqual(status, 0)
+                peaks.append(usage.ru_maxrss)
+            self.assertLess(peaks[1], 4.5 * peaks[0])
+            self.assertGreater(self.written()["own_ops.c"][0].count("dv_run_group"), count / 100)
 
     def test_a_loop_does_not_skip_the_check_of_an_op_s_dtypes(self):
         bodies = {"part": "x * x", "whole": "part(x + 1) * 2 + 1"}

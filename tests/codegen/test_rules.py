@@ -15,6 +15,8 @@ class Rules(ToolTest):
                 page = self.derivc("rule", name, status=0).stdout
                 prose, bad, good = re.split(r"\n(?:Bad|Good):\n\n", page)
                 generates = "Only `derivc gen`" in " ".join(prose.split())
+                if generates and "it is an error" in " ".join(prose.split()):
+                    severity = "error"
                 command = ["gen", "--out", "out"] if generates else ["check"]
                 found = self.findings(*command, *self.write(textwrap.dedent(bad)))
                 self.assertEqual([(f["rule"], f["severity"]) for f in found], [(name, severity)])

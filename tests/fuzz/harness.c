@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "cli/run.h"
+#include "driver/driver.h"
 #include "report/report.h"
 
 static const char schemas[] =
@@ -44,33 +44,30 @@ static Source *source_of(Arena *arena, const char *path, const Buffer *text) {
     return source_from_bytes(arena, path, buffer_text(text), text->length);
 }
 
-static bool compile(Arena *arena, const Files *files, bool generating) {
-    Run run = {.arena = arena, .diagnostics = {.arena = arena}, .errors = {.arena = arena}};
-    run.spec = (Spec){.arena = arena, .diagnostics = &run.diagnostics, .generating = generating};
-    run.options.command = generating ? COMMAND_GEN : COMMAND_CHECK;
+static bool compile(Arena *arena, const Files *files, Purpose purpose) {
+    Session *session = start_session(arena, (Request){.purpose = purpose});
     Sources sources = {0};
     PUSH(arena, sources, source_of(arena, "derivatives.yaml", &files->derivatives));
     PUSH(arena, sources, source_of(arena, "native_functions.yaml", &files->schemas));
     PUSH(arena, sources, source_of(arena, "script.dv", &files->script));
     Sources headers = {0};
-    if (!generating)
+    if (purpose == PURPOSE_LINT)
         PUSH(arena, headers, source_of(arena, "helpers.h", &files->header));
-    compile_sources(&run, sources, headers);
+    load_sources(session, sources, headers);
 
     Plans plans = {0};
-    if (generating && run.diagnostics.error_count == 0 && plan_spec(&run, &plans) &&
-        run.diagnostics.error_count == 0)
-        emit_files(&run.spec, plans);
-    settle_diagnostics(&run.diagnostics);
-    print_text_diagnostics(&run.errors, &run.diagnostics, false);
-    print_json_diagnostics(&run.errors, &run.diagnostics);
-    return run.diagnostics.error_count == 0;
+    if (purpose == PURPOSE_COMPILE && plan_spec(session, &plans))
+        emit_files(&session->spec, plans);
+    Buffer report = {.arena = arena};
+    print_text_diagnostics(&report, &session->diagnostics, false);
+    print_json_diagnostics(&report, &session->diagnostics);
+    return session->diagnostics.error_count == 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static Arena arena;
     arena = (Arena){0};
-    if (setjmp(arena.out_of_memory))
+    if (setjmp(arena.abandoned))
         abort();
     Buffer empty = {.arena = &arena};
     Files files = {empty, empty, empty, empty};
@@ -78,8 +75,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     append(&files.script, script);
     append(&files.header, header);
     add_input(&files, (const char *)data, size);
-    if (compile(&arena, &files, false))
-        compile(&arena, &files, true);
+    if (compile(&arena, &files, PURPOSE_LINT))
+        compile(&arena, &files, PURPOSE_COMPILE);
     arena_free(&arena);
     return 0;
 }

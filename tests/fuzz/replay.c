@@ -9,7 +9,7 @@
 int main(int count, char **words) {
     static Arena arena;
     static glob_t paths;
-    if (count != 2 || setjmp(arena.out_of_memory) ||
+    if (count != 2 || setjmp(arena.abandoned) ||
         glob(format(&arena, "%s/*", words[1]), 0, NULL, &paths) != 0) {
         fputs("usage: replay FOLDER, with the inputs in it\n", stderr);
         return EXIT_FAILURE;

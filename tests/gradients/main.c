@@ -1,5 +1,7 @@
 /* Checks the derivatives of every op, or of those named, against finite differences. It takes the
  * options of <derivc/generated/test_program.h>, and gives each op a process of its own. */
+#include "vector_level.h"
+
 #include <check.h>
 #include <derivc/generated/test_program.h>
 
@@ -23,6 +25,8 @@ static void add_test(Suite *suite, int index) {
 int main(int argc, char **argv) {
     if (!dv_read_test_options(dv_op_tests, argc, argv, &seed))
         return DV_EXIT_WRONG_USAGE;
+    if (lacks_vector_level())
+        return EXIT_SKIPPED;
     Suite *suite = suite_create("gradients");
     for (int i = 0; i < dv_op_test_count; i++)
         if (dv_test_is_selected(&dv_op_tests[i], argc, argv))

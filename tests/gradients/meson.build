@@ -3,15 +3,15 @@ test_gradients = executable(
   'main.c',
   generated_tests,
   dependencies: [derivc_dep, check_dep],
+  include_directories: support_include,
 )
 
-# A level that the CPU lacks falls back to the widest that it has.
 foreach level : ['baseline', 'avx2', 'avx512']
   test(
     'gradients-' + level,
     test_gradients,
     env: {'DERIVC_VECTOR_LEVEL': level},
-    suite: level == 'avx512' ? [] : ['once'],
+    suite: level == 'avx2' ? [] : ['once'],
     timeout: 600,
   )
 endforeach

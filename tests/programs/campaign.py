@@ -11,12 +11,13 @@ from collections import Counter, defaultdict
 from multiprocessing.connection import wait
 from pathlib import Path
 
-from build import Builder, Configuration, Installation
 from generate import draw_program
 from judge import Judge
 from libraries import PyTorch
 from reproduction import describe
 from shrink import shrink
+
+from build import Builder, Configuration, Installation
 
 BATCH = 40
 SECONDS_BETWEEN_REPORTS = 60

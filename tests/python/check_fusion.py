@@ -1,15 +1,12 @@
 """Compares each compiled program with the same text run by Python, which goes op by op."""
 
 import itertools
-import sys
 import unittest
 
 import derivc
 import numpy as np
-from fusion_programs import programs
+from fusion_programs import PROGRAMS
 from numpy.testing import assert_allclose, assert_array_equal
-
-PROGRAMS = programs(int(sys.argv.pop(1)))
 
 # Rows, columns and scalars that broadcast; sizes on both sides of a sum within the loop.
 SHAPES = [

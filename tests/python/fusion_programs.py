@@ -1,8 +1,6 @@
-"""Script functions of three tensors that are also Python, some of them drawn at random."""
+"""Script functions of three tensors that are also Python."""
 
-import random
-
-WRITTEN = {
+BODIES = {
     "cell": """
     gates = a.mm(b.t()) + c
     left, right = gates.chunk(2, 1)
@@ -58,29 +56,4 @@ WRITTEN = {
 """,
 }
 
-UNARY = [
-    "{}.sigmoid()", "{}.tanh()", "{}.sin()", "(-{})", "({} * 0.5)", "({} + 1)", "{}.relu()",
-    "{}.abs()", "{}.square()", "({}.abs() + 1).log()", "{}.detach()", "{}.clamp(-0.5, 0.5)",
-    "{}.sum([-1], True)", "{}.mean([0], True)", "{}.flip([-1])", "{}.t().t()", "{}.cumsum(-1)",
-]  # fmt: skip
-BINARY = [
-    "({} + {})", "({} - {})", "({} * {})", "({} * {})", "({} / ({}.square() + 1))",
-    "maximum({}, {} + 0.125)", "where({0} > 0.25, {0}, {1})", "({0} * ({1} > 0))",
-]  # fmt: skip
-
-
-def drawn(seed):
-    chance = random.Random(seed)
-    names, lines = ["a", "b", "c"], []
-    for step in range(chance.randint(4, 10)):
-        form = chance.choice(chance.choice([UNARY, BINARY, BINARY]))
-        operands = chance.choice(names[-2:]), chance.choice(names)
-        names.append(f"v{step}")
-        lines.append(f"    v{step} = {form.format(*operands)}\n")
-    second = chance.choice(names[3:]) + chance.choice(["", " + a"])
-    return "\n" + "".join(lines) + f"    return {names[-1]} * 3, {second}\n"
-
-
-def programs(count):
-    bodies = {**WRITTEN, **{f"drawn{seed}": drawn(seed) for seed in range(count)}}
-    return {f"trial_{name}": f"def trial_{name}(a, b, c):{body}" for name, body in bodies.items()}
+PROGRAMS = {f"trial_{name}": f"def trial_{name}(a, b, c):{body}" for name, body in BODIES.items()}

@@ -1,7 +1,9 @@
 python_tests += files(
+  'test_changes.py',
   'test_extension.py',
   'test_fusion.py',
   'test_language.py',
+  'test_meaning.py',
   'test_module.py',
   'test_new_op.py',
 )

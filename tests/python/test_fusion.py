@@ -1,15 +1,13 @@
-"""Fused loops and ahead-of-time nodes. FUSION_PROGRAMS says how many programs to draw at random."""
+"""Fused loops and ahead-of-time nodes."""
 
-import os
 import re
 import tempfile
 import unittest
 from pathlib import Path
 
-from fusion_programs import programs
+from fusion_programs import PROGRAMS
 from trial import Trial
 
-COUNT = int(os.environ.get("FUSION_PROGRAMS", "8"))
 OPERATORS = ["add", "sub", "mul", "mul_", "div", "neg", "gt", "view", "zeros_like"]
 SCHEMA = """
 - func: {}(Tensor a, Tensor b, Tensor c) -> (Tensor, Tensor)
@@ -25,11 +23,10 @@ class Fusion(unittest.TestCase):
     def setUpClass(cls):
         folder = tempfile.TemporaryDirectory()
         cls.addClassCleanup(folder.cleanup)
-        scripts = programs(COUNT)
         schemas = (
-            "".join(map(SCHEMA.format, [*scripts, "trial_apart"])) + "  ahead_of_time: false\n"
+            "".join(map(SCHEMA.format, [*PROGRAMS, "trial_apart"])) + "  ahead_of_time: false\n"
         )
-        script = "\n\n".join([*scripts.values(), OP_BY_OP])
+        script = "\n\n".join([*PROGRAMS.values(), OP_BY_OP])
         called = "|".join(sorted({*re.findall(r"(\w+)\(", script), *OPERATORS}))
         cls.trial = Trial(Path(folder.name), schemas, script=script, select=f"^({called})\\b")
 
@@ -41,7 +38,7 @@ class Fusion(unittest.TestCase):
         return sorted("loop" if "fused" in words else words[1] for words in lines)
 
     def test_programs_agree_with_their_ops(self):
-        self.trial.run_python(Path(__file__).with_name("check_fusion.py"), str(COUNT))
+        self.trial.run_python(Path(__file__).with_name("check_fusion.py"))
 
     def test_an_lstm_cell_is_matrix_products_and_three_loops_in_all(self):
         self.assertEqual(self.steps("lstm_cell", "forward"), ["loop"] * 2 + ["mm"] * 2)

@@ -44,7 +44,7 @@ if blas.found() and openmp.found()
   suites += {'host': ['ops/matmul/host.c']}
 endif
 
-support_include = include_directories('../support')
+support_include = include_directories('../support', '../../runtime')
 support_library = static_library(
   'test_support',
   '../support/functions.c',
@@ -63,6 +63,7 @@ foreach name, sources : suites
     '../support/harness.c',
     c_args: ['-DSUITE_NAME="@0@"'.format(name), '-DTEST_CASES(X)=' + ' '.join(cases)],
     dependencies: [derivc_dep.partial_dependency(includes: true, sources: true), check_dep],
+    include_directories: support_include,
   )
   program = executable(
     'test_' + name,
@@ -73,7 +74,6 @@ foreach name, sources : suites
     link_with: [harness, support_library],
   )
   if name in ['loops', 'vector']
-    # A level that the CPU lacks runs as the widest that it has.
     foreach level : vector_levels.keys()
       test(name + '-' + level, program, env: {'DERIVC_VECTOR_LEVEL': level}, suite: 'runtime', timeout: 600)
     endforeach

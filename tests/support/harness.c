@@ -1,4 +1,5 @@
 #include "harness.h"
+#include "vector_level.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -78,6 +79,8 @@ static void add_case(Suite *suite, const char *name, void (*add_tests)(TCase *))
 }
 
 int main(void) {
+    if (lacks_vector_level())
+        return EXIT_SKIPPED;
     Suite *suite = suite_create(SUITE_NAME);
 #define ADD_CASE(name) add_case(suite, #name, add_##name##_tests);
     TEST_CASES(ADD_CASE)

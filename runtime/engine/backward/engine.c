@@ -1,5 +1,6 @@
 #include "engine/backward/engine.h"
 
+#include "engine/backward/claim.h"
 #include "engine/call/formula.h"
 #include "engine/call/level.h"
 #include "engine/call/ops.h"
@@ -103,10 +104,10 @@ static void report_anomaly(dv_scope *scope, const dv_op *op, int parameter) {
 }
 
 static void run_formulas(dv_scope *scope, const dv_node *node, dv_slot *slots, uint32_t wanted,
-                         stage which, dv_value *gradients) {
+                         dv_claim claim, stage which, dv_value *gradients) {
     const dv_schema *schema = &node->op->schema;
     dv_value in[DV_MAX_FORMULA_INPUTS];
-    if (!dv_load_saved(scope, node, wanted, in))
+    if (!dv_load_saved(scope, node, wanted, claim.positions, in))
         return;
     take_gradients(scope, node, slots, which == INNER_STAGE,
                    in + schema->parameter_count + schema->return_count);
@@ -133,17 +134,6 @@ static void fill_deliveries(dv_scope *scope, const dv_node *node, const dv_value
     }
 }
 
-/* Of two passes that would each free the saved tensors, only one gets past this. */
-static bool claim_saved(dv_scope *scope, dv_node *node, bool retains_graph) {
-    if (!node->saves_elements ||
-        !(retains_graph ? atomic_load(&node->is_spent) : atomic_exchange(&node->is_spent, true)))
-        return true;
-    dv_fail(scope, DV_ERROR_AUTOGRAD,
-            "an earlier backward pass freed the saved tensors; give that pass DV_RETAIN_GRAPH, or "
-            "build the graph again");
-    return false;
-}
-
 static void run_node(dv_scope *scope, const dv_schedule *schedule, const dv_step *step, stage which,
                      bool retains_graph) {
     dv_node *node = step->node;
@@ -151,22 +141,24 @@ static void run_node(dv_scope *scope, const dv_schedule *schedule, const dv_step
     if (!deliveries)
         return;
     uint32_t wanted = address(schedule, node, deliveries);
-    if (!dv_check_has_formulas(scope, node->op, wanted) || !claim_saved(scope, node, retains_graph))
-        return;
     dv_slot *slots = &schedule->slots[step->first_slot];
+    dv_claim claim = dv_claim_for(node, slots, wanted);
+    if (!dv_check_has_formulas(scope, node->op, wanted) ||
+        !dv_take_claim(scope, node, claim, retains_graph))
+        return;
     if (node->edge_count == 1 && deliveries->slot &&
         dv_add_to_part(scope, node, deliveries->slot->gradient, slots->gradient)) {
         take_gradient(scope, node->outputs, slots, slots->is_kept);
     } else {
         dv_value gradients[DV_MAX_PARAMETERS];
-        run_formulas(scope, node, slots, wanted, which, gradients);
+        run_formulas(scope, node, slots, wanted, claim, which, gradients);
         fill_deliveries(scope, node, gradients, deliveries);
     }
 
     /* With the temporaries gone, a gradient is often the only holder of its buffer. */
     dv_release_frame(scope, 0);
-    if (node->saves_elements && !retains_graph)
-        dv_release_snapshots(node);
+    if (!retains_graph)
+        dv_spend_claim(node, claim);
     for (int64_t i = 0; i < node->edge_count; i++)
         if (deliveries[i].gradient)
             dv_deliver_gradient(scope, deliveries[i].slot, deliveries[i].gradient);
@@ -195,8 +187,9 @@ static void complete_gradient(dv_scope *scope, dv_node *node, dv_slot *slots, in
     const dv_parameter *returned = &node->op->schema.returns[output];
     dv_value gradients[DV_MAX_PARAMETERS];
     dv_frame frame = dv_enter_frame(scope);
-    if (claim_saved(scope, node, true))
-        run_formulas(scope, node, slots, dv_bit(target), INNER_STAGE, gradients);
+    dv_claim claim = dv_claim_for(node, slots, dv_bit(target));
+    if (dv_take_claim(scope, node, claim, true))
+        run_formulas(scope, node, slots, dv_bit(target), claim, INNER_STAGE, gradients);
     dv_tensor *part = dv_formula_item(scope, returned, &gradients[target], 0);
     if (part)
         part = dv_retain(dv_fit_gradient(scope, part, returned, node->outputs[output].dtype,

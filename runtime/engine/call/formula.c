@@ -130,7 +130,8 @@ static void run_ops(dv_scope *scope, const dv_formula_call *call, dv_value *grad
     }
     call->in[first_gradient_position(call->op) + schema->return_count].bools =
         (dv_bools){is_wanted, count};
-    (call->is_staged ? derivative->stages : derivative->backward)(scope, call->in, gradients);
+    (call->is_staged ? derivative->region->stages : derivative->backward)(scope, call->in,
+                                                                          gradients);
 }
 
 /* The loops and the passed inputs were worked out for real numbers. A real gradient rules out

@@ -23,10 +23,14 @@ static inline bool dv_is_differentiable_result(const dv_op *op, int index,
            (!op->derivative || (op->derivative->outputs & dv_bit(index)));
 }
 
+static inline const dv_region_info *dv_region_of(const dv_node *node) {
+    return node->op && node->op->derivative ? node->op->derivative->region : NULL;
+}
+
 /* The other outputs of the node that are computed from that one, as a mask. */
 static inline uint32_t dv_dependents_of(const dv_node *node, int64_t output) {
-    const dv_derivative *derivative = node->op ? node->op->derivative : NULL;
-    return derivative && derivative->dependents ? derivative->dependents[output] : 0;
+    const dv_region_info *region = dv_region_of(node);
+    return region && region->dependents ? region->dependents[output] : 0;
 }
 
 /* Hands out the bytes of a node's allocation. */
@@ -60,7 +64,10 @@ void dv_save_values(dv_scope *scope, dv_node *node, dv_carver *carver, const dv_
 /* Adds the tangents, which are computed after recording, to the saved results. */
 void dv_save_result_tangents(dv_node *node, const dv_invocation *call);
 const char *dv_saved_name(const dv_node *node, const dv_snapshot *snapshot);
-/* Stores the arguments and results in `in`, unless one that `wanted` needs is freed or changed. */
-bool dv_load_saved(dv_scope *scope, const dv_node *node, uint32_t wanted, dv_value *in);
+/* Stores the arguments and results in `in`, unless one in `positions` that `wanted` needs has been
+ * changed. With no positions, zeros stand for those that have elements, which may have been freed.
+ */
+bool dv_load_saved(dv_scope *scope, const dv_node *node, uint32_t wanted, uint64_t positions,
+                   dv_value *in);
 
 #endif

@@ -52,6 +52,9 @@ static dv_dtype check_inputs(const dv_scope *scope, const dv_group *group, const
     for (uint32_t rest = group->absent; rest; rest &= rest - 1)
         if (!dv_is_symbolic_zero(in[dv_first_bit(rest)].tensor))
             return DV_NO_DTYPE;
+    for (uint32_t rest = group->required; rest; rest &= rest - 1)
+        if (!in[dv_first_bit(rest)].boolean)
+            return DV_NO_DTYPE;
     for (uint32_t rest = group->scalars; rest; rest &= rest - 1)
         if (in[dv_first_bit(rest)].scalar.kind == DV_SCALAR_COMPLEX)
             return DV_NO_DTYPE;
@@ -62,8 +65,9 @@ static bool find_shape(joint_shape *shape, const dv_group *group, const dv_value
     joint_shape part;
     if (!broadcast(shape, in, group->shaping))
         return false;
-    for (const uint32_t *span = group->spans; *span; span++)
-        if (!broadcast(&part, in, *span) || !dv_shapes_equal(sizes_of(&part), sizes_of(shape)))
+    for (int i = 0; i < group->span_count; i++)
+        if (!broadcast(&part, in, group->spans[i]) ||
+            !dv_shapes_equal(sizes_of(&part), sizes_of(shape)))
             return false;
     return true;
 }

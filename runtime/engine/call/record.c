@@ -54,7 +54,9 @@ static void connect_inputs(dv_node *node, const dv_invocation *call, uint32_t wa
     node->order = dv_next_order(newest);
 }
 
-static void connect_outputs(dv_node *node, dv_carver *carver, const dv_invocation *call) {
+static void connect_outputs(dv_node *node, dv_carver *carver, const dv_invocation *call,
+                            uint32_t wanted) {
+    const dv_region_info *region = dv_region_of(node);
     int64_t output = 0;
     long references = 0;
     for (int i = 0; i < call->op->schema.return_count; i++) {
@@ -66,7 +68,8 @@ static void connect_outputs(dv_node *node, dv_carver *carver, const dv_invocatio
                 sizes[dim] = result->sizes[dim];
             node->outputs[output] = (dv_output){
                 {sizes, result->rank}, result->dtype, (int16_t)i, result->sparsity.is_sparse};
-            if (dv_is_differentiable_result(call->op, i, result)) {
+            if (dv_is_differentiable_result(call->op, i, result) &&
+                (!region || region->sources[i] & wanted)) {
                 result->history = (dv_history){node, output};
                 references++;
             }
@@ -95,7 +98,7 @@ static dv_node *record(dv_scope *scope, const dv_invocation *call, uint32_t want
     node->output_count = measured.output_count;
     node->outputs = dv_carve(&carver, (size_t)node->output_count * sizeof(dv_output));
     connect_inputs(node, call, wanted);
-    connect_outputs(node, &carver, call);
+    connect_outputs(node, &carver, call, wanted);
     if (call->op->derivative)
         dv_save_values(scope, node, &carver, call, wanted);
     return node;

@@ -169,7 +169,7 @@ static dv_storage *pristine_storage(const dv_snapshot *snapshot) {
 
 /* Also finds whether any must be read from another storage. */
 static bool check_unchanged(dv_scope *scope, const dv_node *node, uint32_t wanted,
-                            bool *has_moved) {
+                            uint64_t positions, bool *has_moved) {
     for (const dv_snapshot *snapshot = node->snapshots; snapshot; snapshot = snapshot->next) {
         if (pristine_storage(snapshot) && dv_is_ordinary(&snapshot->tensor)) {
             *has_moved = true;
@@ -177,7 +177,8 @@ static bool check_unchanged(dv_scope *scope, const dv_node *node, uint32_t wante
         }
         if ((dv_version_of(&snapshot->tensor) == snapshot->version &&
              !pristine_storage(snapshot)) ||
-            !(node->op->derivative->saved[snapshot->position].values_for & wanted))
+            !(node->op->derivative->saved[snapshot->position].values_for & wanted) ||
+            !(positions >> snapshot->position & 1))
             continue;
         dv_fail(scope, DV_ERROR_AUTOGRAD,
                 "the saved tensor '%s', %s, was changed in place after the op ran; change a clone, "
@@ -206,14 +207,22 @@ static dv_tensor *restore(dv_scope *scope, dv_tensor *snapshot, const void *cont
     return tensor;
 }
 
-bool dv_load_saved(dv_scope *scope, const dv_node *node, uint32_t wanted, dv_value *in) {
-    bool restores = node->snapshots && dv_is_differentiating(scope);
-    if (!check_unchanged(scope, node, wanted, &restores))
+static dv_tensor *stand_in(dv_scope *scope, dv_tensor *snapshot, const void *context) {
+    (void)context;
+    return snapshot->storage ? dv_symbolic_zero(scope, snapshot->dtype, dv_sizes_of(snapshot))
+                             : snapshot;
+}
+
+bool dv_load_saved(dv_scope *scope, const dv_node *node, uint32_t wanted, uint64_t positions,
+                   dv_value *in) {
+    bool restores = positions && node->snapshots && dv_is_differentiating(scope);
+    if (positions && !check_unchanged(scope, node, wanted, positions, &restores))
         return false;
     const dv_schema *schema = &node->op->schema;
+    dv_tensor_map *map = restores ? restore : positions ? NULL : stand_in;
     for (int position = 0; position < position_count(schema); position++)
-        in[position] = restores ? dv_map_tensors(scope, dv_parameter_at(schema, position),
-                                                 node->saved[position], restore, NULL)
-                                : node->saved[position];
+        in[position] = map ? dv_map_tensors(scope, dv_parameter_at(schema, position),
+                                            node->saved[position], map, NULL)
+                           : node->saved[position];
     return dv_is_usable(scope);
 }

@@ -58,6 +58,8 @@ static void apply_rule(dv_scope *scope, const dv_tangent_call *work, dv_value *o
     const dv_op *op = work->call->op;
     int parameter_count = op->schema.parameter_count;
     dv_tangent_rule rule = op->derivative->tangent_rule;
+    if (rule == DV_TANGENT_DIAGONAL && has_complex_tensor(work))
+        rule = op->derivative->tangent ? DV_TANGENT_WRITTEN : DV_TANGENT_TRANSPOSED;
     if (rule == DV_TANGENT_WRITTEN) {
         for (int i = 0; i < parameter_count; i++)
             work->in[parameter_count + op->schema.return_count + i] = work->tangents[i];
@@ -66,7 +68,7 @@ static void apply_rule(dv_scope *scope, const dv_tangent_call *work, dv_value *o
         for (uint32_t rest = op->derivative->inputs; rest; rest &= rest - 1)
             work->in[dv_first_bit(rest)] = work->tangents[dv_first_bit(rest)];
         dv_call(scope, op, work->in, out);
-    } else if (rule == DV_TANGENT_DIAGONAL && !has_complex_tensor(work)) {
+    } else if (rule == DV_TANGENT_DIAGONAL) {
         dv_diagonal_tangents(scope, work, out);
     } else {
         dv_transposed_tangents(scope, work, out);

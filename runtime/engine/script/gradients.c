@@ -21,7 +21,10 @@ bool dv_are_plain(const dv_scope *scope, dv_tensors tensors, dv_scalars scalars)
 }
 
 dv_tensor *dv_absent_gradient(dv_scope *scope, dv_tensor *tensor) {
-    return dv_is_usable(scope) ? dv_absent_like(scope, tensor, NULL) : NULL;
+    if (!dv_is_usable(scope))
+        return NULL;
+    return tensor && tensor != DV_NONE ? dv_absent_like(scope, tensor, NULL)
+                                       : dv_share_with_scope(scope, DV_NONE);
 }
 
 dv_tensors dv_absent_gradients(dv_scope *scope, dv_tensors tensors) {
@@ -61,6 +64,13 @@ dv_tensor *dv_fit_to(dv_scope *scope, dv_tensor *gradient, bool is_wanted, int64
         return NULL;
     gradient = replace(scope, gradient, dv_sum_if_needed(scope, gradient, shape));
     return replace(scope, gradient, dv_cast_if_needed(scope, gradient, dtype));
+}
+
+dv_tensor *dv_spread(dv_scope *scope, dv_tensor *tangent, dv_tensor *model) {
+    if (!dv_is_usable(scope) || !dv_is_defined(tangent) || !model || model == DV_NONE)
+        return dv_absent_gradient(scope, model);
+    dv_tensor *spread = dv_fit_tangent(scope, tangent, model);
+    return spread == tangent ? dv_share_with_scope(scope, tangent) : spread;
 }
 
 dv_tensor *dv_accumulate(dv_scope *scope, dv_tensor *first, dv_tensor *second) {

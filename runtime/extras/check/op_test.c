@@ -350,6 +350,12 @@ static void check_sample(dv_scope *scope, sampled_op *sample, dv_body *draw) {
 dv_status dv_check_op(dv_scope *scope, const dv_op_test *test, uint64_t seed) {
     if (!dv_is_usable(scope))
         return dv_scope_status(scope);
+    if (test->lacks) {
+        dv_fail(scope, DV_ERROR_ARGUMENT,
+                "%s could not be tested; add `test: {samples: [{%s: ...}]}` to its schema",
+                test->op->schema.name, test->lacks);
+        return scope->status;
+    }
     const dv_derivative *derivative = functional_form(test->op)->derivative;
     sampled_op sample = {
         .test = test,

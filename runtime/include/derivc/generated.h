@@ -10,7 +10,7 @@
 #include <derivc/kernel.h>
 #include <derivc/registry.h>
 
-#define DV_GENERATED_VERSION 2
+#define DV_GENERATED_VERSION 3
 
 #define DV_JOIN_VERSION(name, version) name##_##version
 #define DV_VERSIONED(name, version) DV_JOIN_VERSION(name, version)
@@ -89,10 +89,12 @@ typedef struct {
     uint32_t numbers;      /* tensors, which must have one floating dtype */
     uint32_t conditions;   /* tensors that must be bool */
     uint32_t absent;       /* tensors that must be symbolic zeros */
+    uint32_t required;     /* bools that must be true */
     uint32_t optional;     /* those that may be DV_NONE */
     uint32_t scalars;      /* they must be real */
     uint32_t shaping;      /* the loop has the shape to which these broadcast */
-    const uint32_t *spans; /* each must broadcast to that shape by itself; ends at 0 */
+    const uint32_t *spans; /* each must broadcast to that shape by itself */
+    int span_count;
     const dv_group_output *outputs;
 } dv_group;
 
@@ -125,9 +127,11 @@ typedef enum {
     /* The op itself, on the tangents of its differentiable inputs. */
     DV_TANGENT_LINEAR,
     /* The Jacobians are diagonal, so on real numbers each is its own transpose: the sum, over the
-     * inputs with a tangent, of the input's gradient with that tangent as `grad`. */
+     * inputs with a tangent, of the input's gradient with that tangent as `grad`. Complex calls
+     * take the first rule if there is a `tangent`, and else the last. */
     DV_TANGENT_DIAGONAL,
-    /* The backward function is run on a dummy gradient, and differentiated with respect to it. */
+    /* The backward function is run on a dummy gradient, and differentiated with respect to it: for
+     * formulas that could not be transposed at build time. */
     DV_TANGENT_TRANSPOSED,
 } dv_tangent_rule;
 
@@ -146,6 +150,31 @@ typedef struct {
     const char *first_order_because_of;
 } dv_origin;
 
+/* What one or more ops inside a fused node would save. A pass runs them if it starts from one of
+ * `outputs` and wants one of `inputs`. It reads their tensors if it wants one of `reads_for`, and
+ * the node gets those from the arguments and then the results in `positions`. */
+typedef struct {
+    uint32_t outputs;
+    uint32_t inputs;
+    uint32_t reads_for;
+    uint64_t positions;
+} dv_use;
+
+enum { DV_MAX_USES = 32 };
+
+/* Lets the one node of a stretch of a composite behave as the nodes of its ops would. */
+typedef struct {
+    const uint32_t *sources; /* per return: the parameters that can make it require grad */
+    const dv_use *uses;
+    int use_count;
+    /* One return may feed later ones, which its item of `dependents` has. `stages` is `backward`
+     * cut at each such return `i`. That counts as parameter `parameter_count + i`, also in `saved`
+     * and in the uses, and its gradient is what reaches it from its dependents; the rest of the
+     * pass starts from the gradient that it is given. Or both NULL. */
+    const uint32_t *dependents;
+    dv_body *stages;
+} dv_region_info;
+
 typedef struct {
     const char *node_name;
     const dv_origin *origin;
@@ -163,12 +192,7 @@ typedef struct {
      * its gradient is wanted. Stores a gradient or a list of them per parameter: NULL, DV_NONE and
      * an empty list are zero. The engine undoes broadcasting and casts. NULL if `inputs` is 0. */
     dv_body *backward;
-    /* In a part of a composite, one return may feed later ones, which its item of `dependents` has.
-     * `stages` is `backward` cut at each such return `i`. That counts as parameter
-     * `parameter_count + i`, also in `saved`, and its gradient is what reaches it from its
-     * dependents; the rest of the pass starts from the gradient that it is given. Or both NULL. */
-    const uint32_t *dependents;
-    dv_body *stages;
+    const dv_region_info *region; /* or NULL */
     /* One loop for each input alone, then one for all of them together if there are several. The
      * gradients of `passed_inputs` are `grad` itself, and are in no loop. */
     const dv_fused_backward *fused;
@@ -280,6 +304,7 @@ typedef struct {
     const dv_structure *structures; /* per parameter, over its last two dimensions; or NULL */
     const dv_origin *origin;        /* of a composite too, which has only `entry`; or NULL */
     bool is_real_only; /* not to be checked on complex tensors, even if it takes them */
+    const char *lacks; /* the parameter that has no sample, which fails the test; or NULL */
 } dv_op_test;
 
 /* A float64 tensor drawn uniformly from an interval, with the scope's generator. */

@@ -25,6 +25,7 @@
       den: grad * 100
 
 - name: trial_cube(Tensor self, Scalar gain=2, float? offset=None) -> Tensor
+  # derivc: allow integer-division
   self: 3. * gain.toDouble() * grad * at::pow(self + offset.value_or(0), 2) * (1 / 2 + 1)
   result: auto_element_wise
 

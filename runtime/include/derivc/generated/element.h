@@ -2,13 +2,20 @@
  *
  * The body of a loop is a macro of the element type T, which is float, double, int64_t or
  * dv_complex128. It needs -fno-math-errno and -fno-trapping-math to become vector code, neither of
- * which changes a result, and -fwrapv, as integers wrap around. */
+ * which changes a result. */
 #ifndef DERIVC_GENERATED_ELEMENT_H
 #define DERIVC_GENERATED_ELEMENT_H
 
 #include <derivc/generated.h>
 #include <float.h>
 #include <math.h>
+
+/* Formulas rely on NaN, infinities, signed zeros and the order of their operations. */
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__) || \
+    defined(__RECIPROCAL_MATH__) || defined(__NO_SIGNED_ZEROS__)
+#error \
+    "-Ofast, -ffast-math and their parts would change what derivc's code computes; compile this file without them"
+#endif
 
 #define DV_MATH(T, name) dv_math_##name##_##T
 #define DV_INLINE static inline __attribute__((always_inline, unused))
@@ -120,13 +127,32 @@ DV_INLINE double dv_math_fmod_double(double x, double y) {
     return copysign(rest < 0 ? rest + fabs(y) : rest, x);
 }
 
+/* Integers wrap around, which C promises only of unsigned ones. */
+#define DV_ARITHMETIC(T, U)                      \
+    DV_INLINE T DV_MATH(T, add)(T x, T y) {      \
+        return (T)((U)x + (U)y);                 \
+    }                                            \
+    DV_INLINE T DV_MATH(T, subtract)(T x, T y) { \
+        return (T)((U)x - (U)y);                 \
+    }                                            \
+    DV_INLINE T DV_MATH(T, multiply)(T x, T y) { \
+        return (T)((U)x * (U)y);                 \
+    }                                            \
+    DV_INLINE T DV_MATH(T, negate)(T x) {        \
+        return (T)(-(U)x);                       \
+    }
+
+DV_ARITHMETIC(float, float)
+DV_ARITHMETIC(double, double)
+DV_ARITHMETIC(int64_t, uint64_t)
+
 DV_INLINE int64_t dv_math_abs_int64_t(int64_t x) {
-    return x < 0 ? -x : x;
+    return x < 0 ? dv_math_negate_int64_t(x) : x;
 }
 
 /* An integer divided by zero is zero; an op that must refuse it says so in its expression. */
 DV_INLINE int64_t dv_math_divide_int64_t(int64_t x, int64_t y) {
-    return y == 0 ? 0 : y == -1 ? -x : x / y;
+    return y == 0 ? 0 : y == -1 ? dv_math_negate_int64_t(x) : x / y;
 }
 
 DV_INLINE int64_t dv_math_fmod_int64_t(int64_t x, int64_t y) {
@@ -134,10 +160,11 @@ DV_INLINE int64_t dv_math_fmod_int64_t(int64_t x, int64_t y) {
 }
 
 DV_INLINE int64_t dv_math_pow_int64_t(int64_t base, int64_t exponent) {
-    int64_t power = exponent < 0 && base != 1 && base != -1 ? 0 : 1;
-    for (uint64_t bits = (uint64_t)exponent; bits; bits >>= 1, base *= base)
-        power *= bits & 1 ? base : 1;
-    return power;
+    uint64_t power = exponent < 0 && base != 1 && base != -1 ? 0 : 1;
+    uint64_t square = (uint64_t)base;
+    for (uint64_t bits = (uint64_t)exponent; bits; bits >>= 1, square *= square)
+        power *= bits & 1 ? square : 1;
+    return (int64_t)power;
 }
 
 DV_INLINE int64_t dv_shift_left(int64_t x, int64_t count) {

@@ -180,17 +180,19 @@ static inline bool dv_is_defined(const dv_tensor *tensor) {
     return tensor && tensor != DV_NONE && !dv_is_symbolic_zero(tensor);
 }
 
-/* ---- For ops that are differentiated ahead of time ---- */
+/* ---- For derivatives that were put together at build time ---- */
 
 /* Whether they are dense and real, outside forward mode, vmap and anomaly detection. */
 DV_API bool dv_are_plain(const dv_scope *scope, dv_tensors tensors, dv_scalars scalars);
-/* Symbolic zeros of the same shapes and dtypes. */
+/* Symbolic zeros of the same shapes and dtypes; DV_NONE for what is no tensor. */
 DV_API dv_tensor *dv_absent_gradient(dv_scope *scope, dv_tensor *tensor);
 DV_API dv_tensors dv_absent_gradients(dv_scope *scope, dv_tensors tensors);
 /* Sums and casts a gradient for the result of elementwise operations on `models`, which is complex
  * only if one of the first `typed_count` is. A symbolic zero if it is absent or not wanted. */
 DV_API dv_tensor *dv_fit_to(dv_scope *scope, dv_tensor *gradient, bool is_wanted,
                             int64_t typed_count, dv_tensors models);
+/* The transpose of that, for one model: expands and casts a tangent, which may be absent. */
+DV_API dv_tensor *dv_spread(dv_scope *scope, dv_tensor *tangent, dv_tensor *model);
 /* The sum of two gradients of one shape, either of which may be absent. */
 DV_API dv_tensor *dv_accumulate(dv_scope *scope, dv_tensor *first, dv_tensor *second);
 

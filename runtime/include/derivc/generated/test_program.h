@@ -81,7 +81,9 @@ static inline int dv_run_op_tests(const dv_op_test *tests, int argc, char **argv
         dv_scope_close(scope);
     }
     printf("%d passed, %d failed\n", passed, failed);
-    return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (passed + failed == 0)
+        printf("FAILED: no op has a derivative to test; a kernel needs an entry\n");
+    return failed == 0 && passed > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 #endif

@@ -1,0 +1,104 @@
+/* Where the last bit of a value matters.
+ *
+ * A value that is computed twice may differ in that bit: one loop is vectorised and the other not,
+ * or a product is fused with a sum. That is harmless, unless the value is compared or rounded. */
+#include "analyse/analyse.h"
+#include "analyse/findings.h"
+
+typedef struct {
+    Spec *spec;
+    bool *jumps;
+    bool changed;
+} Analysis;
+
+static bool is_jump(const Node *node) {
+    if (node->primitive == PRIMITIVE_MATH)
+        return is_one_of(node->name, "atan2 ceil copysign floor fmod round trunc");
+    if (node->primitive == PRIMITIVE_CONVERT) {
+        TypeKind kind = node->outputs.count ? node->outputs.items[0]->type->kind : TYPE_OPAQUE;
+        return kind == TYPE_BOOL || kind == TYPE_INT;
+    }
+    return node->primitive == PRIMITIVE_FLOOR_DIVIDE || node->primitive == PRIMITIVE_MODULO ||
+           (node->primitive >= PRIMITIVE_EQUAL && node->primitive <= PRIMITIVE_GREATER_EQUAL);
+}
+
+static void mark(Analysis *analysis, const Value *value) {
+    if (is_constant(value) || analysis->jumps[value->id])
+        return;
+    analysis->jumps[value->id] = analysis->changed = true;
+}
+
+static void visit_block(Analysis *analysis, const Block *block);
+
+static void visit_control(Analysis *analysis, const Node *node) {
+    Values first = node->kind == NODE_LOOP ? node->inputs : node->blocks[0].results;
+    for (int i = 0; i < first.count; i++) {
+        if (analysis->jumps[node->outputs.items[i]->id]) {
+            mark(analysis, first.items[i]);
+            mark(analysis, node->blocks[1].results.items[i]);
+        }
+    }
+    visit_block(analysis, &node->blocks[1]);
+    visit_block(analysis, &node->blocks[0]);
+}
+
+static void visit_plain(Analysis *analysis, const Node *node) {
+    if (node->kind == NODE_RAISE ||
+        (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == METADATA))
+        return;
+    Mask inputs = any_marked(analysis->jumps, node->outputs) ? ~(Mask)0 : 0;
+    if (node->op)
+        inputs = (inputs | op_jumps(analysis->spec, node->op)) &
+                 ~op_metadata_parameters(analysis->spec, node->op);
+    else if (node->kind != NODE_PRIMITIVE || is_jump(node))
+        inputs = ~(Mask)0;
+    for (int i = 0; i < node->inputs.count; i++)
+        if (inputs & bit(i < 63 ? i : 63))
+            mark(analysis, node->inputs.items[i]);
+}
+
+static void visit_block(Analysis *analysis, const Block *block) {
+    for (int i = block->nodes.count - 1; i >= 0; i--)
+        (block->nodes.items[i]->blocks ? visit_control : visit_plain)(analysis,
+                                                                      block->nodes.items[i]);
+}
+
+const bool *find_jumps(Spec *spec, const Function *function) {
+    Analysis analysis = {spec, NEW_ARRAY(spec->arena, bool, function->value_count), true};
+    while (analysis.changed) {
+        analysis.changed = false;
+        visit_block(&analysis, &function->body);
+    }
+    return analysis.jumps;
+}
+
+Mask op_jumps(Spec *spec, Op *op) {
+    if (was_asked(spec, op, FOUND_JUMPS))
+        return op->findings->jumps;
+    const Facts *facts = op_facts(op);
+    Mask jumps = has_trait(facts, TRAIT_SMOOTH) || returns_a_view(op)
+                     ? 0
+                     : tensors_among(op->signature->parameters) & ~declared_linear_inputs(op);
+    EACH(set, facts->linear_in)
+        jumps &= ~set;
+    const Function *function = !jumps        ? NULL
+                               : op->element ? simplify(spec->arena, op->element)
+                                             : op_body(spec, op);
+    if (function)
+        jumps &= marked_among(find_jumps(spec, function), function->parameters);
+    return op->findings->jumps = jumps;
+}
+
+static bool rounds(const Node *node, void *context) {
+    if (node->kind == NODE_CALL)
+        return find_node(&node->callee->body, rounds, context);
+    if (is_primitive(node, PRIMITIVE_MATH))
+        return node->inputs.count > 0 &&
+               !is_one_of(node->name, "abs ceil copysign floor isfinite isinf isnan round trunc");
+    return node->kind == NODE_PRIMITIVE && node->primitive >= PRIMITIVE_ADD &&
+           node->primitive <= PRIMITIVE_POWER;
+}
+
+bool is_exact(const Op *op) {
+    return op->element && !find_node(&op->element->body, rounds, NULL);
+}

@@ -1,0 +1,78 @@
+/* The entry of an elementwise op that has none: the vjp of its expression. It is an ordinary
+ * formula, which can be fused, and differentiated again. */
+#include "differentiate/entry.h"
+#include "differentiate/lift.h"
+#include "differentiate/missing.h"
+
+/* The rest is computed again, and may differ in its last bit from what gave the saved result. So a
+ * formula that compares its result, as that of `maximum` does, gets that computed again too. */
+static bool can_use_saved(Spec *spec, const Value *result) {
+    Op *op = result->node ? result->node->op : NULL;
+    const Function *vjp = op && op->derivative ? entry_vjp(spec, op->derivative) : NULL;
+    return vjp && result->node->outputs.count == 1 && !find_jumps(spec, vjp)[frame_of(op).results];
+}
+
+static const Function *differentiate(Spec *spec, const Op *op, const Function *lifted, Mask inputs,
+                                     Obstacle *obstacle) {
+    Arena *arena = spec->arena;
+    Builder model = start_function(arena, op_name(op), yaml_span(op->expression));
+    declare_frame(&model, op, false);
+    Rewriter rewriter = start_sharing_rewriter(spec, model.function);
+    Frame frame = frame_of(op);
+    Value *const *given = rewriter.builder.function->parameters.items;
+    Values flags = {0};
+    while (flags.count < frame.results)
+        PUSH(arena, flags, bool_constant(arena, true));
+    const Mask *sources =
+        find_sources(spec, lifted, parameters_as_sources(arena, lifted, 0, inputs));
+    Vjp *vjp = start_vjp(spec, &rewriter, lifted, sources, flags, FIT_AT_THE_END);
+    for (int i = 0; i <= frame.results; i++)
+        set_primal(vjp, lifted->parameters.items[i], given[i < frame.results ? i : frame.seeds]);
+    Values results = lifted->body.results;
+    if (op->signature->returns.count == 1 && can_use_saved(spec, results.items[0]))
+        set_primal(vjp, results.items[0], given[frame.results]);
+    replay(vjp, lifted->body.nodes);
+    Value *zeros = primal_of(vjp, LAST(results));
+    set_zeros(vjp, zeros);
+    for (int i = 0; i < op->signature->returns.count; i++)
+        seed(vjp, results.items[i], given[frame.seeds + i], SEED_ADDS);
+    *obstacle = sweep(vjp);
+    Values gradients = {0};
+    for (; inputs; inputs &= inputs - 1) {
+        Value *gradient = gradient_of(vjp, lifted->parameters.items[first_bit(inputs)]);
+        PUSH(arena, gradients, gradient ? gradient : zeros);
+    }
+    return obstacle->reason ? NULL : finish_rewriter(&rewriter, gradients);
+}
+
+static const Function *simplify_for_reals(Arena *arena, const Function *element) {
+    Rewriter rewriter = start_rewriter(arena, element);
+    rewriter.over_elements = true;
+    return rewrite_function(&rewriter, element);
+}
+
+void derive_from_expression(Spec *spec, Op *op) {
+    Span span = yaml_span(op->expression);
+    Mask inputs = 0;
+    for (Mask tensors = tensors_among(op->signature->parameters); tensors; tensors &= tensors - 1)
+        inputs |= can_be_floating(op, tensors & -tensors) ? tensors & -tensors : 0;
+    if (!inputs || op->promotion == PROMOTE_BOOL)
+        return;
+    const Function *element = op->complex_result ? simplify(spec->arena, op->element)
+                                                 : simplify_for_reals(spec->arena, op->element);
+    if (!element)
+        return;
+    set_subject(spec, op_name(op), op->signature->span);
+    Obstacle obstacle = {span, "it takes complex numbers to real ones"};
+    const Function *lifted = op->complex_result == COMPLEX_TO_REAL
+                                 ? NULL
+                                 : lift_expression(spec, op, element, &obstacle);
+    lifted = lifted ? inline_active_composites(spec, lifted, 0, inputs) : NULL;
+    const Function *gradients = lifted ? differentiate(spec, op, lifted, inputs, &obstacle) : NULL;
+    if (gradients) {
+        add_derived_entry(spec, op, ORIGIN_EXPRESSION, span, gradients, inputs);
+    } else {
+        op->obstacle = obstacle.reason ? obstacle.reason : "it is too large";
+        op->obstacle_span = obstacle.reason ? obstacle.span : span;
+    }
+}

@@ -1,0 +1,302 @@
+#include "differentiate/lift.h"
+
+#include <float.h>
+
+#include "ir/part.h"
+#include "lower/lowering.h"
+
+typedef struct {
+    Lowering lowering;
+    Value *model; /* the last parameter */
+    /* By the ids of the element function's values. One that depends on an element becomes a tensor,
+     * and any other stays a number. */
+    Value **lifted;
+    Obstacle obstacle;
+} Lifter;
+
+static Value *give_up(Lifter *lifter, const char *reason) {
+    if (!lifter->obstacle.reason)
+        lifter->obstacle = (Obstacle){lifter->lowering.builder.span, reason};
+    return lifter->model;
+}
+
+static bool is_tensor(const Value *value) {
+    return holds_tensors(value->type);
+}
+
+static Value *call(Lifter *lifter, const char *name, Values arguments) {
+    Lowering *lowering = &lifter->lowering;
+    Expression *place = new_expression(lowering->arena, EXPRESSION_CALL, lowering->builder.span);
+    Value *result = call_operator(lowering, place, name, arguments);
+    if (!result->node || result->node->kind != NODE_OP || !is_tensor(result))
+        return give_up(lifter, format(lowering->arena, "the spec has no op '%s'", name));
+    return result;
+}
+
+#define CALL(lifter, name, ...) call(lifter, name, VALUES((lifter)->lowering.arena, __VA_ARGS__))
+
+static Value *own_dtype(Lifter *lifter) {
+    return PRIMITIVE(&lifter->lowering.builder, DTYPE, &dtype_type, lifter->model);
+}
+
+static Value *cast(Lifter *lifter, Value *tensor) {
+    return CALL(lifter, "to", convert(&lifter->lowering.builder, tensor, &tensor_type),
+                own_dtype(lifter));
+}
+
+/* A number gets the op's own dtype. Left to promotion, a formula that meets only numbers would
+ * compute in float32. */
+static Value *as_tensor(Lifter *lifter, Value *value) {
+    Builder *builder = &lifter->lowering.builder;
+    if (is_tensor(value))
+        return value;
+    Value *number = convert(builder, value, &scalar_type);
+    return value->type == &bool_type ? PRIMITIVE(builder, WRAP_NUMBER, &tensor_type, number)
+                                     : CALL(lifter, "full_like", lifter->model, number);
+}
+
+static Value *look_up(const Lifter *lifter, Value *value) {
+    return is_constant(value) ? value : lifter->lifted[value->id];
+}
+
+static Values look_up_all(const Lifter *lifter, Values values) {
+    Values found = {0};
+    EACH(value, values)
+        PUSH(lifter->lowering.arena, found, look_up(lifter, value));
+    return found;
+}
+
+/* ---- Primitives ---- */
+
+/* `epsilon()` and the like, which outside a loop must ask the dtype. */
+static Value *dtype_constant(Lifter *lifter, const char *name) {
+    Builder *builder = &lifter->lowering.builder;
+    Arena *arena = builder->arena;
+    if (same(name, "is_integral"))
+        return bool_constant(arena, false);
+    if (same(name, "is_complex"))
+        return PRIMITIVE(builder, IS_COMPLEX, &bool_type, own_dtype(lifter));
+    bool is_epsilon = same(name, "epsilon");
+    bool is_largest = same(name, "largest");
+    Value *single =
+        new_constant(arena, &dtype_type, (Literal){.kind = LITERAL_SYMBOL, .string = "float32"});
+    return PRIMITIVE(builder, SELECT, &float_type,
+                     PRIMITIVE(builder, EQUAL, &bool_type, own_dtype(lifter), single),
+                     float_constant(arena, is_epsilon   ? FLT_EPSILON
+                                           : is_largest ? FLT_MAX
+                                                        : FLT_MIN),
+                     float_constant(arena, is_epsilon   ? DBL_EPSILON
+                                           : is_largest ? DBL_MAX
+                                                        : DBL_MIN));
+}
+
+static const char *op_for(const Node *node) {
+    static const char *const names[PRIMITIVE_COUNT] = {
+        [PRIMITIVE_ADD] = "add",
+        [PRIMITIVE_SUBTRACT] = "sub",
+        [PRIMITIVE_MULTIPLY] = "mul",
+        [PRIMITIVE_DIVIDE] = "div",
+        [PRIMITIVE_FLOOR_DIVIDE] = "floor_divide",
+        [PRIMITIVE_MODULO] = "remainder",
+        [PRIMITIVE_POWER] = "pow",
+        [PRIMITIVE_BIT_AND] = "logical_and",
+        [PRIMITIVE_BIT_OR] = "logical_or",
+        [PRIMITIVE_BIT_XOR] = "logical_xor",
+        [PRIMITIVE_EQUAL] = "eq",
+        [PRIMITIVE_NOT_EQUAL] = "ne",
+        [PRIMITIVE_LESS] = "lt",
+        [PRIMITIVE_LESS_EQUAL] = "le",
+        [PRIMITIVE_GREATER] = "gt",
+        [PRIMITIVE_GREATER_EQUAL] = "ge",
+        [PRIMITIVE_NEGATE] = "neg",
+        [PRIMITIVE_CONJUGATE] = "conj_physical",
+        [PRIMITIVE_NOT] = "logical_not",
+        [PRIMITIVE_MINIMUM] = "minimum",
+        [PRIMITIVE_MAXIMUM] = "maximum",
+    };
+    return node->primitive == PRIMITIVE_MATH ? node->name : names[node->primitive];
+}
+
+static Value *lift_conversion(Lifter *lifter, const Node *node, Value *tensor) {
+    const Type *from = without_optional(node->inputs.items[0]->type);
+    const Type *to = node->outputs.items[0]->type;
+    if (from == to)
+        return tensor;
+    if (to == &bool_type)
+        return CALL(lifter, "ne", tensor, int_constant(lifter->lowering.arena, 0));
+    /* A count of conditions, such as `(x > 0) - (x < 0)`, is as good a float as an int. */
+    if (to == &float_type || (to == &int_type && from == &bool_type))
+        return cast(lifter, tensor);
+    return give_up(lifter, "an element becomes an integer or an optional");
+}
+
+static bool takes_number_second(const Spec *spec, const char *name) {
+    for (const Callee *callee = find_callees(spec, name); callee; callee = callee->next) {
+        Parameters parameters = callee->op ? callee->signature->parameters : (Parameters){0};
+        if (parameters.count >= 2 && parameters.items[0].type == &tensor_type &&
+            parameters.items[1].type == &scalar_type && callee->op->expression)
+            return true;
+    }
+    return false;
+}
+
+/* The overload for a constant exponent also takes negative bases. */
+static Value *lift_operation(Lifter *lifter, const Node *node, Values inputs) {
+    const char *name = op_for(node);
+    if (!name)
+        return give_up(lifter, "no op does the same to tensors");
+    bool commutes = node->primitive == PRIMITIVE_ADD || node->primitive == PRIMITIVE_MULTIPLY;
+    if (commutes && !is_tensor(inputs.items[0]))
+        inputs = VALUES(lifter->lowering.arena, inputs.items[1], inputs.items[0]);
+    for (int i = 0; i < inputs.count; i++)
+        if (i == 0 || !takes_number_second(lifter->lowering.spec, name))
+            inputs.items[i] = as_tensor(lifter, inputs.items[i]);
+    return call(lifter, name, inputs);
+}
+
+static Value *lift_primitive(Lifter *lifter, const Node *node) {
+    Builder *builder = &lifter->lowering.builder;
+    Values inputs = look_up_all(lifter, node->inputs);
+    bool has_tensor = false;
+    EACH(input, inputs)
+        has_tensor |= is_tensor(input);
+    if (node->primitive == PRIMITIVE_MATH && inputs.count == 0)
+        return dtype_constant(lifter, node->name);
+    if (has_tensor && node->primitive == PRIMITIVE_IS_NONE) {
+        const Value *optional = node->inputs.items[0];
+        if (optional->node)
+            return give_up(lifter, "it chooses between optional elements");
+        inputs.items[0] = builder->function->parameters.items[optional->id];
+    } else if (has_tensor) {
+        return node->primitive == PRIMITIVE_CONVERT ? lift_conversion(lifter, node, inputs.items[0])
+                                                    : lift_operation(lifter, node, inputs);
+    }
+    Value *copy = add_primitive(builder, node->primitive, node->outputs.items[0]->type, inputs);
+    copy->node->name = node->name;
+    return copy;
+}
+
+/* ---- Branches ---- */
+
+static Values lift_block(Lifter *lifter, const Block *block);
+
+static Value *or_zero(Arena *arena, Value *value) {
+    return is_literal(value, LITERAL_UNSET)
+               ? convert(&(Builder){.arena = arena}, int_constant(arena, 0), value->type)
+               : value;
+}
+
+/* A branch that is the same for every element stays one. */
+static void lift_test(Lifter *lifter, const Node *node, Value *condition) {
+    Builder *builder = &lifter->lowering.builder;
+    Block *outer = builder->block;
+    Node *test = add_node(builder, NODE_IF, VALUES(builder->arena, condition));
+    Values results[2];
+    for (int side = 0; side < 2; side++) {
+        builder->block = &test->blocks[side];
+        results[side] = lift_block(lifter, &node->blocks[side]);
+    }
+    for (int i = 0; i < node->outputs.count; i++) {
+        Value *sides[2] = {results[0].items[i], results[1].items[i]};
+        bool has_tensor = is_tensor(sides[0]) || is_tensor(sides[1]);
+        for (int side = 0; has_tensor && side < 2; side++) {
+            builder->block = &test->blocks[side];
+            sides[side] = as_tensor(lifter, or_zero(builder->arena, sides[side]));
+        }
+        lifter->lifted[node->outputs.items[i]->id] = add_choice(builder, test, sides[0], sides[1]);
+    }
+    builder->block = outer;
+}
+
+/* Elements for which a side is not taken may be singular in it. So there, no derivative of any
+ * order may flow from the side into what it reads. */
+static Values lift_guarded(Lifter *lifter, const Block *block, Values read, Value *taken) {
+    Values before = look_up_all(lifter, read);
+    for (int i = 0; i < read.count; i++) {
+        Value *value = before.items[i];
+        if (is_tensor(value) && without_optional(read.items[i]->type) == &float_type)
+            lifter->lifted[read.items[i]->id] =
+                CALL(lifter, "where", taken, value, CALL(lifter, "detach", value));
+    }
+    Values results = lift_block(lifter, block);
+    for (int i = 0; i < read.count; i++)
+        lifter->lifted[read.items[i]->id] = before.items[i];
+    return results;
+}
+
+static void lift_selection(Lifter *lifter, const Node *node, Value *condition) {
+    Arena *arena = lifter->lowering.arena;
+    Values read = free_values_of(arena, node);
+    Value *negation = CALL(lifter, "logical_not", condition);
+    Values if_true = lift_guarded(lifter, &node->blocks[0], read, condition);
+    Values if_false = lift_guarded(lifter, &node->blocks[1], read, negation);
+    lifter->lowering.builder.span = node->span;
+    for (int i = 0; i < node->outputs.count; i++) {
+        const Value *output = node->outputs.items[i];
+        Value *first = or_zero(arena, if_true.items[i]);
+        Value *second = or_zero(arena, if_false.items[i]);
+        if (!is_number(output->type))
+            give_up(lifter, "its elements choose something other than a number");
+        else if (!is_tensor(second) && output->type != &bool_type)
+            first = as_tensor(lifter, first);
+        lifter->lifted[output->id] = CALL(lifter, "where", condition, first, second);
+    }
+}
+
+/* The forward pass has succeeded, so nothing raises. */
+static Values lift_block(Lifter *lifter, const Block *block) {
+    EACH(node, block->nodes) {
+        lifter->lowering.builder.span = node->span;
+        Value *condition = node->kind == NODE_IF ? look_up(lifter, node->inputs.items[0]) : NULL;
+        if (condition)
+            (is_tensor(condition) ? lift_selection : lift_test)(lifter, node, condition);
+        else if (node->kind == NODE_PRIMITIVE)
+            lifter->lifted[node->outputs.items[0]->id] = lift_primitive(lifter, node);
+        else
+            EACH(output, node->outputs)
+                lifter->lifted[output->id] = give_up(lifter, "it has a loop");
+    }
+    return look_up_all(lifter, block->results);
+}
+
+/* ---- Functions ---- */
+
+/* Both sides of a selection run, so an omitted tensor needs a stand-in. */
+static Value *lift_parameter(Lifter *lifter, const Op *op, int index) {
+    Builder *builder = &lifter->lowering.builder;
+    Value *parameter = builder->function->parameters.items[index];
+    if (!is_tensor(parameter))
+        return parameter;
+    if (parameter->type == &tensor_type)
+        return is_condition(op, index) ? parameter : cast(lifter, parameter);
+    Value *is_none = PRIMITIVE(builder, IS_NONE, &bool_type, parameter);
+    Node *test = add_node(builder, NODE_IF, VALUES(builder->arena, is_none));
+    builder->block = &test->blocks[0];
+    Value *stand_in =
+        as_tensor(lifter, is_condition(op, index) ? bool_constant(builder->arena, false)
+                                                  : int_constant(builder->arena, 0));
+    builder->block = &test->blocks[1];
+    Value *given = is_condition(op, index) ? convert(builder, parameter, &tensor_type)
+                                           : cast(lifter, parameter);
+    builder->block = &builder->function->body;
+    return add_choice(builder, test, stand_in, given);
+}
+
+const Function *lift_expression(Spec *spec, const Op *op, const Function *element,
+                                Obstacle *obstacle) {
+    Arena *arena = spec->arena;
+    Lifter lifter = {
+        .lowering = start_lowering(spec, op_name(op), DIALECT_SCRIPT, yaml_span(op->expression)),
+        .lifted = NEW_ARRAY(arena, Value *, element->value_count)};
+    Builder *builder = &lifter.lowering.builder;
+    EACH(parameter, op->signature->parameters)
+        add_function_parameter(builder, parameter.name, parameter.type);
+    lifter.model = add_function_parameter(builder, "model", &tensor_type);
+    Value *zeros = CALL(&lifter, "zeros_like", lifter.model);
+    for (int i = 0; i < element->parameters.count; i++)
+        lifter.lifted[i] = lift_parameter(&lifter, op, i);
+    Values results = lift_block(&lifter, &element->body);
+    PUSH(arena, results, zeros);
+    *obstacle = lifter.obstacle;
+    return obstacle->reason ? NULL : finish_lowering(&lifter.lowering, new_tuple(arena, results));
+}

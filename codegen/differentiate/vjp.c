@@ -1,0 +1,522 @@
+#include "differentiate/vjp.h"
+
+#include "differentiate/entry.h"
+#include "ir/part.h"
+
+/* The tensors from which a value has its shape and dtype. */
+typedef struct {
+    Values typed;
+    Values untyped; /* they do not make it complex */
+} Models;
+
+/* What is kept for each value of the forward function. */
+typedef struct {
+    Models models;
+    Value *adjoint;     /* the sum of what has reached it so far */
+    Value *rare;        /* a SEED_RARELY_ADDS that is not yet in that sum */
+    Value *replacement; /* a SEED_REPLACES */
+    Value *has_items;   /* for a list: whether any item of its adjoint is present */
+} Record;
+
+struct Vjp {
+    Spec *spec;
+    Rewriter *rewriter;
+    const Function *forward;
+    const Mask *sources;
+    Values flags;
+    Fitting fitting;
+    Value *zeros;
+    Value **primals; /* both by the ids of the forward function's values */
+    Record *records;
+    Obstacle obstacle;
+};
+
+Step step_of(const Node *node) {
+    const Op *op = node->op;
+    if (!op || returns_a_view(op))
+        return op ? STEP_VIEW : STEP_PASSIVE;
+    /* Its formulas must be able to run whether or not their gradient is wanted. */
+    bool always_runs = op->element;
+    for (int i = 0; op->derivative && i < node->inputs.count; i++)
+        always_runs &=
+            !(op->derivative->inputs & bit(i)) || parameter_of(op, i)->type == &tensor_type;
+    for (int i = 0; op->derivative && i < op->derivative->gradients.count; i++) {
+        const Function *formula = op->derivative->gradients.items[i]->function;
+        always_runs &= formula && !formula->unimplemented;
+    }
+    return always_runs ? STEP_ELEMENTWISE : STEP_OTHER;
+}
+
+static void give_up(Vjp *vjp, const Node *node, const char *reason) {
+    if (!vjp->obstacle.reason)
+        vjp->obstacle = (Obstacle){node->span, reason};
+}
+
+static bool gives_active(const Mask *sources, const Node *node) {
+    EACH(output, node->outputs)
+        if (is_active(sources, output))
+            return true;
+    return false;
+}
+
+/* NULL stands for false. */
+static Value *either(Vjp *vjp, Value *first, Value *second) {
+    return first && second && first != second
+               ? APPLY(vjp->rewriter, BIT_OR, &bool_type, first, second)
+           : first ? first
+                   : second;
+}
+
+/* ---- Composites ---- */
+
+typedef struct {
+    const Mask *sources;
+    bool has_found;
+} Inlining;
+
+/* The gradient of a copy is known without its body, which would only add a branch. */
+static bool call_body_instead(const Node *node, void *context) {
+    Inlining *inlining = context;
+    if (!node->op || !is_only_its_body(node->op) || node->op->is_op_by_op ||
+        has_trait(op_facts(node->op), TRAIT_COPY) || !gives_active(inlining->sources, node))
+        return false;
+    Node *call = (Node *)node;
+    call->kind = NODE_CALL;
+    call->callee = call->op->body;
+    call->op = NULL;
+    inlining->has_found = true;
+    return false;
+}
+
+Function *inline_active_composites(Spec *spec, const Function *function, int first, Mask chosen) {
+    enum { DEEPEST = 16 };
+    Function *inlined = simplify(spec->arena, function);
+    for (int depth = 0; inlined && depth < DEEPEST; depth++) {
+        const Mask *given = parameters_as_sources(spec->arena, inlined, first, chosen);
+        Inlining inlining = {find_sources(spec, inlined, given), false};
+        find_node(&inlined->body, call_body_instead, &inlining);
+        if (!inlining.has_found)
+            break;
+        inlined = simplify(spec->arena, inlined);
+    }
+    return inlined;
+}
+
+/* ---- In the order of the forward function ---- */
+
+static void add_models(Arena *arena, Values *models, Values more) {
+    EACH(model, more) {
+        bool is_known = false;
+        EACH(known, *models)
+            is_known |= known == model;
+        if (!is_known)
+            PUSH(arena, *models, model);
+    }
+}
+
+static Models models_of(const Vjp *vjp, const Value *value) {
+    const Node *node = value->node;
+    if (is_primitive(node, PRIMITIVE_WRAP_NUMBER))
+        return (Models){0};
+    return node && vjp->fitting == FIT_TO_OPERANDS && step_of(node) == STEP_ELEMENTWISE
+               ? vjp->records[value->id].models
+               : (Models){.typed = VALUES(vjp->spec->arena, (Value *)value)};
+}
+
+static void find_models(Vjp *vjp, const Node *node) {
+    Arena *arena = vjp->spec->arena;
+    bool is_real =
+        node->op->promotion == PROMOTE_BOOL || node->op->complex_result != COMPLEX_TO_COMPLEX;
+    Models models = {0};
+    EACH(input, node->inputs) {
+        if (is_constant(input) || !holds_tensors(input->type))
+            continue;
+        Models more = models_of(vjp, input);
+        add_models(arena, is_real ? &models.untyped : &models.typed, more.typed);
+        add_models(arena, &models.untyped, more.untyped);
+    }
+    EACH(output, node->outputs)
+        vjp->records[output->id].models = models;
+}
+
+Vjp *start_vjp(Spec *spec, Rewriter *rewriter, const Function *forward, const Mask *sources,
+               Values flags, Fitting fitting) {
+    Vjp *vjp = NEW(spec->arena, Vjp);
+    *vjp = (Vjp){.spec = spec,
+                 .rewriter = rewriter,
+                 .forward = forward,
+                 .sources = sources,
+                 .flags = flags,
+                 .fitting = fitting,
+                 .primals = NEW_ARRAY(spec->arena, Value *, forward->value_count),
+                 .records = NEW_ARRAY(spec->arena, Record, forward->value_count)};
+    EACH(node, forward->body.nodes)
+        if (fitting == FIT_TO_OPERANDS && step_of(node) == STEP_ELEMENTWISE)
+            find_models(vjp, node);
+    return vjp;
+}
+
+void set_primal(Vjp *vjp, const Value *value, Value *primal) {
+    vjp->primals[value->id] = primal;
+}
+
+Value *primal_of(const Vjp *vjp, Value *value) {
+    if (is_constant(value))
+        return value;
+    Value *primal = vjp->primals[value->id];
+    return primal ? primal : unset_constant(vjp->spec->arena, value->type);
+}
+
+static void replay_nodes(Vjp *vjp, Nodes nodes, Values *defined);
+
+/* The backward pass has a branch of its own, so all that this one computes must come out of it. */
+static void replay_branch(Vjp *vjp, const Node *node, Values *defined) {
+    Arena *arena = vjp->spec->arena;
+    Builder *builder = &vjp->rewriter->builder;
+    builder->span = node->span;
+    Node *branch = add_node(builder, NODE_IF, VALUES(arena, primal_of(vjp, node->inputs.items[0])));
+    Values inner[2] = {{0}, {0}};
+    for (int side = 0; side < 2; side++) {
+        Outside outside = enter_side(vjp->rewriter, branch, side);
+        replay_nodes(vjp, node->blocks[side].nodes, &inner[side]);
+        leave_side(vjp->rewriter, outside);
+    }
+    for (int i = 0; i < node->outputs.count; i++)
+        set_primal(vjp, node->outputs.items[i],
+                   join_sides(vjp->rewriter, branch, node->outputs.items[i]->type,
+                              primal_of(vjp, node->blocks[0].results.items[i]),
+                              primal_of(vjp, node->blocks[1].results.items[i])));
+    for (int side = 0; side < 2; side++) {
+        EACH(value, inner[side]) {
+            Value *sides[2] = {primal_of(vjp, value), primal_of(vjp, value)};
+            sides[!side] = unset_constant(arena, sides[side]->type);
+            set_primal(vjp, value, add_choice(builder, branch, sides[0], sides[1]));
+            PUSH(arena, *defined, value);
+        }
+    }
+}
+
+static void replay_nodes(Vjp *vjp, Nodes nodes, Values *defined) {
+    EACH(node, nodes) {
+        if (vjp->rewriter->too_large)
+            return;
+        if (node->kind == NODE_IF && gives_active(vjp->sources, node))
+            replay_branch(vjp, node, defined);
+        else
+            rewrite_nodes(vjp->rewriter, (Nodes){&node, 1, 0}, vjp->primals);
+        EACH(output, node->outputs)
+            PUSH(vjp->spec->arena, *defined, output);
+    }
+}
+
+void replay(Vjp *vjp, Nodes nodes) {
+    replay_nodes(vjp, nodes, &(Values){0});
+}
+
+/* ---- In reverse ---- */
+
+static Value *is_wanted(Vjp *vjp, const Value *value) {
+    Value *wanted = NULL;
+    for (Mask rest = vjp->sources[value->id]; rest; rest &= rest - 1)
+        wanted = either(vjp, wanted, vjp->flags.items[first_bit(rest)]);
+    return wanted;
+}
+
+/* Undoes broadcasting and promotion, as an engine does between two nodes. NULL stands for true. */
+static Value *fit(Vjp *vjp, Value *gradient, Value *wanted, Value *is_reached, Values typed,
+                  Values untyped) {
+    Arena *arena = vjp->spec->arena;
+    Value *truth = bool_constant(arena, true);
+    Values inputs = VALUES(arena, gradient, wanted ? wanted : truth,
+                           is_reached ? is_reached : truth, int_constant(arena, typed.count));
+    EACH(model, typed)
+        PUSH(arena, inputs, model);
+    EACH(model, untyped)
+        PUSH(arena, inputs, model);
+    return rewrite_primitive(vjp->rewriter, PRIMITIVE_FIT_GRADIENT, NULL, &tensor_type, inputs);
+}
+
+static Values primals_of(const Vjp *vjp, Values values) {
+    Values primals = {0};
+    EACH(value, values)
+        PUSH(vjp->spec->arena, primals, primal_of(vjp, value));
+    return primals;
+}
+
+static void accumulate(Vjp *vjp, const Value *value, Value *gradient) {
+    Value **sum = &vjp->records[value->id].adjoint;
+    *sum = *sum ? APPLY(vjp->rewriter, ACCUMULATE, &tensor_type, *sum, gradient) : gradient;
+}
+
+/* The gradient becomes absent unless `is_reached` holds, or is NULL. */
+static void send(Vjp *vjp, const Value *value, Value *gradient, Value *is_reached) {
+    if (!is_active(vjp->sources, value) || is_constant(gradient))
+        return;
+    if (is_list(value->type)) {
+        for (int i = 0; i < value->node->inputs.count; i++)
+            send(vjp, value->node->inputs.items[i],
+                 APPLY(vjp->rewriter, ITEM_OF_GRADIENTS, &tensor_type, gradient,
+                       int_constant(vjp->spec->arena, i)),
+                 is_reached);
+        return;
+    }
+    if (vjp->fitting != FIT_AT_THE_END) {
+        Models models = models_of(vjp, value);
+        gradient = fit(vjp, gradient, is_wanted(vjp, value), is_reached,
+                       primals_of(vjp, models.typed), primals_of(vjp, models.untyped));
+    }
+    accumulate(vjp, value, gradient);
+}
+
+static Value *no_gradient(Vjp *vjp, Value *value) {
+    if (!holds_tensors(value->type))
+        return unset_constant(vjp->spec->arena, value->type);
+    return vjp->fitting == FIT_AT_THE_END
+               ? vjp->zeros
+               : APPLY(vjp->rewriter, ABSENT_LIKE, value->type, primal_of(vjp, value));
+}
+
+/* What the node that gives the value starts from; NULL if nothing reaches it. */
+static Value *incoming(const Vjp *vjp, const Value *value) {
+    const Record *record = &vjp->records[value->id];
+    return record->replacement ? record->replacement : record->adjoint;
+}
+
+/* Whether any gradient of the node's outputs is present; NULL where that is taken for granted. */
+static Value *is_reached(Vjp *vjp, const Node *node) {
+    Value *any = NULL;
+    for (int i = 0; vjp->fitting != FIT_AT_THE_END && i < node->outputs.count; i++) {
+        const Value *output = node->outputs.items[i];
+        Value *gradient = incoming(vjp, output);
+        any = either(vjp, any,
+                     !gradient || is_list(output->type)
+                         ? vjp->records[output->id].has_items
+                         : APPLY(vjp->rewriter, DEFINED, &bool_type, gradient));
+    }
+    return any;
+}
+
+static bool sends_to(const Vjp *vjp, const Node *node, int input) {
+    return is_active(vjp->sources, node->inputs.items[input]) &&
+           passes_gradient(vjp->spec, node, input);
+}
+
+static Value *flag_for(Vjp *vjp, const Node *node, int index) {
+    Value *input = node->inputs.items[index];
+    if (!sends_to(vjp, node, index) || step_of(node) == STEP_ELEMENTWISE)
+        return bool_constant(vjp->spec->arena, sends_to(vjp, node, index));
+    if (!input->node || parameter_of(node->op, index)->type->kind != TYPE_OPTIONAL)
+        return is_wanted(vjp, input);
+    Value *is_none = APPLY(vjp->rewriter, IS_NONE, &bool_type, primal_of(vjp, input));
+    return APPLY(vjp->rewriter, BIT_AND, &bool_type, is_wanted(vjp, input),
+                 APPLY(vjp->rewriter, NOT, &bool_type, is_none));
+}
+
+static Values make_frame(Vjp *vjp, const Node *node) {
+    Arena *arena = vjp->spec->arena;
+    Values frame = primals_of(vjp, node->inputs);
+    EACH(output, node->outputs)
+        PUSH(arena, frame, primal_of(vjp, output));
+    EACH(output, node->outputs) {
+        Value *gradient = incoming(vjp, output);
+        /* With no fitting on the way, a real value may have got a complex gradient. */
+        if (gradient && vjp->fitting == FIT_AT_THE_END &&
+            node->op->complex_result == COMPLEX_TO_REAL)
+            gradient = fit(vjp, gradient, NULL, NULL, (Values){0}, VALUES(arena, gradient));
+        PUSH(arena, frame, gradient ? gradient : no_gradient(vjp, output));
+    }
+    for (int i = 0; i < node->inputs.count; i++)
+        PUSH(arena, frame, flag_for(vjp, node, i));
+    return frame;
+}
+
+static Values inline_if(Vjp *vjp, Value *condition, const Function *function, Values arguments) {
+    Arena *arena = vjp->spec->arena;
+    Builder *builder = &vjp->rewriter->builder;
+    Node *branch = add_node(builder, NODE_IF, VALUES(arena, condition));
+    Outside outside = enter_side(vjp->rewriter, branch, 0);
+    Values results = inline_function(vjp->rewriter, function, arguments);
+    leave_side(vjp->rewriter, outside);
+    for (int i = 0; i < results.count; i++)
+        results.items[i] = add_choice(builder, branch, results.items[i],
+                                      unset_constant(arena, results.items[i]->type));
+    return results;
+}
+
+/* NULL if gradients can pass through the call by its op's entry. */
+static const char *find_fault(const Vjp *vjp, const Node *node) {
+    Derivative *entry = node->op->derivative;
+    if (!entry)
+        return "has no entry";
+    if (node->mutates || node->op->is_op_by_op || entry->condition)
+        return "must be recorded";
+    const Function *gradients = entry_vjp(vjp->spec, entry);
+    if (!gradients || gradients->mutates)
+        return "has an entry that cannot be inlined";
+    for (int i = 0; i < node->inputs.count; i++) {
+        const Value *input = node->inputs.items[i];
+        if (sends_to(vjp, node, i) && !(entry->inputs & bit(i)))
+            return "lacks a formula";
+        if (sends_to(vjp, node, i) && is_list(input->type) &&
+            !is_primitive(input->node, PRIMITIVE_LIST))
+            return "takes a list of unknown length";
+    }
+    return NULL;
+}
+
+/* An engine skips a node whose gradients are all absent. Its formulas might read those as zeros,
+ * and multiply them by what is infinite. So a kernel's do not run, and of the others, which must go
+ * under no condition to share a loop, the results are dropped. */
+static void reverse_op(Vjp *vjp, const Node *node) {
+    Derivative *entry = node->op->derivative;
+    Value *first = incoming(vjp, node->outputs.items[0]);
+    if (!entry && has_trait(op_facts(node->op), TRAIT_COPY)) {
+        send(vjp, node->inputs.items[0], first, NULL);
+        return;
+    }
+    const char *fault = find_fault(vjp, node);
+    if (fault) {
+        give_up(vjp, node, format(vjp->spec->arena, "'%s' %s", node->name, fault));
+        return;
+    }
+    const Function *gradients = entry_vjp(vjp->spec, entry);
+    Value *reached = is_reached(vjp, node);
+    Values frame = make_frame(vjp, node);
+    bool is_guarded = reached && step_of(node) == STEP_OTHER;
+    Values results = is_guarded ? inline_if(vjp, reached, gradients, frame)
+                                : inline_function(vjp->rewriter, gradients, frame);
+    int at = 0;
+    for (Mask inputs = entry->inputs; inputs; inputs &= inputs - 1, at++) {
+        bool is_passed_on = node->outputs.count == 1 && results.items[at] == first;
+        send(vjp, node->inputs.items[first_bit(inputs)], results.items[at],
+             is_guarded || is_passed_on ? NULL : reached);
+    }
+}
+
+bool is_item_of_call(const Node *node) {
+    const Value *index = is_primitive(node, PRIMITIVE_GET) ? node->inputs.items[1] : NULL;
+    return index && is_literal(index, LITERAL_INT) && index->literal.integer >= 0 &&
+           node->inputs.items[0]->node && node->inputs.items[0]->node->op;
+}
+
+static void reverse_item(Vjp *vjp, const Node *node) {
+    Value *list = node->inputs.items[0];
+    Record *record = &vjp->records[list->id];
+    record->adjoint = APPLY(vjp->rewriter, SET, list->type,
+                            record->adjoint ? record->adjoint : no_gradient(vjp, list),
+                            node->inputs.items[1], incoming(vjp, node->outputs.items[0]));
+    record->has_items = either(vjp, record->has_items, is_reached(vjp, node));
+}
+
+static void reverse_block(Vjp *vjp, const Block *block);
+
+/* Returns what reaches each of the values from this side alone, or NULL. */
+static Values reverse_side(Vjp *vjp, const Node *node, int side, Values outer) {
+    Values before = {0};
+    EACH(value, outer) {
+        PUSH(vjp->spec->arena, before, vjp->records[value->id].adjoint);
+        vjp->records[value->id].adjoint = NULL;
+    }
+    for (int i = 0; i < node->outputs.count; i++)
+        if (incoming(vjp, node->outputs.items[i]))
+            seed(vjp, node->blocks[side].results.items[i], incoming(vjp, node->outputs.items[i]),
+                 SEED_ADDS);
+    reverse_block(vjp, &node->blocks[side]);
+    Values found = {0};
+    for (int i = 0; i < outer.count; i++) {
+        PUSH(vjp->spec->arena, found, vjp->records[outer.items[i]->id].adjoint);
+        vjp->records[outer.items[i]->id].adjoint = before.items[i];
+    }
+    return found;
+}
+
+static void reverse_branch(Vjp *vjp, const Node *node) {
+    Arena *arena = vjp->spec->arena;
+    Rewriter *rewriter = vjp->rewriter;
+    Values read = free_values_of(arena, node);
+    Values outer = {0};
+    EACH(value, read) {
+        if (is_active(vjp->sources, value) && is_list(value->type))
+            give_up(vjp, node, "a list of tensors enters a branch");
+        if (is_active(vjp->sources, value))
+            PUSH(arena, outer, value);
+    }
+    Node *branch =
+        add_node(&rewriter->builder, NODE_IF, VALUES(arena, primal_of(vjp, node->inputs.items[0])));
+    Values found[2];
+    for (int side = 0; side < 2; side++) {
+        Outside outside = enter_side(rewriter, branch, side);
+        found[side] = reverse_side(vjp, node, side, outer);
+        leave_side(rewriter, outside);
+    }
+    for (int i = 0; i < outer.count; i++) {
+        if (!found[0].items[i] && !found[1].items[i])
+            continue;
+        for (int side = 0; side < 2; side++) {
+            Outside outside = enter_side(rewriter, branch, side);
+            if (!found[side].items[i])
+                found[side].items[i] = no_gradient(vjp, outer.items[i]);
+            leave_side(rewriter, outside);
+        }
+        accumulate(
+            vjp, outer.items[i],
+            join_sides(rewriter, branch, &tensor_type, found[0].items[i], found[1].items[i]));
+    }
+}
+
+/* Returns whether a gradient reaches any output. */
+static bool complete_adjoints(Vjp *vjp, const Node *node) {
+    bool any = false;
+    EACH(output, node->outputs) {
+        Record *record = &vjp->records[output->id];
+        if (record->rare)
+            record->adjoint = record->adjoint ? APPLY(vjp->rewriter, ACCUMULATE_RARELY,
+                                                      &tensor_type, record->adjoint, record->rare)
+                                              : record->rare;
+        any |= incoming(vjp, output) != NULL;
+    }
+    return any;
+}
+
+static void reverse_block(Vjp *vjp, const Block *block) {
+    for (int i = block->nodes.count - 1; i >= 0; i--) {
+        const Node *node = block->nodes.items[i];
+        if (vjp->rewriter->too_large)
+            give_up(vjp, node, "it is too large");
+        if (vjp->obstacle.reason || !complete_adjoints(vjp, node))
+            continue;
+        vjp->rewriter->builder.span = node->span;
+        if (node->op)
+            reverse_op(vjp, node);
+        else if (node->kind == NODE_IF)
+            reverse_branch(vjp, node);
+        else if (is_item_of_call(node))
+            reverse_item(vjp, node);
+        else
+            give_up(vjp, node, node->kind == NODE_LOOP ? "it has a loop" : "it handles a list");
+    }
+}
+
+void seed(Vjp *vjp, const Value *value, Value *gradient, SeedKind kind) {
+    if (!is_active(vjp->sources, value))
+        return;
+    if (kind == SEED_ADDS)
+        accumulate(vjp, value, gradient);
+    else if (kind == SEED_RARELY_ADDS)
+        vjp->records[value->id].rare = gradient;
+    else
+        vjp->records[value->id].replacement = gradient;
+}
+
+void set_zeros(Vjp *vjp, Value *zeros) {
+    vjp->zeros = zeros;
+}
+
+Obstacle sweep(Vjp *vjp) {
+    reverse_block(vjp, &vjp->forward->body);
+    return vjp->obstacle;
+}
+
+Value *gradient_of(const Vjp *vjp, const Value *source) {
+    return vjp->records[source->id].adjoint;
+}

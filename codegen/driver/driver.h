@@ -1,0 +1,59 @@
+/* The stages in order, for whatever runs them: the command line, or a fuzzer. */
+#ifndef DERIVC_DRIVER_DRIVER_H
+#define DERIVC_DRIVER_DRIVER_H
+
+#include "targets/runtime/emit.h"
+
+typedef enum {
+    PURPOSE_LINT,     /* only the findings are wanted, so the IR of the entries is not kept */
+    PURPOSE_DESCRIBE, /* the model and the IR are looked at */
+    PURPOSE_COMPILE,
+} Purpose;
+
+typedef struct {
+    Purpose purpose;
+    bool extends;       /* the files add to the runtime's own spec */
+    const char *name;   /* of that extension, or NULL */
+    const char *select; /* a pattern for the ops to compile; NULL for all */
+    const char *import; /* the path of entries that take the place of the spec's own, or NULL */
+    bool allowed[RULE_COUNT];
+} Request;
+
+typedef struct {
+    Arena *arena;
+    Request request;
+    Diagnostics diagnostics;
+    Spec spec;
+    Strings inputs;   /* the files that were read */
+    const char *tool; /* its own file, in an extension */
+    Buffer notes;     /* on what was imported */
+    Strings failures; /* why it could not go on, for reasons outside the spec */
+} Session;
+
+Session *start_session(Arena *arena, Request request);
+/* Adds a failure, and returns false. */
+__attribute__((format(printf, 2, 3))) bool give_up(Session *session, const char *pattern, ...);
+/* NULL after a failure. */
+Source *open_source(Session *session, const char *path);
+bool is_script_path(const char *path);
+
+/* Reads, lowers and lints a spec: a derivatives file, then schemas and scripts. The findings are
+ * then in order, without those that are allowed. False after a failure. */
+bool load_files(Session *session, Strings files, Strings headers);
+/* The same for files that are already in memory. */
+bool load_sources(Session *session, Sources files, Sources headers);
+
+/* For PURPOSE_COMPILE: all that is left to do before any text is written. It may add findings.
+ * False after a failure, or if there is any error in the spec. */
+bool plan_spec(Session *session, Plans *plans);
+
+/* ---- Shared by the files of the driver ---- */
+
+/* The files of the runtime's spec, the derivatives first; none after a failure. */
+Strings find_base_spec(Session *session);
+/* The ops that the request selects; none after a failure. */
+Ops select_ops(Session *session);
+/* Puts the imported entries in place of the spec's own, and notes those that it leaves out. */
+bool import_entries(Session *session);
+
+#endif

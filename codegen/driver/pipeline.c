@@ -1,0 +1,205 @@
+#include "differentiate/missing.h"
+#include "driver/driver.h"
+#include "lint/lint.h"
+#include "lower/lower.h"
+#include "model/load.h"
+#include "report/report.h"
+
+/* Any other spec is foreign: its kernels and helpers are C++ that we do not see. */
+static bool is_ours(const Session *session) {
+    return session->request.purpose == PURPOSE_COMPILE || session->request.extends;
+}
+
+/* After this, unknown names would be reported in every formula. */
+static bool has_unreadable_file(const Diagnostics *diagnostics) {
+    EACH(diagnostic, diagnostics->found)
+        if (!diagnostic.subject.span.text &&
+            (diagnostic.rule == RULE_YAML_SYNTAX || diagnostic.rule == RULE_LIMIT_EXCEEDED))
+            return true;
+    return false;
+}
+
+static void load_declarations(Session *session, Sources files, Sources headers) {
+    Spec *spec = &session->spec;
+    if (!spec->library)
+        declare_vocabulary(spec);
+    if (!is_ours(session))
+        declare_foreign_helpers(spec);
+    for (int i = 1; i < files.count; i++)
+        (is_script_path(files.items[i]->path) ? load_script : load_schemas)(spec, files.items[i]);
+    (is_ours(session) ? read_kernels : declare_generated_ops)(spec);
+    spec->has_schemas |= is_ours(session);
+    EACH(header, headers)
+        load_header(spec, header);
+}
+
+static void bind(Session *session) {
+    Spec *spec = &session->spec;
+    bind_scripts(spec);
+    bind_ops(spec);
+    if (!is_ours(session))
+        guess_facts(spec);
+    EACH(derivative, spec->derivatives)
+        if (is_preferred(derivative, derivative->op->derivative))
+            derivative->op->derivative = derivative;
+}
+
+static void lower_entries(Spec *spec) {
+    EACH(derivative, spec->derivatives)
+        lower_derivative(spec, derivative);
+}
+
+/* Everything but the formulas, which wait until they are needed. False if it stopped early. */
+static bool build_model(Session *session, Sources files, Sources headers) {
+    Spec *spec = &session->spec;
+    load_declarations(session, files, headers);
+    if (has_unreadable_file(&session->diagnostics)) {
+        read_yaml(&session->diagnostics, files.items[0]);
+        return false;
+    }
+    spec->derivatives = load_entries(spec, files.items[0], NULL);
+    bind(session);
+    EACH(script, spec->scripts)
+        lower_script(spec, script);
+    EACH(op, spec->ops)
+        lower_op(spec, op);
+    /* Nothing is imported into a spec with mistakes, not even in the entries that it would replace.
+     */
+    if (session->request.import) {
+        lower_entries(spec);
+        if (session->diagnostics.error_count == 0 && !import_entries(session))
+            return false;
+    }
+    /* An entry that seems to be missing may be one that could not be read. */
+    if (!has_unreadable_file(&session->diagnostics))
+        derive_missing_entries(spec);
+    return true;
+}
+
+static void forget_functions(Formulas formulas) {
+    EACH(formula, formulas)
+        formula->function = NULL;
+}
+
+/* Each is linted as soon as it is lowered, while its IR is in the cache. If no later stage needs
+ * the IR, the next entry reuses its memory, as fresh pages are a large part of a check's time. */
+static void lint_entries(Spec *spec, bool is_last_stage) {
+    spec->scratch = is_last_stage ? new_scratch(spec->arena) : NULL;
+    EACH(derivative, spec->derivatives) {
+        lower_derivative(spec, derivative);
+        if (derivative->origin != ORIGIN_IMPORTED)
+            lint_derivative(spec, derivative);
+        if (is_last_stage) {
+            forget_functions(derivative->gradients);
+            forget_functions(derivative->tangents);
+            clear_scratch(spec->scratch);
+        }
+    }
+    spec->scratch = NULL;
+}
+
+static bool has_test(Session *session, Op *op) {
+    if (!op->item || op->is_internal)
+        return false;
+    return session->request.purpose == PURPOSE_COMPILE
+               ? is_differentiable(&session->spec, op)
+               : op->expression && yaml_get(op->item, "test");
+}
+
+static void lint(Session *session) {
+    Spec *spec = &session->spec;
+    lint_scripts(spec);
+    lint_entries(spec, session->request.purpose == PURPOSE_LINT);
+    if (!is_ours(session))
+        lint_composites(spec);
+    if (session->request.purpose != PURPOSE_LINT)
+        name_derivatives(spec);
+    EACH(op, spec->ops)
+        if (has_test(session, op))
+            lower_test(spec, op);
+}
+
+/* Where a spec is compiled, only findings that leave it fit for that can be allowed. */
+static bool is_wanted(const Diagnostic *diagnostic, void *context) {
+    const Session *session = context;
+    Rule rule = diagnostic->rule;
+    bool can_be_allowed = session->request.purpose != PURPOSE_COMPILE ||
+                          rules[rule].severity == SEVERITY_WARNING || rule == RULE_UNKNOWN_KEY;
+    return !can_be_allowed ||
+           !(session->request.allowed[rule] || is_allowed_by_comment(session->arena, diagnostic));
+}
+
+/* Returns whether there is no error. */
+static bool settle(Session *session) {
+    settle_diagnostics(&session->diagnostics);
+    filter_diagnostics(&session->diagnostics, is_wanted, session);
+    return session->diagnostics.error_count == 0;
+}
+
+static Sources open_sources(Session *session, Strings paths) {
+    Sources sources = {0};
+    EACH(path, paths)
+        PUSH(session->arena, sources, open_source(session, path));
+    return sources;
+}
+
+/* The base was linted when the runtime was built. */
+static bool load_base(Session *session) {
+    Sources files = open_sources(session, find_base_spec(session));
+    if (session->failures.count)
+        return false;
+    build_model(session, files, (Sources){0});
+    lower_entries(&session->spec);
+    name_derivatives(&session->spec);
+    EACH(diagnostic, session->diagnostics.found)
+        if (rules[diagnostic.rule].severity == SEVERITY_ERROR)
+            return give_up(session, "the base spec has a mistake at %s:%d: %s",
+                           diagnostic.span.text->source->path,
+                           span_start(session->arena, diagnostic.span).line, diagnostic.message);
+    session->diagnostics.found.count = session->diagnostics.error_count = 0;
+    start_extension(&session->spec, session->request.name ? session->request.name : "project");
+    return true;
+}
+
+static bool load_own(Session *session, Sources files, Sources headers) {
+    if (build_model(session, files, headers))
+        lint(session);
+    settle(session);
+    return !session->failures.count;
+}
+
+bool load_sources(Session *session, Sources files, Sources headers) {
+    return (!session->request.extends || load_base(session)) && load_own(session, files, headers);
+}
+
+bool load_files(Session *session, Strings files, Strings headers) {
+    if (session->request.extends && !load_base(session))
+        return false;
+    Sources sources = open_sources(session, files);
+    Sources header_sources = open_sources(session, headers);
+    return !session->failures.count && load_own(session, sources, header_sources);
+}
+
+/* A finding that only says that a derivative is wrong does not hide those of the later steps. */
+static bool can_go_on(Session *session) {
+    settle(session);
+    EACH(diagnostic, session->diagnostics.found)
+        if (rules[diagnostic.rule].severity == SEVERITY_ERROR)
+            return false;
+    return true;
+}
+
+bool plan_spec(Session *session, Plans *plans) {
+    Spec *spec = &session->spec;
+    if (!can_go_on(session))
+        return false;
+    lint_for_compiling(spec);
+    if (!can_go_on(session))
+        return false;
+    Ops chosen = select_ops(session);
+    if (session->failures.count)
+        return false;
+    *plans = plan_ops(spec, chosen);
+    check_plans(spec, *plans);
+    return settle(session);
+}

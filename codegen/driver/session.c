@@ -1,0 +1,44 @@
+#include <errno.h>
+
+#include "driver/driver.h"
+#include "support/limits.h"
+
+Session *start_session(Arena *arena, Request request) {
+    Session *session = NEW(arena, Session);
+    *session = (Session){
+        .arena = arena,
+        .request = request,
+        .diagnostics = {.arena = arena, .is_strict = request.purpose == PURPOSE_COMPILE},
+        .spec = {.arena = arena, .diagnostics = &session->diagnostics},
+        .notes = {.arena = arena},
+    };
+    return session;
+}
+
+bool give_up(Session *session, const char *pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern);
+    PUSH(session->arena, session->failures, format_list(session->arena, pattern, arguments));
+    va_end(arguments);
+    return false;
+}
+
+Source *open_source(Session *session, const char *path) {
+    Source *source = source_read(session->arena, path);
+    if (!source) {
+        give_up(session, "cannot read '%s': %s", path, strerror(errno));
+        return NULL;
+    }
+    source->order = session->inputs.count;
+    PUSH(session->arena, session->inputs, path);
+    set_subject(&session->spec, NULL, (Span){0});
+    if (source->too_large)
+        report(&session->diagnostics, RULE_LIMIT_EXCEEDED,
+               whole_span(source_text(session->arena, source)),
+               "this file is larger than the limit of %d MiB", MAX_FILE_BYTES >> 20);
+    return source;
+}
+
+bool is_script_path(const char *path) {
+    return ends_with(path, ".dv") || ends_with(path, ".DV");
+}

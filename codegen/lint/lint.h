@@ -1,0 +1,39 @@
+/* The rules about what a spec means. Names and types have been checked by then. */
+#ifndef DERIVC_LINT_LINT_H
+#define DERIVC_LINT_LINT_H
+
+#include "analyse/analyse.h"
+
+/* ---- entries.c ---- */
+
+void lint_derivative(Spec *spec, Derivative *derivative);
+/* In a foreign spec: finds entries for ops that PyTorch would differentiate through their
+ * implementation. */
+void lint_composites(Spec *spec);
+
+/* ---- saving.c, division.c ---- */
+
+/* The formula is a gradient's, and has no mistake. */
+void check_saving(Spec *spec, const Derivative *derivative, const Formula *formula);
+/* The function is a formula's, as it was lowered. */
+void check_divisions(Spec *spec, const Function *function);
+
+/* ---- changes.c ---- */
+
+/* Finds the changes, in scripts, to tensors and lists that someone else can see. */
+void lint_scripts(Spec *spec);
+/* The same in the formulas of a spec that is compiled. */
+void lint_changes_in_formulas(Spec *spec);
+
+/* ---- compilable.c ---- */
+
+/* What PyTorch's files may say, but no target can compile. */
+void lint_for_compiling(Spec *spec);
+
+/* ---- well_known.c ---- */
+
+/* In a foreign spec, once scripts are bound: gives facts to the ops and helpers with well-known
+ * names. */
+void guess_facts(Spec *spec);
+
+#endif

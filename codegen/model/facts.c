@@ -1,0 +1,81 @@
+/* The keys of a schema's item that say what the op is. */
+#include "model/load.h"
+
+static Mask read_number_or_tensor(Spec *spec, const Op *op, const Yaml *node) {
+    int index = find_parameter(op->signature->parameters, node->text.chars);
+    return index >= 0 && is_number(without_optional(parameter_of(op, index)->type))
+               ? bit(index)
+               : read_tensor_name(spec, op, node);
+}
+
+/* sets = "[" (NAME | "[" NAME* "]")* "]" */
+static void read_linearity(Spec *spec, const Op *op, const Yaml *sets, Facts *facts) {
+    facts->knows_linearity = true;
+    YamlItems items = one_or_many(spec->arena, sets);
+    EACH(item, items) {
+        YamlItems names = one_or_many(spec->arena, item);
+        Mask set = 0;
+        EACH(name, names)
+            set |= read_number_or_tensor(spec, op, name);
+        if (set)
+            PUSH(spec->arena, facts->linear_in, set);
+    }
+}
+
+static void read_traits(Spec *spec, const Yaml *node, Facts *facts) {
+#define SPELL(NAME, word) word,
+    static const char *const words[] = {TRAITS(SPELL)};
+#undef SPELL
+    YamlItems items = one_or_many(spec->arena, node);
+    EACH(item, items) {
+        int trait = read_word(spec, item, "is", words, COUNT_OF(words));
+        facts->traits |= trait < 0 ? 0 : bit(trait);
+    }
+}
+
+static void read_fill(Spec *spec, const Op *op, const Yaml *node, Facts *facts) {
+    int index = find_parameter(op->signature->parameters, node->text.chars);
+    if (index >= 0 && is_number(parameter_of(op, index)->type))
+        facts->fill_from = bit(index);
+    else if (is_one_of(node->text.chars, "0 1"))
+        facts->fill = int_constant(spec->arena, *node->text.chars == '1');
+    else
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),
+               "'fill' should be 0, 1, or the name of an argument that is a number");
+    facts->traits |= facts->fill && facts->fill->literal.integer == 0 ? bit(TRAIT_ZERO) : 0;
+}
+
+static bool maps_a_tensor_to_one(const Op *op) {
+    const Signature *signature = op->signature;
+    return signature->parameters.count > 0 && parameter_of(op, 0)->type == &tensor_type &&
+           signature->returns.count == 1 && return_of(op, 0)->type == &tensor_type;
+}
+
+void read_facts(Spec *spec, Op *op) {
+    const Yaml *linear = yaml_get(op->item, "linear_in");
+    const Yaml *metadata = yaml_get(op->item, "metadata_only");
+    const Yaml *traits = yaml_get(op->item, "is");
+    const Yaml *fill = yaml_get(op->item, "fill");
+    if (!linear && !metadata && !traits && !fill)
+        return;
+    Facts *facts = NEW(spec->arena, Facts);
+    if (linear)
+        read_linearity(spec, op, linear, facts);
+    if (metadata)
+        facts->metadata = read_tensor_set(spec, op, metadata);
+    if (traits)
+        read_traits(spec, traits, facts);
+    if (fill)
+        read_fill(spec, op, fill, facts);
+    if (is_copy_or_fill(facts) && !maps_a_tensor_to_one(op))
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(fill ? fill : traits),
+               "a copy or a fill takes a tensor first, and returns one tensor");
+    if (is_copy_or_fill(facts) && !linear) {
+        bool is_copy = has_trait(facts, TRAIT_COPY);
+        facts->knows_linearity = true;
+        facts->metadata |= is_copy ? 0 : bit(0);
+        if (!facts->fill)
+            PUSH(spec->arena, facts->linear_in, is_copy ? bit(0) : facts->fill_from);
+    }
+    op->facts = facts;
+}

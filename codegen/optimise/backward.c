@@ -1,0 +1,74 @@
+/* The backward pass of a region, from what it has saved. */
+#include "optimise/region.h"
+
+static void add_flags(Builder *model, Values targets) {
+    EACH(target, targets)
+        add_function_parameter(
+            model, target->name ? concatenate(model->arena, target->name, "_wanted") : NULL,
+            &bool_type);
+}
+
+static Rewriter start_backward(Spec *spec, const Function *forward, Values returned, Mask stops) {
+    Arena *arena = spec->arena;
+    Builder model = start_function(arena, forward->name, (Span){0});
+    EACH(parameter, forward->parameters)
+        add_function_parameter(&model, parameter->name, parameter->type);
+    EACH(value, returned)
+        add_function_parameter(&model, value->name, value->type);
+    EACH(value, returned)
+        add_function_parameter(
+            &model, value->name ? concatenate(arena, "grad_", value->name) : NULL, value->type);
+    add_flags(&model, forward->parameters);
+    if (stops)
+        add_flags(&model, forward->body.results);
+    Mask reduced = marked_among(find_reduced_values(arena, forward), returned);
+    model.function->reduced = forward->reduced | reduced << forward->parameters.count;
+    return start_sharing_rewriter(spec, model.function);
+}
+
+/* A result at which the pass stops is a source, like a parameter after the last. */
+static Mask *mark_sources(Spec *spec, const Function *forward, Mask stops) {
+    Mask *given = parameters_as_sources(spec->arena, forward, 0, ~(Mask)0);
+    for (; stops; stops &= stops - 1)
+        given[forward->body.results.items[first_bit(stops)]->id] =
+            bit(forward->parameters.count + first_bit(stops));
+    return given;
+}
+
+Function *differentiate_region(Spec *spec, const Function *forward, const Checkpoint *checkpoint,
+                               Mask stops, Mask *targets) {
+    Values returned = checkpoint->returned;
+    Values results = forward->body.results;
+    int count = forward->parameters.count;
+    Rewriter rewriter = start_backward(spec, forward, returned, stops);
+    Values frame = rewriter.builder.function->parameters;
+    Value **seeds = frame.items + count + returned.count;
+    Values flags = {seeds + returned.count, frame.count - count - 2 * returned.count, 0};
+    const Mask *given = mark_sources(spec, forward, stops);
+    Vjp *vjp = start_vjp(spec, &rewriter, forward, find_sources(spec, forward, given), flags,
+                         FIT_TO_OPERANDS);
+    for (int i = 0; i < count + returned.count; i++)
+        set_primal(vjp, i < count ? forward->parameters.items[i] : returned.items[i - count],
+                   frame.items[i]);
+    replay(vjp, checkpoint->replayed);
+    /* Only a higher derivative sends a gradient to what is merely saved. */
+    for (int i = 0; i < returned.count; i++)
+        if (checkpoint->is_seeded[returned.items[i]->id])
+            seed(vjp, returned.items[i], seeds[i],
+                 i >= results.count ? SEED_RARELY_ADDS
+                 : stops & bit(i)   ? SEED_REPLACES
+                                    : SEED_ADDS);
+    if (sweep(vjp).reason)
+        return NULL;
+
+    Values gradients = {0};
+    *targets = 0;
+    for (int i = 0; i < count + results.count; i++) {
+        const Value *value = i < count ? forward->parameters.items[i] : results.items[i - count];
+        if (given[value->id] && gradient_of(vjp, value)) {
+            *targets |= given[value->id];
+            PUSH(spec->arena, gradients, gradient_of(vjp, value));
+        }
+    }
+    return finish_rewriter(&rewriter, gradients);
+}

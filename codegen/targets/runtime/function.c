@@ -1,0 +1,459 @@
+#include "targets/runtime/function.h"
+
+#include <math.h>
+
+enum { TALLEST_EXPRESSION = 4 };
+
+/* The statements that hold the node being visited, from the outermost. */
+typedef struct Path {
+    const Block *block;
+    int position;
+    const struct Path *outer;
+} Path;
+
+static void note_use(Emitter *emitter, const Value *value, const Path *path, bool borrows) {
+    if (is_constant(value))
+        return;
+    ValueInfo *info = &emitter->values[value->id];
+    info->uses++;
+    info->user = path->block;
+    info->escapes += !borrows;
+    while (path && path->block != info->home)
+        path = path->outer;
+    info->last_use = path ? path->position : -1;
+}
+
+/* Whether nothing that the node gives can point into the value. */
+static bool only_borrows(const Node *node, const Value *value) {
+    if (node->kind != NODE_PRIMITIVE || makes_tensors(node))
+        return node->kind != NODE_LOOP;
+    const Type *output = node->outputs.items[0]->type;
+    if (holds_tensors(value->type))
+        return !holds_tensors(output) && !is_list(output);
+    return node->primitive != PRIMITIVE_LIST && node->primitive != PRIMITIVE_SELECT &&
+           !(is_list(output) &&
+             is_list(without_optional(output)->item ? without_optional(output)->item : output));
+}
+
+static void count_uses(Emitter *emitter, const Block *block, const Path *outer) {
+    Path path = {block, 0, outer};
+    for (; path.position < block->nodes.count; path.position++) {
+        const Node *node = block->nodes.items[path.position];
+        EACH(input, node->inputs)
+            if (!is_primitive(node, PRIMITIVE_ELEMENT))
+                note_use(emitter, input, &path, only_borrows(node, input));
+        for (int i = 0; i < node->outputs.count; i++) {
+            emitter->values[node->outputs.items[i]->id].home = block;
+            emitter->values[node->outputs.items[i]->id].position = i;
+        }
+        for (int i = 0; i < block_count(node); i++)
+            count_uses(emitter, &node->blocks[i], &path);
+    }
+    path.position = -1;
+    EACH(result, block->results)
+        note_use(emitter, result, &path, false);
+}
+
+Emitter start_emitter(Writer *writer, const Function *function, const Loop *loop) {
+    Arena *arena = writer->buffer.arena;
+    Emitter emitter = {.arena = arena,
+                       .writer = writer,
+                       .function = function,
+                       .loop = loop,
+                       .values = NEW_ARRAY(arena, ValueInfo, function->value_count)};
+    if (loop) {
+        count_uses(&emitter, &loop->prologue, NULL);
+        table_count(arena, &emitter.names, "count");
+    }
+    count_uses(&emitter, &function->body, NULL);
+    return emitter;
+}
+
+const char *variable_name(Emitter *emitter, const char *hint) {
+    const char *base = c_identifier(emitter->arena, hint ? hint : "t");
+    for (;;) {
+        int earlier = table_count(emitter->arena, &emitter->names, base);
+        if (earlier == 0 && hint)
+            return base;
+        const char *name = format(emitter->arena, hint ? "%s_%d" : "%s%d", base, earlier + 1);
+        if (table_count(emitter->arena, &emitter->names, name) == 0)
+            return name;
+    }
+}
+
+const char *use_as(Emitter *emitter, const Value *value, const Type *type) {
+    if (!is_constant(value))
+        return emitter->values[value->id].text;
+    const char *text = c_constant(emitter->arena, value->literal, type);
+    double real = value->literal.real;
+    if (emitter->loop && type == &float_type && value->literal.kind == LITERAL_FLOAT)
+        return format(emitter->arena, fabs(real) < 0x1p62 ? "(T)%s" : "DV_MATH(T, from_double)(%s)",
+                      text);
+    return *text == '-' ? format(emitter->arena, "(%s)", text) : text;
+}
+
+const char *use(Emitter *emitter, const Value *value) {
+    return use_as(emitter, value, value->type);
+}
+
+const char *bare(Arena *arena, const char *expression) {
+    int depth = 0;
+    const char *at = expression;
+    do
+        depth += (*at == '(') - (*at == ')');
+    while (*++at && depth > 0 && *at != '"');
+    bool is_wrapped = *expression == '(' && *at == '\0';
+    return is_wrapped ? arena_copy(arena, expression + 1, (size_t)(at - expression) - 2)
+                      : expression;
+}
+
+static const char *type_text(const Emitter *emitter, const Type *type) {
+    return emitter->loop && type == &float_type ? "T" : c_type(type);
+}
+
+static void declare(Emitter *emitter, const Value *value, const char *initial) {
+    ValueInfo *info = &emitter->values[value->id];
+    if (info->target) {
+        info->text = info->target;
+        if (initial)
+            line(emitter->writer, "%s = %s;", info->target, bare(emitter->arena, initial));
+        return;
+    }
+    const char *name = info->text = variable_name(emitter, value->name);
+    const char *declaration = c_declaration(emitter->arena, type_text(emitter, value->type), name);
+    if (initial)
+        line(emitter->writer, "%s = %s;", declaration, bare(emitter->arena, initial));
+    else
+        line(emitter->writer, "%s;", declaration);
+}
+
+static bool declare_growth(const Node *node, void *context) {
+    Emitter *emitter = context;
+    const char *list = !is_primitive(node, PRIMITIVE_APPEND) ? NULL
+                       : node->outputs.items[0]->name        ? node->outputs.items[0]->name
+                                                             : "list";
+    if (list && !table_get(&emitter->growths, list)) {
+        const char *name = variable_name(emitter, concatenate(emitter->arena, list, "_growth"));
+        *table_slot(emitter->arena, &emitter->growths, list) = (void *)name;
+        line(emitter->writer, "dv_growth %s = {0};", name);
+    }
+    return false;
+}
+
+void emit_parameters(Emitter *emitter, int first_flag) {
+    for (int i = 0; i < emitter->function->parameters.count; i++) {
+        const Value *parameter = emitter->function->parameters.items[i];
+        if (!emitter->values[parameter->id].uses)
+            continue;
+        const char *source = format(emitter->arena, "in[%d].%s", i, value_member(parameter->type));
+        if (first_flag >= 0 && i >= first_flag)
+            source = format(emitter->arena, "in[%d].bools.items[%d]", first_flag, i - first_flag);
+        else if (emitter->loop && parameter->type == &float_type)
+            source = format(emitter->arena, "DV_MATH(T, from_double)(%s)", source);
+        declare(emitter, parameter, source);
+    }
+    find_node(&emitter->function->body, declare_growth, emitter);
+}
+
+/* Whether the scope holds a reference for this value alone. A branch hands on that of its result.
+ */
+static bool has_own_reference(const Emitter *emitter, const Value *value) {
+    const Node *node = value->node;
+    if (!node || node->kind != NODE_IF)
+        return node && makes_tensors(node);
+    int index = emitter->values[value->id].position;
+    for (int i = 0; i < 2; i++) {
+        const Value *result = node->blocks[i].results.items[index];
+        if (is_constant(result))
+            continue;
+        const ValueInfo *info = &emitter->values[result->id];
+        bool is_of_group = result->node && result->node->kind == NODE_GROUP;
+        if (info->escapes > 1 || (info->home != &node->blocks[i] && !is_of_group) ||
+            !has_own_reference(emitter, result))
+            return false;
+    }
+    return true;
+}
+
+/* A tensor that a call made and that is only lent to others can go after its last use. */
+static bool is_temporary(const Emitter *emitter, const Value *value) {
+    return !is_constant(value) && value->type == &tensor_type &&
+           !emitter->values[value->id].escapes && has_own_reference(emitter, value);
+}
+
+/* Whether the node can be written where its one use is, and not as a statement. */
+static bool can_move(const Emitter *emitter, const Node *node) {
+    const ValueInfo *info = &emitter->values[node->outputs.items[0]->id];
+    bool moves = info->uses == 1 && info->user == info->home;
+    EACH(input, node->inputs)
+        moves &= !is_temporary(emitter, input);
+    return moves;
+}
+
+static bool is_movable_primitive(const Emitter *emitter, const Node *node) {
+    return node->kind == NODE_PRIMITIVE &&
+           (primitive_class(node->primitive) != FALLIBLE || has_safe_divisor(node)) &&
+           can_move(emitter, node);
+}
+
+static int height_above(const Emitter *emitter, Values operands) {
+    int height = 1;
+    EACH(operand, operands)
+        if (!is_constant(operand) && emitter->values[operand->id].height >= height)
+            height = emitter->values[operand->id].height + 1;
+    return height;
+}
+
+/* Makes `text` the value's, as an expression if it `moves` and is short, or else in a variable. */
+static void define(Emitter *emitter, const Value *value, const char *text, bool moves, int height) {
+    ValueInfo *info = &emitter->values[value->id];
+    info->height = moves && height <= TALLEST_EXPRESSION ? height : 0;
+    if (info->height)
+        info->text = text;
+    else if (info->uses)
+        declare(emitter, value, text);
+    else
+        line(emitter->writer, "(void)%s;", text);
+}
+
+static void emit_primitive(Emitter *emitter, const Node *node) {
+    const Value *output = node->outputs.items[0];
+    /* A call that moved into one side of a selection would keep the loop scalar. */
+    bool is_call =
+        is_primitive(node, PRIMITIVE_MATH) && node->inputs.count && output->type == &float_type;
+    bool keeps_name = emitter->loop && (output->name || (is_call && !emitter->loop->is_complex));
+    define(emitter, output, primitive_text(emitter, node),
+           is_movable_primitive(emitter, node) && !keeps_name, height_above(emitter, node->inputs));
+}
+
+static void emit_call(Emitter *emitter, const Node *node) {
+    Arena *arena = emitter->arena;
+    const Op *op = node->op;
+    Buffer call = {.arena = arena};
+    PUSH(arena, emitter->writer->mentioned, op);
+    append_format(&call, "%s(scope", full_function(arena, op));
+    for (int i = 0; i < node->inputs.count; i++)
+        if (is_c_parameter(parameter_of(op, i), true))
+            append_item(
+                &call, ", ",
+                bare(arena, use_as(emitter, node->inputs.items[i], parameter_of(op, i)->type)));
+        else if (!is_constant(node->inputs.items[i]))
+            line(emitter->writer, "(void)%s;", use(emitter, node->inputs.items[i]));
+    append(&call, ")");
+    int uses = 0;
+    EACH(output, node->outputs)
+        uses += emitter->values[output->id].uses;
+    if (uses == 0) {
+        line(emitter->writer, "%s;", call.chars);
+    } else if (node->outputs.count == 1) {
+        declare(emitter, node->outputs.items[0], call.chars);
+    } else {
+        const char *name =
+            variable_name(emitter, concatenate(arena, op->signature->name, "_results"));
+        line(emitter->writer, "%s %s = %s;", c_result_type(arena, op), name, call.chars);
+        for (int i = 0; i < node->outputs.count; i++)
+            emitter->values[node->outputs.items[i]->id].text =
+                format(arena, "%s.%s", name, c_identifier(arena, return_of(op, i)->name));
+    }
+}
+
+static void emit_branch(Emitter *emitter, const Node *node, int index) {
+    const Block *block = &node->blocks[index];
+    for (int i = 0; i < node->outputs.count; i++) {
+        const Value *result = block->results.items[i];
+        ValueInfo *info = is_constant(result) ? NULL : &emitter->values[result->id];
+        if (info && info->home == block && info->uses == 1 && result->node->kind != NODE_LOOP)
+            info->target = use(emitter, node->outputs.items[i]);
+    }
+    emit_block(emitter, block);
+    for (int i = 0; i < node->outputs.count && !block_raises(block); i++) {
+        const Value *output = node->outputs.items[i];
+        const char *result = use_as(emitter, block->results.items[i], output->type);
+        if (!is_literal(block->results.items[i], LITERAL_UNSET) && result != use(emitter, output))
+            line(emitter->writer, "%s = %s;", use(emitter, output), bare(emitter->arena, result));
+    }
+}
+
+static bool is_empty_branch(const Block *block) {
+    EACH(result, block->results)
+        if (!is_literal(result, LITERAL_UNSET))
+            return false;
+    return block->nodes.count == 0;
+}
+
+/* Whether the block does no more than give one short expression. */
+static bool is_expression(const Emitter *emitter, const Block *block) {
+    bool is_short = block->results.count == 1 && block->nodes.count < TALLEST_EXPRESSION &&
+                    !is_literal(block->results.items[0], LITERAL_UNSET);
+    EACH(node, block->nodes)
+        is_short &= is_movable_primitive(emitter, node);
+    return is_short;
+}
+
+static const char *expression_text(Emitter *emitter, const Block *block, const Type *type) {
+    EACH(node, block->nodes)
+        define(emitter, node->outputs.items[0], primitive_text(emitter, node), true, 1);
+    return use_as(emitter, block->results.items[0], type);
+}
+
+static bool is_choice(const Emitter *emitter, const Node *node) {
+    return !emitter->loop && is_expression(emitter, &node->blocks[0]) &&
+           is_expression(emitter, &node->blocks[1]);
+}
+
+static void emit_choice(Emitter *emitter, const Node *node) {
+    const Value *output = node->outputs.items[0];
+    const Value *sides[2];
+    const char *texts[2];
+    for (int i = 0; i < 2; i++) {
+        sides[i] = node->blocks[i].results.items[0];
+        texts[i] = expression_text(emitter, &node->blocks[i], output->type);
+    }
+    const char *condition = use(emitter, node->inputs.items[0]);
+    const char *text = format(emitter->arena, "(%s ? %s : %s)", condition, texts[0], texts[1]);
+    if (output->type == &bool_type && is_literal(sides[0], LITERAL_BOOL) &&
+        sides[0]->literal.integer)
+        text = format(emitter->arena, "(%s || %s)", condition, texts[1]);
+    else if (output->type == &bool_type && is_literal(sides[1], LITERAL_BOOL) &&
+             !sides[1]->literal.integer)
+        text = format(emitter->arena, "(%s && %s)", condition, texts[0]);
+    bool moves = output->type == &bool_type && can_move(emitter, node);
+    define(emitter, output, text, moves, height_above(emitter, node->inputs));
+}
+
+static void emit_if(Emitter *emitter, const Node *node) {
+    Arena *arena = emitter->arena;
+    for (int i = 0; i < node->outputs.count; i++) {
+        const Value *output = node->outputs.items[i];
+        bool is_partial = is_literal(node->blocks[0].results.items[i], LITERAL_UNSET) ||
+                          is_literal(node->blocks[1].results.items[i], LITERAL_UNSET);
+        declare(emitter, output, is_partial ? c_constant(arena, (Literal){0}, output->type) : NULL);
+    }
+    int side = settled_side(emitter->variant, node);
+    if (side >= 0) {
+        emit_branch(emitter, node, side);
+        return;
+    }
+    int first = is_empty_branch(&node->blocks[0]);
+    const char *condition = use(emitter, node->inputs.items[0]);
+    line(emitter->writer, "if (%s) {",
+         first ? concatenate(arena, "!", condition) : bare(arena, condition));
+    emit_branch(emitter, node, first);
+    if (!first && !is_empty_branch(&node->blocks[1])) {
+        line(emitter->writer, "} else {");
+        emit_branch(emitter, node, 1);
+    }
+    line(emitter->writer, "}");
+}
+
+/* After an error, values are zeros that might keep a loop going. */
+static void open_loop(Emitter *emitter, const Block *test) {
+    if (is_expression(emitter, test)) {
+        const char *condition = expression_text(emitter, test, &bool_type);
+        if (emitter->loop)
+            line(emitter->writer, "while (%s) {", bare(emitter->arena, condition));
+        else
+            line(emitter->writer, "while (!dv_failed(scope) && %s) {", condition);
+        return;
+    }
+    line(emitter->writer, emitter->loop ? "for (;;) {" : "while (!dv_failed(scope)) {");
+    emit_block(emitter, test);
+    line(emitter->writer, "if (!%s)", use(emitter, test->results.items[0]));
+    line(emitter->writer, "    break;");
+}
+
+static void emit_loop(Emitter *emitter, const Node *node) {
+    Arena *arena = emitter->arena;
+    Values variables = node->outputs;
+    for (int i = 0; i < variables.count; i++)
+        declare(emitter, variables.items[i],
+                use_as(emitter, node->inputs.items[i], variables.items[i]->type));
+    open_loop(emitter, &node->blocks[0]);
+    emit_block(emitter, &node->blocks[1]);
+    /* The variables change all at once, so a value that reads an earlier one is taken first. */
+    Strings next = {0};
+    for (int i = 0; i < variables.count; i++) {
+        const Value *value = node->blocks[1].results.items[i];
+        PUSH(arena, next, bare(arena, use_as(emitter, value, variables.items[i]->type)));
+        bool is_stale = false;
+        for (int k = 0; k < i; k++)
+            is_stale |= strstr(LAST(next), use(emitter, variables.items[k])) != NULL;
+        if (is_stale && !is_constant(value) &&
+            (value->node == node || emitter->values[value->id].height)) {
+            const char *name = variable_name(emitter, "next");
+            line(emitter->writer, "%s = %s;",
+                 c_declaration(arena, type_text(emitter, variables.items[i]->type), name),
+                 LAST(next));
+            LAST(next) = name;
+        }
+    }
+    for (int i = 0; i < variables.count; i++)
+        if (node->blocks[1].results.items[i] != variables.items[i])
+            line(emitter->writer, "%s = %s;", use(emitter, variables.items[i]), next.items[i]);
+    line(emitter->writer, "}");
+}
+
+static void emit_group(Emitter *emitter, const Node *node) {
+    const char *applies = variable_name(emitter, "is_fused");
+    const char *results = emit_group_call(emitter, node, applies);
+    for (int i = 0; i < node->outputs.count; i++)
+        emitter->values[node->outputs.items[i]->id].text =
+            i == 0 ? applies : format(emitter->arena, "%s[%d]", results, i - 1);
+}
+
+static void emit_node(Emitter *emitter, const Node *node) {
+    if (node->kind == NODE_PRIMITIVE) {
+        emit_primitive(emitter, node);
+    } else if (node->kind == NODE_OP) {
+        emit_call(emitter, node);
+    } else if (node->kind == NODE_IF && is_choice(emitter, node)) {
+        emit_choice(emitter, node);
+    } else if (node->kind == NODE_IF) {
+        emit_if(emitter, node);
+    } else if (node->kind == NODE_GROUP) {
+        emit_group(emitter, node);
+    } else if (node->kind == NODE_LOOP) {
+        emit_loop(emitter, node);
+    } else {
+        bool is_missing = starts_with(node->name, NOT_IMPLEMENTED_MESSAGE);
+        line(emitter->writer, "dv_fail(scope, %s, %s);",
+             is_missing ? "DV_ERROR_UNSUPPORTED" : "DV_ERROR_ARGUMENT",
+             message_text(emitter, node));
+        line(emitter->writer, "return;");
+    }
+}
+
+void emit_block(Emitter *emitter, const Block *block) {
+    Values *dropped = NEW_ARRAY(emitter->arena, Values, block->nodes.count);
+    for (int i = 0; i < block->nodes.count; i++) {
+        const Node *node = block->nodes.items[i];
+        emit_node(emitter, node);
+        EACH(output, node->outputs) {
+            const ValueInfo *info = &emitter->values[output->id];
+            if (info->uses && info->last_use >= 0 && is_temporary(emitter, output))
+                PUSH(emitter->arena, dropped[info->last_use], output);
+        }
+        /* The caller releases what is left at the end. */
+        bool is_end = block == &emitter->function->body && i == block->nodes.count - 1;
+        for (int k = 0; !is_end && node->kind != NODE_RAISE && k < dropped[i].count; k++)
+            line(emitter->writer, "dv_drop(scope, %s);", use(emitter, dropped[i].items[k]));
+    }
+}
+
+void emit_body(Writer *writer, const char *name, const Function *function, Mask slots,
+               int first_flag) {
+    Emitter emitter = start_emitter(writer, function, NULL);
+    emitter.name = name;
+    emit_group_tables(writer, name, function);
+    line(writer, "static void %s(dv_scope *scope, const dv_value *in, dv_value *out) {", name);
+    emit_parameters(&emitter, first_flag);
+    emit_block(&emitter, &function->body);
+    EACH(result, function->body.results) {
+        if (!is_literal(result, LITERAL_UNSET))
+            line(writer, "out[%d].%s = %s;", first_bit(slots), value_member(result->type),
+                 bare(emitter.arena, use(&emitter, result)));
+        slots &= slots - 1;
+    }
+    line(writer, "}");
+    blank_line(writer);
+}

@@ -1,0 +1,66 @@
+/* Writing the IR as C statements. */
+#ifndef DERIVC_TARGETS_RUNTIME_FUNCTION_H
+#define DERIVC_TARGETS_RUNTIME_FUNCTION_H
+
+#include "optimise/optimise.h"
+#include "targets/runtime/c_types.h"
+
+typedef struct {
+    const char *text; /* its variable, or the expression that stands in its one use */
+    int uses;
+    const Block *user; /* the block of its latest use */
+    int last_use;      /* the position, in its own block, of the statement that holds that; or -1 */
+    const Block *home;
+    int position;       /* among its node's outputs */
+    const char *target; /* the variable of the `if` that it is yielded to, and is computed into */
+    int height;         /* of `text` as an expression */
+    int escapes;        /* its uses other than by calls that only borrow it */
+} ValueInfo;
+
+typedef struct {
+    Arena *arena;
+    Writer *writer;
+    const Function *function;
+    const Loop *loop; /* if it is the body of one, where `float` is the element type T */
+    ValueInfo *values;
+    Table names;
+    Table growths;
+    const char *name;       /* of the C function */
+    int group_count;        /* those emitted so far */
+    const Variant *variant; /* of the loop, while one is being written */
+} Emitter;
+
+Emitter start_emitter(Writer *writer, const Function *function, const Loop *loop);
+/* Declares the parameters that are read. From `first_flag` on they are the items of a dv_bools. */
+void emit_parameters(Emitter *emitter, int first_flag);
+void emit_block(Emitter *emitter, const Block *block);
+/* The value in the form of `type`. Operators come in parentheses, which `bare` takes off. */
+const char *use_as(Emitter *emitter, const Value *value, const Type *type);
+const char *use(Emitter *emitter, const Value *value);
+const char *bare(Arena *arena, const char *expression);
+const char *variable_name(Emitter *emitter, const char *hint);
+
+/* A dv_body. `slots` has the position in `out` of each result. */
+void emit_body(Writer *writer, const char *name, const Function *function, Mask slots,
+               int first_flag);
+/* Defines the loops, and returns the initialiser of their dv_fused. */
+const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool for_floats,
+                       bool for_integers, const Loop *for_complex);
+
+/* ---- group.c ---- */
+
+/* Defines the loops and the table of each group in the function, whose C name is `name`. */
+void emit_group_tables(Writer *writer, const char *name, const Function *function);
+/* Runs the next group of the function, and returns the name of the array of its results. */
+const char *emit_group_call(Emitter *emitter, const Node *node, const char *applies);
+
+/* ---- primitive.c ---- */
+
+const char *primitive_text(Emitter *emitter, const Node *node);
+/* The arguments of dv_fail after the status. */
+const char *message_text(Emitter *emitter, const Node *raise);
+/* Whether it divides integers by a constant other than zero, and so cannot fail. */
+bool has_safe_divisor(const Node *node);
+bool can_convert(const Type *from, const Type *to);
+
+#endif

@@ -1,0 +1,96 @@
+/* Loops over elements. The body is a macro of the element type, which <derivc/generated/element.h>
+ * compiles for each type and vector level. */
+#include "targets/runtime/function.h"
+
+static bool raises_on_settled_path(const Variant *variant, const Block *block) {
+    EACH(node, block->nodes) {
+        int side = settled_side(variant, node);
+        if (node->kind == NODE_RAISE ||
+            (side >= 0 && raises_on_settled_path(variant, &node->blocks[side])))
+            return true;
+    }
+    return false;
+}
+
+static void emit_variant(Emitter *emitter, const Variant *variant) {
+    Writer *writer = emitter->writer;
+    const Block *body = &emitter->function->body;
+    if (variant->condition) {
+        line(writer, "if (%s) {", bare(emitter->arena, use(emitter, variant->condition)));
+        emit_variant(emitter, variant->sides[0]);
+        line(writer, "} else {");
+        emit_variant(emitter, variant->sides[1]);
+        line(writer, "}");
+        return;
+    }
+    emitter->variant = variant;
+    line(writer, raises_on_settled_path(variant, body)
+                     ? "for (int64_t element = 0; element < count; element++) {"
+                     : "DV_EACH_ELEMENT(element) {");
+    emit_block(emitter, body);
+    for (int i = 0; i < body->results.count; i++)
+        line(writer, "operand%d[element] = %s;", emitter->loop->inputs.count + i,
+             bare(emitter->arena, use_as(emitter, body->results.items[i], &float_type)));
+    line(writer, "}");
+}
+
+static bool can_fail(const Node *node, void *context) {
+    (void)context;
+    return node->kind == NODE_RAISE ||
+           (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == FALLIBLE);
+}
+
+static bool loop_can_fail(const Loop *loop) {
+    return loop && (find_node(&loop->prologue, can_fail, NULL) ||
+                    find_node(&loop->function->body, can_fail, NULL));
+}
+
+static void emit_macro(Writer *writer, const char *name, const Loop *loop) {
+    Arena *arena = writer->buffer.arena;
+    Emitter emitter = start_emitter(writer, loop->function, loop);
+    int outputs = loop->function->body.results.count;
+    writer->in_macro = true;
+    line(writer, "#define %s(T)", name);
+    writer->indent++;
+    for (int i = 0; i < loop->inputs.count + outputs; i++) {
+        const char *operand = variable_name(&emitter, format(arena, "operand%d", i));
+        line(writer, "%sT *%s = operands[%d];", i < loop->inputs.count ? "const " : "", operand, i);
+    }
+    emit_parameters(&emitter, -1);
+    emit_block(&emitter, &loop->prologue);
+    emit_variant(&emitter, loop->variants);
+    writer->indent--;
+    writer->in_macro = false;
+    blank_line(writer);
+}
+
+const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool for_floats,
+                       bool for_integers, const Loop *for_complex) {
+    Arena *arena = writer->buffer.arena;
+    int outputs = loop->function->body.results.count;
+    emit_macro(writer, name, loop);
+    Buffer table = {.arena = arena};
+    Buffer inputs = {.arena = arena};
+    if (for_floats) {
+        line(writer, "DV_DEFINE_FLOAT_LOOPS(%s)", name);
+        append_format(&table, "DV_FLOAT_LOOPS(%s)", name);
+    }
+    if (for_integers) {
+        line(writer, "DV_DEFINE_INTEGER_LOOP(%s)", name);
+        append_item(&table, ", ", format(arena, "DV_INTEGER_LOOP(%s)", name));
+    }
+    if (for_complex) {
+        const char *complex_name = concatenate(arena, "complex_", name);
+        blank_line(writer);
+        emit_macro(writer, complex_name, for_complex);
+        line(writer, "DV_DEFINE_COMPLEX_LOOP(%s)", complex_name);
+        append_item(&table, ", ", format(arena, "DV_COMPLEX_LOOP(%s)", complex_name));
+    }
+    blank_line(writer);
+    EACH(input, loop->inputs)
+        append_item(&inputs, ", ", format(arena, "%d", input));
+    bool fails = loop_can_fail(loop) || loop_can_fail(for_complex);
+    return format(arena, "{.loops = {%s}, .inputs = {%s}, .input_count = %d, .output_count = %d%s}",
+                  buffer_text(&table), inputs.length ? inputs.chars : "0", loop->inputs.count,
+                  outputs, fails ? ", .can_fail = true" : "");
+}
