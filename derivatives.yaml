@@ -837,8 +837,6 @@
   result: _cumprod_derivative(self_p.to(result.scalar_type()), {self_t.to(result.scalar_type())}, std::nullopt, dim)
 
 - name: _cumprod_derivative(Tensor self, Tensor[] directions, Tensor? weights, int dim) -> Tensor
-  # The linter takes a list that holds `grad` for a sum.
-  # derivc: allow nonlinear-gradient
   self, directions, weights: cumprod_derivative_backward(grad, self, directions, weights, dim, grad_input_mask)
 
 - name: _linear_scan(Tensor self, Tensor links, int dim, bool reverse) -> Tensor

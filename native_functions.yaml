@@ -354,16 +354,19 @@
 
 # In these three, 0 times anything is 0, and so is 0 over anything.
 - func: _strong_product(Tensor self, Tensor other) -> Tensor
+  linear_in: [self, other]
   elementwise: strong_product(self, other)
   complex: true
 
 - func: _strong_quotient(Tensor self, Tensor other) -> Tensor
+  linear_in: [self]
   elementwise: strong_quotient(self, other)
   complex: true
   test:
     domain: {other: [0.5, 2]}
 
 - func: _strong_matmul(Tensor self, Tensor other) -> Tensor
+  linear_in: [self, other]
   batching: {kind: broadcast, rank: 2}
   dtypes: [floating, complex]
   test:
@@ -2336,6 +2339,7 @@
     - {grad_output: [2, 3], output: [2, 3], dim: 1, input_dtype: torch.float64}
 
 - func: _log_softmax_gradient(Tensor grad_output, Tensor output, Tensor? scores, int dim) -> Tensor
+  linear_in: [grad_output]
   dispatch: {CPU: dv_log_softmax_gradient_cpu}
   contiguous: true
   batching: along
@@ -3056,6 +3060,7 @@
 
 # A copy of `self`, the gradient of eigenvalues or singular values.
 - func: _gradient_of_values(Tensor self, Tensor values, bool is_zero_repeated) -> Tensor
+  linear_in: [self]
   batching: {kind: trailing, rank: 1}
   dtypes: [floating, complex]
   test:
@@ -3065,6 +3070,7 @@
 # See bordered.dv. The kinds "hermitian", "general" and "singular" say which decomposition of A the
 # values and vectors are, and solve by it. With "unrelated" they may be anything.
 - func: _solve_bordered(Tensor A, Tensor values, Tensor vectors, Tensor sides, Tensor overlaps, str kind, bool adjoint) -> (Tensor solutions, Tensor multipliers)
+  linear_in: [[sides, overlaps]]
   batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
@@ -3747,6 +3753,7 @@
 
 # A running sum along such paths, in which each step multiplies by its share; or the adjoint of that.
 - func: _path_scan(Tensor self, Tensor shares, bool reverse) -> Tensor
+  linear_in: [self]
   dispatch: {CPU: dv_path_scan_cpu}
   batching: merge
   contiguous: true

@@ -6,7 +6,9 @@
 typedef struct {
     Spec *spec;
     Linearity *known; /* by the ids of values */
-    Mask written;     /* sources that were written into some tensor in place */
+    const Function *function;
+    int *tests;   /* by ids: the branches on each value; NULL until it is needed */
+    Mask written; /* sources that were written into some tensor in place */
     bool changed;
 } Analysis;
 
@@ -118,9 +120,23 @@ static Linearity apply_sets(const Analysis *analysis, const Node *node, const Ma
                : result;
 }
 
+/* A list that grows is no sum. If only some items depend on a source, nothing is known of any one.
+ */
+static Linearity gather_items(const Analysis *analysis, const Node *node) {
+    Mask sets[2] = {0};
+    find_linear_sets(node, sets);
+    Linearity items = apply_sets(analysis, node, sets, sets[0] != 0, 0);
+    return items.culprit == node && items.cause == BECAUSE_OF_CONSTANT_TERM &&
+                   node->primitive != PRIMITIVE_LIST
+               ? (Linearity){.degree = DEGREE_UNKNOWN, .sources = items.sources}
+               : items;
+}
+
 static Linearity apply_primitive(const Analysis *analysis, const Node *node) {
     if (primitive_class(node->primitive) == METADATA)
         return (Linearity){.degree = DEGREE_CONSTANT};
+    if (node->outputs.count == 1 && is_list(node->outputs.items[0]->type))
+        return gather_items(analysis, node);
     Mask sets[2] = {0};
     find_linear_sets(node, sets);
     return apply_sets(analysis, node, sets, (sets[0] != 0) + (sets[1] != 0), 0);
@@ -138,9 +154,10 @@ static Linearity apply_call(const Analysis *analysis, const Node *node) {
         return apply_sets(analysis, node, facts->linear_in.items, facts->linear_in.count, ignored);
     Mask declared = node->op ? declared_linear_inputs(node->op) : 0;
     Linearity result = apply_sets(analysis, node, &declared, declared != 0, ignored);
-    /* Nothing is claimed about a function that we do not know. */
-    return result.culprit == node ? (Linearity){.degree = DEGREE_UNKNOWN, .sources = result.sources}
-                                  : result;
+    /* Nothing is claimed about a function that we do not know, nor that it adds a list's items. */
+    bool is_guess =
+        result.culprit == node || (!declared && is_primitive(result.culprit, PRIMITIVE_LIST));
+    return is_guess ? (Linearity){.degree = DEGREE_UNKNOWN, .sources = result.sources} : result;
 }
 
 static void visit_block(Analysis *analysis, const Block *block);
@@ -164,6 +181,31 @@ static bool is_made_of_options(const Value *value, int depth) {
     return is_made;
 }
 
+static const Value *tested_by(const Node *branch) {
+    const Value *condition = branch->inputs.items[0];
+    return is_primitive(condition->node, PRIMITIVE_NOT) ? condition->node->inputs.items[0]
+                                                        : condition;
+}
+
+static bool count_test(const Node *node, void *tests) {
+    if (node->kind == NODE_IF && !is_constant(tested_by(node)))
+        ((int *)tests)[tested_by(node)->id]++;
+    return false;
+}
+
+/* Whether a caller can have either side, whatever the other branches do. Two on one option may
+ * merely swap the factors of a product. */
+static bool is_free_choice(Analysis *analysis, const Node *node) {
+    if (node->kind != NODE_IF || !is_made_of_options(node->inputs.items[0], 3))
+        return false;
+    if (!analysis->tests) {
+        analysis->tests =
+            NEW_ARRAY(entry_arena(analysis->spec), int, analysis->function->value_count);
+        find_node(&analysis->function->body, count_test, analysis->tests);
+    }
+    return is_constant(tested_by(node)) || analysis->tests[tested_by(node)->id] == 1;
+}
+
 static void visit_control(Analysis *analysis, const Node *node) {
     bool is_loop = node->kind == NODE_LOOP;
     for (int i = 0; is_loop && i < node->outputs.count; i++)
@@ -172,14 +214,13 @@ static void visit_control(Analysis *analysis, const Node *node) {
     visit_block(analysis, &node->blocks[1]);
     Linearity condition =
         linearity_of(analysis, (is_loop ? node->blocks[0].results : node->inputs).items[0]);
-    bool is_free_choice = !is_loop && is_made_of_options(node->inputs.items[0], 3);
     for (int i = 0; i < node->outputs.count; i++) {
         Linearity joined = sum_of(
             node,
             linearity_of(analysis, (is_loop ? node->inputs : node->blocks[0].results).items[i]),
             linearity_of(analysis, node->blocks[1].results.items[i]));
         /* A side that ignores the sources may be one that is taken only when they are zero. */
-        if ((joined.culprit == node && !is_free_choice) ||
+        if ((joined.culprit == node && !is_free_choice(analysis, node)) ||
             (is_dependent(condition) && joined.degree != DEGREE_NONLINEAR))
             joined = (Linearity){.degree = DEGREE_UNKNOWN,
                                  .sources = joined.sources | condition.sources};
@@ -209,6 +250,7 @@ static bool is_loop(const Node *node, void *context) {
 
 const Linearity *find_linearity(Spec *spec, const Function *function, int first, Mask sources) {
     Analysis analysis = {.spec = spec,
+                         .function = function,
                          .known = NEW_ARRAY(entry_arena(spec), Linearity, function->value_count)};
     for (int i = 0; i < function->parameters.count; i++) {
         Mask source = i >= first && i - first < 64 ? sources & bit(i - first) : 0;

@@ -1,0 +1,9 @@
+codegen_sources += files(
+  'activity.c',
+  'effects.c',
+  'jumps.c',
+  'linearity.c',
+  'order.c',
+  'reads.c',
+  'reduced.c',
+)

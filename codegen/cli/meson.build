@@ -1,0 +1,5 @@
+codegen_sources += files(
+  'options.c',
+  'output.c',
+  'run.c',
+)

@@ -1,0 +1,4 @@
+codegen_sources += files(
+  'diagnostics.c',
+  'rules.c',
+)

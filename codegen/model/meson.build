@@ -1,0 +1,15 @@
+codegen_sources += files(
+  'autogen.c',
+  'batching.c',
+  'binding.c',
+  'entries.c',
+  'facts.c',
+  'formulas.c',
+  'implementation.c',
+  'items.c',
+  'naming.c',
+  'ops.c',
+  'scripts.c',
+  'spec.c',
+  'versions.c',
+)

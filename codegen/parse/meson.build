@@ -1,0 +1,11 @@
+codegen_sources += files(
+  'common.c',
+  'formula.c',
+  'header.c',
+  'lexer.c',
+  'schema.c',
+  'script.c',
+  'script_expression.c',
+  'syntax.c',
+  'type.c',
+)

@@ -1,0 +1,4 @@
+codegen_sources += files(
+  'yaml.c',
+  'yaml_errors.c',
+)

@@ -1,0 +1,10 @@
+codegen_sources += files(
+  'dump.c',
+  'explain.c',
+  'json.c',
+  'reference.c',
+  'rules.c',
+  'structured.c',
+  'suppress.c',
+  'text.c',
+)

@@ -1,0 +1,9 @@
+codegen_sources += files(
+  'arena.c',
+  'cut.c',
+  'map.c',
+  'source.c',
+  'strings.c',
+  'suggest.c',
+  'table.c',
+)

@@ -1,0 +1,16 @@
+codegen_sources += files(
+  'c_types.c',
+  'check.c',
+  'derivative.c',
+  'files.c',
+  'function.c',
+  'group.c',
+  'headers.c',
+  'loop.c',
+  'needs.c',
+  'op.c',
+  'plan.c',
+  'primitive.c',
+  'tables.c',
+  'writer.c',
+)
