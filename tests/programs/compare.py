@@ -133,6 +133,7 @@ class Trial:
     def beyond_rounding(self, check, names, found, expected, against):
         """The names whose arrays differ by more than rounding explains, each with where."""
         allowed = {name: self.floor(expected[name]) for name in names}
+        has_coarse_slopes = against == "PyTorch" or "@closure" in self.program.source
         usual = self.expect(CHECKS[check])
         for rounding in range(ROUNDINGS + 1):
             wrong = {
@@ -142,7 +143,7 @@ class Trial:
             if not names:
                 self.tally["agree within measured rounding" if rounding else "agree"] += 1
                 break
-            function = with_other_rounding(self.reference.function, rounding, against == "PyTorch")
+            function = with_other_rounding(self.reference.function, rounding, has_coarse_slopes)
             try:
                 other = getattr(Subject(function, self.case), CHECKS[check])()
             except PROGRAM_ERRORS:  # the extra steps can make a change in place an error

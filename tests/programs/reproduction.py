@@ -7,6 +7,7 @@ from observe import Subject
 from program import spec_of
 
 ELEMENTS_SHOWN = 40
+WITHOUT_CHOSEN_RESULTS = "values", "recorded", "tangent", "forward_over_forward", "one_by_one"
 
 
 def _argument(name, given):
@@ -25,7 +26,7 @@ def _circumstances(program, failure):
     used = subject.used(range(count))
     if failure.check == "aliases":
         yield f"result {used[0]} is zeroed in place after the call"
-    elif failure.check not in ("values", "recorded", "tangent", "one_by_one") and count > 1:
+    elif failure.check not in WITHOUT_CHOSEN_RESULTS and count > 1:
         yield f"backward starts from the results {used}"
     if failure.check == "after_change":
         yield f"{subject.changed_input()} is zeroed in place before backward"

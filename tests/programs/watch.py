@@ -16,7 +16,8 @@ EXACT = {
 }  # fmt: skip
 # These round partial sums, which can be far larger than the result.
 SUMS = {"addcmul", "cumsum", "lerp", "logsumexp", "mean", "mm", "softmax", "sum"}
-# PyTorch finds the slopes of these from their results, and so to a fixed number of decimals.
+# PyTorch and the closures find the slopes of these from their results, as in 1 - y * y, and so only
+# to a fixed number of decimals.
 SATURATING = {"expm1", "sigmoid", "softmax", "tanh"}
 ULPS = 4
 MOST_ELEMENTS = 20_000
@@ -113,7 +114,7 @@ def _slope_error(tensor, numbers):
     return derivc.where(derivc.tensor(np.isfinite(values)), zeros * (first + zeros * second), 0)
 
 
-def with_other_rounding(function, seed, as_pytorch=False):
+def with_other_rounding(function, seed, has_coarse_slopes=False):
     numbers = np.random.default_rng(seed)
 
     def rounded(name, op, *operands, **keywords):
@@ -124,7 +125,7 @@ def with_other_rounding(function, seed, as_pytorch=False):
         if name in SUMS:
             operands = [_jittered(operand, numbers) for operand in operands]
         result = _jittered(op(*operands, **keywords), numbers)
-        if as_pytorch and name in SATURATING and _is_floating(operands[0]):
+        if has_coarse_slopes and name in SATURATING and _is_floating(operands[0]):
             return result + _slope_error(operands[0], numbers)
         return result
 
