@@ -958,10 +958,16 @@
     _log_softmax_gradient(grad_output_t, output_p, scores, dim)
     - output_t * output_p.exp() * grad_output_p.sum({dim}, true)
 
-- name: _logsumexp(Tensor self, int[] dim) -> (Tensor total, Tensor shares)
-  self: logsumexp_backward(grad_total, grad_shares, shares, dim)
-  total: (shares * self_t).sum(dim, true)
-  shares: shares * twice_centred(self_t, shares, dim)
+- name: _logsumexp(Tensor self, Tensor peak, int[] dim) -> (Tensor logarithm, Tensor terms, Tensor total)
+  output_differentiability: [True, True, False]
+  self: logsumexp_backward(grad_logarithm, grad_terms, terms, total, dim)
+  peak: non_differentiable
+  logarithm: (_shares(terms, ones_like(total), total, dim) * self_t).sum(dim, true)
+  terms: terms * self_t
+
+- name: _shares(Tensor terms, Tensor scale, Tensor? total, int[] dim) -> Tensor
+  terms, scale: shares_backward(grad, terms, scale, total, dim)
+  total: non_differentiable
 
 # ---- Matrix products ----
 

@@ -2108,13 +2108,22 @@
     - {self: [2, 3, 2], dim: [-1, 0]}
     - {self: [2, 3], dim: [1], keepdim: True}
 
-# Keeps the dimensions. The shares are the softmax, and a result so that their derivative can be written.
-- func: _logsumexp(Tensor self, int[] dim) -> (Tensor total, Tensor shares)
+# Keeps the dimensions. Also gives exp(self - peak), and the sum of that.
+- func: _logsumexp(Tensor self, Tensor peak, int[] dim) -> (Tensor logarithm, Tensor terms, Tensor total)
   batching: reduce
   complex: true
   test:
     samples:
-    - {self: [2, 3, 2], dim: [-1, 0]}
+    - {self: [2, 3, 2], peak: [1, 3, 1], dim: [-1, 0]}
+
+# scale * terms / their sum, which `total` is if it is given.
+- func: _shares(Tensor terms, Tensor scale, Tensor? total, int[] dim) -> Tensor
+  batching: reduce
+  complex: true
+  test:
+    domain: {terms: [0.5, 2]}
+    samples:
+    - {terms: [2, 3], scale: [2, 1], total: None, dim: [1]}
 
 - func: linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   linear_in: []

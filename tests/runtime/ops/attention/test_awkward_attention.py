@@ -41,7 +41,7 @@ class Derivatives(Case):
             lambda dtype: {"attn_mask": additive(causal, dtype)},
             lambda dtype: {"is_causal": True},
         )
-        for option, operand, poison in product(options, (KEY, VALUE), (nan, inf)):
+        for option, operand, poison in product(options, (KEY, VALUE, slice(None)), (nan, inf)):
             plain, weights = draw(3, 2, 5, 4), draw(2, 3, 4)
             awkward = plain.copy()
             awkward[operand, :, 3:] = poison
