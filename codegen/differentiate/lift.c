@@ -60,9 +60,9 @@ static Value *look_up(const Lifter *lifter, Value *value) {
 }
 
 static Values look_up_all(const Lifter *lifter, Values values) {
-    Values found = {0};
-    EACH(value, values)
-        PUSH(lifter->lowering.arena, found, look_up(lifter, value));
+    Values found = copy_values(lifter->lowering.arena, values.items, values.count);
+    for (int i = 0; i < found.count; i++)
+        found.items[i] = look_up(lifter, found.items[i]);
     return found;
 }
 

@@ -375,7 +375,7 @@ static void reverse_op(Vjp *vjp, const Node *node) {
         return;
     }
     const char *fault = find_fault(vjp, node);
-    if (fault) {
+    if (!entry || fault) {
         give_up(vjp, node, format(vjp->spec->arena, "'%s' %s", node->name, fault));
         return;
     }

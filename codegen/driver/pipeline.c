@@ -138,6 +138,7 @@ static bool settle(Session *session) {
 
 static Sources open_sources(Session *session, Strings paths) {
     Sources sources = {0};
+    RESERVE(session->arena, sources, paths.count);
     EACH(path, paths)
         PUSH(session->arena, sources, open_source(session, path));
     return sources;

@@ -11,13 +11,12 @@ from collections import Counter, defaultdict
 from multiprocessing.connection import wait
 from pathlib import Path
 
+from builder import Builder, Configuration, Installation
 from generate import draw_program
 from judge import Judge
 from libraries import PyTorch
 from reproduction import describe
 from shrink import shrink
-
-from build import Builder, Configuration, Installation
 
 BATCH = 40
 SECONDS_BETWEEN_REPORTS = 60
