@@ -90,6 +90,17 @@ def _to_scalar(given: Any) -> Scalar:
     return Scalar(kind, Number(real=value.real), value.imag)
 
 
+def _from_scalar(scalar: Scalar) -> Any:
+    number = scalar.number
+    return {
+        ScalarKind.NONE: None,
+        ScalarKind.BOOL: bool(number.integer),
+        ScalarKind.INT: number.integer,
+        ScalarKind.FLOAT: number.real,
+        ScalarKind.COMPLEX: complex(number.real, scalar.imaginary),
+    }[scalar.kind]
+
+
 # Per kind: the conversion, the C type, and the field of a value.
 _PLAIN: dict[int, tuple[Any, Any, str]] = {
     Kind.INT: (_to_int, c_int64, "integer"),
@@ -148,6 +159,8 @@ def from_value(value: Value, returned: Parameter) -> Any:
         if is_list:
             return [from_handle(handle) for handle in value.list.read(c_void_p)]
         return from_handle(value.tensor)
+    if returned.kind == Kind.SCALAR and not is_list:
+        return _from_scalar(value.scalar)
     if returned.kind not in _PLAIN:
         raise NotImplementedError(f"cannot return a {Kind(returned.kind).name.lower()} to Python")
     _, item_type, field = _PLAIN[returned.kind]
