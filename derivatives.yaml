@@ -663,6 +663,24 @@
   self: non_differentiable
   result: auto_linear
 
+- name: reflection_pad3d(Tensor self, SymInt[6] padding) -> Tensor
+  self: reflection_pad3d_backward(grad, self, padding)
+  result: auto_linear
+
+- name: reflection_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
+  grad_output: reflection_pad3d(grad, padding)
+  self: non_differentiable
+  result: auto_linear
+
+- name: replication_pad3d(Tensor self, SymInt[6] padding) -> Tensor
+  self: replication_pad3d_backward(grad, self, padding)
+  result: auto_linear
+
+- name: replication_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
+  grad_output: replication_pad3d(grad, padding)
+  self: non_differentiable
+  result: auto_linear
+
 # ---- Indexing ----
 
 - name: gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
@@ -723,6 +741,9 @@
   self: grad
   src: _strided_select(grad, size, stride, offset)
   result: auto_linear
+
+- name: one_hot(Tensor self, int num_classes=-1) -> Tensor
+  output_differentiability: [False]
 
 # ---- Reductions and sorting ----
 

@@ -820,6 +820,18 @@
     samples:
     - {self: [3], mask: "rand([4, 3]) < 0.5", value: []}
 
+- func: clip(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor
+  linear_in: []
+  test:
+    samples:
+    - {self: [4, 3], min: -1, max: 0.5}
+
+- func: clip.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor
+  linear_in: []
+  test:
+    samples:
+    - {self: [4, 3], min: [3], max: None}
+
 # ---- More activations ----
 
 - func: threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor
@@ -1119,6 +1131,8 @@
 - func: eye.m(SymInt n, SymInt m, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   dispatch: {CPU: dv_eye_cpu}
 
+- func: linspace(Scalar start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+
 # ---- Random numbers ----
 
 - func: rand(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -1208,6 +1222,29 @@
     samples:
     - {tensors: [[2, 3], [2, 3]], dim: -1}
     - {tensors: [[], [], []]}
+
+- func: type_as(Tensor self, Tensor other) -> Tensor
+  linear_in: [self]
+
+- func: concat(Tensor[] tensors, int dim=0) -> Tensor
+  linear_in: [tensors]
+  test:
+    samples:
+    - {tensors: [[2, 3], [2, 1]], dim: -1}
+
+- func: concatenate(Tensor[] tensors, int dim=0) -> Tensor
+  linear_in: [tensors]
+  test:
+    samples:
+    - {tensors: [[2, 3], [2, 1]], dim: -1}
+
+# These two state no facts, so that no call of them is merged or moved.
+- func: item(Tensor self) -> Scalar
+  c_name: item_scalar
+  dispatch: {CPU: dv_item_scalar_cpu}
+
+- func: is_nonzero(Tensor self) -> bool
+  dispatch: {CPU: dv_is_nonzero_cpu}
 
 # ---- Views ----
 
@@ -1453,6 +1490,26 @@
     samples:
     - {self: [2, 4], src: [2, 2], dim: 1, start: 1, step: 2}
 
+- func: numpy_T(Tensor(a) self) -> Tensor(a)
+  c_name: numpy_T
+  linear_in: [self]
+  test:
+    samples:
+    - {self: [2, 3, 2]}
+
+- func: matrix_H(Tensor(a) self) -> Tensor(a)
+  linear_in: [self]
+
+- func: meshgrid(Tensor[] tensors) -> Tensor[]
+  test:
+    samples:
+    - {tensors: [[2], [], [3]]}
+
+- func: meshgrid.indexing(Tensor[] tensors, *, str indexing) -> Tensor[]
+  test:
+    samples:
+    - {tensors: [[2], [3], [2]], indexing: "'xy'"}
+
 # ---- Diagonals and triangles ----
 
 - func: diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)
@@ -1618,6 +1675,42 @@
     samples:
     - {grad_output: [1, 3, 4], self: [1, 2, 3], padding: [-1, 2, 1, 0]}
 
+- func: reflection_pad3d(Tensor self, SymInt[6] padding) -> Tensor
+  dispatch: {CPU: dv_reflection_pad3d_cpu}
+  batching: merge
+  test:
+    samples:
+    - {self: [1, 2, 2, 3], padding: [-1, 2, 1, 0, 0, 1]}
+
+- func: reflection_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
+  dispatch: {CPU: dv_reflection_pad3d_backward_cpu}
+  batching: merge
+  test:
+    samples:
+    - {grad_output: [1, 3, 2, 3], self: [1, 2, 2, 2], padding: [0, 1, 0, 0, 1, 0]}
+
+- func: replication_pad3d(Tensor self, SymInt[6] padding) -> Tensor
+  dispatch: {CPU: dv_replication_pad3d_cpu}
+  batching: merge
+  test:
+    samples:
+    - {self: [1, 2, 2, 3], padding: [-1, 2, 1, 0, 0, 1]}
+
+- func: replication_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
+  dispatch: {CPU: dv_replication_pad3d_backward_cpu}
+  batching: merge
+  test:
+    samples:
+    - {grad_output: [1, 3, 2, 3], self: [1, 2, 2, 2], padding: [0, 1, 0, 0, 1, 0]}
+
+- func: pad(Tensor self, SymInt[] pad, str mode="constant", float? value=None) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], pad: [1, -1], value: 0.5}
+    - {self: [2, 3], pad: [2, 1], mode: "'reflect'"}
+    - {self: [1, 2, 3], pad: [2, 1, 0, 1], mode: "'replicate'"}
+    - {self: [1, 2, 3], pad: [2, -1, 1, 1], mode: "'circular'"}
+
 # ---- Indexing ----
 
 - func: gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
@@ -1775,6 +1868,9 @@
   test:
     samples:
     - {self: [5], src: [3, 3], size: [3, 3], stride: [1, 1], offset: 0}
+
+- func: one_hot(Tensor self, int num_classes=-1) -> Tensor
+  dtypes: int64
 
 # ---- Reductions and sorting ----
 
@@ -2286,6 +2382,39 @@
     samples:
     - {self: [2, 3], factor: 0.5}
 
+- func: linalg_matrix_norm(Tensor self, Scalar ord, int[] dim=[-2,-1], bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  linear_in: []
+  is: reduction
+  test:
+    samples:
+    - {self: [2, 3], ord: 2}
+    - {self: [2, 3, 2], ord: -1, dim: [2, 0], keepdim: True}
+    - {self: [2, 3], ord: math.inf}
+
+- func: linalg_matrix_norm.str_ord(Tensor self, str ord='fro', int[] dim=[-2,-1], bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  linear_in: []
+  is: reduction
+  test:
+    samples:
+    - {self: [2, 3]}
+    - {self: [3, 2, 2], ord: "'nuc'", dim: [0, 2]}
+
+- func: linalg_norm(Tensor self, Scalar? ord=None, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  linear_in: []
+  is: reduction
+  test:
+    samples:
+    - {self: [2, 3, 2]}
+    - {self: [2, 3], ord: 1}
+    - {self: [2, 3], ord: 3, dim: [0]}
+
+- func: linalg_norm.ord_str(Tensor self, str ord, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  linear_in: []
+  is: reduction
+  test:
+    samples:
+    - {self: [2, 3], ord: "'fro'", keepdim: True}
+
 # ---- Softmax ----
 
 - func: softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
@@ -2485,6 +2614,25 @@
   test:
     samples:
     - {input1: [2, 3], input2: [2, 2], weight: [2, 3, 2], bias: [2]}
+
+- func: cross(Tensor self, Tensor other, int? dim=None) -> Tensor
+  linear_in: [self, other]
+  test:
+    samples:
+    - {self: [2, 3], other: [1, 3]}
+    - {self: [3, 3], other: [3, 3], dim: -1}
+
+# A number for each dimension of each operand in turn, and then for each of the result. Dimensions that
+# have one letter, or one place in an ellipsis, have one number.
+- func: _einsum_labels(str equation, int[] ranks) -> int[]
+  dispatch: {CPU: dv_einsum_labels_cpu}
+
+- func: einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor
+  test:
+    samples:
+    - {equation: "'bij,bjk->bki'", tensors: [[2, 2, 3], [1, 3, 2]]}
+    - {equation: "'...ii,j,...j'", tensors: [[2, 2, 2], [3], [3]]}
+    - {equation: "'i,j'", tensors: [[2], [3]]}
 
 # ---- Sparse tensors ----
 

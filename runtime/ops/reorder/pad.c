@@ -126,5 +126,7 @@ static dv_tensor *pad_from_edges(dv_scope *scope, dv_tensor *gradient, dv_tensor
     }
 DEFINE_PADDING(reflection_pad1d, 1, reflect)
 DEFINE_PADDING(reflection_pad2d, 2, reflect)
+DEFINE_PADDING(reflection_pad3d, 3, reflect)
 DEFINE_PADDING(replication_pad1d, 1, replicate)
 DEFINE_PADDING(replication_pad2d, 2, replicate)
+DEFINE_PADDING(replication_pad3d, 3, replicate)
