@@ -9,6 +9,9 @@ const char usage_text[] =
     "usage: derivc check SPEC [--helpers HEADER]... [--baseline FILE] [REPORTING]\n"
     "       derivc gen SPEC --out DIR [--select REGEX] [--import FILE] [REPORTING]\n"
     "       derivc gen SPEC --out DIR --extend --name NAME [--select REGEX] [REPORTING]\n"
+    "       derivc verify SPEC [--helpers HEADER]... [--python PATH] [--import-module NAME]...\n"
+    "                     [--record SCRIPT]... [--select REGEX] [--device NAME] [--baseline FILE]\n"
+    "                     [REPORTING]\n"
     "       derivc dump --json|--ir|--markdown SPEC [--helpers HEADER]... [--allow RULE]...\n"
     "       derivc explain OP SPEC [--helpers HEADER]... [--allow RULE]...\n"
     "       derivc rule [NAME | --markdown]\n"
@@ -16,7 +19,7 @@ const char usage_text[] =
     "\n"
     "SPEC is a derivatives file, then any number of schema files and .dv scripts.\n"
     "REPORTING is [--format text|json|sarif|github] [--allow RULE]... [--deny-warnings].\n"
-    "With --extend, which check, dump and explain also take, SPEC adds to the installed one.\n"
+    "With --extend, which all that read SPEC take, it adds to the installed spec.\n"
     "Exit status: 0 clean or warnings only, 1 errors in the spec, 2 wrong usage or unreadable "
     "file.\n";
 
@@ -34,6 +37,10 @@ enum {
     JSON,
     IR,
     MARKDOWN,
+    PYTHON,
+    IMPORT_MODULE,
+    RECORD,
+    DEVICE,
     HELP,
     FLAG_COUNT
 };
@@ -43,20 +50,24 @@ static const struct {
     bool takes_value;
     const char *commands;
 } flags[FLAG_COUNT] = {
-    [HELPERS] = {"helpers", true, "check dump explain"},
-    [FORMAT] = {"format", true, "check gen"},
-    [ALLOW] = {"allow", true, "check gen dump explain"},
-    [DENY_WARNINGS] = {"deny-warnings", false, "check gen"},
-    [BASELINE] = {"baseline", true, "check"},
+    [HELPERS] = {"helpers", true, "check dump explain verify"},
+    [FORMAT] = {"format", true, "check gen verify"},
+    [ALLOW] = {"allow", true, "check gen dump explain verify"},
+    [DENY_WARNINGS] = {"deny-warnings", false, "check gen verify"},
+    [BASELINE] = {"baseline", true, "check verify"},
     [OUT] = {"out", true, "gen"},
-    [SELECT] = {"select", true, "gen"},
+    [SELECT] = {"select", true, "gen verify"},
     [IMPORT] = {"import", true, "gen"},
-    [EXTEND] = {"extend", false, "check gen dump explain"},
-    [NAME] = {"name", true, "check gen dump explain"},
+    [EXTEND] = {"extend", false, "check gen dump explain verify"},
+    [NAME] = {"name", true, "check gen dump explain verify"},
     [JSON] = {"json", false, "dump"},
     [IR] = {"ir", false, "dump"},
     [MARKDOWN] = {"markdown", false, "rule dump"},
-    [HELP] = {"help", false, "check gen dump explain rule"},
+    [PYTHON] = {"python", true, "verify"},
+    [IMPORT_MODULE] = {"import-module", true, "verify"},
+    [RECORD] = {"record", true, "verify"},
+    [DEVICE] = {"device", true, "verify"},
+    [HELP] = {"help", false, "check gen dump explain rule verify"},
 };
 
 static int find_word(const char *word, const char *const *words, int count) {
@@ -76,22 +87,25 @@ const char *describe_unknown_rule(Arena *arena, const char *name) {
 
 static const char *apply_flag(Arena *arena, Options *options, int flag, const char *value) {
     static const char *const formats[] = {"text", "json", "sarif", "github"};
-    const char **const values[FLAG_COUNT] = {[BASELINE] = &options->baseline,
-                                             [OUT] = &options->out,
-                                             [NAME] = &options->request.name,
-                                             [SELECT] = &options->request.select,
-                                             [IMPORT] = &options->request.import};
+    const char **const values[FLAG_COUNT] = {
+        [BASELINE] = &options->baseline,    [OUT] = &options->out,
+        [PYTHON] = &options->trial.python,  [DEVICE] = &options->trial.device,
+        [NAME] = &options->request.name,    [SELECT] = &options->request.select,
+        [IMPORT] = &options->request.import};
     bool *const switches[FLAG_COUNT] = {[DENY_WARNINGS] = &options->deny_warnings,
                                         [EXTEND] = &options->request.extends,
                                         [JSON] = &options->json,
                                         [IR] = &options->ir,
                                         [MARKDOWN] = &options->markdown};
+    Strings *const lists[FLAG_COUNT] = {[HELPERS] = &options->helpers,
+                                        [IMPORT_MODULE] = &options->trial.modules,
+                                        [RECORD] = &options->trial.scripts};
     if (values[flag]) {
         *values[flag] = value;
     } else if (switches[flag]) {
         *switches[flag] = true;
-    } else if (flag == HELPERS) {
-        PUSH(arena, options->helpers, value);
+    } else if (lists[flag]) {
+        PUSH(arena, *lists[flag], value);
     } else if (flag == ALLOW) {
         if (find_rule(value) == RULE_COUNT)
             return describe_unknown_rule(arena, value);
@@ -197,8 +211,8 @@ static const char *parse_flags(Arena *arena, int count, char **words, Options *o
 }
 
 const char *parse_options(Arena *arena, int count, char **words, Options *options) {
-    static const char *const commands[] = {"check", "gen",    "dump",     "explain",
-                                           "rule",  "--help", "--version"};
+    static const char *const commands[] = {"check",   "gen",  "verify", "dump",
+                                           "explain", "rule", "--help", "--version"};
     if (count < 2)
         return "name a command";
     const char *name = is_one_of(words[1], "help -h") ? "--help" : words[1];

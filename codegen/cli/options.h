@@ -2,13 +2,14 @@
 #ifndef DERIVC_CLI_OPTIONS_H
 #define DERIVC_CLI_OPTIONS_H
 
-#include "driver/driver.h"
+#include "driver/pytorch.h"
 
 enum { EXIT_CLEAN = 0, EXIT_SPEC_ERRORS = 1, EXIT_USAGE = 2 };
 
 typedef enum {
     COMMAND_CHECK,
     COMMAND_GEN,
+    COMMAND_VERIFY,
     COMMAND_DUMP,
     COMMAND_EXPLAIN,
     COMMAND_RULE,
@@ -24,6 +25,7 @@ typedef struct {
     Strings helpers;
     Format format;
     Request request;
+    TrialOptions trial;
     bool deny_warnings;
     const char *baseline;
     const char *out;

@@ -77,12 +77,15 @@ static int run_on_spec(Run *run) {
     if (load_files(session, run->options.files, run->options.helpers) && purpose == PURPOSE_COMPILE)
         plan_spec(session, &plans);
     append(&run->output, buffer_text(&session->notes));
+    bool verifies = run->options.command == COMMAND_VERIFY;
+    const char *summary =
+        verifies && !session->failures.count ? verify_spec(session, &run->options.trial) : "";
     if (session->failures.count)
         return EXIT_USAGE;
     bool passes = judge(run);
     if (passes && run->options.command == COMMAND_GEN)
         write_output(run, plans);
-    else if (purpose == PURPOSE_DESCRIBE)
+    else if (purpose == PURPOSE_DESCRIBE && !verifies)
         describe(run, passes);
     if (session->failures.count)
         return EXIT_USAGE;
@@ -90,6 +93,7 @@ static int run_on_spec(Run *run) {
     if (seems_to_lack_base(run))
         append(&run->errors,
                "derivc: for a project's own ops, which call derivc's, add --extend\n");
+    append(&run->errors, summary);
     return passes ? EXIT_CLEAN : EXIT_SPEC_ERRORS;
 }
 

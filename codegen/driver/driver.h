@@ -49,6 +49,8 @@ bool plan_spec(Session *session, Plans *plans);
 
 /* ---- Shared by the files of the driver ---- */
 
+/* Puts the findings in order, without those that are allowed. Returns whether there is no error. */
+bool settle(Session *session);
 /* The files of the runtime's spec, the derivatives first; none after a failure. */
 Strings find_base_spec(Session *session);
 /* The ops that the request selects; none after a failure. */

@@ -129,8 +129,7 @@ static bool is_wanted(const Diagnostic *diagnostic, void *context) {
            !(session->request.allowed[rule] || is_allowed_by_comment(session->arena, diagnostic));
 }
 
-/* Returns whether there is no error. */
-static bool settle(Session *session) {
+bool settle(Session *session) {
     settle_diagnostics(&session->diagnostics);
     filter_diagnostics(&session->diagnostics, is_wanted, session);
     return session->diagnostics.error_count == 0;

@@ -1,1 +1,2 @@
 subdir('runtime')
+subdir('torch')

@@ -1,0 +1,127 @@
+/* Calls of ops, and of helpers that only `verify` can find. */
+#include "lower/lower.h"
+#include "targets/torch/function.h"
+
+/* An op of our spec has PyTorch's schema and meaning, unless its name starts with '_'. These have
+ * them all the same. tests/checks/torch_target.py holds the spec to both. */
+static const char private_in_both[] =
+    "_conj _ctc_loss _euclidean_dist _fft_c2c _fft_c2r _fft_r2c _indices _log_softmax "
+    "_log_softmax_backward_data _nnz _prelu_kernel _softmax _softmax_backward_data _sparse_addmm "
+    "_sparse_mm _sparse_sparse_matmul _to_copy _trilinear _values";
+
+bool is_in_pytorch(const Module *module, const Op *op) {
+    const char *name = op->signature->name;
+    if (op->is_internal)
+        return false;
+    if (op->library)
+        return module->has_own;
+    return module->is_foreign || *name != '_' || is_one_of(name, private_in_both);
+}
+
+const char *need_op(Module *module, Op *op) {
+    Arena *arena = module->spec->arena;
+    const char *stem = map_get(&module->stems, op);
+    if (stem)
+        return stem;
+    char *plain = format(arena, "%s", op_name(op) + strspn(op_name(op), "_"));
+    for (char *at = plain; *at; at++)
+        *at = (char)(is_name_part(*at) ? *at : '_');
+    stem = is_identifier(plain) ? plain : concatenate(arena, "v", plain);
+    for (int i = 2; table_count(arena, &module->names, stem); i++)
+        stem = format(arena, "v%d_%s", i, plain);
+    map_set(arena, &module->stems, op, (void *)stem);
+    PUSH(arena, module->needed, op);
+    return stem;
+}
+
+static bool has_default(const Printer *printer, const Node *node, int index) {
+    const Parameter *parameter = parameter_of(node->op, index);
+    const Value *given = node->inputs.items[index];
+    const Value *usual = parameter->default_value && is_constant(given)
+                             ? lower_default(printer->module->spec, parameter)
+                             : NULL;
+    return usual && is_constant(usual) && same_value(usual, given);
+}
+
+/* The IR knows no devices. What is made from nothing goes where the function's tensors are. */
+static const char *device_text(const Printer *printer) {
+    Strings tensors = {0};
+    EACH(parameter, printer->function->parameters)
+        if (holds_tensors(parameter->type))
+            PUSH(printer->arena, tensors, operand(printer, parameter, BINDS_LOOSELY));
+    return format(printer->arena, "ir.device_of(%s)", joined(printer->arena, tensors));
+}
+
+/* NULL for one that is left out. */
+static const char *argument_text(const Printer *printer, const Node *node, int index) {
+    const Parameter *parameter = parameter_of(node->op, index);
+    const Value *value = node->inputs.items[index];
+    if (without_optional(parameter->type) == &device_type && is_constant(value))
+        return parameter->default_value && tensors_among(node->op->signature->parameters)
+                   ? NULL
+                   : device_text(printer);
+    bool is_omitted = has_default(printer, node, index);
+    for (int i = index; !parameter->keyword_only && i < node->inputs.count; i++)
+        is_omitted &= parameter_of(node->op, i)->keyword_only || has_default(printer, node, i);
+    return is_omitted ? NULL : operand(printer, value, BINDS_LOOSELY);
+}
+
+static Strings arguments_of(const Printer *printer, const Node *node) {
+    Arena *arena = printer->arena;
+    Strings arguments = {0};
+    for (int i = 0; i < node->inputs.count; i++) {
+        const Parameter *parameter = parameter_of(node->op, i);
+        const char *text = argument_text(printer, node, i);
+        if (text && parameter->keyword_only)
+            text = format(arena, is_python_keyword(parameter->name) ? "**{\"%s\": %s}" : "%s=%s",
+                          parameter->name, text);
+        if (text)
+            PUSH(arena, arguments, text);
+    }
+    return arguments;
+}
+
+static const char *attribute(Arena *arena, const char *object, const char *name) {
+    return is_identifier(name) && !is_python_keyword(name)
+               ? format(arena, "%s.%s", object, name)
+               : format(arena, "getattr(%s, %s)", object, python_string(arena, name));
+}
+
+static Term pytorch_term(const Printer *printer, const Node *node) {
+    static const struct {
+        const char *ops;
+        const char *sign;
+        Binds binds;
+    } operators[] = {
+        {"add.Tensor add.Scalar", "+", BINDS_AS_SUM},
+        {"sub.Tensor sub.Scalar", "-", BINDS_AS_SUM},
+        {"mul.Tensor mul.Scalar", "*", BINDS_AS_PRODUCT},
+        {"div.Tensor div.Scalar", "/", BINDS_AS_PRODUCT},
+    };
+    Arena *arena = printer->arena;
+    const char *name = op_name(node->op);
+    Strings arguments = arguments_of(printer, node);
+    for (int i = 0; i < COUNT_OF(operators) && arguments.count == 2; i++)
+        if (is_one_of(name, operators[i].ops))
+            return infix(printer, node, operators[i].sign, operators[i].binds);
+    if (same(name, "neg"))
+        return (Term){
+            concatenate(arena, "-", operand(printer, node->inputs.items[0], BINDS_AS_ATOM)),
+            BINDS_AS_SIGN};
+    const char *overload = strchr(name, '.');
+    const char *callee = attribute(arena, "aten", node->op->signature->name);
+    if (overload || node->inputs.count != 1 || node->inputs.items[0]->type != &tensor_type)
+        callee = attribute(arena, callee, overload ? overload + 1 : "default");
+    return atom(format(arena, "%s(%s)", callee, joined(arena, arguments)));
+}
+
+Term call_term(const Printer *printer, const Node *node) {
+    Arena *arena = printer->arena;
+    if (node->op && is_in_pytorch(printer->module, node->op))
+        return pytorch_term(printer, node);
+    const char *inputs = joined(arena, operands(printer, node->inputs));
+    if (node->op)
+        return atom(format(arena, "op_%s(%s)", need_op(printer->module, node->op), inputs));
+    return atom(format(arena, "call(%s%s%s)", python_string(arena, node->name), *inputs ? ", " : "",
+                       inputs));
+}

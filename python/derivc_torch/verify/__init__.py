@@ -1,0 +1,1 @@
+"""Tries the formulas of a spec against finite differences of their ops."""
