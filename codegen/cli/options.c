@@ -19,7 +19,8 @@ const char usage_text[] =
     "\n"
     "SPEC is a derivatives file, then any number of schema files and .dv scripts.\n"
     "REPORTING is [--format text|json|sarif|github] [--allow RULE]... [--deny-warnings].\n"
-    "With --extend, which all that read SPEC take, it adds to the installed spec.\n"
+    "With --extend, which all that read SPEC take, it adds to the installed spec, and needs no\n"
+    "derivatives file.\n"
     "Exit status: 0 clean or warnings only, 1 errors in the spec, 2 wrong usage or unreadable "
     "file.\n";
 
@@ -160,7 +161,7 @@ static const char *check_operands(Options *options) {
     if (options->files.count == 0)
         return options->command == COMMAND_EXPLAIN ? "name an op, and then a derivatives file"
                                                    : "name a derivatives file";
-    if (is_script_path(options->files.items[0]))
+    if (is_script_path(options->files.items[0]) && !options->request.extends)
         return "the derivatives file comes first, before any script";
     if (options->command == COMMAND_GEN && (!options->out || !*options->out))
         return "'gen' needs --out DIR";

@@ -161,7 +161,29 @@ static bool load_base(Session *session) {
     return true;
 }
 
+/* Mistakes are reported when the file is loaded. */
+static bool holds_entries(Arena *arena, Source *source) {
+    if (is_script_path(source->path))
+        return false;
+    const Yaml *root = read_yaml(&(Diagnostics){.arena = arena}, source);
+    return !(root && root->kind == YAML_SEQUENCE && root->count > 0 &&
+             yaml_get(root->items[0], "func") && !yaml_get(root->items[0], "name"));
+}
+
+/* A project that writes no derivative needs no file for them. */
+static Sources with_derivatives_file(Arena *arena, Sources files) {
+    if (holds_entries(arena, files.items[0]))
+        return files;
+    Sources all = {0};
+    PUSH(arena, all, source_from_bytes(arena, "derivatives.yaml", "", 0));
+    EACH(file, files)
+        PUSH(arena, all, file);
+    return all;
+}
+
 static bool load_own(Session *session, Sources files, Sources headers) {
+    if (session->request.extends)
+        files = with_derivatives_file(session->arena, files);
     if (build_model(session, files, headers))
         lint(session);
     settle(session);

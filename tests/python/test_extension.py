@@ -242,6 +242,15 @@ def totals(self):
             with self.subTest(flag):
                 self.assertRegex(self.compile(flag).stderr, "error.*-ffast-math")
 
+    def test_a_project_with_no_entries_needs_no_derivatives_file(self):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "ops.yaml").write_text("- func: twice(Tensor x) -> Tensor\n")
+            Path(folder, "ops.dv").write_text("def twice(x):\n    return x + x\n")
+            for files in ("ops.yaml", "ops.dv"), ("ops.dv", "ops.yaml"):
+                command = [BUILD / "codegen/derivc", "gen", *files, "--extend", "--name", "own"]
+                output_of(*command, "--out", files[0] + ".out", cwd=folder)
+                self.assertIn("own_twice(", Path(folder, files[0] + ".out/own_ops.h").read_text())
+
     def test_wrong_usage(self):
         for options in (
             ["--extend"],
