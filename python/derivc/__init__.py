@@ -1,24 +1,29 @@
-"""Tensors and derivatives from libderivc, for testing and for trying an op quickly.
+"""Tensors and derivatives from libderivc, and a project's own ops.
 
 Every op of the spec is `derivc.NAME(...)`, `derivc.ops.NAME.OVERLOAD(...)` and a tensor method.
 """
 
 from . import _native, _ops
 from ._autograd import grad, jvp, no_grad, vmap
+from ._compile import CompileError, compile
 from ._dlpack import from_dlpack, vouch_unchanged
 from ._ops import ops
+from ._projects import load
 from ._safetensors import decode_safetensors, encode_safetensors, load_safetensors, save_safetensors
 from ._scope import Error, manual_seed
 from ._tensor import Tensor, tensor
 
 __all__ = [
+    "CompileError",
     "Error",
     "Tensor",
+    "compile",
     "decode_safetensors",
     "encode_safetensors",
     "from_dlpack",
     "grad",
     "jvp",
+    "load",
     "load_safetensors",
     "manual_seed",
     "no_grad",

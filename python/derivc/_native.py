@@ -162,13 +162,17 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
 }
 
 
-def _load() -> ctypes.CDLL:
-    pointer = Path(__file__).absolute().with_name("library_path.txt")
+def _find_library() -> Path:
+    pointer = PACKAGE / "library_path.txt"
     if not pointer.exists():
         raise ImportError("this is the module's source; build, and put build/python on PYTHONPATH")
-    path = pointer.parent / pointer.read_text().strip()
+    path = PACKAGE / pointer.read_text().strip()
     if not path.exists():
         raise ImportError(f"{path} does not exist; build or install derivc again")
+    return path
+
+
+def _load(path: Path) -> ctypes.CDLL:
     loaded = ctypes.CDLL(str(path))
     for name, (result, *parameters) in _PROTOTYPES.items():
         function = getattr(loaded, name)
@@ -176,5 +180,7 @@ def _load() -> ctypes.CDLL:
     return loaded
 
 
-library = _load()
+PACKAGE = Path(__file__).absolute().parent
+LIBRARY_PATH = _find_library()
+library = _load(LIBRARY_PATH)
 NO_TENSOR = ctypes.addressof(ctypes.c_char.in_dll(library, "dv_none_tensor"))

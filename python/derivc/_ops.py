@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import numbers
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from . import _values
@@ -109,26 +110,36 @@ class Overloads:
         raise TypeError("\n".join(problems))
 
 
-@functools.cache
-def _registry() -> dict[str, Overloads]:
-    found: dict[str, dict[str, Op]] = {}
-    for handle in itertools.takewhile(bool, map(library.dv_op_at, itertools.count())):
-        op = Op(handle)
-        name, _, overload = op.name.partition(".")
-        found.setdefault(name, {})[overload or "default"] = op
-    return {name: Overloads(name, overloads) for name, overloads in found.items()}
-
-
 class Namespace:
     """`ops.add(x, y)`, or with the overload named, `ops.add.Tensor(x, y)`, `ops.sin.default(x)`."""
 
+    def __init__(self, label: str, list_ops: Callable[[], Iterable[Op]]) -> None:
+        self.__label, self.__list_ops = label, list_ops
+
+    @functools.cached_property
+    def _by_name(self) -> dict[str, Overloads]:
+        found: dict[str, dict[str, Op]] = {}
+        for op in self.__list_ops():
+            name, _, overload = op.name.partition(".")
+            found.setdefault(name, {})[overload or "default"] = op
+        return {name: Overloads(name, overloads) for name, overloads in found.items()}
+
+    def __repr__(self) -> str:
+        return f"<the ops of {self.__label}>"
+
     def __dir__(self) -> list[str]:
-        return list(_registry())
+        return list(self._by_name)
 
     def __getattr__(self, name: str) -> Overloads:
-        if name not in _registry():
-            raise AttributeError(f"derivc has no op '{name}'")
-        return _registry()[name]
+        if not vars(self):  # `copy` asks before there are any attributes
+            raise AttributeError(name)
+        if name not in self._by_name:
+            raise AttributeError(f"{self.__label} has no op '{name}'")
+        return self._by_name[name]
 
 
-ops = Namespace()
+def _registered() -> Iterable[Op]:
+    return map(Op, itertools.takewhile(bool, map(library.dv_op_at, itertools.count())))
+
+
+ops = Namespace("derivc", _registered)

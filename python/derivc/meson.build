@@ -14,9 +14,12 @@ endforeach
 foreach name : [
   '__init__.py',
   '_autograd.py',
+  '_compile.py',
   '_dlpack.py',
+  '_elf.py',
   '_native.py',
   '_ops.py',
+  '_projects.py',
   '_safetensors.py',
   '_scope.py',
   '_tensor.py',
@@ -36,4 +39,25 @@ install_data(
   configure_file(input: 'library_path.txt.in', output: 'installed_library_path.txt', configuration: {'path': path.stdout().strip()}),
   install_dir: package_dir,
   rename: 'library_path.txt',
+)
+
+# And in this one what `compile` needs: the tool, the flags of generated C, and the headers' folders.
+# Without contraction a fused loop rounds as its ops do.
+toolchain = {'flags': ' '.join(portable_loop_args + ['-ffp-contract=off'])}
+configure_file(
+  input: 'toolchain.txt.in',
+  output: 'toolchain.txt',
+  configuration: toolchain + {
+    'tool': '../../codegen/derivc',
+    'includes': '\n'.join(['../../generated', meson.project_source_root() / 'runtime/include']),
+  },
+)
+foreach key, target : {'tool': get_option('bindir') / 'derivc', 'includes': get_option('includedir')}
+  path = run_command(relative_path, get_option('prefix') / target, get_option('prefix') / package_dir, check: true)
+  toolchain += {key: path.stdout().strip()}
+endforeach
+install_data(
+  configure_file(input: 'toolchain.txt.in', output: 'installed_toolchain.txt', configuration: toolchain),
+  install_dir: package_dir,
+  rename: 'toolchain.txt',
 )

@@ -1,12 +1,15 @@
 """Compares each compiled program with the same text run by Python, which goes op by op."""
 
 import itertools
+import sys
 import unittest
 
 import derivc
 import numpy as np
 from fusion_programs import PROGRAMS
 from numpy.testing import assert_allclose, assert_array_equal
+
+ops = derivc.load(sys.argv.pop())
 
 # Rows, columns and scalars that broadcast; sizes on both sides of a sum within the loop.
 SHAPES = [
@@ -87,7 +90,7 @@ class Programs(unittest.TestCase):
                     continue
                 arrays = draw(shapes, dtypes, 0)
                 with self.subTest(program=PROGRAMS[name], shapes=shapes, dtypes=dtypes):
-                    compiled = compute(getattr(derivc, name), arrays)
+                    compiled = compute(getattr(ops, name), arrays)
                     for got, expected in zip(compiled, compute(op_by_op(name), arrays)):
                         self.assertEqual((got.shape, got.dtype), (expected.shape, expected.dtype))
                         scale = 1 + np.abs(np.nan_to_num(expected.numpy())).max(initial=0)
@@ -114,7 +117,7 @@ class Programs(unittest.TestCase):
     def test_the_gradient_of_an_output_needs_only_what_follows_it(self):
         a, b, c = (derivc.tensor(np.full((2, 2), 0.5), requires_grad=True) for _ in range(3))
         weight = b + 0
-        hidden, state = derivc.trial_cell(a, weight, c)
+        hidden, state = ops.trial_cell(a, weight, c)
         weight.mul_(100)
         slope = 1 / np.cosh(state.numpy()) ** 2 / (1 + np.exp(-1))
         assert_allclose(derivc.grad([hidden.sum()], [state])[0].numpy(), slope)
@@ -133,23 +136,23 @@ class Programs(unittest.TestCase):
     def test_an_output_with_no_gradient_does_not_spread_nan(self):
         a, b, c = (derivc.tensor(np.ones((2, 2)), requires_grad=True) for _ in range(3))
         # The second output is the root of zero.
-        first, _ = derivc.trial_selected(a + 1, b, c * 0)
+        first, _ = ops.trial_selected(a + 1, b, c * 0)
         assert_array_equal(derivc.grad([first.sum()], [c])[0].numpy(), np.zeros((2, 2)))
-        first, _ = derivc.trial_singular(a, b, c - 1)
+        first, _ = ops.trial_singular(a, b, c - 1)
         for found in derivc.grad([first.sum()], [a, b, c]):
             assert_array_equal(found.numpy(), np.ones((2, 2)))
 
     def test_an_argument_that_no_op_saves_may_change(self):
         a, b, c = (derivc.tensor(np.full((2, 2), 0.5), requires_grad=True) for _ in range(3))
         shifted = c + 0
-        first, _ = derivc.trial_scaled(a, b, shifted)
+        first, _ = ops.trial_scaled(a, b, shifted)
         shifted.mul_(100)
         slope = 0.5 / np.cosh(0.75) ** 2
         assert_allclose(derivc.grad([first.sum()], [c])[0].numpy(), np.full((2, 2), slope))
 
     def test_a_returned_view_is_a_view(self):
         a, b, c = (derivc.tensor(np.ones((2, 3))) for _ in range(3))
-        _, transposed = derivc.trial_joined(a, b, c)
+        _, transposed = ops.trial_joined(a, b, c)
         with self.assertRaises(derivc.Error):
             transposed.view([-1])
 
@@ -158,7 +161,7 @@ class Programs(unittest.TestCase):
         with self.assertRaisesRegex(
             derivc.Error, r"^trial_scaled: mul.Tensor: .*\[2, 3\] and \[2, 4\]"
         ):
-            derivc.trial_scaled(a, b, c)
+            ops.trial_scaled(a, b, c)
 
 
 if __name__ == "__main__":

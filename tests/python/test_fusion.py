@@ -1,14 +1,14 @@
 """Fused loops and ahead-of-time nodes."""
 
-import re
-import tempfile
 import unittest
 from pathlib import Path
 
+from extension import Extension
 from fusion_programs import PROGRAMS
-from trial import Trial
+from project import BUILD, SOURCE, output_of
 
-OPERATORS = ["add", "sub", "mul", "mul_", "div", "neg", "gt", "view", "zeros_like"]
+BASE = [SOURCE / "derivatives.yaml", SOURCE / "native_functions.yaml"]
+BASE += sorted(SOURCE.glob("runtime/ops/*/*.dv"))
 SCHEMA = """
 - func: {}(Tensor a, Tensor b, Tensor c) -> (Tensor, Tensor)
 """
@@ -21,17 +21,16 @@ def trial_apart(a, b, c):
 class Fusion(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        folder = tempfile.TemporaryDirectory()
-        cls.addClassCleanup(folder.cleanup)
         schemas = (
             "".join(map(SCHEMA.format, [*PROGRAMS, "trial_apart"])) + "  ahead_of_time: false\n"
         )
         script = "\n\n".join([*PROGRAMS.values(), OP_BY_OP])
-        called = "|".join(sorted({*re.findall(r"(\w+)\(", script), *OPERATORS}))
-        cls.trial = Trial(Path(folder.name), schemas, script=script, select=f"^({called})\\b")
+        cls.trial = Extension(schemas, script, flags=["-O2"], deny_warnings=True)
 
     def explain(self, op):
-        return self.trial.derivc("explain", op).splitlines()
+        if op.startswith("trial_"):
+            return self.trial.derivc("explain", op).splitlines()
+        return output_of(BUILD / "codegen/derivc", "explain", op, *BASE).splitlines()
 
     def steps(self, op, direction):
         lines = [line.split() for line in self.explain(op) if line.startswith(f"    {direction}: ")]

@@ -2,12 +2,11 @@
 
 import json
 import re
-import tempfile
 import unittest
 from pathlib import Path
 
+from extension import Extension
 from project import output_of
-from trial import GRADIENT_TESTS, Trial
 
 LANGUAGE = Path(__file__).resolve().parent / "language"
 
@@ -15,22 +14,15 @@ LANGUAGE = Path(__file__).resolve().parent / "language"
 class Language(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        folder = tempfile.TemporaryDirectory()
-        cls.addClassCleanup(folder.cleanup)
-        cls.trial = Trial(
-            Path(folder.name),
-            (LANGUAGE / "ops.yaml").read_text(),
-            (LANGUAGE / "entries.yaml").read_text(),
-            script=(LANGUAGE / "scripts.dv").read_text(),
-            select="^(trial_|sum$|mul_?\\.Scalar)",
+        texts = (
+            (LANGUAGE / name).read_text() for name in ("ops.yaml", "scripts.dv", "entries.yaml")
         )
+        cls.trial = Extension(*texts, deny_warnings=True)
 
     def test_every_op_passes_its_generated_gradient_test(self):
-        registry = (self.trial.generated / "op_tests.c").read_text()
         names = re.findall(r"func: (trial_[\w.]+)\(Tensor", (LANGUAGE / "ops.yaml").read_text())
         self.assertGreater(len(names), 15)
-        self.assertNotIn("dv_op_cumsum", registry)
-        report = output_of(self.trial.link(GRADIENT_TESTS), *names)
+        report = output_of(self.trial.test_program(), *names)
         skipped = [line.split(":")[0] for line in report.splitlines() if "skipping" in line]
         self.assertEqual(skipped, ["trial_series", "trial_series_twice"])
         self.assertIn("first-order", self.trial.derivc("explain", "trial_series"))

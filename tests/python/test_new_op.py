@@ -1,11 +1,14 @@
-"""An op added to copies of the two YAML files works, and a wrong formula is caught."""
+"""A new op works, and a wrong formula is caught."""
 
 import tempfile
 import unittest
 from pathlib import Path
 
-from project import output_of, run
-from trial import GRADIENT_TESTS, Trial, differing
+import derivc
+import numpy as np
+from extension import Extension
+from numpy.testing import assert_allclose
+from project import BUILD, SOURCE, output_of, run
 
 SCHEMAS = """
 - func: trial_softsign(Tensor self) -> Tensor
@@ -22,42 +25,44 @@ ENTRIES = """
   self: grad * gain * other.sin()
   other: grad * gain * self * other.cos()
 """
-RIGHT, WRONG = "grad * gain * self * other.cos()", "grad * gain * self * other.sin()"
-USE_FROM_PYTHON = """
-import derivc
-import numpy as np
-from numpy.testing import assert_allclose
+EDITED_ENTRIES = ENTRIES.replace("other.cos()", "(other + M_PI_2).sin()")
+WRONG_ENTRIES = ENTRIES.replace("other.cos()", "other.sin()")
 
-a, b = np.array([[-1.0], [3.0]]), np.array([0.5, 1.0, 2.0])
-x, y = derivc.tensor(a, requires_grad=True), derivc.tensor(b, requires_grad=True)
-assert_allclose(x.trial_softsign().numpy(), [[-0.5], [0.75]])
-assert_allclose(x.trial_blend(y, gain=5).numpy(), 5 * a * np.sin(b))
-x.trial_blend(y).sum().backward()
-assert_allclose(y.grad.numpy(), 2 * a.sum() * np.cos(b))
-"""
+
+def generate_with_the_base(folder, entries):
+    """The generated files of derivc itself, if its two YAML files had these ops too."""
+    spec = {"derivatives.yaml": entries, "native_functions.yaml": SCHEMAS}
+    for name, more in spec.items():
+        Path(folder, name).write_text((SOURCE / name).read_text() + more)
+    command = [BUILD / "codegen/derivc", "gen", *spec, *sorted(SOURCE.glob("runtime/ops/*/*.dv"))]
+    output_of(*command, "--deny-warnings", "--out", "generated", cwd=folder)
+    return {path.name: path.read_bytes() for path in Path(folder, "generated").iterdir()}
 
 
 class NewOp(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        folder = tempfile.TemporaryDirectory()
-        cls.addClassCleanup(folder.cleanup)
-        cls.right = Trial(Path(folder.name) / "right", SCHEMAS, ENTRIES)
-        entries = ENTRIES.replace(RIGHT, WRONG)
-        cls.wrong = Trial(Path(folder.name) / "wrong", SCHEMAS, entries, earlier=cls.right)
+        cls.right = Extension(SCHEMAS, entries=ENTRIES)
 
     def test_it_passes_its_generated_gradient_test(self):
-        output_of(self.right.link(GRADIENT_TESTS), "trial_softsign", "trial_blend")
+        output_of(self.right.test_program())
 
     def test_it_works_from_python(self):
-        self.right.run_python("-c", USE_FROM_PYTHON)
+        a, b = np.array([[-1.0], [3.0]]), np.array([0.5, 1.0, 2.0])
+        x, y = derivc.tensor(a, requires_grad=True), derivc.tensor(b, requires_grad=True)
+        assert_allclose(self.right.trial_softsign(x), [[-0.5], [0.75]])
+        assert_allclose(self.right.trial_blend(x, y, gain=5), 5 * a * np.sin(b))
+        self.right.trial_blend(x, y).sum().backward()
+        assert_allclose(y.grad, 2 * a.sum() * np.cos(b))
 
     def test_a_wrong_formula_fails_and_is_located(self):
-        done = run(self.wrong.link(GRADIENT_TESTS), "trial_blend")
-        before, _, _ = (self.wrong.folder / "derivatives.yaml").read_text().partition(WRONG)
+        wrong = Extension(SCHEMAS, entries=WRONG_ENTRIES)
+        done = run(wrong.test_program(), "trial_blend")
         self.assertEqual(done.returncode, 1)
-        self.assertIn(f"derivatives.yaml:{len(before.splitlines())}:", done.stdout + done.stderr)
+        self.assertIn("derivatives.yaml:7:", done.stdout + done.stderr)
 
     def test_editing_a_formula_changes_at_most_two_files_and_no_header(self):
-        self.assertIn(len(self.wrong.changed), (1, 2))
-        self.assertEqual(differing(self.wrong.generated, self.right.generated, "*.h"), set())
+        with tempfile.TemporaryDirectory() as folder:
+            before, after = (generate_with_the_base(folder, x) for x in (ENTRIES, EDITED_ENTRIES))
+        changed = [Path(name).suffix for name in before if before[name] != after[name]]
+        self.assertIn(changed, ([".c"], [".c", ".c"]))

@@ -1,11 +1,13 @@
-"""Runs on a build that has the ops of ops.yaml."""
+"""Takes the library that has the ops of ops.yaml."""
 
+import sys
 import unittest
 
 import derivc
 import numpy as np
-from derivc import ops
 from numpy.testing import assert_allclose, assert_array_equal
+
+ops = derivc.load(sys.argv.pop())
 
 
 def leaf(values, dtype=np.float64):
@@ -46,9 +48,9 @@ class Expressions(unittest.TestCase):
 class Entries(unittest.TestCase):
     def test_a_tensor_is_saved_only_for_the_gradient_that_reads_it(self):
         x, weight = leaf([[1.0, 2.0]]), derivc.tensor(np.ones((2, 1)))
-        copy = ops.mul.Scalar(x, 1)
+        copy = derivc.mul.Scalar(x, 1)
         y = ops.trial_affine.default(copy, weight)
-        ops.mul_.Scalar(copy, 5)
+        derivc.mul_.Scalar(copy, 5)
         y.sum().backward()
         assert_allclose(x.grad.numpy(), [[1, 1]])
 
