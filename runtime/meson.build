@@ -59,6 +59,8 @@ runtime_sources = files(
   'loops/threads.c',
   'loops/vector_level.c',
   'ops/registry.c',
+  'transforms/checkpoint/checkpoint.c',
+  'transforms/checkpoint/recipe.c',
   'transforms/custom/apply.c',
   'transforms/custom/context.c',
   'transforms/custom/derivatives.c',

@@ -5,6 +5,7 @@ Every op of the spec is `derivc.NAME(...)`, `derivc.ops.NAME.OVERLOAD(...)` and 
 
 from . import _native, _ops
 from ._autograd import grad, jvp, no_grad, vmap
+from ._checkpoint import checkpoint
 from ._compile import CompileError, compile
 from ._dlpack import from_dlpack, vouch_unchanged
 from ._ops import ops
@@ -17,6 +18,7 @@ __all__ = [
     "CompileError",
     "Error",
     "Tensor",
+    "checkpoint",
     "compile",
     "decode_safetensors",
     "encode_safetensors",

@@ -9,7 +9,7 @@ from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_int64, c_uint, 
 from pathlib import Path
 from typing import Any
 
-ERROR_MEMORY = 4
+ERROR_ARGUMENT, ERROR_MEMORY = 1, 4
 RETAIN_GRAPH, CREATE_GRAPH = 1, 2
 
 
@@ -115,6 +115,10 @@ class Bytes(ctypes.Structure):
     _fields_ = (("data", c_void_p), ("size", ctypes.c_size_t))
 
 
+class IndirectFunction(ctypes.Structure):
+    _fields_ = (("function", c_void_p), ("context", c_void_p))
+
+
 # The result, then the parameters. Scopes, tensors and ops are opaque pointers.
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "dv_version": (c_int,),
@@ -124,6 +128,8 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "dv_scope_reset": (None, c_void_p),
     "dv_scope_status": (c_int, c_void_p),
     "dv_scope_error": (c_char_p, c_void_p),
+    "dv_fail": (c_void_p, c_void_p, c_int, c_char_p),
+    "dv_own_tensors": (List, c_void_p, List),
     "dv_set_grad_enabled": (c_bool, c_void_p, c_bool),
     "dv_manual_seed": (None, c_void_p, c_uint64),
     "dv_retain": (c_void_p, c_void_p),
@@ -156,6 +162,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "dv_batch": (c_void_p, c_void_p, c_void_p, c_int64),
     "dv_unbatch": (c_void_p, c_void_p, c_void_p, c_int64),
     "dv_is_batched": (c_bool, c_void_p),
+    "dv_checkpointed_with": (List, c_void_p, c_void_p, c_void_p, List, ctypes.c_size_t, c_void_p),
     "dv_op_at": (c_void_p, c_int64),
     "dv_op_schema": (POINTER(Schema), c_void_p),
     "dv_call": (None, c_void_p, c_void_p, POINTER(Value), POINTER(Value)),

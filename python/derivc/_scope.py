@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ._native import ERROR_MEMORY, library
+from ._native import ERROR_ARGUMENT, ERROR_MEMORY, library
 
 
 class Error(RuntimeError):
@@ -36,9 +36,17 @@ def stack() -> list[int]:
     return scopes
 
 
+def fail_with(scope: int, error: BaseException) -> None:
+    """Fails the scope of a callback. The exception goes on when the library has returned."""
+    _thread.exception = error
+    library.dv_fail(scope, ERROR_ARGUMENT, b"a Python function raised an exception")
+
+
 def raise_error(scope: int) -> None:
     status = library.dv_scope_status(scope)
     if status:
+        if hasattr(_thread, "exception"):
+            raise vars(_thread).pop("exception")
         message = library.dv_scope_error(scope).decode(errors="replace")
         raise MemoryError(message) if status == ERROR_MEMORY else Error(message)
 

@@ -14,6 +14,7 @@ endforeach
 foreach name : [
   '__init__.py',
   '_autograd.py',
+  '_checkpoint.py',
   '_compile.py',
   '_dlpack.py',
   '_elf.py',

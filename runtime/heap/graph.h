@@ -34,13 +34,15 @@ typedef struct dv_snapshot {
 
 typedef struct dv_slot dv_slot;
 
-/* Starts an allocation that a node frees with itself: a hook, or the op of a custom function. */
+/* Starts an allocation that a node frees with itself: a hook, the op of a custom function, or what
+ * a checkpoint runs again. */
 typedef struct dv_attachment {
     struct dv_attachment *next;
     size_t size;
     /* If set, a pass calls it once the gradient of that output is complete. */
     void (*run)(dv_scope *scope, const struct dv_attachment *attachment, dv_slot *slot);
     int64_t output;
+    void (*release)(struct dv_attachment *attachment); /* if set, it frees the allocation */
 } dv_attachment;
 
 /* Everything that a node points to, other nodes, storage and attachments aside, is in its own

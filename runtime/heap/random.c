@@ -48,11 +48,23 @@ static __attribute__((cold)) void start_generator(dv_scope *root) {
     dv_seed_generator(root->generator, root->first_seed);
 }
 
+static bool has_started(const uint64_t *words) {
+    return words[0] || words[1] || words[2] || words[3];
+}
+
+dv_generator dv_as_started(const dv_scope *scope, dv_generator earlier) {
+    while (scope->parent)
+        scope = scope->parent;
+    if (!has_started(earlier.words))
+        dv_seed_generator(&earlier, scope->first_seed);
+    return earlier;
+}
+
 uint64_t dv_random_bits(dv_scope *scope) {
     if (!scope)
         return 0;
     uint64_t *words = scope->generator->words;
-    if (!words[0] && !words[1] && !words[2] && !words[3])
+    if (!has_started(words))
         start_generator(scope);
     uint64_t bits = rotate_left(words[1] * 5, 7) * 9;
     uint64_t shifted = words[1] << 17;

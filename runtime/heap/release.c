@@ -70,7 +70,10 @@ static void free_nodes(dv_node *unused) {
         while (node->attachments) {
             dv_attachment *attachment = node->attachments;
             node->attachments = attachment->next;
-            dv_deallocate(attachment, attachment->size);
+            if (attachment->release)
+                attachment->release(attachment);
+            else
+                dv_deallocate(attachment, attachment->size);
         }
         dv_deallocate(node, node->size);
     }

@@ -113,6 +113,9 @@ static inline bool dv_is_anomalous(const dv_scope *scope, const dv_tensor *gradi
 void dv_note_root_scope(void);
 /* dv_manual_seed, with no effect on other threads. */
 void dv_seed_generator(dv_generator *generator, uint64_t seed);
+/* An earlier state of the scope's generator, in a form that gives the same numbers on any thread.
+ * One that was all zero is given the seed that its first draw took. */
+dv_generator dv_as_started(const dv_scope *scope, dv_generator earlier);
 
 /* ---- Errors ---- */
 

@@ -1,6 +1,7 @@
 runtime_include = include_directories('.')
 top_headers = files(
   'derivc/autograd.h',
+  'derivc/checkpoint.h',
   'derivc/custom.h',
   'derivc/debug.h',
   'derivc/derivc.h',

@@ -19,6 +19,16 @@ dv_tensors dv_apply_function(dv_scope *scope, dv_function *function, void *conte
     return outputs;
 }
 
+dv_tensors dv_call_indirect(dv_scope *scope, dv_tensors inputs, void *indirect) {
+    const dv_indirect_function *called = indirect;
+    dv_tensors outputs = DV_EMPTY(dv_tensors);
+    if (called && called->function)
+        called->function(scope, &inputs, &outputs, called->context);
+    else
+        dv_fail(scope, DV_ERROR_ARGUMENT, "call_indirect: the function is NULL");
+    return outputs;
+}
+
 dv_tensors dv_apply_to_copies(dv_scope *scope, dv_function *function, void *context,
                               dv_tensors inputs) {
     dv_tensor **copies = dv_scratch(scope, inputs.count, sizeof(dv_tensor *));

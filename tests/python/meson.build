@@ -1,5 +1,6 @@
 python_tests += files(
   'test_changes.py',
+  'test_checkpoint.py',
   'test_compile.py',
   'test_extension.py',
   'test_fusion.py',

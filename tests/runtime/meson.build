@@ -12,6 +12,7 @@ suites = {
     'engine/threads.c',
   ],
   'transforms': [
+    'transforms/checkpoint.c',
     'transforms/custom.c',
     'transforms/custom_mistakes.c',
     'transforms/jacobians.c',

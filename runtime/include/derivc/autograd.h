@@ -56,6 +56,14 @@ DV_API dv_tensor *dv_tangent(dv_scope *scope, dv_tensor *tensor);
  * dv_own_tensors. It fails by leaving an error in that scope. */
 typedef dv_tensors dv_function(dv_scope *scope, dv_tensors inputs, void *context);
 
+/* For bindings whose callbacks cannot return a struct: dv_call_indirect is a dv_function whose
+ * context is one of these. `outputs` starts empty. */
+typedef struct {
+    void (*function)(dv_scope *scope, const dv_tensors *inputs, dv_tensors *outputs, void *context);
+    void *context;
+} dv_indirect_function;
+DV_API dv_tensors dv_call_indirect(dv_scope *scope, dv_tensors inputs, void *indirect);
+
 /* Runs `function` in forward mode. The scope owns both lists that it stores. A tangent of DV_NONE,
  * given or stored, is zero. */
 DV_API DV_MUST_CHECK dv_status dv_jvp(dv_scope *scope, dv_function *function, void *context,

@@ -3,6 +3,7 @@
 #define DERIVC_DERIVC_H
 
 #include <derivc/autograd.h>
+#include <derivc/checkpoint.h>
 #include <derivc/custom.h>
 #include <derivc/debug.h>
 #include <derivc/exchange.h>

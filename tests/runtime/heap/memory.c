@@ -159,6 +159,10 @@ static dv_tensors model_loss(dv_scope *scope, dv_tensors weights, void *context)
     return dv_own_tensors(scope, DV_TENSORS(dv_mean(scope, dv_sort(scope, joined).values)));
 }
 
+static dv_tensors checkpointed_loss(dv_scope *scope, dv_tensors weights, void *context) {
+    return dv_checkpointed(scope, model_loss, context, weights);
+}
+
 static dv_status training_step(dv_tensors weights) {
     dv_scope *scope = dv_scope_open(NULL);
     dv_optimizer *optimizer = dv_adamw_new(scope, weights, dv_adamw_defaults(0.1));
@@ -166,6 +170,8 @@ static dv_status training_step(dv_tensors weights) {
     dv_status status = dv_hvp(scope, model_loss, NULL, weights, weights, products);
     if (status == DV_OK)
         status = dv_backward_with(scope, model_loss(scope, weights, NULL), NO_SEEDS, 0);
+    if (status == DV_OK)
+        status = dv_hvp(scope, checkpointed_loss, NULL, weights, weights, products);
     if (status == DV_OK)
         status = dv_backward(scope, penalty(scope, weights.items[0]));
     if (status == DV_OK)
