@@ -8,6 +8,7 @@ subdir('model')
 subdir('lower')
 subdir('analyse')
 subdir('lint')
+subdir('evaluate')
 subdir('differentiate')
 subdir('optimise')
 subdir('targets')
@@ -23,6 +24,7 @@ runtime_names = custom_target(
 )
 
 codegen_dependencies = [
+  meson.get_compiler('c', native: is_cross).find_library('m', required: false),
   dependency('yaml-0.1', native: is_cross),
   dependency('libpcre2-8', native: is_cross),
   dependency('jansson', version: '>=2.11', native: is_cross),

@@ -65,6 +65,8 @@ typedef struct {
 
 /* The arguments and results that one gradient formula saves, as parameters of its function. */
 SavedTensors find_saved_tensors(Spec *spec, const Op *op, const Formula *formula);
+/* Whether the function so much as mentions its parameter. */
+bool reads_parameter(Arena *arena, const Function *function, int index);
 /* For a node that is no op: the Facts that a lint guesses from its name. Never NULL. */
 const Facts *guessed_facts(const Spec *spec, const Node *node);
 /* The tensor parameters of which the op reads only shapes and dtypes. */
@@ -79,6 +81,11 @@ const bool *find_reduced_values(Arena *arena, const Function *function);
 
 /* An op with no entry that this one's gradient would have to be differentiated through, or NULL. */
 const Op *find_first_order_cause(Spec *spec, Op *op);
+
+/* ---- surrogate.c ---- */
+
+/* Whether the op's entry is a surrogate, or that of an op which it is differentiated through. */
+bool has_surrogate_gradient(Arena *arena, const Op *op);
 
 /* ---- linearity.c ---- */
 

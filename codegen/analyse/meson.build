@@ -6,4 +6,5 @@ codegen_sources += files(
   'order.c',
   'reads.c',
   'reduced.c',
+  'surrogate.c',
 )

@@ -152,3 +152,10 @@ SavedTensors find_saved_tensors(Spec *spec, const Op *op, const Formula *formula
     }
     return saved;
 }
+
+bool reads_parameter(Arena *arena, const Function *function, int index) {
+    bool *marks = NEW_ARRAY(arena, bool, function->value_count);
+    marks[function->parameters.items[index]->id] = true;
+    return find_node(&function->body, reads_marked, marks) ||
+           any_marked(marks, function->body.results);
+}

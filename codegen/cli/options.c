@@ -6,7 +6,7 @@
 #include "support/suggest.h"
 
 const char usage_text[] =
-    "usage: derivc check SPEC [--helpers HEADER]... [--baseline FILE] [REPORTING]\n"
+    "usage: derivc check SPEC [--helpers HEADER]... [--baseline FILE] [--torchgen] [REPORTING]\n"
     "       derivc gen SPEC --out DIR [--select REGEX] [--import FILE] [REPORTING]\n"
     "       derivc gen SPEC --out DIR --extend --name NAME [--select REGEX] [REPORTING]\n"
     "       derivc verify SPEC [--helpers HEADER]... [--python PATH] [--import-module NAME]...\n"
@@ -30,6 +30,7 @@ enum {
     ALLOW,
     DENY_WARNINGS,
     BASELINE,
+    TORCHGEN,
     OUT,
     SELECT,
     IMPORT,
@@ -56,6 +57,7 @@ static const struct {
     [ALLOW] = {"allow", true, "check gen dump explain verify"},
     [DENY_WARNINGS] = {"deny-warnings", false, "check gen verify"},
     [BASELINE] = {"baseline", true, "check verify"},
+    [TORCHGEN] = {"torchgen", false, "check"},
     [OUT] = {"out", true, "gen"},
     [SELECT] = {"select", true, "gen verify"},
     [IMPORT] = {"import", true, "gen"},
@@ -94,6 +96,7 @@ static const char *apply_flag(Arena *arena, Options *options, int flag, const ch
         [NAME] = &options->request.name,    [SELECT] = &options->request.select,
         [IMPORT] = &options->request.import};
     bool *const switches[FLAG_COUNT] = {[DENY_WARNINGS] = &options->deny_warnings,
+                                        [TORCHGEN] = &options->request.for_torchgen,
                                         [EXTEND] = &options->request.extends,
                                         [JSON] = &options->json,
                                         [IR] = &options->ir,

@@ -40,21 +40,27 @@ static bool is_error(const Diagnostic *diagnostic, void *context) {
 }
 
 /* Warnings are the business of `check`. */
-static void describe(Run *run, bool passes) {
+static bool describe(Run *run, bool passes) {
     const Options *options = &run->options;
     Spec *spec = &run->session->spec;
     const char *problem = NULL;
     filter_diagnostics(spec->diagnostics, is_error, NULL);
-    if (passes && options->command == COMMAND_EXPLAIN)
+    if (!passes && options->command == COMMAND_EXPLAIN)
+        passes = focus_on_op(run->session, options->subject);
+    if (!passes && (options->command == COMMAND_EXPLAIN || options->markdown ||
+                    !drop_broken_entries(run->session)))
+        return false;
+    if (options->command == COMMAND_EXPLAIN)
         problem = explain_op(&run->output, spec, options->subject);
-    else if (passes && options->json)
+    else if (options->json)
         dump_json(&run->output, spec);
-    else if (passes && options->markdown)
+    else if (options->markdown)
         dump_reference(&run->output, spec);
-    else if (passes)
+    else
         dump_ir(&run->output, spec);
     if (problem)
         give_up(run->session, "%s", problem);
+    return passes;
 }
 
 /* Whether formulas call unknown ops in a spec that has none of the most basic ones. */
@@ -86,7 +92,7 @@ static int run_on_spec(Run *run) {
     if (passes && run->options.command == COMMAND_GEN)
         write_output(run, plans);
     else if (purpose == PURPOSE_DESCRIBE && !verifies)
-        describe(run, passes);
+        passes = describe(run, passes);
     if (session->failures.count)
         return EXIT_USAGE;
     print_diagnostics(run);

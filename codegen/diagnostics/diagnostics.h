@@ -21,11 +21,19 @@ typedef struct {
     Position start;
     Position end;
     int sequence;
+    bool may_lack_helpers; /* it is about a function that no header was given for */
 } Diagnostic;
+
+/* Something that our YAML reader takes, and PyTorch's does not. */
+typedef struct {
+    Span span;
+    const char *what;
+} Liberty;
 
 typedef struct {
     Arena *arena;
     VECTOR(Diagnostic) found;
+    VECTOR(Liberty) liberties; /* findings only if torchgen will read the files */
     int error_count;
     bool is_strict;  /* whatever means a wrong derivative is an error */
     Subject subject; /* of whatever is reported next */

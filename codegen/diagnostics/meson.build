@@ -1,4 +1,5 @@
 codegen_sources += files(
+  'allow.c',
   'diagnostics.c',
   'rules.c',
 )

@@ -29,6 +29,12 @@ typedef struct {
 
 extern const RuleInfo rules[RULE_COUNT];
 
+/* Whether a spec that breaks the rule cannot be compiled, and not just into a wrong derivative. */
+static inline bool spoils_the_spec(Rule rule) {
+    return rules[rule].severity == SEVERITY_ERROR && rule != RULE_WRONG_GRADIENT &&
+           rule != RULE_WRONG_TANGENT;
+}
+
 /* RULE_COUNT if there is no such rule. */
 Rule find_rule(const char *name);
 const char *severity_name(Severity severity);

@@ -2,6 +2,7 @@
 #ifndef DERIVC_DRIVER_DRIVER_H
 #define DERIVC_DRIVER_DRIVER_H
 
+#include "support/map.h"
 #include "targets/runtime/emit.h"
 
 typedef enum {
@@ -16,6 +17,7 @@ typedef struct {
     const char *name;   /* of that extension, or NULL */
     const char *select; /* a pattern for the ops to compile; NULL for all */
     const char *import; /* the path of entries that take the place of the spec's own, or NULL */
+    bool for_torchgen;  /* PyTorch's generator will read the spec, whatever its schemas are */
     bool allowed[RULE_COUNT];
 } Request;
 
@@ -24,6 +26,8 @@ typedef struct {
     Request request;
     Diagnostics diagnostics;
     Spec spec;
+    Sources sources;  /* those of the request's spec */
+    Map allowances;   /* the names in `allow` comments that hid a finding, as keys */
     Strings inputs;   /* the files that were read */
     const char *tool; /* its own file, in an extension */
     Buffer notes;     /* on what was imported */
@@ -43,16 +47,33 @@ bool load_files(Session *session, Strings files, Strings headers);
 /* The same for files that are already in memory. */
 bool load_sources(Session *session, Sources files, Sources headers);
 
+/* For PURPOSE_DESCRIBE, if there are errors. The first leaves out the entries that they spoil, and
+ * the second the errors that have no bearing on the ops of that name. Each returns whether what is
+ * left can be shown. */
+bool drop_broken_entries(Session *session);
+bool focus_on_op(Session *session, const char *name);
+
 /* For PURPOSE_COMPILE: all that is left to do before any text is written. It may add findings.
  * False after a failure, or if there is any error in the spec. */
 bool plan_spec(Session *session, Plans *plans);
 
 /* ---- Shared by the files of the driver ---- */
 
-/* Puts the findings in order, without those that are allowed. Returns whether there is no error. */
-bool settle(Session *session);
+/* Any other spec is foreign: its kernels and helpers are C++ that we do not see. */
+static inline bool is_ours(const Session *session) {
+    return session->request.purpose == PURPOSE_COMPILE || session->request.extends;
+}
+
+/* Whether the rule `torchgen-refuses` is on. */
+bool is_for_torchgen(const Session *session);
 /* The files of the runtime's spec, the derivatives first; none after a failure. */
 Strings find_base_spec(Session *session);
+/* Puts the findings in order, without those that are allowed. Returns whether there is no error. */
+bool settle(Session *session);
+/* Once all rules have run: reports the `allow` comments that do nothing, and settles again. */
+bool settle_for_good(Session *session);
+/* Marks the inputs whose gradients a comment allows to be wrong. */
+void mark_surrogates(Session *session);
 /* The ops that the request selects; none after a failure. */
 Ops select_ops(Session *session);
 /* Puts the imported entries in place of the spec's own, and notes those that it leaves out. */

@@ -1,5 +1,7 @@
 codegen_sources += files(
+  'allowed.c',
   'base.c',
+  'describe.c',
   'import.c',
   'pipeline.c',
   'python.c',

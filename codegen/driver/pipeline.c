@@ -1,13 +1,14 @@
 #include "differentiate/missing.h"
 #include "driver/driver.h"
+#include "evaluate/evaluate.h"
 #include "lint/lint.h"
 #include "lower/lower.h"
 #include "model/load.h"
-#include "report/report.h"
 
-/* Any other spec is foreign: its kernels and helpers are C++ that we do not see. */
-static bool is_ours(const Session *session) {
-    return session->request.purpose == PURPOSE_COMPILE || session->request.extends;
+bool is_for_torchgen(const Session *session) {
+    return session->request.purpose != PURPOSE_DESCRIBE &&
+           (session->request.for_torchgen ||
+            (!is_ours(session) && has_schemas_of_pytorch(&session->spec)));
 }
 
 /* After this, unknown names would be reported in every formula. */
@@ -21,6 +22,9 @@ static bool has_unreadable_file(const Diagnostics *diagnostics) {
 
 static void load_declarations(Session *session, Sources files, Sources headers) {
     Spec *spec = &session->spec;
+    spec->is_meant_for_us = is_ours(session);
+    EACH(file, files)
+        spec->is_meant_for_us |= is_script_path(file->path);
     if (!spec->library)
         declare_vocabulary(spec);
     if (!is_ours(session))
@@ -83,12 +87,21 @@ static void forget_functions(Formulas formulas) {
 
 /* Each is linted as soon as it is lowered, while its IR is in the cache. If no later stage needs
  * the IR, the next entry reuses its memory, as fresh pages are a large part of a check's time. */
-static void lint_entries(Spec *spec, bool is_last_stage) {
+static void lint_entries(Session *session) {
+    Spec *spec = &session->spec;
+    bool is_last_stage = session->request.purpose == PURPOSE_LINT;
+    bool for_torchgen = is_for_torchgen(session);
+    Machine *machine = new_machine(spec, !is_ours(session));
     spec->scratch = is_last_stage ? new_scratch(spec->arena) : NULL;
     EACH(derivative, spec->derivatives) {
+        int first_finding = spec->diagnostics->found.count;
         lower_derivative(spec, derivative);
         if (derivative->origin != ORIGIN_IMPORTED)
             lint_derivative(spec, derivative);
+        if (session->request.purpose != PURPOSE_DESCRIBE)
+            evaluate_entry(machine, derivative, first_finding);
+        if (for_torchgen)
+            lint_for_torchgen(spec, derivative, first_finding);
         if (is_last_stage) {
             forget_functions(derivative->gradients);
             forget_functions(derivative->tangents);
@@ -106,33 +119,34 @@ static bool has_test(Session *session, Op *op) {
                : op->expression && yaml_get(op->item, "test");
 }
 
+static void advise_helpers(Session *session) {
+    for (int i = 0; i < session->diagnostics.found.count; i++) {
+        Diagnostic *diagnostic = &session->diagnostics.found.items[i];
+        if (diagnostic->rule != RULE_UNKNOWN_FUNCTION ||
+            diagnostic->span.text->style == TEXT_FILE || !strstr(diagnostic->message, "a helper"))
+            continue;
+        diagnostic->may_lack_helpers = true;
+        diagnostic->message = concatenate(session->arena, diagnostic->message,
+                                          " (a C++ helper needs its header, with --helpers)");
+    }
+}
+
 static void lint(Session *session) {
     Spec *spec = &session->spec;
     lint_scripts(spec);
-    lint_entries(spec, session->request.purpose == PURPOSE_LINT);
+    mark_surrogates(session);
+    lint_entries(session);
     if (!is_ours(session))
         lint_composites(spec);
+    if (is_for_torchgen(session))
+        report_yaml_for_torchgen(spec);
+    if (!is_ours(session) && !spec->has_helpers)
+        advise_helpers(session);
     if (session->request.purpose != PURPOSE_LINT)
         name_derivatives(spec);
     EACH(op, spec->ops)
         if (has_test(session, op))
             lower_test(spec, op);
-}
-
-/* Where a spec is compiled, only findings that leave it fit for that can be allowed. */
-static bool is_wanted(const Diagnostic *diagnostic, void *context) {
-    const Session *session = context;
-    Rule rule = diagnostic->rule;
-    bool can_be_allowed = session->request.purpose != PURPOSE_COMPILE ||
-                          rules[rule].severity == SEVERITY_WARNING || rule == RULE_UNKNOWN_KEY;
-    return !can_be_allowed ||
-           !(session->request.allowed[rule] || is_allowed_by_comment(session->arena, diagnostic));
-}
-
-bool settle(Session *session) {
-    settle_diagnostics(&session->diagnostics);
-    filter_diagnostics(&session->diagnostics, is_wanted, session);
-    return session->diagnostics.error_count == 0;
 }
 
 static Sources open_sources(Session *session, Strings paths) {
@@ -184,9 +198,10 @@ static Sources with_derivatives_file(Arena *arena, Sources files) {
 static bool load_own(Session *session, Sources files, Sources headers) {
     if (session->request.extends)
         files = with_derivatives_file(session->arena, files);
+    session->sources = files;
     if (build_model(session, files, headers))
         lint(session);
-    settle(session);
+    (session->request.purpose == PURPOSE_LINT ? settle_for_good : settle)(session);
     return !session->failures.count;
 }
 
@@ -206,7 +221,7 @@ bool load_files(Session *session, Strings files, Strings headers) {
 static bool can_go_on(Session *session) {
     settle(session);
     EACH(diagnostic, session->diagnostics.found)
-        if (rules[diagnostic.rule].severity == SEVERITY_ERROR)
+        if (spoils_the_spec(diagnostic.rule))
             return false;
     return true;
 }
@@ -223,5 +238,5 @@ bool plan_spec(Session *session, Plans *plans) {
         return false;
     *plans = plan_ops(spec, chosen);
     check_plans(spec, *plans);
-    return settle(session);
+    return settle_for_good(session);
 }

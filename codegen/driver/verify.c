@@ -7,20 +7,6 @@
 #include "report/report.h"
 #include "targets/torch/trials.h"
 
-static Mask find_surrogates(Session *session, const Derivative *entry) {
-    Mask surrogates = 0;
-    EACH(formula, entry->gradients) {
-        Span span = formula_span(formula);
-        Diagnostic finding = {.rule = RULE_WRONG_GRADIENT,
-                              .subject = {op_name(entry->op), entry->span},
-                              .span = span,
-                              .start = span_start(session->arena, span)};
-        if (is_allowed_by_comment(session->arena, &finding))
-            surrogates |= mask_of(formula->targets);
-    }
-    return surrogates;
-}
-
 typedef struct {
     const Spec *spec;
     Table names;
@@ -47,7 +33,7 @@ static Trials choose_trials(Session *session) {
             continue;
         if (op->item && yaml_get(op->item, "test") && !op->test.samples.count)
             lower_test(spec, op);
-        PUSH(spec->arena, trials, (Trial){entry, find_surrogates(session, entry)});
+        PUSH(spec->arena, trials, (Trial){entry, entry->surrogates});
     }
     return trials;
 }

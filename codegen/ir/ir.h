@@ -178,8 +178,9 @@ struct Node {
     Span span;
     Values inputs;
     Values outputs;
-    Block *blocks; /* two, or NULL */
-    bool mutates;  /* it is a call that changes a tensor in place */
+    Block *blocks;  /* two, or NULL */
+    Mask defaulted; /* of a call as it was lowered: the inputs that the caller left out */
+    bool mutates;   /* it is a call that changes a tensor in place */
     /* Where its output is a new value of its first input, which Python would change in place: the
      * list's name, or for a tensor the `x + y` of `x += y`. */
     const Expression *update;

@@ -11,6 +11,22 @@ static const char *source_names(Arena *arena, const Function *function, int firs
     return buffer_text(&names);
 }
 
+static const char *gradient_names(Arena *arena, const Derivative *derivative, Mask outputs) {
+    Buffer names = {.arena = arena};
+    for (; outputs; outputs &= outputs - 1)
+        append_item(&names, " and ",
+                    format(arena, "'%s'", gradient_name(arena, derivative, first_bit(outputs))));
+    return buffer_text(&names);
+}
+
+/* A closure has names of its own. */
+static const char *seed_names(Arena *arena, const Derivative *derivative, const Function *function,
+                              Mask outputs) {
+    return derivative->origin == ORIGIN_CLOSURE
+               ? source_names(arena, function, frame_of(derivative->op).seeds, outputs)
+               : gradient_names(arena, derivative, outputs);
+}
+
 static void report_nonlinear(Spec *spec, const Formula *formula, Rule rule, const char *sources,
                              Linearity linearity) {
     Span culprit = linearity.culprit->span;
@@ -50,14 +66,14 @@ static Mask lint_gradient(Spec *spec, const Derivative *derivative, const Formul
         reported = true;
         if (results[i].degree == DEGREE_NONLINEAR)
             report_nonlinear(spec, formula, RULE_NONLINEAR_GRADIENT,
-                             source_names(spec->arena, function, seeds, results[i].sources),
+                             seed_names(spec->arena, derivative, function, results[i].sources),
                              results[i]);
         else
             report(
                 spec->diagnostics, RULE_GRADIENT_IGNORED, formula_span(formula),
                 "the gradient of '%s' does not depend on %s; multiply by it, or write 'zeros_like'",
                 parameter_of(derivative->op, target)->name,
-                source_names(spec->arena, function, seeds, derivative->outputs));
+                seed_names(spec->arena, derivative, function, derivative->outputs));
     }
     return live;
 }
@@ -157,12 +173,34 @@ static void check_tangent_outputs(Spec *spec, Derivative *derivative) {
     }
 }
 
+bool names_integers(const char *name) {
+    static const char words[] =
+        "mask masks cond condition index indexes indices idx idxs ids argmax offs offsets "
+        "lengths lens len seqlen seqlens seqused pivots perm permutation counts seed";
+    enum { LONGEST = 16 };
+    /* The last word says what it is: `mask_value` is a number, and `padding_mask` a mask. A letter
+     * or two after it only tell several apart, as in `cu_seqlens_q`. */
+    for (const char *end = name + strlen(name); end > name;) {
+        const char *start = end;
+        char word[LONGEST] = "";
+        while (start > name && start[-1] != '_')
+            start--;
+        for (int i = 0; start + i < end && i < LONGEST - 1 && !is_digit(start[i]); i++)
+            word[i] = to_lower(start[i]);
+        if (strlen(word) > 2)
+            return is_one_of(word, words);
+        end = start > name ? start - 1 : name;
+    }
+    return false;
+}
+
 static void check_missing_formulas(Spec *spec, const Derivative *derivative) {
     const Op *op = derivative->op;
     Mask missing = tensors_among(op->signature->parameters) & ~derivative->inputs &
                    ~derivative->non_differentiable;
     for (int i = 0; i < op->signature->parameters.count; i++)
-        if (!can_be_floating(op, bit(i)))
+        if (missing & bit(i) &&
+            (!can_be_floating(op, bit(i)) || names_integers(parameter_of(op, i)->name)))
             missing &= ~bit(i);
     if (missing && derivative->outputs && derivative->origin != ORIGIN_CLOSURE)
         report(spec->diagnostics, RULE_MISSING_FORMULA, derivative->span,
@@ -185,6 +223,15 @@ static void check_gradient(Spec *spec, Derivative *derivative, const Formula *fo
     derivative->has_mistake = true;
 }
 
+/* The rules about single operations, in the formula as it is written. */
+static void check_operations(Spec *spec, const Derivative *derivative, const Formula *formula,
+                             bool is_tangent) {
+    check_divisions(spec, formula->function);
+    check_powers(spec, derivative->op, formula->function,
+                 is_tangent ? derivative->inputs : mask_of(formula->targets));
+    check_arguments(spec, derivative, formula, is_tangent);
+}
+
 void lint_derivative(Spec *spec, Derivative *derivative) {
     const Op *op = derivative->op;
     if (derivative->origin == ORIGIN_EXPRESSION)
@@ -197,7 +244,7 @@ void lint_derivative(Spec *spec, Derivative *derivative) {
         const Function *function =
             without_calls(spec->diagnostics, formula->function, formula_span(formula));
         if (function && formula->text)
-            check_divisions(spec, formula->function);
+            check_operations(spec, derivative, formula, false);
         live |= function && !derivative->has_mistake
                     ? lint_gradient(spec, derivative, formula, function)
                     : 0;
@@ -206,7 +253,7 @@ void lint_derivative(Spec *spec, Derivative *derivative) {
         const Function *function =
             without_calls(spec->diagnostics, formula->function, formula_span(formula));
         if (function)
-            check_divisions(spec, formula->function);
+            check_operations(spec, derivative, formula, true);
         if (formula->kind != FORMULA_EXPRESSION && !derivative->has_mistake)
             check_automatic(spec, derivative, formula);
         used |= function && !derivative->has_mistake

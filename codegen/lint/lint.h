@@ -11,12 +11,27 @@ void lint_derivative(Spec *spec, Derivative *derivative);
  * implementation. */
 void lint_composites(Spec *spec);
 
-/* ---- saving.c, division.c ---- */
+/* Whether a tensor of that name is surely a mask, indices, lengths or a generator's state. */
+bool names_integers(const char *name);
+
+/* ---- saving.c, division.c, power.c, arguments.c ---- */
 
 /* The formula is a gradient's, and has no mistake. */
 void check_saving(Spec *spec, const Derivative *derivative, const Formula *formula);
 /* The function is a formula's, as it was lowered. */
 void check_divisions(Spec *spec, const Function *function);
+/* Likewise. It runs for the derivative by one or more of `wanted`. */
+void check_powers(Spec *spec, const Op *op, const Function *function, Mask wanted);
+/* The formula has no mistake. */
+void check_arguments(Spec *spec, const Derivative *derivative, const Formula *formula,
+                     bool is_tangent);
+
+/* ---- torchgen.c: for a spec that PyTorch's own generator will read ---- */
+
+bool has_schemas_of_pytorch(const Spec *spec);
+/* The entry has been linted, with the findings from `first_finding` on. */
+void lint_for_torchgen(Spec *spec, const Derivative *derivative, int first_finding);
+void report_yaml_for_torchgen(Spec *spec);
 
 /* ---- changes.c ---- */
 

@@ -42,12 +42,16 @@ static Value *make_call(Lowering *lowering, const Call *call, const Match *match
         return add_opaque(lowering, call->name, &opaque_type, call_values(lowering->arena, call));
     Values inputs = bind_arguments(lowering, call, match);
     lowering->builder.span = call->expression->name_span;
-    if (callee->op)
-        return call_op(lowering, callee->op, inputs);
-    if (callee->script)
-        return call_script(lowering, call, callee->script, inputs);
-    return callee->builtin->lower(lowering, callee->builtin, call->name,
-                                  result_type(lowering->arena, callee), inputs);
+    if (callee->builtin)
+        return callee->builtin->lower(lowering, callee->builtin, call->name,
+                                      result_type(lowering->arena, callee), inputs);
+    Value *value = callee->op ? call_op(lowering, callee->op, inputs)
+                              : call_script(lowering, call, callee->script, inputs);
+    for (int i = 0; i < callee->signature->parameters.count && !lowering->failed; i++)
+        if (match->sources[i] == USES_DEFAULT &&
+            inputs.count == callee->signature->parameters.count)
+            LAST(lowering->builder.block->nodes)->defaulted |= bit(i);
+    return value;
 }
 
 /* On numbers, an elementwise op is its expression. NULL if no such op fits. */

@@ -1,11 +1,9 @@
 /* An entry's formulas: the names that they may use, and the types that they must have. */
 #include "lower/lowering.h"
 
-typedef enum { PLAIN_GRAD, INDEXED_GRADS, NAMED_GRAD, STYLE_COUNT } GradientStyle;
-
 /* How the formulas of one entry name gradients. */
 typedef struct {
-    Span first[STYLE_COUNT];
+    Span first[GRADIENT_STYLE_COUNT];
     Mask indices;
     bool uses_whole_list;
     bool has_mixed;
@@ -30,7 +28,7 @@ static Value *gradient_of(const FormulaLowering *context, int output) {
 static void note_style(FormulaLowering *context, GradientStyle style, const Expression *name) {
     GradientUses *uses = context->uses;
     Arena *arena = context->lowering.arena;
-    for (int other = 0; other < STYLE_COUNT && !uses->has_mixed; other++) {
+    for (int other = 0; other < GRADIENT_STYLE_COUNT && !uses->has_mixed; other++) {
         if (other == (int)style || !uses->first[other].text)
             continue;
         uses->has_mixed = true;
@@ -103,7 +101,13 @@ static Value *lower_gradient_name(FormulaLowering *context, const Expression *na
     return gradient;
 }
 
-static Value *lower_input_mask(FormulaLowering *context) {
+static Value *lower_input_mask(FormulaLowering *context, const Expression *name) {
+    if (context->formula->targets.count == 1)
+        report(
+            context->lowering.spec->diagnostics, RULE_LONE_INPUT_MASK, name->name_span,
+            "'grad_input_mask' has one item here, as the key '%s' has one name, and PyTorch does "
+            "not define it at all; name all the inputs in one key",
+            excerpt(context->lowering.arena, context->formula->key));
     Values wanted = {0};
     EACH(target, context->formula->targets)
         PUSH(context->lowering.arena, wanted,
@@ -190,7 +194,7 @@ static Value *find_name(Lowering *lowering, const Expression *name, const Expres
                                          : lower_gradient_name(context, name);
     /* To say that saved tensors are still needed is always safe. */
     return same(name->name, "retain_variables") ? bool_constant(lowering->arena, true)
-                                                : lower_input_mask(context);
+                                                : lower_input_mask(context, name);
 }
 
 static void offer_names(Lowering *lowering, Suggestion *suggestion) {
@@ -301,6 +305,9 @@ static void check_condition(Spec *spec, const Derivative *derivative) {
 static void settle_outputs(Spec *spec, Derivative *derivative, const GradientUses *uses) {
     const Op *op = derivative->op;
     Span plain = uses->first[PLAIN_GRAD];
+    derivative->style = uses->first[NAMED_GRAD].text      ? NAMED_GRAD
+                        : uses->first[INDEXED_GRADS].text ? INDEXED_GRADS
+                                                          : PLAIN_GRAD;
     derivative->has_mistake |= uses->has_mixed;
     bool is_sound = !derivative->has_mistake;
     EACH(formula, derivative->gradients)

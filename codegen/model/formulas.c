@@ -172,3 +172,14 @@ void read_formulas(Spec *spec, Derivative *derivative, const Yaml *mapping, cons
             add_formula(&reader, formula, is_tangent);
     }
 }
+
+const char *gradient_name(Arena *arena, const Derivative *derivative, int output) {
+    const Parameter *returned = return_of(derivative->op, output);
+    if (derivative->style == NAMED_GRAD && returned->has_name)
+        return concatenate(arena, "grad_", returned->name);
+    if (count_bits(derivative->outputs) == 1 && is_list(returned->type))
+        return "grads";
+    if (count_bits(derivative->outputs) == 1 && derivative->style == PLAIN_GRAD)
+        return "grad";
+    return format(arena, "grads[%d]", count_bits(derivative->outputs & (bit(output) - 1)));
+}

@@ -154,7 +154,7 @@ void read_kernels(Spec *spec) {
     }
 }
 
-void read_implementation(Spec *spec, Op *op) {
+static void read_implementation(Spec *spec, Op *op) {
     static const char *const promotions[] = {"float", "common", "bool", "first"};
     const Yaml *node = NULL;
     if ((node = yaml_get(op->item, "elementwise")))
@@ -178,4 +178,19 @@ void read_implementation(Spec *spec, Op *op) {
         op->contiguous = read_tensor_set(spec, op, node);
     read_sparse(spec, op);
     op->is_op_by_op = !is_ahead || op->sparse;
+}
+
+void read_own_keys(Spec *spec, Op *op, bool is_meant_for_us) {
+    Diagnostics *diagnostics = spec->diagnostics;
+    int count = diagnostics->found.count;
+    int error_count = diagnostics->error_count;
+    op->names_other_ops = is_meant_for_us && names_other_ops(op->item);
+    read_implementation(spec, op);
+    read_facts(spec, op);
+    if (is_meant_for_us || diagnostics->error_count == error_count)
+        return;
+    diagnostics->found.count = count;
+    diagnostics->error_count = error_count;
+    op->dtypes = NULL;
+    op->facts = NULL;
 }

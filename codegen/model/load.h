@@ -50,7 +50,9 @@ YamlItems one_or_many(Arena *arena, const Yaml *node);
 Mask read_tensor_name(Spec *spec, const Op *op, const Yaml *node);
 /* A boolean for all tensors, or the names of some. */
 Mask read_tensor_set(Spec *spec, const Op *op, const Yaml *node);
-void read_implementation(Spec *spec, Op *op);
+/* Reads the keys that our format adds to PyTorch's. In a file that is not known to be meant for us,
+ * one that makes no sense as ours is taken for another framework's. */
+void read_own_keys(Spec *spec, Op *op, bool is_meant_for_us);
 void read_facts(Spec *spec, Op *op);
 bool names_other_ops(const Yaml *item);
 void read_batching(Spec *spec, Op *op);

@@ -60,3 +60,10 @@ void name_derivatives(Spec *spec) {
             copy->derivative = handed_on;
     }
 }
+
+bool answers_to(const Op *op, const char *name) {
+    const char *full_name = op_name(op);
+    return !op->is_internal &&
+           (same(op->signature->name, name) || same(full_name, name) ||
+            (starts_with(name, full_name) && same(name + strlen(full_name), ".default")));
+}

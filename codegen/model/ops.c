@@ -40,7 +40,10 @@ static void note_broken(Spec *spec, const Yaml *schema) {
 void load_schemas(Spec *spec, Source *source) {
     bool has_sections = false;
     YamlItems items = read_items(spec, source, "func", &has_sections);
+    bool is_meant_for_us = spec->is_meant_for_us;
     spec->has_schemas = true;
+    EACH(item, items)
+        is_meant_for_us |= yaml_get(item, "elementwise") != NULL;
     EACH(item, items) {
         const Signature *signature = read_schema(spec, item, "func");
         if (!signature) {
@@ -50,10 +53,8 @@ void load_schemas(Spec *spec, Source *source) {
         check_redeclaration(spec, signature, has_sections);
         Op *op = declare_op(spec, signature, item);
         op->names_kernel = names_kernel(item);
-        op->names_other_ops = names_other_ops(item);
         read_variants(op);
-        read_implementation(spec, op);
-        read_facts(spec, op);
+        read_own_keys(spec, op, is_meant_for_us);
     }
 }
 

@@ -173,6 +173,9 @@ typedef struct {
     const Stages *stages; /* if a result feeds another; or NULL */
 } Region;
 
+/* How an entry's formulas name the gradients of its outputs. */
+typedef enum { PLAIN_GRAD, INDEXED_GRADS, NAMED_GRAD, GRADIENT_STYLE_COUNT } GradientStyle;
+
 /* What an entry says for one dispatch key. */
 struct Derivative {
     Op *op;
@@ -190,6 +193,8 @@ struct Derivative {
     const Region *region;    /* for ORIGIN_REGION */
     bool states_outputs;     /* through `output_differentiability` */
     const Text *condition;   /* under which its only output is differentiable, or NULL */
+    GradientStyle style;     /* once its formulas are lowered */
+    Mask surrogates;         /* parameters whose gradient a comment allows to be wrong */
     bool is_unparsed;        /* its formulas are still text */
     bool has_mistake;        /* one that makes further findings about it unreliable */
     const Function *vjp;     /* the cache of entry_vjp */
@@ -238,6 +243,7 @@ typedef struct {
     Diagnostics *diagnostics;
     bool has_schemas; /* without them, what a formula calls cannot be known */
     bool has_helpers;
+    bool is_meant_for_us; /* if not, the keys of its schemas may be another framework's */
     /* NULL for the runtime's spec, or else the name of a project's that extends it. The base's ops
      * and helpers can then be found and called, but the lists below hold only the project's. */
     const char *library;
@@ -290,6 +296,9 @@ static inline const Parameter *return_of(const Op *op, int index) {
     return &op->signature->returns.items[index];
 }
 
+/* Whether a user means the op by "add", "add.Tensor" or, with no overload, "relu.default". */
+bool answers_to(const Op *op, const char *name);
+
 /* Never NULL. An in-place op has those of its functional form. */
 const Facts *op_facts(const Op *op);
 
@@ -331,6 +340,8 @@ Mask mask_of(Ints indices);
 const char *names_of(Arena *arena, Parameters parameters, Mask mask, const char *quote);
 /* What formulas call a return: its name, or `result` in place of `self`. */
 const char *result_name(const Op *op, int index);
+/* What the entry's formulas call the gradient of a differentiable return. */
+const char *gradient_name(Arena *arena, const Derivative *derivative, int output);
 /* "_log_softmax" gives "LogSoftmaxBackward", and "conv2d_forward" gives "Conv2DBackward". */
 const char *node_prefix(Arena *arena, const char *name);
 bool changes_an_argument(const Op *op);

@@ -9,14 +9,15 @@ typedef struct {
     Prototypes found;
 } Skimmer;
 
-static void declare(Skimmer *skimmer, Span name, int fewest, int most) {
+static void declare(Skimmer *skimmer, Span name, int fewest, int most, Strings parameters) {
     Arena *arena = skimmer->lexer.arena;
     if (name.text)
-        PUSH(arena, skimmer->found, (Prototype){span_text(arena, name), fewest, most, fewest < 0});
+        PUSH(arena, skimmer->found,
+             (Prototype){span_text(arena, name), fewest, most, fewest < 0, parameters});
 }
 
 static void declare_constant(Skimmer *skimmer, Span name) {
-    declare(skimmer, name, -1, ANY_NUMBER);
+    declare(skimmer, name, -1, ANY_NUMBER, (Strings){0});
 }
 
 static void skip_brackets(Lexer *lexer) {
@@ -44,15 +45,18 @@ static void skim_parameters(Skimmer *skimmer, Span name) {
     Lexer next = peek(lexer);
     if (at(lexer, "void") && at(&next, ")"))
         advance(lexer);
-    int count = 0;
+    Strings names = {0};
     int required = 0;
     bool variadic = false;
     while (!at(lexer, ")") && lexer->token.kind != TOKEN_END) {
         bool optional = false;
+        Span last = {lexer->text, 0, 0};
         while (!at(lexer, ",") && !at(lexer, ")") && lexer->token.kind != TOKEN_END) {
             bool is_ellipsis = starts_with(lexer->text->chars + lexer->token.start, "...");
             variadic |= is_ellipsis;
             optional |= is_ellipsis || at(lexer, "=");
+            if (!optional && lexer->token.kind == TOKEN_NAME)
+                last = token_span(lexer);
             if (at(lexer, "<"))
                 skip_angles(lexer);
             else if (at(lexer, "(") || at(lexer, "{") || at(lexer, "["))
@@ -60,12 +64,12 @@ static void skim_parameters(Skimmer *skimmer, Span name) {
             else
                 advance(lexer);
         }
-        count++;
+        PUSH(lexer->arena, names, span_text(lexer->arena, last));
         required += !optional;
         accept(lexer, ",");
     }
     advance(lexer);
-    declare(skimmer, name, required, variadic ? ANY_NUMBER : count);
+    declare(skimmer, name, required, variadic ? ANY_NUMBER : names.count, names);
 }
 
 /* enumerators = "{" (NAME ("=" ...)? ","?)* "}" */

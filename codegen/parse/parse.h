@@ -21,7 +21,8 @@ typedef struct {
     const char *name;
     int fewest_arguments;
     int most_arguments;
-    bool is_constant; /* a variable, enumerator, type or macro, which may be used in any way */
+    bool is_constant;   /* a variable, enumerator, type or macro, which may be used in any way */
+    Strings parameters; /* their names, or what a nameless one's type ends in */
 } Prototype;
 
 typedef VECTOR(Prototype) Prototypes;

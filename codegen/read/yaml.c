@@ -73,6 +73,10 @@ static const Yaml *refuse(Reader *reader, Rule rule, const char *message) {
     return NULL;
 }
 
+static void note_liberty(Reader *reader, const Yaml *node, const char *what) {
+    PUSH(reader->arena, reader->diagnostics->liberties, (Liberty){yaml_span(node), what});
+}
+
 static const Yaml *refuse_depth(Reader *reader) {
     return refuse(reader, RULE_LIMIT_EXCEEDED,
                   format(reader->arena, "YAML is nested more than %d levels deep", MAX_NESTING));
@@ -204,9 +208,12 @@ static void gather_pairs(Reader *reader, Yaml *mapping, const Yaml **items, int 
                    excerpt(reader->arena, key),
                    describe_place(reader->arena, yaml_span(earlier), key));
     }
-    for (int i = 0; i < count; i += 2)
-        if (is_merge(items[i]))
-            merge(reader, &pairs, items[i + 1]);
+    for (int i = 0; i < count; i += 2) {
+        if (!is_merge(items[i]))
+            continue;
+        note_liberty(reader, items[i], "the merge key '<<'; write the keys out");
+        merge(reader, &pairs, items[i + 1]);
+    }
 }
 
 /* ---- After a syntax error, reading goes on at the next item, to report the other mistakes ---- */
@@ -321,6 +328,9 @@ static const Yaml *read_node(Reader *reader, int depth) {
                                       : mapping ? event->data.mapping_start.anchor
                                                 : event->data.sequence_start.anchor);
     name = name ? arena_copy(reader->arena, name, strlen(name)) : NULL;
+    if (name && table_get(&reader->anchors, name))
+        note_liberty(reader, new_node(reader, YAML_SCALAR),
+                     "an anchor that is defined twice; give this one another name");
     int64_t weight_before = reader->weight;
     int deepest_before = reader->deepest;
     reader->weight += NODE_WEIGHT;
@@ -340,14 +350,19 @@ static const Yaml *read_node(Reader *reader, int depth) {
 
 static const Yaml *read_stream(Reader *reader) {
     const Yaml *root = NULL;
+    int documents = 0;
     while (advance(reader)) {
         if (reader->event.type == YAML_STREAM_END_EVENT)
             return root ? root : new_node(reader, YAML_SEQUENCE);
         if (reader->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
+        const Yaml *start = new_node(reader, YAML_SCALAR);
         const Yaml *document = advance(reader) ? read_node(reader, 0) : NULL;
         if (!document || reader->has_stopped)
             return document;
+        if (documents++ > 0 && (!root || yaml_is_null(document)))
+            note_liberty(reader, start,
+                         "a second YAML document, even an empty one; remove this '---'");
         if (yaml_is_null(document))
             continue;
         if (root) {

@@ -182,11 +182,8 @@ static void explain(Buffer *out, Spec *spec, Op *op) {
 
 const char *explain_op(Buffer *out, Spec *spec, const char *name) {
     Suggestion suggestion = {.word = name};
-    if (ends_with(name, ".default"))
-        name = arena_copy(spec->arena, name, strlen(name) - strlen(".default"));
     EACH(op, spec->ops) {
-        if (!op->is_internal &&
-            (same(op_name(op), name) || same(op->signature->name, suggestion.word)))
+        if (answers_to(op, name))
             explain(out, spec, op);
         suggest(&suggestion, op->signature->name);
         suggest(&suggestion, op_name(op));

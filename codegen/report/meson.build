@@ -5,6 +5,5 @@ codegen_sources += files(
   'reference.c',
   'rules.c',
   'structured.c',
-  'suppress.c',
   'text.c',
 )

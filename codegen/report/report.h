@@ -10,9 +10,6 @@ void print_github_annotations(Buffer *out, const Diagnostics *diagnostics);
 void print_json_diagnostics(Buffer *out, const Diagnostics *diagnostics);
 void print_sarif(Buffer *out, const Diagnostics *diagnostics);
 
-/* Whether `# derivc: allow RULE` stands on its line, on the first line of what it is about, or in
- * the comment just above either. */
-bool is_allowed_by_comment(Arena *arena, const Diagnostic *diagnostic);
 /* Drops the diagnostics that an earlier JSON report lists. NULL, or why the file is no such report.
  */
 const char *apply_baseline(Diagnostics *diagnostics, const Source *source);

@@ -1,4 +1,5 @@
 /* Diagnostics as JSON and as SARIF 2.1.0, and an earlier JSON report as a baseline. */
+#include "lint/lint.h"
 #include "report/json.h"
 #include "report/report.h"
 
@@ -95,6 +96,14 @@ typedef struct {
     Table seen;
 } Baseline;
 
+/* Names that the message of a rule had in an earlier release, and has no longer or spells anew. */
+static bool is_unstable(const char *rule, const char *name) {
+    if (same(rule, "missing-formula"))
+        return names_integers(name);
+    return is_one_of(rule, "nonlinear-gradient gradient-ignored") &&
+           (same(name, "grad") || starts_with(name, "grad_") || starts_with(name, "grads"));
+}
+
 /* What a finding is about, without its wording or its place: its rule, its subject, and the names
  * that it quotes. */
 static const char *fingerprint(Arena *arena, const char *rule, const char *subject,
@@ -103,7 +112,8 @@ static const char *fingerprint(Arena *arena, const char *rule, const char *subje
     append_format(&key, "%s %s", rule, subject);
     for (const char *quote = strchr(message, '\''); quote; quote = strchr(quote + 1, '\'')) {
         size_t length = strcspn(quote + 1, "' ");
-        if (quote[length + 1] == '\'' && (quote == message || quote[-1] == ' '))
+        if (quote[length + 1] == '\'' && (quote == message || quote[-1] == ' ') &&
+            !is_unstable(rule, arena_copy(arena, quote + 1, length)))
             append_bytes(&key, quote, length + 1);
     }
     return buffer_text(&key);

@@ -1,7 +1,7 @@
 /* Diagnostics as lines: for a terminal, and as GitHub's workflow commands. */
 #include "report/report.h"
 
-enum { CONTEXT_BYTES = 120 };
+enum { CONTEXT_BYTES = 120, MOST_UNKNOWN_HELPERS = 5 };
 
 /* A control character from a file could move the terminal's cursor, or start a line of its own. */
 static void append_visible(Buffer *out, const char *text, size_t length) {
@@ -45,10 +45,27 @@ static void print_excerpt(Buffer *out, const Diagnostic *diagnostic, const char 
     append_format(out, "%s\n", reset);
 }
 
+/* Without --helpers, hundreds of calls may be unknown, which would bury the other findings. */
+static bool is_folded(const Diagnostic *diagnostic, int *unknown_helpers) {
+    return diagnostic->may_lack_helpers && ++*unknown_helpers > MOST_UNKNOWN_HELPERS;
+}
+
+static void print_folded(Buffer *out, const char *prefix, int unknown_helpers) {
+    int count = unknown_helpers - MOST_UNKNOWN_HELPERS;
+    if (count > 0)
+        append_format(out,
+                      "%s%d more unknown function%s not shown; name the header that declares the "
+                      "helpers with --helpers, such as PyTorch's FunctionsManual.h\n",
+                      prefix, count, count == 1 ? " is" : "s are");
+}
+
 void print_text_diagnostics(Buffer *out, const Diagnostics *diagnostics, bool has_colour) {
     const char *bold = has_colour ? "\033[1m" : "";
     const char *reset = has_colour ? "\033[0m" : "";
+    int unknown_helpers = 0;
     EACH(diagnostic, diagnostics->found) {
+        if (is_folded(&diagnostic, &unknown_helpers))
+            continue;
         const RuleInfo *rule = &rules[diagnostic.rule];
         const char *colour = !has_colour                             ? ""
                              : diagnostic.severity == SEVERITY_ERROR ? "\033[1;31m"
@@ -62,6 +79,7 @@ void print_text_diagnostics(Buffer *out, const Diagnostics *diagnostics, bool ha
         append_format(out, " [%s]\n", rule->name);
         print_excerpt(out, &diagnostic, colour, reset);
     }
+    print_folded(out, "", unknown_helpers);
     int errors = diagnostics->error_count;
     int warnings = diagnostics->found.count - errors;
     if (diagnostics->found.count > 1)
@@ -78,20 +96,33 @@ static void append_escaped(Buffer *out, const char *text, const char *special) {
     }
 }
 
+/* GitHub shows only ten annotations of a step, and its log has only their messages. */
+static void print_annotation(Buffer *out, const Diagnostic *diagnostic) {
+    const char *rule = rules[diagnostic->rule].name;
+    const char *path = diagnostic->span.text->source->path;
+    Position start = diagnostic->start;
+    append_format(out, "::%s file=", severity_name(diagnostic->severity));
+    append_escaped(out, path, "%\r\n:,");
+    append_format(out, ",line=%d,endLine=%d", start.line, diagnostic->end.line);
+    /* GitHub takes columns only within one line. */
+    if (start.line == diagnostic->end.line)
+        append_format(out, ",col=%d,endColumn=%d", start.column, diagnostic->end.column);
+    append_format(out, ",title=%s::", rule);
+    const char *text = format(out->arena, "%s:%d:%d: %s [%s]", path, start.line, start.column,
+                              diagnostic->message, rule);
+    Buffer message = {.arena = out->arena};
+    append_visible(&message, text, strlen(text));
+    append_escaped(out, buffer_text(&message), "%");
+    append(out, "\n");
+}
+
 void print_github_annotations(Buffer *out, const Diagnostics *diagnostics) {
-    EACH(diagnostic, diagnostics->found) {
-        const RuleInfo *rule = &rules[diagnostic.rule];
-        append_format(out, "::%s file=", severity_name(diagnostic.severity));
-        append_escaped(out, diagnostic.span.text->source->path, "%\r\n:,");
-        append_format(out, ",line=%d,endLine=%d", diagnostic.start.line, diagnostic.end.line);
-        /* GitHub takes columns only within one line. */
-        if (diagnostic.start.line == diagnostic.end.line)
-            append_format(out, ",col=%d,endColumn=%d", diagnostic.start.column,
-                          diagnostic.end.column);
-        append_format(out, ",title=%s::", rule->name);
-        Buffer message = {.arena = out->arena};
-        append_visible(&message, diagnostic.message, strlen(diagnostic.message));
-        append_escaped(out, buffer_text(&message), "%");
-        append(out, "\n");
-    }
+    int unknown_helpers = 0;
+    EACH(diagnostic, diagnostics->found)
+        if (diagnostic.severity == SEVERITY_ERROR && !is_folded(&diagnostic, &unknown_helpers))
+            print_annotation(out, &diagnostic);
+    print_folded(out, "::notice::", unknown_helpers);
+    EACH(diagnostic, diagnostics->found)
+        if (diagnostic.severity != SEVERITY_ERROR)
+            print_annotation(out, &diagnostic);
 }

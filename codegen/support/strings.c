@@ -93,3 +93,11 @@ const char *collapse_spaces(Arena *arena, const char *text) {
     }
     return line;
 }
+
+const char *find_word_in(const char *text, const char *word) {
+    size_t length = strlen(word);
+    for (const char *at = text; *at && (at = strstr(at, word)); at++)
+        if ((at == text || !is_name_part(at[-1])) && !is_name_part(at[length]))
+            return at;
+    return NULL;
+}

@@ -37,6 +37,8 @@ const char *upper_case(Arena *arena, const char *text);
 bool ends_with(const char *text, const char *suffix);
 /* Whether `word` is one of `words`, which are separated by spaces. */
 bool is_one_of(const char *word, const char *words);
+/* The first place where `word` is not part of a longer name; or NULL. */
+const char *find_word_in(const char *text, const char *word);
 Strings split_words(Arena *arena, const char *words);
 bool is_identifier(const char *text);
 /* The text on one line, with each run of white space as one space. */

@@ -40,14 +40,14 @@ def declarations(derivatives):
 
 
 class Cases(ToolTest):
-    def run_cases(self, name, library=OPS):
+    def run_cases(self, name, library=OPS, more_files=()):
         for files, expected in cases(name):
             with self.subTest(spec="".join(files.values())):
                 arguments = []
                 if len(files) == 1 and library:
                     files["own.yaml"] = declarations(files["derivatives.yaml"])
                     arguments = library
-                found = self.check(files, *arguments)
+                found = self.check({**files, **dict(more_files)}, *arguments)
                 self.assertEqual(
                     [(each["file"], each["line"], each["rule"]) for each in found],
                     [each[:3] for each in expected],
@@ -81,7 +81,19 @@ class Cases(ToolTest):
         specs = installed_pytorch_specs()
         if not specs:
             self.skipTest("no PyTorch is installed")
-        self.run_cases("valid", specs[0][1:])
+        self.run_cases("valid", [*specs[0][1:], "--allow", "torchgen-refuses"])
+
+    def test_slips_in_arguments_and_noise(self):
+        self.run_cases("arguments", library=None)
+
+    def test_what_only_torchgen_refuses(self):
+        self.run_cases("torchgen", [*OPS, "--torchgen", "--allow", "unknown-method"])
+        for files, _ in cases("torchgen"):
+            with self.subTest(spec=files):
+                self.assertEqual(self.check(files), [])
+
+    def test_mathematics(self):
+        self.run_cases("mathematics", library=None)
 
     def test_batching(self):
-        self.run_cases("batching", library=None)
+        self.run_cases("batching", library=None, more_files={"ours.dv": ""})

@@ -19,6 +19,23 @@ class Commands(ToolTest):
             self.assertIn("derivatives.yaml:2:9: error:", done.stderr)
             self.assertEqual(done.stdout, "")
 
+    def test_dump_and_explain_go_on_beside_unrelated_errors(self):
+        files = self.write(
+            "- name: sound(Tensor self) -> Tensor\n  self: grad\n"
+            "- name: spoilt(Tensor self) -> Tensor\n  self: grda\n"
+            "- name: caller(Tensor self) -> Tensor\n  self: helper(grad)\n"
+            "# in formulas.dv:\ndef helper(x):\n    return y\n"
+        )
+        done = self.derivc("explain", "sound", *files, status=0)
+        self.assertIn("gradient of self: grad", done.stdout)
+        self.assertEqual(done.stderr, "")
+        self.assertNotIn("'y'", self.derivc("explain", "spoilt", *files, status=1).stderr)
+        self.assertIn("'y'", self.derivc("explain", "caller", *files, status=1).stderr)
+        done = self.derivc("dump", "--json", *files, status=1)
+        self.assertEqual([each["op"] for each in json.loads(done.stdout)["entries"]], ["sound"])
+        self.assertIn("'grda'", done.stderr)
+        self.assertIn("# sound: vjp", self.derivc("dump", "--ir", *files, status=1).stdout)
+
     def test_wrong_usage_and_unreadable_files_are_status_two(self):
         for arguments, words in (
             ([], "name a command"),
@@ -94,5 +111,8 @@ class Commands(ToolTest):
         for spec in specs:
             with self.subTest(spec=spec[0]):
                 found = self.findings("check", *spec, "--allow", "missing-formula")
-                self.assertEqual([each for each in found if each["severity"] == "error"], [])
+                errors = [(f["subject"], f["rule"]) for f in found if f["severity"] == "error"]
+                # At a tie, the two modes of fmax did choose different inputs in older releases.
+                is_old = "(self_p > other_p).logical_or_(other_p.isnan())" in spec[0].read_text()
+                self.assertEqual(errors, [("fmax", "wrong-tangent")] if is_old else [])
                 self.assertLessEqual(len(found), 15)

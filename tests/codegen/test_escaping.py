@@ -37,9 +37,8 @@ def item(schema, **keys):
 class Escaping(ToolTest):
     def generate(self, entries, schemas, script="", script_name="own.dv"):
         files = {"derivatives.yaml": entries or "[]", "own.yaml": schemas, script_name: script}
-        found = self.findings(
-            "gen", *self.write(files), "--extend", "--name", "own", "--out", "out"
-        )
+        options = "--extend", "--name", "own", "--out", "out", "--allow", "wrong-gradient"
+        found = self.findings("gen", *self.write(files), *options)
         return [each for each in found if each["severity"] == "error"]
 
     def compile(self, *arguments):

@@ -104,7 +104,8 @@ class Generation(ToolTest):
             }
             files = {name: added[name] + text for name, text in SPEC.items()}
             with self.subTest(expression):
-                self.assertEqual(places(self.generate(files)), expected)
+                found = self.generate(files, "--allow", "wrong-gradient")
+                self.assertEqual(places(found), expected)
 
     def test_denied_warnings_write_nothing(self):
         spec = self.write(edited("  other: grad * self\n", ""))

@@ -93,6 +93,28 @@ class Formats(ToolTest):
             ],
         )
 
+    def test_github_has_errors_first_and_their_places_in_the_log(self):
+        lines = self.report(
+            f"{ENTRY}  self: grad + 1\n  other: grad * slef\n", "github"
+        ).splitlines()
+        self.assertRegex(
+            lines[0], r"^::error .*::derivatives.yaml:3:17: 'slef'.* \[unknown-name\]$"
+        )
+        self.assertRegex(lines[1], r"^::warning .*::derivatives.yaml:2:14: ")
+
+    def test_forgotten_helpers_name_the_flag_and_bury_nothing(self):
+        schemas = [f"f{i}(Tensor self) -> Tensor" for i in range(40)]
+        entries = "".join(f"- name: {schema}\n  self: helper(grad)\n" for schema in schemas)
+        declared = "".join(f"- func: {schema}\n" for schema in schemas)
+        files = {"derivatives.yaml": entries + "  result: slef_t\n", "functions.yaml": declared}
+        found = self.check(files)
+        self.assertEqual(sum("--helpers" in each["message"] for each in found), 40)
+        for shown in self.derivc("check", *files, status=1).stderr, self.report(files, "github"):
+            self.assertEqual(shown.count("[unknown-function]"), 5)
+            self.assertIn("35 more unknown functions are not shown", shown)
+            self.assertIn("[unknown-name]", shown)
+        self.assertNotIn("--helpers", self.check({**files, "empty.h": ""})[0]["message"])
+
     def test_a_clean_spec_still_gives_a_report(self):
         self.assertEqual(json.loads(self.report("", "sarif", 0))["runs"][0]["results"], [])
         self.assertEqual(json.loads(self.report("", "json", 0))["diagnostics"], [])
@@ -155,8 +177,8 @@ class Silencing(ToolTest):
             f"{ENTRY}  self: >  {allow}\n    grad\n    + 1\n{second}": [5],
             f"{allow}\n{ENTRY}{first}\n{second}": [],
             f"{ENTRY[:-1]}  {allow}\n{first}\n{second}": [],
-            f"{allow}\n\n{ENTRY}{first}\n{second}": [4, 5],
-            f"{ENTRY}{first}  # derivc: allow nonlinear\n{second}": [2, 3],
+            f"{allow}\n\n{ENTRY}{first}\n{second}": [1, 4, 5],
+            f"{ENTRY}{first}  # derivc: allow nonlinear\n{second}": [2, 2, 3],
         }.items():
             with self.subTest(spec=spec):
                 self.assertEqual([each["line"] for each in self.check(spec)], lines)
@@ -165,6 +187,22 @@ class Silencing(ToolTest):
         report = self.derivc("check", *self.write(spec), "--format", "json").stdout
         self.write({"baseline.json": report})
         return "--baseline", "baseline.json"
+
+    def test_a_baseline_of_the_first_release_still_applies(self):
+        spec = "- name: op(Tensor self, Tensor mask, Tensor gain) -> (Tensor, Tensor)\n"
+        spec += "  self: grads[0] * grads[0] + grads[1]\n"
+        old = {
+            "missing-formula": "no formula for 'mask', 'gain'; write one, or add the line "
+            "'mask, gain: non_differentiable'",
+            "nonlinear-gradient": "this formula must be linear in 'grad_result0' and "
+            "'grad_result1', but '*' has it in both factors",
+        }
+        messages = [each["message"] for each in self.check(spec)]
+        self.assertIn("no formula for 'gain';", messages[0])
+        self.assertIn("linear in 'grads[0]' and 'grads[1]',", messages[1])
+        listed = [{"rule": rule, "subject": "op", "message": text} for rule, text in old.items()]
+        self.write({"old.json": json.dumps({"version": 1, "diagnostics": listed})})
+        self.assertEqual(self.check(spec, "--baseline", "old.json"), [])
 
     def test_a_baseline_hides_old_findings_wherever_they_move(self):
         baseline = self.record_baseline(WARNINGS)

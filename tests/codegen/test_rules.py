@@ -11,8 +11,6 @@ class Rules(ToolTest):
         listed = [line.split()[:2] for line in self.derivc("rule", status=0).stdout.splitlines()]
         self.assertIn(["unknown-name", "error"], listed)
         for name, severity in listed:
-            if name in ("wrong-gradient", "wrong-tangent"):
-                continue  # nothing reports these yet
             with self.subTest(rule=name):
                 page = self.derivc("rule", name, status=0).stdout
                 prose, bad, good = re.split(r"\n(?:Bad|Good):\n\n", page)

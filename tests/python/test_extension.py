@@ -121,6 +121,26 @@ def totals(self):
         self.assertEqual(done.returncode, 1)
         self.assertRegex(done.stdout, "FAILED: arm_tip.* derivatives.yaml:2: .*input 'angles'")
 
+    def test_the_modes_of_a_surrogate_gradient_need_only_agree(self):
+        schemas = """
+- func: steps(Tensor self) -> Tensor
+  elementwise: round(self)
+- func: stepped_sine(Tensor self) -> Tensor
+"""
+        entry = """
+- name: steps(Tensor self) -> Tensor
+  self: grad * result.cos()  # derivc: allow wrong-gradient
+"""
+        names = "steps", "stepped_sine"
+        self.edit("native_functions.yaml", "", schemas)
+        self.edit("derivatives.yaml", "", entry)
+        self.edit("arm.dv", "", "\ndef stepped_sine(self):\n    return steps(self.sin() * 3)\n")
+        self.assertIn("2 passed, 0 failed", self.gradient_test(*names).stdout)
+        self.edit("derivatives.yaml", "", "  result: self_t  # derivc: allow wrong-tangent\n")
+        self.assertRegex(
+            self.gradient_test("steps").stdout, "FAILED: .*forward mode.* its surrogate gradient"
+        )
+
     def test_another_runtime_fails_at_compile_time(self):
         for header, old, new, message in (
             ("types.h", "DV_VERSION DV_", "DV_VERSION 1 + DV_", "runtime has another version"),

@@ -26,7 +26,8 @@ ENTRIES = """
   other: grad * gain * self * other.cos()
 """
 EDITED_ENTRIES = ENTRIES.replace("other.cos()", "(other + M_PI_2).sin()")
-WRONG_ENTRIES = ENTRIES.replace("other.cos()", "other.sin()")
+# Too small a slip for the generator to stop at.
+WRONG_ENTRIES = ENTRIES.replace("other.cos()", "other.cos() * 1.0001")
 
 
 def generate_with_the_base(folder, entries):

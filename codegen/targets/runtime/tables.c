@@ -117,11 +117,12 @@ static const char *emit_test(Writer *writer, const Plan *plan) {
     for (int i = 0; op->test.structures && i < op->signature->parameters.count; i++)
         append_item(&structures, ", ",
                     concatenate(arena, "DV_", upper_case(arena, op->test.structures[i])));
-    return format(arena, "{&%s, (dv_body *const[]){%s}, %d, %s, &%s, %s, NULL},",
+    return format(arena, "{&%s, (dv_body *const[]){%s}, %d, %s, &%s, %s, NULL, %s},",
                   c_symbol(arena, op, "op_"), samples.chars, plan->samples.count,
                   structures.length ? format(arena, "(const dv_structure[]){%s}", structures.chars)
                                     : "NULL",
-                  c_symbol(arena, op, "origin_of_"), op->test.is_real_only ? "true" : "false");
+                  c_symbol(arena, op, "origin_of_"), op->test.is_real_only ? "true" : "false",
+                  has_surrogate_gradient(arena, op) ? "true" : "false");
 }
 
 /* Returns their number. */

@@ -17,6 +17,7 @@ typedef struct {
     uint64_t seed;
     unsigned flags;
     dv_arrangement last_arrangement; /* up to which it is the same function */
+    bool is_surrogate;               /* reverse mode is the reference, and not the differences */
 } dv_subject;
 
 /* The floating-point elements of some tensors, laid end to end. A complex one is two reals. */
@@ -60,6 +61,7 @@ typedef struct {
     dv_finding_kind kind;
     int order;
     bool is_forward;
+    bool is_surrogate;
     const char *variant;
     dv_location input;
     dv_location output;
@@ -106,6 +108,8 @@ typedef struct {
 
 void dv_compare_reverse(dv_scope *scope, const dv_reference *reference, const dv_variant *variant,
                         dv_finding *finding);
+/* Puts the Jacobian by reverse mode in place of that by differences. */
+void dv_trust_reverse(dv_scope *scope, dv_reference *reference, const dv_variant *variant);
 void dv_compare_forward(dv_scope *scope, const dv_reference *reference, dv_finding *finding);
 
 /* ---- batched.c: each fails if the check does ---- */

@@ -138,14 +138,10 @@ static void compare_values(dv_scope *scope, const comparison *run) {
                     expected->values[i], values[i]);
 }
 
-void dv_compare_reverse(dv_scope *scope, const dv_reference *reference, const dv_variant *variant,
-                        dv_finding *finding) {
-    if (!dv_check_goes_on(scope, finding))
-        return;
-    finding->is_forward = false;
-    finding->variant = variant->name;
+/* Records the graph. */
+static comparison start_reverse(dv_scope *scope, const dv_reference *reference,
+                                const dv_variant *variant) {
     const dv_flattening *inputs = &reference->inputs;
-    dv_frame frame = dv_enter_frame(scope);
     dv_tensor **leaves =
         dv_unflatten_like(scope, inputs, inputs->values, variant->dtype, variant->arrangement);
     for (int64_t i = 0; leaves && i < inputs->tensors.count; i++)
@@ -153,7 +149,6 @@ void dv_compare_reverse(dv_scope *scope, const dv_reference *reference, const dv
             dv_set_requires_grad(scope, leaves[i], true);
     comparison run = {
         .reference = reference,
-        .finding = finding,
         .multiply = multiply_in_reverse,
         .weighted = &reference->outputs,
         .produced = inputs,
@@ -162,8 +157,39 @@ void dv_compare_reverse(dv_scope *scope, const dv_reference *reference, const dv
         .leaves = {leaves, inputs->tensors.count},
     };
     run.outputs = dv_evaluate_subject(scope, run.leaves, (void *)reference->subject);
+    return run;
+}
+
+void dv_compare_reverse(dv_scope *scope, const dv_reference *reference, const dv_variant *variant,
+                        dv_finding *finding) {
+    if (!dv_check_goes_on(scope, finding))
+        return;
+    finding->is_forward = false;
+    finding->variant = variant->name;
+    dv_frame frame = dv_enter_frame(scope);
+    comparison run = start_reverse(scope, reference, variant);
+    run.finding = finding;
     compare_values(scope, &run);
     compare_products(scope, &run);
+    dv_leave_frame(scope, &frame, 0);
+}
+
+void dv_trust_reverse(dv_scope *scope, dv_reference *reference, const dv_variant *variant) {
+    int64_t columns = reference->inputs.size;
+    dv_frame frame = dv_enter_frame(scope);
+    comparison run = start_reverse(scope, reference, variant);
+    run.weights = dv_scratch_zeroed(scope, reference->outputs.size, sizeof(double));
+    reference->steepest = 0;
+    for (int64_t row = 0; row < reference->outputs.size && dv_is_usable(scope); row++) {
+        run.weights[row] = 1;
+        run.product = reference->slopes + row * columns;
+        multiply_in_reverse(scope, &run, locate(run.weighted, row).tensor);
+        run.weights[row] = 0;
+        for (int64_t column = 0; column < columns; column++) {
+            reference->doubts[row * columns + column] = 0;
+            reference->steepest = fmax(reference->steepest, fabs(run.product[column]));
+        }
+    }
     dv_leave_frame(scope, &frame, 0);
 }
 

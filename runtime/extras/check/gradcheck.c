@@ -43,6 +43,8 @@ static void check_order(dv_scope *scope, const dv_subject *subject, dv_reference
         finding->kind = DV_FOUND_NOT_FINITE;
         return;
     }
+    if (subject->is_surrogate)
+        dv_trust_reverse(scope, reference, &plain);
     dv_compare_reverse(scope, reference, &plain, finding);
     if (finding->order == 1)
         compare_variants(scope, reference, finding);
@@ -117,7 +119,7 @@ static dv_status explain_stage(dv_scope *scope, const dv_finding *finding) {
 }
 
 dv_finding dv_check_subject(dv_scope *scope, const dv_subject *subject) {
-    dv_finding finding = {.order = 1};
+    dv_finding finding = {.order = 1, .is_surrogate = subject->is_surrogate};
     dv_generator generator = *scope->generator;
     dv_modes modes = dv_switch_modes(scope, true, NULL);
     dv_frame frame = dv_enter_frame(scope);
@@ -162,8 +164,10 @@ void dv_report_finding(dv_scope *scope, const dv_finding *finding, int64_t input
         finding->input, is_seed ? "the seed of " : "", "inputs",
         namer(context, is_seed, finding->input.tensor - (is_seed ? input_count : 0)));
     dv_fail(scope, DV_ERROR_AUTOGRAD,
-            "the derivative of %s with respect to %s is %.9g, but finite differences give %.9g%s",
-            output.text, input.text, finding->computed, finding->expected,
+            "the derivative of %s with respect to %s is %.9g, but %s %.9g%s", output.text,
+            input.text, finding->computed,
+            finding->is_surrogate ? "its surrogate gradient gives" : "finite differences give",
+            finding->expected,
             finding->kind == DV_FOUND_DOUBT ? "; a kink or a jump nearby may be the cause" : "");
     explain_stage(scope, finding);
 }
@@ -190,7 +194,7 @@ dv_status dv_gradcheck(dv_scope *scope, dv_function *function, void *context, dv
                     "input %" PRId64 " is %s, but finite differences need float64 or complex128", i,
                     dv_describe(inputs.items[i]).text);
     if (dv_is_usable(scope)) {
-        dv_subject subject = {function, context, inputs, 0, flags, DV_SPACED};
+        dv_subject subject = {function, context, inputs, 0, flags, DV_SPACED, false};
         dv_finding finding = dv_check_subject(scope, &subject);
         dv_report_finding(scope, &finding, inputs.count, name_by_number, NULL);
         if ((flags & DV_CHECK_VMAP) && dv_is_usable(scope))

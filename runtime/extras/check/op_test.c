@@ -189,7 +189,7 @@ static unsigned flags_for(const dv_op_test *test) {
     const dv_op *op = test->op;
     unsigned flags = DV_CHECK_FLOAT32;
     if (!dv_first_order_cause(test))
-        flags |= DV_CHECK_FORWARD_MODE | DV_CHECK_SECOND_ORDER;
+        flags |= DV_CHECK_FORWARD_MODE | (test->is_surrogate ? 0 : DV_CHECK_SECOND_ORDER);
     for (int i = 0; i < op->schema.parameter_count; i++) {
         unsigned dtypes = op->schema.parameters[i].dtypes;
         if ((dtypes & dv_bit(DV_FLOAT64)) && !(dtypes & dv_bit(DV_FLOAT32)))
@@ -316,6 +316,7 @@ static dv_finding check_draw(dv_scope *scope, sampled_op *sample, dv_body *draw,
         .seed = dv_random_bits(scope),
         .flags = flags_for(sample->test),
         .last_arrangement = last_arrangement_for(op),
+        .is_surrogate = sample->test->is_surrogate,
     };
     if (dv_is_usable(scope))
         finding = dv_check_subject(scope, &subject);

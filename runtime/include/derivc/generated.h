@@ -305,6 +305,7 @@ typedef struct {
     const dv_origin *origin;        /* of a composite too, which has only `entry`; or NULL */
     bool is_real_only; /* not to be checked on complex tensors, even if it takes them */
     const char *lacks; /* the parameter that has no sample, which fails the test; or NULL */
+    bool is_surrogate; /* its gradient need not be its slope, so the modes only have to agree */
 } dv_op_test;
 
 /* A float64 tensor drawn uniformly from an interval, with the scope's generator. */

@@ -1,0 +1,182 @@
+/* Functions, blocks and control flow. */
+#include "evaluate/machine.h"
+
+enum { DEEPEST = 64 };
+
+Machine *new_machine(Spec *spec, bool is_foreign) {
+    Machine *machine = NEW(spec->arena, Machine);
+    machine->spec = spec;
+    machine->is_foreign = is_foreign;
+    return machine;
+}
+
+void start_run(Machine *machine) {
+    machine->has_failed = false;
+    machine->element = DTYPE_FLOAT64;
+    machine->items_used = 0;
+}
+
+static Datum dtype_datum(const char *name) {
+    static const char *const names[] = {DTYPE_NAMES};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (same(name, names[i]))
+            return (Datum){.kind = DATUM_DTYPE, .dtype = (Dtype)i};
+    return unknown_datum();
+}
+
+Datum constant_datum(const Value *constant) {
+    Literal literal = constant->literal;
+    switch (literal.kind) {
+    case LITERAL_NONE:
+        return (Datum){.kind = DATUM_NONE};
+    case LITERAL_BOOL:
+        return number_datum(DTYPE_BOOL, (double)literal.integer);
+    case LITERAL_INT:
+        return number_datum(DTYPE_INT64, (double)literal.integer);
+    case LITERAL_FLOAT:
+        return number_datum(DTYPE_FLOAT64, literal.real);
+    case LITERAL_STRING:
+        return (Datum){.kind = DATUM_STRING, .string = literal.string};
+    case LITERAL_SYMBOL:
+        return dtype_datum(literal.string);
+    default:
+        return unknown_datum();
+    }
+}
+
+Datum items_datum(Machine *machine, const Datum *items, int count) {
+    if (count > ITEM_COUNT - machine->items_used)
+        return unknown_datum();
+    Datum *copies = machine->items + machine->items_used;
+    machine->items_used += count;
+    memcpy(copies, items, (size_t)count * sizeof(Datum));
+    return (Datum){.kind = DATUM_ITEMS, .items = copies, .count = count};
+}
+
+static void load(const Datum *registers, Values values, Datum *data) {
+    for (int i = 0; i < values.count; i++) {
+        const Value *value = values.items[i];
+        data[i] = value->id < 0 ? constant_datum(value) : registers[value->id];
+    }
+}
+
+static void store(Datum *registers, Values values, const Datum *data) {
+    for (int i = 0; i < values.count; i++)
+        registers[values.items[i]->id] = data[i];
+}
+
+static void forget(Datum *data, int count) {
+    for (int i = 0; i < count; i++)
+        data[i].kind = DATUM_UNKNOWN;
+}
+
+/* Room on the stack of registers; NULL, and a failed run, if there is none. */
+static Datum *reserve(Machine *machine, int count) {
+    machine->has_failed |= count > REGISTER_COUNT - machine->registers_used;
+    if (machine->has_failed)
+        return NULL;
+    machine->registers_used += count;
+    return machine->registers + machine->registers_used - count;
+}
+
+static void run_block(Machine *machine, Datum *registers, const Block *block, Datum *results);
+
+static void run_loop(Machine *machine, Datum *registers, const Node *node, Datum *variables,
+                     Datum *outputs) {
+    for (;;) {
+        Datum goes_on = unknown_datum();
+        store(registers, node->outputs, variables);
+        run_block(machine, registers, &node->blocks[0], &goes_on);
+        if (machine->has_failed || goes_on.kind != DATUM_NUMBER)
+            return;
+        if (goes_on.number == 0)
+            break;
+        run_block(machine, registers, &node->blocks[1], variables);
+    }
+    memcpy(outputs, variables, (size_t)node->outputs.count * sizeof(Datum));
+}
+
+/* An in-place op is as good as its functional form on a tensor that a formula has just made. */
+static bool changes_a_temporary(const Machine *machine, const Node *node) {
+    const Node *maker = node->inputs.count ? node->inputs.items[0]->node : NULL;
+    return machine->depth == 1 && node->kind == NODE_OP && node->op->is_in_place && maker &&
+           maker->kind == NODE_OP && !returns_a_view(maker->op);
+}
+
+/* A C++ helper's tuple is one opaque value until it is converted. */
+static void spread_items(Datum tuple, Datum *outputs, int count) {
+    if (tuple.kind == DATUM_ITEMS && tuple.count == count)
+        memcpy(outputs, tuple.items, (size_t)count * sizeof(Datum));
+}
+
+/* The outputs start as unknown. */
+static void run_node(Machine *machine, Datum *registers, const Node *node, Datum *inputs,
+                     Datum *outputs) {
+    switch (node->kind) {
+    case NODE_PRIMITIVE:
+        if (node->outputs.count == 1)
+            outputs[0] = apply_primitive(machine, node, inputs);
+        else if (node->primitive == PRIMITIVE_CONVERT && node->inputs.count == 1)
+            spread_items(inputs[0], outputs, node->outputs.count);
+        break;
+    case NODE_OP:
+        if (node->outputs.count == node->op->signature->returns.count)
+            call_op(machine, node->op, inputs, outputs);
+        break;
+    case NODE_CALL:
+        if (node->outputs.count == node->callee->body.results.count &&
+            node->inputs.count == node->callee->parameters.count)
+            run_function(machine, node->callee, inputs, outputs);
+        break;
+    case NODE_OPAQUE:
+        if (node->outputs.count == 1)
+            outputs[0] = call_by_name(machine, node->name, inputs, node->inputs.count);
+        break;
+    case NODE_IF:
+        if (inputs[0].kind == DATUM_NUMBER)
+            run_block(machine, registers, &node->blocks[inputs[0].number == 0], outputs);
+        break;
+    case NODE_LOOP:
+        run_loop(machine, registers, node, inputs, outputs);
+        break;
+    default:
+        machine->has_failed = true;
+    }
+}
+
+static void run_block(Machine *machine, Datum *registers, const Block *block, Datum *results) {
+    int used = machine->registers_used;
+    machine->steps_left -= 1 + block->nodes.count;
+    machine->has_failed |= machine->steps_left < 0;
+    EACH(node, block->nodes) {
+        machine->has_failed |= node->mutates && !changes_a_temporary(machine, node);
+        Datum *inputs = reserve(machine, node->inputs.count + node->outputs.count);
+        if (!inputs)
+            return;
+        Datum *outputs = inputs + node->inputs.count;
+        load(registers, node->inputs, inputs);
+        forget(outputs, node->outputs.count);
+        run_node(machine, registers, node, inputs, outputs);
+        store(registers, node->outputs, outputs);
+        machine->registers_used = used;
+    }
+    if (!machine->has_failed)
+        load(registers, block->results, results);
+}
+
+void run_function(Machine *machine, const Function *function, const Datum *arguments,
+                  Datum *results) {
+    int used = machine->registers_used;
+    /* A change under a condition that is unknown would be missed. */
+    machine->has_failed |= machine->depth == DEEPEST || (function->mutates && machine->depth > 0);
+    Datum *registers = reserve(machine, function->value_count);
+    if (registers) {
+        machine->depth++;
+        store(registers, function->parameters, arguments);
+        run_block(machine, registers, &function->body, results);
+        machine->depth--;
+    }
+    machine->registers_used = used;
+    if (machine->has_failed)
+        forget(results, function->body.results.count);
+}
