@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import numbers
 from collections.abc import Callable, Iterator
 from ctypes import c_int64
@@ -11,7 +12,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _dlpack, _ops, _values
+from . import _dlpack, _indexing, _ops, _values
 from ._native import CREATE_GRAPH, RETAIN_GRAPH, List, library
 from ._scope import Error, call_scope, raise_error
 
@@ -81,6 +82,15 @@ class Tensor:
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(library.dv_shape(self._handle).read(c_int64))
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def T(self) -> Any:
+        """A view with the dimensions in reverse order."""
+        return self.permute(list(reversed(range(self.ndim))))
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -198,20 +208,22 @@ class Tensor:
     def __iter__(self) -> Iterator[Tensor]:
         return iter(self.unbind())
 
-    def __getitem__(self, key: int | slice | tuple[int | slice, ...]) -> Tensor:
-        view, dim = self, 0
-        for part in key if isinstance(key, tuple) else (key,):
-            if isinstance(part, slice):
-                view = view.slice(dim, part.start, part.stop, 1 if part.step is None else part.step)
-                dim += 1
-            else:
-                view = view.select(dim, part)
-        return view
+    def __index__(self) -> int:
+        if self.dtype.kind not in "biu" or math.prod(self.shape) != 1:
+            raise TypeError(f"{self.dtype}{list(self.shape)} is not one integer")
+        return int(self)
 
-    def __setitem__(
-        self, key: int | slice | tuple[int | slice, ...], value: Tensor | ArrayLike
-    ) -> None:
-        self[key].copy_(value if isinstance(value, Tensor) else tensor(value, dtype=self.dtype))
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a tensor with no dimensions has no length")
+        return self.shape[0]
+
+    def __getitem__(self, key: Any) -> Tensor:
+        picked: Tensor = _indexing.read(self, key)
+        return picked
+
+    def __setitem__(self, key: Any, value: Tensor | ArrayLike) -> None:
+        _indexing.write(self, key, value)
 
     def __rtruediv__(self, other: complex) -> Any:
         return self.reciprocal() * other

@@ -18,6 +18,7 @@ foreach name : [
   '_compile.py',
   '_dlpack.py',
   '_elf.py',
+  '_indexing.py',
   '_native.py',
   '_ops.py',
   '_projects.py',

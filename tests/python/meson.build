@@ -4,6 +4,7 @@ python_tests += files(
   'test_compile.py',
   'test_extension.py',
   'test_fusion.py',
+  'test_indexing.py',
   'test_language.py',
   'test_meaning.py',
   'test_module.py',
