@@ -8,8 +8,9 @@
 enum { LONGEST_COMMENT = 1000 };
 
 static const char *after_word(const char *at, const char *word) {
-    at += strspn(at, " \t");
-    return starts_with(at, word) ? at + strlen(word) : NULL;
+    while (*at == ' ' || *at == '\t')
+        at++;
+    return *at == *word && starts_with(at, word) ? at + strlen(word) : NULL;
 }
 
 /* What follows `allow` in the comment that starts at `hash`; NULL if it is another comment. */
@@ -61,8 +62,11 @@ const char *find_allowance(Arena *arena, Rule rule, Span span, Span subject) {
     return word;
 }
 
-bool may_have_allowances(const Source *source) {
-    return strstr(source->bytes, "derivc:");
+bool has_allowances(const Source *source) {
+    for (const char *at = source->bytes; (at = strchr(at, '#')); at++)
+        if (find_list(at))
+            return true;
+    return false;
 }
 
 /* Words after the first may be prose, unless they look like the name of a rule. */
@@ -90,8 +94,6 @@ static void check_word(Diagnostics *diagnostics, Span span, bool is_first, const
 void check_allowances(Diagnostics *diagnostics, Source *source, const Map *used,
                       const bool *is_checked) {
     enum { MOST_FINDINGS = 100 };
-    if (!may_have_allowances(source))
-        return;
     const Text *text = source_text(diagnostics->arena, source);
     int limit = diagnostics->found.count + MOST_FINDINGS;
     diagnostics->subject = (Subject){0};

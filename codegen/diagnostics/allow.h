@@ -5,8 +5,8 @@
 #include "diagnostics/diagnostics.h"
 #include "support/map.h"
 
-/* A quick test of the whole file. */
-bool may_have_allowances(const Source *source);
+/* Whether the file has any. */
+bool has_allowances(const Source *source);
 /* The rule's name in such a comment, among the bytes of the file; or NULL. It may stand on the
  * span's line, on the first line of its subject, or just above either. */
 const char *find_allowance(Arena *arena, Rule rule, Span span, Span subject);

@@ -69,7 +69,7 @@ bool settle_for_good(Session *session) {
 void mark_surrogates(Session *session) {
     bool has_any = false;
     EACH(source, session->sources)
-        has_any |= may_have_allowances(source);
+        has_any |= has_allowances(source);
     EACH(derivative, session->spec.derivatives)
         EACH(formula, derivative->gradients)
             if (has_any && find_allowance(session->arena, RULE_WRONG_GRADIENT,

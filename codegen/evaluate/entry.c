@@ -98,6 +98,7 @@ static bool judge_claim(Judge *judge, Claim claim, Claim gradient) {
             point->arguments[claim.input].dtype <= DTYPE_INT64 ||
             point->results[claim.output].dtype <= DTYPE_INT64 ||
             (is_adjoint && !gradient.formula) ||
+            (claim.formula->kind == FORMULA_AUTO_ELEMENT_WISE && !point->is_complex) ||
             !evaluate_claim(trial, point, claim, seen.seed, &seen.given) ||
             !(is_adjoint ? observe_against_gradient(trial, claim, gradient, &seen)
                          : observe_against_op(judge, i, claim, &seen)))

@@ -124,6 +124,8 @@ static const char *slip_in_complex(const Trial *trial, Claim claim, Observations
 static const char *find_slip(const Trial *trial, Claim claim, const Observation *wrong,
                              Observations observations) {
     Complex ratio = wrong->given / wrong->expected;
+    if (!isfinite(cabs(wrong->given)))
+        return NULL;
     if (wrong->point->is_tie)
         return "the two modes must make the same choice at a kink";
     if (claim.formula->kind == FORMULA_AUTO_LINEAR)

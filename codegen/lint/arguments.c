@@ -19,8 +19,11 @@ typedef struct {
 
 /* Forward ops are often called the other way round on purpose, as in `other.mm(self)`. */
 static bool is_backward(const char *name) {
-    return strstr(name, "backward") || strstr(name, "_grad") || strstr(name, "_bwd") ||
-           strstr(name, "_jvp");
+    for (const char *at = name; (at = strchr(at, '_')); at++)
+        if (starts_with(at, "_backward") || starts_with(at, "_grad") || starts_with(at, "_bwd") ||
+            starts_with(at, "_jvp"))
+            return true;
+    return false;
 }
 
 /* The one prototype that takes that many arguments; or NULL. */

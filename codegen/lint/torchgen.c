@@ -139,6 +139,17 @@ static void check_gradients(Spec *spec, const Derivative *derivative) {
                "torchgen takes this for a use of 'grads[0]' alone, even in a comment or a string");
 }
 
+/* The helper of a list's tangent finds the tangents through the tensors themselves. */
+static bool names_a_tangent(Spec *spec, const Derivative *derivative, const Text *text) {
+    for (Mask rest = derivative->inputs; rest; rest &= rest - 1) {
+        const Parameter *input = parameter_of(derivative->op, first_bit(rest));
+        if (is_list(input->type) ||
+            find_word_in(text->chars, concatenate(entry_arena(spec), input->name, "_t")))
+            return true;
+    }
+    return !derivative->inputs;
+}
+
 static void check_tangent(Spec *spec, const Derivative *derivative, const Formula *formula) {
     const Op *op = derivative->op;
     const Text *text = formula->text;
@@ -149,6 +160,10 @@ static void check_tangent(Spec *spec, const Derivative *derivative, const Formul
                "torchgen knows '%s' only in lower case, with no space or line break after it; "
                "write it on the line of its key",
                keyword);
+    if (formula->kind == FORMULA_EXPRESSION && !names_a_tangent(spec, derivative, text))
+        report(spec->diagnostics, RULE_TORCHGEN_REFUSES, whole_span(text),
+               "torchgen wants a tangent's formula to name the tangent of an input; for zeros, "
+               "write 'zeros_like' of that");
     for (Mask rest = derivative->inputs; rest; rest &= rest - 1) {
         const Parameter *input = parameter_of(op, first_bit(rest));
         const char *at = find_word_in(text->chars, input->name);
