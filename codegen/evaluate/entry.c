@@ -152,7 +152,7 @@ static void judge_input(Judge *judge, int input) {
             gradient.formula = NULL;
         /* Our own compiler derives a right tangent for `auto_element_wise`. */
         if (tangent.formula && (tangent.formula->kind != FORMULA_AUTO_ELEMENT_WISE ||
-                                (gradient.formula && trial->home != trial->machine->spec)))
+                                (gradient.formula && trial->is_twin)))
             judge_claim(judge, tangent, gradient);
     }
 }
@@ -160,13 +160,17 @@ static void judge_input(Judge *judge, int input) {
 static bool find_meaning(Trial *trial) {
     Op *op = trial->op->functional ? trial->op->functional : trial->op;
     trial->home = trial->machine->spec;
-    if (!op->expression && !op->script && trial->machine->is_foreign) {
-        const Callee *twin = find_twin(trial->machine, op);
-        op = twin ? twin->op : NULL;
+    trial->is_twin = !op->expression && !op->script && trial->machine->is_foreign;
+    trial->meaning = op;
+    if (!trial->is_twin)
+        return op->item && (op->element || op->body);
+    /* A call of the op itself finds a twin that is a script. */
+    const Callee *twin = find_twin(trial->machine, op);
+    if (twin && twin->op) {
+        trial->meaning = twin->op;
         trial->home = trial->machine->twins;
     }
-    trial->meaning = op;
-    return op && op->item && (op->element || op->body);
+    return twin && trial->meaning->item;
 }
 
 static bool has_written_tangent(const Derivative *derivative) {

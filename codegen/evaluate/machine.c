@@ -7,6 +7,10 @@ Machine *new_machine(Spec *spec, bool is_foreign) {
     Machine *machine = NEW(spec->arena, Machine);
     machine->spec = spec;
     machine->is_foreign = is_foreign;
+    EACH(derivative, spec->derivatives)
+        EACH(formula, derivative->gradients)
+            machine->conjugates =
+                machine->conjugates || (formula->text && strstr(formula->text->chars, "conj"));
     return machine;
 }
 
@@ -96,11 +100,18 @@ static void run_loop(Machine *machine, Datum *registers, const Node *node, Datum
     memcpy(outputs, variables, (size_t)node->outputs.count * sizeof(Datum));
 }
 
-/* An in-place op is as good as its functional form on a tensor that a formula has just made. */
-static bool changes_a_temporary(const Machine *machine, const Node *node) {
-    const Node *maker = node->inputs.count ? node->inputs.items[0]->node : NULL;
-    return machine->depth == 1 && node->kind == NODE_OP && node->op->is_in_place && maker &&
-           maker->kind == NODE_OP && !returns_a_view(maker->op);
+/* An in-place op is as good as its functional form if nothing else can see the change: on a tensor
+ * that a formula has just made, or as its last call. */
+static bool is_harmless_change(const Machine *machine, const Block *block, const Node *node) {
+    if (machine->depth != 1 || node->kind != NODE_OP || !node->op->is_in_place)
+        return false;
+    const Node *maker = node->inputs.items[0]->node;
+    if (maker)
+        return maker->kind == NODE_OP && !returns_a_view(maker->op);
+    int last = block->nodes.count - 1;
+    while (is_primitive(block->nodes.items[last], PRIMITIVE_CONVERT))
+        last--;
+    return block == machine->outermost && block->nodes.items[last] == node;
 }
 
 /* A C++ helper's tuple is one opaque value until it is converted. */
@@ -149,7 +160,7 @@ static void run_block(Machine *machine, Datum *registers, const Block *block, Da
     machine->steps_left -= 1 + block->nodes.count;
     machine->has_failed |= machine->steps_left < 0;
     EACH(node, block->nodes) {
-        machine->has_failed |= node->mutates && !changes_a_temporary(machine, node);
+        machine->has_failed |= node->mutates && !is_harmless_change(machine, block, node);
         Datum *inputs = reserve(machine, node->inputs.count + node->outputs.count);
         if (!inputs)
             return;
@@ -171,7 +182,8 @@ void run_function(Machine *machine, const Function *function, const Datum *argum
     machine->has_failed |= machine->depth == DEEPEST || (function->mutates && machine->depth > 0);
     Datum *registers = reserve(machine, function->value_count);
     if (registers) {
-        machine->depth++;
+        if (machine->depth++ == 0)
+            machine->outermost = &function->body;
         store(registers, function->parameters, arguments);
         run_block(machine, registers, &function->body, results);
         machine->depth--;

@@ -50,6 +50,7 @@ enum { REGISTER_COUNT = 8192, ITEM_COUNT = 256 };
 struct Machine {
     Spec *spec;
     bool is_foreign;
+    bool conjugates;  /* some formula of the spec does */
     Spec *twins;      /* derivc's own ops and scripts, once they are needed */
     Map twin_callees; /* from the spec's ops */
     Map defaults;     /* from the twins' parameters to Values */
@@ -62,6 +63,7 @@ struct Machine {
     bool has_failed;      /* it raised an error, or met a limit */
     bool has_used_a_twin; /* of a `*_backward`, whose choice at a kink may not be the original's */
     Dtype element;        /* what a float stands for */
+    const Block *outermost;
     int depth;
     int registers_used;
     int items_used;

@@ -251,10 +251,17 @@ static Datum on_one(Primitive primitive, Datum x) {
     }
 }
 
+static Datum range_length(const Datum *bounds) {
+    double steps = ceil(creal(bounds[1].number - bounds[0].number) / creal(bounds[2].number));
+    return creal(bounds[2].number) == 0 ? unknown_datum() : integer_datum(fmax(steps, 0));
+}
+
 static Datum on_numbers(const Machine *machine, const Node *node, const Datum *inputs) {
     for (int i = 0; i < node->inputs.count; i++)
         if (inputs[i].kind != DATUM_NUMBER)
             return unknown_datum();
+    if (node->primitive == PRIMITIVE_RANGE_LENGTH)
+        return range_length(inputs);
     Datum result = node->primitive == PRIMITIVE_MATH ? math(machine, node, inputs)
                    : node->inputs.count == 1         ? on_one(node->primitive, inputs[0])
                    : node->inputs.count == 2         ? on_two(node->primitive, inputs[0], inputs[1])
@@ -336,6 +343,8 @@ Datum apply_primitive(Machine *machine, const Node *node, const Datum *inputs) {
         return truth(machine->is_grad_enabled);
     case PRIMITIVE_LIST:
         return items_datum(machine, inputs, node->inputs.count);
+    case PRIMITIVE_LENGTH:
+        return inputs[0].kind == DATUM_ITEMS ? integer_datum(inputs[0].count) : unknown_datum();
     case PRIMITIVE_GET:
         return item_at(inputs[0], inputs[1]);
     case PRIMITIVE_SAMPLE:

@@ -30,6 +30,11 @@ static OpTest lower_samples(const Trial *trial) {
     return copy.test;
 }
 
+static bool is_comparison_of_tensors(const Value *value) {
+    return value->node && value->node->kind == NODE_OP &&
+           value->node->op->promotion == PROMOTE_BOOL;
+}
+
 /* The domain of a twin only keeps its test quick to settle. */
 static bool read_sample(const Trial *trial, const Function *function, Sample *sample) {
     Datum bounds[2] = {number_datum(DTYPE_FLOAT64, NAN), number_datum(DTYPE_FLOAT64, NAN)};
@@ -40,9 +45,9 @@ static bool read_sample(const Trial *trial, const Function *function, Sample *sa
     run_function(trial->machine, function, bounds, sample->arguments);
     for (int i = 0; i < op->signature->parameters.count; i++) {
         Datum *argument = &sample->arguments[i];
-        if (is_condition(op, i))
+        if (is_condition(op, i) || is_comparison_of_tensors(function->body.results.items[i]))
             *argument = tensor_datum(DTYPE_BOOL, 0);
-        else if (argument->kind == DATUM_RANGE && trial->home != trial->machine->spec)
+        else if (argument->kind == DATUM_RANGE && trial->is_twin)
             argument->number = from_parts(NAN, NAN);
         else if (argument->kind == DATUM_ITEMS || is_placement(parameter_of(op, i)->type))
             *argument = unknown_datum();
@@ -114,7 +119,7 @@ static Point draw_point(const Op *op, const Sample *sample, int round, bool is_c
     for (int i = 0, drawn = 0; i < op->signature->parameters.count; i++) {
         Datum *argument = &point.arguments[i];
         *argument = sample->arguments[i];
-        if (is_condition(op, i))
+        if (argument->kind == DATUM_TENSOR && argument->dtype == DTYPE_BOOL)
             argument->number = (round / 2 + i) % 2;
         if (argument->kind != DATUM_RANGE)
             continue;
@@ -201,11 +206,16 @@ static void add_ties(Trial *trial, const Sample *sample) {
         add_tie_point(trial, sample, point, drawn, 0);
 }
 
-/* A framework that gives no schemas, and never conjugates, has no complex numbers. */
+/* A framework that gives no schemas, and never conjugates, has no complex numbers. Of a twin that
+ * does not say whether it takes them, only the entry tells. */
 static bool takes_complex(const Trial *trial) {
-    return trial->meaning->complex_result != COMPLEX_UNSTATED &&
-           (trial->machine->spec->has_schemas ||
-            strstr(trial->derivative->span.text->source->bytes, "conj"));
+    const Derivative *derivative = trial->derivative;
+    bool conjugates = false;
+    EACH(formula, derivative->gradients)
+        conjugates |= strstr(formula->text->chars, "conj") != NULL;
+    if (trial->meaning->complex_result == COMPLEX_UNSTATED)
+        return conjugates && trial->is_twin && !trial->meaning->element;
+    return trial->machine->spec->has_schemas || trial->machine->conjugates;
 }
 
 static bool are_alike(const Op *op, const Sample *left, const Sample *right) {
@@ -224,6 +234,7 @@ void choose_points(Trial *trial, bool with_ties) {
     OpTest test = lower_samples(trial);
     Sample previous;
     bool has_previous = false;
+    int complex_count = !test.is_real_only && takes_complex(trial) ? COUNT_OF(complex_places) : 0;
     for (int i = 0; i < test.samples.count && i < MOST_SAMPLES; i++) {
         Sample sample;
         if (!read_sample(trial, test.samples.items[i], &sample) ||
@@ -233,9 +244,8 @@ void choose_points(Trial *trial, bool with_ties) {
         has_previous = true;
         for (int round = 0; round < COUNT_OF(spread); round++)
             add_point(trial, draw_point(op, &sample, round, false));
-        for (int round = 0; round < COUNT_OF(complex_places); round++)
-            if (!test.is_real_only && takes_complex(trial))
-                add_point(trial, draw_point(op, &sample, round, true));
+        for (int round = 0; round < complex_count; round++)
+            add_point(trial, draw_point(op, &sample, round, true));
         if (with_ties)
             add_ties(trial, &sample);
     }

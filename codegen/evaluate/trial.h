@@ -40,9 +40,10 @@ typedef struct {
     Machine *machine;
     Arena *arena;
     const Derivative *derivative;
-    Op *op;      /* the entry's */
-    Op *meaning; /* what is evaluated: that op, its functional form or its twin */
-    Spec *home;  /* of `meaning` */
+    Op *op;       /* the entry's */
+    Op *meaning;  /* what is evaluated: that op, its functional form or its twin */
+    Spec *home;   /* of `meaning` */
+    bool is_twin; /* the spec does not say what its op does */
     VECTOR(const Point *) points;
 } Trial;
 
