@@ -221,7 +221,7 @@ Datum call_by_name(Machine *machine, const char *name, const Datum *arguments, i
                    ? number_datum(result.dtype, result.number)
                    : result;
     }
-    Datum bound[MAX_PARAMETERS];
+    Datum bound[MAX_PARAMETERS] = {0};
     for (const Callee *twin = find_twins(machine, name); twin; twin = twin->next)
         if (bind(machine, twin, arguments, count, bound))
             return call_twin(machine, twin, bound);

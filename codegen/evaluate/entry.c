@@ -6,9 +6,6 @@
 
 enum { STEPS_PER_ENTRY = 2 * 1000 * 1000 };
 
-static const double fine_step = 1e-6;
-static const double coarse_step = 1e-4;
-
 /* The slopes by one input at one point, which the gradient and the tangent share. */
 typedef struct {
     bool is_tried;
@@ -49,7 +46,7 @@ static bool is_surely_wrong(const Trial *trial, const Point *point, Claim claim)
     Point nearby = *point;
     for (int i = 0; i < trial->op->signature->parameters.count; i++)
         if (nearby.arguments[i].kind == DATUM_TENSOR && nearby.arguments[i].dtype > DTYPE_INT64)
-            nearby.arguments[i].number += (7 + 4 * i) * coarse_step;
+            nearby.arguments[i].number += (7 + 4 * i) * coarse_step.ahead;
     return is_surely_wrong_at(trial, point, claim) && evaluate_op(trial, &nearby) &&
            is_surely_wrong_at(trial, &nearby, claim);
 }
@@ -59,13 +56,20 @@ static bool observe_against_op(Judge *judge, int index, Claim claim, Observation
     Measurement *measured = &judge->measurements[index];
     if (!measured->is_tried)
         measured->is_known =
-            measure_slopes(trial, seen->point, claim.input, fine_step, &measured->slopes);
+            measure_slopes(trial, seen->point, claim.input, quick_step, &measured->slopes);
     measured->is_tried = true;
     if (!measured->is_known)
         return false;
     seen->expected = expected_by(&measured->slopes, claim, seen->seed);
     seen->is_wrong = is_apart_from(&measured->slopes, claim, seen->seed, seen->given);
-    return !seen->is_wrong || is_surely_wrong(trial, seen->point, claim);
+    if (!seen->is_wrong)
+        return true;
+    Slopes fine;
+    if (!is_surely_wrong(trial, seen->point, claim) ||
+        !measure_slopes(trial, seen->point, claim.input, fine_step, &fine))
+        return false;
+    seen->expected = expected_by(&fine, claim, seen->seed);
+    return true;
 }
 
 static bool observe_against_gradient(const Trial *trial, Claim claim, Claim gradient,

@@ -57,10 +57,13 @@ Datum items_datum(Machine *machine, const Datum *items, int count) {
     return (Datum){.kind = DATUM_ITEMS, .items = copies, .count = count};
 }
 
-static void load(const Datum *registers, Values values, Datum *data) {
+static inline void load(const Datum *registers, Values values, Datum *data) {
     for (int i = 0; i < values.count; i++) {
         const Value *value = values.items[i];
-        data[i] = value->id < 0 ? constant_datum(value) : registers[value->id];
+        if (value->id >= 0)
+            data[i] = registers[value->id];
+        else
+            data[i] = constant_datum(value);
     }
 }
 
@@ -160,6 +163,13 @@ static void run_block(Machine *machine, Datum *registers, const Block *block, Da
     machine->steps_left -= 1 + block->nodes.count;
     machine->has_failed |= machine->steps_left < 0;
     EACH(node, block->nodes) {
+        /* Most nodes are of this kind. */
+        if (node->kind == NODE_PRIMITIVE && node->outputs.count == 1 && node->inputs.count <= 2) {
+            Datum operands[2];
+            load(registers, node->inputs, operands);
+            registers[node->outputs.items[0]->id] = apply_primitive(machine, node, operands);
+            continue;
+        }
         machine->has_failed |= node->mutates && !is_harmless_change(machine, block, node);
         Datum *inputs = reserve(machine, node->inputs.count + node->outputs.count);
         if (!inputs)

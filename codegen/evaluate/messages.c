@@ -62,7 +62,7 @@ static bool predicts(const Trial *trial, Claim claim, Slip slip, const Observati
     else if (slip.kind == SLIP_TIMES || slip.kind == SLIP_OVER)
         predicted = slip.kind == SLIP_TIMES ? seen->expected * factor : seen->expected / factor;
     else if (slip.kind == SLIP_OTHER_INPUT)
-        return measure_slopes(trial, seen->point, slip.parameter, 1e-6, &slopes) &&
+        return measure_slopes(trial, seen->point, slip.parameter, fine_step, &slopes) &&
                !are_apart(seen->given, expected_by(&slopes, claim, seen->seed), slopes.noise);
     return !are_apart(seen->given, predicted, 0);
 }
@@ -85,7 +85,7 @@ static bool is_stuck_at_a_value(const Trial *trial, Claim claim, int option,
         point.arguments[option] = seen.point->arguments[option];
         if (!seen.is_wrong && evaluate_op(trial, &point) &&
             evaluate_claim(trial, &point, claim, wrong->seed, &given) &&
-            measure_slopes(trial, &point, claim.input, 1e-6, &slopes) &&
+            measure_slopes(trial, &point, claim.input, fine_step, &slopes) &&
             !are_apart(given, expected_by(&slopes, claim, wrong->seed), slopes.noise))
             return true;
     }

@@ -315,8 +315,23 @@ static Datum item_at(Datum list, Datum index) {
     return is_inside ? list.items[(int)creal(index.number)] : unknown_datum();
 }
 
+static bool is_real(Datum datum) {
+    return datum.kind == DATUM_NUMBER && datum.dtype == DTYPE_FLOAT64;
+}
+
+/* The commonest case by far. */
+static Datum real_arithmetic(Primitive primitive, double x, double y) {
+    return real_datum(primitive == PRIMITIVE_ADD        ? x + y
+                      : primitive == PRIMITIVE_SUBTRACT ? x - y
+                      : primitive == PRIMITIVE_MULTIPLY ? x * y
+                                                        : x / y);
+}
+
 Datum apply_primitive(Machine *machine, const Node *node, const Datum *inputs) {
     Primitive primitive = node->primitive;
+    if (primitive >= PRIMITIVE_ADD && primitive <= PRIMITIVE_DIVIDE && is_real(inputs[0]) &&
+        is_real(inputs[1]) && machine->element > DTYPE_INT64)
+        return real_arithmetic(primitive, creal(inputs[0].number), creal(inputs[1].number));
     switch (primitive) {
     case PRIMITIVE_CONVERT:
         return node->inputs.count == 1 ? converted(machine, inputs[0], node->outputs.items[0]->type)

@@ -35,7 +35,6 @@ static bool is_comparison_of_tensors(const Value *value) {
            value->node->op->promotion == PROMOTE_BOOL;
 }
 
-/* The domain of a twin only keeps its test quick to settle. */
 static bool read_sample(const Trial *trial, const Function *function, Sample *sample) {
     Datum bounds[2] = {number_datum(DTYPE_FLOAT64, NAN), number_datum(DTYPE_FLOAT64, NAN)};
     const Op *op = trial->meaning;
@@ -47,8 +46,6 @@ static bool read_sample(const Trial *trial, const Function *function, Sample *sa
         Datum *argument = &sample->arguments[i];
         if (is_condition(op, i) || is_comparison_of_tensors(function->body.results.items[i]))
             *argument = tensor_datum(DTYPE_BOOL, 0);
-        else if (argument->kind == DATUM_RANGE && trial->is_twin)
-            argument->number = from_parts(NAN, NAN);
         else if (argument->kind == DATUM_ITEMS || is_placement(parameter_of(op, i)->type))
             *argument = unknown_datum();
         else if (argument->kind == DATUM_UNKNOWN)
@@ -144,6 +141,19 @@ static void add_point(Trial *trial, Point point) {
     PUSH(trial->arena, trial->points, kept);
 }
 
+/* The first few points have both signs, and are small and large. They do for a twin's further
+ * samples, and where it is as slow to compute as a series. */
+static void add_real_points(Trial *trial, const Sample *sample, bool is_first) {
+    enum { FEW = 6, SLOW = 100 * FEW };
+    int steps = trial->machine->steps_left;
+    for (int round = 0; round < COUNT_OF(spread); round++) {
+        if (round == FEW && trial->is_twin &&
+            (!is_first || steps - trial->machine->steps_left > SLOW))
+            return;
+        add_point(trial, draw_point(trial->meaning, sample, round, false));
+    }
+}
+
 typedef struct {
     double values[MOST_TIES];
     int count;
@@ -214,7 +224,8 @@ static bool takes_complex(const Trial *trial) {
     EACH(formula, derivative->gradients)
         conjugates |= strstr(formula->text->chars, "conj") != NULL;
     if (trial->meaning->complex_result == COMPLEX_UNSTATED)
-        return conjugates && trial->is_twin && !trial->meaning->element;
+        return (conjugates || strstr(op_name(trial->op), "conj")) && trial->is_twin &&
+               !trial->meaning->element;
     return trial->machine->spec->has_schemas || trial->machine->conjugates;
 }
 
@@ -242,8 +253,7 @@ void choose_points(Trial *trial, bool with_ties) {
             continue;
         previous = sample;
         has_previous = true;
-        for (int round = 0; round < COUNT_OF(spread); round++)
-            add_point(trial, draw_point(op, &sample, round, false));
+        add_real_points(trial, &sample, i == 0);
         for (int round = 0; round < complex_count; round++)
             add_point(trial, draw_point(op, &sample, round, true));
         if (with_ties)

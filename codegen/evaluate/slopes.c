@@ -37,25 +37,26 @@ bool evaluate_op(const Trial *trial, Point *point) {
     return call_meaning(trial, point->arguments, point->results);
 }
 
-bool measure_slopes(const Trial *trial, const Point *point, int input, double step,
-                    Slopes *slopes) {
+bool measure_slopes(const Trial *trial, const Point *point, int input, Step step, Slopes *slopes) {
     const double lost_bits = 64;
+    double width = step.behind + step.ahead;
     Datum arguments[MOST_PARAMETERS];
     Datum at = point->arguments[input];
     memcpy(arguments, point->arguments, sizeof(Datum) * trial->op->signature->parameters.count);
     *slopes = (Slopes){0};
     for (int axis = 0; axis <= is_complex_dtype(at.dtype); axis++) {
         Datum sides[2][MOST_RETURNS];
-        for (int side = 0; side < 2; side++) {
-            double shift = side ? step : -step;
+        memcpy(sides[0], point->results, sizeof sides[0]);
+        for (int side = step.behind == 0; side < 2; side++) {
+            double shift = side ? step.ahead : -step.behind;
             arguments[input].number = at.number + (axis ? from_parts(0, shift) : shift);
             if (!call_meaning(trial, arguments, sides[side]))
                 return false;
         }
         for (int i = 0; i < trial->op->signature->returns.count; i++) {
-            slopes->along[axis][i] = (sides[1][i].number - sides[0][i].number) / (2 * step);
+            slopes->along[axis][i] = (sides[1][i].number - sides[0][i].number) / width;
             slopes->noise =
-                fmax(slopes->noise, lost_bits * DBL_EPSILON * size_of(sides[0][i].number) / step);
+                fmax(slopes->noise, lost_bits * DBL_EPSILON * size_of(sides[0][i].number) / width);
         }
     }
     return true;

@@ -53,6 +53,17 @@ typedef struct {
     double noise; /* from rounding */
 } Slopes;
 
+/* How far from a point the op is computed, for a difference. */
+typedef struct {
+    double behind;
+    double ahead;
+} Step;
+
+/* The first costs half as much as the others, and is enough to see that a formula is right. */
+static const Step quick_step = {0, 1e-7};
+static const Step fine_step = {1e-6, 1e-6};
+static const Step coarse_step = {1e-4, 1e-4};
+
 /* ---- points.c ---- */
 
 /* Adds points at which the op has a finite value. */
@@ -62,8 +73,8 @@ void choose_points(Trial *trial, bool with_ties);
 
 /* Fills in the point's results, which must be finite. */
 bool evaluate_op(const Trial *trial, Point *point);
-/* By central differences. */
-bool measure_slopes(const Trial *trial, const Point *point, int input, double step, Slopes *slopes);
+/* By differences. The point's results must be filled in. */
+bool measure_slopes(const Trial *trial, const Point *point, int input, Step step, Slopes *slopes);
 /* What the claim's formula gives for that gradient or tangent, with all others zero. */
 bool evaluate_claim(const Trial *trial, const Point *point, Claim claim, Complex seed,
                     Complex *given);

@@ -51,6 +51,8 @@ static bool lower_called_op(const Node *node, void *twins) {
 
 bool lower_twin(Machine *machine, const Callee *twin) {
     Arena *arena = machine->spec->arena;
+    if (!twin->op && !twin->script)
+        return false;
     if (!map_get(&machine->twin_callees, twin)) {
         map_set(arena, &machine->twin_callees, twin, (void *)twin);
         if (twin->op)
@@ -74,8 +76,6 @@ static bool has_same_parameters(const Signature *ours, const Signature *theirs) 
 
 static bool is_twin(Machine *machine, const Callee *callee, const Op *op) {
     const Signature *theirs = op->signature;
-    if (callee->builtin)
-        return false;
     if (callee->script)
         return ends_with(theirs->name, "_backward") &&
                has_same_parameters(callee->signature, theirs) && lower_twin(machine, callee) &&

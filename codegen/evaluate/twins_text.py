@@ -8,7 +8,12 @@ import sys
 from pathlib import Path
 
 ON_ELEMENTS = re.compile(r"^  (elementwise:|fill:|is:.*(copy|zero))", re.MULTILINE)
-NEEDLESS = re.compile(r"^( *#.*|  (batching|c_name|calls|linear_in):.*(\n   .*)*)?\n", re.MULTILINE)
+# Comments, and the keys that say nothing about values. A domain only suits the op's own test.
+NEEDLESS = re.compile(
+    r"^( *#.*|  (batching|c_name|calls|contiguous|dispatch|linear_in|sparse):.*(\n   .*)*"
+    r"|  test:\n    domain:.*(?!\n   )|    domain:.*)?\n",
+    re.MULTILINE,
+)
 
 
 def pieces(text, start):

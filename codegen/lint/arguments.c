@@ -85,9 +85,9 @@ static const char *passed_name(const Checker *checker, const NamedCall *call, in
 
 static void check_omitted(const Checker *checker, const NamedCall *call) {
     const Op *op = checker->derivative->op;
-    for (Mask rest = call->omitted; rest; rest &= rest - 1) {
-        const char *name = call->parameters.items[first_bit(rest)];
-        int own = find_parameter(op->signature->parameters, name);
+    for (int i = 0; i < call->parameters.count && i < MAX_PARAMETERS; i++) {
+        const char *name = call->parameters.items[i];
+        int own = call->omitted & bit(i) ? find_parameter(op->signature->parameters, name) : -1;
         if (own >= 0 &&
             !reads_parameter(entry_arena(checker->spec), checker->formula->function, own))
             report(checker->spec->diagnostics, RULE_DROPPED_ARGUMENT, call->node->span,

@@ -12,6 +12,8 @@ static Span span_at(const Text *text, const char *at, size_t length) {
 static const char *find_odd_space(const char *schema) {
     int depth = 0;
     for (const char *at = schema; *at; at++) {
+        if (is_name_part(*at))
+            continue;
         const char *closing = *at == '"' || *at == '\'' ? strchr(at + 1, *at) : NULL;
         at = closing ? closing : at;
         depth += (*at == '[') - (*at == ']');

@@ -56,3 +56,15 @@ class Mathematics(ToolTest):
         missed = ops - {each["subject"] for each in found if each["rule"] == "wrong-gradient"}
         # A few have samples or formulas that need whole tensors.
         self.assertLess(len(missed), len(ops) / 20, missed)
+
+    def test_every_elementwise_op_of_ours_is_a_twin(self):
+        """An absurd gradient shows it, where the spec has nothing but the entry."""
+        schemas = re.findall(
+            r"- func: ([a-z]\w*(?:\.\w+)?\(Tensor self\b.*-> Tensor)\n(?:  .*\n)*?  elementwise:.*"
+            r"\n(?!(?:  .*\n)*?  (?:promote: bool|dtypes: \[integer))",
+            OUR_SPEC[1].read_text(),
+        )
+        found = self.check("".join(f"- name: {each}\n  self: grad * 77\n" for each in schemas))
+        caught = {each["subject"] for each in found if each["rule"] == "wrong-gradient"}
+        self.assertGreater(len(schemas), 90)
+        self.assertEqual({each.partition("(")[0] for each in schemas} - caught, set())
