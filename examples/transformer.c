@@ -1,15 +1,19 @@
 /* Trains a transformer to predict the next byte of a text file, and prints what it then writes.
  *
- * Usage: transformer FILE [STEPS] */
+ * Usage: transformer FILE [STEPS [STATE]]
+ *
+ * The run is saved in the file STATE at each report, and goes on from there if that exists. */
 #include "example.h"
 #include "layers.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <limits.h>
+#include <unistd.h>
 
 enum { CONTEXT = 48, WIDTH = 64, HEADS = 4, HIDDEN = 256, BLOCKS = 2, BATCH = 16 };
 enum { REPORTS = 5, SAMPLE_LENGTH = 200 };
-static const double learning_rate = 0.003, temperature = 0.7;
+static const double learning_rate = 0.003, max_gradient_norm = 1, temperature = 0.7;
 
 /* The bytes that occur are numbered, in the order in which they first do. */
 typedef struct {
@@ -145,43 +149,78 @@ static bool draw_successor(dv_scope *parent, const network *model, int64_t *toke
     return worked;
 }
 
-static void print_sample(dv_scope *s, const network *model, const corpus *text) {
+/* It winds the generator back, so that training does not depend on when samples are printed. */
+static bool print_sample(dv_scope *s, const network *model, const corpus *text) {
+    dv_tensor *random_state = dv_random_state(s);
     int64_t tokens[SAMPLE_LENGTH] = {text->tokens[0]};
     for (int count = 1; count < SAMPLE_LENGTH && draw_successor(s, model, tokens, count); count++) {
         int byte = text->alphabet[tokens[count]];
         putchar(iscntrl(byte) && !isspace(byte) ? '?' : byte);
     }
     printf("\n\n");
+    return dv_set_random_state(s, random_state) == DV_OK;
 }
 
-static void train(dv_scope *parent, const corpus *text, long steps) {
+/* All that training changes, under the names that it has in a file. */
+typedef struct {
+    char names[MAX_PARAMETERS][32];
+    dv_named_tensor tensors[MAX_PARAMETERS + 1];
+} named_state;
+
+static dv_checkpoint name_state(named_state *state, const parameter_list *list, dv_tensor *done) {
+    for (int i = 0; i < list->count; i++) {
+        snprintf(state->names[i], sizeof state->names[i], "parameter%d", i);
+        state->tensors[i] = (dv_named_tensor){state->names[i], list->items[i]};
+    }
+    state->tensors[list->count] = (dv_named_tensor){"steps_done", done};
+    return (dv_checkpoint){state->tensors, .tensor_count = list->count + 1};
+}
+
+static void train(dv_scope *parent, const corpus *text, long steps, const char *path) {
     network model = {0};
     add_layers(parent, &model, text->alphabet_size);
-    dv_optimizer *optimizer = new_adamw(parent, &model.parameters, learning_rate);
-    for (long step = 1; step <= steps && dv_scope_status(parent) == DV_OK; step++) {
+    dv_tensors parameters = {model.parameters.items, model.parameters.count};
+    dv_optimizer *adam =
+        dv_adam_new(parent, parameters, (dv_adam_options){.learning_rate = learning_rate});
+
+    int64_t step = 0;
+    dv_tensor *done = dv_from_i64(parent, &step, DV_SHAPE(1));
+    named_state state;
+    dv_training run = {name_state(&state, &model.parameters, done), &adam, 1};
+    if (path && (access(path, F_OK) == 0 || errno != ENOENT))
+        dv_resume_training(parent, path, run);
+    bool works = dv_read_i64(parent, done, &step, 1) == DV_OK;
+    if (works && step > 0)
+        printf("%s has %ld of the %ld steps\n", path, (long)step, steps);
+
+    while (works && step++ < steps) {
         dv_scope *s = dv_scope_open(parent);
         dv_tensor *loss = excerpt_loss(s, &model, text);
         double value;
-        if (descend(s, optimizer, loss) && (step == 1 || is_report_due(step, steps, REPORTS)) &&
-            dv_item(s, loss, &value) == DV_OK) {
-            printf("---- step %ld, loss %.4f ----\n", step, value);
-            print_sample(s, &model, text);
+        works = dv_backward(s, loss) == DV_OK &&
+                dv_clip_grad_norm(s, parameters, max_gradient_norm, NULL) == DV_OK &&
+                dv_optimizer_step(s, adam) == DV_OK && dv_fill_(s, done, step) &&
+                dv_item(s, loss, &value) == DV_OK;
+        if (works && (step == 1 || is_report_due(step, steps, REPORTS))) {
+            printf("---- step %ld, loss %.4f ----\n", (long)step, value);
+            works =
+                (!path || dv_save_training(s, path, run) == DV_OK) && print_sample(s, &model, text);
         }
         dv_scope_close(s);
     }
-    dv_optimizer_free(optimizer);
+    dv_optimizer_free(adam);
 }
 
 int main(int argc, char **argv) {
-    long steps = count_argument(argc, argv, 2, 2000);
+    long steps = count_argument(argc == 4 ? 3 : argc, argv, 2, 2000);
     if (steps == 0)
-        return usage(argv[0], "FILE [STEPS]");
+        return usage(argv[0], "FILE [STEPS [STATE]]");
 
     corpus text = {0};
     int status = 2;
     if (read_corpus(argv[1], &text)) {
         dv_scope *s = dv_scope_open(NULL);
-        train(s, &text, steps);
+        train(s, &text, steps, argc == 4 ? argv[3] : NULL);
         status = finish(s);
     }
     free(text.tokens);

@@ -10,8 +10,9 @@ from ._compile import CompileError, compile
 from ._dlpack import from_dlpack, vouch_unchanged
 from ._ops import ops
 from ._projects import load
+from ._random import manual_seed, random_state, set_random_state
 from ._safetensors import decode_safetensors, encode_safetensors, load_safetensors, save_safetensors
-from ._scope import Error, manual_seed
+from ._scope import Error
 from ._tensor import Tensor, tensor
 
 __all__ = [
@@ -30,7 +31,9 @@ __all__ = [
     "manual_seed",
     "no_grad",
     "ops",
+    "random_state",
     "save_safetensors",
+    "set_random_state",
     "tensor",
     "vmap",
     "vouch_unchanged",

@@ -132,6 +132,8 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "dv_own_tensors": (List, c_void_p, List),
     "dv_set_grad_enabled": (c_bool, c_void_p, c_bool),
     "dv_manual_seed": (None, c_void_p, c_uint64),
+    "dv_random_state": (c_void_p, c_void_p),
+    "dv_set_random_state": (c_int, c_void_p, c_void_p),
     "dv_retain": (c_void_p, c_void_p),
     "dv_release": (None, c_void_p),
     "dv_from_data": (c_void_p, c_void_p, c_int, c_void_p, List),

@@ -67,8 +67,3 @@ def call_scope() -> Iterator[int]:
     """A scope for one call into the library. Only tensors that were retained outlive it."""
     with checked(library.dv_scope_open(stack()[-1])) as scope:
         yield scope
-
-
-def manual_seed(seed: int) -> None:
-    """Seeds this thread's generator. Threads that have yet to draw follow the main one's seed."""
-    library.dv_manual_seed(stack()[0], seed)

@@ -22,6 +22,7 @@ foreach name : [
   '_native.py',
   '_ops.py',
   '_projects.py',
+  '_random.py',
   '_safetensors.py',
   '_scope.py',
   '_tensor.py',

@@ -15,6 +15,7 @@ top_headers = files(
   'derivc/safetensors.h',
   'derivc/scope.h',
   'derivc/tensor.h',
+  'derivc/training.h',
   'derivc/types.h',
   'derivc/vmap.h',
 )

@@ -1,5 +1,5 @@
 manual_examples = []
-foreach page : ['README', 'docs/c-api', 'docs/checkpointing', 'docs/custom-functions', 'docs/exchange', 'docs/vmap']
+foreach page : ['README', 'docs/c-api', 'docs/checkpointing', 'docs/custom-functions', 'docs/exchange', 'docs/training', 'docs/vmap']
   name = fs.name(page) + '_example'
   manual_examples += executable(
     name,

@@ -5,6 +5,7 @@ import re
 import sys
 import tempfile
 import unittest
+from pathlib import Path
 
 from project import BUILD, SOURCE, output_of, run
 
@@ -53,6 +54,18 @@ class Examples(unittest.TestCase):
         self.assertLess(losses[-1], 0.2)
         self.assertIn("jumps over the lazy dog", progress.split("----")[-1])
 
+    def test_the_transformer_goes_on_to_the_same_bits(self):
+        with tempfile.TemporaryDirectory() as folder:
+            whole, parts = Path(folder, "whole"), Path(folder, "parts")
+            for steps, state in (4, whole), (2, parts), (4, parts):
+                progress = output_of(EXAMPLES / "transformer", __file__, steps, state)
+            self.assertEqual(numbers(r"---- step (\d+),", progress), [3, 4])
+            self.assertTrue(whole.read_bytes() == parts.read_bytes())
+
+            parts.write_bytes(b"something else")
+            self.assertEqual(run(EXAMPLES / "transformer", __file__, 1, parts).returncode, 1)
+            self.assertEqual(parts.read_bytes(), b"something else")
+
     def test_the_transformer_refuses_a_file_with_no_text(self):
         for path, reason in ((SOURCE / "missing", "No such file"), (os.devnull, "too short")):
             done = run(EXAMPLES / "transformer", path)
@@ -88,9 +101,9 @@ class Examples(unittest.TestCase):
         pages = [page for page in pages if "\nint main(" in page.read_text()]
         self.assertGreater(len(pages), 1)
         for page in pages:
-            with self.subTest(page.name):
+            with self.subTest(page.name), tempfile.TemporaryDirectory() as folder:
                 promised = re.search(r"/\* prints (.*) \*/", first_block(page, "c"))[1]
-                printed = output_of(BUILD / f"tests/examples/{page.stem}_example")
+                printed = output_of(BUILD / f"tests/examples/{page.stem}_example", cwd=folder)
                 self.assertEqual(printed.strip(), promised)
 
     def test_the_manual_s_links_lead_somewhere_and_the_readme_has_every_page(self):

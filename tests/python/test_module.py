@@ -83,6 +83,12 @@ class Assignment(unittest.TestCase):
 
 
 class Processes(unittest.TestCase):
+    def test_the_generator_goes_on_from_a_state(self):
+        state, drawn = derivc.random_state(), derivc.rand([3])
+        derivc.set_random_state(state)
+        assert_array_equal(derivc.rand([3]), drawn)
+        self.assertRaisesRegex(derivc.Error, r"int64\[4\]", derivc.set_random_state, drawn)
+
     def test_threads_draw_their_own_masks_which_follow_the_seed(self):
         def masks(seed):
             derivc.manual_seed(seed)

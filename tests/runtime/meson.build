@@ -35,7 +35,7 @@ suites = {
   ],
   # The kernels with vector code and threads, against plain loops, at sizes around every boundary.
   'vector': ['ops/fourier/fourier.c', 'ops/matmul/products.c', 'ops/reduction/lines.c'],
-  'extras': ['extras/debug.c', 'extras/exchange.c', 'extras/gradcheck.c', 'extras/optim.c'],
+  'extras': ['extras/debug.c', 'extras/exchange.c', 'extras/gradcheck.c', 'extras/optim.c', 'extras/training.c'],
 }
 # A program of its own, as it replaces malloc. So do the sanitizers, under which the pool is off.
 if get_option('b_sanitize') == 'none' and cc.has_function('__libc_malloc')

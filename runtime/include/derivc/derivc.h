@@ -13,6 +13,7 @@
 #include <derivc/safetensors.h>
 #include <derivc/scope.h>
 #include <derivc/tensor.h>
+#include <derivc/training.h>
 #include <derivc/types.h>
 #include <derivc/vmap.h>
 #include <derivc_ops.h>

@@ -26,6 +26,8 @@ typedef struct {
     double epsilon;
     double weight_decay;
 } dv_adamw_options;
+/* For Adam, `weight_decay` times the parameter is added to the gradient. */
+typedef dv_adamw_options dv_adam_options;
 
 /* PyTorch's defaults: 0.9, 0.999, 1e-8 and 0.01. */
 DV_API dv_adamw_options dv_adamw_defaults(double learning_rate);
@@ -33,6 +35,7 @@ DV_API dv_adamw_options dv_adamw_defaults(double learning_rate);
 /* A new optimiser over distinct floating-point leaves, which it holds until dv_optimizer_free. It
  * belongs to no scope. NULL, with an error, on failure. */
 DV_API dv_optimizer *dv_sgd_new(dv_scope *scope, dv_tensors parameters, dv_sgd_options options);
+DV_API dv_optimizer *dv_adam_new(dv_scope *scope, dv_tensors parameters, dv_adam_options options);
 DV_API dv_optimizer *dv_adamw_new(dv_scope *scope, dv_tensors parameters, dv_adamw_options options);
 /* Passes over NULL. */
 DV_API void dv_optimizer_free(dv_optimizer *optimizer);
@@ -45,6 +48,12 @@ DV_API void dv_optimizer_clear_grads(dv_optimizer *optimizer);
 DV_API DV_MUST_CHECK dv_status dv_optimizer_set_learning_rate(dv_scope *scope,
                                                               dv_optimizer *optimizer,
                                                               double learning_rate);
+
+/* Scales the gradients that the leaves have gathered by one factor, so that their joint 2-norm is
+ * at most `max_norm`. Stores the norm that they had, unless `norm` is NULL. A sparse gradient that
+ * is scaled becomes dense. Fails if the norm is not finite. On failure no gradient changes. */
+DV_API DV_MUST_CHECK dv_status dv_clip_grad_norm(dv_scope *scope, dv_tensors parameters,
+                                                 double max_norm, double *norm);
 
 DV_END_DECLARATIONS
 

@@ -12,8 +12,10 @@ static dv_optimizer *make_optimizer(int setting, dv_tensors parameters) {
         return dv_sgd_new(s, parameters, (dv_sgd_options){0.1, 0.9, .nesterov = true});
     case 3:
         return dv_adamw_new(s, parameters, dv_adamw_defaults(0.1));
-    default:
+    case 4:
         return dv_adamw_new(s, parameters, (dv_adamw_options){0.1, 0.5, 0.75, 0.01, 0.3});
+    default:
+        return dv_adam_new(s, parameters, (dv_adam_options){0.1, 0.5, 0.75, 0.01, 0.3});
     }
 }
 
@@ -21,7 +23,7 @@ static dv_optimizer *make_optimizer(int setting, dv_tensors parameters) {
 static const double ends[][2] = {
     {0.5052382123073194, -1.953772499689617},    {0.04311155126793272, -1.890427011480144},
     {-0.17501939786512938, -1.7958719041324462}, {0.5982129400649165, -1.6214231970249677},
-    {0.5134605882228063, -1.401031680768141},
+    {0.5134605882228063, -1.401031680768141},    {0.6078603339041134, -1.593315073176942},
 };
 
 START_TEST(a_complex_parameter_is_two_real_ones) {
@@ -170,7 +172,42 @@ START_TEST(no_adamw_options_move_a_weight_with_no_gradient) {
 }
 END_TEST
 
+START_TEST(clipping_scales_all_gradients_alike) {
+    dv_tensor *a = leaf(dv_zeros(s, DV_SHAPE(2))), *b = LEAF(0), *unused = LEAF(0);
+    dv_tensors parameters = DV_TENSORS(a, b, unused, VECTOR(1));
+    EXPECT_OK(dv_set_grad(s, a, VECTOR(3e30, -4e30)));
+    EXPECT_OK(dv_set_grad(s, b, VECTOR(12e30)));
+    dv_tensor *earlier = dv_grad_of(s, b);
+    double norm = 0;
+    EXPECT_OK(dv_clip_grad_norm(s, parameters, 26, &norm));
+    ck_assert_double_eq_tol(norm, 13e30, 1e25);
+    EXPECT_OK(dv_clip_grad_norm(s, parameters, 100, NULL));
+    EXPECT(dv_grad_of(s, a), "float32[2]", 6, -8);
+    EXPECT(dv_to(s, dv_grad_of(s, b), DV_FLOAT32), "float32[1]", 24);
+    EXPECT(earlier, "float64[1]", 12e30);
+    ck_assert_ptr_eq(dv_grad_of(s, unused), DV_NONE);
+
+    EXPECT_FAILURE(dv_clip_grad_norm(s, parameters, 0, NULL), DV_ERROR_ARGUMENT, "above 0");
+    EXPECT_OK(dv_set_grad(s, b, VECTOR(NAN)));
+    EXPECT_FAILURE(dv_clip_grad_norm(s, parameters, 1, &norm), DV_ERROR_AUTOGRAD, "is nan");
+    EXPECT(dv_grad_of(s, a), "float32[2]", 6, -8);
+}
+END_TEST
+
+START_TEST(clipping_counts_both_parts_of_complex_gradients_and_sums_sparse_ones) {
+    dv_tensor *z = leaf(dv_zeros_with(s, DV_SHAPE(1), DV_COMPLEX128));
+    dv_tensor *table = leaf(dv_zeros_with(s, DV_SHAPE(2, 1), DV_FLOAT64));
+    EXPECT_OK(dv_set_grad(s, z, dv_complex(s, VECTOR(1), VECTOR(2))));
+    EXPECT_OK(backward_sum(dv_embedding_with(s, table, INDICES(1, 1), -1, false, true), 0));
+    EXPECT_OK(dv_clip_grad_norm(s, DV_TENSORS(z, table), (3 + 1e-6) / 2, NULL));
+    EXPECT(dv_view_as_real(s, dv_grad_of(s, z)), "float64[1, 2]", 0.5, 1);
+    EXPECT(dv_grad_of(s, table), "float64[2, 1]", 0, 1);
+}
+END_TEST
+
 void add_optim_tests(TCase *tests) {
+    tcase_add_test(tests, clipping_scales_all_gradients_alike);
+    tcase_add_test(tests, clipping_counts_both_parts_of_complex_gradients_and_sums_sparse_ones);
     tcase_add_loop_test(tests, steps_match_pytorch, 0, sizeof ends / sizeof *ends);
     tcase_add_loop_test(tests, sparse_gradients_give_the_steps_of_dense_ones, 0,
                         sizeof ends / sizeof *ends);

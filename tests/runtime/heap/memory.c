@@ -175,6 +175,11 @@ static dv_status training_step(dv_tensors weights) {
     if (status == DV_OK)
         status = dv_backward(scope, penalty(scope, weights.items[0]));
     if (status == DV_OK)
+        status = dv_clip_grad_norm(scope, weights, 0.1, NULL);
+    if (status == DV_OK)
+        status = dv_set_optimizer_state(scope, optimizer, dv_optimizer_state(scope, optimizer, "o"),
+                                        "o");
+    if (status == DV_OK)
         status = dv_optimizer_step(scope, optimizer);
     dv_optimizer_free(optimizer);
     for (int64_t i = 0; i < weights.count; i++)
