@@ -10,7 +10,9 @@ static void draw_pair(dv_scope *scope, const dv_value *in, dv_value *out) {
 static dv_status check_entry(dv_body *body, const dv_derivative *entry, dv_body *sample) {
     dv_op op = handmade_op("square", body, entry);
     return dv_check_op(
-        s, &(dv_op_test){&op, &sample, 1, NULL, entry ? entry->origin : NULL, false, NULL}, 7);
+        s,
+        &(dv_op_test){&op, &sample, 1, NULL, entry ? entry->origin : NULL, .is_real_only = false},
+        7);
 }
 
 static dv_status check_square(dv_body *backward) {
@@ -128,8 +130,8 @@ static void draw_kink_first(dv_scope *scope, const dv_value *in, dv_value *out) 
 
 START_TEST(sample_at_a_kink_is_drawn_again) {
     static dv_body *const sample = draw_kink_first;
-    EXPECT_OK(
-        dv_check_op(s, &(dv_op_test){dv_find_op("relu"), &sample, 1, NULL, NULL, false, NULL}, 0));
+    EXPECT_OK(dv_check_op(
+        s, &(dv_op_test){dv_find_op("relu"), &sample, 1, NULL, NULL, .is_real_only = false}, 0));
     EXPECT_FAILURE(
         dv_gradcheck(s, apply_handmade, (void *)dv_find_op("relu"), DV_TENSORS(VECTOR(1e-8)), 0),
         DV_ERROR_AUTOGRAD, "a kink or a jump nearby may be the cause");
@@ -158,8 +160,8 @@ START_TEST(structure_holds_in_every_evaluation) {
     dv_derivative entry = square_entry(square_backward);
     dv_op op = handmade_op("square", structured_square, &entry);
     expected_structure = (dv_structure)_i;
-    EXPECT_OK(
-        dv_check_op(s, &(dv_op_test){&op, &sample, 1, &expected_structure, NULL, false, NULL}, 0));
+    EXPECT_OK(dv_check_op(
+        s, &(dv_op_test){&op, &sample, 1, &expected_structure, NULL, .is_real_only = false}, 0));
 }
 END_TEST
 
