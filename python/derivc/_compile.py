@@ -123,8 +123,8 @@ def compile(
     paths = [f"./{path}" if path.startswith(("-", "@")) else path for path in paths]
     kernels = [path for path in paths if path.endswith(".c")]
     spec = [path for path in paths if path not in kernels]
-    if not spec:
-        raise TypeError("compile needs a file of schemas, and the scripts or kernels of its ops")
+    if all(path.lower().endswith(".dv") for path in spec):
+        raise CompileError("name a YAML file too, with a '- func: SCHEMA' for each op")
     options = [f"--allow={rule}" for rule in ([allow] if isinstance(allow, str) else allow)]
     options += [f"--select={select}"] * (select is not None) + ["--deny-warnings"] * deny_warnings
 

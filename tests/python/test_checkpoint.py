@@ -94,6 +94,11 @@ class Checkpoint(unittest.TestCase):
         with self.assertRaisesRegex(derivc.Error, "not among the inputs"):
             checkpoint(lambda y: y * w, x)
 
+    def test_so_is_a_sample_from_outside_once_its_vmap_has_ended(self):
+        w = derivc.tensor(1.0, True)
+        y = derivc.vmap(lambda x: checkpoint(lambda v: v * x, w))(derivc.tensor([1.0, 2.0]))
+        self.assertRaisesRegex(derivc.Error, "vmap that is not open", y.sum().backward)
+
     def test_exceptions_pass_through_either_run(self):
         divisors = [0, 0, 1]
 

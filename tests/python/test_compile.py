@@ -86,6 +86,7 @@ class Compile(unittest.TestCase):
         with self.assertRaisesRegex(derivc.CompileError, "cannot read 'missing.yaml'"):
             derivc.compile("missing.yaml")
         self.write({"ops.dv": SCRIPT})
+        self.assertRaisesRegex(derivc.CompileError, "a YAML file", derivc.compile, self.files[1])
         os.environ["CC"] = "no-such-compiler"
         with self.assertRaisesRegex(derivc.CompileError, "cannot run 'no-such-compiler'"):
             derivc.compile(*self.files)

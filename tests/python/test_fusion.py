@@ -1,5 +1,6 @@
 """Fused loops and ahead-of-time nodes."""
 
+import os
 import unittest
 from pathlib import Path
 
@@ -25,7 +26,8 @@ class Fusion(unittest.TestCase):
             "".join(map(SCHEMA.format, [*PROGRAMS, "trial_apart"])) + "  ahead_of_time: false\n"
         )
         script = "\n\n".join([*PROGRAMS.values(), OP_BY_OP])
-        cls.trial = Extension(schemas, script, flags=["-O2"], deny_warnings=True)
+        level = "-O1" if "LD_PRELOAD" in os.environ else "-O2"  # as the library is built
+        cls.trial = Extension(schemas, script, flags=[level], deny_warnings=True)
 
     def explain(self, op):
         if op.startswith("trial_"):
