@@ -195,7 +195,7 @@ def totals(self):
             ("cannot-compile", entry.format("grad * self.item()"), single, ""),
             ("duplicate-entry", twice.format("v1") + twice.format("v2"), single, ""),
             ("duplicate-op", "", f"a:\n{single}b:\n{single}", ""),
-            ("changes-argument", entry.format("grad.mul_(2)"), single, ""),
+            ("changes-argument", entry.format("grad.mul_(1)"), single, ""),
             ("nonlinear-gradient", entry.format("grad.relu()"), single, ""),
             ("gradient-ignored", entry.format("self"), single, ""),
             ("integer-division", entry.format("grad * (1 / 2)"), single, ""),
