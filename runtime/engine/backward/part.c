@@ -84,10 +84,17 @@ static void add(dv_scope *scope, dv_tensor *sum, dv_tensor *part, const dv_tenso
             add(scope, dv_tangent_at(sum, level), dv_tangent_at(part, level), view, level->outer);
 }
 
+/* Under vmap there may be no samples, whatever the size of each. */
+static bool has_elements(const dv_tensor *tensor) {
+    while (tensor->inner)
+        tensor = tensor->inner;
+    return tensor->numel > 0;
+}
+
 bool dv_add_to_part(dv_scope *scope, const dv_node *node, dv_tensor *sum, dv_tensor *gradient) {
-    if (!sum || !gradient || gradient->numel == 0 || gradient->numel > sum->numel / SMALL_SHARE ||
-        node->edges[0].parameter != 0 || scope->is_anomalous ||
-        !(node->op == dv_view_refreshing_op() || picks_by_index(node->op)) ||
+    if (!sum || !gradient || !has_elements(gradient) ||
+        gradient->numel > sum->numel / SMALL_SHARE || node->edges[0].parameter != 0 ||
+        scope->is_anomalous || !(node->op == dv_view_refreshing_op() || picks_by_index(node->op)) ||
         !can_take(scope, sum, gradient, scope->modes.level, 0))
         return false;
     const dv_tensor *view = view_of(scope, node, sum);
