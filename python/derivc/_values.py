@@ -117,6 +117,8 @@ def _to_list(given: Any, parameter: Parameter) -> List:
     items = _expect(given, (list, tuple), "a list")
     if parameter.kind == Kind.TENSOR:
         return to_handles(items, bool(parameter.flags & Flag.OPTIONAL_ITEMS))
+    if parameter.kind == Kind.SCALAR:
+        return List.of(Scalar, [_to_scalar(item) for item in items])
     convert, item_type, _ = _PLAIN[parameter.kind]
     return List.of(item_type, [convert(item) for item in items])
 

@@ -43,6 +43,8 @@ static inline const dv_parameter *dv_parameter_at(const dv_schema *schema, int p
 static inline size_t dv_list_item_size(const dv_parameter *parameter) {
     if (parameter->kind == DV_KIND_TENSOR)
         return sizeof(dv_tensor *);
+    if (parameter->kind == DV_KIND_SCALAR)
+        return sizeof(dv_scalar);
     return parameter->kind == DV_KIND_BOOL ? sizeof(bool) : sizeof(int64_t);
 }
 

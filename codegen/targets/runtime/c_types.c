@@ -20,7 +20,7 @@ static const Forms *forms_of(const Type *type) {
         [TYPE_BOOL] = {"bool", "boolean", "dv_bools", "bools", NULL},
         [TYPE_INT] = {"int64_t", "integer", "dv_ints", "ints", "dv_ints_lists"},
         [TYPE_FLOAT] = {"double", "real", "dv_floats", "floats", "dv_floats_lists"},
-        [TYPE_SCALAR] = {"dv_scalar", "scalar", "dv_scalars", NULL, NULL},
+        [TYPE_SCALAR] = {"dv_scalar", "scalar", "dv_scalars", "scalars", NULL},
         [TYPE_STRING] = {"const char *", "string", "dv_strings", NULL, NULL},
         [TYPE_DTYPE] = {"dv_dtype", "dtype", "dv_dtypes", NULL, NULL},
         [TYPE_OPTIONS] = {"dv_dtype", "dtype", "dv_dtypes", NULL, NULL},

@@ -23,6 +23,7 @@ typedef union {
     dv_ints ints;
     dv_floats floats;
     dv_bools bools;
+    dv_scalars scalars;
 } dv_value;
 
 typedef enum {

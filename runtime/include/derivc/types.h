@@ -125,6 +125,9 @@ typedef struct {
     double imaginary;
 } dv_scalar;
 
+DV_DECLARE_LIST(dv_scalars, dv_scalar);
+#define DV_SCALARS(...) DV_LIST(dv_scalars, dv_scalar, __VA_ARGS__)
+
 static inline dv_scalar dv_int(int64_t value) {
     dv_scalar scalar = {DV_SCALAR_INT, {value}, 0};
     return scalar;

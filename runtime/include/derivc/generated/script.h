@@ -8,7 +8,6 @@
 #include <derivc/generated/element.h>
 #include <string.h>
 
-DV_DECLARE_LIST(dv_scalars, dv_scalar);
 DV_DECLARE_LIST(dv_dtypes, dv_dtype);
 DV_DECLARE_LIST(dv_strings, const char *);
 DV_DECLARE_LIST(dv_ints_lists, dv_ints);
