@@ -209,6 +209,21 @@
 - name: _entropy_slope(Tensor self) -> Tensor
   self: -_strong_quotient(grad, self)
 
+- name: _times_power_of_two(Tensor self, Tensor exponent) -> Tensor
+  self: _times_power_of_two(grad, exponent)
+  exponent: non_differentiable
+  result: auto_linear
+
+- name: frexp.Tensor(Tensor self) -> (Tensor mantissa, Tensor exponent)
+  output_differentiability: [True, False]
+  self: _times_power_of_two(grad, -exponent)
+  mantissa: _times_power_of_two(self_t, -exponent)
+
+- name: nextafter(Tensor self, Tensor other) -> Tensor
+  self: grad
+  other: zeros_like(grad)
+  result: self_t.to(result.scalar_type()).expand(result.sizes())
+
 # ---- More trigonometry ----
 
 - name: tan(Tensor self) -> Tensor
@@ -293,6 +308,33 @@
 
 - name: polygamma(int n, Tensor self) -> Tensor
   self: grad * polygamma(n + 1, self)
+
+- name: _bessel(Tensor self, int order) -> Tensor
+  self: grad * (_bessel(self, std::abs(order - 1)) / 2 + _bessel(self, order + 1) / 2)
+
+- name: _scaled_bessel(Tensor self, int order) -> Tensor
+  self: grad * scaled_bessel_slope(self, result, order)
+
+- name: _erfcx_derivative(Tensor self, int order) -> Tensor
+  self: grad * _erfcx_derivative(self, order + 1)
+
+- name: special_log_ndtr(Tensor self) -> Tensor
+  self: grad * log_normal_probability_slope(self)
+
+- name: special_ndtri(Tensor self) -> Tensor
+  self: grad * std::sqrt(2 * M_PI) * (result * result / 2).exp()
+
+- name: _gamma_density(Tensor self, Tensor other) -> Tensor
+  self: grad * _strong_product(result, other.log() - self.digamma())
+  other: grad * gamma_density_slope(self, other, result)
+
+- name: igamma(Tensor self, Tensor other) -> Tensor
+  self: not_implemented("the shape of the distribution")
+  other: grad * _gamma_density(self, other)
+
+- name: igammac(Tensor self, Tensor other) -> Tensor
+  self: not_implemented("the shape of the distribution")
+  other: -grad * _gamma_density(self, other)
 
 # ---- Rounding and remainders ----
 
@@ -416,6 +458,10 @@
 - name: softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor
   self: softplus_backward(grad, self, beta, threshold)
 
+- name: log_sigmoid_forward(Tensor self) -> (Tensor output, Tensor buffer)
+  output_differentiability: [True, False]
+  self: grad * (-self).sigmoid()
+
 - name: log_sigmoid(Tensor self) -> Tensor
   self: grad * (-self).sigmoid()
 
@@ -448,6 +494,24 @@
 - name: uniform(Tensor self, float from=0, float to=1, *, Generator? generator=None) -> Tensor
   output_differentiability: [False]
 
+- name: bernoulli(Tensor self, *, Generator? generator=None) -> Tensor
+  output_differentiability: [False]
+
+- name: bernoulli.p(Tensor self, float p, *, Generator? generator=None) -> Tensor
+  output_differentiability: [False]
+
+- name: normal.Tensor_Tensor(Tensor mean, Tensor std, *, Generator? generator=None) -> Tensor
+  output_differentiability: [False]
+
+- name: normal.Tensor_float(Tensor mean, float std=1, *, Generator? generator=None) -> Tensor
+  output_differentiability: [False]
+
+- name: normal.float_Tensor(float mean, Tensor std, *, Generator? generator=None) -> Tensor
+  output_differentiability: [False]
+
+- name: multinomial(Tensor self, SymInt num_samples, bool replacement=False, *, Generator? generator=None) -> Tensor
+  output_differentiability: [False]
+
 # ---- Copies ----
 
 - name: clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor
@@ -471,6 +535,11 @@
 
 - name: stack(Tensor[] tensors, int dim=0) -> Tensor
   tensors: grad.unbind(dim)
+  result: auto_linear
+
+- name: _checked(Tensor self, Tensor holds, str problem) -> Tensor
+  self: grad
+  holds: non_differentiable
   result: auto_linear
 
 # ---- Views ----
@@ -532,6 +601,11 @@
   result: auto_linear
 
 # An entry, though it is made of other views, so that a cell that cuts its gates can be one node.
+- name: narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)
+  self: narrow_at_backward(grad, self.sizes(), dim, start)
+  start: non_differentiable
+  result: auto_linear
+
 - name: chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]
   self: cat(grads, dim)
   result: auto_linear
@@ -681,6 +755,9 @@
   self: non_differentiable
   result: auto_linear
 
+- name: repeat_interleave.Tensor(Tensor repeats, *, SymInt? output_size=None) -> Tensor
+  output_differentiability: [False]
+
 # ---- Indexing ----
 
 - name: gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
@@ -722,6 +799,11 @@
   indices: non_differentiable
   result: weigh_lookups(embedding(weight_t, indices), indices, weight_p.size(0), padding_idx, scale_grad_by_freq)
 
+- name: bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor
+  self: non_differentiable
+  weights: grad.index_select(0, self.to(at::kLong))
+  result: auto_linear
+
 - name: nonzero(Tensor self) -> Tensor
   output_differentiability: [False]
 
@@ -744,6 +826,11 @@
 
 - name: one_hot(Tensor self, int num_classes=-1) -> Tensor
   output_differentiability: [False]
+
+- name: _scatter_extreme(Tensor self, int dim, Tensor index, Tensor src, bool largest, bool include_self) -> Tensor
+  self, src: scatter_extreme_backward(grad, self, dim, index, src, result, include_self)
+  index: non_differentiable
+  result: scatter_extreme_tangent(self_t, src_t, self_p, dim, index, src_p, result, include_self)
 
 # ---- Reductions and sorting ----
 
@@ -846,6 +933,22 @@
   output_differentiability: [True, False]
   self: value_selecting_reduction_backward(grad, dim, indices, self.sizes(), true)
   values: self_t.gather(dim, indices)
+
+- name: nanmedian(Tensor self) -> Tensor
+  self: evenly_distribute_backward(grad, with_nan_unpicked(self, result), result)
+  result: mean_over_ties(self_t, with_nan_unpicked(self_p, result), result, {}, false)
+
+- name: searchsorted.Tensor(Tensor sorted_sequence, Tensor self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
+  output_differentiability: [False]
+
+- name: searchsorted.Scalar(Tensor sorted_sequence, Scalar self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
+  output_differentiability: [False]
+
+- name: bucketize.Tensor(Tensor self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor
+  output_differentiability: [False]
+
+- name: bucketize.Scalar(Scalar self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor
+  output_differentiability: [False]
 
 # ---- Running sums and products ----
 

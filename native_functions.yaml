@@ -285,6 +285,53 @@
   dtypes: [floating, complex]
   complex: true
 
+- func: positive(Tensor(a) self) -> Tensor(a)
+  linear_in: [self]
+
+- func: subtract.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
+  c_name: subtract
+  linear_in: [[self, other]]
+
+- func: subtract.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
+  linear_in: []
+
+- func: multiply.Tensor(Tensor self, Tensor other) -> Tensor
+  c_name: multiply
+  linear_in: [self, other]
+
+- func: multiply.Scalar(Tensor self, Scalar other) -> Tensor
+  linear_in: [self]
+
+- func: divide.Tensor(Tensor self, Tensor other) -> Tensor
+  c_name: divide
+  linear_in: [self]
+  test:
+    domain: {other: [0.5, 2]}
+
+- func: true_divide.Tensor(Tensor self, Tensor other) -> Tensor
+  c_name: true_divide
+  linear_in: [self]
+  test:
+    domain: {other: [0.5, 2]}
+
+- func: divide.Scalar(Tensor self, Scalar other) -> Tensor
+  linear_in: [self]
+
+- func: true_divide.Scalar(Tensor self, Scalar other) -> Tensor
+  linear_in: [self]
+
+- func: divide.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode) -> Tensor
+  c_name: divide_mode
+  test:
+    domain: {other: [0.5, 2]}
+    samples:
+    - {self: [2, 3], other: [3], rounding_mode: None}
+
+- func: divide.Scalar_mode(Tensor self, Scalar other, *, str? rounding_mode) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], other: 0.7, rounding_mode: "'floor'"}
+
 # ---- More powers and logarithms ----
 
 - func: square(Tensor self) -> Tensor
@@ -435,6 +482,53 @@
   elementwise: -1 - log(self)
   test:
     domain: [0.5, 2]
+
+- func: float_power.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor
+  c_name: float_power_tensor
+  test:
+    domain: {self: [0.5, 2]}
+
+- func: float_power.Tensor_Scalar(Tensor self, Scalar exponent) -> Tensor
+  c_name: float_power
+  test:
+    domain: [0.5, 2]
+
+- func: float_power.Scalar(Scalar self, Tensor exponent) -> Tensor
+  c_name: float_power_scalar_self
+  test:
+    samples:
+    - {self: 1.5, exponent: [2, 3]}
+
+# Exact, also where the power alone would leave the range.
+- func: _times_power_of_two(Tensor self, Tensor exponent) -> Tensor
+  dispatch: {CPU: dv_times_power_of_two_cpu}
+  batching: broadcast
+  dtypes: {self: floating, exponent: [integer, bool]}
+  test:
+    samples:
+    - {self: [2, 3], exponent: "randint(-3, 4, [2, 1, 3])"}
+
+- func: ldexp.Tensor(Tensor self, Tensor other) -> Tensor
+  c_name: ldexp
+  linear_in: [self]
+  test:
+    samples:
+    - {self: [2, 3], other: [3]}
+    - {self: [2, 3], other: "randint(-3, 4, [3])"}
+
+- func: frexp.Tensor(Tensor self) -> (Tensor mantissa, Tensor exponent)
+  c_name: frexp
+  dispatch: {CPU: dv_frexp_cpu}
+  batching: trailing
+  dtypes: floating
+  contiguous: true
+
+- func: nextafter(Tensor self, Tensor other) -> Tensor
+  dispatch: {CPU: dv_nextafter_cpu}
+  batching: broadcast
+  test:
+    samples:
+    - {self: [2, 3], other: [3]}
 
 # ---- More trigonometry ----
 
@@ -589,6 +683,84 @@
     samples:
     - {self: [2, 3], p: 3}
 
+- func: special_polygamma(int n, Tensor self) -> Tensor
+  test:
+    domain: [0.5, 4]
+    samples:
+    - {n: 1, self: [2, 3]}
+
+# The modified Bessel function of the first kind, and that times exp(-|self|).
+- func: _bessel(Tensor self, int order) -> Tensor
+  elementwise: bessel_function(self, order)
+  test:
+    samples:
+    - {self: [2, 3], order: 2}
+
+- func: _scaled_bessel(Tensor self, int order) -> Tensor
+  elementwise: scaled_bessel_function(self, order)
+  test:
+    domain: [-40, 40]
+    samples:
+    - {self: [4, 3], order: 1}
+
+- func: i0(Tensor self) -> Tensor
+  linear_in: []
+
+- func: special_i0(Tensor self) -> Tensor
+  linear_in: []
+
+- func: special_i0e(Tensor self) -> Tensor
+  linear_in: []
+
+- func: special_i1(Tensor self) -> Tensor
+  linear_in: []
+
+- func: special_i1e(Tensor self) -> Tensor
+  linear_in: []
+
+- func: _erfcx_derivative(Tensor self, int order) -> Tensor
+  elementwise: scaled_tail_derivative(self, order)
+  test:
+    domain: [-1, 6]
+    samples:
+    - {self: [4, 3], order: 1}
+
+- func: special_erfcx(Tensor self) -> Tensor
+  linear_in: []
+
+- func: special_ndtr(Tensor self) -> Tensor
+  linear_in: []
+
+- func: special_log_ndtr(Tensor self) -> Tensor
+  elementwise: log_normal_probability(self)
+  linear_in: []
+  test:
+    domain: [-8, 4]
+
+- func: special_ndtri(Tensor self) -> Tensor
+  elementwise: normal_quantile(self)
+  linear_in: []
+  test:
+    domain: [0.03, 0.97]
+
+# The density of the gamma distribution with shape `self`, at `other`.
+- func: _gamma_density(Tensor self, Tensor other) -> Tensor
+  elementwise: gamma_density(self, other)
+  test:
+    domain: [0.5, 4]
+
+- func: igamma(Tensor self, Tensor other) -> Tensor
+  elementwise: incomplete_gamma(self, other, false)
+  linear_in: []
+  test:
+    domain: [0.5, 4]
+
+- func: igammac(Tensor self, Tensor other) -> Tensor
+  elementwise: incomplete_gamma(self, other, true)
+  linear_in: []
+  test:
+    domain: [0.5, 4]
+
 # ---- Rounding and remainders ----
 
 - func: floor(Tensor self) -> Tensor
@@ -700,6 +872,13 @@
     domain: [0.5, 2]
     samples:
     - {self: 2.5, other: [2, 3]}
+
+# The gradient passes straight through the rounding, so finite differences agree only on a fine grid.
+- func: fake_quantize_per_tensor_affine(Tensor self, float scale, int zero_point, int quant_min, int quant_max) -> Tensor
+  dtypes: floating
+  test:
+    samples:
+    - {self: [4, 3], scale: 2.0 ** -50, zero_point: 3, quant_min: -2 ** 50, quant_max: 2 ** 50}
 
 # ---- Signs and classes of numbers ----
 
@@ -909,6 +1088,8 @@
     samples:
     - {self: [2, 3]}
     - {self: [2, 3], approximate: "'tanh'"}
+
+- func: log_sigmoid_forward(Tensor self) -> (Tensor output, Tensor buffer)
 
 # ---- Comparisons and logic ----
 
@@ -1133,6 +1314,10 @@
 
 - func: linspace(Scalar start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
 
+- func: tril_indices(int row, int col, int offset=0, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+
+- func: triu_indices(int row, int col, int offset=0, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+
 # ---- Random numbers ----
 
 - func: rand(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -1160,6 +1345,28 @@
 - func: uniform(Tensor self, float from=0, float to=1, *, Generator? generator=None) -> Tensor
   dispatch: {CPU: dv_uniform_cpu}
   is: random
+
+- func: bernoulli(Tensor self, *, Generator? generator=None) -> Tensor
+  is: random
+
+- func: bernoulli.p(Tensor self, float p, *, Generator? generator=None) -> Tensor
+  is: random
+
+- func: normal.Tensor_Tensor(Tensor mean, Tensor std, *, Generator? generator=None) -> Tensor
+  c_name: normal
+  is: random
+
+- func: normal.Tensor_float(Tensor mean, float std=1, *, Generator? generator=None) -> Tensor
+  is: random
+
+- func: normal.float_Tensor(float mean, Tensor std, *, Generator? generator=None) -> Tensor
+  is: random
+
+- func: normal.float_float(float mean, float std, SymInt[] size, *, Generator? generator=None, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+
+- func: multinomial(Tensor self, SymInt num_samples, bool replacement=False, *, Generator? generator=None) -> Tensor
+  is: random
+  dtypes: floating
 
 # ---- Copies ----
 
@@ -1245,6 +1452,52 @@
 
 - func: is_nonzero(Tensor self) -> bool
   dispatch: {CPU: dv_is_nonzero_cpu}
+
+# A copy of `self`, or an error with the words of `problem` unless `holds` is true everywhere. Unlike a
+# branch on a tensor's value, this works under vmap.
+- func: _checked(Tensor self, Tensor holds, str problem) -> Tensor
+  batching: broadcast
+  dtypes: {holds: bool}
+  test:
+    samples:
+    - {self: [2, 3], holds: "arange(3) >= 0", problem: "''"}
+
+- func: hstack(Tensor[] tensors) -> Tensor
+  test:
+    samples:
+    - {tensors: [[2], []]}
+    - {tensors: [[2, 1], [2, 3]]}
+
+- func: vstack(Tensor[] tensors) -> Tensor
+  test:
+    samples:
+    - {tensors: [[3], [2, 3]]}
+
+- func: row_stack(Tensor[] tensors) -> Tensor
+  test:
+    samples:
+    - {tensors: [[3], [2, 3]]}
+
+- func: dstack(Tensor[] tensors) -> Tensor
+  test:
+    samples:
+    - {tensors: [[2, 3], [2, 3, 2]]}
+
+- func: column_stack(Tensor[] tensors) -> Tensor
+  test:
+    samples:
+    - {tensors: [[2], [2, 3]]}
+
+- func: cartesian_prod(Tensor[] tensors) -> Tensor
+  test:
+    samples:
+    - {tensors: [[2], [3]]}
+
+- func: combinations(Tensor self, int r=2, bool with_replacement=False) -> Tensor
+  test:
+    samples:
+    - {self: [4]}
+    - {self: [2], r: 3, with_replacement: True}
 
 # ---- Views ----
 
@@ -1510,6 +1763,156 @@
     samples:
     - {tensors: [[2], [3], [2]], indexing: "'xy'"}
 
+- func: atleast_1d(Tensor self) -> Tensor
+  linear_in: [self]
+  test:
+    samples:
+    - {self: []}
+    - {self: [2, 3]}
+
+- func: atleast_2d(Tensor self) -> Tensor
+  linear_in: [self]
+  test:
+    samples:
+    - {self: []}
+    - {self: [2, 3]}
+
+- func: atleast_3d(Tensor self) -> Tensor
+  linear_in: [self]
+  test:
+    samples:
+    - {self: []}
+    - {self: [2, 3]}
+
+- func: atleast_1d.Sequence(Tensor[] tensors) -> Tensor[]
+  test:
+    samples:
+    - {tensors: [[], [2], [2, 3]]}
+
+- func: atleast_2d.Sequence(Tensor[] tensors) -> Tensor[]
+  test:
+    samples:
+    - {tensors: [[], [2], [2, 3]]}
+
+- func: atleast_3d.Sequence(Tensor[] tensors) -> Tensor[]
+  test:
+    samples:
+    - {tensors: [[], [2], [2, 3]]}
+
+- func: broadcast_tensors(Tensor[] tensors) -> Tensor[]
+  test:
+    samples:
+    - {tensors: [[], [2, 1], [3]]}
+
+- func: ravel(Tensor(a) self) -> Tensor(a)
+  linear_in: [self]
+
+- func: alias_copy(Tensor self) -> Tensor
+  linear_in: [self]
+
+- func: t_copy(Tensor self) -> Tensor
+  linear_in: [self]
+
+- func: squeeze_copy(Tensor self) -> Tensor
+  linear_in: [self]
+
+- func: reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  linear_in: [self]
+  test:
+    samples:
+    - {self: [2, 3], other: [6]}
+
+- func: _unsafe_view(Tensor self, SymInt[] size) -> Tensor
+  linear_in: [self]
+  test:
+    samples:
+    - {self: [2, 3], size: [3, 2]}
+
+- func: narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)
+  test:
+    samples:
+    - {self: [2, 3], dim: 1, start: "scalar_tensor(1, dtype=torch.int64)", length: 2}
+
+- func: narrow_copy(Tensor self, int dim, SymInt start, SymInt length) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], dim: 1, start: 1, length: 2}
+
+- func: expand_copy(Tensor self, SymInt[] size, *, bool implicit=False) -> Tensor
+  test:
+    samples:
+    - {self: [2, 1], size: [2, 2, 3]}
+
+- func: squeeze_copy.dim(Tensor self, int dim) -> Tensor
+  test:
+    samples:
+    - {self: [2, 1], dim: 1}
+
+- func: unsqueeze_copy(Tensor self, int dim) -> Tensor
+  test:
+    samples:
+    - {self: [2, 1], dim: 1}
+
+- func: squeeze_copy.dims(Tensor self, int[] dim) -> Tensor
+  test:
+    samples:
+    - {self: [1, 2, 1], dim: [0, 2]}
+
+- func: transpose_copy.int(Tensor self, int dim0, int dim1) -> Tensor
+  c_name: transpose_copy
+  test:
+    samples:
+    - {self: [2, 3], dim0: 0, dim1: 1}
+
+- func: unbind_copy.int(Tensor self, int dim=0) -> Tensor[]
+  c_name: unbind_copy
+
+- func: split_with_sizes_copy(Tensor self, SymInt[] split_sizes, int dim=0) -> Tensor[]
+  test:
+    samples:
+    - {self: [3, 2], split_sizes: [1, 2]}
+
+- func: tensor_split.sections(Tensor(a -> *) self, SymInt sections, int dim=0) -> Tensor(a)[]
+  c_name: tensor_split
+  test:
+    samples:
+    - {self: [5, 2], sections: 3}
+
+- func: tensor_split.indices(Tensor(a -> *) self, SymInt[] indices, int dim=0) -> Tensor(a)[]
+  test:
+    samples:
+    - {self: [2, 4], indices: [3, 1, 7], dim: 1}
+
+- func: hsplit.int(Tensor(a -> *) self, int sections) -> Tensor(a)[]
+  test:
+    samples:
+    - {self: [2, 2, 2], sections: 2}
+
+- func: vsplit.int(Tensor(a -> *) self, int sections) -> Tensor(a)[]
+  test:
+    samples:
+    - {self: [2, 2, 2], sections: 2}
+
+- func: dsplit.int(Tensor(a -> *) self, int sections) -> Tensor(a)[]
+  test:
+    samples:
+    - {self: [2, 2, 2], sections: 2}
+
+- func: hsplit.array(Tensor(a -> *) self, int[] indices) -> Tensor(a)[]
+  test:
+    samples:
+    - {self: [2, 3, 2], indices: [1]}
+
+- func: vsplit.array(Tensor(a -> *) self, int[] indices) -> Tensor(a)[]
+  test:
+    samples:
+    - {self: [2, 3, 2], indices: [1]}
+
+- func: dsplit.array(Tensor(a -> *) self, int[] indices) -> Tensor(a)[]
+  test:
+    samples:
+    - {self: [2, 3, 2], indices: [1]}
+
 # ---- Diagonals and triangles ----
 
 - func: diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)
@@ -1562,6 +1965,10 @@
 - func: triu(Tensor self, SymInt diagonal=0) -> Tensor
   dispatch: {CPU: dv_triu_cpu}
   batching: {kind: trailing, rank: 2}
+
+- func: diagflat(Tensor self, int offset=0) -> Tensor
+
+- func: linalg_diagonal(Tensor(a) A, *, int offset=0, int dim1=-2, int dim2=-1) -> Tensor(a)
 
 # ---- Reordering, repeating and padding ----
 
@@ -1710,6 +2117,33 @@
     - {self: [2, 3], pad: [2, 1], mode: "'reflect'"}
     - {self: [1, 2, 3], pad: [2, 1, 0, 1], mode: "'replicate'"}
     - {self: [1, 2, 3], pad: [2, -1, 1, 1], mode: "'circular'"}
+
+- func: fliplr(Tensor self) -> Tensor
+  linear_in: [self]
+
+- func: flipud(Tensor self) -> Tensor
+  linear_in: [self]
+
+- func: channel_shuffle(Tensor self, SymInt groups) -> Tensor
+  test:
+    samples:
+    - {self: [1, 6, 2], groups: 2}
+
+- func: repeat_interleave.self_Tensor(Tensor self, Tensor repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], repeats: "arange(3)", dim: 1}
+    - {self: [2, 2], repeats: "full([1], 2)", output_size: 8}
+
+- func: repeat_interleave.self_int(Tensor self, SymInt repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor
+  c_name: repeat_interleave
+  test:
+    samples:
+    - {self: [2, 3], repeats: 2, dim: 0}
+    - {self: [2, 2], repeats: 3}
+
+- func: repeat_interleave.Tensor(Tensor repeats, *, SymInt? output_size=None) -> Tensor
+  dtypes: [int32, int64]
 
 # ---- Indexing ----
 
@@ -1871,6 +2305,56 @@
 
 - func: one_hot(Tensor self, int num_classes=-1) -> Tensor
   dtypes: int64
+
+- func: index_fill.int_Tensor(Tensor self, int dim, Tensor index, Tensor value) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], dim: 1, index: "randint(-3, 3, [2])", value: []}
+
+# `index` and `src` have one shape, and at least one dimension.
+- func: _scatter_extreme(Tensor self, int dim, Tensor index, Tensor src, bool largest, bool include_self) -> Tensor
+  dispatch: {CPU: dv_scatter_extreme_cpu}
+  batching: along
+  dtypes: {index: int64}
+  test:
+    samples:
+    - {self: [2, 3], dim: 1, index: "randint(3, [2, 4])", src: [2, 4], largest: True, include_self: True}
+    - {self: [3, 2], dim: 0, index: "randint(3, [3, 1])", src: [3, 1], largest: False, include_self: False}
+
+- func: scatter_reduce.two(Tensor self, int dim, Tensor index, Tensor src, str reduce, *, bool include_self=True) -> Tensor
+  c_name: scatter_reduce
+  dtypes: {index: [int32, int64]}
+  test:
+    samples:
+    - {self: [2, 3], dim: 1, index: "randint(3, [2, 4])", src: [2, 5], reduce: "'mean'"}
+    - {self: [3], dim: 0, index: "randint(2, [5])", src: [5], reduce: "'prod'", include_self: False}
+    - {self: [], dim: 0, index: "randint(1, [])", src: [], reduce: "'sum'"}
+
+- func: index_reduce(Tensor self, int dim, Tensor index, Tensor source, str reduce, *, bool include_self=True) -> Tensor
+  dtypes: {index: [int32, int64]}
+  test:
+    samples:
+    - {self: [3, 2], dim: 0, index: "randint(3, [4])", source: [4, 2], reduce: "'amax'", include_self: False}
+    - {self: [2, 2], dim: 1, index: "randint(2, [3])", source: [2, 3], reduce: "'prod'"}
+
+- func: segment_reduce(Tensor data, str reduce, *, Tensor? lengths=None, Tensor? indices=None, Tensor? offsets=None, int axis=0, bool unsafe=False, Scalar? initial=None) -> Tensor
+  dtypes: {data: floating, lengths: [int32, int64], offsets: [int32, int64]}
+  test:
+    samples:
+    - {data: [3, 2], reduce: "'mean'", lengths: "arange(3)", indices: None, offsets: None, initial: 0.5}
+    - {data: [4], reduce: "'max'", lengths: None, indices: None, offsets: "arange(3) * 2"}
+
+- func: embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False) -> (Tensor, Tensor, Tensor, Tensor)
+  test:
+    samples:
+    - {weight: [4, 2], indices: "randint(4, [5])", offsets: "arange(3) * 2", per_sample_weights: [5]}
+
+- func: embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)
+  dtypes: {weight: floating, indices: [int32, int64], offsets: [int32, int64]}
+  test:
+    samples:
+    - {weight: [4, 2], indices: "randint(4, [4])", offsets: "arange(3) * 2", scale_grad_by_freq: False, mode: 1, sparse: False, per_sample_weights: None, include_last_offset: True, padding_idx: 1}
+    - {weight: [4, 2], indices: "randint(4, [4])", offsets: "arange(3) * 2", scale_grad_by_freq: False, mode: 2, sparse: False, per_sample_weights: None, include_last_offset: False, padding_idx: None}
 
 # ---- Reductions and sorting ----
 
@@ -2055,6 +2539,76 @@
     samples:
     - {self: [4, 2], dim: 0}
 
+- func: aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)
+  is: reduction
+  test:
+    samples:
+    - {self: [2, 3]}
+    - {self: [2, 3], dim: 1, keepdim: True}
+
+- func: msort(Tensor self) -> Tensor
+  linear_in: []
+
+- func: nanmedian(Tensor self) -> Tensor
+  is: reduction
+
+- func: nanmedian.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  is: reduction
+  test:
+    samples:
+    - {self: [2, 4], dim: 1}
+    - {self: [], dim: 0, keepdim: True}
+
+- func: quantile(Tensor self, Tensor q, int? dim=None, bool keepdim=False, *, str interpolation='linear') -> Tensor
+  dtypes: floating
+  test:
+    domain: {q: [0.05, 0.95]}
+    samples:
+    - {self: [2, 4], q: [2], dim: 1, keepdim: True}
+    - {self: [2, 3], q: []}
+
+- func: nanquantile(Tensor self, Tensor q, int? dim=None, bool keepdim=False, *, str interpolation='linear') -> Tensor
+  dtypes: floating
+  test:
+    domain: {q: [0.05, 0.95]}
+    samples:
+    - {self: [2, 4], q: [2], dim: 1, keepdim: True}
+    - {self: [2, 3], q: []}
+
+- func: quantile.scalar(Tensor self, float q, int? dim=None, bool keepdim=False, *, str interpolation='linear') -> Tensor
+  dtypes: floating
+  test:
+    samples:
+    - {self: [4, 2], q: 0.4, dim: 0, interpolation: "'midpoint'"}
+
+- func: nanquantile.scalar(Tensor self, float q, int? dim=None, bool keepdim=False, *, str interpolation='linear') -> Tensor
+  dtypes: floating
+  test:
+    samples:
+    - {self: [4, 2], q: 0.4, dim: 0, interpolation: "'midpoint'"}
+
+- func: searchsorted.Tensor(Tensor sorted_sequence, Tensor self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
+  c_name: searchsorted
+  dtypes: {sorter: int64}
+
+- func: searchsorted.Scalar(Tensor sorted_sequence, Scalar self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
+
+- func: bucketize.Tensor(Tensor self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor
+  c_name: bucketize
+
+- func: bucketize.Scalar(Scalar self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor
+
+- func: _unique(Tensor self, bool sorted=True, bool return_inverse=False) -> (Tensor, Tensor)
+
+- func: _unique2(Tensor self, bool sorted=True, bool return_inverse=False, bool return_counts=False) -> (Tensor, Tensor, Tensor)
+
+- func: unique_dim(Tensor self, int dim, bool sorted=True, bool return_inverse=False, bool return_counts=False) -> (Tensor, Tensor, Tensor)
+  test:
+    samples:
+    - {self: [3, 2], dim: 0, return_inverse: True, return_counts: True}
+
+- func: unique_consecutive(Tensor self, bool return_inverse=False, bool return_counts=False, int? dim=None) -> (Tensor, Tensor, Tensor)
+
 # ---- Running sums and products ----
 
 - func: cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
@@ -2150,6 +2704,65 @@
   test:
     samples:
     - {self: [2, 4], dim: 1}
+
+- func: diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor
+  test:
+    samples:
+    - {self: [2, 4], n: 2, prepend: [2, 1], append: None}
+
+- func: trapezoid.x(Tensor y, Tensor x, *, int dim=-1) -> Tensor
+  test:
+    samples:
+    - {y: [3, 2], x: [3], dim: 0}
+    - {y: [2, 3], x: [2, 3]}
+
+- func: cumulative_trapezoid.x(Tensor y, Tensor x, *, int dim=-1) -> Tensor
+  test:
+    samples:
+    - {y: [3, 2], x: [3], dim: 0}
+    - {y: [2, 3], x: [2, 3]}
+
+- func: trapezoid.dx(Tensor y, *, Scalar dx=1, int dim=-1) -> Tensor
+  linear_in: [y]
+
+- func: cumulative_trapezoid.dx(Tensor y, *, Scalar dx=1, int dim=-1) -> Tensor
+  linear_in: [y]
+
+- func: gradient.scalarint(Tensor self, *, Scalar? spacing=None, int? dim=None, int edge_order=1) -> Tensor[]
+  c_name: gradient
+  test:
+    samples:
+    - {self: [3, 4], edge_order: 2}
+
+- func: gradient.scalararray(Tensor self, *, Scalar spacing, int[] dim, int edge_order=1) -> Tensor[]
+  test:
+    samples:
+    - {self: [2, 3], spacing: 0.5, dim: [1]}
+
+- func: gradient.array(Tensor self, *, int[] dim, int edge_order=1) -> Tensor[]
+  test:
+    samples:
+    - {self: [2, 3], dim: [1, 0]}
+
+- func: gradient.scalarrayint(Tensor self, *, Scalar[] spacing, int? dim=None, int edge_order=1) -> Tensor[]
+  test:
+    samples:
+    - {self: [2, 3], spacing: [0.5, 2.0]}
+
+- func: gradient.scalarrayarray(Tensor self, *, Scalar[] spacing, int[] dim, int edge_order=1) -> Tensor[]
+  test:
+    samples:
+    - {self: [2, 3], spacing: [0.5], dim: [1]}
+
+- func: gradient.tensorarrayint(Tensor self, *, Tensor[] spacing, int? dim=None, int edge_order=1) -> Tensor[]
+  test:
+    samples:
+    - {self: [4], spacing: "[arange(4) + rand([4], dtype=torch.float64) / 2]"}
+
+- func: gradient.tensorarray(Tensor self, *, Tensor[] spacing, int[] dim, int edge_order=1) -> Tensor[]
+  test:
+    samples:
+    - {self: [2, 4], spacing: "[arange(4) + rand([4], dtype=torch.float64) / 2]", dim: [1], edge_order: 2}
 
 # ---- Counts, norms and moments ----
 
@@ -2415,6 +3028,81 @@
     samples:
     - {self: [2, 3], ord: "'fro'", keepdim: True}
 
+- func: var(Tensor self, bool unbiased=True) -> Tensor
+  c_name: var_unbiased
+  linear_in: []
+  is: reduction
+
+- func: std(Tensor self, bool unbiased=True) -> Tensor
+  c_name: std_unbiased
+  linear_in: []
+  is: reduction
+
+- func: var_mean.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor, Tensor)
+  is: reduction
+  test:
+    samples:
+    - {self: [2, 3], dim: [1], unbiased: False}
+
+- func: std_mean.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor, Tensor)
+  is: reduction
+  test:
+    samples:
+    - {self: [2, 3], dim: [1], unbiased: False}
+
+- func: var_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)
+  c_name: var_mean_unbiased
+  is: reduction
+
+- func: std_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)
+  c_name: std_mean_unbiased
+  is: reduction
+
+- func: cov(Tensor self, *, int correction=1, Tensor? fweights=None, Tensor? aweights=None) -> Tensor
+  dtypes: {fweights: integer, aweights: floating}
+  test:
+    domain: {aweights: [0.5, 2]}
+    samples:
+    - {self: [2, 4], fweights: None, aweights: None}
+    - {self: [2, 3], fweights: "randint(1, 4, [3])", aweights: [3]}
+
+- func: corrcoef(Tensor self) -> Tensor
+  test:
+    samples:
+    - {self: [3, 5]}
+
+- func: bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor
+  dtypes: {self: integer}
+  test:
+    samples:
+    - {self: "randint(3, [5])", weights: [5], minlength: 4}
+
+- func: pairwise_distance(Tensor x1, Tensor x2, float p=2, float eps=1e-06, bool keepdim=False) -> Tensor
+
+- func: cdist(Tensor x1, Tensor x2, float p=2, int? compute_mode=None) -> Tensor
+  dtypes: floating
+  test:
+    samples:
+    - {x1: [2, 3, 2], x2: [2, 2]}
+    - {x1: [3, 2], x2: [2, 2], p: 3.0}
+
+- func: _cdist_forward(Tensor x1, Tensor x2, float p, int? compute_mode) -> Tensor
+  test:
+    samples:
+    - {x1: [3, 2], x2: [2, 2], p: 1.0, compute_mode: None}
+
+- func: pdist(Tensor self, float p=2) -> Tensor
+  test:
+    samples:
+    - {self: [3, 2]}
+    - {self: [3, 2], p: 1.5}
+
+- func: _pdist_forward(Tensor self, float p=2) -> Tensor
+  test:
+    samples:
+    - {self: [3, 2]}
+    - {self: [3, 2], p: 1.5}
+
 # ---- Softmax ----
 
 - func: softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
@@ -2486,6 +3174,11 @@
     domain: {output: [-2, 0]}
     samples:
     - {grad_output: [2, 3], output: [2, 3], scores: None, dim: 1}
+
+- func: _safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], dim: 1}
 
 # ---- Matrix products ----
 
@@ -2633,6 +3326,16 @@
     - {equation: "'bij,bjk->bki'", tensors: [[2, 2, 3], [1, 3, 2]]}
     - {equation: "'...ii,j,...j'", tensors: [[2, 2, 2], [3], [3]]}
     - {equation: "'i,j'", tensors: [[2], [3]]}
+
+- func: inner(Tensor self, Tensor other) -> Tensor
+  linear_in: [self, other]
+
+- func: linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor
+
+- func: linalg_multi_dot(Tensor[] tensors) -> Tensor
+  test:
+    samples:
+    - {tensors: [[2], [2, 3], [3, 1], [1, 2]]}
 
 # ---- Sparse tensors ----
 
@@ -3075,6 +3778,36 @@
     samples:
     - {self: *pivoted}
 
+- func: linalg_solve_ex(Tensor A, Tensor B, *, bool left=True, bool check_errors=False) -> (Tensor result, Tensor info)
+  test:
+    samples:
+    - {A: *pivoted, B: [3, 2]}
+
+- func: lu_solve(Tensor self, Tensor LU_data, Tensor LU_pivots) -> Tensor
+  test:
+    samples:
+    - {self: [3, 2], LU_data: "rand([3, 3], dtype=torch.float64) + 3 * eye(3)", LU_pivots: "full([3], 3, dtype=torch.int32)"}
+
+- func: linalg_tensorinv(Tensor self, int ind=2) -> Tensor
+  test:
+    samples:
+    - {self: "(rand([4, 4], dtype=torch.float64) + 4 * eye(4)).view([2, 2, 4])"}
+
+- func: linalg_tensorsolve(Tensor self, Tensor other, int[]? dims=None) -> Tensor
+  test:
+    samples:
+    - {self: "(rand([4, 4], dtype=torch.float64) + 4 * eye(4)).view([4, 2, 2])", other: [2, 2], dims: [0]}
+
+- func: matrix_exp(Tensor self) -> Tensor
+  test:
+    samples:
+    - {self: [2, 2]}
+
+- func: linalg_vander(Tensor x, *, SymInt? N=None) -> Tensor
+  test:
+    samples:
+    - {x: [2, 3], N: 4}
+
 # ---- Factorisations ----
 
 - func: linalg_cholesky_ex(Tensor self, *, bool upper=False, bool check_errors=False) -> (Tensor L, Tensor info)
@@ -3127,6 +3860,19 @@
     - {A: *tall}
     - {A: *wide, mode: "'complete'"}
     - {A: *pivoted, mode: "'r'"}
+
+- func: linalg_householder_product(Tensor input, Tensor tau) -> Tensor
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {input: [2, 3, 2], tau: [2, 2]}
+
+- func: ormqr(Tensor self, Tensor input2, Tensor input3, bool left=True, bool transpose=False) -> Tensor
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {self: [3, 2], input2: [2], input3: [3, 2]}
+    - {self: [3, 2], input2: [2], input3: [1, 3], left: False}
 
 # ---- Eigenvalues and singular values ----
 
@@ -3272,6 +4018,46 @@
     samples:
     - {E: [4, 3], A: *gapped, atol: None, rtol: 0.5}
 
+- func: linalg_pinv.atol_rtol_tensor(Tensor self, *, Tensor? atol=None, Tensor? rtol=None, bool hermitian=False) -> Tensor
+  dtypes: {self: [floating, complex], atol: floating, rtol: floating}
+  test:
+    samples:
+    - {self: *gapped, atol: None, rtol: "scalar_tensor(0.5)"}
+
+- func: linalg_pinv(Tensor self, float rcond, bool hermitian=False) -> Tensor
+  c_name: linalg_pinv_rcond
+  test:
+    samples:
+    - {self: *gapped, rcond: 0.5}
+
+- func: linalg_pinv.rcond_tensor(Tensor self, Tensor rcond, bool hermitian=False) -> Tensor
+  test:
+    samples:
+    - {self: *gapped, rcond: "scalar_tensor(0.5)"}
+
+- func: pinverse(Tensor self, float rcond=1e-15) -> Tensor
+  test:
+    samples:
+    - {self: *tall}
+
+- func: linalg_lstsq(Tensor self, Tensor b, float? rcond=None, *, str? driver=None) -> (Tensor solution, Tensor residuals, Tensor rank, Tensor singular_values)
+  dtypes: [floating, complex]
+  test:
+    samples:
+    - {self: *tall, b: [3, 2], driver: "'gels'"}
+    - {self: *wide, b: [2, 2]}
+
+- func: linalg_cond(Tensor self, Scalar? p=None) -> Tensor
+  test:
+    samples:
+    - {self: *tall}
+    - {self: *pivoted, p: 1}
+
+- func: linalg_cond.p_str(Tensor self, str p) -> Tensor
+  test:
+    samples:
+    - {self: *pivoted, p: "'fro'"}
+
 # ---- Fourier transforms ----
 
 # `normalization` is how many times the result is divided by the square root of the length.
@@ -3368,6 +4154,17 @@
 
 - func: fft_rfftfreq(int n, float d=1.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
 
+# This comes first, so that `stft` with no overload named centres its frames, as `torch.stft` does.
+- func: stft.center(Tensor self, int n_fft, int? hop_length=None, int? win_length=None, Tensor? window=None, bool center=True, str pad_mode="reflect", bool normalized=False, bool? onesided=None, bool? return_complex=None, bool? align_to_window=None) -> Tensor
+  test:
+    samples:
+    - {self: [6], n_fft: 4, hop_length: 2, window: [4], return_complex: True}
+
+- func: stft(Tensor self, int n_fft, int? hop_length=None, int? win_length=None, Tensor? window=None, bool normalized=False, bool? onesided=None, bool? return_complex=None, bool? align_to_window=None) -> Tensor
+  test:
+    samples:
+    - {self: [2, 6], n_fft: 4, hop_length: 2, win_length: 3, window: [3], normalized: True, return_complex: True}
+
 # ---- Convolution ----
 
 # Each of these three makes one of the image, the weight and the output, of `shape`, from the others.
@@ -3462,6 +4259,21 @@
   test:
     samples:
     - {self: [8, 4], output_size: [3, 3], kernel_size: [2, 2], dilation: [1, 2], padding: [0, 1], stride: [1, 2]}
+
+- func: conv1d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, str padding="valid", SymInt[1] dilation=1, SymInt groups=1) -> Tensor
+  test:
+    samples:
+    - {input: [1, 2, 4], weight: [1, 2, 2], bias: [1], padding: "'same'"}
+
+- func: conv2d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, str padding="valid", SymInt[2] dilation=1, SymInt groups=1) -> Tensor
+  test:
+    samples:
+    - {input: [1, 3, 3], weight: [2, 1, 2, 3], bias: None, padding: "'same'"}
+
+- func: conv3d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, str padding="valid", SymInt[3] dilation=1, SymInt groups=1) -> Tensor
+  test:
+    samples:
+    - {input: [1, 2, 2, 3], weight: [1, 1, 2, 1, 2], bias: None}
 
 # ---- Pooling and upsampling ----
 
@@ -3606,6 +4418,126 @@
     samples:
     - {self: [1, 1, 3, 2], output_size: [2, 5], align_corners: False}
 
+- func: _adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor
+  test:
+    samples:
+    - {self: [1, 3, 3], output_size: [2, 2]}
+
+- func: _adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor
+  test:
+    samples:
+    - {self: [1, 2, 3, 2], output_size: [1, 2, 2]}
+
+- func: max_unpool2d(Tensor self, Tensor indices, SymInt[2] output_size) -> Tensor
+  test:
+    samples:
+    - {self: [2, 2, 2], indices: "randint(6, [2, 2, 2])", output_size: [2, 3]}
+
+- func: max_unpool3d(Tensor self, Tensor indices, SymInt[3] output_size, int[3] stride, int[3] padding) -> Tensor
+  test:
+    samples:
+    - {self: [1, 1, 2, 2], indices: "randint(8, [1, 1, 2, 2])", output_size: [2, 2, 2], stride: [1, 1, 1], padding: [0, 0, 0]}
+
+- func: _upsample_nearest_exact1d(Tensor self, SymInt[1] output_size, float? scales=None) -> Tensor
+  test:
+    samples:
+    - {self: [1, 2, 3], output_size: [5]}
+
+- func: _upsample_nearest_exact2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor
+  test:
+    samples:
+    - {self: [1, 1, 3, 2], output_size: [2, 3]}
+
+- func: _upsample_nearest_exact3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
+  test:
+    samples:
+    - {self: [1, 1, 2, 3, 2], output_size: [1, 2, 3]}
+
+- func: _upsample_bilinear2d_aa(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  test:
+    samples:
+    - {self: [1, 1, 5, 2], output_size: [2, 3], align_corners: False}
+
+- func: upsample_nearest1d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+  test:
+    samples:
+    - {input: [1, 2, 3], output_size: None, scale_factors: [1.7]}
+
+- func: _upsample_nearest_exact1d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+  test:
+    samples:
+    - {input: [1, 2, 3], output_size: None, scale_factors: [1.7]}
+
+- func: upsample_nearest2d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+  test:
+    samples:
+    - {input: [1, 1, 3, 2], output_size: [2, 3], scale_factors: None}
+
+- func: _upsample_nearest_exact2d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+  test:
+    samples:
+    - {input: [1, 1, 3, 2], output_size: [2, 3], scale_factors: None}
+
+- func: upsample_nearest3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+  test:
+    samples:
+    - {input: [1, 1, 2, 2, 2], output_size: None, scale_factors: [1.5, 1.0, 0.5]}
+
+- func: _upsample_nearest_exact3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+  test:
+    samples:
+    - {input: [1, 1, 2, 2, 2], output_size: None, scale_factors: [1.5, 1.0, 0.5]}
+
+- func: upsample_linear1d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+  test:
+    samples:
+    - {input: [1, 2, 3], output_size: None, align_corners: False, scale_factors: [1.7]}
+
+- func: upsample_bilinear2d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+  test:
+    samples:
+    - {input: [1, 1, 3, 2], output_size: None, align_corners: False, scale_factors: [0.7, 1.5]}
+
+- func: upsample_bicubic2d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+  test:
+    samples:
+    - {input: [1, 1, 3, 2], output_size: None, align_corners: False, scale_factors: [0.7, 1.5]}
+
+- func: _upsample_bilinear2d_aa.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+  test:
+    samples:
+    - {input: [1, 1, 3, 2], output_size: None, align_corners: False, scale_factors: [0.7, 1.5]}
+
+- func: upsample_trilinear3d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+  test:
+    samples:
+    - {input: [1, 1, 2, 2, 2], output_size: [1, 3, 2], align_corners: True, scale_factors: None}
+
+- func: grid_sampler(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
+  dtypes: floating
+  test:
+    samples:
+    - {input: [1, 2, 3, 3], grid: [1, 2, 2, 2], interpolation_mode: 0, padding_mode: 0, align_corners: False}
+    - {input: [1, 1, 3, 2], grid: [1, 2, 2, 2], interpolation_mode: 1, padding_mode: 1, align_corners: True}
+
+- func: grid_sampler_2d(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
+  test:
+    samples:
+    - {input: [2, 1, 3, 3], grid: [2, 1, 2, 2], interpolation_mode: 2, padding_mode: 2, align_corners: False}
+
+- func: grid_sampler_3d(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
+  test:
+    samples:
+    - {input: [1, 1, 2, 2, 3], grid: [1, 1, 2, 1, 3], interpolation_mode: 0, padding_mode: 2, align_corners: True}
+
+- func: affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor
+  dtypes: floating
+  linear_in: [theta]
+  test:
+    samples:
+    - {theta: [2, 2, 3], size: [2, 1, 2, 3], align_corners: False}
+    - {theta: [1, 3, 4], size: [1, 1, 2, 1, 2], align_corners: True}
+
 # ---- Normalisation ----
 
 # `self` has shape [sets, samples, groups, channels, run], and the weight and the bias [sets, 1, groups,
@@ -3680,6 +4612,33 @@
   test:
     samples:
     - {x1: [2, 3], x2: [1, 3]}
+
+- func: native_group_norm(Tensor input, Tensor? weight, Tensor? bias, SymInt N, SymInt C, SymInt HxW, int group, float eps) -> (Tensor, Tensor, Tensor)
+  dtypes: floating
+  test:
+    samples:
+    - {input: [2, 4, 2], weight: [4], bias: None, N: 2, C: 4, HxW: 2, group: 2, eps: 0.1}
+
+- func: _normalize_instances(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, float eps) -> (Tensor output, Tensor mean, Tensor variance)
+  test:
+    samples:
+    - {input: [2, 2, 3], weight: [2], bias: None, running_mean: None, running_var: None, eps: 0.1}
+
+- func: instance_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool use_input_stats, float momentum, float eps, bool cudnn_enabled) -> Tensor
+  dispatch: {CompositeImplicitAutograd: dv_instance_norm_composite}
+  calls: [_normalize_instances, native_batch_norm, detach, lerp_.Scalar]
+  dtypes: floating
+  test:
+    domain: {running_var: [0.5, 2]}
+    samples:
+    - {input: [2, 2, 3], weight: [2], bias: [2], running_mean: None, running_var: None, use_input_stats: True, momentum: 0.1, eps: 0.1, cudnn_enabled: False}
+    - {input: [2, 2, 2], weight: None, bias: [2], running_mean: [2], running_var: [2], use_input_stats: False, momentum: 0.1, eps: 0.1, cudnn_enabled: False}
+
+- func: _weight_norm(Tensor v, Tensor g, int dim=0) -> Tensor
+  test:
+    samples:
+    - {v: [2, 3], g: [2, 1]}
+    - {v: [2, 3], g: [], dim: -1}
 
 # ---- Dropout, gates and attention ----
 
@@ -3932,6 +4891,46 @@
     samples:
     - {log_probs: [5, 2, 3], targets: "randint(1, 3, [2, 2])", input_lengths: [5, 3], target_lengths: [2, 1]}
     - {log_probs: [2, 2, 3], targets: "randint(1, 3, [4])", input_lengths: [2, 2], target_lengths: [3, 1], zero_infinity: True}
+
+- func: hinge_embedding_loss(Tensor self, Tensor target, float margin=1.0, int reduction=Mean) -> Tensor
+  test:
+    samples:
+    - {self: [2, 3], target: "randint(2, [2, 3]) * 2 - 1"}
+
+- func: margin_ranking_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=Mean) -> Tensor
+  test:
+    samples:
+    - {input1: [4], input2: [4], target: "randint(2, [4]) * 2 - 1", margin: 0.5}
+
+- func: cosine_embedding_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=Mean) -> Tensor
+  test:
+    samples:
+    - {input1: [4, 3], input2: [4, 3], target: "randint(2, [4]) * 2 - 1", margin: -0.5}
+
+- func: triplet_margin_loss(Tensor anchor, Tensor positive, Tensor negative, float margin=1.0, float p=2, float eps=1e-06, bool swap=False, int reduction=Mean) -> Tensor
+  test:
+    samples:
+    - {anchor: [3, 2], positive: [3, 2], negative: [3, 2], swap: True}
+
+- func: multi_margin_loss(Tensor self, Tensor target, Scalar p=1, Scalar margin=1, Tensor? weight=None, int reduction=Mean) -> Tensor
+  dtypes: {self: floating, target: int64}
+  test:
+    samples:
+    - {self: [2, 3], target: "randint(3, [2])", p: 2, weight: [3]}
+    - {self: [3], target: "randint(3, [])", weight: None, reduction: Reduction.NONE}
+
+- func: multilabel_margin_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
+  dtypes: {self: floating, target: int64}
+  test:
+    samples:
+    - {self: [3, 4], target: "randint(-1, 4, [3, 4])"}
+
+- func: poisson_nll_loss(Tensor input, Tensor target, bool log_input, bool full, float eps, int reduction) -> Tensor
+  test:
+    domain: [0.5, 3]
+    samples:
+    - {input: [2, 3], target: [2, 3], log_input: True, full: True, eps: 0.1, reduction: Reduction.MEAN}
+    - {input: [3], target: [3], log_input: False, full: False, eps: 0.1, reduction: Reduction.NONE}
 
 # ---- In-place forms ----
 

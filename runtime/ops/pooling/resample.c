@@ -175,6 +175,11 @@ static void add_nearest_row(line_map *map, int64_t output, const void *context) 
     add_term(map, output, input, 1);
 }
 
+static void add_exact_nearest_row(line_map *map, int64_t output, const void *context) {
+    double position = centre_of(&map->axis, output, context) + 0.5;
+    add_term(map, output, (int64_t)(position * (1 + 2 * DBL_EPSILON)), 1);
+}
+
 /* As in PyTorch, a dimension that keeps its size is copied, whatever the scale. */
 static void add_linear_row(line_map *map, int64_t output, const void *context) {
     bool is_copy = map->axis.count == map->axis.length;
@@ -183,6 +188,33 @@ static void add_linear_row(line_map *map, int64_t output, const void *context) {
     double fraction = centre - (double)left;
     add_term(map, output, left, 1 - fraction);
     add_term(map, output, left + 1, fraction);
+}
+
+/* How many inputs lie between two outputs. */
+static double spacing_of(const dv_window_axis *axis, const sampling *how) {
+    if (how->aligns_corners)
+        return axis->count > 1 ? (double)(axis->length - 1) / (double)(axis->count - 1) : 0;
+    return how->scale > 0 ? 1 / how->scale : (double)axis->length / fmax((double)axis->count, 1);
+}
+
+/* A triangle as wide as the outputs are apart, so that shrinking an image skips no input. */
+static void add_antialiased_row(line_map *map, int64_t output, const void *context) {
+    if (map->axis.count == map->axis.length) {
+        add_term(map, output, output, 1);
+        return;
+    }
+    double spacing = spacing_of(&map->axis, context), radius = fmax(spacing, 1);
+    double centre = spacing * ((double)output + 0.5) - 0.5, length = (double)map->axis.length;
+    int64_t first = (int64_t)fmin(fmax(ceil(centre - radius), 0), length);
+    int64_t end = (int64_t)fmin(ceil(centre + radius), length), first_term = map->term_count;
+    double total = 0;
+    for (int64_t input = first; input < end; input++) {
+        double weight = fmax(1 - fabs((double)input - centre) / radius, 0);
+        add_term(map, output, input, weight);
+        total += weight;
+    }
+    for (int64_t i = first_term; i < map->term_count; i++)
+        map->terms[i].weight /= total;
 }
 
 /* Keys' kernel: the piecewise cubic that is 1 at 0 and 0 at 1 and 2, with slope -3/4 at 1. */
@@ -212,17 +244,17 @@ dv_tensor *dv_interpolate_along_cpu(dv_scope *scope, dv_tensor *self, int64_t di
     dv_window_axis axis = {length, count, .kernel = 1, .stride = 1, .dilation = 1};
     if (!dv_check_window_axis(scope, axis))
         return NULL;
+    sampling how = {align_corners, scale};
+    int64_t widest = (int64_t)fmin(2 * spacing_of(&axis, &how) + 4, (double)length);
     const struct {
         const char *name;
         int64_t most_terms;
         row_function *add_row;
     } modes[] = {
-        {"nearest", 1, add_nearest_row},
-        {"linear", 2, add_linear_row},
-        {"cubic", 4, add_cubic_row},
-        {"area", count > 0 ? length / count + 2 : 0, add_area_row},
+        {"nearest", 1, add_nearest_row}, {"nearest-exact", 1, add_exact_nearest_row},
+        {"linear", 2, add_linear_row},   {"antialiased", widest, add_antialiased_row},
+        {"cubic", 4, add_cubic_row},     {"area", count > 0 ? length / count + 2 : 0, add_area_row},
     };
-    sampling how = {align_corners, scale};
     for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
         if (strcmp(mode, modes[i].name) == 0)
             return apply(scope, self, dim,
