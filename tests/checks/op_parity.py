@@ -24,10 +24,10 @@ CASES_PER_OP = 24
 SECONDS_PER_OP = 120
 
 
-def families():
+def families(listing="ops.txt"):
     """Maps each listed op to its family."""
     found = {}
-    for line in (HERE / "ops.txt").read_text().splitlines():
+    for line in (HERE / listing).read_text().splitlines():
         if line.startswith("["):
             family = line.strip("[]")
         elif not line.startswith("#"):
@@ -51,13 +51,13 @@ def make_cases():
     return [case for case in map(op_samples.with_expected, cases) if case]
 
 
-def save(path):
-    path.write_bytes(pickle.dumps(make_cases()))
+def save(make, path):
+    path.write_bytes(pickle.dumps(make()))
 
 
-def load():
+def load(make, own_files):
     """PyTorch's results, which are recorded again when a file that they come from changes."""
-    names = "ops.txt op_parity.py op_samples.py programs.py differentiate.py torch_as_derivc.py"
+    names = f"{own_files} op_parity.py op_samples.py differentiate.py torch_as_derivc.py"
     sources = b"".join((HERE / name).read_bytes() for name in names.split())
     path = (
         CACHE / f"op-cases-{hashlib.sha256(sources + sys.prefix.encode()).hexdigest()[:16]}.pickle"
@@ -65,7 +65,7 @@ def load():
     if not path.exists():
         print("recording PyTorch's results (once, about a minute)", file=sys.stderr)
         CACHE.mkdir(parents=True, exist_ok=True)
-        process = multiprocessing.get_context("spawn").Process(target=save, args=(path,))
+        process = multiprocessing.get_context("spawn").Process(target=save, args=(make, path))
         process.start()
         process.join()
     return pickle.loads(path.read_bytes())
@@ -107,8 +107,8 @@ def isolated_failures(library, cases):
         process.join()
 
 
-def main():
-    family_of = families()
+def main(make=make_cases, listing="ops.txt", recorder="programs.py"):
+    family_of = families(listing)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="families or ops to check (default: all)")
     parser.add_argument("--real", action="store_true", help="leave out cases with complex numbers")
@@ -123,7 +123,7 @@ def main():
     if not ops:
         parser.error("no such family or op")
     importlib.import_module(options.library)
-    cases = load()
+    cases = load(make, f"{listing} {recorder}")
     if options.real:
         cases = [
             c for c in cases if all(a.dtype.kind != "c" for a in c.arrays + c.expected["value"])
