@@ -210,9 +210,9 @@ static dv_value altered_list(dv_scope *scope, dv_kind kind, dv_ints old) {
     if (choose(scope, 4) == 0)
         count =
             choose(scope, 4) ? count - 1 + 2 * choose(scope, 2) : choose(scope, LONGEST_LIST + 1);
-    int64_t size = kind == DV_KIND_BOOL     ? sizeof(bool)
-                   : kind == DV_KIND_SCALAR ? sizeof(dv_scalar)
-                                            : sizeof(int64_t);
+    int64_t size = kind == DV_KIND_BOOL ? sizeof(bool) : sizeof(int64_t);
+    if (kind == DV_KIND_SCALAR)
+        size = sizeof(dv_scalar);
     char *items = dv_data(dv_new_zeroed(scope, DV_UINT8, DV_SHAPE(count * size)));
     for (int64_t byte = 0; kept > 0 && byte < count * size; byte++)
         items[byte] = ((const char *)old.items)[byte % (kept * size)];
