@@ -113,12 +113,30 @@ static const char *slip_in_arguments(const Trial *trial, Claim claim, const Obse
     return NULL;
 }
 
+/* The Scalar that is complex wherever the formula is wrong; or NULL. */
+static const char *find_complex_scalar(const Trial *trial, Observations observations) {
+    for (int i = 0; i < trial->op->signature->parameters.count; i++) {
+        bool is_to_blame = true;
+        EACH(seen, observations) {
+            Datum argument = seen.point->arguments[i];
+            is_to_blame &= !seen.is_wrong ||
+                           (argument.kind == DATUM_NUMBER && is_complex_dtype(argument.dtype));
+        }
+        if (is_to_blame)
+            return parameter_of(trial->op, i)->name;
+    }
+    return NULL;
+}
+
 static const char *slip_in_complex(const Trial *trial, Claim claim, Observations observations) {
     if (claim.formula->kind == FORMULA_AUTO_ELEMENT_WISE)
         return "'auto_element_wise' is only for an op that is holomorphic; write the tangent out";
     if (explains(trial, claim, (Slip){.kind = SLIP_CONJUGATE}, observations))
         return claim.is_tangent ? "a tangent's factor takes no 'conj'" : "a 'conj' is missing";
-    return "it is right for real numbers, so look for a missing 'conj' or another branch of a root";
+    const char *scalar = find_complex_scalar(trial, observations);
+    if (scalar && !claim.is_tangent)
+        return format(trial->arena, "'%s' may be complex, and seems to lack a 'conj'", scalar);
+    return "it is right for real numbers, so check each 'conj', and the branch of each root";
 }
 
 static const char *find_slip(const Trial *trial, Claim claim, const Observation *wrong,

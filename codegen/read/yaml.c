@@ -352,8 +352,12 @@ static const Yaml *read_stream(Reader *reader) {
     const Yaml *root = NULL;
     int documents = 0;
     while (advance(reader)) {
+        if (reader->event.type == YAML_STREAM_END_EVENT && !root) {
+            root = new_node(reader, YAML_SEQUENCE);
+            note_liberty(reader, root, "an empty file; write '[]'");
+        }
         if (reader->event.type == YAML_STREAM_END_EVENT)
-            return root ? root : new_node(reader, YAML_SEQUENCE);
+            return root;
         if (reader->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
         const Yaml *start = new_node(reader, YAML_SCALAR);

@@ -36,7 +36,7 @@ def cases(name):
 
 def declarations(derivatives):
     schemas = re.findall(r"^- name: (.*\) -> .*)$", derivatives, flags=re.MULTILINE)
-    return "".join(f"- func: {schema}\n" for schema in dict.fromkeys(schemas))
+    return "".join(f"- func: {schema}\n" for schema in dict.fromkeys(schemas)) or "[]"
 
 
 class Cases(ToolTest):
@@ -91,6 +91,7 @@ class Cases(ToolTest):
         for files, _ in cases("torchgen"):
             with self.subTest(spec=files):
                 self.assertEqual(self.check(files), [])
+        self.assertIn("empty file", self.check("", "--torchgen")[0]["message"])
 
     def test_mathematics(self):
         self.run_cases("mathematics", library=None)
