@@ -12,6 +12,7 @@ from pathlib import Path
 
 import compiled
 import linter
+import torch_ops
 from measure import CACHE, BenchmarkError, Setting
 
 HERE = Path(__file__).resolve().parent
@@ -27,6 +28,8 @@ WORKLOADS = {
     "gmm": compiled.model,
     "backward": compiled.backward,
     "backward-threads": compiled.backward_threads,
+    "torch-ops": torch_ops.workload,
+    "torch-call": torch_ops.workload,
 }
 
 

@@ -9,6 +9,7 @@ const char usage_text[] =
     "usage: derivc check SPEC [--helpers HEADER]... [--baseline FILE] [--torchgen] [REPORTING]\n"
     "       derivc gen SPEC --out DIR [--select REGEX] [--import FILE] [REPORTING]\n"
     "       derivc gen SPEC --out DIR --extend --name NAME [--select REGEX] [REPORTING]\n"
+    "                  [--target runtime|torch] [--source FILE]...\n"
     "       derivc verify SPEC [--helpers HEADER]... [--python PATH] [--import-module NAME]...\n"
     "                     [--record SCRIPT]... [--select REGEX] [--device NAME] [--baseline FILE]\n"
     "                     [REPORTING]\n"
@@ -39,6 +40,8 @@ enum {
     JSON,
     IR,
     MARKDOWN,
+    TARGET,
+    SOURCE,
     PYTHON,
     IMPORT_MODULE,
     RECORD,
@@ -57,7 +60,7 @@ static const struct {
     [ALLOW] = {"allow", true, "check gen dump explain verify"},
     [DENY_WARNINGS] = {"deny-warnings", false, "check gen verify"},
     [BASELINE] = {"baseline", true, "check verify"},
-    [TORCHGEN] = {"torchgen", false, "check"},
+    [TORCHGEN] = {"torchgen", false, "check verify"},
     [OUT] = {"out", true, "gen"},
     [SELECT] = {"select", true, "gen verify"},
     [IMPORT] = {"import", true, "gen"},
@@ -66,6 +69,8 @@ static const struct {
     [JSON] = {"json", false, "dump"},
     [IR] = {"ir", false, "dump"},
     [MARKDOWN] = {"markdown", false, "rule dump"},
+    [TARGET] = {"target", true, "gen"},
+    [SOURCE] = {"source", true, "gen"},
     [PYTHON] = {"python", true, "verify"},
     [IMPORT_MODULE] = {"import-module", true, "verify"},
     [RECORD] = {"record", true, "verify"},
@@ -103,7 +108,8 @@ static const char *apply_flag(Arena *arena, Options *options, int flag, const ch
                                         [MARKDOWN] = &options->markdown};
     Strings *const lists[FLAG_COUNT] = {[HELPERS] = &options->helpers,
                                         [IMPORT_MODULE] = &options->trial.modules,
-                                        [RECORD] = &options->trial.scripts};
+                                        [RECORD] = &options->trial.scripts,
+                                        [SOURCE] = &options->sources};
     if (values[flag]) {
         *values[flag] = value;
     } else if (switches[flag]) {
@@ -114,6 +120,10 @@ static const char *apply_flag(Arena *arena, Options *options, int flag, const ch
         if (find_rule(value) == RULE_COUNT)
             return describe_unknown_rule(arena, value);
         options->request.allowed[find_rule(value)] = true;
+    } else if (flag == TARGET) {
+        if (!is_one_of(value, "runtime torch"))
+            return format(arena, "'%s' is not a target; they are runtime and torch", value);
+        options->is_for_torch = same(value, "torch");
     } else if (flag == FORMAT) {
         int found = find_word(value, formats, COUNT_OF(formats));
         if (found < 0)
@@ -150,6 +160,17 @@ static const char *check_extension(const Options *options) {
     return is_ours
                ? "--name cannot be 'derivc' or 'dv', nor start with 'dv_': those are the runtime's"
                : NULL;
+}
+
+static const char *check_target(const Options *options) {
+    const char *name = options->request.name;
+    if (!options->is_for_torch)
+        return options->sources.count ? "--source needs --target torch" : NULL;
+    if (!options->request.extends)
+        return "--target torch needs --extend and --name NAME, the name of the package";
+    if (is_python_keyword(name) || is_one_of(name, "aten csrc prim prims setup tests torch"))
+        return "--name is a word that Python, PyTorch or the project has another use for";
+    return ends_with(name, "_") ? "pip takes no --name that ends in '_'" : NULL;
 }
 
 static const char *check_operands(Options *options) {
@@ -230,5 +251,6 @@ const char *parse_options(Arena *arena, int count, char **words, Options *option
         return problem;
     options->request.purpose = purpose_of(options);
     problem = check_operands(options);
-    return problem ? problem : check_extension(options);
+    problem = problem ? problem : check_extension(options);
+    return problem ? problem : check_target(options);
 }

@@ -29,6 +29,8 @@ typedef struct {
     bool deny_warnings;
     const char *baseline;
     const char *out;
+    bool is_for_torch;
+    Strings sources; /* of C kernels */
     bool json;
     bool ir;
     bool markdown;

@@ -81,6 +81,8 @@ static bool is_generated(Arena *arena, const char *start, size_t length, const O
         return true;
     if (starts_with(text, BANNER))
         return starts_with(start, BANNER);
+    if (starts_with(text, PYTHON_BANNER))
+        return starts_with(start, PYTHON_BANNER);
     const char *target = format(arena, "%.*sc: \\", (int)strlen(file->name) - 1, file->name);
     return strstr(arena_copy(arena, start, strcspn(start, "\n")), target);
 }
@@ -134,6 +136,10 @@ bool write_files(Session *session, const char *folder, OutputFiles files) {
         else
             PUSH(session->arena, changes, (Change){path, draft, text});
     }
+    EACH(change, changes)
+        if (!make_folders(session, arena_copy(session->arena, change.path,
+                                              (size_t)(strrchr(change.path, '/') - change.path))))
+            return false;
     const char *failed = NULL;
     EACH(change, changes)
         failed = failed || write_file(change.draft, change.text) ? failed : change.path;

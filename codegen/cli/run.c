@@ -27,8 +27,12 @@ static void print_diagnostics(Run *run) {
         print_text_diagnostics(&run->errors, diagnostics, run->has_colour);
 }
 
-static void write_output(Run *run, Plans plans) {
+static void write_output(Run *run, Plans plans, OutputFiles package) {
     Session *session = run->session;
+    if (run->options.is_for_torch) {
+        write_files(session, run->options.out, package);
+        return;
+    }
     OutputFiles files = emit_files(&session->spec, plans);
     if (!session->request.extends || add_depfile(session, run->options.out, &files))
         write_files(session, run->options.out, files);
@@ -80,8 +84,10 @@ static int run_on_spec(Run *run) {
     Session *session = run->session;
     Purpose purpose = session->request.purpose;
     Plans plans = {0};
-    if (load_files(session, run->options.files, run->options.helpers) && purpose == PURPOSE_COMPILE)
-        plan_spec(session, &plans);
+    OutputFiles package = {0};
+    if (load_files(session, run->options.files, run->options.helpers) &&
+        purpose == PURPOSE_COMPILE && plan_spec(session, &plans) && run->options.is_for_torch)
+        package = make_package(session, plans, run->options.sources);
     append(&run->output, buffer_text(&session->notes));
     bool verifies = run->options.command == COMMAND_VERIFY;
     const char *summary =
@@ -90,7 +96,7 @@ static int run_on_spec(Run *run) {
         return EXIT_USAGE;
     bool passes = judge(run);
     if (passes && run->options.command == COMMAND_GEN)
-        write_output(run, plans);
+        write_output(run, plans, package);
     else if (purpose == PURPOSE_DESCRIBE && !verifies)
         passes = describe(run, passes);
     if (session->failures.count)

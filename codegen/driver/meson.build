@@ -3,6 +3,7 @@ codegen_sources += files(
   'base.c',
   'describe.c',
   'import.c',
+  'package.c',
   'pipeline.c',
   'python.c',
   'select.c',

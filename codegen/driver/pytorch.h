@@ -3,6 +3,7 @@
 #define DERIVC_DRIVER_PYTORCH_H
 
 #include "driver/driver.h"
+#include "targets/torch/text.h"
 
 /* ---- verify.c ---- */
 
@@ -16,6 +17,12 @@ typedef struct {
 /* Tries the selected entries of a loaded spec in PyTorch, and adds what it finds to the findings.
  * Returns the lines that say which were not tried, and how many were; or NULL after a failure. */
 const char *verify_spec(Session *session, const TrialOptions *options);
+
+/* ---- package.c ---- */
+
+/* The files of a Python project, for a spec that is planned. `sources` are the paths of its C
+ * kernels. It may add findings or failures, and the files are then of no use. */
+OutputFiles make_package(Session *session, Plans plans, Strings sources);
 
 /* ---- python.c ---- */
 

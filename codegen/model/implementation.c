@@ -125,7 +125,8 @@ static void read_complex(Spec *spec, Op *op, const Yaml *node) {
 static void check_spelling(Spec *spec, const Yaml *item) {
     static const char keys[] =
         "ahead_of_time batching c_name calls complex contiguous dispatch dtypes "
-        "elementwise fill func is linear_in metadata_only promote sparse sparse_form_of test "
+        "elementwise fill func is linear_in metadata_only promote reference sparse sparse_form_of "
+        "test "
         "variants";
     for (int i = 0; i < item->count; i++) {
         const Yaml *key = yaml_key(item, i);

@@ -30,9 +30,24 @@ def message(pattern: str, *values: object) -> str:
 
 
 def tensors_in(values: Any) -> list[Tensor]:
-    if isinstance(values, (list, tuple)):
-        return [tensor for value in values for tensor in tensors_in(value)]
-    return [values] if isinstance(values, Tensor) else []
+    found = []
+    for value in values if isinstance(values, (list, tuple)) else (values,):
+        if isinstance(value, Tensor):
+            found.append(value)
+        elif isinstance(value, (list, tuple)):
+            found += tensors_in(value)
+    return found
+
+
+def map_tensors(function: Callable[[Tensor], Any], value: Any) -> Any:
+    if isinstance(value, (list, tuple)):
+        return [map_tensors(function, item) for item in value]
+    return function(value) if isinstance(value, Tensor) else value
+
+
+def same_shape(first: Sequence[int], second: Sequence[int]) -> bool:
+    """Comparing the sizes of different ranks would make a dynamic shape depend on them."""
+    return len(first) == len(second) and first == second
 
 
 def device_of(*values: Any) -> torch.device | None:
@@ -52,6 +67,23 @@ def wrap_number(number: Scalar) -> Tensor:
     return torch.scalar_tensor(number, dtype=dtype)
 
 
+def with_numbers(op: Callable[..., Any], places: tuple[int, ...]) -> Callable[..., Any]:
+    """The op, taking numbers for the tensors at those places. They promote as Scalars do."""
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        numbers = [arguments[i] for i in places]
+        dtype = _promote(tensors_in(arguments), numbers)
+        if dtype == torch.bool and not all(isinstance(x, bool) for x in numbers):
+            dtype = torch.int64
+        given = list(arguments)
+        for i, x in zip(places, numbers):
+            own = torch.bool if isinstance(x, bool) else dtype
+            given[i] = torch.scalar_tensor(x, dtype=own, device=device_of(*arguments))
+        return op(*given, **keywords)
+
+    return call
+
+
 def _on_tensors(function: Callable[..., Tensor], *operands: Any) -> Any:
     tensors = tensors_in(operands)
     if not tensors:
@@ -59,10 +91,10 @@ def _on_tensors(function: Callable[..., Tensor], *operands: Any) -> Any:
     return function(*(x if isinstance(x, Tensor) else tensors[0].new_full((), x) for x in operands))
 
 
-_ON_TENSORS: dict[str, Callable[..., Tensor]] = {
-    "from_parts": lambda x, y: torch.complex(x.real, y.real) if x.is_complex() else x,
-    "imag": lambda x: x.imag if x.is_complex() else torch.zeros_like(x),
-}
+def from_parts(real: Any, imaginary: Any, dtype: torch.dtype) -> Any:
+    if not dtype.is_complex:
+        return real
+    return _on_tensors(lambda x, y: torch.complex(x.real, y.real), real, imaginary)
 
 
 def math(name: str, *operands: Any) -> Any:
@@ -75,8 +107,13 @@ def math(name: str, *operands: Any) -> Any:
             return getattr(_math, name)(*operands)
         except (AttributeError, OverflowError, TypeError, ValueError):
             pass
-    result = _on_tensors(_ON_TENSORS.get(name) or getattr(torch, name), *operands)
-    return result.to(tensors[0].dtype) if tensors and result.dtype != torch.bool else result
+    if name == "imag" and not is_complex(operands[0]):
+        return torch.zeros_like(tensors[0]) if tensors else 0.0
+    function = getattr(torch, name)
+    if tensors and not is_inexact(tensors[0]) and name not in ("abs", "pow", "fmod"):
+        result = _on_tensors(function, *map_tensors(Tensor.double, operands))
+        return result if result.dtype == torch.bool else result.long()
+    return _on_tensors(function, *operands)
 
 
 def divide(x: Any, y: Any) -> Any:
@@ -186,11 +223,19 @@ def sample(shape: Sequence[int], low: float, high: float) -> Tensor:
     return torch.rand(list(shape), dtype=torch.float64) * (high - low) + low
 
 
+def with_structure(matrix: Any, structure: str) -> Any:
+    if structure == "symmetric":
+        return (matrix + matrix.mH) / 2
+    return (
+        matrix.tril() if structure == "lower" else matrix.triu() if structure == "upper" else matrix
+    )
+
+
 # Gradients. One that did not arrive is absent: it reads as zeros, but is not `defined`.
 
 
-def _absent(zero: Tensor, shape: Sequence[int]) -> Tensor:
-    zeros = zero.expand(shape)
+def absent(shape: Sequence[int], dtype: torch.dtype, device: torch.device | None) -> Tensor:
+    zeros = torch.zeros((), dtype=dtype, device=device).expand(shape)
     vars(zeros)["is_absent"] = True
     return zeros
 
@@ -200,7 +245,7 @@ def absent_like(model: Any) -> Any:
         return [absent_like(item) for item in model]
     if not isinstance(model, Tensor):
         return None
-    return _absent(torch.zeros((), dtype=model.dtype, device=model.device), model.shape)
+    return absent(model.shape, model.dtype, model.device)
 
 
 def defined(tensor: Tensor | None) -> bool:
@@ -223,8 +268,8 @@ def fit_gradient(gradient: Any, wanted: bool, reached: bool, typed: int, *models
     dtype = reduce(torch.promote_types, list(filter(is_inexact, dtypes)) or [torch.float32])
     shape = torch.broadcast_shapes(*(m.shape for m in models)) if models[1:] else models[0].shape
     if not (wanted and reached and defined(gradient)):
-        return _absent(torch.zeros((), dtype=dtype, device=device_of(*models)), shape)
-    if gradient.shape != shape:
+        return absent(shape, dtype, device_of(*models))
+    if not same_shape(gradient.shape, shape):
         gradient = gradient.sum_to_size(shape)
     return cast(gradient, dtype)
 
@@ -234,7 +279,7 @@ def spread(tangent: Any, model: Any) -> Any:
     if model is None or not defined(tangent):
         return absent_like(model)
     tangent = cast(tangent, model.dtype)
-    return tangent if tangent.shape == model.shape else tangent.expand(model.shape)
+    return tangent if same_shape(tangent.shape, model.shape) else tangent.expand(model.shape)
 
 
 def accumulate(first: Any, second: Any) -> Any:
@@ -328,9 +373,9 @@ class Elementwise:
     def empty_results(self, *arguments: Any) -> tuple[Tensor, ...]:
         tensors = tensors_in(arguments)
         shape = tensors[0].shape
-        if any(tensor.shape != shape for tensor in tensors):
+        if not all(same_shape(tensor.shape, shape) for tensor in tensors):
             shape = torch.broadcast_shapes(*(tensor.shape for tensor in tensors))
-        if self.promotion == "first" and shape != tensors[0].shape:
+        if self.promotion == "first" and not same_shape(shape, tensors[0].shape):
             raise ValueError(f"the tensors do not broadcast to {list(tensors[0].shape)}")
         dtype = self.common_dtype(arguments)
         if self.promotion == "bool" or self.of_complex == "real":

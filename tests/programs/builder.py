@@ -6,9 +6,10 @@ import re
 import subprocess
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from compare import Failure
+from compare import Failure, Trial
 from derivc._ops import Op
 from program import spec_of
 
@@ -54,11 +55,15 @@ class Ops:
 def _problem(check, text):
     """Messages that differ only in names and numbers are one kind."""
     line = next((line for line in text.splitlines() if "error" in line), text.strip())
-    summary = re.sub(r"'[^']*'|\u2018[^\u2019]*\u2019|\d+", "_", line.partition("error: ")[2] or line)
+    summary = re.sub(
+        r"'[^']*'|\u2018[^\u2019]*\u2019|\d+", "_", line.partition("error: ")[2] or line
+    )
     return Failure(check, summary[:100], "\n".join(text.splitlines()[:12]))
 
 
 class Builder:
+    trial = Trial
+
     def __init__(self, installation, configuration):
         self.installation, self.configuration = installation, configuration
 
@@ -76,8 +81,8 @@ class Builder:
             if done.returncode == 0:
                 check, done = "the C does not compile", self._compile(folder)
             if done.returncode == 0:
-                library = ctypes.CDLL(str(folder / "ops.so"))
-                return {text: Ops(library, f"p{index}_") for index, text in enumerate(sources)}
+                ops_of = self._load(folder)
+                return {text: ops_of(f"p{index}_") for index, text in enumerate(sources)}
         if len(sources) == 1:
             return {sources[0]: _problem(check, done.stderr or f"status {done.returncode}")}
         half = len(sources) // 2
@@ -89,8 +94,14 @@ class Builder:
             files[f"p{index}.yaml"], files[f"p{index}.dv"] = spec_of(source, f"p{index}_")
         for name, text in files.items():
             (folder / name).write_text(text)
-        options = ["--out", ".", "--extend", "--name", PROJECT]
+        options = ["--out", ".", "--extend", *self._target(folder)]
         return _run([self.installation.tool, "gen", *files, *options], cwd=folder)
+
+    def _target(self, folder):
+        return ["--name", PROJECT]
+
+    def _load(self, folder):
+        return partial(Ops, ctypes.CDLL(str(folder / "ops.so")))
 
     def _refusals(self, sources, report):
         """Each program has files of its own, so a diagnostic says whose it is."""

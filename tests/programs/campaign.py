@@ -15,6 +15,7 @@ from builder import Builder, Configuration, Installation
 from generate import draw_program
 from judge import Judge
 from libraries import PyTorch
+from package import PackageBuilder
 from reproduction import describe
 from shrink import shrink
 
@@ -73,7 +74,8 @@ class Campaign:
 
     def judge(self, configuration):
         os.environ["DERIVC_VECTOR_LEVEL"] = configuration.vector_level
-        return Judge(Builder(self.installation, configuration), self.pytorch)
+        builder = PackageBuilder if self.options.target == "torch" else Builder
+        return Judge(builder(self.installation, configuration), self.pytorch)
 
     def try_batch(self, configuration, indices):
         judge = self.judge(configuration)
@@ -102,6 +104,7 @@ class Campaign:
             configuration.optimisation,
         ]
         command += ["--vector-level", configuration.vector_level]
+        command += ["--target", "torch"] * (options.target == "torch")
         command += ["--no-pytorch"] * (failure.against != "PyTorch")
         return describe(program, failure, shlex.join(map(str, command)))
 

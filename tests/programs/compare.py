@@ -229,12 +229,12 @@ class Trial:
             yield self.against_pytorch(pytorch, is_smooth)
 
 
-def find_failures(program, compiled, pytorch=None):
+def find_failures(program, compiled, pytorch=None, trial=Trial):
     """The failures, and how the comparisons went. `compiled` finds the program's ops by name."""
     failures, tally = [], Counter()
     with np.errstate(all="ignore"):
         for case in program.cases:
-            for failure in filter(None, Trial(program, case, compiled, tally).failures(pytorch)):
+            for failure in filter(None, trial(program, case, compiled, tally).failures(pytorch)):
                 failures.append(failure)
                 if failure.aspect != "requires_grad" and failure.check not in SELF_CONTAINED:
                     break

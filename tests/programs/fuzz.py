@@ -34,6 +34,7 @@ def parse_options():
     add("--vector-level", action="append", choices=levels, help="likewise; by default all that run")
     add("--pytorch", type=Path, metavar="PREFIX", help="compare with the PyTorch in PREFIX too")
     add("--no-pytorch", dest="pytorch", action="store_const", const=None)
+    add("--target", choices=["runtime", "torch"], default="runtime", help="that of `gen`")
     add("--reproductions", type=int, default=1, help="how many to print of each kind of failure")
     add("--shrink-seconds", type=int, default=60, help="the time to shrink each for, at most")
     options = parser.parse_args()
@@ -49,6 +50,8 @@ def parse_options():
         parser.error(f"{options.build} is not a build of derivc; name one with --build")
     if options.pytorch and not (options.pytorch / "bin/python").exists():
         parser.error(f"{options.pytorch} has no bin/python")
+    if options.target == "torch" and not options.pytorch:
+        parser.error("--target torch needs PyTorch")
     return options
 
 

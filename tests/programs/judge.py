@@ -29,7 +29,7 @@ class Judge:
     def _verdict(self, program):
         built = self.built[program.source]
         if not isinstance(built, Failure):
-            return find_failures(program, built, self.pytorch)
+            return find_failures(program, built, self.pytorch, self.builder.trial)
         if built.check == "refused" and program.may_be_refused:
             return [], Counter(["programs rightly refused"])
         return [built], Counter()

@@ -44,7 +44,7 @@ class PyTorch:
         from torch.autograd import forward_ad
 
         torch.set_num_threads(1)
-        self.torch, self.forward_ad = torch, forward_ad
+        self.torch, self.forward_ad, self.vmap = torch, forward_ad, torch.vmap
         # Each mode imports much on its first use, which forked processes should not repeat.
         x = torch.ones(1, requires_grad=True)
         self.grad([x * x], [x], [x])

@@ -52,6 +52,38 @@ static const char *device_text(const Printer *printer) {
     return format(printer->arena, "ir.device_of(%s)", joined(printer->arena, tensors));
 }
 
+/* The positions of numbers that stand for tensors, if there is a real tensor to promote them with.
+ */
+static Mask find_numbers(const Node *node) {
+    Mask numbers = 0;
+    bool has_tensor = false;
+    for (int i = 0; i < node->inputs.count; i++) {
+        const Value *input = node->inputs.items[i];
+        if (is_primitive(input->node, PRIMITIVE_WRAP_NUMBER))
+            numbers |= bit(i);
+        else
+            has_tensor |= input->type == &tensor_type;
+    }
+    return has_tensor ? numbers : 0;
+}
+
+static Node with_plain_numbers(Arena *arena, const Node *node) {
+    Node plain = *node;
+    plain.inputs = copy_values(arena, node->inputs.items, node->inputs.count);
+    for (Mask numbers = find_numbers(node); numbers; numbers &= numbers - 1) {
+        Value **input = &plain.inputs.items[first_bit(numbers)];
+        *input = (*input)->node->inputs.items[0];
+    }
+    return plain;
+}
+
+/* `callee(arguments)`, where some of those may be such numbers. */
+static Term invocation(Arena *arena, const char *callee, Mask numbers, Strings arguments) {
+    if (numbers)
+        callee = format(arena, "ir.with_numbers(%s, %s)", callee, python_positions(arena, numbers));
+    return atom(format(arena, "%s(%s)", callee, joined(arena, arguments)));
+}
+
 /* NULL for one that is left out. */
 static const char *argument_text(const Printer *printer, const Node *node, int index) {
     const Parameter *parameter = parameter_of(node->op, index);
@@ -81,13 +113,7 @@ static Strings arguments_of(const Printer *printer, const Node *node) {
     return arguments;
 }
 
-static const char *attribute(Arena *arena, const char *object, const char *name) {
-    return is_identifier(name) && !is_python_keyword(name)
-               ? format(arena, "%s.%s", object, name)
-               : format(arena, "getattr(%s, %s)", object, python_string(arena, name));
-}
-
-static Term pytorch_term(const Printer *printer, const Node *node) {
+static Term pytorch_term(const Printer *printer, const Node *node, Mask numbers) {
     static const struct {
         const char *ops;
         const char *sign;
@@ -109,19 +135,24 @@ static Term pytorch_term(const Printer *printer, const Node *node) {
             concatenate(arena, "-", operand(printer, node->inputs.items[0], BINDS_AS_ATOM)),
             BINDS_AS_SIGN};
     const char *overload = strchr(name, '.');
-    const char *callee = attribute(arena, "aten", node->op->signature->name);
+    const char *callee = python_attribute(arena, "aten", node->op->signature->name);
     if (overload || node->inputs.count != 1 || node->inputs.items[0]->type != &tensor_type)
-        callee = attribute(arena, callee, overload ? overload + 1 : "default");
-    return atom(format(arena, "%s(%s)", callee, joined(arena, arguments)));
+        callee = python_attribute(arena, callee, overload ? overload + 1 : "default");
+    return invocation(arena, callee, numbers, arguments);
 }
 
 Term call_term(const Printer *printer, const Node *node) {
     Arena *arena = printer->arena;
-    if (node->op && is_in_pytorch(printer->module, node->op))
-        return pytorch_term(printer, node);
-    const char *inputs = joined(arena, operands(printer, node->inputs));
-    if (node->op)
-        return atom(format(arena, "op_%s(%s)", need_op(printer->module, node->op), inputs));
-    return atom(format(arena, "call(%s%s%s)", python_string(arena, node->name), *inputs ? ", " : "",
-                       inputs));
+    Module *module = printer->module;
+    if (!node->op) {
+        const char *inputs = joined(arena, operands(printer, node->inputs));
+        return atom(format(arena, "call(%s%s%s)", python_string(arena, node->name),
+                           *inputs ? ", " : "", inputs));
+    }
+    Node plain = with_plain_numbers(arena, node);
+    if (is_in_pytorch(module, node->op))
+        return pytorch_term(printer, &plain, find_numbers(node));
+    const char *callee =
+        format(arena, "%sop_%s", module->home ? module->home : "", need_op(module, node->op));
+    return invocation(arena, callee, find_numbers(node), operands(printer, plain.inputs));
 }

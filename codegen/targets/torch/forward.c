@@ -4,7 +4,8 @@
 const char *place_text(Arena *arena, Span span) {
     const char *path = span.text->source->path;
     /* Generated files are committed, so they must not depend on where the spec lay. */
-    return format(arena, "%s:%d", *path == '/' ? strrchr(path, '/') + 1 : path,
+    bool is_outside = *path == '/' || starts_with(path, "../");
+    return format(arena, "%s:%d", is_outside ? strrchr(path, '/') + 1 : path,
                   span_start(arena, span).line);
 }
 

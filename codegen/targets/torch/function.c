@@ -80,6 +80,8 @@ static bool can_nest(const Printer *printer, const Node *node, Term term) {
     const Printed *printed = &printer->values[output->id];
     if (term.binds == BINDS_AS_ATOM && is_identifier(term.text))
         return true;
+    if (is_primitive(node, PRIMITIVE_WRAP_NUMBER))
+        return true;
     return printed->uses == 1 && printed->user == printed->home && !printer->function->mutates &&
            !is_random_call(node, printer->module->spec) &&
            (!output->name || starts_with(output->name, "grad_")) &&

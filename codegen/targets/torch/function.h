@@ -16,6 +16,7 @@ typedef struct {
     Ops needed;      /* the ops that the text calls and must define; it grows as they are printed */
     Map stems;       /* of their names */
     Table names;
+    const char *home; /* "MODULE." if another file defines those ops; else NULL */
 } Module;
 
 /* ---- call.c ---- */

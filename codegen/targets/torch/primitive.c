@@ -121,6 +121,8 @@ static const char *math_pattern(const Printer *printer, const Node *node) {
     Arena *arena = printer->arena;
     if (node->inputs.count == 0)
         return format(arena, "ir.dtype_constant(%s, $T)", python_string(arena, node->name));
+    if (same(node->name, "from_parts"))
+        return "ir.from_parts(@*, $T)";
     return format(arena, "ir.math(%s, @*)", python_string(arena, node->name));
 }
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "lower/lower.h"
+
 enum { WIDEST_LINE = 100 };
 
 void put(Python *python, const char *pattern, ...) {
@@ -132,4 +134,20 @@ const char *python_positions(Arena *arena, Mask mask) {
     for (; mask; mask &= mask - 1)
         PUSH(arena, positions, format(arena, "%d", first_bit(mask)));
     return python_tuple(arena, positions);
+}
+
+const char *python_attribute(Arena *arena, const char *object, const char *name) {
+    return is_identifier(name) && !is_python_keyword(name)
+               ? format(arena, "%s.%s", object, name)
+               : format(arena, "getattr(%s, %s)", object, python_string(arena, name));
+}
+
+const char *python_default(Spec *spec, const Parameter *parameter) {
+    const Value *value = lower_default(spec, parameter);
+    if (!value || is_constant(value))
+        return value ? python_constant(spec->arena, value) : "None";
+    Strings items = {0};
+    EACH(item, value->node->inputs)
+        PUSH(spec->arena, items, python_constant(spec->arena, item));
+    return format(spec->arena, "[%s]", joined(spec->arena, items));
 }

@@ -67,6 +67,13 @@ static const char *parameter_names(Arena *arena, Parameters parameters) {
     return joined(arena, names);
 }
 
+const char *structures_text(Arena *arena, const Op *op) {
+    Strings structures = {0};
+    for (int i = 0; op->test.structures && i < op->signature->parameters.count; i++)
+        PUSH(arena, structures, python_string(arena, op->test.structures[i]));
+    return python_tuple(arena, structures);
+}
+
 static const char *put_entry(Module *module, Trial trial, int index, Helpers *helpers) {
     Arena *arena = module->spec->arena;
     const Derivative *entry = trial.entry;
@@ -74,16 +81,13 @@ static const char *put_entry(Module *module, Trial trial, int index, Helpers *he
     const char *gradients = put_formulas(module, entry->gradients, helpers);
     const char *tangents = put_formulas(module, entry->tangents, helpers);
     const char *samples = put_samples(module, op, format(arena, "entry_%d", index));
-    Strings structures = {0};
-    for (int i = 0; op->test.structures && i < op->signature->parameters.count; i++)
-        PUSH(arena, structures, python_string(arena, op->test.structures[i]));
-    return format(arena, "Entry(%s, %s, [%s], [%s], %s, %s, [%s], [%s], %s, [%s], %s)",
+    return format(arena, "Entry(%s, %s, [%s], [%s], %s, %s, [%s], [%s], %s, %s, %s)",
                   python_string(arena, op_name(op)), python_string(arena, entry->dispatch),
                   parameter_names(arena, op->signature->parameters),
                   parameter_names(arena, op->signature->returns),
                   python_positions(arena, entry->outputs),
                   python_positions(arena, trial.surrogates), gradients, tangents, samples,
-                  joined(arena, structures), python_bool(op->test.is_real_only));
+                  structures_text(arena, op), python_bool(op->test.is_real_only));
 }
 
 /* Only their values are asked for, so they need no derivatives. */
@@ -110,16 +114,6 @@ const char *print_trials(Spec *spec, Trials trials, Strings *helpers) {
     return buffer_text(&module.python.buffer);
 }
 
-static const char *default_text(Spec *spec, const Parameter *parameter) {
-    const Value *value = lower_default(spec, parameter);
-    if (!value || is_constant(value))
-        return value ? python_constant(spec->arena, value) : "None";
-    Strings items = {0};
-    EACH(item, value->node->inputs)
-        PUSH(spec->arena, items, python_constant(spec->arena, item));
-    return format(spec->arena, "[%s]", joined(spec->arena, items));
-}
-
 static const char *put_twin(Module *module, const char *helper, Script *script) {
     Arena *arena = module->spec->arena;
     const Function *lowered = lower_script(module->spec, script);
@@ -133,7 +127,7 @@ static const char *put_twin(Module *module, const char *helper, Script *script) 
     EACH(parameter, script->definition->signature.parameters) {
         PUSH(arena, types, python_string(arena, type_name(arena, parameter.type)));
         if (parameter.default_value)
-            PUSH(arena, defaults, default_text(module->spec, &parameter));
+            PUSH(arena, defaults, python_default(module->spec, &parameter));
     }
     return format(arena, "Twin(%s, %s, [%s], [%s])", python_string(arena, helper), name,
                   joined(arena, types), joined(arena, defaults));

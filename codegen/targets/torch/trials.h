@@ -18,5 +18,7 @@ const char *print_trials(Spec *spec, Trials trials, Strings *helpers);
 const char *print_twins(Spec *ours, Strings helpers);
 /* The functions that draw the op's `test:` samples, as a list. Their names start with `stem`. */
 const char *put_samples(Module *module, const Op *op, const char *stem);
+/* Its `structure` for each argument, as a tuple; an empty one if it states none. */
+const char *structures_text(Arena *arena, const Op *op);
 
 #endif

@@ -6,7 +6,6 @@ import re
 from typing import Any
 
 import torch
-from torch import Tensor
 
 # Their arguments depend on each other, and PyTorch does not check that they agree.
 _DEPENDENT = "batch_norm|_weight_norm|_nnpack|nll_loss(2d)?_backward|_reshape_alias|ctc_loss"
@@ -60,10 +59,3 @@ def is_outside_contract(name: str, arguments: dict[str, Any]) -> bool:
         matrix = next(iter(arguments.values()))
         return not torch.allclose(matrix, matrix.mH)
     return _writes_twice(name, arguments)
-
-
-def restrict(direction: Tensor, structure: str) -> Tensor:
-    """The part of a direction that keeps a matrix's structure."""
-    if structure == "symmetric":
-        return (direction + direction.mH) / 2
-    return {"lower": Tensor.tril, "upper": Tensor.triu}.get(structure, Tensor.clone)(direction)

@@ -41,7 +41,7 @@ class Entry:
     gradients: list[Formula]
     tangents: list[Formula]
     samples: list[Function]  # from `test:`
-    structures: list[str]
+    structures: tuple[str, ...]
     is_real_only: bool
 
 

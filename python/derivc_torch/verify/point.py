@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from .. import _ir as ir
-from .conventions import restrict, structure_of
+from .conventions import structure_of
 from .entries import CannotTry, Entry, Formula, call_in_order, each_item
-from .samples import Arguments, map_inexact, map_tensors
+from .samples import Arguments, map_inexact
 
 Direction = dict[int, Any]  # for some of the arguments, a tensor or a list of them
 
@@ -85,10 +85,10 @@ class Point:
     def __init__(self, entry: Entry, op: Any, arguments: Arguments) -> None:
         self.entry, self.op, self.arguments = entry, op, arguments
         self.named = dict(zip(entry.parameters, arguments))
-        self.structures = entry.structures or [structure_of(entry.name)] * len(arguments)
+        self.structures = entry.structures or (structure_of(entry.name),) * len(arguments)
         if entry.structures:
             self.arguments = [self.restricted(i, x) for i, x in enumerate(arguments)]
-        self.seen = map_tensors(Tensor.clone, self.arguments)
+        self.seen = ir.map_tensors(Tensor.clone, self.arguments)
         self.results = self.run(self.seen, may_change=True)
         self.seen[0] = self.arguments[0]  # formulas see any other argument as the op left it
         self.values = self.outputs(self.results)
@@ -99,7 +99,7 @@ class Point:
         self.inputs = [i for f in entry.gradients for i in f.targets if len(flat(arguments[i]))]
 
     def run(self, arguments: Arguments, may_change: bool = False) -> list[Any]:
-        given = arguments if may_change else map_tensors(Tensor.clone, arguments)
+        given = arguments if may_change else ir.map_tensors(Tensor.clone, arguments)
         results = call_in_order(self.op, given)
         return [results] if len(self.entry.returns) == 1 else list(results)
 
@@ -107,7 +107,7 @@ class Point:
         return flat([results[i] for i in self.entry.outputs])
 
     def restricted(self, index: int, value: Any) -> Any:
-        return map_inexact(lambda x: restrict(x, self.structures[index]), value)
+        return map_inexact(lambda x: ir.with_structure(x, self.structures[index]), value)
 
     def direction(self, index: int, elements: Tensor | None = None) -> Direction:
         """With those elements, or random ones."""
@@ -135,7 +135,7 @@ class Point:
     def _evaluate(self, formula: Formula, seeds: list[Any], wanted: list[bool]) -> list[Any]:
         if formula.function is None:
             raise CannotTry("it has a mistake")
-        frame = map_tensors(
+        frame = ir.map_tensors(
             lambda x: x.clone() if ir.defined(x) else x, [*self.seen, *self.results, *seeds]
         )
         if self.entry.name.startswith("_foreach_"):
@@ -159,7 +159,7 @@ class Point:
     def tangents(self, formula: Formula, direction: Direction) -> Tensor:
         """Like `values`, with zeros for the results that have other formulas."""
         seeds = [direction.get(i, ir.absent_like(x)) for i, x in enumerate(self.arguments)]
-        seeds = map_tensors(Tensor.clone, seeds)
+        seeds = ir.map_tensors(Tensor.clone, seeds)
         if formula.kind == "auto_linear":
             inputs = {i for gradient in self.entry.gradients for i in gradient.targets}
             values = self.run(

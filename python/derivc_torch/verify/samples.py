@@ -22,14 +22,8 @@ MOST_GUESSES = 4
 MOST_VARIED = 2  # of each dtype
 
 
-def map_tensors(function: Callable[[Tensor], Any], value: Any) -> Any:
-    if isinstance(value, (list, tuple)):
-        return [map_tensors(function, item) for item in value]
-    return function(value) if isinstance(value, Tensor) else value
-
-
 def map_inexact(function: Callable[[Tensor], Any], value: Any) -> Any:
-    return map_tensors(lambda x: function(x) if ir.is_inexact(x) else x, value)
+    return ir.map_tensors(lambda x: function(x) if ir.is_inexact(x) else x, value)
 
 
 def size_of(arguments: Arguments) -> int:
@@ -38,7 +32,7 @@ def size_of(arguments: Arguments) -> int:
 
 def _runs(op: Any, arguments: Arguments) -> bool:
     try:
-        call_in_order(op, map_tensors(Tensor.clone, arguments))
+        call_in_order(op, ir.map_tensors(Tensor.clone, arguments))
     except Exception:
         return False
     return True
@@ -100,7 +94,7 @@ def _plain_samples(entry: Entry, op: Any, recorded: Recorded, device: str) -> li
         for arguments in candidates:
             for cast in (_widened, ir.retyped, Tensor.float, Tensor.half, Tensor.bfloat16):
                 with contextlib.suppress(TypeError, RuntimeError):
-                    moved = map_tensors(lambda x: x.to(device), map_inexact(cast, arguments))
+                    moved = ir.map_tensors(lambda x: x.to(device), map_inexact(cast, arguments))
                     if _runs(op, moved):
                         yield moved
                         break

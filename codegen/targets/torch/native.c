@@ -1,0 +1,107 @@
+/* The C that `pip install` compiles: the loops of the runtime's target, and a table of kernels. */
+#include "targets/runtime/function.h"
+#include "targets/torch/package.h"
+
+/* As `_pack` in _native.py takes them. */
+static char kind_of(const Type *type) {
+    static const char letters[TYPE_TUPLE + 1] = {
+        [TYPE_TENSOR] = 't', [TYPE_BOOL] = 'b',   [TYPE_INT] = 'q',  [TYPE_FLOAT] = 'd',
+        [TYPE_SCALAR] = 's', [TYPE_STRING] = 'c', [TYPE_DTYPE] = 'y'};
+    if (is_list(type))
+        return to_upper(letters[innermost(type)->kind]);
+    return letters[is_boxed(type) ? TYPE_SCALAR : without_optional(type)->kind];
+}
+
+static bool needs_runtime(const Node *node, void *unused) {
+    (void)unused;
+    bool needs = node->kind == NODE_RAISE ||
+                 (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == FALLIBLE &&
+                  !has_safe_divisor(node));
+    bool is_arithmetic = is_primitive(node, PRIMITIVE_NEGATE) ||
+                         (node->kind == NODE_PRIMITIVE && node->primitive >= PRIMITIVE_ADD &&
+                          node->primitive <= PRIMITIVE_DIVIDE);
+    EACH(input, node->inputs)
+        needs |= is_list(input->type) || (is_arithmetic && is_boxed(input->type));
+    return needs || is_primitive(node, PRIMITIVE_DEFINED);
+}
+
+/* Up to the last value that is more than its elements. */
+static const char *loop_kinds(Arena *arena, const Op *op) {
+    char *kinds = NEW_ARRAY(arena, char, op->signature->parameters.count + 1);
+    int length = 0;
+    for (int i = 0; i < op->signature->parameters.count; i++) {
+        const Type *type = parameter_of(op, i)->type;
+        kinds[i] = (char)(type == &tensor_type || is_list(type) ? '-'
+                          : holds_tensors(type)                 ? 'o'
+                                                                : kind_of(type));
+        length = kinds[i] == '-' ? length : i + 1;
+    }
+    return arena_copy(arena, kinds, (size_t)length);
+}
+
+const char *add_loop(Package *package, const Op *op, const Loop *loop, Mask computes) {
+    Arena *arena = package->module.spec->arena;
+    if (!loop || find_node(&loop->prologue, needs_runtime, NULL) ||
+        find_node(&loop->function->body, needs_runtime, NULL))
+        return NULL;
+    int index = package->loop_tables.count;
+    line(&package->loops, "/* %s */", c_comment(arena, op_name(op)));
+    PUSH(arena, package->loop_tables,
+         emit_loops(&package->loops, format(arena, "loop_%d", index), loop, true, false, NULL));
+    Strings inputs = {0};
+    Mask conditions = 0;
+    EACH(input, loop->inputs) {
+        PUSH(arena, inputs, format(arena, "%d", input));
+        if (input < op->signature->parameters.count && is_condition(op, input))
+            conditions |= bit(input);
+    }
+    return format(arena, "Loop(%d, \"%s\", %s, %s, %s)", index, loop_kinds(arena, op),
+                  python_tuple(arena, inputs), python_positions(arena, conditions),
+                  python_positions(arena, computes));
+}
+
+static const char *kinds_of(Arena *arena, Parameters parameters) {
+    Buffer kinds = {.arena = arena};
+    EACH(parameter, parameters)
+        append_format(&kinds, "%c", kind_of(parameter.type));
+    return buffer_text(&kinds);
+}
+
+const char *add_kernel(Package *package, Op *op) {
+    Spec *spec = package->module.spec;
+    if (!package->has_sources || op->implementation != IMPLEMENTATION_KERNEL)
+        return NULL;
+    const char *results = kinds_of(spec->arena, op->signature->returns);
+    if (results[strspn(results, "tT")])
+        report(spec->diagnostics, RULE_CANNOT_COMPILE, op->signature->name_span,
+               "the kernel of '%s' cannot run in PyTorch, as a result is no tensor", op_name(op));
+    PUSH(spec->arena, package->kernels, op);
+    return format(spec->arena, "Kernel(%d, \"%s\", \"%s\")", package->kernels.count - 1,
+                  kinds_of(spec->arena, op->signature->parameters), results);
+}
+
+const char *print_tables(Package *package) {
+    Arena *arena = package->module.spec->arena;
+    Writer writer = {.buffer.arena = arena};
+    line(&writer, "#include <derivc/generated/script.h>");
+    line(&writer, "#include \"package.h\"");
+    blank_line(&writer);
+    line(&writer, "/* A loop asks only whether a tensor is given. */");
+    line(&writer, "#undef DV_NONE");
+    line(&writer, "#define DV_NONE NULL");
+    blank_line(&writer);
+    append(&writer.buffer, buffer_text(&package->loops.buffer));
+    line(&writer, "const dv_fused package_loops[] = {");
+    EACH(table, package->loop_tables)
+        line(&writer, "%s,", table);
+    line(&writer, "{.input_count = 0},");
+    line(&writer, "};");
+    EACH(op, package->kernels)
+        line(&writer, "DV_API extern const dv_op %s;", c_symbol(arena, op, "op_"));
+    line(&writer, "const dv_op *const package_kernels[] = {");
+    EACH(op, package->kernels)
+        line(&writer, "&%s,", c_symbol(arena, op, "op_"));
+    line(&writer, "NULL,");
+    line(&writer, "};");
+    return buffer_text(&writer.buffer);
+}
