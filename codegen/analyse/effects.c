@@ -9,7 +9,7 @@ const Function *op_body(Spec *spec, Op *op) {
 }
 
 bool is_random_call(const Node *node, void *spec) {
-    Op *op = node->op && node->op->functional ? node->op->functional : node->op;
+    Op *op = working_op(node);
     if (op && !was_asked(spec, op, FOUND_RANDOMNESS)) {
         const Function *body = op_body(spec, op);
         op->findings->is_random = has_trait(op_facts(op), TRAIT_RANDOM) ||

@@ -1,18 +1,20 @@
 /* Which ops can be differentiated only once. */
 #include "analyse/analyse.h"
 #include "analyse/findings.h"
+#include "support/map.h"
 
 typedef struct {
     Spec *spec;
-    Table visited;
+    Map visited;
     const Op *found;
 } Search;
 
 static bool lacks_entry(const Node *node, void *context) {
     Search *search = context;
-    Op *op = node->op && node->op->functional ? node->op->functional : node->op;
-    if (!op || op->derivative || table_count(search->spec->arena, &search->visited, op_name(op)))
+    Op *op = working_op(node);
+    if (!op || op->derivative || map_get(&search->visited, op))
         return false;
+    map_set(search->spec->arena, &search->visited, op, op);
     if (is_composite(op)) {
         const Function *body = op_body(search->spec, op);
         return body && find_node(&body->body, lacks_entry, search);
@@ -28,7 +30,7 @@ static bool lacks_entry(const Node *node, void *context) {
 /* Through composites, down to the ops whose gradients may call one with no entry. */
 static bool is_first_order(const Node *node, void *context) {
     Search *search = context;
-    search->found = node->op ? find_first_order_cause(search->spec, node->op) : NULL;
+    search->found = node->op ? find_first_order_cause(search->spec, working_op(node)) : NULL;
     return search->found;
 }
 

@@ -63,8 +63,7 @@ static bool build_model(Session *session, Sources files, Sources headers) {
     }
     spec->derivatives = load_entries(spec, files.items[0], NULL);
     bind(session);
-    EACH(script, spec->scripts)
-        lower_script(spec, script);
+    lower_scripts(spec);
     EACH(op, spec->ops)
         lower_op(spec, op);
     /* Nothing is imported into a spec with mistakes, not even in the entries that it would replace.
@@ -133,9 +132,9 @@ static void advise_helpers(Session *session) {
 
 static void lint(Session *session) {
     Spec *spec = &session->spec;
-    lint_scripts(spec);
     mark_surrogates(session);
     lint_entries(session);
+    lint_scripts(spec);
     if (!is_ours(session))
         lint_composites(spec);
     if (is_for_torchgen(session))
@@ -162,6 +161,8 @@ static bool load_base(Session *session) {
     Sources files = open_sources(session, find_base_spec(session));
     if (session->failures.count)
         return false;
+    EACH(file, files)
+        file->is_built_in = true;
     build_model(session, files, (Sources){0});
     lower_entries(&session->spec);
     name_derivatives(&session->spec);

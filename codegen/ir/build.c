@@ -113,7 +113,9 @@ Value *add_choice(Builder *builder, Node *branch, Value *if_true, Value *if_fals
         for (int i = 0; i < if_true->items.count; i++)
             PUSH(builder->arena, items,
                  add_choice(builder, branch, if_true->items.items[i], if_false->items.items[i]));
-        return new_tuple(builder->arena, items);
+        Value *tuple = new_tuple(builder->arena, items);
+        tuple->type = is_function(if_true) ? if_true->type : tuple->type;
+        return tuple;
     }
     if (is_constant(if_false) && is_literal(if_true, LITERAL_UNSET))
         return if_false;

@@ -17,9 +17,10 @@ typedef VECTOR(Node *) Nodes;
  * give its items. */
 struct Value {
     const Type *type;
-    const char *name; /* the user's name for it, if any */
-    Node *node;       /* NULL for a parameter */
-    int id;           /* counts up within its function; -1 for a constant or a tuple */
+    const char *name;   /* the user's name for it, if any */
+    Node *node;         /* NULL for a parameter */
+    int id;             /* counts up within its function; -1 for a constant or a tuple */
+    bool may_be_number; /* a tensor that stands where a script has a number on some paths */
     Literal literal;
     Values items;
 };
@@ -166,6 +167,7 @@ typedef struct {
     bool has_calls;     /* of script functions */
     bool mutates;       /* it changes a tensor in place */
     bool unimplemented; /* it calls `not_implemented` */
+    bool is_constant;   /* of a script file, so that in Python all who read it share one object */
 } Function;
 
 struct Node {
@@ -191,6 +193,10 @@ PrimitiveClass primitive_class(Primitive primitive);
 
 static inline bool is_tuple(const Value *value) {
     return value->type->kind == TYPE_TUPLE;
+}
+
+static inline bool is_function(const Value *value) {
+    return value->type->function;
 }
 
 static inline bool is_constant(const Value *value) {

@@ -250,7 +250,9 @@ static Values translate(Arena *arena, Values values, Value *const *map) {
 static Values rewrite_node(Rewriter *rewriter, const Node *node, Value **map) {
     Values inputs = translate(rewriter->arena, node->inputs, map);
     Values outputs = {0};
-    rewriter->builder.span = node->span;
+    /* What is inlined from derivc's own files stands where the user called it. */
+    if (is_users(node->span) || !is_users(rewriter->builder.span))
+        rewriter->builder.span = node->span;
     if (node->kind == NODE_IF)
         return rewrite_if(rewriter, node, inputs.items[0], map);
     if (node->kind == NODE_LOOP)

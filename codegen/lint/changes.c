@@ -196,6 +196,7 @@ static void follow_call(Run *run, const Node *node, const Function *callee, int 
     Summary summary = summarise(run->checker, callee, run->depth);
     int count = node->inputs.count;
     State *state = &run->states[node->outputs.items[result]->id];
+    state->is_callers = callee->is_constant;
     for (int i = 0; summary && i < count + result; i++)
         if (summary[i] == summary[count + result])
             may_be(run, state, i < count ? node->inputs.items[i] : node->outputs.items[i - count]);

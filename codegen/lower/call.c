@@ -18,7 +18,9 @@ static const Type *result_type(Arena *arena, const Callee *callee) {
         return returns.items[0].type;
     EACH(result, returns)
         PUSH(arena, types, result.type);
-    return tuple_of(arena, types);
+    Type *tuple = NEW(arena, Type);
+    *tuple = (Type){.kind = TYPE_TUPLE, .items = types, .named_by = callee->signature};
+    return tuple;
 }
 
 static Value *call_op(Lowering *lowering, Op *op, Values inputs) {
@@ -27,30 +29,75 @@ static Value *call_op(Lowering *lowering, Op *op, Values inputs) {
         result_type(lowering->arena, &(Callee){.signature = op->signature, .op = op}));
 }
 
-static Value *call_script(Lowering *lowering, const Call *call, Script *script, Values inputs) {
+static bool has_opaque_argument(const Call *call) {
+    EACH(argument, call->arguments)
+        if (innermost(argument.value->type)->kind == TYPE_OPAQUE)
+            return true;
+    return false;
+}
+
+/* On the call that was just added. */
+static void note_defaults(const Lowering *lowering, const Match *match) {
+    Node *call = LAST(lowering->builder.block->nodes);
+    int count = match->callee->signature->parameters.count;
+    for (int i = 0; i < count && call->inputs.count == count; i++)
+        call->defaulted |= match->sources[i] == USES_DEFAULT ? bit(i) : 0;
+}
+
+Value *call_script(Lowering *lowering, const Call *call, const Match *match, Value *function) {
+    Spec *spec = lowering->spec;
+    Script *script = match->callee->script;
+    Values arguments = gather_arguments(lowering, call, match);
+    if (lowering->failed && has_opaque_argument(call))
+        return mistake(lowering);
+    if (is_generic(lowering, match->callee))
+        script = find_instance(spec, script, arguments);
     if (script->is_being_lowered)
         return refuse(lowering, RULE_RECURSION, call->expression->name_span,
                       "'%s' is called from within itself; scripts are inlined, so write a loop",
                       call->name);
-    const Function *function = lower_script(lowering->spec, script);
-    return function ? add_call(&lowering->builder, function, inputs) : mistake(lowering);
+    bool is_copy = !script->is_lowered && (function || script != match->callee->script);
+    if (is_copy && python_of(spec)->instances++ >= MAX_INSTANCES)
+        return python_of(spec)->instances > MAX_INSTANCES + 1
+                   ? mistake(lowering)
+                   : refuse(lowering, RULE_LIMIT_EXCEEDED, call->expression->name_span,
+                            "functions are called with more than %d different sets of types",
+                            MAX_INSTANCES);
+    if (is_copy)
+        PUSH(spec->arena, spec->scripts, script);
+    if (!lower_script(spec, script))
+        return mistake(lowering);
+    Values inputs = {0};
+    if (function)
+        flatten(lowering->arena, function, &inputs);
+    pass_arguments(lowering, arguments, &script->definition->signature, &inputs);
+    lowering->builder.span = call->expression->name_span;
+    Value *value = add_call(&lowering->builder, script->function, inputs);
+    note_defaults(lowering, match);
+    return value;
+}
+
+static Values bind_arguments(Lowering *lowering, const Call *call, const Match *match) {
+    Values arguments = gather_arguments(lowering, call, match);
+    for (int i = 0; i < arguments.count; i++)
+        arguments.items[i] = convert(&lowering->builder, arguments.items[i],
+                                     match->callee->signature->parameters.items[i].type);
+    return arguments;
 }
 
 static Value *make_call(Lowering *lowering, const Call *call, const Match *match) {
     const Callee *callee = match->callee;
     if (callee->helper)
         return add_opaque(lowering, call->name, &opaque_type, call_values(lowering->arena, call));
+    if (callee->script)
+        return call_script(lowering, call, match, NULL);
     Values inputs = bind_arguments(lowering, call, match);
     lowering->builder.span = call->expression->name_span;
     if (callee->builtin)
         return callee->builtin->lower(lowering, callee->builtin, call->name,
                                       result_type(lowering->arena, callee), inputs);
-    Value *value = callee->op ? call_op(lowering, callee->op, inputs)
-                              : call_script(lowering, call, callee->script, inputs);
-    for (int i = 0; i < callee->signature->parameters.count && !lowering->failed; i++)
-        if (match->sources[i] == USES_DEFAULT &&
-            inputs.count == callee->signature->parameters.count)
-            LAST(lowering->builder.block->nodes)->defaulted |= bit(i);
+    Value *value = call_op(lowering, callee->op, inputs);
+    note_defaults(lowering, match);
     return value;
 }
 
@@ -113,7 +160,8 @@ static Value *refuse_unknown(Lowering *lowering, const Call *call) {
 static bool is_beyond_sight(const Lowering *lowering, const Call *call) {
     const Spec *spec = lowering->spec;
     const Callee *known = find_callees(spec, call->name);
-    if (call->is_operator || (!spec->has_schemas && !(known && known->helper && !call->is_method)))
+    if (call->is_operator || in_spellings(lowering) ||
+        (!spec->has_schemas && !(known && known->helper && !call->is_method)))
         return true;
     if (in_script(lowering) || call->is_method)
         return false;
@@ -126,18 +174,28 @@ static bool is_beyond_sight(const Lowering *lowering, const Call *call) {
             find_callees(spec, arena_copy(lowering->arena, call->name, length - strlen("_out"))));
 }
 
-static bool has_opaque_argument(const Call *call) {
-    EACH(argument, call->arguments)
-        if (innermost(argument.value->type)->kind == TYPE_OPAQUE)
-            return true;
-    return false;
-}
-
 static bool is_broken(const Callee *callee) {
     for (; callee; callee = callee->next)
         if (callee->script && callee->script->definition->broken)
             return true;
     return false;
+}
+
+static void find_better_spelling(Lowering *lowering, const Call *call, Match *best) {
+    Call respelt = *call;
+    if (call->expression->kind == EXPRESSION_MEMBER && !call->is_operator) {
+        respelt.name = concatenate(lowering->arena, "attribute_", call->name);
+        respelt.is_operator = true;
+    } else if (!call->is_operator && is_bare(call)) {
+        const char *builtin = concatenate(lowering->arena, "builtin_", call->name);
+        respelt.name = find_spellings(lowering->spec, builtin) ? builtin : call->name;
+    }
+    for (const Callee *callee = find_spellings(lowering->spec, respelt.name); callee;
+         callee = callee->next) {
+        Match match = match_callee(lowering, &respelt, callee);
+        if (!best->callee || is_better(&match, best))
+            *best = match;
+    }
 }
 
 Value *resolve_call(Lowering *lowering, const Call *call) {
@@ -148,6 +206,8 @@ Value *resolve_call(Lowering *lowering, const Call *call) {
     int matches = 0;
     bool is_vague = has_opaque_argument(call);
     for (const Callee *callee = first; callee; callee = callee->next) {
+        if (callee->builtin && callee->builtin->uses & FORMULAS_ONLY && in_script(lowering))
+            continue;
         Match match = match_callee(lowering, call, callee);
         if (!best.callee || is_better(&match, &best))
             best = match;
@@ -160,6 +220,9 @@ Value *resolve_call(Lowering *lowering, const Call *call) {
     }
     if (is_broken(first) || table_get(&lowering->spec->broken_ops, call->name))
         return mistake(lowering);
+    if (in_script(lowering) &&
+        (best.fit != MATCHES || (best.cost >= OWNER_COST && best.callee->library)))
+        find_better_spelling(lowering, call, &best);
     if (best.fit == MATCHES && matches <= 1)
         return make_call(lowering, call, &best);
     lowering->builder.span = call->expression->name_span;
@@ -188,7 +251,7 @@ Value *call_operator(Lowering *lowering, const Expression *expression, const cha
 static const char *plain_name(const Lowering *lowering, const char *name) {
     if (starts_with(name, "std::") && find_callees(lowering->spec, name))
         return name;
-    name = unqualified(name);
+    name = in_script(lowering) ? spelt_name(lowering->spec, name) : unqualified(name);
     if (ends_with(name, "_symint") && !find_callees(lowering->spec, name))
         return arena_copy(lowering->arena, name, strlen(name) - strlen("_symint"));
     bool is_prefixed =
@@ -219,22 +282,82 @@ static Value *lower_method(Lowering *lowering, const Call *call, const Value *ob
     return add_opaque(lowering, call->name, &opaque_type, call_values(lowering->arena, call));
 }
 
+Value *call_named(Lowering *lowering, Call *call) {
+    call->name = plain_name(lowering, call->expression->name);
+    lowering->builder.span = call->expression->name_span;
+    Value *value = lower_generic(lowering, call);
+    if (!value && lowering->script && !is_bare(call) && !call->is_method)
+        value = lower_transform(lowering, call);
+    if (value)
+        return value;
+    return call->is_method ? lower_method(lowering, call, call->arguments.items[0].value)
+                           : resolve_call(lowering, call);
+}
+
+/* The variable or the constant that a call names. A tensor may have the name of an op. */
+static Value *find_called_value(Lowering *lowering, const Expression *call) {
+    const Variable *variable = find_variable(&lowering->environment, call->name);
+    if (variable && variable->value && !is_function(variable->value) &&
+        (find_callees(lowering->spec, call->name) ||
+         is_one_of(call->name, "len list int float bool")))
+        return NULL;
+    return variable ? lower_name(lowering, call) : lower_module_constant(lowering, call);
+}
+
+/* `*xs` gives a tuple's items. With a list, the sizes in `x.view(*sizes, 2)` become one list.
+ * False if that had a mistake, so that their number is not known. */
+static bool lower_arguments(Lowering *lowering, Call *call) {
+    Arena *arena = lowering->arena;
+    const Expression *written = call->expression;
+    Expression positional = {
+        .kind = EXPRESSION_TUPLE, .span = written->span, .items = written->items};
+    bool has_star = false;
+    for (positional.items.count = 0; positional.items.count < written->items.count &&
+                                     !written->items.items[positional.items.count]->keyword;
+         positional.items.count++)
+        has_star |= in_script(lowering) && is_starred(written->items.items[positional.items.count]);
+    Value *all = has_star ? lower_display(lowering, &positional) : NULL;
+    if (all && all->type->kind == TYPE_LIST && is_bare(call))
+        all = refuse(lowering, RULE_WRONG_TYPE, written->span,
+                     "'*' takes a tuple here, as the length of a list is not known");
+    if (all && is_opaque(all))
+        return false;
+    Values values = !all ? (Values){0} : is_tuple(all) ? all->items : VALUES(arena, all);
+    EACH(value, values)
+        PUSH(arena, call->arguments, (Argument){.value = value, .span = written->span});
+    for (int i = all ? positional.items.count : 0; i < written->items.count; i++) {
+        const Expression *item = written->items.items[i];
+        PUSH(arena, call->arguments,
+             (Argument){lower_expression(lowering, item), item->keyword, item->span});
+    }
+    return true;
+}
+
+/* `x.max(0).values`; NULL if the tuple has no item of that name. */
+static Value *find_field(const Expression *member, const Value *tuple) {
+    const Signature *signature = member->kind == EXPRESSION_MEMBER ? tuple->type->named_by : NULL;
+    int place = signature ? find_parameter(signature->returns, member->name) : -1;
+    return place < 0 ? NULL : tuple->items.items[place];
+}
+
 Value *lower_call(Lowering *lowering, const Expression *expression, Value *object) {
-    if (!object && in_script(lowering) && is_one_of(expression->name, "range rangelist reversed"))
-        return collect_iterable(lowering, expression);
-    Call call = {.name = plain_name(lowering, expression->name),
-                 .expression = expression,
-                 .is_method = object};
+    Value *function = NULL;
+    if (expression->kind == EXPRESSION_APPLICATION) {
+        function = object;
+        object = NULL;
+    } else if (object && in_script(lowering) && find_field(expression, object)) {
+        return find_field(expression, object);
+    } else if (!object && in_script(lowering)) {
+        if (is_one_of(expression->name, "range rangelist reversed"))
+            return collect_iterable(lowering, expression);
+        function = find_called_value(lowering, expression);
+    }
+    Call call = {.expression = expression, .is_method = object};
     RESERVE(lowering->arena, call.arguments, call.is_method + expression->items.count);
     if (object)
         PUSH(lowering->arena, call.arguments,
              (Argument){.value = object, .span = expression->left->span});
-    EACH(item, expression->items)
-        PUSH(lowering->arena, call.arguments,
-             (Argument){lower_expression(lowering, item), item->keyword, item->span});
-    lowering->builder.span = expression->name_span;
-    Value *value = lower_generic(lowering, &call);
-    if (value)
-        return value;
-    return object ? lower_method(lowering, &call, object) : resolve_call(lowering, &call);
+    if (!lower_arguments(lowering, &call))
+        return mistake(lowering);
+    return function ? call_function(lowering, function, &call) : call_named(lowering, &call);
 }

@@ -18,6 +18,12 @@ static int list_cost(const Type *from, const Type *to, Dialect dialect) {
         return from->item && to->item ? conversion_cost(from->item, to->item, dialect)
                : from->item           ? IMPOSSIBLE
                                       : 1;
+    if (from->kind == TYPE_TUPLE && dialect == DIALECT_SCRIPT && to->item) {
+        int cost = 2;
+        EACH(item, from->items)
+            cost = cost == IMPOSSIBLE ? cost : plus(conversion_cost(item, to->item, dialect), cost);
+        return cost;
+    }
     bool repeats =
         to->item && to->item->kind == TYPE_INT && (to->length || dialect == DIALECT_FORMULA);
     return repeats && from->kind == TYPE_INT ? 5 : IMPOSSIBLE;
@@ -40,6 +46,8 @@ int conversion_cost(const Type *from, const Type *to, Dialect dialect) {
         return 0;
     if (from->kind == TYPE_OPAQUE || to->kind == TYPE_OPAQUE)
         return 1;
+    if (from->function || to->function)
+        return same_type(from, to) ? 0 : IMPOSSIBLE;
     /* C++ makes anything from `{}`, and one tensor type stands for both Tensor and Tensor?. */
     if (formula && from == &empty_list_type)
         return is_list(to) ? 1 : 7;
@@ -105,10 +113,12 @@ static Value *reinterpret(Builder *builder, Value *value, const Type *to) {
 Value *convert(Builder *builder, Value *value, const Type *to) {
     if (same_type(value->type, to))
         return value;
+    const Type *plain = without_optional(to);
+    if (is_tuple(value) && plain->kind == TYPE_LIST && plain->item)
+        value = convert_items(builder, value->items, plain);
     if (is_tuple(value))
         return to->kind == TYPE_TUPLE ? convert_items(builder, value->items, to)
                                       : reinterpret(builder, value, to);
-    const Type *plain = without_optional(to);
     if (value->type == &empty_list_type && plain->kind != TYPE_LIST)
         value = none_constant(builder->arena, &none_type);
     if (plain->kind == TYPE_LIST && value->type->kind == TYPE_INT)
@@ -137,6 +147,12 @@ Value *to_condition(Lowering *lowering, Value *value, Span span) {
         return convert(builder, value, &bool_type);
     if (kind == TYPE_OPTIONAL && !in_script(lowering))
         return PRIMITIVE(builder, NOT, &bool_type, PRIMITIVE(builder, IS_NONE, &bool_type, value));
+    if (kind == TYPE_TENSOR && in_script(lowering)) {
+        Value *holds =
+            call_operator(lowering, new_expression(lowering->arena, EXPRESSION_BINARY, span),
+                          "is_nonzero", VALUES(lowering->arena, value));
+        return convert(builder, holds, &bool_type);
+    }
     if (kind == TYPE_LIST && in_script(lowering))
         return convert(builder, PRIMITIVE(builder, LENGTH, &int_type, value), &bool_type);
     const char *advice = kind == TYPE_TENSOR
@@ -166,7 +182,12 @@ const Type *common_type(Arena *arena, const Type *left, const Type *right, Diale
     if (left->kind == TYPE_OPAQUE || right->kind == TYPE_OPAQUE)
         return &opaque_type;
     if (left->kind == TYPE_TUPLE || right->kind == TYPE_TUPLE) {
-        bool alike = left->kind == right->kind && left->items.count == right->items.count;
+        const Type *list = left->kind == TYPE_LIST ? left : right;
+        if (list->kind == TYPE_LIST &&
+            conversion_cost(list == left ? right : left, list, dialect) != IMPOSSIBLE)
+            return list;
+        bool alike = left->kind == right->kind && left->items.count == right->items.count &&
+                     !left->function && !right->function;
         return alike ? common_tuple(arena, left, right, dialect) : NULL;
     }
     if (left->kind == TYPE_NONE || right->kind == TYPE_NONE)
@@ -187,4 +208,19 @@ const Type *common_type(Arena *arena, const Type *left, const Type *right, Diale
     if (rightwards == IMPOSSIBLE || leftwards == IMPOSSIBLE)
         return rightwards != IMPOSSIBLE ? right : leftwards != IMPOSSIBLE ? left : NULL;
     return right->kind == TYPE_INT || leftwards < rightwards ? left : right;
+}
+
+const Type *joined_type(const Lowering *lowering, const Type *left, const Type *right) {
+    if (in_script(lowering) &&
+        ((left == &tensor_type && is_number(right)) || (right == &tensor_type && is_number(left))))
+        return &tensor_type;
+    return common_type(lowering->arena, left, right, lowering->dialect);
+}
+
+Value *convert_to_joined(Builder *builder, Value *value, const Type *to) {
+    if (to != &tensor_type || !is_number(value->type))
+        return convert(builder, value, to);
+    Value *wrapped = PRIMITIVE(builder, WRAP_NUMBER, to, convert(builder, value, &scalar_type));
+    wrapped->may_be_number = true;
+    return wrapped;
 }

@@ -15,6 +15,7 @@ Variable *set_variable(Lowering *lowering, const char *name, Value *value) {
         variable = &LAST(lowering->environment.variables);
     }
     *variable = (Variable){.name = name, .value = value};
+    outdate_functions(lowering, name);
     if (value && value->node && !value->name)
         value->name = name + (*name == '$');
     return variable;
@@ -73,8 +74,7 @@ Value *lower_side(Lowering *lowering, Node *branch, int side, const Expression *
 
 Value *join_values(Lowering *lowering, Node *branch, Value *if_true, Value *if_false) {
     Value *values[2] = {if_true, if_false};
-    const Type *type =
-        common_type(lowering->arena, if_true->type, if_false->type, lowering->dialect);
+    const Type *type = joined_type(lowering, if_true->type, if_false->type);
     /* A branch that never yields takes the other's type. */
     for (int i = 0; i < 2; i++)
         if (is_literal(values[i], LITERAL_UNSET) && is_opaque(values[i]) && !lowering->failed)
@@ -83,10 +83,12 @@ Value *join_values(Lowering *lowering, Node *branch, Value *if_true, Value *if_f
         return NULL;
     for (int i = 0; i < 2; i++) {
         Block *outer = enter_block(lowering, branch, i);
-        values[i] = convert(&lowering->builder, values[i], type);
+        values[i] = convert_to_joined(&lowering->builder, values[i], type);
         leave_block(lowering, outer);
     }
-    return add_choice(&lowering->builder, branch, values[0], values[1]);
+    Value *joined = add_choice(&lowering->builder, branch, values[0], values[1]);
+    joined->may_be_number = values[0]->may_be_number || values[1]->may_be_number;
+    return joined;
 }
 
 static Value *declared_value(const Variable *variable) {

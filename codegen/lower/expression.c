@@ -16,8 +16,10 @@ static Value *refuse_name(Lowering *lowering, const Expression *name) {
     if (advice)
         return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span,
                       "'%s' is Python; a formula is C++, so write %s", word, advice);
+    if (lowering->module && lowering->module->is_incomplete)
+        return mistake(lowering);
     Suggestion suggestion = {.word = unqualified(name->name)};
-    bool is_qualified = suggestion.word != name->name;
+    bool is_qualified = suggestion.word != name->name || strchr(name->name, '.');
     if (same(name->name, "not_implemented"))
         return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span,
                       "'not_implemented' is a function; write 'not_implemented(\"%s\")'",
@@ -36,27 +38,30 @@ static Value *refuse_name(Lowering *lowering, const Expression *name) {
         return add_opaque(lowering, name->name, &opaque_type, (Values){0});
     EACH(variable, lowering->environment.variables)
         suggest(&suggestion, variable.name);
+    for (int i = 0; lowering->module && i < lowering->module->constants.capacity; i++)
+        if (lowering->module->constants.slots[i].key)
+            suggest(&suggestion, lowering->module->constants.slots[i].key);
     if (lowering->offer_names)
         lowering->offer_names(lowering, &suggestion);
     if (!suggestion.best && is_upper(name->name[0]))
         offer_constants(arena, &suggestion);
-    if (!suggestion.best && find_callees(lowering->spec, name->name) && !lowering->offer_names)
-        return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span,
-                      "'%s' is a function, and can only be called", word);
     return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span, "'%s' is not %s of '%s'%s", word,
                   lowering->script ? "a variable" : "an argument", lowering->owner,
                   suggestion_text(arena, &suggestion));
 }
 
-static Value *lower_name(Lowering *lowering, const Expression *name) {
+Value *lower_name(Lowering *lowering, const Expression *name) {
     const Variable *variable = find_variable(&lowering->environment, name->name);
     if (variable && variable->problem)
         return refuse(lowering, RULE_UNSET_VARIABLE, name->name_span, "'%s' %s", name->name,
                       variable->problem);
     if (variable)
         return variable->value;
-    Value *value = lowering->find_name ? lowering->find_name(lowering, name, NULL) : NULL;
+    Value *value = lowering->find_name ? lowering->find_name(lowering, name, NULL)
+                                       : lower_module_constant(lowering, name);
     if (value || (value = find_constant(lowering->arena, name->name, lowering->dialect)))
+        return value;
+    if (lowering->script && (value = lower_function_name(lowering, name)))
         return value;
     const Callee *callee = find_callees(lowering->spec, unqualified(name->name));
     for (; callee; callee = callee->next)
@@ -67,6 +72,8 @@ static Value *lower_name(Lowering *lowering, const Expression *name) {
 
 static Value *lower_conditional(Lowering *lowering, const Expression *choice) {
     Value *condition = lower_condition(lowering, choice->items.items[0]);
+    if (in_script(lowering) && is_literal(condition, LITERAL_BOOL))
+        return lower_expression(lowering, choice->items.items[2 - condition->literal.integer]);
     lowering->builder.span = choice->name_span;
     Node *branch = add_node(&lowering->builder, NODE_IF, VALUES(lowering->arena, condition));
     Environment before = lowering->environment;
@@ -97,13 +104,6 @@ static Value *lower_lambda(Lowering *lowering, const Expression *lambda) {
     return add_opaque(lowering, "lambda", &opaque_type, VALUES(lowering->arena, body));
 }
 
-static Values lower_items(Lowering *lowering, Expressions items) {
-    Values values = {0};
-    EACH(item, items)
-        PUSH(lowering->arena, values, lower_expression(lowering, item));
-    return values;
-}
-
 /* One link of a chain; `left` is the value of the link before. */
 static Value *lower_link(Lowering *lowering, const Expression *expression, Value *left) {
     lowering->builder.span = expression->name_span;
@@ -122,15 +122,15 @@ static Value *lower_link(Lowering *lowering, const Expression *expression, Value
     case EXPRESSION_CALL:
     case EXPRESSION_METHOD:
     case EXPRESSION_MEMBER:
+    case EXPRESSION_APPLICATION:
         return lower_call(lowering, expression, left);
     case EXPRESSION_INDEX:
         return lower_index(lowering, expression, left);
-    case EXPRESSION_SLICE:
-        return lower_slice(lowering, expression, left);
     case EXPRESSION_LIST:
-        return make_list(lowering, lower_items(lowering, expression->items), expression->span);
     case EXPRESSION_TUPLE:
-        return new_tuple(lowering->arena, lower_items(lowering, expression->items));
+        return lower_display(lowering, expression);
+    case EXPRESSION_FUNCTION:
+        return lower_nested_function(lowering, expression->definition);
     case EXPRESSION_LAMBDA:
         return lower_lambda(lowering, expression);
     default:
@@ -141,7 +141,7 @@ static Value *lower_link(Lowering *lowering, const Expression *expression, Value
 Value *lower_expression(Lowering *lowering, const Expression *expression) {
     if (!enter(lowering, expression->span))
         return mistake(lowering);
-    VECTOR(const Expression *) chain = {0};
+    Chain chain = {0};
     Value *value = NULL;
     for (; expression->left && !value; expression = expression->left) {
         if (expression->kind == EXPRESSION_INDEX && expression->left->kind == EXPRESSION_NAME &&
@@ -151,13 +151,26 @@ Value *lower_expression(Lowering *lowering, const Expression *expression) {
             PUSH(lowering->arena, chain, expression);
     }
     if (!value)
-        value = lower_link(lowering, expression, NULL);
+        value = lower_link(lowering, resolve_import(lowering, expression, &chain), NULL);
     while (chain.count)
         value = lower_link(lowering, chain.items[--chain.count], value);
     leave(lowering);
     return value;
 }
 
+static void note_condition(Lowering *lowering, const Expression *test) {
+    for (; test->kind == EXPRESSION_BINARY &&
+           (test->operation == OPERATOR_AND || test->operation == OPERATOR_OR);
+         test = test->left) {
+        map_set(lowering->arena, &lowering->conditions, test, lowering);
+        note_condition(lowering, test->items.items[0]);
+    }
+    if (test->kind == EXPRESSION_UNARY && test->operation == OPERATOR_NOT)
+        note_condition(lowering, test->items.items[0]);
+}
+
 Value *lower_condition(Lowering *lowering, const Expression *expression) {
+    if (in_script(lowering))
+        note_condition(lowering, expression);
     return to_condition(lowering, lower_expression(lowering, expression), expression->span);
 }

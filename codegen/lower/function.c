@@ -1,18 +1,22 @@
 /* Script functions, and the closures that they return. */
 #include "ir/passes.h"
 #include "lower/lowering.h"
+#include "parse/mentions.h"
 
-static void bind_parameters(Lowering *lowering, const Signature *signature) {
-    EACH(parameter, signature->parameters)
+static void bind_parameters(Lowering *lowering, Parameters parameters) {
+    EACH(parameter, parameters)
         set_variable(lowering, parameter.name,
                      add_function_parameter(&lowering->builder, parameter.name, parameter.type));
-    set_variable(lowering, STATE_VARIABLE, int_constant(lowering->arena, STATE_RUNNING));
 }
 
 static Function *lower_body(Lowering *lowering, const Definition *definition) {
     Span name = definition->signature.name_span;
     lowering->result_type = definition->result;
-    bind_parameters(lowering, &definition->signature);
+    lowering->module = lowering->script->module;
+    lowering->library = lowering->script->library;
+    bind_parameters(lowering, lowering->script->captures);
+    bind_parameters(lowering, definition->signature.parameters);
+    set_variable(lowering, STATE_VARIABLE, int_constant(lowering->arena, STATE_RUNNING));
     lower_statements(lowering, definition->body);
     const Variable *result = find_variable(&lowering->environment, RESULT_VARIABLE);
     bool runs_off = lowering->environment.flow == RUNS_ON;
@@ -30,12 +34,19 @@ static Function *lower_body(Lowering *lowering, const Definition *definition) {
                                                                               : &opaque_type));
 }
 
-static void check_defaults(Lowering *lowering, const Signature *signature) {
-    EACH(parameter, signature->parameters)
-        if (parameter.default_value && !lower_default(lowering->spec, &parameter))
-            refuse(lowering, RULE_WRONG_TYPE, parameter.default_value->span,
+static void check_defaults(Spec *spec, const Script *script, Lowering *owner) {
+    EACH(parameter, script->definition->signature.parameters) {
+        if (!parameter.default_value || parameter.is_untyped || lower_default(spec, &parameter))
+            continue;
+        Lowering trial = start_lowering(spec, owner->owner, DIALECT_SCRIPT, parameter.span);
+        trial.library = script->library;
+        Value *value = lower_in_module(&trial, script->module, parameter.default_value);
+        if (conversion_cost(value->type, parameter.type, DIALECT_SCRIPT) == IMPOSSIBLE)
+            refuse(&trial, RULE_WRONG_TYPE, parameter.default_value->span,
                    "the default of '%s' should be a constant of type %s", parameter.name,
-                   type_name(lowering->arena, parameter.type));
+                   type_name(spec->arena, parameter.type));
+        owner->failed |= trial.failed;
+    }
 }
 
 const Function *lower_script(Spec *spec, Script *script) {
@@ -46,8 +57,8 @@ const Function *lower_script(Spec *spec, Script *script) {
     set_subject(spec, signature->name, signature->name_span);
     Lowering lowering = start_lowering(spec, signature->name, DIALECT_SCRIPT, signature->name_span);
     lowering.script = script;
-    check_defaults(&lowering, signature);
     script->is_being_lowered = true;
+    check_defaults(spec, script, &lowering);
     script->function = lower_body(&lowering, script->definition);
     script->is_being_lowered = false;
     script->is_lowered = true;
@@ -60,12 +71,67 @@ const Function *lower_script(Spec *spec, Script *script) {
     return script->function;
 }
 
+static bool has_types_of(const Script *script, Values arguments) {
+    const Parameter *parameters = script->definition->signature.parameters.items;
+    for (int i = 0; i < arguments.count; i++)
+        if (parameters[i].is_untyped && !is_opaque(arguments.items[i]) &&
+            !same_type(parameters[i].type, arguments.items[i]->type))
+            return false;
+    return true;
+}
+
+Script *find_instance(Spec *spec, Script *script, Values arguments) {
+    Arena *arena = spec->arena;
+    if (has_types_of(script, arguments))
+        return script;
+    EACH(instance, script->instances)
+        if (has_types_of(instance, arguments))
+            return instance;
+    Definition *definition = NEW(arena, Definition);
+    *definition = *script->definition;
+    definition->signature.parameters = (Parameters){0};
+    EACH(parameter, script->definition->signature.parameters) {
+        const Value *argument = arguments.items[definition->signature.parameters.count];
+        parameter.type =
+            parameter.is_untyped && !is_opaque(argument) ? argument->type : parameter.type;
+        PUSH(arena, definition->signature.parameters, parameter);
+    }
+    Script *instance = new_script(arena, script->module, definition, script->library);
+    instance->captures = script->captures;
+    PUSH(arena, script->instances, instance);
+    return instance;
+}
+
+/* A helper gets its types from its callers, so it waits for them. One that has none is checked with
+ * tensors, unless it takes a function. */
+void lower_scripts(Spec *spec) {
+    int count = spec->scripts.count;
+    Table mentioned = {0};
+    bool *takes_function = NEW_ARRAY(spec->arena, bool, count);
+    for (int i = 0; i < count; i++) {
+        Mentions mentions = find_mentions(spec->arena, spec->scripts.items[i]->definition);
+        takes_function[i] = mentions.calls_parameter;
+        EACH(name, mentions.free)
+            table_count(spec->arena, &mentioned, name);
+    }
+    for (int round = 0; round < 2; round++) {
+        for (int i = 0; i < count; i++) {
+            Script *script = spec->scripts.items[round ? count - 1 - i : i];
+            bool can_wait =
+                round ? script->instances.count > 0 : table_get(&mentioned, script->name) != NULL;
+            if (script->op || !(can_wait || takes_function[round ? count - 1 - i : i]))
+                lower_script(spec, script);
+        }
+    }
+}
+
 /* The closure gets every variable in sight as a parameter, and those that it never reads go again.
  */
 static Values lower_closure(Lowering *outer, Closure *closure) {
     Arena *arena = outer->arena;
     const Signature *signature = &closure->definition->signature;
-    Script own = {.definition = closure->definition};
+    Script own = {
+        .definition = closure->definition, .module = outer->module, .library = outer->library};
     Lowering inner =
         start_lowering(outer->spec, outer->owner, DIALECT_SCRIPT, signature->name_span);
     inner.script = &own;

@@ -1,4 +1,6 @@
 /* Built-ins whose types depend on their arguments: tuples, optionals, casts and constructors. */
+#include <stdlib.h>
+
 #include "lower/lowering.h"
 
 static Value *refuse_count(Lowering *lowering, const Call *call, int count) {
@@ -141,20 +143,61 @@ static Value *lower_optional_method(Lowering *lowering, const Call *call, Values
     return choose(lowering, PRIMITIVE(builder, IS_NONE, &bool_type, optional), other, value);
 }
 
+/* `float("inf")`. */
+static Value *read_float(Lowering *lowering, const Argument *argument) {
+    const char *text = argument->value->literal.string;
+    char *end = NULL;
+    double number = strtod(text, &end);
+    if (end == text || *end)
+        return refuse(lowering, RULE_WRONG_TYPE, argument->span, "this string is not a number");
+    return float_constant(lowering->arena, number);
+}
+
+static Value *lower_cast(Lowering *lowering, const Call *call, Value *value) {
+    Argument *argument = &call->arguments.items[0];
+    if (same(call->name, "float") && is_literal(value, LITERAL_STRING))
+        return read_float(lowering, argument);
+    if (same(call->name, "bool"))
+        return to_condition(lowering, value, argument->span);
+    if (value->type == &tensor_type)
+        argument->value = convert(
+            &lowering->builder,
+            call_operator(lowering, call->expression, "item", VALUES(lowering->arena, value)),
+            &scalar_type);
+    return cast(lowering, call, find_type(call->name));
+}
+
+/* It would be the op here, and in Python the sum of the rows. */
+static bool is_ambiguous_sum(const Lowering *lowering, const Call *call, Values values) {
+    const Callee *known = find_callees(lowering->spec, "sum");
+    return same(call->expression->name, "sum") && values.count == 1 &&
+           values.items[0]->type == &tensor_type && lowering->module &&
+           lowering->module->imports_torch && known && !known->last->script;
+}
+
 static Value *lower_script_generic(Lowering *lowering, const Call *call, Values values) {
-    if (!is_one_of(call->name, "len list int float bool"))
+    if (is_ambiguous_sum(lowering, call, values))
+        return refuse(lowering, RULE_WRONG_TYPE, call->expression->name_span,
+                      "Python's 'sum' adds a tensor's rows; write 'x.sum(0)' or 'x.sum()'");
+    if (!is_one_of(call->name, "len list tuple int float bool"))
         return NULL;
     if (values.count != 1)
         return refuse_count(lowering, call, 1);
     Value *value = values.items[0];
-    if (!is_one_of(call->name, "len list"))
-        return cast(lowering, call, find_type(call->name));
+    if (!is_one_of(call->name, "len list tuple"))
+        return lower_cast(lowering, call, value);
+    if (same(call->name, "len") && value->type == &tensor_type)
+        return call_operator(lowering, call->expression, "size",
+                             VALUES(lowering->arena, value, int_constant(lowering->arena, 0)));
+    if (is_sequence(value) && !same(call->name, "list"))
+        return same(call->name, "len") ? int_constant(lowering->arena, value->items.count) : value;
+    value = as_list(lowering, value, call->expression);
     if (value->type->kind != TYPE_LIST && !is_opaque(value))
         return refuse(lowering, RULE_WRONG_TYPE, call->arguments.items[0].span,
-                      "'%s' takes a list, but this is %s", call->name,
+                      "'%s' takes a list, a tuple or a tensor, but this is %s", call->name,
                       type_name(lowering->arena, value->type));
-    return same(call->name, "list") ? copy_list(&lowering->builder, value)
-                                    : PRIMITIVE(&lowering->builder, LENGTH, &int_type, value);
+    return same(call->name, "len") ? PRIMITIVE(&lowering->builder, LENGTH, &int_type, value)
+                                   : copy_list(&lowering->builder, value);
 }
 
 static Value *lower_formula_generic(Lowering *lowering, const Call *call, Values values) {

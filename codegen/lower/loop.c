@@ -60,11 +60,10 @@ static Iterable *lower_iterable(Lowering *lowering, const Expression *expression
                       ? refuse(lowering, RULE_ARGUMENT_COUNT, expression->name_span,
                                "'%s' cannot take %d arguments", name, count)
                       : lower_expression(lowering, expression);
-    if (is_tuple(list))
-        list = make_list(lowering, list->items, expression->span);
+    list = as_list(lowering, list, expression);
     if (!is_opaque(list) && (list->type->kind != TYPE_LIST || !list->type->item))
         list = refuse(lowering, RULE_WRONG_TYPE, expression->span,
-                      "a loop needs a list or a range, but '%s' is %s",
+                      "a loop needs a list, a range or a tensor, but '%s' is %s",
                       excerpt(lowering->arena, expression->span),
                       type_name(lowering->arena, list->type));
     iterable->list = list;
@@ -99,7 +98,9 @@ static Value *item_at(Builder *builder, const Iterable *iterable, Value *index) 
 /* A new variable of the loop. Its next values must be added to the body in the same order. */
 static Value *carry(Lowering *lowering, Node *loop, Value *initial) {
     flatten(lowering->arena, initial, &loop->inputs);
-    return add_output(&lowering->builder, loop, initial->type);
+    Value *carried = add_output(&lowering->builder, loop, initial->type);
+    carried->may_be_number = initial->may_be_number;
+    return carried;
 }
 
 /* Makes those of the names that are set variables of the loop. */
@@ -118,6 +119,8 @@ static void yield_variable(Lowering *lowering, Span span, const Variable *carrie
     Arena *arena = lowering->arena;
     const Variable *end = find_variable(&lowering->environment, carried->name);
     Value *value = end->value;
+    if (value && carried->value->type == &tensor_type && is_number(value->type))
+        value = convert_to_joined(&lowering->builder, value, &tensor_type);
     if (!value || conversion_cost(value->type, carried->value->type, DIALECT_SCRIPT) == IMPOSSIBLE)
         value = refuse(
             lowering, RULE_WRONG_TYPE, span,
@@ -156,7 +159,7 @@ static Strings changed_by(const Lowering *lowering, const Expression *comprehens
 /* The list with one more item, whose type it only now learns. */
 static Value *add_item(Lowering *lowering, Value *list, Value *item, Span span) {
     if (is_tuple(item))
-        item = refuse(lowering, RULE_WRONG_TYPE, span, "a list cannot hold tuples");
+        item = refuse(lowering, RULE_WRONG_TYPE, span, "a list cannot hold tuples or functions");
     list->type = list_of(lowering->arena, item->type, 0);
     return PRIMITIVE(&lowering->builder, APPEND, list->type, list, item);
 }
@@ -269,13 +272,41 @@ static const Statement *with_plain_test(Arena *arena, const Statement *loop) {
     return endless;
 }
 
-void lower_loop(Lowering *lowering, const Statement *statement) {
+/* Notes the variables that have a wider type at the end of the body than at its start. */
+static bool widen(Lowering *lowering, const Environment *start, Strings names, Table *types) {
+    bool any = false;
+    EACH(name, names) {
+        const Value *first = find_variable(start, name)->value;
+        const Value *last = find_variable(&lowering->environment, name)->value;
+        if (!first || !last || lowering->failed || is_tuple(first) ||
+            conversion_cost(last->type, first->type, DIALECT_SCRIPT) != IMPOSSIBLE)
+            continue;
+        const Type *type = joined_type(lowering, first->type, last->type);
+        if (type && !same_type(type, first->type)) {
+            *table_slot(lowering->arena, types, name) = (void *)type;
+            any = true;
+        }
+    }
+    return any;
+}
+
+static void start_widened(Lowering *lowering, Strings names, const Table *types) {
+    EACH(name, names) {
+        const Variable *variable = find_variable(&lowering->environment, name);
+        const Type *type = variable && variable->value ? table_get(types, name) : NULL;
+        if (type && (type = joined_type(lowering, variable->value->type, type)))
+            set_variable(lowering, name,
+                         convert_to_joined(&lowering->builder, variable->value, type));
+    }
+}
+
+/* False if it has added to `types`, and must be tried again. */
+static bool try_loop(Lowering *lowering, const Statement *statement, const Iterable *iterable,
+                     Table *types) {
     Arena *arena = lowering->arena;
-    statement = with_plain_test(arena, statement);
     Effects effects = {.arena = arena};
     note_statement(&effects, statement, 0);
-    const Iterable *iterable =
-        statement->target ? lower_iterable(lowering, statement->value) : NULL;
+    start_widened(lowering, effects.assigned, types);
     Node *loop = add_node(&lowering->builder, NODE_LOOP, (Values){0});
     carry_variables(lowering, loop, effects.assigned);
     Value *counter = iterable ? carry(lowering, loop, int_constant(arena, 0)) : NULL;
@@ -293,6 +324,10 @@ void lower_loop(Lowering *lowering, const Statement *statement) {
     lowering->loop_depth++;
     lower_statements(lowering, statement->body);
     lowering->loop_depth--;
+    if (widen(lowering, &outside, effects.assigned, types)) {
+        leave_block(lowering, outer);
+        return false;
+    }
 
     yield_variables(lowering, statement->span, &outside, effects.assigned);
     if (counter)
@@ -312,4 +347,23 @@ void lower_loop(Lowering *lowering, const Statement *statement) {
         finish_returning_loop(lowering, state, result);
     if (is_endless(statement) && !effects.breaks)
         lowering->environment.flow = LEFT_FUNCTION;
+    return true;
+}
+
+/* The types are kept for when a loop around this one is tried again. */
+void lower_loop(Lowering *lowering, const Statement *statement) {
+    Arena *arena = lowering->arena;
+    if (!map_get(&lowering->widened, statement))
+        map_set(arena, &lowering->widened, statement, NEW(arena, Table));
+    Table *types = map_get(&lowering->widened, statement);
+    statement = with_plain_test(arena, statement);
+    const Iterable *iterable =
+        statement->target ? lower_iterable(lowering, statement->value) : NULL;
+    Environment before = copy_environment(arena, &lowering->environment);
+    int node_count = lowering->builder.block->nodes.count;
+    while (!try_loop(lowering, statement, iterable, types)) {
+        lowering->environment = copy_environment(arena, &before);
+        lowering->builder.block->nodes.count = node_count;
+        lowering->changes = (Map){0};
+    }
 }

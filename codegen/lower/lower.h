@@ -11,6 +11,8 @@ void declare_foreign_helpers(Spec *spec);
 
 /* NULL if the function has a mistake. Lowers it on first use. */
 const Function *lower_script(Spec *spec, Script *script);
+/* Every script function, with the types that its callers give it. */
+void lower_scripts(Spec *spec);
 /* The op's elementwise expression, and its script adapted to its schema. */
 void lower_op(Spec *spec, Op *op);
 /* The op's `test:` key, or the default samples. */

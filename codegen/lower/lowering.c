@@ -10,6 +10,7 @@ Lowering start_lowering_in(Arena *arena, Spec *spec, const char *owner, Dialect 
         .builder = start_function(arena, owner, span),
         .dialect = dialect,
         .owner = owner,
+        .library = spec->library,
     };
 }
 

@@ -40,9 +40,14 @@ struct Lowering {
     void (*offer_names)(Lowering *, Suggestion *);
 
     Script *script;
-    const Type *result_type; /* NULL unless it is stated */
+    const ScriptFile *module; /* whose constants and imports are in sight, or NULL */
+    const char *library;      /* whose ops and functions are, besides the base's */
+    const Type *result_type;  /* NULL unless it is stated */
     const Definition *closure;
-    Map changes; /* the calls that have changed a list */
+    bool has_functions; /* among the values of its variables */
+    Map conditions;     /* the uses of `and` and `or` of which only the truth counts */
+    Map changes;        /* the calls that have changed a list */
+    Map widened;        /* per loop, a Table of the types that its variables turned out to need */
     int loop_depth;
     int block_depth;
 };
@@ -65,6 +70,11 @@ void leave(Lowering *lowering);
 
 static inline bool is_opaque(const Value *value) {
     return value->type->kind == TYPE_OPAQUE;
+}
+
+/* A tuple as Python sees it. */
+static inline bool is_sequence(const Value *value) {
+    return is_tuple(value) && !is_function(value);
 }
 
 static inline bool in_script(const Lowering *lowering) {
@@ -103,18 +113,27 @@ Value *convert(Builder *builder, Value *value, const Type *to);
 /* Converts implicitly, or reports that `what` has the wrong type. */
 Value *expect_type(Lowering *lowering, Value *value, const Type *to, Span span, const char *what);
 Value *to_condition(Lowering *lowering, Value *value, Span span);
+/* In a script a tensor may also stand for a number, so that `total = 0` can start a sum. */
+const Type *joined_type(const Lowering *lowering, const Type *left, const Type *right);
+Value *convert_to_joined(Builder *builder, Value *value, const Type *to);
 /* A type that both convert to, or NULL. */
 const Type *common_type(Arena *arena, const Type *left, const Type *right, Dialect dialect);
 
 /* ---- expression.c, operator.c, list.c ---- */
 
 Value *lower_expression(Lowering *lowering, const Expression *expression);
+Value *lower_name(Lowering *lowering, const Expression *name);
 Value *lower_condition(Lowering *lowering, const Expression *expression);
 Value *lower_unary(Lowering *lowering, const Expression *unary, Value *operand);
 Value *lower_binary(Lowering *lowering, const Expression *binary, Value *left);
 Value *make_list(Lowering *lowering, Values items, Span span);
+/* A list or a tuple as it is written, where `*xs` stands for the items of `xs`. */
+Value *lower_display(Lowering *lowering, const Expression *display);
+/* The items of a tuple, or the rows of a tensor, as a list; anything else as it is. */
+Value *as_list(Lowering *lowering, Value *value, const Expression *written);
 Value *lower_index(Lowering *lowering, const Expression *index, Value *object);
-Value *lower_slice(Lowering *lowering, const Expression *slice, Value *object);
+/* The start, the end and the step. */
+Values lower_bounds(Lowering *lowering, const Expression *slice);
 /* NULL if it is not an operator on lists. */
 Value *lower_list_operator(Lowering *lowering, const Expression *binary, Value *left, Value *right);
 /* Gives every name of the list `old` its new value, which a node has just made from it. */
@@ -124,6 +143,19 @@ Value *copy_list(Builder *builder, Value *list);
 /* Changes the list that `target` names; `item` may be NULL. */
 void change_list(Lowering *lowering, const Expression *target, Primitive change, Value *index,
                  Value *item);
+
+/* ---- subscript.c ---- */
+
+/* What a subscript selects of a tensor. */
+typedef struct {
+    const Expression *written;
+    Value *view;    /* after the integers, slices and new dimensions */
+    Value *indices; /* into that, as `index` takes them; NULL if there is no tensor among them */
+} Selection;
+
+Selection select_in_tensor(Lowering *lowering, const Expression *index, Value *tensor);
+Value *read_selection(Lowering *lowering, Selection selection);
+void write_selection(Lowering *lowering, Selection selection, Value *value);
 
 /* ---- call.c, generic.c, vocabulary.c, constants.c ---- */
 
@@ -141,9 +173,17 @@ typedef struct {
     bool is_operator; /* on tensors, so it exists whatever the schemas say */
 } Call;
 
+/* Whether it is neither a method nor a function of a module. */
+static inline bool is_bare(const Call *call) {
+    const char *name = call->expression->name;
+    return !call->is_method && (!name || unqualified(name) == name);
+}
+
 Value *lower_call(Lowering *lowering, const Expression *expression, Value *object);
+/* With the arguments lowered, and the name not that of a variable. */
+Value *call_named(Lowering *lowering, Call *call);
 Value *resolve_call(Lowering *lowering, const Call *call);
-/* Calls the op that an operator or a subscript stands for on tensors. */
+/* Calls the op, or the function of spellings.dv, that some syntax stands for on tensors. */
 Value *call_operator(Lowering *lowering, const Expression *expression, const char *name,
                      Values operands);
 Values call_values(Arena *arena, const Call *call);
@@ -156,6 +196,7 @@ typedef enum {
     AS_METHOD = 2,
     AS_ATTRIBUTE = 4, /* in scripts */
     SCRIPTS_ONLY = 8,
+    FORMULAS_ONLY = 16,
 } BuiltinUse;
 
 struct Builtin {
@@ -171,6 +212,51 @@ Value *find_constant(Arena *arena, const char *name, Dialect dialect);
 void offer_constants(Arena *arena, Suggestion *suggestion);
 /* What to write in a formula in place of a word from Python, or NULL. */
 const char *python_advice(const char *name);
+
+/* ---- module.c, spellings.c, callable.c, transform.c ---- */
+
+typedef struct Python {
+    Map constants;   /* their Definitions to Scripts */
+    Table functions; /* the Types of those that have been used as values, by name */
+    Table spellings; /* as the spec's `callees`, once they are needed */
+    const ScriptFile *spellings_module;
+    int instances; /* of script functions, so far */
+    int transforms;
+} Python;
+
+Python *python_of(Spec *spec);
+
+typedef VECTOR(const Expression *) Chain;
+
+/* Where `base` names something imported, gives it with the members that follow, which are taken
+ * off the end of `chain`, as one name in C++'s style: `F.relu` is `functional::relu`. */
+const Expression *resolve_import(Lowering *lowering, const Expression *base, Chain *chain);
+/* NULL if the file has no constant of that name. */
+Value *lower_module_constant(Lowering *lowering, const Expression *name);
+/* Lowers an expression that stands outside the functions of a file. */
+Value *lower_in_module(Lowering *lowering, const ScriptFile *module, const Expression *expression);
+
+/* Whether the function, as far as it is lowered, draws random numbers. */
+bool draws_numbers(Spec *spec, const Function *function);
+
+const Callee *find_spellings(Spec *spec, const char *name);
+/* What a script's call of `name`, with its module, is looked up as. */
+const char *spelt_name(Spec *spec, const char *name);
+
+static inline bool in_spellings(const Lowering *lowering) {
+    return lowering->module && lowering->module == python_of(lowering->spec)->spellings_module;
+}
+
+/* An op or a function of a file as a value; NULL if the name is neither. */
+Value *lower_function_name(Lowering *lowering, const Expression *name);
+/* A lambda or a nested `def` as a value. */
+Value *lower_nested_function(Lowering *lowering, const Definition *definition);
+Value *call_function(Lowering *lowering, Value *function, Call *call);
+/* Makes unusable the functions that have captured the variable, which is about to change. */
+void outdate_functions(Lowering *lowering, const char *name);
+
+/* The functions of `torch.func`, and `checkpoint`; NULL if the call is none of them. */
+Value *lower_transform(Lowering *lowering, const Call *call);
 
 /* ---- op.c ---- */
 
@@ -192,6 +278,8 @@ Value *expect_returns(Lowering *lowering, const Op *op, Values values, Span span
 #define STATE_VARIABLE "$state"
 enum { STATE_RUNNING, STATE_CONTINUED, STATE_BROKE, STATE_RETURNED };
 
+/* The function whose untyped parameters have the types of these arguments. */
+Script *find_instance(Spec *spec, Script *script, Values arguments);
 void lower_statements(Lowering *lowering, Statements statements);
 void assign(Lowering *lowering, const Expression *target, Value *value);
 void lower_loop(Lowering *lowering, const Statement *statement);

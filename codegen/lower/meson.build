@@ -1,5 +1,6 @@
 codegen_sources += files(
   'call.c',
+  'callable.c',
   'constants.c',
   'conversion.c',
   'effects.c',
@@ -11,10 +12,22 @@ codegen_sources += files(
   'list.c',
   'loop.c',
   'lowering.c',
+  'module.c',
   'op.c',
   'operator.c',
   'overload.c',
+  'spellings.c',
   'statement.c',
+  'subscript.c',
   'test.c',
+  'transform.c',
+  'transform_op.c',
   'vocabulary.c',
+)
+
+codegen_sources += custom_target(
+  input: 'spellings.dv',
+  output: 'spellings_text.h',
+  command: [find_program('embed.sh'), '@INPUT@'],
+  capture: true,
 )

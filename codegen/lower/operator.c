@@ -29,10 +29,12 @@ Value *lower_unary(Lowering *lowering, const Expression *unary, Value *operand) 
     Builder *builder = &lowering->builder;
     Operator operation = unary->operation;
     builder->span = unary->name_span;
+    if (operation == OPERATOR_NOT && in_script(lowering) && is_literal(operand, LITERAL_BOOL))
+        return bool_constant(lowering->arena, !operand->literal.integer);
     if (operation == OPERATOR_NOT)
         return PRIMITIVE(builder, NOT, &bool_type,
                          to_condition(lowering, operand, unary->items.items[0]->span));
-    if (operation == OPERATOR_DEREFERENCE &&
+    if (operation == OPERATOR_DEREFERENCE && !in_script(lowering) &&
         (operand->type->kind == TYPE_OPTIONAL || is_opaque(operand)))
         return convert(builder, operand, without_optional(operand->type));
     if (operation != OPERATOR_DEREFERENCE && is_tensor(lowering, operand))
@@ -59,16 +61,27 @@ static bool gives_an_operand(const Lowering *lowering, const Type *left, const T
            common_type(lowering->arena, left, right, DIALECT_SCRIPT);
 }
 
+static bool is_tested(const Lowering *lowering, const Expression *logical) {
+    return map_get(&lowering->conditions, logical);
+}
+
 /* The right side runs only if it is needed, and may rely on what the left side showed. */
 static Value *lower_logical(Lowering *lowering, const Expression *binary, Value *left) {
     const Expression *right = binary->items.items[0];
     int side = binary->operation == OPERATOR_OR;
     Value *first = to_condition(lowering, left, binary->left->span);
+    if (in_script(lowering) && is_literal(left, LITERAL_BOOL) && left->literal.integer == side)
+        return left;
     Node *branch = add_node(&lowering->builder, NODE_IF, VALUES(lowering->arena, first));
     Environment ends[2] = {lowering->environment, lowering->environment};
     Value *values[2] = {left, left};
     values[side] = lower_side(lowering, branch, side, binary->left, right, &ends[!side]);
     ends[side] = lowering->environment;
+    bool has_tensor = is_tensor(lowering, left) || is_tensor(lowering, values[side]);
+    if (has_tensor && in_script(lowering) && !lowering->failed && !is_tested(lowering, binary))
+        refuse(lowering, RULE_WRONG_TYPE, binary->name_span,
+               "'%s' takes tensors only in a condition; for their elements write '%s'",
+               spelling(lowering, binary), side ? "|" : "&");
     if (!gives_an_operand(lowering, left->type, values[side]->type)) {
         Block *outer = enter_block(lowering, branch, side);
         values[side] = to_condition(lowering, values[side], right->span);
@@ -189,6 +202,8 @@ static Value *apply(Lowering *lowering, const Expression *binary, Value *left, V
     if (operation == OPERATOR_IS)
         return right->type->kind == TYPE_NONE ? test_none(lowering, left) : NULL;
     bool has_tensor = is_tensor(lowering, left) || is_tensor(lowering, right);
+    if (operation == OPERATOR_MATRIX_MULTIPLY && (is_number(left->type) || is_number(right->type)))
+        return NULL;
     if (operation != OPERATOR_IN && has_tensor && is_operand(lowering, left) &&
         is_operand(lowering, right))
         return on_tensors(lowering, binary, left, right);
@@ -206,6 +221,10 @@ Value *lower_binary(Lowering *lowering, const Expression *binary, Value *left) {
     if (binary->operation == OPERATOR_AND || binary->operation == OPERATOR_OR)
         return lower_logical(lowering, binary, left);
     Value *right = lower_expression(lowering, binary->items.items[0]);
+    /* The right side may have changed the list on the left. */
+    if (left->type->kind == TYPE_LIST && binary->left->kind == EXPRESSION_NAME &&
+        find_variable(&lowering->environment, binary->left->name))
+        left = lower_name(lowering, binary->left);
     lowering->builder.span = binary->name_span;
     Value *value = apply(lowering, binary, left, right);
     if (value)

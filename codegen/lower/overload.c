@@ -16,18 +16,20 @@ static bool is_in_namespace(const Lowering *lowering, const Call *call, const Ca
 }
 
 static bool has_form(const Lowering *lowering, const Call *call, const Callee *callee) {
-    if (!is_in_namespace(lowering, call, callee))
+    if (!is_in_namespace(lowering, call, callee) ||
+        (callee->library && !lowering->library && !callee->script))
         return false;
     if (callee->helper)
         return !call->is_method;
     if (callee->op)
-        return call->expression->kind != EXPRESSION_MEMBER &&
-               (call->is_operator || in_script(lowering) ||
-                !(call->is_method ? callee->op->not_a_method : callee->op->not_a_function));
+        return call->is_operator ||
+               (call->expression->kind != EXPRESSION_MEMBER &&
+                (in_script(lowering) ||
+                 !(call->is_method ? callee->op->not_a_method : callee->op->not_a_function)));
     unsigned uses = callee->builtin ? callee->builtin->uses : AS_FUNCTION | AS_METHOD;
     if (uses & SCRIPTS_ONLY && !in_script(lowering))
         return false;
-    if (call->expression->kind == EXPRESSION_MEMBER)
+    if (call->expression->kind == EXPRESSION_MEMBER && !call->is_operator)
         return uses & AS_ATTRIBUTE && in_script(lowering);
     /* An element stands for a tensor, so `self.abs()` is `abs(self)`. */
     return uses & (call->is_method ? AS_METHOD : AS_FUNCTION) ||
@@ -41,7 +43,7 @@ static Match match_helper(Match match, const Call *call) {
                 : count < helper->fewest_arguments ? MISSING
                                                    : MATCHES;
     /* Whatever else has this name is known better. */
-    match.cost = 10 * FORM_COST;
+    match.cost = 2 * OWNER_COST;
     return match;
 }
 
@@ -53,12 +55,12 @@ static bool takes_options(const Lowering *lowering, Parameters parameters, int i
            arguments_left <= parameters.count - index - (OPTIONS_GROUP - 1);
 }
 
-/* A script may write `view(2, 3)` for `view([2, 3])`. */
+/* A script may write `view(2, 3)` for `view([2, 3])`, and `meshgrid(a, b)`. */
 static bool spreads(const Lowering *lowering, Parameters parameters, int index,
                     const Value *argument) {
     const Type *type = parameters.items[index].type;
-    return in_script(lowering) && argument->type->kind == TYPE_INT && same_type(type, &ints_type) &&
-           !type->length &&
+    return in_script(lowering) && (type == &ints_type || type == &tensors_type) &&
+           argument->type == type->item && !parameters.items[index].is_untyped &&
            (index + 1 == parameters.count || parameters.items[index + 1].keyword_only);
 }
 
@@ -71,7 +73,8 @@ static Fit place_arguments(const Lowering *lowering, const Call *call, Match *ma
     int next = 0;
     for (match->argument = self > 0; match->argument < call->arguments.count; match->argument++) {
         const Argument *argument = &call->arguments.items[match->argument];
-        if (match->spread >= 0 && !argument->keyword && argument->value->type->kind == TYPE_INT)
+        if (match->spread >= 0 && !argument->keyword &&
+            argument->value->type == parameters.items[match->spread].type->item)
             continue;
         next += next == self && self > 0;
         int index = argument->keyword ? find_parameter(parameters, argument->keyword) : next++;
@@ -89,12 +92,22 @@ static Fit place_arguments(const Lowering *lowering, const Call *call, Match *ma
     return MATCHES;
 }
 
+bool is_generic(const Lowering *lowering, const Callee *callee) {
+    const Script *script = callee->script;
+    return script && lowering->script &&
+           (script->library == lowering->spec->library ||
+            script->module == python_of(lowering->spec)->spellings_module);
+}
+
 static int argument_cost(const Lowering *lowering, const Match *match, int index,
                          const Value *value) {
     Parameters parameters = match->callee->signature->parameters;
     const Type *type = parameters.items[index].type;
     if (index == match->spread)
         return FORM_COST;
+    if (parameters.items[index].is_untyped && is_generic(lowering, match->callee) &&
+        !is_opaque(value))
+        return same_type(value->type, type) ? 0 : FORM_COST;
     if (is_placement(value->type) && takes_options(lowering, parameters, index, 0))
         return 2;
     if (is_tuple(value) && value->items.count == 0 && is_list(type))
@@ -109,12 +122,25 @@ static int argument_cost(const Lowering *lowering, const Match *match, int index
     return cost;
 }
 
+/* In Python a bare name is the file's own, and `torch.f`, a method or an operator is PyTorch's. */
+static int owner_cost(const Lowering *lowering, const Call *call, const Callee *callee) {
+    if (!in_script(lowering) && !lowering->library)
+        return 0;
+    bool means_own = !call->is_operator && (!in_script(lowering) || is_bare(call));
+    bool is_own =
+        callee->library == lowering->library &&
+        (callee->library ||
+         (callee->script && callee->script->module != python_of(lowering->spec)->spellings_module));
+    return is_own == means_own ? 0 : OWNER_COST;
+}
+
 Match match_callee(const Lowering *lowering, const Call *call, const Callee *callee) {
     Match match = {.callee = callee, .fit = WRONG_FORM, .spread = -1};
     if (!has_form(lowering, call, callee))
         return match;
     if (callee->helper)
         return match_helper(match, call);
+    match.cost = owner_cost(lowering, call, callee);
     memset(match.sources, USES_DEFAULT, sizeof match.sources);
     match.fit = place_arguments(lowering, call, &match);
     Parameters parameters = callee->signature->parameters;
@@ -151,6 +177,9 @@ static Value *bind_argument(Lowering *lowering, const Call *call, const Match *m
         if (!parameter->default_value)
             return none_constant(lowering->arena, parameter->type);
         Value *value = add_default(lowering, parameter);
+        if (!value && match->callee->script)
+            value =
+                lower_in_module(lowering, match->callee->script->module, parameter->default_value);
         return value
                    ? value
                    : add_opaque(lowering, excerpt(lowering->arena, parameter->default_value->span),
@@ -162,8 +191,11 @@ static Value *bind_argument(Lowering *lowering, const Call *call, const Match *m
            !call->arguments.items[source].keyword;
          source++)
         PUSH(lowering->arena, items, call->arguments.items[source].value);
-    if (items.count || (is_tuple(value) && is_list(parameter->type)))
+    if (items.count || (is_tuple(value) && !value->items.count && is_list(parameter->type)))
         return make_list(lowering, items, call->expression->span);
+    if (parameter->is_untyped && is_generic(lowering, match->callee))
+        return value->type == &empty_list_type ? convert(&lowering->builder, value, &tensors_type)
+                                               : value;
     if (is_primitive(value->node, PRIMITIVE_LIST) && value->node->inputs.count == 1 &&
         is_number(parameter->type))
         return value->node->inputs.items[0];
@@ -172,16 +204,21 @@ static Value *bind_argument(Lowering *lowering, const Call *call, const Match *m
     return value;
 }
 
-Values bind_arguments(Lowering *lowering, const Call *call, const Match *match) {
-    Parameters parameters = match->callee->signature->parameters;
+Values gather_arguments(Lowering *lowering, const Call *call, const Match *match) {
     Values values = {0};
-    RESERVE(lowering->arena, values, parameters.count);
-    for (int i = 0; i < parameters.count; i++) {
-        Value *value = bind_argument(lowering, call, match, i);
-        flatten(lowering->arena, convert(&lowering->builder, value, parameters.items[i].type),
-                &values);
-    }
+    RESERVE(lowering->arena, values, match->callee->signature->parameters.count);
+    for (int i = 0; i < match->callee->signature->parameters.count; i++)
+        values.items[values.count++] = bind_argument(lowering, call, match, i);
     return values;
+}
+
+void pass_arguments(Lowering *lowering, Values arguments, const Signature *signature,
+                    Values *inputs) {
+    for (int i = 0; i < arguments.count; i++)
+        flatten(
+            lowering->arena,
+            convert(&lowering->builder, arguments.items[i], signature->parameters.items[i].type),
+            inputs);
 }
 
 static Value *refuse_form(Lowering *lowering, const Call *call, const Match *match) {

@@ -17,6 +17,8 @@ typedef enum {
 } Fit;
 
 enum { USES_DEFAULT = -1 };
+/* Added for a callee that is the project's where PyTorch's is meant, or the other way round. */
+enum { OWNER_COST = 10000 };
 
 typedef struct {
     const Callee *callee;
@@ -30,8 +32,15 @@ typedef struct {
 
 Match match_callee(const Lowering *lowering, const Call *call, const Callee *callee);
 bool is_better(const Match *match, const Match *other);
-/* One value of the right type per parameter. */
-Values bind_arguments(Lowering *lowering, const Call *call, const Match *match);
+/* One value per parameter, as it was given. */
+Values gather_arguments(Lowering *lowering, const Call *call, const Match *match);
+/* Converts them to the parameters' types, and appends their leaves. */
+void pass_arguments(Lowering *lowering, Values arguments, const Signature *signature,
+                    Values *inputs);
+/* Whether this call chooses the types of the script's untyped parameters. */
+bool is_generic(const Lowering *lowering, const Callee *callee);
+/* `function` is the value that is called, or NULL. */
+Value *call_script(Lowering *lowering, const Call *call, const Match *match, Value *function);
 /* Reports why the closest callee does not fit. */
 Value *refuse_mismatch(Lowering *lowering, const Call *call, const Match *match);
 

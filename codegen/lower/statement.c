@@ -27,6 +27,8 @@ static bool always_leaves(Statements statements, bool by_any_means) {
 static void unpack(Lowering *lowering, const Expression *target, Value *value) {
     Builder *builder = &lowering->builder;
     int count = target->items.count;
+    if (value->type == &tensor_type)
+        value = as_list(lowering, value, target);
     bool from_list = value->type->kind == TYPE_LIST && value->type->item;
     if (from_list) {
         Value *length = PRIMITIVE(builder, LENGTH, &int_type, value);
@@ -37,7 +39,7 @@ static void unpack(Lowering *lowering, const Expression *target, Value *value) {
         add_node(builder, NODE_RAISE, VALUES(lowering->arena, length))->name =
             format(lowering->arena, "expected %d values, but got {}", count);
         leave_block(lowering, outer);
-    } else if (!is_opaque(value) && (!is_tuple(value) || value->items.count != count)) {
+    } else if (!is_opaque(value) && (!is_sequence(value) || value->items.count != count)) {
         value = refuse(lowering, RULE_WRONG_TYPE, target->span,
                        "%s cannot be unpacked into %d variable%s",
                        type_name(lowering->arena, value->type), count, plural(count));
@@ -50,22 +52,46 @@ static void unpack(Lowering *lowering, const Expression *target, Value *value) {
                                  : value);
 }
 
+static void set_item(Lowering *lowering, const Expression *target, Value *object, Value *value) {
+    const Expression *place = target->items.items[0];
+    if (object->type == &tensor_type)
+        write_selection(lowering, select_in_tensor(lowering, target, object), value);
+    else if (target->items.count > 1 || place->kind == EXPRESSION_SLICE)
+        refuse(lowering, RULE_WRONG_TYPE, target->span, "a list's items are set one at a time");
+    else if (!is_opaque(object))
+        change_list(lowering, target->left, PRIMITIVE_SET, lower_expression(lowering, place),
+                    value);
+}
+
 void assign(Lowering *lowering, const Expression *target, Value *value) {
-    if (target->kind == EXPRESSION_NAME && !strchr(target->name, ':'))
+    if (target->kind == EXPRESSION_NAME)
         set_variable(lowering, target->name, value);
     else if (target->kind == EXPRESSION_TUPLE || target->kind == EXPRESSION_LIST)
         unpack(lowering, target, value);
     else if (target->kind == EXPRESSION_INDEX)
-        change_list(lowering, target->left, PRIMITIVE_SET,
-                    lower_expression(lowering, target->items.items[0]), value);
+        set_item(lowering, target, lower_expression(lowering, target->left), value);
     else
         refuse(lowering, RULE_SCRIPT_SYNTAX, target->span,
-               "only a variable or a list's item can be assigned to");
+               is_starred(target) ? "scripts cannot assign to '*'; take a slice"
+                                  : "only a variable or a subscript can be assigned to");
+}
+
+static void lower_closure_definition(Lowering *lowering, const Definition *definition) {
+    if (lowering->block_depth > 0 || lowering->closure)
+        refuse(lowering, RULE_INVALID_CLOSURE, definition->signature.name_span,
+               "a function may define one closure, outside its branches and loops");
+    lowering->closure = definition;
 }
 
 static void lower_assignment(Lowering *lowering, const Statement *statement) {
     const Expression *source = statement->value;
     const Expression *target = statement->target;
+    const Definition *closure = lowering->script->closure.definition;
+    if (closure && is_nested_definition(statement) &&
+        same(source->definition->signature.name, closure->signature.name)) {
+        lower_closure_definition(lowering, source->definition);
+        return;
+    }
     Value *value = lower_expression(lowering, source);
     if (statement->type || value->type == &empty_list_type)
         value = expect_type(lowering, value, statement->type ? statement->type : &tensors_type,
@@ -73,16 +99,45 @@ static void lower_assignment(Lowering *lowering, const Statement *statement) {
     assign(lowering, target, value);
 }
 
+/* `x[i] += y`. But for sums, the backward pass needs the old elements, which are about to go. */
+static void update_elements(Lowering *lowering, const Statement *statement, Value *tensor) {
+    Selection selection = select_in_tensor(lowering, statement->target, tensor);
+    Value *old = read_selection(lowering, selection);
+    if (statement->value->operation > OPERATOR_SUBTRACT)
+        old = call_operator(lowering, statement->value, "clone", VALUES(lowering->arena, old));
+    write_selection(lowering, selection, lower_binary(lowering, statement->value, old));
+}
+
+/* An op on a tensor and a number is the one with a Scalar, which keeps the dtype if it can. */
+static bool may_promote(const Value *old, const Value *value) {
+    const Node *node = value->node;
+    return !old->may_be_number && node->inputs.count > 1 &&
+           node->inputs.items[1]->type == &tensor_type;
+}
+
 /* `x += y`. Python changes a list or a tensor in place, and gives a number a new value. */
 static void lower_update(Lowering *lowering, const Statement *statement) {
-    Value *old = lower_expression(lowering, statement->target);
+    const Expression *target = statement->target;
+    Value *object =
+        target->kind == EXPRESSION_INDEX ? lower_expression(lowering, target->left) : NULL;
+    if (object && object->type == &tensor_type) {
+        update_elements(lowering, statement, object);
+        return;
+    }
+    Value *old =
+        object ? lower_index(lowering, target, object) : lower_expression(lowering, target);
     Value *value = lower_binary(lowering, statement->value, old);
     bool is_new = value->node && value != old && !is_opaque(value);
-    if (is_new && old->type->kind == TYPE_LIST)
-        replace_list(lowering, statement->target, old, value);
-    else if (is_new && old->type == &tensor_type)
-        value->node->update = statement->value;
-    assign(lowering, statement->target, value);
+    if (is_new && old->type->kind == TYPE_LIST) {
+        replace_list(lowering, target, object ? old : lower_expression(lowering, target), value);
+    } else if (is_new && old->type == &tensor_type) {
+        if (may_promote(old, value))
+            value = call_operator(lowering, statement->value, "_updated",
+                                  VALUES(lowering->arena, old, value));
+        if (value->node)
+            value->node->update = statement->value;
+    }
+    assign(lowering, target, value);
 }
 
 /* raise = "raise" (message | NAME "(" message? ")"), message = STRING (".format" arguments)? */
@@ -181,13 +236,6 @@ static void lower_jump(Lowering *lowering, const Statement *statement) {
         set_state(lowering, statement->kind == STATEMENT_BREAK ? STATE_BROKE : STATE_CONTINUED);
 }
 
-static void lower_definition(Lowering *lowering, const Statement *statement) {
-    if (lowering->block_depth > 0 || lowering->closure || !lowering->script->has_closure)
-        refuse(lowering, RULE_INVALID_CLOSURE, statement->definition->signature.name_span,
-               "a function may define one closure, outside its branches and loops");
-    lowering->closure = statement->definition;
-}
-
 static void lower_statement(Lowering *lowering, const Statement *statement) {
     switch (statement->kind) {
     case STATEMENT_ASSIGN:
@@ -209,9 +257,6 @@ static void lower_statement(Lowering *lowering, const Statement *statement) {
     case STATEMENT_BREAK:
     case STATEMENT_CONTINUE:
         lower_jump(lowering, statement);
-        break;
-    case STATEMENT_DEFINE:
-        lower_definition(lowering, statement);
         break;
     default:
         lower_expression(lowering, statement->value);

@@ -83,7 +83,7 @@ static const Builtin builtins[] = {
     {"toType", "(Tensor self, ScalarType dtype) -> Tensor", AS_METHOD, FOREIGN},
     {"index", "(Tensor self, Any indices) -> Tensor", AS_METHOD, FOREIGN},
     {"blocksize item type names opt_names storage unsafeGetTensorImpl key_set data_ptr",
-     "(Tensor self) -> Any", AS_METHOD, FOREIGN},
+     "(Tensor self) -> Any", AS_METHOD | FORMULAS_ONLY, FOREIGN},
     {"TensorGeometry", "(Tensor self) -> Any", AS_FUNCTION, FOREIGN},
 
     /* Numbers */
@@ -179,10 +179,9 @@ void declare_vocabulary(Spec *spec) {
         EACH(name, names)
             add_callee(spec, name, callee);
     }
-    Definitions definitions = parse_script(spec->diagnostics, built_in_text(arena, prelude));
-    EACH(definition, definitions) {
-        Script *script = NEW(arena, Script);
-        *script = (Script){.definition = definition, .name = definition->signature.name};
+    const ScriptFile *module = parse_script(spec->diagnostics, built_in_text(arena, prelude));
+    EACH(definition, module->functions) {
+        Script *script = new_script(arena, module, definition, NULL);
         add_callee(spec, script->name,
                    (Callee){.signature = &definition->signature, .script = script});
     }

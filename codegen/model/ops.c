@@ -21,11 +21,10 @@ static bool names_kernel(const Yaml *item) {
 
 static void check_redeclaration(Spec *spec, const Signature *signature, bool has_sections) {
     const Op *earlier = find_op(spec, signature->full_name);
-    if (!earlier)
+    if (!earlier || !is_own(spec, earlier))
         return;
     Span place = earlier->signature->span;
-    if (!is_own(spec, earlier) ||
-        (!has_sections && place.text->source == signature->span.text->source))
+    if (!has_sections && place.text->source == signature->span.text->source)
         report(spec->diagnostics, RULE_DUPLICATE_OP, signature->name_span,
                "'%s' is already declared at %s; give this one an overload name of its own",
                signature->full_name, describe_place(spec->arena, place, signature->span));

@@ -1,5 +1,6 @@
 /* Script files, and the ops that their functions belong to. */
 #include "model/load.h"
+#include "parse/mentions.h"
 
 /* "mean_1" is an overload of "mean". */
 static const char *without_suffix(Arena *arena, const char *name) {
@@ -10,22 +11,56 @@ static const char *without_suffix(Arena *arena, const char *name) {
     return arena_copy(arena, name, (size_t)(underscore - name));
 }
 
-static bool defines_closure(Statements statements) {
-    EACH(statement, statements)
-        if (statement->kind == STATEMENT_DEFINE || defines_closure(statement->body) ||
-            defines_closure(statement->otherwise))
-            return true;
-    return false;
+Script *new_script(Arena *arena, const ScriptFile *module, const Definition *definition,
+                   const char *library) {
+    Script *script = NEW(arena, Script);
+    *script = (Script){.definition = definition, .module = module, .library = library};
+    script->name = without_suffix(arena, definition->signature.name);
+    return script;
+}
+
+typedef struct {
+    Definitions nested;
+    Strings returned_last;
+} Shape;
+
+static void find_shape(Arena *arena, Statements statements, Shape *shape) {
+    EACH(statement, statements) {
+        const Expression *value = statement->value;
+        if (is_nested_definition(statement) && !same(value->definition->signature.name, "lambda"))
+            PUSH(arena, shape->nested, value->definition);
+        if (statement->kind == STATEMENT_RETURN && value && value->kind == EXPRESSION_TUPLE &&
+            value->items.count && LAST(value->items)->kind == EXPRESSION_NAME)
+            PUSH(arena, shape->returned_last, LAST(value->items)->name);
+        find_shape(arena, statement->body, shape);
+        find_shape(arena, statement->otherwise, shape);
+    }
+}
+
+/* The nested function that is returned after the results. One that nothing uses was meant to be. */
+static const Definition *find_closure(Arena *arena, const Definition *definition) {
+    Shape shape = {0};
+    find_shape(arena, definition->body, &shape);
+    if (shape.nested.count == 0)
+        return NULL;
+    EACH(nested, shape.nested)
+        EACH(name, shape.returned_last)
+            if (same(name, nested->signature.name))
+                return nested;
+    Mentions mentions = find_mentions(arena, definition);
+    EACH(nested, shape.nested)
+        if (!table_get(&mentions.read, nested->signature.name))
+            return nested;
+    return NULL;
 }
 
 void load_script(Spec *spec, Source *source) {
     set_subject(spec, NULL, (Span){0});
-    Definitions definitions = parse_script(spec->diagnostics, source_text(spec->arena, source));
-    EACH(definition, definitions) {
-        Script *script = NEW(spec->arena, Script);
-        script->definition = definition;
-        script->name = without_suffix(spec->arena, definition->signature.name);
-        script->has_closure = defines_closure(definition->body);
+    const ScriptFile *module = parse_script(spec->diagnostics, source_text(spec->arena, source));
+    EACH(definition, module->functions) {
+        Script *script = new_script(spec->arena, module, definition, spec->library);
+        script->closure.definition = find_closure(spec->arena, definition);
+        script->has_closure = script->closure.definition;
         if (*script->name)
             PUSH(spec->arena, spec->scripts, script);
     }
@@ -40,18 +75,38 @@ static bool stands_for(const Type *written, const Type *declared) {
 }
 
 /* Whether the function has the op's parameters in order. It may leave out placements. */
-static bool has_parameters_of(const Signature *function, const Op *op) {
+static bool has_parameters_of(const Signature *function, const Op *op, bool untyped_fits) {
     int next = 0;
     EACH(declared, op->signature->parameters) {
         const Parameter *written =
             next < function->parameters.count ? &function->parameters.items[next] : NULL;
         if (is_placement(declared.type) && !(written && same(written->name, declared.name)))
             continue;
-        if (!written || !stands_for(written->type, declared.type))
+        if (!written ||
+            !((untyped_fits && written->is_untyped) || stands_for(written->type, declared.type)))
             return false;
         next++;
     }
     return next == function->parameters.count;
+}
+
+/* Parameters with no annotation may be of any type where only this function can be the op's body.
+ */
+static Op *find_untyped_match(const Spec *spec, const Script *script) {
+    const Signature *signature = &script->definition->signature;
+    Op *op = find_op(spec, signature->name);
+    bool fits = op && is_own(spec, op) && has_parameters_of(signature, op, true) && spec->library &&
+                op->implementation == IMPLEMENTATION_NONE;
+    int next = 0;
+    for (int i = 0;
+         fits && i < op->signature->parameters.count && next < signature->parameters.count; i++) {
+        Parameter *written = &signature->parameters.items[next];
+        if (!stands_for_parameter(written, parameter_of(op, i)))
+            continue;
+        written->type = written->is_untyped ? parameter_of(op, i)->type : written->type;
+        next++;
+    }
+    return fits ? op : NULL;
 }
 
 static Op *find_matching_op(const Spec *spec, const Script *script) {
@@ -59,16 +114,17 @@ static Op *find_matching_op(const Spec *spec, const Script *script) {
     const char *const names[] = {signature->name, script->name};
     for (int i = 0; i < COUNT_OF(names); i++)
         for (const Callee *callee = find_callees(spec, names[i]); callee; callee = callee->next)
-            if (callee->op && has_parameters_of(signature, callee->op))
+            if (callee->op && is_own(spec, callee->op) &&
+                has_parameters_of(signature, callee->op, false))
                 return callee->op;
-    return NULL;
+    return find_untyped_match(spec, script);
 }
 
 static void report_unbound(Spec *spec, const Script *script) {
     const Signature *signature = &script->definition->signature;
     Buffer schemas = {.arena = spec->arena};
     for (const Callee *callee = find_callees(spec, script->name); callee; callee = callee->next)
-        if (callee->op)
+        if (callee->op && is_own(spec, callee->op))
             append_item(&schemas, "' or '",
                         collapse_spaces(spec->arena, callee->signature->span.text->chars));
     if (schemas.length)
@@ -106,11 +162,7 @@ static void bind_script(Spec *spec, Script *script) {
     const Signature *signature = &script->definition->signature;
     Op *op = script->definition->broken ? NULL : find_matching_op(spec, script);
     const Script *rival = !op ? NULL : script->has_closure ? op->closure_script : op->script;
-    if (op && !is_own(spec, op)) {
-        report(spec->diagnostics, RULE_DUPLICATE_FUNCTION, signature->name_span,
-               "'%s' is an op of the base spec, which a project cannot change; choose another name",
-               op_name(op));
-    } else if (rival) {
+    if (rival) {
         report(spec->diagnostics,
                script->has_closure ? RULE_DUPLICATE_ENTRY : RULE_DUPLICATE_FUNCTION,
                signature->name_span, "'%s' already has its %s from '%s' at %s", op_name(op),

@@ -52,7 +52,8 @@ Op *declare_op(Spec *spec, const Signature *signature, const Yaml *item) {
                       ends_with(signature->name, "_");
     PUSH(spec->arena, spec->ops, op);
     void **slot = table_slot(spec->arena, &spec->ops_by_name, signature->full_name);
-    Op *first = *slot;
+    /* A project's op hides the base's, so that a new op there breaks no project. */
+    Op *first = *slot && is_own(spec, *slot) ? *slot : NULL;
     if (first) {
         op->redeclared = first->redeclared;
         first->redeclared = op;

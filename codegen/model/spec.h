@@ -19,16 +19,21 @@ typedef struct {
     Span returned;
 } Closure;
 
-typedef struct {
+typedef struct Script Script;
+struct Script {
     const Definition *definition;
-    const char *name; /* without an overload's suffix */
-    Op *op;           /* whose body or gradient it is, or NULL for a helper */
+    const ScriptFile *module;
+    const char *library;        /* as in Spec */
+    const char *name;           /* without an overload's suffix */
+    Op *op;                     /* whose body or gradient it is, or NULL for a helper */
+    Parameters captures;        /* of a nested function, which takes them before its parameters */
+    VECTOR(Script *) instances; /* the same with other types for its untyped parameters */
     bool has_closure;
     bool is_being_lowered;
     Function *function; /* NULL if it is broken */
     bool is_lowered;
     Closure closure;
-} Script;
+};
 
 typedef enum {
     IMPLEMENTATION_NONE,
@@ -72,6 +77,29 @@ typedef struct {
     Op *other;
 } Batching;
 
+/* X(NAME, the function of PyTorch) */
+#define TRANSFORMS(X)                                                     \
+    X(GRAD, "grad")                                                       \
+    X(VJP, "vjp")                                                         \
+    X(JVP, "jvp") X(JACREV, "jacrev") X(JACFWD, "jacfwd") X(VMAP, "vmap") \
+        X(CHECKPOINT, "checkpoint")
+
+typedef enum {
+#define ENUMERATE(NAME, name) TRANSFORM_##NAME,
+    TRANSFORMS(ENUMERATE)
+#undef ENUMERATE
+} Transform;
+
+/* A script's call of a transform is an op, and so is the function that it transforms. Both take
+ * these lists, then whatever else the function reads, and return one list of tensors. */
+enum {
+    TRANSFORM_INPUTS,     /* the tensors that are differentiated or batched */
+    TRANSFORM_SEEDS,      /* the gradients of a vjp, or the tangents of a jvp */
+    TRANSFORM_INPUT_DIMS, /* of a vmap */
+    TRANSFORM_OUTPUT_DIMS,
+    TRANSFORM_OTHERS,
+};
+
 struct Op {
     const Signature *signature;
     const char *library; /* as in Spec */
@@ -103,6 +131,8 @@ struct Op {
     Op *sparse_form;    /* runs in its place if any other is */
     Batching *batching; /* or NULL */
     Script *closure_script;
+    Op *transformed; /* for a C_COMPOSITE with no `c_function`: what it runs under `transform` */
+    Transform transform;
     bool is_op_by_op; /* `ahead_of_time: false`, or it takes sparse tensors */
 
     /* Both take one value per parameter. */
@@ -252,7 +282,8 @@ typedef struct {
     Table callees;     /* "add" to the first of its Callees */
     Table broken_ops;  /* names whose schema has a syntax error, which is reported only once */
     Table guesses;     /* in a spec that is only linted: Facts by name, for what is no op */
-    VECTOR(Script *) scripts;
+    VECTOR(Script *) scripts; /* also nested functions and instances, once they are lowered */
+    struct Python *python;    /* what lowering remembers of constants, spellings and functions */
     Derivatives derivatives;
     int depth; /* of lowering's recursion, through all functions */
 } Spec;
@@ -261,6 +292,8 @@ static inline Arena *entry_arena(const Spec *spec) {
     return spec->scratch ? spec->scratch : spec->arena;
 }
 
+Script *new_script(Arena *arena, const ScriptFile *module, const Definition *definition,
+                   const char *library);
 void add_callee(Spec *spec, const char *name, Callee callee);
 static inline const Callee *find_callees(const Spec *spec, const char *name) {
     return table_get(&spec->callees, name);
@@ -301,6 +334,12 @@ bool answers_to(const Op *op, const char *name);
 
 /* Never NULL. An in-place op has those of its functional form. */
 const Facts *op_facts(const Op *op);
+
+/* The op that does the work of a call; NULL for any other node. */
+static inline Op *working_op(const Node *node) {
+    Op *op = node->op;
+    return !op ? NULL : op->functional ? op->functional : op->transformed ? op->transformed : op;
+}
 
 /* Whether it is differentiated through the ops that it is made of. */
 static inline bool is_composite(const Op *op) {

@@ -147,6 +147,8 @@ static int scan_symbol(const Lexer *lexer, int start) {
     int length = 1;
     if (chars[0] == chars[1] && chars[0] && strchr(script ? "&|*/=<" : "&|*/=<:", chars[0]))
         length = script && chars[2] == '=' && strchr("*/", chars[0]) ? 3 : 2;
+    else if (script && starts_with(chars, "..."))
+        length = 3;
     else if (chars[0] == '-' && chars[1] == '>')
         length = 2;
     else if (chars[1] == '=' && chars[0] && lexer->dialect != DIALECT_SCHEMA)

@@ -3,6 +3,8 @@ codegen_sources += files(
   'formula.c',
   'header.c',
   'lexer.c',
+  'mentions.c',
+  'module.c',
   'schema.c',
   'script.c',
   'script_expression.c',

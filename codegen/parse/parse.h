@@ -13,7 +13,7 @@ bool same_schema(const Signature *left, const Signature *right);
 /* A C++ expression; NULL after a syntax error. */
 Expression *parse_formula(Arena *arena, Diagnostics *diagnostics, const Text *text);
 
-Definitions parse_script(Diagnostics *diagnostics, const Text *text);
+ScriptFile *parse_script(Diagnostics *diagnostics, const Text *text);
 /* One expression in a script's syntax; NULL after a syntax error. */
 Expression *parse_script_expression(Diagnostics *diagnostics, const Text *text);
 

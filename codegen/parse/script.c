@@ -1,12 +1,14 @@
-/* Scripts: the functions and statements of the subset of Python that TorchScript uses. */
-#include "parse/parse.h"
+#include "parse/script.h"
+
 #include "parse/script_expression.h"
 #include "support/suggest.h"
 
 static Statements parse_suite(Lexer *lexer);
 
-/* type = "None" | ("torch" ".")? NAME ("[" type ("," type)* "]")? */
-static const Type *parse_type(Lexer *lexer) {
+static const Type *parse_type(Lexer *lexer);
+
+/* named-type = "None" | ("torch" ".")? NAME ("[" type ("," type)* "]")? */
+static const Type *parse_named_type(Lexer *lexer) {
     if (accept(lexer, "torch"))
         expect(lexer, ".");
     Span span = token_span(lexer);
@@ -23,7 +25,7 @@ static const Type *parse_type(Lexer *lexer) {
     }
     if (items.count && is_one_of(name, "Tuple tuple"))
         return tuple_of(lexer->arena, items);
-    if (items.count == 1 && is_one_of(name, "List list"))
+    if (items.count == 1 && is_one_of(name, "List list Sequence"))
         return list_of(lexer->arena, items.items[0], 0);
     if (items.count == 1 && same(name, "Optional"))
         return optional_of(lexer->arena, items.items[0]);
@@ -39,19 +41,28 @@ static const Type *parse_type(Lexer *lexer) {
     return &opaque_type;
 }
 
-/* parameter = NAME (":" type)? ("=" test)? */
-static Parameter parse_parameter(Lexer *lexer, bool keyword_only) {
-    Parameter parameter = {
-        .span = token_span(lexer), .has_name = true, .keyword_only = keyword_only};
-    parameter.name = expect_name(lexer, "a parameter");
-    parameter.type = accept(lexer, ":") ? parse_type(lexer) : &tensor_type;
-    if (accept(lexer, "="))
-        parameter.default_value = parse_test(lexer);
-    return parameter;
+/* type = named-type ("|" "None")? */
+static const Type *parse_type(Lexer *lexer) {
+    const Type *type = parse_named_type(lexer);
+    if (!accept(lexer, "|"))
+        return type;
+    expect(lexer, "None");
+    return optional_of(lexer->arena, type);
+}
+
+/* annotation = type | "Callable" ("[" ... "]")?, which says nothing that a call does not */
+static const Type *parse_annotation(Lexer *lexer) {
+    if (!accept(lexer, "Callable"))
+        return parse_type(lexer);
+    if (accept(lexer, "[")) {
+        skip_until(lexer, "]");
+        expect(lexer, "]");
+    }
+    return NULL;
 }
 
 /* definition = "def" NAME "(" (("*" | parameter) ","?)* ")" ("->" type)? suite */
-static Definition *parse_definition(Lexer *lexer) {
+Definition *parse_definition(Lexer *lexer) {
     Definition *definition = NEW(lexer->arena, Definition);
     Signature *signature = &definition->signature;
     int start = lexer->token.start;
@@ -62,22 +73,24 @@ static Definition *parse_definition(Lexer *lexer) {
     expect(lexer, "(");
     bool keyword_only = false;
     for (bool more = true; more && !at(lexer, ")"); more = accept(lexer, ",")) {
-        if (accept(lexer, "*"))
+        Span star = token_span(lexer);
+        if (accept(lexer, "*") || accept(lexer, "**")) {
             keyword_only = true;
-        else
-            add_parameter(lexer, &signature->parameters, parse_parameter(lexer, keyword_only));
+            if (lexer->token.kind == TOKEN_NAME)
+                syntax_error(lexer, star, "a script function has a fixed number of parameters");
+            continue;
+        }
+        Parameter parameter = parse_parameter(lexer, parse_annotation);
+        parameter.keyword_only = keyword_only;
+        add_parameter(lexer, &signature->parameters, parameter);
     }
     expect_closing(lexer, ")", opening);
     if (accept(lexer, "->"))
-        definition->result = parse_type(lexer);
+        definition->result = parse_annotation(lexer);
     definition->body = parse_suite(lexer);
     signature->span = span_since(lexer, start);
     definition->broken = lexer->failed;
     return definition;
-}
-
-static bool at_line_end(const Lexer *lexer) {
-    return lexer->token.kind == TOKEN_NEWLINE || lexer->token.kind == TOKEN_END;
 }
 
 /* assertion = "assert" test ("," test)?, which is `if not test: raise` */
@@ -95,7 +108,7 @@ static Statement *parse_assertion(Lexer *lexer, Span keyword) {
 }
 
 /* assignment = tests ((":" type)? "=" tests | UPDATE tests)? */
-static Statement *parse_assignment(Lexer *lexer) {
+Statement *parse_assignment(Lexer *lexer) {
     Expression *first = parse_tests(lexer);
     Statement *statement = new_statement(lexer->arena, STATEMENT_EXPRESSION, first->span, first);
     if (accept(lexer, ":"))
@@ -185,6 +198,17 @@ static Statement *parse_loop(Lexer *lexer) {
     return loop;
 }
 
+static Statement *parse_nested_definition(Lexer *lexer) {
+    Definition *definition = parse_definition(lexer);
+    Span span = definition->signature.name_span;
+    Statement *statement = new_statement(lexer->arena, STATEMENT_ASSIGN, span,
+                                         new_expression(lexer->arena, EXPRESSION_FUNCTION, span));
+    statement->value->definition = definition;
+    statement->target = new_expression(lexer->arena, EXPRESSION_NAME, span);
+    statement->target->name = definition->signature.name;
+    return statement;
+}
+
 /* statement = if | loop | definition | line */
 static void parse_statement(Lexer *lexer, Statements *statements) {
     if (at(lexer, "if")) {
@@ -192,10 +216,7 @@ static void parse_statement(Lexer *lexer, Statements *statements) {
     } else if (at(lexer, "for") || at(lexer, "while")) {
         PUSH(lexer->arena, *statements, parse_loop(lexer));
     } else if (at(lexer, "def")) {
-        Statement *statement =
-            new_statement(lexer->arena, STATEMENT_DEFINE, token_span(lexer), NULL);
-        statement->definition = parse_definition(lexer);
-        PUSH(lexer->arena, *statements, statement);
+        PUSH(lexer->arena, *statements, parse_nested_definition(lexer));
     } else {
         parse_line(lexer, statements);
     }
@@ -221,30 +242,4 @@ static Statements parse_suite(Lexer *lexer) {
         syntax_error(lexer, token_span(lexer), "this line's indentation matches no block above it");
     lexer->blocks--;
     return statements;
-}
-
-/* Goes on at the next function after `offset`, so that one run reports the mistake of each. */
-static void recover(Lexer *lexer, int offset) {
-    const char *next = strstr(lexer->text->chars + offset, "\ndef ");
-    restart_lexer(lexer, next ? (int)(next - lexer->text->chars) : lexer->text->length);
-}
-
-/* script = (definition | STRING | ("import" | "from" | "@") ... NEWLINE)* */
-Definitions parse_script(Diagnostics *diagnostics, const Text *text) {
-    Definitions definitions = {0};
-    Lexer lexer = start_lexer(diagnostics, text, DIALECT_SCRIPT);
-    while (lexer.token.kind != TOKEN_END) {
-        int start = lexer.token.start;
-        if (at(&lexer, "import") || at(&lexer, "from") || at(&lexer, "@") ||
-            lexer.token.kind == TOKEN_STRING) {
-            while (!at_line_end(&lexer))
-                advance(&lexer);
-            advance(&lexer);
-        } else {
-            PUSH(lexer.arena, definitions, parse_definition(&lexer));
-        }
-        if (lexer.failed)
-            recover(&lexer, start);
-    }
-    return definitions;
 }

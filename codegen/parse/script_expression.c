@@ -12,21 +12,31 @@ static bool at_closing(const Lexer *lexer) {
            lexer->token.kind == TOKEN_NEWLINE || lexer->token.kind == TOKEN_END;
 }
 
-static Expression *parse_tuple(Lexer *lexer, Expression *(*parse_item)(Lexer *)) {
-    Expression *first = parse_item(lexer);
+static Expression *parse_tuple(Lexer *lexer, Expression *(*parse_one)(Lexer *)) {
+    Expression *first = parse_one(lexer);
     if (!at(lexer, ","))
         return first;
     Expression *tuple = new_expression(lexer->arena, EXPRESSION_TUPLE, first->span);
     PUSH(lexer->arena, tuple->items, first);
     while (accept(lexer, ",") && !at_closing(lexer))
-        PUSH(lexer->arena, tuple->items, parse_item(lexer));
+        PUSH(lexer->arena, tuple->items, parse_one(lexer));
     tuple->span = tuple->name_span = span_since(lexer, first->span.start);
     return tuple;
 }
 
-/* tests = test ("," test)* ","? */
+/* item = "*"? test */
+static Expression *parse_item(Lexer *lexer) {
+    Span star = token_span(lexer);
+    if (at(lexer, "**"))
+        syntax_error(lexer, star, "scripts do not have Python's '**' arguments");
+    return accept(lexer, "*")
+               ? new_unary(lexer->arena, OPERATOR_DEREFERENCE, star, parse_test(lexer))
+               : parse_test(lexer);
+}
+
+/* tests = item ("," item)* ","? */
 Expression *parse_tests(Lexer *lexer) {
-    return parse_tuple(lexer, parse_test);
+    return parse_tuple(lexer, parse_item);
 }
 
 static Expression *parse_target(Lexer *lexer) {
@@ -40,27 +50,39 @@ Expression *parse_loop_targets(Lexer *lexer) {
     return targets;
 }
 
-/* list = "[" (test ("," test)* ","?)? "]" | "[" test "for" loop-targets or ("if" or)? "]" */
-static Expression *parse_list(Lexer *lexer) {
-    Expression *list = new_expression(lexer->arena, EXPRESSION_LIST, token_span(lexer));
-    advance(lexer);
-    for (bool more = true; more && !at(lexer, "]"); more = accept(lexer, ","))
-        PUSH(lexer->arena, list->items, parse_test(lexer));
-    if (list->items.count == 1 && accept(lexer, "for")) {
-        list->kind = EXPRESSION_COMPREHENSION;
-        descend(lexer);
-        PUSH(lexer->arena, list->items, parse_loop_targets(lexer));
+/* comprehension = test ("for" loop-targets or ("if" or)?)? */
+static Expression *parse_comprehension(Lexer *lexer, Expression *item) {
+    if (!accept(lexer, "for"))
+        return item;
+    Expression *list = new_expression(lexer->arena, EXPRESSION_COMPREHENSION, item->span);
+    PUSH(lexer->arena, list->items, item);
+    descend(lexer);
+    PUSH(lexer->arena, list->items, parse_loop_targets(lexer));
+    PUSH(lexer->arena, list->items, parse_binary(lexer, OR));
+    if (accept(lexer, "if"))
         PUSH(lexer->arena, list->items, parse_binary(lexer, OR));
-        if (accept(lexer, "if"))
-            PUSH(lexer->arena, list->items, parse_binary(lexer, OR));
-        ascend(lexer);
-    }
-    expect_closing(lexer, "]", list->span);
-    list->span = span_since(lexer, list->span.start);
+    ascend(lexer);
+    if (at(lexer, "for"))
+        syntax_error(lexer, token_span(lexer), "a comprehension has one 'for'; write a loop");
+    list->span = span_since(lexer, item->span.start);
     return list;
 }
 
-/* arguments = "(" ((NAME "=")? test ","?)* ")" */
+/* list = "[" (item ("," item)* ","?)? "]" | "[" comprehension "]" */
+static Expression *parse_list(Lexer *lexer) {
+    Span opening = token_span(lexer);
+    Expression *list = new_expression(lexer->arena, EXPRESSION_LIST, opening);
+    advance(lexer);
+    for (bool more = true; more && !at(lexer, "]"); more = accept(lexer, ","))
+        PUSH(lexer->arena, list->items, parse_item(lexer));
+    if (list->items.count == 1 && at(lexer, "for"))
+        list = parse_comprehension(lexer, list->items.items[0]);
+    expect_closing(lexer, "]", opening);
+    list->span = span_since(lexer, opening.start);
+    return list;
+}
+
+/* arguments = "(" ((NAME "=")? item ","?)* ")" | "(" comprehension ")" */
 static void parse_arguments(Lexer *lexer, Expression *call) {
     Span opening = token_span(lexer);
     advance(lexer);
@@ -74,30 +96,23 @@ static void parse_arguments(Lexer *lexer, Expression *call) {
             syntax_error(lexer, token_span(lexer),
                          "an argument after a named one needs a name too");
         }
-        PUSH(lexer->arena, call->items, parse_test(lexer));
+        PUSH(lexer->arena, call->items, parse_comprehension(lexer, parse_item(lexer)));
         LAST(call->items)->keyword = keyword;
     }
     expect_closing(lexer, ")", opening);
     call->span = span_since(lexer, call->span.start);
 }
 
-/* A module's member is named as in C++, so that `math.pi` is `math::pi`.
- * name = NAME arguments? | MODULE ("." NAME)+ arguments? */
+/* name = NAME arguments? */
 static Expression *parse_name(Lexer *lexer) {
-    static const char modules[] = "torch math Reduction nn functional ops aten _C _nn";
     Expression *name = new_expression(lexer->arena, EXPRESSION_NAME, token_span(lexer));
     const char *word = name->name = expect_name(lexer, "a name");
-    if (is_one_of(word, "and or not in is if elif else for while def return raise assert"))
+    if (is_one_of(word, "and or not in is if elif else for while def return raise assert lambda"))
         syntax_error(lexer, name->span, "expected a value, but found '%s'", word);
-    if (is_one_of(word, "lambda class import from try except with yield del global nonlocal"))
+    if (is_one_of(word, "class import from try except with yield del global nonlocal"))
         syntax_error(lexer, name->span, "scripts do not have Python's '%s'", word);
-    bool is_module = is_one_of(word, "torch math Reduction");
-    for (const char *module = word; is_module && accept(lexer, ".");
-         is_module = is_one_of(word, modules)) {
-        word = expect_name(lexer, "a name after '.'");
-        name->name = format(lexer->arena, "%s::%s", module, word);
-    }
-    name->span = name->name_span = span_since(lexer, name->span.start);
+    if (same(word, "f") && lexer->token.kind == TOKEN_STRING)
+        syntax_error(lexer, name->span, "scripts have no f-strings; write '\"{}\".format(x)'");
     if (at(lexer, "(")) {
         name->kind = EXPRESSION_CALL;
         parse_arguments(lexer, name);
@@ -123,22 +138,33 @@ static Expression *parse_primary(Lexer *lexer) {
     return inner;
 }
 
-/* subscript = "[" (test | test? ":" test? (":" test?)?) "]" */
+/* place = "..." | test | test? ":" test? (":" test?)? */
+static Expression *parse_place(Lexer *lexer) {
+    Expression *place = new_expression(lexer->arena, EXPRESSION_SLICE, token_span(lexer));
+    if (accept(lexer, ELLIPSIS)) {
+        place->kind = EXPRESSION_NAME;
+        place->name = ELLIPSIS;
+        return place;
+    }
+    Expression *first = at(lexer, ":") ? NULL : parse_test(lexer);
+    if (first && !at(lexer, ":"))
+        return first;
+    PUSH(lexer->arena, place->items, first);
+    while (place->items.count < 3) {
+        bool given = accept(lexer, ":") && !at(lexer, ":") && !at(lexer, ",") && !at(lexer, "]");
+        PUSH(lexer->arena, place->items, given ? parse_test(lexer) : NULL);
+    }
+    place->span = span_since(lexer, place->span.start);
+    return place;
+}
+
+/* subscript = "[" place ("," place)* ","? "]" */
 static Expression *parse_subscript(Lexer *lexer) {
     Expression *subscript = new_expression(lexer->arena, EXPRESSION_INDEX, token_span(lexer));
     advance(lexer);
-    PUSH(lexer->arena, subscript->items, at(lexer, ":") ? NULL : parse_test(lexer));
-    if (at(lexer, ":")) {
-        subscript->kind = EXPRESSION_SLICE;
-        while (subscript->items.count < 3) {
-            bool given = accept(lexer, ":") && !at(lexer, ":") && !at(lexer, "]");
-            PUSH(lexer->arena, subscript->items, given ? parse_test(lexer) : NULL);
-        }
-    }
-    if (at(lexer, ","))
-        syntax_error(
-            lexer, token_span(lexer),
-            "a subscript has one index or slice; write 'select' or 'slice' for the others");
+    do
+        PUSH(lexer->arena, subscript->items, parse_place(lexer));
+    while (accept(lexer, ",") && !at(lexer, "]"));
     expect_closing(lexer, "]", subscript->span);
     return subscript;
 }
@@ -155,11 +181,19 @@ static Expression *parse_member(Lexer *lexer) {
     return member;
 }
 
-/* postfix = primary (member | subscript)* */
+static Expression *parse_application(Lexer *lexer) {
+    Expression *call = new_expression(lexer->arena, EXPRESSION_APPLICATION, token_span(lexer));
+    parse_arguments(lexer, call);
+    return call;
+}
+
+/* postfix = primary (member | subscript | arguments)* */
 static Expression *parse_postfix(Lexer *lexer) {
     Expression *value = parse_primary(lexer);
-    while (at(lexer, ".") || at(lexer, "[")) {
-        Expression *next = at(lexer, ".") ? parse_member(lexer) : parse_subscript(lexer);
+    while (at(lexer, ".") || at(lexer, "[") || at(lexer, "(")) {
+        Expression *next = at(lexer, ".")   ? parse_member(lexer)
+                           : at(lexer, "[") ? parse_subscript(lexer)
+                                            : parse_application(lexer);
         next->left = value;
         next->span = span_since(lexer, value->span.start);
         value = next;
@@ -189,13 +223,21 @@ static Expression *parse_unary(Lexer *lexer) {
 /* The precedence of the infix operator at the token, or 0. */
 static int find_infix(Lexer *lexer, Operator *operation) {
     static const int precedences[] = {
-        [OPERATOR_ADD] = SUM,          [OPERATOR_SUBTRACT] = SUM,
-        [OPERATOR_MULTIPLY] = PRODUCT, [OPERATOR_DIVIDE] = PRODUCT,
-        [OPERATOR_MODULO] = PRODUCT,   [OPERATOR_FLOOR_DIVIDE] = PRODUCT,
-        [OPERATOR_POWER] = POWER,      [OPERATOR_BIT_AND] = BIT_AND,
-        [OPERATOR_BIT_OR] = BIT_OR,    [OPERATOR_BIT_XOR] = BIT_XOR,
-        [OPERATOR_SHIFT_LEFT] = SHIFT, [OPERATOR_SHIFT_RIGHT] = SHIFT,
-        [OPERATOR_AND] = AND,          [OPERATOR_OR] = OR,
+        [OPERATOR_ADD] = SUM,
+        [OPERATOR_SUBTRACT] = SUM,
+        [OPERATOR_MULTIPLY] = PRODUCT,
+        [OPERATOR_DIVIDE] = PRODUCT,
+        [OPERATOR_MODULO] = PRODUCT,
+        [OPERATOR_FLOOR_DIVIDE] = PRODUCT,
+        [OPERATOR_POWER] = POWER,
+        [OPERATOR_BIT_AND] = BIT_AND,
+        [OPERATOR_BIT_OR] = BIT_OR,
+        [OPERATOR_BIT_XOR] = BIT_XOR,
+        [OPERATOR_SHIFT_LEFT] = SHIFT,
+        [OPERATOR_SHIFT_RIGHT] = SHIFT,
+        [OPERATOR_AND] = AND,
+        [OPERATOR_OR] = OR,
+        [OPERATOR_MATRIX_MULTIPLY] = PRODUCT,
     };
     if (at(lexer, "&&") || at(lexer, "||") || at(lexer, "?"))
         syntax_error(lexer, token_span(lexer), "a script is Python: write '%s'",
@@ -242,10 +284,55 @@ static Expression *parse_binary(Lexer *lexer, int lowest) {
     return left;
 }
 
-/* test = or ("if" or "else" test)? */
+/* A number or None as its default is a better guess at a parameter's type than Tensor. */
+static const Type *guess_type(Arena *arena, const Expression *value) {
+    if (value && value->kind == EXPRESSION_UNARY && value->operation == OPERATOR_NEGATE)
+        value = value->items.items[0];
+    if (value && value->kind == EXPRESSION_NAME)
+        return same(value->name, "None")              ? optional_of(arena, &tensor_type)
+               : is_one_of(value->name, "True False") ? &bool_type
+                                                      : &tensor_type;
+    if (!value || value->kind != EXPRESSION_LITERAL)
+        return &tensor_type;
+    LiteralKind kind = value->literal.kind;
+    return kind == LITERAL_INT ? &int_type : kind == LITERAL_FLOAT ? &float_type : &string_type;
+}
+
+Parameter parse_parameter(Lexer *lexer, const Type *(*parse_annotation)(Lexer *)) {
+    Parameter parameter = {.span = token_span(lexer), .has_name = true};
+    parameter.name = expect_name(lexer, "a parameter");
+    if (parse_annotation && accept(lexer, ":"))
+        parameter.type = parse_annotation(lexer);
+    if (accept(lexer, "="))
+        parameter.default_value = parse_test(lexer);
+    parameter.is_untyped = !parameter.type;
+    if (parameter.is_untyped)
+        parameter.type = guess_type(lexer->arena, parameter.default_value);
+    return parameter;
+}
+
+/* lambda = "lambda" (parameter ","?)* ":" test */
+static Expression *parse_lambda(Lexer *lexer) {
+    Expression *lambda = new_expression(lexer->arena, EXPRESSION_FUNCTION, token_span(lexer));
+    Definition *definition = lambda->definition = NEW(lexer->arena, Definition);
+    Signature *signature = &definition->signature;
+    signature->name = signature->full_name = "lambda";
+    signature->name_span = lambda->span;
+    advance(lexer);
+    for (bool more = true; more && !at(lexer, ":"); more = accept(lexer, ","))
+        add_parameter(lexer, &signature->parameters, parse_parameter(lexer, NULL));
+    expect(lexer, ":");
+    Expression *result = parse_test(lexer);
+    PUSH(lexer->arena, definition->body,
+         new_statement(lexer->arena, STATEMENT_RETURN, result->span, result));
+    lambda->span = signature->span = span_since(lexer, lambda->span.start);
+    return lambda;
+}
+
+/* test = lambda | or ("if" or "else" test)? */
 Expression *parse_test(Lexer *lexer) {
     descend(lexer);
-    Expression *value = parse_binary(lexer, OR);
+    Expression *value = at(lexer, "lambda") ? parse_lambda(lexer) : parse_binary(lexer, OR);
     if (at(lexer, "if")) {
         Expression *choice =
             new_expression(lexer->arena, EXPRESSION_CONDITIONAL, token_span(lexer));

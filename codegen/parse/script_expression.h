@@ -9,5 +9,8 @@ Expression *parse_test(Lexer *lexer);
 Expression *parse_tests(Lexer *lexer);
 /* The variables after `for`, and the `in` that follows them. */
 Expression *parse_loop_targets(Lexer *lexer);
+/* parameter = NAME (":" annotation)? ("=" test)?
+ * A lambda's has no `parse_annotation`; that gives NULL for one that leaves the type open. */
+Parameter parse_parameter(Lexer *lexer, const Type *(*parse_annotation)(Lexer *));
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "parse/type.h"
 #include "support/source.h"
+#include "support/table.h"
 
 /* X(name, spelling, the op that it is on tensors) */
 #define OPERATORS(X)                            \
@@ -25,6 +26,7 @@
     X(LESS_EQUAL, "<=", "le")                   \
     X(GREATER, ">", "gt")                       \
     X(GREATER_EQUAL, ">=", "ge")                \
+    X(MATRIX_MULTIPLY, "@", "matmul")           \
     X(AND, "and", NULL)                         \
     X(OR, "or", NULL)                           \
     X(IS, "is", NULL)                           \
@@ -72,15 +74,20 @@ typedef enum {
     EXPRESSION_CALL,          /* name<templates>(items) */
     EXPRESSION_METHOD,        /* left.name<templates>(items) */
     EXPRESSION_MEMBER,        /* left.name */
+    EXPRESSION_APPLICATION,   /* left(items) */
     EXPRESSION_INDEX,         /* left[items] */
-    EXPRESSION_SLICE,         /* left[items[0]:items[1]:items[2]], each of which may be NULL */
+    EXPRESSION_SLICE,         /* items[0]:items[1]:items[2], each of which may be NULL */
     EXPRESSION_LIST,          /* {items} or [items] */
     EXPRESSION_TUPLE,         /* (items) */
     EXPRESSION_LAMBDA,        /* [](items[1], ...) { return items[0]; } */
+    EXPRESSION_FUNCTION,      /* definition: Python's lambda, or a nested `def` */
     EXPRESSION_COMPREHENSION, /* [items[0] for items[1] in items[2] if items[3]] */
 } ExpressionKind;
 
+#define ELLIPSIS "..." /* as an EXPRESSION_NAME */
+
 typedef struct Expression Expression;
+typedef struct Definition Definition;
 typedef VECTOR(Expression *) Expressions;
 
 /* Chains such as `a + b + c` and `a.f().g()` nest through `left` to any length, so whatever walks
@@ -92,7 +99,10 @@ struct Expression {
     Span name_span; /* of the name or the operator */
     const char *name;
     const char *keyword; /* the parameter that a script passes it to by name */
-    Literal literal;
+    union {
+        Literal literal;
+        Definition *definition;
+    };
     Expression *left;
     Expressions items;
     Expressions templates; /* literals, and names that may have templates themselves */
@@ -105,13 +115,14 @@ typedef struct {
     const Expression *default_value;
     bool has_name;
     bool keyword_only;
+    bool is_untyped; /* in a script; `type` is then a guess, and a call may give it another */
     bool aliases;    /* Tensor(a) */
     bool is_mutable; /* Tensor(a!) */
 } Parameter;
 
 typedef VECTOR(Parameter) Parameters;
 
-typedef struct {
+typedef struct Signature {
     const char *name;      /* "add" */
     const char *full_name; /* "add.Tensor" */
     Span span;
@@ -122,7 +133,7 @@ typedef struct {
 
 typedef enum {
     STATEMENT_EXPRESSION, /* value */
-    STATEMENT_ASSIGN,     /* target: type = value */
+    STATEMENT_ASSIGN,     /* target: type = value, or a nested `def` */
     STATEMENT_UPDATE,     /* `target += x`, with `target + x` as its value */
     STATEMENT_IF,         /* if value: body else: otherwise */
     STATEMENT_WHILE,      /* while value: body */
@@ -131,20 +142,28 @@ typedef enum {
     STATEMENT_RAISE,      /* value, or NULL */
     STATEMENT_BREAK,
     STATEMENT_CONTINUE,
-    STATEMENT_DEFINE, /* definition */
 } StatementKind;
 
 typedef struct Statement Statement;
 typedef VECTOR(Statement *) Statements;
 
-typedef struct {
+struct Definition {
     Signature signature; /* without returns */
     const Type *result;  /* NULL unless it is stated */
     Statements body;
     bool broken; /* it has a syntax error, so only its name is known */
-} Definition;
+};
 
 typedef VECTOR(Definition *) Definitions;
+
+/* A script file. */
+typedef struct {
+    Definitions functions;
+    Table constants; /* by name, a Definition with no parameters that gives it */
+    Table imports;   /* by name, its dotted path; that of a whole module ends in a dot */
+    bool imports_torch;
+    bool is_incomplete; /* a syntax error may have hidden constants or imports */
+} ScriptFile;
 
 struct Statement {
     StatementKind kind;
@@ -154,7 +173,6 @@ struct Statement {
     const Type *type;
     Statements body;
     Statements otherwise;
-    Definition *definition;
 };
 
 const char *operator_spelling(Operator operation);
@@ -167,6 +185,15 @@ Expression *new_unary(Arena *arena, Operator operation, Span operator_span, Expr
 Expression *new_binary(Arena *arena, Operator operation, Span operator_span, Expression *left,
                        Expression *right);
 Statement *new_statement(Arena *arena, StatementKind kind, Span span, Expression *value);
+
+/* Python's `*xs`. */
+static inline bool is_starred(const Expression *item) {
+    return item->kind == EXPRESSION_UNARY && item->operation == OPERATOR_DEREFERENCE;
+}
+
+static inline bool is_nested_definition(const Statement *statement) {
+    return statement->kind == STATEMENT_ASSIGN && statement->value->kind == EXPRESSION_FUNCTION;
+}
 
 /* The index of the parameter with that name, or -1. */
 int find_parameter(Parameters parameters, const char *name);

@@ -95,7 +95,7 @@ bool same_type(const Type *left, const Type *right) {
     if (left == right)
         return true;
     if (!left || !right || left->kind != right->kind || left->kind == TYPE_PLACEMENT ||
-        left->items.count != right->items.count)
+        left->items.count != right->items.count || left->function != right->function)
         return false;
     for (int i = 0; i < left->items.count; i++)
         if (!same_type(left->items.items[i], right->items.items[i]))
@@ -106,6 +106,8 @@ bool same_type(const Type *left, const Type *right) {
 const char *type_name(Arena *arena, const Type *type) {
     if (type->name)
         return type->name;
+    if (type->function)
+        return "a function";
     if (type->kind == TYPE_TUPLE) {
         Buffer items = {.arena = arena};
         EACH(item, type->items)

@@ -30,6 +30,9 @@ struct Type {
     const Type *item; /* of a list or an optional; NULL for the empty list, which fits any */
     int length;       /* the N of `int[N]`, or 0 */
     Types items;      /* of a tuple */
+    const struct Signature *named_by; /* whose returns a tuple's items are, or NULL */
+    /* A function as a value is the tuple of what it has captured. Its type says which it is. */
+    const struct Callable *function;
 };
 
 extern const Type opaque_type, tensor_type, bool_type, int_type, float_type, scalar_type,

@@ -65,7 +65,7 @@ static json_t *describe_entry(Spec *spec, const Derivative *derivative) {
         json_array_append_new(gradients, describe_gradient(spec, derivative, formula));
     return json_pack(
         "{ss so ss? so si so so so so so}", "op",
-        op->is_internal ? op_name(op->stands_for) : op_name(op), "dispatch",
+        op->stands_for ? op_name(op->stands_for) : op_name(op), "dispatch",
         json_text(derivative->dispatch), "node", derivative->node_name, "file",
         json_text(derivative->span.text->source->path), "line",
         span_start(spec->arena, derivative->span).line, "differentiable_inputs",

@@ -20,6 +20,8 @@ enum {
     MAX_PARAMETERS = 64,
     /* Of one script function; each is found by a search through the others. */
     MAX_VARIABLES = 4096,
+    /* Copies of script functions, one for each set of types with which one is called. */
+    MAX_INSTANCES = 4096,
     /* Values that inlining script functions may add to one formula. */
     MAX_INLINED_VALUES = 100 * 1000,
 };

@@ -8,8 +8,9 @@ typedef struct {
     const char *path;
     const char *bytes; /* ends in a NUL, and has no byte-order mark */
     int length;
-    int order;      /* among the files of this run */
-    bool too_large; /* it is past MAX_FILE_BYTES, and was not read */
+    int order;        /* among the files of this run */
+    bool too_large;   /* it is past MAX_FILE_BYTES, and was not read */
+    bool is_built_in; /* it is part of derivc, and not of the spec that is being compiled */
     /* Built on first use. */
     Ints line_starts;
     Ints milestones; /* the number of characters before each stretch of the bytes */
@@ -68,5 +69,9 @@ const char *span_text(Arena *arena, Span span);
 Position span_start(Arena *arena, Span span);
 /* Just past the last character. */
 Position span_end(Arena *arena, Span span);
+
+static inline bool is_users(Span span) {
+    return span.text && !span.text->source->is_built_in;
+}
 
 #endif

@@ -81,6 +81,28 @@ class Limits(ToolTest):
         self.assert_refused(script(4097), "4096 variables")
         self.assert_refused(script(50_000), "4096 variables")
 
+    def test_copies_of_functions(self):
+        def script(depth):
+            steps = "".join(
+                f"def f{i}(g, x):\n return f{i + 1}(lambda v: v, g(x)) + f{i + 1}(lambda v: v, x)\n"
+                for i in range(depth)
+            )
+            return in_script(f" return f0(lambda v: v, x)\n{steps}def f{depth}(g, x):\n return x\n")
+
+        self.assertEqual(self.check(script(5)), [])
+        self.assert_refused(script(40), "4096 different sets of types")
+
+    def test_values_that_a_transformed_function_reads(self):
+        def script(count):
+            values = "".join(f" x{i} = x * {i}\n" for i in range(count))
+            total = " + ".join(f"x{i}" for i in range(count))
+            return in_script(
+                f"{values} return torch.func.jacrev(lambda v: v + {total})(wrap_number(x))\n"
+            )
+
+        self.assertEqual(self.check(script(28)), [])
+        self.assert_refused(script(29), "more than 28 other values")
+
     def test_inlining(self):
         def doubling(depth):
             calls = (f"def f{i + 1}(x):\n return f{i}(f{i}(x))\n" for i in range(depth))

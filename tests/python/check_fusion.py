@@ -159,7 +159,7 @@ class Programs(unittest.TestCase):
     def test_an_error_names_the_op_once_and_the_cause(self):
         a, b, c = (derivc.tensor(np.ones(shape)) for shape in ((2, 3), (2, 4), (1,)))
         with self.assertRaisesRegex(
-            derivc.Error, r"^trial_scaled: mul.Tensor: .*\[2, 3\] and \[2, 4\]"
+            derivc.Error, r"^trial_scaled: ops.dv:\d+: mul.Tensor: .*\[2, 3\] and \[2, 4\]"
         ):
             ops.trial_scaled(a, b, c)
 

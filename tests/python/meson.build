@@ -9,4 +9,5 @@ python_tests += files(
   'test_meaning.py',
   'test_module.py',
   'test_new_op.py',
+  'test_scripts.py',
 )

@@ -23,6 +23,7 @@ AGREE = [
     "n = 0; while xs.pop() > 1: n += 1; ys = xs + [n]",
     "n = 0; while len(xs) > 0 and xs.pop() > 0: n += 1; ys = xs + [n]",
     "ys = xs; xs += [7]",
+    "xs += [xs.pop()]; ys = xs + [xs.pop(0)]",
     "ys = xs; xs.append(7); ys[0] = 5; ys = ys + xs",
     "ys = xs; if c: xs *= 2",
     "ys = list(xs); xs += [7]; ys.insert(0, len(xs))",

@@ -167,9 +167,7 @@ def totals(self):
         sine = "sin(Tensor self) -> Tensor"
         for name, old, new, message in (
             ("arm.dv", "cumsum(0)\n", "cumsun(0)\n", "did you mean 'cumsum'"),
-            ("arm.dv", "", "def sin(self):\n    return self\n", "op of the base spec"),
             ("derivatives.yaml", "", f"- name: {sine}\n  self: grad\n", "op of the base spec"),
-            ("native_functions.yaml", "", f"- func: {sine}\n", "already declared"),
             ("native_functions.yaml", "arm_tip_cpu", "robot_arm_tip", "is the C name of"),
             ("native_functions.yaml", "  test:", "  calls: [sine]\n  test:", "is not an op"),
         ):

@@ -17,7 +17,7 @@ typedef struct {
 static const Forms *forms_of(const Type *type) {
     static const Forms forms[] = {
         [TYPE_TENSOR] = {"dv_tensor *", "tensor", "dv_tensors", "tensors", "dv_tensors_lists"},
-        [TYPE_BOOL] = {"bool", "boolean", "dv_bools", "bools", NULL},
+        [TYPE_BOOL] = {"bool", "boolean", "dv_bools", "bools", "dv_bools_lists"},
         [TYPE_INT] = {"int64_t", "integer", "dv_ints", "ints", "dv_ints_lists"},
         [TYPE_FLOAT] = {"double", "real", "dv_floats", "floats", "dv_floats_lists"},
         [TYPE_SCALAR] = {"dv_scalar", "scalar", "dv_scalars", "scalars", NULL},
@@ -48,6 +48,13 @@ const char *value_member(const Type *type) {
 
 const char *c_declaration(Arena *arena, const char *type, const char *name) {
     return format(arena, ends_with(type, "*") ? "%s%s" : "%s %s", type, name);
+}
+
+const char *c_place(Arena *arena, Span span) {
+    const char *path = span.text->source->path;
+    const char *slash = strrchr(path, '/');
+    return format(arena, "%s, %d", c_string(arena, slash ? slash + 1 : path),
+                  span_start(arena, span).line);
 }
 
 const char *c_float(Arena *arena, double value) {
@@ -109,7 +116,7 @@ const char *c_constant(Arena *arena, Literal literal, const Type *type) {
 }
 
 const char *c_name(Arena *arena, const Op *op) {
-    if (op->is_internal)
+    if (op->stands_for)
         return format(arena, "%s_%s", c_name(arena, op->stands_for), strrchr(op_name(op), '.') + 1);
     const Yaml *chosen = op->item ? yaml_get(op->item, "c_name") : NULL;
     if (chosen)

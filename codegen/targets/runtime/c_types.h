@@ -13,6 +13,9 @@ const char *value_member(const Type *type);
 const char *c_declaration(Arena *arena, const char *type, const char *name);
 /* An optional number is a dv_scalar too. */
 bool is_boxed(const Type *type);
+/* The file's name and the line, as two arguments. The folder is left out, so that the output does
+ * not depend on where the spec lies. */
+const char *c_place(Arena *arena, Span span);
 const char *c_float(Arena *arena, double value);
 /* The constant in the form of `type`; NULL if the runtime has no such value. */
 const char *c_constant(Arena *arena, Literal literal, const Type *type);

@@ -2,6 +2,7 @@
 #include "lower/lower.h"
 #include "runtime_names.h"
 #include "support/limits.h"
+#include "support/map.h"
 #include "targets/runtime/emit.h"
 #include "targets/runtime/function.h"
 
@@ -19,7 +20,7 @@ static bool is_uncompilable(const Node *node, void *in_loop) {
     if (node->kind == NODE_OPAQUE || !has_c_form(node->inputs) || !has_c_form(node->outputs))
         return true;
     if (node->kind == NODE_OP)
-        return in_loop || !node->op->item;
+        return in_loop || !(node->op->item || node->op->is_internal);
     if (is_primitive(node, PRIMITIVE_CONVERT))
         return node->inputs.count != 1 || node->outputs.count != 1 ||
                !can_convert(node->inputs.items[0]->type, node->outputs.items[0]->type);
@@ -207,30 +208,30 @@ static void check_kernel_name(Spec *spec, const Table *owners, Table *kernels, c
 
 typedef struct {
     Spec *spec;
-    Table states; /* by op: its own address while it is being searched, and the table's after */
+    Map states; /* by op: its own address while it is being searched, and the map's after */
 } Recursion;
 
 static bool closes_cycle(const Node *node, void *context);
 
 static void search_op(Recursion *recursion, Op *op) {
     Spec *spec = recursion->spec;
-    const Function *body = table_get(&recursion->states, op_name(op)) ? NULL : op_body(spec, op);
+    const Function *body = map_get(&recursion->states, op) ? NULL : op_body(spec, op);
     if (!body)
         return;
-    *table_slot(spec->arena, &recursion->states, op_name(op)) = (void *)op;
+    map_set(spec->arena, &recursion->states, op, (void *)op);
     const Node *call = find_node(&body->body, closes_cycle, recursion);
     if (call)
         report(spec->diagnostics, RULE_RECURSION, call->span,
                "'%s' is called from within itself; write a loop or a helper", call->name);
-    *table_slot(spec->arena, &recursion->states, op_name(op)) = &recursion->states;
+    map_set(spec->arena, &recursion->states, op, &recursion->states);
 }
 
 static bool closes_cycle(const Node *node, void *context) {
     Recursion *recursion = context;
-    Op *op = node->op && node->op->functional ? node->op->functional : node->op;
+    Op *op = working_op(node);
     if (op)
         search_op(recursion, op);
-    return op && table_get(&recursion->states, op_name(op)) == op;
+    return op && map_get(&recursion->states, op) == op;
 }
 
 void check_plans(Spec *spec, Plans plans) {

@@ -401,6 +401,10 @@ static void emit_group(Emitter *emitter, const Node *node) {
             i == 0 ? applies : format(emitter->arena, "%s[%d]", results, i - 1);
 }
 
+static bool names_line(const Emitter *emitter, const Node *node) {
+    return emitter->writer->names_lines && !emitter->loop && is_users(node->span);
+}
+
 static void emit_node(Emitter *emitter, const Node *node) {
     if (node->kind == NODE_PRIMITIVE) {
         emit_primitive(emitter, node);
@@ -419,8 +423,36 @@ static void emit_node(Emitter *emitter, const Node *node) {
         line(emitter->writer, "dv_fail(scope, %s, %s);",
              is_missing ? "DV_ERROR_UNSUPPORTED" : "DV_ERROR_ARGUMENT",
              message_text(emitter, node));
+        if (names_line(emitter, node))
+            line(emitter->writer, "dv_failed_at(scope, %s);", c_place(emitter->arena, node->span));
         line(emitter->writer, "return;");
     }
+}
+
+static bool can_fail(const Node *node) {
+    return node->kind == NODE_OP ||
+           (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == FALLIBLE);
+}
+
+/* The ops of a fused node name their own lines. */
+static const char *place_of(const Emitter *emitter, const Node *node) {
+    bool is_region =
+        node->op && node->op->derivative && node->op->derivative->origin == ORIGIN_REGION;
+    return is_region || !names_line(emitter, node) ? "" : c_place(emitter->arena, node->span);
+}
+
+/* After the last call of a line, whether any has failed. */
+static void emit_line_check(const Emitter *emitter, const Block *block, int index) {
+    const Node *node = block->nodes.items[index];
+    if (!emitter->writer->names_lines || emitter->loop || !can_fail(node))
+        return;
+    const char *place = place_of(emitter, node);
+    const Node *next = index + 1 < block->nodes.count ? block->nodes.items[index + 1] : NULL;
+    if (next && can_fail(next) && same(place, place_of(emitter, next)))
+        return;
+    line(emitter->writer, *place ? "if (dv_failed_at(scope, %s))" : "if (dv_failed(scope%s))",
+         place);
+    line(emitter->writer, "    return;");
 }
 
 void emit_block(Emitter *emitter, const Block *block) {
@@ -428,6 +460,7 @@ void emit_block(Emitter *emitter, const Block *block) {
     for (int i = 0; i < block->nodes.count; i++) {
         const Node *node = block->nodes.items[i];
         emit_node(emitter, node);
+        emit_line_check(emitter, block, i);
         EACH(output, node->outputs) {
             const ValueInfo *info = &emitter->values[output->id];
             if (info->uses && info->last_use >= 0 && is_temporary(emitter, output))

@@ -44,7 +44,8 @@ static void declare_functions(Writer *writer, const Op *op, bool for_users) {
 void emit_declarations(Writer *writer, const Writer *code) {
     Table declared = {0};
     EACH(op, code->mentioned)
-        if (table_count(writer->buffer.arena, &declared, op_name(op)) == 0)
+        if (table_count(writer->buffer.arena, &declared, c_symbol(writer->buffer.arena, op, "")) ==
+            0)
             declare_functions(writer, op, false);
 }
 

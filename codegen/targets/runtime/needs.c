@@ -41,6 +41,7 @@ static void need_dependencies(Planner *planner) {
         Plan *plan = planner->plans.items[i];
         need_op(planner, plan->op->functional);
         need_op(planner, plan->op->batching ? plan->op->batching->other : NULL);
+        need_op(planner, plan->op->transformed);
         EACH(callee, plan->op->calls)
             need_op(planner, callee);
         find_node_in_plan(plan, need_callee, planner);

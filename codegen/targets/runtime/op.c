@@ -142,6 +142,16 @@ static void emit_kernel_call(Writer *writer, const Op *op, const char *name) {
     blank_line(writer);
 }
 
+static void emit_transform(Writer *writer, const Op *op, const char *name) {
+    Arena *arena = writer->buffer.arena;
+    const char *function = c_symbol(arena, op->transformed, "op_");
+    line(writer, "DV_API extern const dv_op %s;", function);
+    line(writer, "static void %s(dv_scope *scope, const dv_value *in, dv_value *out) {", name);
+    line(writer, "out[0].tensors = dv_script_%s(scope, &%s, in);", op->signature->name, function);
+    line(writer, "}");
+    blank_line(writer);
+}
+
 static void emit_elementwise(Writer *writer, const Plan *plan, const char *name) {
     static const char *const promotions[] = {"FLOAT", "COMMON", "BOOL", "FIRST"};
     Arena *arena = writer->buffer.arena;
@@ -184,10 +194,14 @@ static const char *emit_implementation(Writer *writer, const Plan *plan) {
         emit_elementwise(writer, plan, name);
         return format(arena, ".form = DV_OP_ELEMENTWISE, .elementwise = &%s", name);
     }
+    writer->names_lines = op->library;
     if (plan->body)
         emit_body(writer, name, plan->body, ~(Mask)0, -1);
+    else if (op->transformed)
+        emit_transform(writer, op, name);
     else
         emit_kernel_call(writer, op, name);
+    writer->names_lines = false;
     return format(arena, ".form = DV_OP_%s, .body = %s",
                   is_composite(op)     ? "COMPOSITE"
                   : returns_a_view(op) ? "VIEW"

@@ -52,12 +52,8 @@ void emit_registry(Writer *writer, Plans plans) {
     emit_pairs(writer, plans, "dv_batched_forms", batched_form);
 }
 
-/* With only the file's own name, so that the output does not depend on where the spec lies. */
 static const char *place(Arena *arena, Span span) {
-    const char *path = span.text->source->path;
-    const char *slash = strrchr(path, '/');
-    return format(arena, "{%s, %d}", c_string(arena, slash ? slash + 1 : path),
-                  span_start(arena, span).line);
+    return format(arena, "{%s}", c_place(arena, span));
 }
 
 static const char *places(Arena *arena, const Derivative *derivative, Formulas formulas,

@@ -10,7 +10,8 @@ typedef struct {
     Buffer buffer;
     VECTOR(const Op *) mentioned; /* ops whose functions the text defines or calls */
     int indent;
-    bool in_macro; /* lines end in a backslash */
+    bool names_lines; /* an error in the function that is being written says where it stands */
+    bool in_macro;    /* lines end in a backslash */
 } Writer;
 
 /* One line. A leading `}` closes a level of indentation, and a trailing `{` opens one. */

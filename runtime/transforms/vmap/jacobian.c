@@ -82,30 +82,37 @@ static void reverse_row(dv_scope *scope, dv_tensor *output, dv_tensors inputs, b
     dv_scope_close(level);
 }
 
-static dv_tensors reverse_blocks(dv_scope *scope, dv_tensors inputs, void *context) {
-    const closure *subject = context;
-    dv_tensor **copies = dv_scratch(scope, inputs.count, sizeof(dv_tensor *));
-    if (!copies)
-        return DV_EMPTY(dv_tensors);
-    bool is_recorded = false;
-    for (int64_t i = 0; i < inputs.count; i++) {
+dv_trace dv_trace_function(dv_scope *scope, dv_function *function, void *context,
+                           dv_tensors inputs) {
+    dv_tensor **copies = check_real(scope, inputs, "inputs")
+                             ? dv_scratch(scope, inputs.count, sizeof(dv_tensor *))
+                             : NULL;
+    dv_trace trace = {.inputs = {copies, copies ? inputs.count : 0}};
+    for (int64_t i = 0; i < trace.inputs.count; i++) {
         /* A copy has a history of its own, even if the function reads the input another way too. */
         copies[i] = dv_recorded_copy(scope, inputs.items[i]);
-        is_recorded |= dv_requires_grad(copies[i]);
+        trace.is_recorded |= dv_requires_grad(copies[i]);
         dv_set_requires_grad(scope, copies[i], true);
     }
-    inputs.items = copies;
     bool records = dv_set_grad_enabled(scope, true);
     uint64_t start = dv_next_level_number();
-    dv_tensors outputs = dv_apply_to_copies(scope, subject->function, subject->context, inputs);
+    trace.outputs = dv_apply_to_copies(scope, function, context, trace.inputs);
+    for (int64_t i = 0; i < trace.outputs.count && records && !trace.is_recorded; i++)
+        trace.is_recorded = trace.outputs.items[i] != DV_NONE &&
+                            has_other_leaves(scope, trace.outputs.items[i], trace.inputs, start);
+    return trace;
+}
+
+static dv_tensors reverse_blocks(dv_scope *scope, dv_tensors inputs, void *context) {
+    const closure *subject = context;
+    dv_trace trace = dv_trace_function(scope, subject->function, subject->context, inputs);
+    dv_tensors outputs = trace.outputs;
     if (!check_real(scope, outputs, "the function's outputs"))
         return DV_EMPTY(dv_tensors);
-    for (int64_t i = 0; i < outputs.count && records && !is_recorded; i++)
-        is_recorded = has_other_leaves(scope, outputs.items[i], inputs, start);
-
     dv_tensor **blocks = dv_scratch(scope, outputs.count * inputs.count, sizeof(dv_tensor *));
     for (int64_t i = 0; i < outputs.count && dv_is_usable(scope); i++)
-        reverse_row(scope, outputs.items[i], inputs, is_recorded, blocks + i * inputs.count);
+        reverse_row(scope, outputs.items[i], trace.inputs, trace.is_recorded,
+                    blocks + i * inputs.count);
     return (dv_tensors){blocks, outputs.count * inputs.count};
 }
 

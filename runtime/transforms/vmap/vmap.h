@@ -59,6 +59,18 @@ bool dv_apply_batching_rule(dv_scope *scope, const dv_invocation *call,
                             const dv_batch_level *batch);
 void dv_loop_over_samples(dv_scope *scope, const dv_invocation *call, const dv_batch_level *batch);
 
+/* ---- jacobian.c ---- */
+
+typedef struct {
+    dv_tensors inputs; /* copies, which require grad */
+    dv_tensors outputs;
+    bool is_recorded; /* something outside wants a derivative of their derivatives */
+} dv_trace;
+
+/* Runs the function so that it can be differentiated. It leaves recording on in the scope. */
+dv_trace dv_trace_function(dv_scope *scope, dv_function *function, void *context,
+                           dv_tensors inputs);
+
 /* ---- ops.c: shapes in scratch memory, and the ops of the spec that vmap calls ---- */
 
 dv_ints dv_joined_shapes(dv_scope *scope, dv_ints first, dv_ints second);

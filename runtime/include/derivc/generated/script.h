@@ -10,6 +10,7 @@
 
 DV_DECLARE_LIST(dv_dtypes, dv_dtype);
 DV_DECLARE_LIST(dv_strings, const char *);
+DV_DECLARE_LIST(dv_bools_lists, dv_bools);
 DV_DECLARE_LIST(dv_ints_lists, dv_ints);
 DV_DECLARE_LIST(dv_floats_lists, dv_floats);
 DV_DECLARE_LIST(dv_tensors_lists, dv_tensors);
@@ -153,6 +154,7 @@ DV_LIST_FUNCTIONS(dv_tensors, dv_tensor *)
 DV_LIST_FUNCTIONS(dv_scalars, dv_scalar)
 DV_LIST_FUNCTIONS(dv_dtypes, dv_dtype)
 DV_LIST_FUNCTIONS(dv_strings, const char *)
+DV_LIST_FUNCTIONS(dv_bools_lists, dv_bools)
 DV_LIST_FUNCTIONS(dv_ints_lists, dv_ints)
 DV_LIST_FUNCTIONS(dv_floats_lists, dv_floats)
 DV_LIST_FUNCTIONS(dv_tensors_lists, dv_tensors)
@@ -162,6 +164,7 @@ DV_LIST_COMPARISONS(dv_bools, bool, DV_SAME)
 DV_LIST_COMPARISONS(dv_scalars, dv_scalar, dv_scalar_equal)
 DV_LIST_COMPARISONS(dv_dtypes, dv_dtype, DV_SAME)
 DV_LIST_COMPARISONS(dv_strings, const char *, dv_string_equal)
+DV_LIST_COMPARISONS(dv_bools_lists, dv_bools, dv_bools_equal)
 DV_LIST_COMPARISONS(dv_ints_lists, dv_ints, dv_ints_equal)
 DV_LIST_COMPARISONS(dv_floats_lists, dv_floats, dv_floats_equal)
 
@@ -173,6 +176,8 @@ DV_API int64_t dv_range_length(dv_scope *scope, int64_t start, int64_t stop, int
 
 /* The divisor; or 1, with an error, if it is 0. */
 DV_API int64_t dv_nonzero_divisor(dv_scope *scope, int64_t divisor);
+/* dv_failed, which also puts a place in a script before the error's message. */
+DV_API bool dv_failed_at(dv_scope *scope, const char *file, int line);
 DV_API dv_text dv_describe_scalar(dv_scalar scalar);
 
 static inline bool dv_is_defined(const dv_tensor *tensor) {
@@ -198,5 +203,20 @@ DV_API dv_tensor *dv_accumulate(dv_scope *scope, dv_tensor *first, dv_tensor *se
 static inline dv_tensor *dv_item_of_gradients(dv_tensors gradients, int64_t index) {
     return index < gradients.count ? gradients.items[index] : NULL;
 }
+
+/* ---- Transforms of a script's function ---- */
+
+/* `function` is an op that takes these arguments, and returns one list of tensors. The rest of `in`
+ * is passed on to it. */
+enum { DV_TRANSFORM_INPUTS, DV_TRANSFORM_SEEDS, DV_TRANSFORM_INPUT_DIMS, DV_TRANSFORM_OUTPUT_DIMS };
+typedef dv_tensors dv_script_transform(dv_scope *scope, const dv_op *function, const dv_value *in);
+
+/* The outputs, and then the gradients of the first, which has no dimensions. */
+DV_API dv_script_transform dv_script_grad;
+/* Only the gradients. */
+DV_API dv_script_transform dv_script_vjp;
+/* The outputs, and then their tangents. */
+DV_API dv_script_transform dv_script_jvp;
+DV_API dv_script_transform dv_script_jacrev, dv_script_jacfwd, dv_script_vmap, dv_script_checkpoint;
 
 #endif
