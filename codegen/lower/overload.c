@@ -176,7 +176,8 @@ static Value *bind_argument(Lowering *lowering, const Call *call, const Match *m
     if (source == USES_DEFAULT) {
         if (!parameter->default_value)
             return none_constant(lowering->arena, parameter->type);
-        Value *value = add_default(lowering, parameter);
+        bool is_open = parameter->is_untyped && is_generic(lowering, match->callee);
+        Value *value = is_open ? NULL : add_default(lowering, parameter);
         if (!value && match->callee->script)
             value =
                 lower_in_module(lowering, match->callee->script->module, parameter->default_value);
