@@ -25,7 +25,10 @@ def workload(name: str, setting: Setting) -> Report:
     # Inductor's vector code needs Sleef, which conda-forge keeps apart from libtorch.
     sleef = setting.pytorch / "lib/libsleef.so"
     environment = {**os.environ, **({"LD_PRELOAD": str(sleef)} if sleef.exists() else {})}
+    # Freed memory is kept, or faults on fresh pages would be most of the time of the peers.
+    environment.update(MALLOC_MMAP_THRESHOLD_=str(1 << 25), MALLOC_TRIM_THRESHOLD_=str(1 << 30))
     with tempfile.TemporaryDirectory() as folder:
+        environment["TORCHINDUCTOR_CACHE_DIR"] = f"{folder}/inductor"
         generate = [setting.build / "codegen/derivc", "gen", *spec, "--out", f"{folder}/out"]
         generate += ["--extend", "--name", "mine", "--target", "torch"]
         install = [python, "-m", "pip", "install", "-q", "--no-index", "--no-build-isolation"]

@@ -1,12 +1,15 @@
 """What compiled formulas call besides ATen: the primitives that Python has no operator for."""
 
+# Parts of PyTorch have no annotations.
+# mypy: allow-untyped-calls
+
 from __future__ import annotations
 
 import math as _math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -143,12 +146,20 @@ def power(x: Any, y: Any) -> Any:
     return x**y if isinstance(x, whole) and isinstance(y, whole) else math("pow", x, y)
 
 
+def _is_nan(x: Any) -> bool:
+    return isinstance(x, float) and _math.isnan(x)
+
+
 def minimum(x: Any, y: Any) -> Any:
-    return _on_tensors(torch.minimum, x, y) if tensors_in([x, y]) else x if x != x or x < y else y
+    return (
+        _on_tensors(torch.minimum, x, y) if tensors_in([x, y]) else x if _is_nan(x) or x < y else y
+    )
 
 
 def maximum(x: Any, y: Any) -> Any:
-    return _on_tensors(torch.maximum, x, y) if tensors_in([x, y]) else x if x != x or x > y else y
+    return (
+        _on_tensors(torch.maximum, x, y) if tensors_in([x, y]) else x if _is_nan(x) or x > y else y
+    )
 
 
 def conjugate(x: Any) -> Any:

@@ -1,5 +1,8 @@
 """The package's compiled code, if `pip install` has built it. csrc/package.h has the other side."""
 
+# Parts of PyTorch have no annotations.
+# mypy: allow-untyped-calls
+
 from __future__ import annotations
 
 import ctypes
@@ -100,8 +103,9 @@ class Loop:
         if like is None or not like.is_cpu:
             return None
         for i in self.inputs:
-            if arguments[i] is not None and arguments[i].shape != like.shape:
-                like = torch.broadcast_tensors(like, arguments[i])[0]
+            x = arguments[i]
+            if x is not like and x is not None and x.shape != like.shape:
+                like = torch.broadcast_tensors(like.detach(), x.detach())[0]
         return self.run(arguments, like, [like] * len(self.computes))
 
     def run(self, values: list[Any], like: Tensor, models: Sequence[Any]) -> list[Tensor] | None:
@@ -122,10 +126,11 @@ class Loop:
             if type(x) not in _ORDINARY_TYPES or x.dtype is not dtype or not x.is_cpu:
                 return None
             operands.append(x)
+        is_contiguous = like.is_contiguous()
         for model in models:
             if model.dtype is not dtype:
                 return None
-            is_alike = model.shape == shape and like.is_contiguous()
+            is_alike = is_contiguous and (model is like or model.shape == shape)
             operands.append(torch.empty_like(like) if is_alike else like.new_empty(model.shape))
         outputs = operands[len(self.inputs) :]
         if 0 in shape:

@@ -1,10 +1,13 @@
 """An op's autograd node. Like PyTorch's own, it handles one level of transforms at a time."""
 
+# Parts of PyTorch have no annotations.
+# mypy: allow-untyped-calls
+
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Callable
+from typing import Any
 
 import torch
 from torch import Tensor

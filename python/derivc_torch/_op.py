@@ -1,10 +1,13 @@
 """Registers an op with PyTorch's dispatcher: its kernel, its node, and its rules for transforms."""
 
+# Parts of PyTorch have no annotations.
+# mypy: allow-untyped-calls
+
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any, Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -56,7 +59,8 @@ class Op:
         self.lengths = {i: p.N for i, p in enumerate(parameters) if p.N}
         self.result_count = len(private.schema_of(self.overload).returns)
         self.defaults = [None] * (len(parameters) - len(defaults)) + list(defaults)
-        self.forward, self.dtypes, self.loop, self.kernel = forward, dtypes or {}, loop, kernel
+        self.forward, self.dtypes, self.kernel = forward, dtypes or {}, kernel
+        self.compiled = loop.run_forward if loop else kernel.run if kernel else None
         self.elementwise = forward if isinstance(forward, ir.Elementwise) else None
         self.is_random, self.is_traceable = is_random, is_traceable and not kernel
         self.derivative = derivative
@@ -130,13 +134,9 @@ class Op:
             return list(ir.map_tensors(own, self.run_checked(arguments)))
 
     def run_kernel(self, arguments: list[Any]) -> list[Any]:
-        results = None
-        if self.loop:
+        if self.dtypes:
             self.check_dtypes(arguments)
-            results = self.loop.run_forward(arguments)
-        elif self.kernel:
-            self.check_dtypes(arguments)
-            results = self.kernel.run(arguments)
+        results = self.compiled(arguments) if self.compiled else None
         return self.run_in_pytorch(arguments) if results is None else results
 
     def run_fake(self, arguments: list[Any]) -> Sequence[Any]:
@@ -149,13 +149,14 @@ class Op:
         """The kernel runs outside the node, so that outer transforms still see it."""
         arguments = self.complete(args, kwargs)
         is_plain = private.go_straight_to_cpu(keys)
-        with private.below_autograd():
-            if is_plain:
-                results = self.run_kernel(arguments)
-            elif self.is_traceable and private.is_being_compiled(ir.tensors_in(arguments)):
-                copy = partial(Tensor.clone, memory_format=torch.contiguous_format)
-                results = ir.map_tensors(copy, self.run_checked(arguments))  # for it to fuse
-            else:
+        if is_plain:
+            results = self.run_kernel(arguments)
+        elif self.is_traceable and private.is_being_compiled(ir.tensors_in(arguments)):
+            copy = partial(Tensor.clone, memory_format=torch.contiguous_format)
+            with private.below_autograd():  # the compiler gets the body, to fuse it
+                results = ir.map_tensors(copy, self.run_checked(arguments))
+        else:
+            with private.below_autograd():
                 rest = keys & private.keys_after_autograd
                 results = self.unpacked(self.overload.redispatch(rest, *args, **kwargs))
         return self.packed(self.recorder.record(arguments, results, is_plain))

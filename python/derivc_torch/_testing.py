@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -98,8 +98,9 @@ class Case:
         """Where `pip install` has built none, both sides are the same code."""
         for arguments in self.points():
             with self.blaming("a comparison of its C with PyTorch's ops"), torch.no_grad():
-                ours, theirs = self.op.dispatch(arguments), self.op.run_in_pytorch(arguments)
-                torch.testing.assert_close(ours, theirs)
+                with torch.random.fork_rng(devices=[]):
+                    ours = self.op.dispatch(arguments)
+                torch.testing.assert_close(ours, self.op.run_in_pytorch(arguments))
 
 
 def _with_imaginary_part(tensor: Tensor) -> Tensor:

@@ -35,15 +35,16 @@ def arguments(folder: str = ".") -> dict[str, Any]:
     """For `setup`, in a project that has the generated files in that folder."""
     root = Path(folder)
     has_kernels = "kernels.c" in SOURCES
-    flags = ["-O2", "-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math", "-fopenmp"]
+    flags = ["-O3", "-fno-plt", "-fno-math-errno", "-fno-trapping-math", "-fopenmp"]
     flags += ["-std=c11", "-ffp-contract=fast", "-fvisibility=hidden", "-g0"]
+    libraries = runtime_libraries() if has_kernels else []
     compiled = Extension(
         f"{NAME}._compiled",
         [str(root / "csrc" / name) for name in SOURCES],
         depends=[str(path) for path in sorted(root.glob("csrc/**/*.h"))],
         include_dirs=[str(root / "csrc")],
         extra_compile_args=flags + (ask_pkg_config("--cflags") if has_kernels else []),
-        extra_link_args=["-fopenmp", *(runtime_libraries() if has_kernels else []), "-lm"],
+        extra_link_args=["-fopenmp", "-Wl,--no-undefined", *libraries, "-lm"],
     )
     return {
         "packages": [NAME],

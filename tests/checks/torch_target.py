@@ -58,7 +58,7 @@ def setUpModule():
         install(folder / "out", folder / "site")
     sys.path.insert(0, str(folder / ("site" if INSTALL else "out")))
     kinds = importlib.import_module("kinds")
-    calls = runpy.run_path(str(HERE / "torch_ops/expected.py"))["calls"](kinds)
+    calls = importlib.import_module("torch_ops.expected").calls(kinds)
 
 
 def drawn(*shapes, dtype=torch.float64):
@@ -115,7 +115,7 @@ class Uses(unittest.TestCase):
     def test_the_generated_tests_pass(self):
         tests = runpy.run_path(str(folder / "out/tests/test_kinds.py"))
         tests = {name: test for name, test in tests.items() if name.startswith("test_")}
-        self.assertEqual(len(tests), 4 * 17)
+        self.assertEqual(len(tests), 4 * 18)
         for name, test in tests.items():
             with self.subTest(name):
                 test()

@@ -92,15 +92,18 @@ static const char *with_imports(Arena *arena, const char *text, const char *home
     };
     Buffer file = {.arena = arena};
     append(&file, "from __future__ import annotations\n\n");
-    append(&file, mentions(text, "Any") ? "from typing import Any\n\n" : "");
+    append(&file, mentions(text, "Sequence") ? "from collections.abc import Sequence\n" : "");
+    append(&file, mentions(text, "Any") ? "from typing import Any\n" : "");
+    append(&file, ends_with(file.chars, "\n\n") ? "" : "\n");
     append(&file, mentions(text, "torch") || mentions(text, "aten") ? "import torch\n" : "");
     append(&file, mentions(text, "Tensor") ? "from torch import Tensor\n\n" : "\n");
     for (int i = 0; i < COUNT_OF(imports); i++)
         if (mentions(text, imports[i][1]))
             append_format(&file, "from %s%s%s import %s\n", home,
                           *imports[i][2] && *home != '.' ? "." : "", imports[i][2], imports[i][0]);
-    append(&file, mentions(text, "aten") ? "\naten = torch.ops.aten\n\n\n" : "\n\n");
-    size_t length = strlen(text += strspn(text, "\n"));
+    append(&file, mentions(text, "aten") ? "\naten = torch.ops.aten\n" : "");
+    append(&file, *text == '_' ? "\n" : "\n\n");
+    size_t length = strlen(text);
     while (length > 0 && text[length - 1] == '\n')
         length--;
     append_bytes(&file, text, length);

@@ -28,7 +28,6 @@ static const char *const patterns[PRIMITIVE_COUNT] = {
     [PRIMITIVE_LIST] = "[@*]",
     [PRIMITIVE_COPY] = "list(@0)",
     [PRIMITIVE_LENGTH] = "len(@0)",
-    [PRIMITIVE_GET] = "$0[@1]",
     [PRIMITIVE_SET] = "ir.with_item(@*)",
     [PRIMITIVE_APPEND] = "[*$0, @1]",
     [PRIMITIVE_INSERT] = "ir.with_insertion(@*)",
@@ -134,6 +133,15 @@ static bool divides_as_python(const Printer *printer, const Node *node) {
             (is_literal(divisor, LITERAL_FLOAT) && divisor->literal.real != 0));
 }
 
+/* A size needs no list made of the shape. */
+static Term item_term(const Printer *printer, const Node *node) {
+    const char *list = operand(printer, node->inputs.items[0], BINDS_AS_ATOM);
+    if (is_primitive(node->inputs.items[0]->node, PRIMITIVE_SIZES) && starts_with(list, "list("))
+        list = arena_copy(printer->arena, list + strlen("list("), strlen(list) - strlen("list()"));
+    return atom(format(printer->arena, "%s[%s]", list,
+                       operand(printer, node->inputs.items[1], BINDS_LOOSELY)));
+}
+
 const char *describe_unprintable(Arena *arena, const Node *node) {
     if (node->kind == NODE_OPAQUE)
         return format(arena, "'%s' has no implementation here", node->name);
@@ -143,7 +151,7 @@ const char *describe_unprintable(Arena *arena, const Node *node) {
     if (primitive == PRIMITIVE_CONVERT)
         return conversion_pattern(NULL, node) ? NULL : "PyTorch takes no integer for a dtype";
     if (patterns[primitive] || operators[primitive].sign || primitive == PRIMITIVE_MATH ||
-        primitive == PRIMITIVE_NEGATE)
+        primitive == PRIMITIVE_NEGATE || primitive == PRIMITIVE_GET)
         return NULL;
     return format(arena, "the primitive '%s' has no form in PyTorch", primitive_name(primitive));
 }
@@ -160,6 +168,8 @@ Term primitive_term(const Printer *printer, const Node *node) {
         return infix(printer, node, "/", BINDS_AS_PRODUCT);
     if (primitive == PRIMITIVE_NEGATE)
         return (Term){expand(printer, node, "-$0").text, BINDS_AS_SIGN};
+    if (primitive == PRIMITIVE_GET)
+        return item_term(printer, node);
     const char *pattern = patterns[primitive];
     if (primitive == PRIMITIVE_CONVERT)
         pattern = conversion_pattern(printer, node);

@@ -82,20 +82,29 @@ void add_schema_options(Package *package, const Op *op, Strings *options) {
         PUSH(arena, *options, format(arena, "dtypes={%s}", dtypes));
 }
 
-static const char *public_type(Arena *arena, const Type *type) {
-    const Type *plain = without_optional(type);
-    const char *text = python_type(arena, plain);
-    if (innermost(type) == &scalar_type)
-        text = is_list(type) ? "list[complex]" : "complex";
-    if (plain->length && plain->item == &int_type)
-        text = "int | list[int]";
-    return plain == type ? text : concatenate(arena, text, " | None");
+/* `list` is the name of a list's type. */
+static const char *public_type(Arena *arena, const Type *type, const char *list) {
+    if (type->kind == TYPE_OPTIONAL)
+        return concatenate(arena, public_type(arena, type->item, list), " | None");
+    if (type->kind == TYPE_LIST)
+        return format(arena, "%s%s[%s]", type->length && type->item == &int_type ? "int | " : "",
+                      list, public_type(arena, type->item, list));
+    return type == &scalar_type ? "complex" : python_type(arena, type);
+}
+
+/* A list would be shared by all calls. */
+static const char *public_default(Spec *spec, const Parameter *parameter) {
+    const char *text = python_default(spec, parameter);
+    int length = (int)strlen(text) - 2;
+    return *text == '[' ? format(spec->arena, "(%.*s%s)", length, text + 1,
+                                 length && !strchr(text, ',') ? "," : "")
+                        : text;
 }
 
 static const char *result_type(Arena *arena, const Op *op) {
     Strings types = {0};
     EACH(result, op->signature->returns)
-        PUSH(arena, types, public_type(arena, result.type));
+        PUSH(arena, types, public_type(arena, result.type, "list"));
     return types.count == 0   ? "None"
            : types.count == 1 ? types.items[0]
                               : format(arena, "tuple[%s]", joined(arena, types));
@@ -112,9 +121,9 @@ static void put_public_function(Spec *spec, Python *python, const Op *op) {
             PUSH(arena, parameters, "*");
         has_star |= parameter.keyword_only;
         PUSH(arena, parameters,
-             format(arena, "%s: %s%s%s", name, public_type(arena, parameter.type),
+             format(arena, "%s: %s%s%s", name, public_type(arena, parameter.type, "Sequence"),
                     parameter.default_value ? " = " : "",
-                    parameter.default_value ? python_default(spec, &parameter) : ""));
+                    parameter.default_value ? public_default(spec, &parameter) : ""));
         PUSH(arena, arguments, parameter.keyword_only ? format(arena, "%s=%s", name, name) : name);
     }
     const char *name = op->signature->name;

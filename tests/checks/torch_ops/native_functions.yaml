@@ -62,3 +62,5 @@
   test:
     samples:
     - {x: [4]}
+
+- func: noisy(Tensor x) -> Tensor
