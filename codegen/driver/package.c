@@ -125,8 +125,8 @@ static Package start_package(Session *session, Plans plans, Strings sources) {
 }
 
 OutputFiles make_package(Session *session, Plans plans, Strings sources) {
-    static const char *const modules[] = {"_ir.py", "_native.py",  "_node.py",
-                                          "_op.py", "_private.py", "_testing.py"};
+    static const char *const modules[] = {"_ir.py",      "_native.py",  "_node.py",      "_op.py",
+                                          "_private.py", "_testing.py", "_transforms.py"};
     Arena *arena = session->arena;
     const char *name = session->request.name;
     Package package = start_package(session, plans, sources);

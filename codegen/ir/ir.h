@@ -150,6 +150,8 @@ typedef enum {
     NODE_GROUP,
 } NodeKind;
 
+/* The `name` of a WRAP_NUMBER where Python would go on with the number. */
+#define STAYS_A_NUMBER "number"
 #define NOT_IMPLEMENTED_MESSAGE "the derivative for '{}' is not implemented"
 
 typedef struct {

@@ -222,5 +222,6 @@ Value *convert_to_joined(Builder *builder, Value *value, const Type *to) {
         return convert(builder, value, to);
     Value *wrapped = PRIMITIVE(builder, WRAP_NUMBER, to, convert(builder, value, &scalar_type));
     wrapped->may_be_number = true;
+    wrapped->node->name = STAYS_A_NUMBER;
     return wrapped;
 }

@@ -120,7 +120,7 @@ static Expression *parse_name(Lexer *lexer) {
     return name;
 }
 
-/* primary = literal | name | list | "(" tests? ")" */
+/* primary = literal | name | list | "(" (tests | comprehension)? ")" */
 static Expression *parse_primary(Lexer *lexer) {
     Span opening = token_span(lexer);
     if (lexer->token.kind == TOKEN_NAME)
@@ -132,7 +132,7 @@ static Expression *parse_primary(Lexer *lexer) {
         return literal ? literal : missing_expression(lexer, "a value");
     }
     Expression *inner = at(lexer, ")") ? new_expression(lexer->arena, EXPRESSION_TUPLE, opening)
-                                       : parse_tests(lexer);
+                                       : parse_comprehension(lexer, parse_tests(lexer));
     expect_closing(lexer, ")", opening);
     inner->span = span_since(lexer, opening.start);
     return inner;

@@ -22,6 +22,10 @@ def retyped(value: Any) -> Any:
     return value
 
 
+def repeated(items: Sequence[int], length: int) -> list[int]:
+    return list(items) * (length if len(items) == 1 else 1)
+
+
 def unsupported(reason: str) -> Any:
     raise NotImplementedError(reason)
 

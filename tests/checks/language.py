@@ -1,5 +1,5 @@
-"""Compiles language/cases.dv, and compares each case with PyTorch running the same text: values,
-dtypes, gradients, tangents and second derivatives."""
+"""Compiles language/cases.dv for each target, and compares each case with PyTorch running the same
+text: values, dtypes, gradients, tangents and second derivatives."""
 
 import runpy
 import sys
@@ -10,6 +10,7 @@ from pathlib import Path
 import derivc
 import numpy as np
 import torch
+from targets import compile_for
 
 CASES = Path(__file__).with_name("language") / "cases.dv"
 RANDOM = np.random.default_rng(0)
@@ -56,10 +57,10 @@ def evaluate(library, function):
     yield "tangent", [np.array(sum(float((a * b).sum()) for a, b in pairs))]
 
 
-def find_difference(expected, function):
+def find_difference(expected, library, function):
     is_single = any(array.dtype == np.float32 for array in expected["value"])
     tolerance = 1e-5 if is_single else 1e-9
-    for step, found in evaluate(derivc, function):
+    for step, found in evaluate(library, function):
         for index, (ours, theirs) in enumerate(zip(found, expected[step])):
             same_kind = (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
             if not same_kind or not np.allclose(ours, theirs, tolerance, tolerance):
@@ -77,17 +78,18 @@ def main():
             for name, steps in expected.items():
                 returns = ", ".join(["Tensor"] * len(steps["value"]))
                 print(f"- func: {name}(Tensor x, Tensor y) -> ({returns})", file=file)
-        ops = derivc.compile(schemas, CASES)
-    failed = 0
-    for name in cases:
-        try:
-            difference = find_difference(expected[name], getattr(ops, name))
-        except derivc.Error as error:
-            difference = str(error)
-        if difference:
-            print(f"{name}: {difference}")
-            failed += 1
-    print(f"{len(cases) - failed} of {len(cases)} cases agree with PyTorch")
+        failed = 0
+        for target, library in ("runtime", derivc), ("torch", torch):
+            ops = compile_for(target, [schemas, CASES], folder)
+            for name in cases:
+                try:
+                    difference = find_difference(expected[name], library, getattr(ops, name))
+                except RuntimeError as error:
+                    difference = str(error)
+                if difference:
+                    print(f"{name}, for {target}: {difference}")
+                    failed += 1
+    print(f"{2 * len(cases) - failed} of {2 * len(cases)} cases agree with PyTorch")
     return failed > 0
 
 

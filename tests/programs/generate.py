@@ -194,6 +194,7 @@ class Script:
         choices = [self.new_tensor] * (4 if is_top else 1) + [self.assign] * (1 if is_top else 4)
         choices += [self.new_mask] * ("masks" in families) + [self.unpack] * ("views" in families)
         choices += [self.new_list, self.change_list, self.change_list] * 2 * ("lists" in families)
+        choices += [self.accumulate] * ("python" in families)
         choices += [self.check] * ("checks" in families)
         choices += [self.change_tensor, self.change_alias] * 2 * ("changes" in families)
         if self.depth < 3:
@@ -234,6 +235,13 @@ class Script:
     def change_list(self):
         self.write(self.fill(self.chance.choice(grammar.LIST_CHANGES), 1))
 
+    def accumulate(self):
+        """A number that becomes a tensor."""
+        start, term = self.fill("{N}", 0), self.fill("{T}", 1)
+        total = self.define("T", start)
+        with self.block("for _ in range(2)"):
+            self.write(self.chance.choice(["{0} += {1}", "{0} = {0} * {1}"]).format(total, term))
+
     def check(self):
         if self.chance.random() < 0.5:
             self.write(self.fill("assert {B}", 1))
@@ -246,6 +254,12 @@ class Script:
         operand = self.fill("{T}", 1)
         name = self.define("T", self.fill("{T} * {t}", 1))
         forms = ["{} += {}", "{} -= {}", "{} *= {}", "{}.add_({})", "{}.mul_({})"]
+        forms += [
+            "{}[...] = {}",
+            "{}[..., :1] = {}.sum()",
+            "{}[0] *= {}.mean()",
+            "{}[[-1]] += {}.sum()",
+        ]
         self.write(self.chance.choice(forms).format(name, operand))
 
     def change_alias(self):

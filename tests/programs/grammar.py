@@ -17,7 +17,7 @@ LITERALS = {
 FAMILIES = {
     "arithmetic": 1, "views": 0.45, "reductions": 0.4, "maxima": 0.35, "masks": 0.25,
     "branches": 0.35, "loops": 0.17, "lists": 0.17, "dtypes": 0.08, "rare": 0.12,
-    "callees": 0.15, "checks": 0.04, "changes": 0.04,
+    "callees": 0.15, "checks": 0.04, "changes": 0.06, "subscripts": 0.2, "python": 0.15,
 }  # fmt: skip
 
 TENSORS = {
@@ -55,6 +55,17 @@ TENSORS = {
         "{l}[0]", "{l}[-1]", "{l}[{I}]", "{P}.pop()", "{P}.pop()", "{P}.pop(0)",
         "torch.stack({L}).sum([0])", "torch.cat({L}, {D})", "({P}.pop() if {B} else {T})",
         "({T} * {I})", "({T} + {I})",
+    ],
+    "subscripts": [
+        "{T}[..., None]", "{T}[None]", "{T}[..., ::2]", "{T}[..., -1]", "{T}[:, 0]", "{T}[0, ...]",
+        "{T}[-2:, None]", "{T}[None, ..., {I}:]", "{T}[[0, -1, 0]]", "{T}[..., [0]]",
+        "{T}[[0], None, [-1, 0]]",
+    ],
+    "python": [
+        "{T}.T", "({T} @ {t}.T)", "sum([{T}, {T}])", "({T}, {T})[1]", "torch.maximum(*({T}, {T}))",
+        "sum((w * w for w in torch.stack(({t}, {t}))), {N})", "({T} * len({t}.reshape((-1,))))",
+        "(lambda w: w * {t} + w)({T})", "(lambda w, k=2: w * k)({T}, {N})",
+        "(lambda f, w: f(f(w)))(lambda w: (w * {t}).sin(), {T})",
     ],
     "dtypes": [
         "{T}.to(torch.float32)", "{T}.to(torch.float64)", "{T}.to({t}.dtype)", "{M}.to({t}.dtype)",

@@ -12,10 +12,10 @@ EXACT = {
     "abs", "amax", "amin", "cat", "chunk", "clamp", "clone", "contiguous", "detach", "expand",
     "expand_as", "flip", "floor", "fmax", "fmin", "masked_fill", "max", "maximum", "min", "minimum",
     "neg", "ones_like", "relu", "reshape", "select", "sign", "slice", "squeeze", "stack", "t", "to",
-    "transpose", "unbind", "unsqueeze", "view", "where", "zeros_like",
+    "transpose", "unbind", "unsqueeze", "view", "where", "zeros_like", "index", "permute",
 }  # fmt: skip
 # These round partial sums, which can be far larger than the result.
-SUMS = {"addcmul", "cumsum", "lerp", "logsumexp", "mean", "mm", "softmax", "sum"}
+SUMS = {"addcmul", "cumsum", "lerp", "logsumexp", "matmul", "mean", "mm", "softmax", "sum"}
 # PyTorch and the closures find the slopes of these from their results, as in 1 - y * y, and so only
 # to a fixed number of decimals.
 SATURATING = {"expm1", "sigmoid", "softmax", "tanh"}
@@ -150,7 +150,7 @@ class Failed:
         raise UndecidedError
 
     def __getattr__(self, name):
-        if name in ("shape", "size", "dim", "numel", "dtype") or name.endswith("_"):
+        if name in ("shape", "size", "dim", "numel", "dtype", "T") or name.endswith("_"):
             raise UndecidedError
         return self._propagate
 
@@ -158,7 +158,8 @@ class Failed:
     __truediv__ = __rtruediv__ = __neg__ = __invert__ = __getitem__ = _propagate
     __and__ = __rand__ = __or__ = __ror__ = _propagate
     __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = _propagate
-    __iter__ = __bool__ = _give_up
+    __matmul__ = __rmatmul__ = _propagate
+    __iter__ = __bool__ = __len__ = __setitem__ = _give_up
 
 
 def error_must_show(subject):

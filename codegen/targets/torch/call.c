@@ -95,7 +95,13 @@ static const char *argument_text(const Printer *printer, const Node *node, int i
     bool is_omitted = has_default(printer, node, index);
     for (int i = index; !parameter->keyword_only && i < node->inputs.count; i++)
         is_omitted &= parameter_of(node->op, i)->keyword_only || has_default(printer, node, i);
-    return is_omitted ? NULL : operand(printer, value, BINDS_LOOSELY);
+    const char *text = is_omitted ? NULL : operand(printer, value, BINDS_LOOSELY);
+    /* One number stands for all those of an `int[N]`, but not in a list. */
+    int length = parameter->type->length;
+    bool may_be_short = length > 1 && !(is_primitive(value->node, PRIMITIVE_LIST) &&
+                                        value->node->inputs.count != 1);
+    return text && may_be_short ? format(printer->arena, "ir.repeated(%s, %d)", text, length)
+                                : text;
 }
 
 static Strings arguments_of(const Printer *printer, const Node *node) {
@@ -152,7 +158,10 @@ Term call_term(const Printer *printer, const Node *node) {
     Node plain = with_plain_numbers(arena, node);
     if (is_in_pytorch(module, node->op))
         return pytorch_term(printer, &plain, find_numbers(node));
-    const char *callee =
-        format(arena, "%sop_%s", module->home ? module->home : "", need_op(module, node->op));
+    Op *transformed = node->op->transformed;
+    const char *callee = format(arena, "%sop_%s", module->home ? module->home : "",
+                                need_op(module, transformed ? transformed : node->op));
+    if (transformed)
+        callee = format(arena, "_transforms.of(\"%s\", %s)", node->op->signature->name, callee);
     return invocation(arena, callee, find_numbers(node), operands(printer, plain.inputs));
 }

@@ -85,10 +85,15 @@ static bool mentions(const char *text, const char *name) {
 /* The text, after the imports that it needs. `home` is the package as the text's file names it. */
 static const char *with_imports(Arena *arena, const char *text, const char *home) {
     static const char *const imports[][3] = {
-        {"_ir as ir", "ir", ""},     {"_native", "_native", ""},
-        {"_ops", "_ops", ""},        {"Kernel", "Kernel", "_native"},
-        {"Loop", "Loop", "_native"}, {"Derivative", "Derivative", "_node"},
-        {"Op", "Op", "_op"},         {"Case", "Case", "_testing"},
+        {"_ir as ir", "ir", ""},
+        {"_native", "_native", ""},
+        {"_ops", "_ops", ""},
+        {"_transforms", "_transforms", ""},
+        {"Kernel", "Kernel", "_native"},
+        {"Loop", "Loop", "_native"},
+        {"Derivative", "Derivative", "_node"},
+        {"Op", "Op", "_op"},
+        {"Case", "Case", "_testing"},
     };
     Buffer file = {.arena = arena};
     append(&file, "from __future__ import annotations\n\n");

@@ -173,6 +173,8 @@ Term primitive_term(const Printer *printer, const Node *node) {
     const char *pattern = patterns[primitive];
     if (primitive == PRIMITIVE_CONVERT)
         pattern = conversion_pattern(printer, node);
+    else if (primitive == PRIMITIVE_WRAP_NUMBER && node->name)
+        pattern = "ir.retyped(@0)";
     else if (primitive == PRIMITIVE_MATH)
         pattern = math_pattern(printer, node);
     else if (primitive == PRIMITIVE_DIVIDE && printer->may_be_integral)
