@@ -32,6 +32,10 @@ class Groups(Case):
         found = hessian(lambda src: product(constant([1, 1]), src), [0, 4, 0, 7])
         assert_allclose(found, [[0, 0, 7, 0], [0, 0, 0, 0], [7, 0, 0, 0], [0, 0, 0, 0]])
 
+    def test_a_product_of_bools(self):
+        found = scattered("prod", [0, 0, 1])(tensor([True, True]), tensor([True, False, True]))
+        assert_array_equal(found.numpy(), [False, True], strict=True)
+
     def test_empty_segments(self):
         for reduce, expected in [
             ("sum", [5, 0, 4]),
