@@ -65,6 +65,8 @@ Value *call_script(Lowering *lowering, const Call *call, const Match *match, Val
                             MAX_INSTANCES);
     if (is_copy)
         PUSH(spec->arena, spec->scripts, script);
+    if (!in_spellings(lowering))
+        python_of(spec)->spelling_call = call->expression->name_span;
     if (!lower_script(spec, script))
         return mistake(lowering);
     Values inputs = {0};

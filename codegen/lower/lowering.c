@@ -27,6 +27,7 @@ Value *mistake(Lowering *lowering) {
 }
 
 Value *refuse(Lowering *lowering, Rule rule, Span span, const char *pattern, ...) {
+    span = in_spellings(lowering) ? python_of(lowering->spec)->spelling_call : span;
     va_list arguments;
     va_start(arguments, pattern);
     report_list(lowering->spec->diagnostics, rule, span, pattern, arguments);

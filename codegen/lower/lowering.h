@@ -220,7 +220,9 @@ typedef struct Python {
     Table functions; /* the Types of those that have been used as values, by name */
     Table spellings; /* as the spec's `callees`, once they are needed */
     const ScriptFile *spellings_module;
-    int instances; /* of script functions, so far */
+    Span spelling_call; /* the latest from outside spellings.dv, which is to blame for a mistake in
+                           it */
+    int instances;      /* of script functions, so far */
     int transforms;
 } Python;
 
