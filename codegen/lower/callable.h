@@ -2,7 +2,7 @@
 #ifndef DERIVC_LOWER_CALLABLE_H
 #define DERIVC_LOWER_CALLABLE_H
 
-#include "lower/lowering.h"
+#include "lower/transform_op.h"
 
 typedef struct Callable {
     const char *name; /* of an op or a file's function, as it is written; or NULL */

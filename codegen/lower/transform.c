@@ -1,7 +1,6 @@
 /* The functions of `torch.func`, and `checkpoint`: their options, and the shapes of their results.
  */
 #include "lower/callable.h"
-#include "lower/transform_op.h"
 
 enum { MOST_OPTIONS = 3 };
 

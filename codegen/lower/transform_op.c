@@ -53,9 +53,13 @@ static Value *bring_inside(Inside *inside, Value *value) {
 
 static Op *new_op(const Inside *inside, Transform transform, const char *role) {
     static const char *const names[] = {
-#define NAME_OF(NAME, name) name,
-        TRANSFORMS(NAME_OF)
-#undef NAME_OF
+        [TRANSFORM_GRAD] = "grad",
+        [TRANSFORM_VJP] = "vjp",
+        [TRANSFORM_JVP] = "jvp",
+        [TRANSFORM_JACREV] = "jacrev",
+        [TRANSFORM_JACFWD] = "jacfwd",
+        [TRANSFORM_VMAP] = "vmap",
+        [TRANSFORM_CHECKPOINT] = "checkpoint",
     };
     Spec *spec = inside->lowering.spec;
     Span span = inside->lowering.builder.span;
@@ -148,7 +152,6 @@ Transformed transform_call(Lowering *lowering, Transform transform, Value *funct
     Op *op = new_op(&inside, transform, "call");
     op->implementation = IMPLEMENTATION_C_COMPOSITE;
     op->transformed = transformed;
-    op->transform = transform;
     python_of(spec)->transforms++;
     return (Transformed){op, result->type, inside.inputs};
 }

@@ -4,6 +4,16 @@
 
 #include "lower/lowering.h"
 
+typedef enum {
+    TRANSFORM_GRAD,
+    TRANSFORM_VJP,
+    TRANSFORM_JVP,
+    TRANSFORM_JACREV,
+    TRANSFORM_JACFWD,
+    TRANSFORM_VMAP,
+    TRANSFORM_CHECKPOINT,
+} Transform;
+
 typedef struct {
     Op *op;
     const Type *result_type; /* of the function */

@@ -77,19 +77,6 @@ typedef struct {
     Op *other;
 } Batching;
 
-/* X(NAME, the function of PyTorch) */
-#define TRANSFORMS(X)                                                     \
-    X(GRAD, "grad")                                                       \
-    X(VJP, "vjp")                                                         \
-    X(JVP, "jvp") X(JACREV, "jacrev") X(JACFWD, "jacfwd") X(VMAP, "vmap") \
-        X(CHECKPOINT, "checkpoint")
-
-typedef enum {
-#define ENUMERATE(NAME, name) TRANSFORM_##NAME,
-    TRANSFORMS(ENUMERATE)
-#undef ENUMERATE
-} Transform;
-
 /* A script's call of a transform is an op, and so is the function that it transforms. Both take
  * these lists, then whatever else the function reads, and return one list of tensors. */
 enum {
@@ -131,8 +118,8 @@ struct Op {
     Op *sparse_form;    /* runs in its place if any other is */
     Batching *batching; /* or NULL */
     Script *closure_script;
-    Op *transformed; /* for a C_COMPOSITE with no `c_function`: what it runs under `transform` */
-    Transform transform;
+    Op *transformed;  /* for a C_COMPOSITE with no `c_function`: what it runs under the transform of
+                         its name */
     bool is_op_by_op; /* `ahead_of_time: false`, or it takes sparse tensors */
 
     /* Both take one value per parameter. */
