@@ -72,6 +72,13 @@ def with_gradients(function, inputs):
     return results, torch.autograd.grad(sum(x.sin().sum() for x in results), inputs)
 
 
+def batched_backward(function, inputs):
+    inputs = [x.requires_grad_() for x in inputs]
+    result = tree_leaves(function(*inputs))[-1]
+    (grads,) = drawn((2, *result.shape))
+    return torch.vmap(lambda grad: torch.autograd.grad(result, inputs, grad))(grads)
+
+
 class Model(torch.nn.Module):
     def __init__(self):
         super().__init__()
@@ -111,6 +118,11 @@ class Uses(unittest.TestCase):
                 close(
                     *(with_gradients(torch.vmap(f, dims), [first, *rest]) for f in (op, expected))
                 )
+
+    def test_a_backward_pass_takes_a_batch_of_gradients(self):
+        for name, (op, expected, shapes) in calls.items():
+            with self.subTest(name):
+                close(*(batched_backward(f, drawn(*shapes)) for f in (op, expected)))
 
     def test_the_generated_tests_pass(self):
         tests = runpy.run_path(str(folder / "out/tests/test_kinds.py"))

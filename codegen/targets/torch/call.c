@@ -140,6 +140,10 @@ static Term pytorch_term(const Printer *printer, const Node *node, Mask numbers)
         return (Term){
             concatenate(arena, "-", operand(printer, node->inputs.items[0], BINDS_AS_ATOM)),
             BINDS_AS_SIGN};
+    /* vmap has no rule for this op; the method decomposes it first. */
+    if (same(name, "conj") && !numbers)
+        return atom(
+            concatenate(arena, operand(printer, node->inputs.items[0], BINDS_AS_ATOM), ".conj()"));
     const char *overload = strchr(name, '.');
     const char *callee = python_attribute(arena, "aten", node->op->signature->name);
     if (overload || node->inputs.count != 1 || node->inputs.items[0]->type != &tensor_type)
