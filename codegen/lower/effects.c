@@ -19,7 +19,7 @@ void note_target(Effects *effects, const Expression *target) {
 void note_changed_lists(Effects *effects, const Expression *expression) {
     for (; expression; expression = expression->left) {
         if (expression->kind == EXPRESSION_METHOD &&
-            is_one_of(expression->name, "append insert pop"))
+            is_one_of(expression->name, "append extend insert pop"))
             note_target(effects, expression->left);
         EACH(item, expression->items)
             note_changed_lists(effects, item);

@@ -250,9 +250,16 @@ void change_list(Lowering *lowering, const Expression *target, Primitive change,
     Values inputs = VALUES(arena, list);
     if (index)
         PUSH(arena, inputs, expect_type(lowering, index, &int_type, target->span, "an index"));
+    if (change == PRIMITIVE_CONCATENATE)
+        item = expect_type(lowering, as_list(lowering, item, target), list->type, target->span,
+                           "what is added");
+    else if (item)
+        item = expect_type(lowering, item, list->type->item, target->span,
+                           list->type == &tensors_type
+                               ? "unless the list has an annotation, the new item"
+                               : "the new item");
     if (item)
-        PUSH(arena, inputs,
-             expect_type(lowering, item, list->type->item, target->span, "the new item"));
+        PUSH(arena, inputs, item);
     replace_list(lowering, target, list,
                  add_primitive(&lowering->builder, change, list->type, inputs));
 }
@@ -270,6 +277,8 @@ static Value *lower_changing_method(Lowering *lowering, const Call *call, Values
     map_set(arena, &lowering->changes, call->expression, lowering);
     if (same(call->name, "append") && values.count == 2) {
         change_list(lowering, target, PRIMITIVE_APPEND, NULL, values.items[1]);
+    } else if (same(call->name, "extend") && values.count == 2) {
+        change_list(lowering, target, PRIMITIVE_CONCATENATE, NULL, values.items[1]);
     } else if (same(call->name, "insert") && values.count == 3) {
         change_list(lowering, target, PRIMITIVE_INSERT, values.items[1], values.items[2]);
     } else if (same(call->name, "pop") && values.count <= 2) {

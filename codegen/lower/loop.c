@@ -34,7 +34,14 @@ static void lower_parts(Lowering *lowering, const Expression *call, Iterable *it
     iterable->kind = same(call->name, "zip")        ? OVER_ZIP
                      : same(call->name, "reversed") ? OVER_REVERSAL
                                                     : OVER_ENUMERATION;
-    EACH(item, call->items) {
+    Expressions parts = call->items;
+    iterable->start = int_constant(lowering->arena, 0);
+    if (iterable->kind == OVER_ENUMERATION && parts.count == 2) {
+        const Expression *start = parts.items[--parts.count];
+        iterable->start = expect_type(lowering, lower_expression(lowering, start), &int_type,
+                                      start->span, "the start");
+    }
+    EACH(item, parts) {
         Iterable *part = lower_iterable(lowering, item);
         PUSH(lowering->arena, iterable->parts, part);
         iterable->count = iterable->count ? PRIMITIVE(&lowering->builder, MINIMUM, &int_type,
@@ -52,7 +59,7 @@ static Iterable *lower_iterable(Lowering *lowering, const Expression *expression
         return iterable;
     }
     if ((is_one_of(name, "enumerate reversed") && count == 1) ||
-        (same(name, "zip") && count >= 1)) {
+        (same(name, "enumerate") && count == 2) || (same(name, "zip") && count >= 1)) {
         lower_parts(lowering, expression, iterable);
         return iterable;
     }
@@ -88,7 +95,7 @@ static Value *item_at(Builder *builder, const Iterable *iterable, Value *index) 
             PRIMITIVE(builder, SUBTRACT, &int_type, index, int_constant(builder->arena, 1)));
     default:
         if (iterable->kind == OVER_ENUMERATION)
-            PUSH(builder->arena, items, index);
+            PUSH(builder->arena, items, PRIMITIVE(builder, ADD, &int_type, iterable->start, index));
         EACH(part, iterable->parts)
             PUSH(builder->arena, items, item_at(builder, part, index));
         return new_tuple(builder->arena, items);

@@ -64,6 +64,17 @@ static bool spreads(const Lowering *lowering, Parameters parameters, int index,
            (index + 1 == parameters.count || parameters.items[index + 1].keyword_only);
 }
 
+/* PyTorch's Python has other names for some parameters of its ops. */
+static int find_keyword(const Callee *callee, const char *keyword) {
+    static const char *const synonyms[][2] = {
+        {"input", "self"}, {"axis", "dim"}, {"keepdims", "keepdim"}};
+    int index = find_parameter(callee->signature->parameters, keyword);
+    for (int i = 0; index < 0 && callee->op && i < COUNT_OF(synonyms); i++)
+        if (same(keyword, synonyms[i][0]))
+            index = find_parameter(callee->signature->parameters, synonyms[i][1]);
+    return index;
+}
+
 static Fit place_arguments(const Lowering *lowering, const Call *call, Match *match) {
     Parameters parameters = match->callee->signature->parameters;
     /* A method's object is the parameter `self`, wherever that stands. */
@@ -77,7 +88,7 @@ static Fit place_arguments(const Lowering *lowering, const Call *call, Match *ma
             argument->value->type == parameters.items[match->spread].type->item)
             continue;
         next += next == self && self > 0;
-        int index = argument->keyword ? find_parameter(parameters, argument->keyword) : next++;
+        int index = argument->keyword ? find_keyword(match->callee, argument->keyword) : next++;
         if (argument->keyword && (index < 0 || match->sources[index] != USES_DEFAULT))
             return UNKNOWN_KEYWORD;
         if (index >= parameters.count || match->argument >= MAX_PARAMETERS ||

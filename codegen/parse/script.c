@@ -107,7 +107,25 @@ static Statement *parse_assertion(Lexer *lexer, Span keyword) {
     return check;
 }
 
-/* assignment = tests ((":" type)? "=" tests | UPDATE tests)? */
+/* The rest of `a = b = value`, which is `if True: b = value; a = b`. */
+static Statement *parse_chain(Lexer *lexer, Statement *first) {
+    Arena *arena = lexer->arena;
+    Statements links = {0};
+    PUSH(arena, links, first);
+    while (LAST(links)->value->kind == EXPRESSION_NAME && accept(lexer, "=")) {
+        Statement *link = new_statement(arena, STATEMENT_ASSIGN, first->span, parse_tests(lexer));
+        link->target = LAST(links)->value;
+        PUSH(arena, links, link);
+    }
+    Expression *truth =
+        new_literal(arena, (Literal){.kind = LITERAL_BOOL, .integer = 1}, first->span);
+    Statement *all = new_statement(arena, STATEMENT_IF, first->span, truth);
+    while (links.count)
+        PUSH(arena, all->body, links.items[--links.count]);
+    return all;
+}
+
+/* assignment = tests ((":" type)? "=" (NAME "=")* tests | UPDATE tests)? */
 Statement *parse_assignment(Lexer *lexer) {
     Expression *first = parse_tests(lexer);
     Statement *statement = new_statement(lexer->arena, STATEMENT_EXPRESSION, first->span, first);
@@ -118,7 +136,9 @@ Statement *parse_assignment(Lexer *lexer) {
         statement->kind = STATEMENT_ASSIGN;
         statement->target = first;
         statement->value = parse_tests(lexer);
-        return statement;
+        return at(lexer, "=") && statement->value->kind == EXPRESSION_NAME
+                   ? parse_chain(lexer, statement)
+                   : statement;
     }
     Span span = token_span(lexer);
     for (Operator operation = OPERATOR_ADD; operation <= OPERATOR_BIT_XOR && !at_line_end(lexer);

@@ -50,7 +50,8 @@ Expression *parse_loop_targets(Lexer *lexer) {
     return targets;
 }
 
-/* comprehension = test ("for" loop-targets or ("if" or)?)? */
+/* comprehension = test ("for" loop-targets or ("if" or)?)*
+ * With several, it is a list of lists that spellings.dv joins. */
 static Expression *parse_comprehension(Lexer *lexer, Expression *item) {
     if (!accept(lexer, "for"))
         return item;
@@ -61,11 +62,15 @@ static Expression *parse_comprehension(Lexer *lexer, Expression *item) {
     PUSH(lexer->arena, list->items, parse_binary(lexer, OR));
     if (accept(lexer, "if"))
         PUSH(lexer->arena, list->items, parse_binary(lexer, OR));
+    Expression *inner = list->items.items[0] = parse_comprehension(lexer, item);
     ascend(lexer);
-    if (at(lexer, "for"))
-        syntax_error(lexer, token_span(lexer), "a comprehension has one 'for'; write a loop");
     list->span = span_since(lexer, item->span.start);
-    return list;
+    if (inner == item)
+        return list;
+    Expression *joined = new_expression(lexer->arena, EXPRESSION_CALL, list->span);
+    joined->name = "_joined";
+    PUSH(lexer->arena, joined->items, list);
+    return joined;
 }
 
 /* list = "[" (item ("," item)* ","?)? "]" | "[" comprehension "]" */
