@@ -43,6 +43,10 @@
 - name: abs(Tensor self) -> Tensor
   self: grad * self.sgn()
 
+# Unlike that of `sgn`, it saves nothing.
+- name: sign(Tensor self) -> Tensor
+  self: zeros_like(grad)
+
 - name: sgn(Tensor self) -> Tensor
   self: sgn_backward(self, grad, result)
 

@@ -16,13 +16,17 @@ static bool is_new(Search *search, const void *key) {
 static bool reaches_surrogate(Search *search, const Op *op);
 
 static bool calls_surrogate(const Node *node, void *search) {
+    if (node->kind == NODE_CALL && node->callee->element_of)
+        return reaches_surrogate(search, node->callee->element_of);
     if (node->kind == NODE_CALL)
         return is_new(search, node->callee) &&
                find_node(&node->callee->body, calls_surrogate, search);
-    return node->kind == NODE_OP && reaches_surrogate(search, node->op);
+    return node->kind == NODE_OP && reaches_surrogate(search, working_op(node));
 }
 
 static bool reaches_surrogate(Search *search, const Op *op) {
+    if (op->derivative && op->derivative->origin == ORIGIN_EXPRESSION)
+        return is_new(search, op) && find_node(&op->element->body, calls_surrogate, search);
     if (op->derivative || !is_new(search, op))
         return op->derivative && op->derivative->surrogates;
     EACH(callee, op->calls)

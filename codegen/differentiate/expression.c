@@ -45,10 +45,42 @@ static const Function *differentiate(Spec *spec, const Op *op, const Function *l
     return obstacle->reason ? NULL : finish_rewriter(&rewriter, gradients);
 }
 
-static const Function *simplify_for_reals(Arena *arena, const Function *element) {
-    Rewriter rewriter = start_rewriter(arena, element);
-    rewriter.over_elements = true;
-    return rewrite_function(&rewriter, element);
+static bool is_same_for_all_elements(const Op *op, const Value *value, int depth) {
+    if (!value->node)
+        return is_constant(value) || !holds_tensors(parameter_of(op, value->id)->type);
+    bool is_same = value->node->kind == NODE_PRIMITIVE && depth > 0;
+    EACH(input, value->node->inputs)
+        is_same = is_same && is_same_for_all_elements(op, input, depth - 1);
+    return is_same;
+}
+
+/* An op's expression may have kinks that the op has not, as that of `softplus` has at 0. So where
+ * it has an entry for all that varies, the call stays, and is differentiated by that. */
+static bool has_own_derivative(const Node *call, Values inputs, void *caller) {
+    enum { DEEPEST = 8 };
+    const Op *op = call->callee->element_of;
+    const Derivative *entry = op ? op->derivative : NULL;
+    if (!entry || entry->origin == ORIGIN_EXPRESSION || !entry->inputs ||
+        (((const Op *)caller)->complex_result && op->complex_result != COMPLEX_TO_COMPLEX))
+        return false;
+    for (int i = 0; i < inputs.count; i++) {
+        bool takes_any = parameter_of(op, i)->type == &tensor_type &&
+                         (entry->inputs & bit(i) || is_condition(op, i));
+        if (!takes_any && !is_same_for_all_elements(caller, inputs.items[i], DEEPEST))
+            return false;
+        if (!takes_any && holds_tensors(parameter_of(op, i)->type) &&
+            !is_literal(inputs.items[i], LITERAL_NONE))
+            return false;
+    }
+    return true;
+}
+
+static const Function *simplify_element(Arena *arena, Op *op) {
+    Rewriter rewriter = start_rewriter(arena, op->element);
+    rewriter.over_elements = !op->complex_result;
+    rewriter.keeps_call = has_own_derivative;
+    rewriter.context = op;
+    return rewrite_function(&rewriter, op->element);
 }
 
 void derive_from_expression(Spec *spec, Op *op) {
@@ -58,8 +90,7 @@ void derive_from_expression(Spec *spec, Op *op) {
         inputs |= can_be_floating(op, tensors & -tensors) ? tensors & -tensors : 0;
     if (!inputs || op->promotion == PROMOTE_BOOL)
         return;
-    const Function *element = op->complex_result ? simplify(spec->arena, op->element)
-                                                 : simplify_for_reals(spec->arena, op->element);
+    const Function *element = simplify_element(spec->arena, op);
     if (!element)
         return;
     set_subject(spec, op_name(op), op->signature->span);

@@ -176,6 +176,20 @@ static Value *lift_primitive(Lifter *lifter, const Node *node) {
     return copy;
 }
 
+static void lift_call(Lifter *lifter, const Node *node) {
+    Builder *builder = &lifter->lowering.builder;
+    Op *op = node->callee->element_of;
+    Values inputs = look_up_all(lifter, node->inputs);
+    for (int i = 0; i < inputs.count; i++) {
+        const Type *type = parameter_of(op, i)->type;
+        inputs.items[i] = type == &tensor_type ? as_tensor(lifter, inputs.items[i])
+                                               : convert(builder, inputs.items[i], type);
+    }
+    Node *lifted = add_op_call(builder, op, inputs);
+    EACH(output, node->outputs)
+        lifter->lifted[output->id] = add_output(builder, lifted, &tensor_type);
+}
+
 /* ---- Branches ---- */
 
 static Values lift_block(Lifter *lifter, const Block *block);
@@ -252,6 +266,8 @@ static Values lift_block(Lifter *lifter, const Block *block) {
             (is_tensor(condition) ? lift_selection : lift_test)(lifter, node, condition);
         else if (node->kind == NODE_PRIMITIVE)
             lifter->lifted[node->outputs.items[0]->id] = lift_primitive(lifter, node);
+        else if (node->kind == NODE_CALL)
+            lift_call(lifter, node);
         else
             EACH(output, node->outputs)
                 lifter->lifted[output->id] = give_up(lifter, "it has a loop");

@@ -164,6 +164,7 @@ typedef struct {
     Values parameters;
     Block body;
     const Type *result_type;
+    Op *element_of; /* the op whose `elementwise:` expression it is, or NULL */
     int value_count;
     Mask reduced;       /* the parameters that come from reductions */
     bool has_calls;     /* of script functions */

@@ -257,6 +257,11 @@ static Values rewrite_node(Rewriter *rewriter, const Node *node, Value **map) {
         return rewrite_if(rewriter, node, inputs.items[0], map);
     if (node->kind == NODE_LOOP)
         return rewrite_loop(rewriter, node, inputs, map);
+    if (node->kind == NODE_CALL && rewriter->keeps_call &&
+        rewriter->keeps_call(node, inputs, rewriter->context)) {
+        flatten(rewriter->arena, add_call(&rewriter->builder, node->callee, inputs), &outputs);
+        return outputs;
+    }
     if (node->kind == NODE_CALL)
         return inline_function(rewriter, node->callee, inputs);
     if (rewriter->intercept && rewriter->intercept(rewriter, node, inputs, &outputs))

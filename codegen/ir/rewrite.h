@@ -26,7 +26,9 @@ struct Rewriter {
     /* Whether two equal calls of an op may become one; NULL for never. Fit only where no user gets
      * the results, as one would get the gradient of the other's uses. */
     bool (*can_share)(const Node *call, void *context);
-    void *context; /* for those two */
+    /* Whether a call of a script function stays one, on these inputs; NULL for never. */
+    bool (*keeps_call)(const Node *call, Values inputs, void *context);
+    void *context; /* for those three */
     /* Tensors have become elements, so a value's type may differ from the old one's. */
     bool over_elements;
     bool over_complex;    /* those elements are complex, and not real */

@@ -84,10 +84,11 @@ const Signature *element_signature(Arena *arena, const Op *op) {
     return signature;
 }
 
-static Function *lower_expression_of(Spec *spec, const Op *op) {
+static Function *lower_expression_of(Spec *spec, Op *op) {
     Span span = yaml_span(op->expression);
     Lowering lowering = start_lowering(spec, op_name(op), DIALECT_FORMULA, span);
     lowering.over_elements = true;
+    lowering.builder.function->element_of = op;
     const Expression *expression =
         parse_formula(spec->arena, spec->diagnostics, &op->expression->text);
     if (!has_elementwise_schema(&lowering, op) || !expression)

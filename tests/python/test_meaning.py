@@ -38,6 +38,8 @@ SCHEMAS = """
   elementwise: pow(2.1, self) + 0.1 / self
 - func: gated(Tensor self, Tensor? gain=None) -> Tensor
   elementwise: "self > 0 ? self * self * gain.value_or(3) : 0"
+- func: smooth(Tensor self, float beta=1) -> Tensor
+  elementwise: 2 * softplus(self, 2 * beta) + log_sigmoid(self) + logaddexp(self, 0.0)
 - func: to.squared(Tensor self, bool squared) -> Tensor
   elementwise: self * self
 - func: doubled(Tensor self) -> Tensor
@@ -112,6 +114,13 @@ class Gradients(unittest.TestCase):
         self.assert_slope(lambda u: ops.rows(x, u)[0], X, [np.sin(X).sum(0), [0, 0]])
         self.assert_slope(lambda u: ops.rows(x, u)[1], X, [[0, 0], np.cos(X).sum(0)])
         self.assert_slope(lambda a: ops.whole_and_row(a, x)[0], X, X)
+
+    def test_an_op_inside_an_expression_has_the_slope_of_its_entry(self):
+        x = np.array([-1.0, 0.0, 2.0])
+        self.assert_slope(ops.smooth, x, 2 / (1 + np.exp(-2 * x)) + 1)
+        (zero,) = leaves(0.0)
+        curvature = slope(slope(ops.smooth(zero), zero, create_graph=True), zero)
+        assert_allclose(curvature.numpy(), 1, rtol=1e-14)
 
     def test_the_same_at_second_order(self):
         x, u = leaves(X[0], X)
