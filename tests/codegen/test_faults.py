@@ -57,14 +57,15 @@ class Faults(ToolTest):
         for name, text in self.old.items():
             (self.out / name).write_bytes(text)
 
-    def fail_each_allocation(self, command, status):
+    def fail_each_allocation(self, command, status, step=1):
         expected = self.run_with({"FAILING_ALLOCATION": "0"}, command)
         self.assertEqual(expected.returncode, status, expected.stderr)
         written = contents(self.out)
         allocations = int((self.folder / "counts").read_text().split()[0])
         self.restore()
         failures = 0
-        for number in range(1, allocations + 1):
+        numbers = range(1, allocations + 1, step)
+        for number in numbers:
             done = self.run_with({"FAILING_ALLOCATION": str(number)}, command)
             context = f"allocation {number}: {done.stderr}"
             self.assertEqual((self.folder / "counts").read_text().split()[1], "0", context)
@@ -76,14 +77,18 @@ class Faults(ToolTest):
                 self.assertEqual((done.returncode, done.stdout), (status, expected.stdout), context)
                 self.assertTrue(contents(self.out) == written, context)
                 self.restore()
-        self.assertGreater(failures, allocations / 2)
+        self.assertGreater(failures, len(numbers) / 2)
 
     def test_each_allocation_of_a_generation_can_fail(self):
         self.fail_each_allocation(self.command, 0)
 
     def test_each_allocation_of_a_report_can_fail(self):
-        files = self.write({**SPEC, "twice.dv": "def twice(self):\n    return slef\n"})
-        self.fail_each_allocation(["check", *files, "--format", "sarif"], 1)
+        mistaken = {"derivatives.yaml": "[]", "twice.dv": "def twice(self):\n    return slef\n"}
+        self.fail_each_allocation(["check", *self.write(SPEC | mistaken), "--format", "sarif"], 1)
+
+    def test_allocations_can_fail_while_twins_are_loaded(self):
+        """libyaml makes thousands, in the same few places as for any file."""
+        self.fail_each_allocation(["check", *self.write(SPEC)], 0, step=23)
 
     def assert_whole_files_and_repair(self):
         for name, text in contents(self.out).items():
