@@ -129,8 +129,8 @@ kernel_library = static_library(
   pic: true,
 )
 
-# Loops over an op's few arguments gain nothing from padding, and small programs pay for it.
-compact_c_args = cc.get_supported_arguments('-falign-loops=1')
+# Small programs pay for padding before loops, but with none, the workloads of small ops are slower.
+compact_c_args = cc.get_supported_arguments('-falign-loops=8')
 
 # It is not installed, but only a library that may be is a full archive, which objcopy can read.
 unwinding_library = static_library(

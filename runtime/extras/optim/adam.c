@@ -53,9 +53,10 @@ static dv_adamw_options completed(dv_adamw_options options) {
     return options;
 }
 
-static dv_optimizer *new_adam(dv_scope *scope, dv_tensors parameters, dv_adamw_options options,
-                              const char *name, dv_update_rule *update_float32,
-                              dv_update_rule *update_float64) {
+static __attribute__((cold)) dv_optimizer *new_adam(dv_scope *scope, dv_tensors parameters,
+                                                    dv_adamw_options options, const char *name,
+                                                    dv_update_rule *update_float32,
+                                                    dv_update_rule *update_float64) {
     if (!dv_is_usable(scope))
         return NULL;
     dv_check_option(scope, "beta1", options.beta1, 1);

@@ -57,7 +57,8 @@ static size_t optimizer_size(int64_t count) {
     return sizeof(dv_optimizer) + (size_t)count * sizeof(dv_parameter_state);
 }
 
-dv_optimizer *dv_new_optimizer(dv_scope *scope, dv_tensors parameters, const dv_method *method) {
+__attribute__((cold)) dv_optimizer *dv_new_optimizer(dv_scope *scope, dv_tensors parameters,
+                                                     const dv_method *method) {
     dv_check_option(scope, "learning_rate", method->learning_rate, DV_OPTION_LIMIT);
     check_parameters(scope, parameters);
     dv_optimizer *optimizer =
