@@ -1,4 +1,4 @@
-"""Workloads whose sides are programs, made of worker.c and a file from sides/."""
+"""Workloads whose sides are programs, each a file of sides/ that speaks as worker.c does."""
 
 from __future__ import annotations
 
@@ -14,7 +14,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from measure import CACHE, BenchmarkError, Comparison, Report, Setting, Side, interleave, on_cpus
+from measure import (
+    CACHE,
+    KEEP_FREED_MEMORY,
+    BenchmarkError,
+    Comparison,
+    Report,
+    Setting,
+    Side,
+    interleave,
+    jax_python,
+    on_cpus,
+    thread_limits,
+)
 
 HERE = Path(__file__).resolve().parent
 GRADIENT_TOLERANCE = 1e-4  # relative to the gradient's largest element
@@ -62,15 +74,21 @@ def _libtorch_side(setting: Setting) -> Path:
     return program
 
 
+def _command(setting: Setting, side: str, job: Job, mode: str) -> list[object]:
+    built = setting.build / "bench"
+    if side == "jax":
+        source = HERE / "sides" / "jax_side.py"
+        return [jax_python(), "-B", source, built / "print_inputs", job.workload, job.threads]
+    program = _libtorch_side(setting) if side == "libtorch" else built / f"{side}_side"
+    return [program, job.workload, job.model_suffix, job.stretch, job.threads, mode]
+
+
 def _start(setting: Setting, side: str, job: Job, mode: str) -> subprocess.Popen[str]:
-    program = (
-        _libtorch_side(setting) if side == "libtorch" else setting.build / f"bench/{side}_side"
-    )
-    counts = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-    environment = {**os.environ, **dict.fromkeys(counts, str(job.threads))}
+    command, environment = _command(setting, side, job, mode), thread_limits(job.threads)
     if side == "derivc":
         environment["LD_PRELOAD"] = str(setting.openblas)
-    command = [program, job.workload, job.model_suffix, job.stretch, job.threads, mode]
+    if side == "jax":
+        environment.update(KEEP_FREED_MEMORY)
     pipe = subprocess.PIPE
     return subprocess.Popen(
         [*map(str, command)], stdin=pipe, stdout=pipe, text=True, env=environment
@@ -130,19 +148,29 @@ def _peak_bytes(setting: Setting, side: str, job: Job) -> int:
         return int(_answer(child))
 
 
-def model(name: str, setting: Setting) -> Report:
+def small_model(name: str, setting: Setting) -> Report:
     yield compare(setting, Job(name))
 
 
-def model_and_memory(name: str, setting: Setting) -> Report:
-    yield from model(name, setting)
+def model(name: str, setting: Setting) -> Report:
+    for peer in ("jax", "libtorch"):
+        yield compare(setting, Job(name), peer)
     ours, theirs = (_peak_bytes(setting, side, Job(name)) for side in ("derivc", "libtorch"))
     yield f"peak tensor bytes\t{ours}\tlibtorch\t{theirs}\t{theirs / ours:.2f}"
 
 
 def lstm(name: str, setting: Setting) -> Report:
-    yield from model_and_memory(name, setting)
+    yield from model(name, setting)
     yield f"op by op\t{compare(setting, Job(name, '-op-by-op'))}"
+
+
+def script(name: str, setting: Setting) -> Report:
+    yield compare(setting, Job(name), "jax")
+    yield f"peak tensor bytes\t{_peak_bytes(setting, 'derivc', Job(name))}"
+
+
+def gpt_threads(_name: str, setting: Setting) -> Report:
+    yield compare(setting, Job("gpt", threads=2), "jax")
 
 
 def _backward_ops(setting: Setting, peer: str, stretch: int, threads: int) -> Report:

@@ -7,8 +7,13 @@
 #define AROUND_ZERO(role, bound, ...) {role, -(bound), bound, {__VA_ARGS__}}
 #define LAYER(bound, outputs, ...) \
     AROUND_ZERO(PARAMETER, bound, outputs, __VA_ARGS__), AROUND_ZERO(PARAMETER, bound, outputs)
-#define NORMALIZATION(width) {PARAMETER, 0.5, 1.5, {width}}, AROUND_ZERO(PARAMETER, 0.1, width)
+#define NORMALIZATION(width) SCALES(width), AROUND_ZERO(PARAMETER, 0.1, width)
 #define CLASSES(batch) {LABELS, 0, 10, {batch}}
+#define BYTES {LABELS, 0, 256, {8, 64}}
+#define SCALES(width) {PARAMETER, 0.5, 1.5, {width}}
+#define WEIGHTS(bound, ...) AROUND_ZERO(PARAMETER, bound, __VA_ARGS__)
+#define GPT_LAYER SCALES(128), WEIGHTS(0.15, 384, 128), WEIGHTS(0.09, 128, 128), \
+    SCALES(128), WEIGHTS(0.09, 512, 128), WEIGHTS(0.04, 128, 512)
 #define OPERAND AROUND_ZERO(PARAMETER, 0.99, 1 << 20)
 #define DIVISOR {PARAMETER, 0.5, 2, {1 << 20}}
 #define SEED AROUND_ZERO(DATA, 1, 1 << 20)
@@ -39,6 +44,11 @@ static const workload workloads[] = {
     {"gmm", "gmm", INPUT_FLOAT64, .inputs = {
         AROUND_ZERO(DATA, 2, 1000, 10), AROUND_ZERO(PARAMETER, 1, 25), AROUND_ZERO(PARAMETER, 1, 25, 10),
         AROUND_ZERO(PARAMETER, 0.5, 25, 10), AROUND_ZERO(PARAMETER, 0.3, 25, 10, 10)}},
+    /* The arguments of `gpt` in sides/models.dv. */
+    {"gpt", "gpt", .inputs = {
+        BYTES, BYTES, AROUND_ZERO(DATA, 3, 64, 16), WEIGHTS(1, 256, 128), SCALES(128), WEIGHTS(0.09, 256, 128),
+        GPT_LAYER, GPT_LAYER, GPT_LAYER, GPT_LAYER}},
+    {"rows", "rows", .inputs = {WEIGHTS(1, 1024, 1024), SCALES(1024), AROUND_ZERO(DATA, 1, 1024, 1024)}},
     {"acos", "acos", .inputs = {OPERAND, SEED}},
     {"erf", "erf", .inputs = {OPERAND, SEED}},
     {"atan2", "atan2", .inputs = {OPERAND, DIVISOR, SEED}},

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
+import shutil
 import statistics
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +14,8 @@ from pathlib import Path
 from typing import Union
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "derivc-peers"
+# For a peer's environment: without it, faults on fresh pages would be much of its time.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 ROUNDS = 31
 MICROSECONDS_PER_TURN = 30_000
 
@@ -42,6 +47,28 @@ class Comparison:
 
 # A workload's figures, and remarks on them.
 Report = Iterator[Union[Comparison, str]]
+
+
+def installed(name: str, sign: str, *packages: str) -> Path:
+    """The cache's prefix of that name. Unless it has the file `sign`, conda-forge fills it."""
+    prefix = CACHE / name
+    if not (prefix / sign).exists() and shutil.which("micromamba"):
+        command = ["micromamba", "create", "-y", "-q", "-p", str(prefix), "-c", "conda-forge"]
+        subprocess.run([*command, *packages], stdout=sys.stderr)
+    if not (prefix / sign).exists():
+        raise BenchmarkError(f"cannot install {' '.join(packages)} in {prefix} with micromamba")
+    return prefix
+
+
+def jax_python() -> Path:
+    """A Python with JAX and CasADi."""
+    return installed("jax", "bin/python", "jax=0.10", "jaxlib=*=cpu*", "casadi") / "bin/python"
+
+
+def thread_limits(count: int) -> dict[str, str]:
+    """The environment, with each library held to that many threads. XLA goes by `on_cpus`."""
+    limits = {f"{pool}_NUM_THREADS": str(count) for pool in ("OMP", "MKL", "OPENBLAS")}
+    return {**os.environ, **limits}
 
 
 @contextmanager

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import argparse
 import ctypes
-import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,19 +11,22 @@ from pathlib import Path
 import compiled
 import linter
 import torch_ops
-from measure import CACHE, BenchmarkError, Setting
+from measure import CACHE, BenchmarkError, Setting, installed, thread_limits
 
 HERE = Path(__file__).resolve().parent
 OPENBLAS_VERSION = "0.3.34"
 WORKLOADS = {
     "check": linter.check,
-    "chain": compiled.model,
-    "mlp-tiny": compiled.model,
+    "chain": compiled.small_model,
+    "mlp-tiny": compiled.small_model,
     "mlp": compiled.model,
     "lstm": compiled.lstm,
     "cnn": compiled.model,
-    "attention": compiled.model_and_memory,
+    "attention": compiled.model,
     "gmm": compiled.model,
+    "gpt": compiled.script,
+    "gpt-threads": compiled.gpt_threads,
+    "rows": compiled.script,
     "backward": compiled.backward,
     "backward-threads": compiled.backward_threads,
     "torch-ops": torch_ops.workload,
@@ -34,12 +35,10 @@ WORKLOADS = {
 
 
 def current_openblas() -> Path:
-    prefix = CACHE / f"openblas-{OPENBLAS_VERSION}"
-    library = prefix / "lib" / "libopenblas.so.0"
-    if not library.exists() and shutil.which("micromamba"):
-        command = ["micromamba", "create", "-y", "-q", "-p", str(prefix), "-c", "conda-forge"]
-        subprocess.run([*command, f"openblas={OPENBLAS_VERSION}"], stdout=sys.stderr)
-    return library
+    library = "lib/libopenblas.so.0"
+    return (
+        installed(f"openblas-{OPENBLAS_VERSION}", library, f"openblas={OPENBLAS_VERSION}") / library
+    )
 
 
 def parse_options() -> argparse.Namespace:
@@ -72,9 +71,10 @@ def parse_options() -> argparse.Namespace:
         )
     if options.openblas and not options.openblas.is_file():
         parser.error(f"no file {options.openblas}")
-    options.openblas = options.openblas or current_openblas()
-    if not options.openblas.exists():
-        parser.error("cannot install OpenBLAS with micromamba; name a library with --openblas")
+    try:
+        options.openblas = options.openblas or current_openblas()
+    except BenchmarkError as error:
+        parser.error(f"{error}; name a library with --openblas")
     return options
 
 
@@ -86,8 +86,7 @@ def describe_blas(library: Path) -> str:
 
 
 def sweep_ops(setting: Setting, names: list[str]) -> int:
-    one_thread = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "MKL", "OPENBLAS")}
-    environment = {**os.environ, **one_thread, "PYTHONPATH": str(setting.build / "python")}
+    environment = {**thread_limits(1), "PYTHONPATH": str(setting.build / "python")}
     command = [setting.pytorch / "bin" / "python", "-B", HERE / "op_sweep.py", setting.openblas]
     return subprocess.run([*map(str, command), *names], env=environment).returncode
 

@@ -13,7 +13,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from measure import BenchmarkError, Comparison, Report, Setting, Side, interleave, on_cpus
+from measure import (
+    KEEP_FREED_MEMORY,
+    BenchmarkError,
+    Comparison,
+    Report,
+    Setting,
+    Side,
+    interleave,
+    on_cpus,
+)
 
 OPS = Path(__file__).resolve().parents[1] / "tests/checks/five_ops"
 SHAPES = {"swiglu": [(1024, 1024), (1024, 1024)], "snake": [(1024, 1024), (1024, 1)]}
@@ -25,8 +34,7 @@ def workload(name: str, setting: Setting) -> Report:
     # Inductor's vector code needs Sleef, which conda-forge keeps apart from libtorch.
     sleef = setting.pytorch / "lib/libsleef.so"
     environment = {**os.environ, **({"LD_PRELOAD": str(sleef)} if sleef.exists() else {})}
-    # Freed memory is kept, or faults on fresh pages would be most of the time of the peers.
-    environment.update(MALLOC_MMAP_THRESHOLD_=str(1 << 25), MALLOC_TRIM_THRESHOLD_=str(1 << 30))
+    environment.update(KEEP_FREED_MEMORY)
     with tempfile.TemporaryDirectory() as folder:
         environment["TORCHINDUCTOR_CACHE_DIR"] = f"{folder}/inductor"
         generate = [setting.build / "codegen/derivc", "gen", *spec, "--out", f"{folder}/out"]

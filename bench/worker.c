@@ -1,8 +1,9 @@
 /* Usage: PROGRAM WORKLOAD MODEL_SUFFIX STRETCH THREADS time|memory
  *
- * To time, it prints a line for each gradient of one step, and an empty one. Then, for each count
- * of steps that it reads from standard input, it runs them and prints the microseconds that they
- * took. For memory, it prints the peak of two steps. */
+ * To time, it prints a line for each gradient of the second step, which shows what the first did
+ * to a model that is trained, and then an empty line. For each count of steps that it reads from
+ * standard input, it runs them and prints the microseconds that they took. For memory, it prints
+ * the peak of those two steps. */
 #include "inputs.h"
 
 #include <stdio.h>
@@ -11,7 +12,7 @@
 #include <time.h>
 
 enum { WORKLOAD = 1, MODEL_SUFFIX, STRETCH, THREADS, MODE, ARGUMENT_COUNT };
-enum { PRINTED_ELEMENTS = 1 << 17 };
+enum { FIRST_STEPS = 2, PRINTED_ELEMENTS = 1 << 17 };
 
 static int64_t counts[MAX_INPUTS];
 
@@ -71,10 +72,13 @@ int main(int argc, char **argv) {
     char model[64];
     snprintf(model, sizeof model, "%s%s", work->model, argv[MODEL_SUFFIX]);
     side_start(threads, counts_memory);
-    if (!add_inputs(work, strtol(argv[STRETCH], NULL, 10)) || !side_choose(model) || !side_step())
+    if (!add_inputs(work, strtol(argv[STRETCH], NULL, 10)) || !side_choose(model))
         return EXIT_FAILURE;
+    for (int step = 0; step < FIRST_STEPS; step++)
+        if (!side_step())
+            return EXIT_FAILURE;
     if (counts_memory)
-        return side_step() && printf("%zu\n", side_peak_bytes()) > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+        return printf("%zu\n", side_peak_bytes()) > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
     /* CPU time leaves out what other processes take, but would add up several threads. */
     clockid_t clock = threads == 1 ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_MONOTONIC;
     return serve_timings(clock) ? EXIT_SUCCESS : EXIT_FAILURE;

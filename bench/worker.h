@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-enum { CHAIN_LINKS = 333, ATTENTION_HEADS = 4, MAX_INPUTS = 16 };
+enum { CHAIN_LINKS = 333, ATTENTION_HEADS = 4, MAX_INPUTS = 32 };
 
 typedef enum { INPUT_FLOAT32, INPUT_FLOAT64, INPUT_LABELS } input_type;
 

@@ -1,5 +1,6 @@
 /* The models, on the public API. inputs.c lists what each finds in `in`. */
 #include "../worker.h"
+#include "bench_ops.h"
 
 #include <derivc/derivc.h>
 #include <stdio.h>
@@ -8,8 +9,8 @@
 static dv_scope *model, *step;
 static dv_tensor *in[MAX_INPUTS], *gradients[MAX_INPUTS];
 static int input_count;
-static dv_tensor *(*loss)(dv_scope *s);
-static dv_tensor *recorded; /* the result of an op whose backward pass alone is timed */
+static dv_tensor *(*forward)(dv_scope *s);
+static dv_status (*run_step)(void);
 
 static int64_t size_of(const dv_tensor *tensor, int dim) {
     return dv_shape(tensor).items[dim];
@@ -117,6 +118,17 @@ static dv_tensor *gmm(dv_scope *s) {
                   dv_mul_scalar(s, dv_logsumexp(s, in[1], DV_INTS(0)), size_of(in[0], 0)));
 }
 
+enum { GPT_DATA = 3, GPT_FIRST_LAYER = 6 };
+
+static dv_tensor *gpt(dv_scope *s) {
+    dv_tensors layers = {in + GPT_FIRST_LAYER, input_count - GPT_FIRST_LAYER};
+    return bench_gpt(s, in[0], in[1], in[2], in[3], in[4], in[5], layers);
+}
+
+static dv_tensor *rows(dv_scope *s) {
+    return bench_rms_scale(s, in[0], in[1], 1e-5);
+}
+
 static dv_tensor *acos_alone(dv_scope *s) {
     return dv_acos(s, in[0]);
 }
@@ -137,17 +149,53 @@ static dv_tensor *addcdiv_alone(dv_scope *s) {
     return dv_addcdiv(s, in[0], in[1], in[2]);
 }
 
+static dv_status differentiate(void) {
+    for (int i = 0; i < input_count; i++)
+        dv_clear_grad(in[i]);
+    dv_scope *s = dv_scope_open(step);
+    return dv_backward(step, close_with(s, forward(s)));
+}
+
+static dv_status train(void) {
+    static dv_optimizer *adamw;
+    dv_tensors parameters = {in + GPT_DATA, input_count - GPT_DATA};
+    if (!adamw)
+        adamw = dv_adamw_new(step, parameters, dv_adamw_defaults(1e-4));
+    if (differentiate() == DV_OK && dv_clip_grad_norm(step, parameters, 0.25, NULL) == DV_OK)
+        for (int i = GPT_DATA; i < input_count; i++)
+            gradients[i] = dv_grad_of(step, in[i]);
+    return dv_optimizer_step(step, adamw);
+}
+
+/* The last input is the seed. */
+static dv_status pull_back(dv_tensor *result, unsigned flags) {
+    return dv_grad(step, DV_TENSORS(result), (dv_tensors){in, input_count - 1},
+                   DV_TENSORS(in[input_count - 1]), flags, gradients);
+}
+
+static dv_status both_ways(void) {
+    return pull_back(forward(step), 0);
+}
+
+static dv_status backward_alone(void) {
+    static dv_tensor *recorded;
+    if (!recorded)
+        recorded = forward(model);
+    return pull_back(recorded, DV_RETAIN_GRAPH);
+}
+
 static const struct {
     const char *name;
     dv_tensor *(*forward)(dv_scope *s);
-    bool is_backward_alone; /* then the last input is the seed */
+    dv_status (*step)(void);
 } models[] = {
-    {"chain", chain, false},  {"mlp", mlp, false},
-    {"lstm", lstm, false},    {"lstm-op-by-op", lstm_op_by_op, false},
-    {"cnn", cnn, false},      {"attention", attention, false},
-    {"gmm", gmm, false},      {"acos", acos_alone, true},
-    {"erf", erf_alone, true}, {"atan2", atan2_alone, true},
-    {"div", div_alone, true}, {"addcdiv", addcdiv_alone, true},
+    {"chain", chain, differentiate},    {"mlp", mlp, differentiate},
+    {"lstm", lstm, differentiate},      {"lstm-op-by-op", lstm_op_by_op, differentiate},
+    {"cnn", cnn, differentiate},        {"attention", attention, differentiate},
+    {"gmm", gmm, differentiate},        {"gpt", gpt, train},
+    {"rows", rows, both_ways},          {"acos", acos_alone, backward_alone},
+    {"erf", erf_alone, backward_alone}, {"atan2", atan2_alone, backward_alone},
+    {"div", div_alone, backward_alone}, {"addcdiv", addcdiv_alone, backward_alone},
 };
 
 static bool succeeded(const dv_scope *scope, dv_status status) {
@@ -174,28 +222,21 @@ bool side_add_input(const worker_input *input) {
 bool side_choose(const char *name) {
     for (size_t i = 0; i < sizeof models / sizeof *models; i++)
         if (strcmp(models[i].name, name) == 0) {
-            loss = models[i].forward;
-            recorded = models[i].is_backward_alone ? loss(model) : NULL;
+            forward = models[i].forward;
+            run_step = models[i].step;
         }
     step = dv_scope_open(model);
     dv_reset_peak_memory();
-    return loss && succeeded(step, dv_scope_status(step));
+    return forward && succeeded(step, dv_scope_status(step));
 }
 
 bool side_step(void) {
     dv_scope_reset(step);
-    if (recorded)
-        return succeeded(step,
-                         dv_grad(step, DV_TENSORS(recorded), (dv_tensors){in, input_count - 1},
-                                 DV_TENSORS(in[input_count - 1]), DV_RETAIN_GRAPH, gradients));
-    for (int i = 0; i < input_count; i++)
-        dv_clear_grad(in[i]);
-    dv_scope *s = dv_scope_open(step);
-    return succeeded(step, dv_backward(step, close_with(s, loss(s))));
+    return succeeded(step, run_step());
 }
 
 bool side_read_gradient(int input, double *values, int64_t count) {
-    dv_tensor *gradient = recorded ? gradients[input] : dv_grad_of(step, in[input]);
+    dv_tensor *gradient = gradients[input] ? gradients[input] : dv_grad_of(step, in[input]);
     return succeeded(step, dv_read_f64(step, gradient, values, count));
 }
 
