@@ -68,6 +68,15 @@ derivc = executable(
 )
 meson.override_find_program('derivc', derivc)
 
+custom_target(
+  output: 'derivc.1',
+  command: [derivc, 'help', '--man'],
+  capture: true,
+  install: not is_cross,
+  install_dir: get_option('mandir') / 'man1',
+  install_tag: 'man',
+)
+
 # In the build folder, the base spec of --extend is that of the sources.
 source_spec = []
 foreach name : spec_names

@@ -1,5 +1,8 @@
 codegen_sources += files(
+  'commands.c',
+  'manual.c',
   'options.c',
   'output.c',
+  'project.c',
   'run.c',
 )

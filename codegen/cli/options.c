@@ -2,81 +2,9 @@
 
 #include <getopt.h>
 
+#include "cli/project.h"
 #include "support/strings.h"
 #include "support/suggest.h"
-
-const char usage_text[] =
-    "usage: derivc check SPEC [--helpers HEADER]... [--baseline FILE] [--torchgen] [REPORTING]\n"
-    "       derivc gen SPEC --out DIR [--select REGEX] [--import FILE] [REPORTING]\n"
-    "       derivc gen SPEC --out DIR --extend --name NAME [--select REGEX] [REPORTING]\n"
-    "                  [--target runtime|torch] [--source FILE]...\n"
-    "       derivc verify SPEC [--helpers HEADER]... [--python PATH] [--import-module NAME]...\n"
-    "                     [--record SCRIPT]... [--select REGEX] [--device NAME] [--baseline FILE]\n"
-    "                     [REPORTING]\n"
-    "       derivc dump --json|--ir|--markdown SPEC [--helpers HEADER]... [--allow RULE]...\n"
-    "       derivc explain OP SPEC [--helpers HEADER]... [--allow RULE]...\n"
-    "       derivc rule [NAME | --markdown]\n"
-    "       derivc --help | --version\n"
-    "\n"
-    "SPEC is a derivatives file, then any number of schema files and .dv scripts.\n"
-    "REPORTING is [--format text|json|sarif|github] [--allow RULE]... [--deny-warnings].\n"
-    "With --extend, which all that read SPEC take, it adds to the installed spec, and needs no\n"
-    "derivatives file.\n"
-    "Exit status: 0 clean or warnings only, 1 errors in the spec, 2 wrong usage or unreadable "
-    "file.\n";
-
-enum {
-    HELPERS,
-    FORMAT,
-    ALLOW,
-    DENY_WARNINGS,
-    BASELINE,
-    TORCHGEN,
-    OUT,
-    SELECT,
-    IMPORT,
-    EXTEND,
-    NAME,
-    JSON,
-    IR,
-    MARKDOWN,
-    TARGET,
-    SOURCE,
-    PYTHON,
-    IMPORT_MODULE,
-    RECORD,
-    DEVICE,
-    HELP,
-    FLAG_COUNT
-};
-
-static const struct {
-    const char *name;
-    bool takes_value;
-    const char *commands;
-} flags[FLAG_COUNT] = {
-    [HELPERS] = {"helpers", true, "check dump explain verify"},
-    [FORMAT] = {"format", true, "check gen verify"},
-    [ALLOW] = {"allow", true, "check gen dump explain verify"},
-    [DENY_WARNINGS] = {"deny-warnings", false, "check gen verify"},
-    [BASELINE] = {"baseline", true, "check verify"},
-    [TORCHGEN] = {"torchgen", false, "check verify"},
-    [OUT] = {"out", true, "gen"},
-    [SELECT] = {"select", true, "gen verify"},
-    [IMPORT] = {"import", true, "gen"},
-    [EXTEND] = {"extend", false, "check gen dump explain verify"},
-    [NAME] = {"name", true, "check gen dump explain verify"},
-    [JSON] = {"json", false, "dump"},
-    [IR] = {"ir", false, "dump"},
-    [MARKDOWN] = {"markdown", false, "rule dump"},
-    [TARGET] = {"target", true, "gen"},
-    [SOURCE] = {"source", true, "gen"},
-    [PYTHON] = {"python", true, "verify"},
-    [IMPORT_MODULE] = {"import-module", true, "verify"},
-    [RECORD] = {"record", true, "verify"},
-    [DEVICE] = {"device", true, "verify"},
-    [HELP] = {"help", false, "check gen dump explain rule verify"},
-};
 
 static int find_word(const char *word, const char *const *words, int count) {
     while (count-- > 0 && !same(word, words[count]))
@@ -93,45 +21,44 @@ const char *describe_unknown_rule(Arena *arena, const char *name) {
                                   : "; 'derivc rule' lists them");
 }
 
-static const char *apply_flag(Arena *arena, Options *options, int flag, const char *value) {
+const char *apply_flag(Arena *arena, Options *options, Flag flag, const char *value) {
     static const char *const formats[] = {"text", "json", "sarif", "github"};
     const char **const values[FLAG_COUNT] = {
-        [BASELINE] = &options->baseline,    [OUT] = &options->out,
-        [PYTHON] = &options->trial.python,  [DEVICE] = &options->trial.device,
-        [NAME] = &options->request.name,    [SELECT] = &options->request.select,
-        [IMPORT] = &options->request.import};
-    bool *const switches[FLAG_COUNT] = {[DENY_WARNINGS] = &options->deny_warnings,
-                                        [TORCHGEN] = &options->request.for_torchgen,
-                                        [EXTEND] = &options->request.extends,
-                                        [JSON] = &options->json,
-                                        [IR] = &options->ir,
-                                        [MARKDOWN] = &options->markdown};
-    Strings *const lists[FLAG_COUNT] = {[HELPERS] = &options->helpers,
-                                        [IMPORT_MODULE] = &options->trial.modules,
-                                        [RECORD] = &options->trial.scripts,
-                                        [SOURCE] = &options->sources};
+        [FLAG_BASELINE] = &options->baseline,    [FLAG_OUT] = &options->out,
+        [FLAG_PYTHON] = &options->trial.python,  [FLAG_DEVICE] = &options->trial.device,
+        [FLAG_NAME] = &options->request.name,    [FLAG_SELECT] = &options->request.select,
+        [FLAG_IMPORT] = &options->request.import};
+    bool *const switches[FLAG_COUNT] = {[FLAG_DENY_WARNINGS] = &options->deny_warnings,
+                                        [FLAG_TORCHGEN] = &options->request.for_torchgen,
+                                        [FLAG_EXTEND] = &options->request.extends,
+                                        [FLAG_JSON] = &options->json,
+                                        [FLAG_IR] = &options->ir,
+                                        [FLAG_MARKDOWN] = &options->markdown,
+                                        [FLAG_MAN] = &options->man};
+    Strings *const lists[FLAG_COUNT] = {[FLAG_HELPERS] = &options->helpers,
+                                        [FLAG_IMPORT_MODULE] = &options->trial.modules,
+                                        [FLAG_RECORD] = &options->trial.scripts,
+                                        [FLAG_SOURCE] = &options->sources};
     if (values[flag]) {
         *values[flag] = value;
     } else if (switches[flag]) {
         *switches[flag] = true;
     } else if (lists[flag]) {
         PUSH(arena, *lists[flag], value);
-    } else if (flag == ALLOW) {
+    } else if (flag == FLAG_ALLOW) {
         if (find_rule(value) == RULE_COUNT)
             return describe_unknown_rule(arena, value);
         options->request.allowed[find_rule(value)] = true;
-    } else if (flag == TARGET) {
+    } else if (flag == FLAG_TARGET) {
         if (!is_one_of(value, "runtime torch"))
             return format(arena, "'%s' is not a target; they are runtime and torch", value);
         options->is_for_torch = same(value, "torch");
-    } else if (flag == FORMAT) {
+    } else if (flag == FLAG_FORMAT) {
         int found = find_word(value, formats, COUNT_OF(formats));
         if (found < 0)
             return format(arena, "'%s' is not a format; they are text, json, sarif and github",
                           value);
         options->format = (Format)found;
-    } else {
-        options->command = COMMAND_HELP;
     }
     return NULL;
 }
@@ -173,18 +100,7 @@ static const char *check_target(const Options *options) {
     return ends_with(name, "_") ? "pip takes no --name that ends in '_'" : NULL;
 }
 
-static const char *check_operands(Options *options) {
-    if (options->command >= COMMAND_EXPLAIN && options->files.count > 0) {
-        options->subject = *options->files.items++;
-        options->files.count--;
-    }
-    if (options->command == COMMAND_RULE)
-        return options->files.count || (options->subject && options->markdown)
-                   ? "'rule' takes one name, or --markdown"
-                   : NULL;
-    if (options->files.count == 0)
-        return options->command == COMMAND_EXPLAIN ? "name an op, and then a derivatives file"
-                                                   : "name a derivatives file";
+static const char *check_spec(const Options *options) {
     if (is_script_path(options->files.items[0]) && !options->request.extends)
         return "the derivatives file comes first, before any script";
     if (options->command == COMMAND_GEN && (!options->out || !*options->out))
@@ -194,6 +110,13 @@ static const char *check_operands(Options *options) {
                : NULL;
 }
 
+const char *settle_options(Options *options) {
+    options->request.purpose = purpose_of(options);
+    const char *problem = check_spec(options);
+    problem = problem ? problem : check_extension(options);
+    return problem ? problem : check_target(options);
+}
+
 static const char *describe_unknown_flag(Arena *arena, const char *word) {
     const char *name = arena_copy(arena, word, strcspn(word, "="));
     Suggestion suggestion = {.word = name};
@@ -201,56 +124,122 @@ static const char *describe_unknown_flag(Arena *arena, const char *word) {
         const char *flag = concatenate(arena, "--", flags[i].name);
         if (same(name, flag))
             return format(arena, "'%s' %s", flag,
-                          flags[i].takes_value ? "needs a value" : "takes no value");
+                          flags[i].value ? "needs a value" : "takes no value");
         suggest(&suggestion, flag);
     }
     return format(arena, "'%s' is not an option%s", name, suggestion_text(arena, &suggestion));
 }
 
+typedef struct {
+    Flag flag;
+    const char *value;
+} Given;
+
+typedef struct {
+    VECTOR(Given) flags;
+    Strings operands;
+    const char *project;
+    bool wants_help;
+} CommandLine;
+
 /* The first word is the command. */
-static const char *parse_flags(Arena *arena, int count, char **words, Options *options) {
+static const char *split_line(Arena *arena, Command command, int count, char **words,
+                              CommandLine *line) {
     /* Values above any character, so that none is taken for what getopt itself returns. */
     enum { FIRST_FLAG = 256, OPERAND = 1 };
     struct option table[FLAG_COUNT + 1] = {{0}};
     for (int i = 0; i < FLAG_COUNT; i++)
-        table[i] = (struct option){flags[i].name, flags[i].takes_value, NULL, FIRST_FLAG + i};
+        table[i] = (struct option){flags[i].name, flags[i].value != NULL, NULL, FIRST_FLAG + i};
     optind = 0;
     for (int found, at = 1; (found = getopt_long(count, words, "-:h", table, NULL)) != -1;
          at = optind) {
-        int flag = found == 'h' ? HELP : found - FIRST_FLAG;
-        const char *problem = NULL;
+        int flag = found == 'h' ? FLAG_HELP : found - FIRST_FLAG;
         if (found == OPERAND)
-            PUSH(arena, options->files, optarg);
+            PUSH(arena, line->operands, optarg);
         else if (flag < 0)
-            problem = describe_unknown_flag(arena, words[at]);
-        else if (!is_one_of(words[0], flags[flag].commands))
-            problem = format(arena, "'%s' has no option --%s", words[0], flags[flag].name);
+            return describe_unknown_flag(arena, words[at]);
+        else if (!has_flag(command, (Flag)flag))
+            return format(arena, "'%s' has no option --%s", commands[command].name,
+                          flags[flag].name);
+        else if (flag == FLAG_PROJECT)
+            line->project = optarg;
+        else if (flag == FLAG_HELP)
+            line->wants_help = true;
         else
-            problem = apply_flag(arena, options, flag, optarg);
-        if (problem)
-            return problem;
+            PUSH(arena, line->flags, (Given){(Flag)flag, optarg});
     }
     for (int i = optind; i < count; i++)
-        PUSH(arena, options->files, words[i]);
+        PUSH(arena, line->operands, words[i]);
     return NULL;
 }
 
+Command find_command(const char *name) {
+    Command command = 0;
+    while (command < COMMAND_COUNT && !same(commands[command].name, name))
+        command++;
+    return command;
+}
+
+static const char *describe_unknown_command(Arena *arena, const char *name) {
+    Suggestion suggestion = {.word = name};
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        suggest(&suggestion, commands[i].name);
+    return format(arena, "'%s' is not a command%s", name, suggestion_text(arena, &suggestion));
+}
+
+/* A command line that names its files means the same in any folder, so no project adds to it. */
+static const char *find_spec(Arena *arena, const CommandLine *line, Options *options) {
+    if (options->files.count)
+        return line->project ? "name the spec's files or --project, not both" : NULL;
+    const char *path = line->project ? line->project : find_project(arena, "", options);
+    if (path)
+        return describe_project_mistake(arena, read_project(arena, path, options));
+    return options->files.count ? NULL
+                                : "name a derivatives file, as neither a " PROJECT_FILE
+                                  " nor PyTorch's sources are in this folder or above it";
+}
+
+static const char *take_operands(Arena *arena, const CommandLine *line, Options *options) {
+    Command command = options->command;
+    bool reads_spec = has_flag(command, FLAG_PROJECT);
+    bool has_subject = reads_spec ? command == COMMAND_EXPLAIN : *commands[command].operands;
+    EACH(operand, line->operands) {
+        if (has_subject && !options->subject)
+            options->subject = operand;
+        else if (reads_spec)
+            PUSH(arena, options->files, operand);
+        else
+            return format(arena, "'%s' is a word too many", operand);
+    }
+    if (command == COMMAND_EXPLAIN && !options->subject)
+        return "name an op, and then a derivatives file";
+    if (command == COMMAND_HELP && options->subject &&
+        find_command(options->subject) == COMMAND_COUNT)
+        return describe_unknown_command(arena, options->subject);
+    return reads_spec ? find_spec(arena, line, options) : NULL;
+}
+
 const char *parse_options(Arena *arena, int count, char **words, Options *options) {
-    static const char *const commands[] = {"check",   "gen",  "verify", "dump",
-                                           "explain", "rule", "--help", "--version"};
+    options->command = COMMAND_COUNT;
     if (count < 2)
         return "name a command";
-    const char *name = is_one_of(words[1], "help -h") ? "--help" : words[1];
-    int command = find_word(name, commands, COUNT_OF(commands));
-    if (command < 0)
-        return format(arena, "'%s' is not a command", name);
-    options->command = (Command)command;
-    const char *problem =
-        command < COMMAND_HELP ? parse_flags(arena, count - 1, words + 1, options) : NULL;
-    if (problem || options->command >= COMMAND_HELP)
-        return problem;
-    options->request.purpose = purpose_of(options);
-    problem = check_operands(options);
-    problem = problem ? problem : check_extension(options);
-    return problem ? problem : check_target(options);
+    const char *name = is_one_of(words[1], "--help -h") ? "help"
+                       : same(words[1], "--version")    ? "version"
+                                                        : words[1];
+    options->command = find_command(name);
+    if (options->command == COMMAND_COUNT)
+        return describe_unknown_command(arena, name);
+    CommandLine line = {0};
+    const char *problem = split_line(arena, options->command, count - 1, words + 1, &line);
+    if (!problem && line.wants_help) {
+        *options = (Options){.command = COMMAND_HELP, .subject = name};
+        return NULL;
+    }
+    problem = problem ? problem : take_operands(arena, &line, options);
+    /* After the project's, so that they win. */
+    EACH(given, line.flags)
+        problem = problem ? problem : apply_flag(arena, options, given.flag, given.value);
+    if (!problem && options->command == COMMAND_RULE && options->subject && options->markdown)
+        return "'rule' takes one name, or --markdown";
+    return problem || !options->files.count ? problem : settle_options(options);
 }

@@ -1,5 +1,6 @@
 #include "cli/run.h"
 
+#include "cli/manual.h"
 #include "report/report.h"
 
 /* Returns whether the spec passes. */
@@ -121,17 +122,35 @@ static void show_rules(Run *run) {
         print_rule(&run->output, find_rule(name));
 }
 
+static void show_help(Run *run) {
+    if (run->options.man)
+        print_man_page(&run->output);
+    else if (run->options.markdown)
+        print_commands_page(&run->output);
+    else if (run->options.subject)
+        print_command_help(&run->output, find_command(run->options.subject));
+    else
+        print_overview(&run->output);
+}
+
+static int refuse_usage(Run *run, const char *problem) {
+    append_format(&run->errors, "derivc: %s\n", problem);
+    if (run->options.command == COMMAND_COUNT)
+        print_overview(&run->errors);
+    else
+        append_format(&run->errors, "See 'derivc help %s'.\n", commands[run->options.command].name);
+    return EXIT_USAGE;
+}
+
 int run_command(Run *run, int count, char **words) {
     run->output = run->errors = (Buffer){.arena = run->arena};
     const char *problem = parse_options(run->arena, count, words, &run->options);
-    if (problem) {
-        append_format(&run->errors, "derivc: %s\n%s", problem, usage_text);
-        return EXIT_USAGE;
-    }
+    if (problem)
+        return refuse_usage(run, problem);
     run->session = start_session(run->arena, run->options.request);
     int status = EXIT_CLEAN;
     if (run->options.command == COMMAND_HELP)
-        append(&run->output, usage_text);
+        show_help(run);
     else if (run->options.command == COMMAND_VERSION)
         append(&run->output, "derivc " DERIVC_VERSION "\n");
     else if (run->options.command == COMMAND_RULE)

@@ -6,12 +6,9 @@
 #include <unistd.h>
 
 #include "driver/driver.h"
+#include "support/paths.h"
 
 #define LIST_NAME "spec_files.txt"
-
-static const char *folder_of(Arena *arena, const char *path) {
-    return arena_copy(arena, path, (size_t)(strrchr(path, '/') - path));
-}
 
 static bool find_tool(Session *session) {
     char path[PATH_MAX];
@@ -28,15 +25,15 @@ Strings find_base_spec(Session *session) {
     if (!find_tool(session))
         return paths;
     const char *folder = folder_of(arena, session->tool);
-    if (access(format(arena, "%s/" LIST_NAME, folder), F_OK) != 0)
-        folder = format(arena, "%s/" DERIVC_SPEC_FROM_TOOL, folder);
-    const Source *list = open_source(session, format(arena, "%s/" LIST_NAME, folder));
+    if (access(format(arena, "%s" LIST_NAME, folder), F_OK) != 0)
+        folder = format(arena, "%s" DERIVC_SPEC_FROM_TOOL "/", folder);
+    const Source *list = open_source(session, format(arena, "%s" LIST_NAME, folder));
     for (const char *at = list ? list->bytes : ""; *at; at += *at == '\n') {
         int length = (int)strcspn(at, "\n");
         if (length > 0)
             PUSH(arena, paths,
                  *at == '/' ? arena_copy(arena, at, (size_t)length)
-                            : format(arena, "%s/%.*s", folder, length, at));
+                            : format(arena, "%s%.*s", folder, length, at));
         at += length;
     }
     if (list && paths.count == 0)

@@ -19,6 +19,7 @@ typedef struct {
     const char *import; /* the path of entries that take the place of the spec's own, or NULL */
     bool for_torchgen;  /* PyTorch's generator will read the spec, whatever its schemas are */
     bool allowed[RULE_COUNT];
+    Sources unsaved; /* texts that stand in for the files at their paths */
 } Request;
 
 typedef struct {
@@ -37,7 +38,11 @@ typedef struct {
 Session *start_session(Arena *arena, Request request);
 /* Adds a failure, and returns false. */
 __attribute__((format(printf, 2, 3))) bool give_up(Session *session, const char *pattern, ...);
-/* NULL after a failure. */
+/* NULL if the request has no text for that path. */
+const Source *find_unsaved(const Request *request, const char *path);
+/* As `source_read`, but an unsaved text comes first. */
+Source *read_file(Arena *arena, const Request *request, const char *path);
+/* Reads one of the session's inputs. NULL after a failure. */
 Source *open_source(Session *session, const char *path);
 bool is_script_path(const char *path);
 

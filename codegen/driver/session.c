@@ -23,8 +23,26 @@ bool give_up(Session *session, const char *pattern, ...) {
     return false;
 }
 
+const Source *find_unsaved(const Request *request, const char *path) {
+    EACH(source, request->unsaved)
+        if (same(source->path, path))
+            return source;
+    return NULL;
+}
+
+Source *read_file(Arena *arena, const Request *request, const char *path) {
+    const Source *unsaved = find_unsaved(request, path);
+    if (!unsaved)
+        return source_read(arena, path);
+    /* A copy, as a session marks its sources, and their tables grow in its arena. */
+    Source *source = NEW(arena, Source);
+    *source = *unsaved;
+    source->line_starts = source->milestones = (Ints){0};
+    return source;
+}
+
 Source *open_source(Session *session, const char *path) {
-    Source *source = source_read(session->arena, path);
+    Source *source = read_file(session->arena, &session->request, path);
     if (!source) {
         give_up(session, "cannot read '%s': %s", path, strerror(errno));
         return NULL;

@@ -121,7 +121,8 @@ static void read_complex(Spec *spec, Op *op, const Yaml *node) {
         op->complex_result = (ComplexResult)word;
 }
 
-/* Other keys are ignored, so a slip in `contiguous` would hand a kernel memory that it misreads. */
+/* An unknown key is no error, so a slip in `contiguous` would hand a kernel memory that it
+ * misreads. */
 static void check_spelling(Spec *spec, const Yaml *item) {
     static const char keys[] =
         "ahead_of_time batching c_name calls complex contiguous dispatch dtypes "

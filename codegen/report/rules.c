@@ -3,18 +3,6 @@
 
 enum { WIDTH = 100 };
 
-static void print_wrapped(Buffer *out, const char *text) {
-    for (size_t column = 0; *text;) {
-        size_t length = strcspn(text, " ");
-        bool breaks = column + 1 + length > WIDTH;
-        append(out, column == 0 ? "" : breaks ? "\n" : " ");
-        append_bytes(out, text, length);
-        column = (column == 0 || breaks ? 0 : column + 1) + length;
-        text += length + (text[length] == ' ');
-    }
-    append(out, "\n");
-}
-
 static void print_example(Buffer *out, const char *title, const char *example) {
     append_format(out, "\n%s:\n\n", title);
     while (*example) {
@@ -25,14 +13,15 @@ static void print_example(Buffer *out, const char *title, const char *example) {
 }
 
 static void print_details(Buffer *out, const RuleInfo *rule) {
-    print_wrapped(
+    append_wrapped(
         out,
         format(out->arena, "%s %s%s%s", rule->summary, rule->explanation,
                rule->only_when_compiling ? " Only `derivc gen` and `check --extend` report this."
                                          : "",
                rule->means_wrong_derivative
                    ? " For `gen` and `check --extend` it is an error, unless it is allowed."
-                   : ""));
+                   : ""),
+        0, WIDTH);
     print_example(out, "Bad", rule->bad);
     print_example(out, "Good", rule->good);
 }

@@ -2,6 +2,7 @@ codegen_sources += files(
   'arena.c',
   'cut.c',
   'map.c',
+  'paths.c',
   'source.c',
   'strings.c',
   'suggest.c',

@@ -31,6 +31,20 @@ void append_item(Buffer *buffer, const char *separator, const char *text) {
     append(buffer, text);
 }
 
+void append_wrapped(Buffer *buffer, const char *text, int indent, int width) {
+    for (int column = indent; *text;) {
+        int length = (int)strcspn(text, " ");
+        if (column > indent && column + 1 + length > width) {
+            append_format(buffer, "\n%*s", indent, "");
+            column = indent;
+        }
+        append_format(buffer, "%s%.*s", column > indent ? " " : "", length, text);
+        column += (column > indent) + length;
+        text += length + (text[length] == ' ');
+    }
+    append(buffer, "\n");
+}
+
 const char *concatenate(Arena *arena, const char *left, const char *right) {
     char *text = arena_allocate(arena, strlen(left) + strlen(right) + 1);
     stpcpy(stpcpy(text, left), right);

@@ -19,6 +19,8 @@ void append_bytes(Buffer *buffer, const char *bytes, size_t length);
 __attribute__((format(printf, 2, 3))) void append_format(Buffer *buffer, const char *pattern, ...);
 /* Appends `text`, after `separator` unless the buffer is empty. */
 void append_item(Buffer *buffer, const char *separator, const char *text);
+/* Appends a paragraph, in lines that start at `indent`, as the buffer's last line already does. */
+void append_wrapped(Buffer *buffer, const char *text, int indent, int width);
 
 static inline const char *buffer_text(const Buffer *buffer) {
     return buffer->chars ? buffer->chars : "";

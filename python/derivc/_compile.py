@@ -31,7 +31,7 @@ def _run(*command: str | Path) -> tuple[bytes, str]:
         raise CompileError(f"cannot run '{command[0]}': {error.strerror}") from None
     messages = done.stderr.decode(errors="replace").strip()
     if done.returncode != 0:
-        messages = messages.partition("\nusage: derivc")[0]
+        messages = messages.partition("\nSee 'derivc help")[0]
         raise CompileError(messages or f"'{command[0]}' ended with status {done.returncode}")
     return done.stdout, messages
 

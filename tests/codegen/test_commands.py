@@ -1,8 +1,9 @@
 """Exit statuses, `dump` and `explain`, and PyTorch's own specs."""
 
 import json
+import re
 
-from tool import HERE, ToolTest, installed_pytorch_specs
+from tool import HERE, SOURCE, ToolTest, installed_pytorch_specs
 
 SPEC = [HERE / "golden/derivatives.yaml", HERE / "golden/native_functions.yaml"]
 MISTAKE = "- name: op(Tensor self) -> Tensor\n  self: gard\n"
@@ -79,6 +80,21 @@ class Commands(ToolTest):
         for flag in "--help", "-h":
             self.assertIn("usage: derivc check", self.derivc("check", flag, status=0).stdout)
         self.assertRegex(self.derivc("--version", status=0).stdout, r"^derivc \d+\.\d+")
+
+    def test_help_the_man_page_and_the_docs_have_every_option(self):
+        page = self.derivc("help", "--markdown", status=0).stdout
+        self.assertEqual(
+            (SOURCE / "docs/command-line.md").read_text(),
+            page,
+            "run `derivc help --markdown > docs/command-line.md`",
+        )
+        man = self.derivc("help", "--man", status=0).stdout.replace("\\-", "-")
+        rows = re.findall(r"^\| `(--[^`]+)` \| ([^|]+) \|", page, flags=re.MULTILINE)
+        self.assertGreater(len(rows), 20)
+        for option, commands in rows:
+            for command in commands.split(", "):
+                self.assertIn(f"  {option} ", self.derivc("help", command, status=0).stdout)
+                self.assertIn(option, man.split(f".SS derivc {command}")[1].split(".SS")[0])
 
     def test_dump(self):
         product, pad = json.loads(self.derivc("dump", "--json", *SPEC, status=0).stdout)["entries"]

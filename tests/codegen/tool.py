@@ -63,6 +63,7 @@ class ToolTest(unittest.TestCase):
         """Returns the arguments that name them. A lone text is split into files."""
         arguments = []
         for name, text in (split_files(files) if isinstance(files, str) else files).items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
             arguments += ["--helpers", name] if name.endswith(".h") else [name]
         return arguments
