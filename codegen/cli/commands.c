@@ -53,6 +53,11 @@ const FlagInfo flags[FLAG_COUNT] = {
                      "Take only the ops in whose full name this PCRE2 pattern finds a match."},
     [FLAG_IMPORT] = {"import", "FILE", SETTING_PATH, "gen",
                      "A derivatives file whose entries take the place of the spec's own."},
+    [FLAG_FIX] = {"fix", NULL, SETTING_NONE, "check",
+                  "Make the fixes that are certain, and report what is left."},
+    [FLAG_DIFF] =
+        {"diff", NULL, SETTING_NONE, "check",
+         "Print those fixes as a patch, and change no file. The status is 1 if there are any."},
     [FLAG_FORMAT] = {"format", "FORMAT", SETTING_NONE, "check gen verify",
                      "`text` (the default) on standard error, or `json`, `sarif` or `github` on "
                      "standard output."},

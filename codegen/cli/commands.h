@@ -35,6 +35,8 @@ typedef enum {
     FLAG_SOURCE,
     FLAG_SELECT,
     FLAG_IMPORT,
+    FLAG_FIX,
+    FLAG_DIFF,
     FLAG_FORMAT,
     FLAG_ALLOW,
     FLAG_DENY_WARNINGS,

@@ -1,5 +1,6 @@
 codegen_sources += files(
   'commands.c',
+  'fix.c',
   'manual.c',
   'options.c',
   'output.c',

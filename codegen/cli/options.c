@@ -31,6 +31,8 @@ const char *apply_flag(Arena *arena, Options *options, Flag flag, const char *va
     bool *const switches[FLAG_COUNT] = {[FLAG_DENY_WARNINGS] = &options->deny_warnings,
                                         [FLAG_TORCHGEN] = &options->request.for_torchgen,
                                         [FLAG_EXTEND] = &options->request.extends,
+                                        [FLAG_FIX] = &options->fix,
+                                        [FLAG_DIFF] = &options->diff,
                                         [FLAG_JSON] = &options->json,
                                         [FLAG_IR] = &options->ir,
                                         [FLAG_MARKDOWN] = &options->markdown,
@@ -103,6 +105,8 @@ static const char *check_target(const Options *options) {
 static const char *check_spec(const Options *options) {
     if (is_script_path(options->files.items[0]) && !options->request.extends)
         return "the derivatives file comes first, before any script";
+    if (options->diff && (options->fix || options->format != FORMAT_TEXT))
+        return "--diff prints a patch, so it takes neither --fix nor --format";
     if (options->command == COMMAND_GEN && (!options->out || !*options->out))
         return "'gen' needs --out DIR";
     return options->command == COMMAND_DUMP && options->json + options->ir + options->markdown != 1

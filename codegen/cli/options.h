@@ -22,6 +22,8 @@ typedef struct {
     const char *out;
     bool is_for_torch;
     Strings sources; /* of C kernels */
+    bool fix;
+    bool diff;
     bool json;
     bool ir;
     bool markdown;

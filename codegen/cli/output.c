@@ -1,10 +1,12 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/run.h"
+#include "support/paths.h"
 
 static const char *for_make(Session *session, const char *path) {
     if (path[strcspn(path, "\n\r\t\\")])
@@ -44,8 +46,9 @@ bool add_depfile(Session *session, const char *folder, OutputFiles *files) {
     Buffer empty_rules = {.arena = arena};
     append_format(rule,
                   "%s:", for_make(session, format(arena, "%s/%s", folder, files->items[0]->name)));
-    for (int i = 0; i <= session->inputs.count && !session->failures.count; i++) {
-        const char *input = i < session->inputs.count ? session->inputs.items[i] : session->tool;
+    for (int i = 0; i <= session->opened.count && !session->failures.count; i++) {
+        const char *input =
+            i < session->opened.count ? session->opened.items[i]->path : session->tool;
         input = for_make(session, for_ninja(arena, input));
         append_format(rule, " \\\n  %s", input);
         append_format(&empty_rules, "%s:\n", input);
@@ -119,10 +122,24 @@ typedef struct {
     const Buffer *text;
 } Change;
 
+typedef VECTOR(Change) Changes;
+
+/* Renames the drafts, unless one of them has `failed`; then they all go. */
+static bool commit(Session *session, Changes changes, const char *failed) {
+    EACH(change, changes)
+        failed = failed || rename(change.draft, change.path) == 0 ? failed : change.path;
+    if (!failed)
+        return true;
+    int error = errno;
+    EACH(change, changes)
+        remove(change.draft);
+    return give_up(session, "cannot write '%s': %s", failed, strerror(error));
+}
+
 bool write_files(Session *session, const char *folder, OutputFiles files) {
     if (!make_folders(session, folder))
         return false;
-    VECTOR(Change) changes = {0};
+    Changes changes = {0};
     /* A depfile's target is the first file, so that must be the last to look up to date. */
     for (int i = files.count; i-- > 0;) {
         const Buffer *text = &files.items[i]->writer.buffer;
@@ -143,12 +160,44 @@ bool write_files(Session *session, const char *folder, OutputFiles files) {
     const char *failed = NULL;
     EACH(change, changes)
         failed = failed || write_file(change.draft, change.text) ? failed : change.path;
-    EACH(change, changes)
-        failed = failed || rename(change.draft, change.path) == 0 ? failed : change.path;
-    if (!failed)
-        return true;
-    int error = errno;
-    EACH(change, changes)
-        remove(change.draft);
-    return give_up(session, "cannot write '%s': %s", failed, strerror(error));
+    return commit(session, changes, failed);
+}
+
+/* There is no making it again, so it is on the disk before it takes the old one's place. */
+static bool write_draft(int descriptor, const Source *source, const struct stat *old) {
+    const char *bytes = source_file_bytes(source);
+    const char *end = source->bytes + source->length;
+    for (ssize_t written = 0; bytes < end && written >= 0; bytes += written > 0 ? written : 0)
+        written = write(descriptor, bytes, (size_t)(end - bytes));
+    /* Only root may give a file away, and anyone else keeps it. */
+    bool is_whole = bytes == end &&
+                    (fchown(descriptor, old->st_uid, old->st_gid) == 0 || errno == EPERM) &&
+                    fchmod(descriptor, old->st_mode & 0777) == 0 && fsync(descriptor) == 0;
+    return close(descriptor) == 0 && is_whole;
+}
+
+bool replace_sources(Session *session, Sources sources) {
+    Arena *arena = session->arena;
+    Changes changes = {0};
+    /* All memory is taken first, so that running out of it leaves no draft behind. */
+    EACH(source, sources) {
+        struct stat status;
+        const char *path = real_path(arena, source->path);
+        if (stat(source->path, &status) == 0 && !S_ISREG(status.st_mode))
+            return give_up(session, "cannot fix '%s', as it is not a file; try --diff",
+                           source->path);
+        if (!path || access(path, W_OK) != 0)
+            return give_up(session, "cannot write '%s': %s", source->path, strerror(errno));
+        PUSH(arena, changes, (Change){.path = path, .draft = format(arena, "%s.XXXXXX", path)});
+    }
+    for (int i = 0; i < changes.count; i++) {
+        struct stat old;
+        int descriptor =
+            stat(changes.items[i].path, &old) == 0 ? mkstemp((char *)changes.items[i].draft) : -1;
+        if (descriptor < 0 || !write_draft(descriptor, sources.items[i], &old)) {
+            changes.count = i + (descriptor >= 0);
+            return commit(session, changes, sources.items[i]->path);
+        }
+    }
+    return commit(session, changes, NULL);
 }

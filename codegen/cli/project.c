@@ -197,6 +197,8 @@ ProjectMistake read_project(Arena *arena, const char *path, Options *options) {
     if (!source || source->too_large)
         return (ProjectMistake){.message = format(arena, "cannot read '%s': %s", path,
                                                   strerror(source ? EFBIG : errno))};
+    if (source->is_utf16)
+        return (ProjectMistake){.message = format(arena, "'%s' " IS_UTF16, path)};
     Diagnostics diagnostics = {.arena = arena};
     const Yaml *root = read_yaml(&diagnostics, source);
     if (diagnostics.found.count)

@@ -3,16 +3,16 @@
 #include "cli/manual.h"
 #include "report/report.h"
 
-/* Returns whether the spec passes. */
-static bool judge(Run *run) {
-    Session *session = run->session;
-    Diagnostics *diagnostics = &session->diagnostics;
-    const char *path = run->options.baseline;
-    const Source *baseline = path ? open_source(session, path) : NULL;
-    const char *problem = baseline ? apply_baseline(diagnostics, baseline) : NULL;
+static void hide_known(Session *session, const char *path) {
+    const Source *baseline = path && !session->failures.count ? open_source(session, path) : NULL;
+    const char *problem = baseline ? apply_baseline(&session->diagnostics, baseline) : NULL;
     if (problem)
         give_up(session, "'%s' is no baseline: %s; make one with 'derivc check --format json'",
                 path, problem);
+}
+
+static bool is_passing(const Run *run) {
+    const Diagnostics *diagnostics = &run->session->diagnostics;
     return (run->options.deny_warnings ? diagnostics->found.count : diagnostics->error_count) == 0;
 }
 
@@ -81,6 +81,26 @@ static bool seems_to_lack_base(const Run *run) {
     return false;
 }
 
+Session *check_spec(Arena *arena, const Options *options) {
+    Session *session = start_session(arena, options->request);
+    if (load_files(session, options->files, options->helpers) &&
+        session->request.purpose == PURPOSE_COMPILE)
+        plan_spec(session, &(Plans){0});
+    hide_known(session, options->baseline);
+    return session;
+}
+
+static int run_check(Run *run) {
+    const Options *options = &run->options;
+    run->session = check_spec(run->arena, options);
+    bool has_fixes =
+        (options->fix || options->diff) && !run->session->failures.count && fix_spec(run);
+    if (run->session->failures.count)
+        return EXIT_USAGE;
+    print_diagnostics(run);
+    return is_passing(run) && !(options->diff && has_fixes) ? EXIT_CLEAN : EXIT_SPEC_ERRORS;
+}
+
 static int run_on_spec(Run *run) {
     Session *session = run->session;
     Purpose purpose = session->request.purpose;
@@ -91,11 +111,12 @@ static int run_on_spec(Run *run) {
         package = make_package(session, plans, run->options.sources);
     append(&run->output, buffer_text(&session->notes));
     bool verifies = run->options.command == COMMAND_VERIFY;
-    const char *summary =
-        verifies && !session->failures.count ? verify_spec(session, &run->options.trial) : "";
+    if (verifies && !session->failures.count)
+        run->summary = verify_spec(session, &run->options.trial);
+    hide_known(session, run->options.baseline);
     if (session->failures.count)
         return EXIT_USAGE;
-    bool passes = judge(run);
+    bool passes = is_passing(run);
     if (passes && run->options.command == COMMAND_GEN)
         write_output(run, plans, package);
     else if (purpose == PURPOSE_DESCRIBE && !verifies)
@@ -106,7 +127,6 @@ static int run_on_spec(Run *run) {
     if (seems_to_lack_base(run))
         append(&run->errors,
                "derivc: for a project's own ops, which call derivc's, add --extend\n");
-    append(&run->errors, summary);
     return passes ? EXIT_CLEAN : EXIT_SPEC_ERRORS;
 }
 
@@ -156,7 +176,9 @@ int run_command(Run *run, int count, char **words) {
     else if (run->options.command == COMMAND_RULE)
         show_rules(run);
     else
-        status = run_on_spec(run);
+        status = (run->options.command == COMMAND_CHECK ? run_check : run_on_spec)(run);
+    if (run->summary && !run->session->failures.count)
+        append(&run->errors, run->summary);
     EACH(failure, run->session->failures)
         append_format(&run->errors, "derivc: %s\n", failure);
     return run->session->failures.count ? EXIT_USAGE : status;

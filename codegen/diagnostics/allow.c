@@ -1,6 +1,7 @@
 /* `# derivc: allow RULE, RULE` comments. */
 #include "diagnostics/allow.h"
 
+#include "diagnostics/fixes.h"
 #include "support/strings.h"
 #include "support/suggest.h"
 
@@ -69,6 +70,29 @@ bool has_allowances(const Source *source) {
     return false;
 }
 
+/* The comment goes with its only word, and the line with its only comment. It is not certain, as
+ * the comment may just be on the wrong line. */
+static void offer_removal(Diagnostics *diagnostics, Span word, bool is_first) {
+    const char *chars = word.text->chars;
+    Span gone = word;
+    int next = word.end + (int)strspn(chars + word.end, " \t,");
+    if (!strchr("\r\n", chars[next])) {
+        gone.end = next;
+    } else {
+        while (is_first && chars[gone.start] != '#')
+            gone.start--;
+        while (gone.start > 0 && strchr(" \t,", chars[gone.start - 1]))
+            gone.start--;
+        bool is_alone = gone.start == 0 || strchr("\r\n", chars[gone.start - 1]);
+        gone.end = next + (!is_alone                           ? 0
+                           : starts_with(chars + next, "\r\n") ? 2
+                                                               : chars[next] != 0);
+    }
+    offer_edit(diagnostics,
+               format(diagnostics->arena, "Do not allow '%s'", span_text(diagnostics->arena, word)),
+               gone, "", FIX_LIKELY);
+}
+
 /* Words after the first may be prose, unless they look like the name of a rule. */
 static void check_word(Diagnostics *diagnostics, Span span, bool is_first, const Map *used,
                        const bool *is_checked) {
@@ -77,18 +101,20 @@ static void check_word(Diagnostics *diagnostics, Span span, bool is_first, const
     Rule rule = find_rule(word);
     Suggestion suggestion = {.word = word};
     if (rule != RULE_COUNT) {
-        if (is_checked[rule] && !map_get(used, span.text->chars + span.start))
-            report(diagnostics, RULE_NEEDLESS_ALLOW, span,
-                   "this hides no '%s'; remove it, or put it on or just above the line at fault",
-                   word);
+        if (!is_checked[rule] || map_get(used, span.text->chars + span.start))
+            return;
+        report(diagnostics, RULE_NEEDLESS_ALLOW, span,
+               "this hides no '%s'; remove it, or put it on or just above the line at fault", word);
+        offer_removal(diagnostics, span, is_first);
         return;
     }
     for (int i = 0; i < RULE_COUNT; i++)
         suggest(&suggestion, rules[i].name);
-    if (is_first || suggestion.best)
-        report(
-            diagnostics, RULE_NEEDLESS_ALLOW, span, "no rule is named '%s'%s", excerpt(arena, span),
-            suggestion.best ? suggestion_text(arena, &suggestion) : "; 'derivc rule' lists them");
+    if (!is_first && !suggestion.best)
+        return;
+    report(diagnostics, RULE_NEEDLESS_ALLOW, span, "no rule is named '%s'%s", excerpt(arena, span),
+           suggestion.best ? suggestion_text(arena, &suggestion) : "; 'derivc rule' lists them");
+    offer_spelling(diagnostics, span, &suggestion, AMONG_FEW);
 }
 
 void check_allowances(Diagnostics *diagnostics, Source *source, const Map *used,

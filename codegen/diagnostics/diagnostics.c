@@ -20,7 +20,8 @@ void report_list(Diagnostics *diagnostics, Rule rule, Span span, const char *pat
     bool is_raised = diagnostics->is_strict && rules[rule].means_wrong_derivative;
     Severity severity = is_raised ? SEVERITY_ERROR : rules[rule].severity;
     diagnostics->error_count += severity == SEVERITY_ERROR;
-    if (is_flooded(diagnostics, span))
+    diagnostics->has_dropped_latest = is_flooded(diagnostics, span);
+    if (diagnostics->has_dropped_latest)
         return;
     Diagnostic diagnostic = {
         .rule = rule,

@@ -17,6 +17,7 @@ typedef struct {
     const char *message;
     Subject subject;
     Span span;
+    struct Fix *fix; /* or NULL */
     /* Set by settle_diagnostics. */
     Position start;
     Position end;
@@ -35,8 +36,9 @@ typedef struct {
     VECTOR(Diagnostic) found;
     VECTOR(Liberty) liberties; /* findings only if torchgen will read the files */
     int error_count;
-    bool is_strict;  /* whatever means a wrong derivative is an error */
-    Subject subject; /* of whatever is reported next */
+    bool has_dropped_latest; /* as one of a flood */
+    bool is_strict;          /* whatever means a wrong derivative is an error */
+    Subject subject;         /* of whatever is reported next */
 } Diagnostics;
 
 __attribute__((format(printf, 4, 5))) void report(Diagnostics *diagnostics, Rule rule, Span span,

@@ -1,5 +1,6 @@
 codegen_sources += files(
   'allow.c',
   'diagnostics.c',
+  'fixes.c',
   'rules.c',
 )

@@ -50,6 +50,8 @@ void derive_missing_entries(Spec *spec) {
     /* A closure may add ops, which need nothing more. */
     for (int i = 0, count = spec->ops.count; i < count; i++) {
         Op *op = spec->ops.items[i];
+        if (table_get(&spec->lost_entries, op_name(op)))
+            continue;
         if (op->closure_script)
             derive_from_closure(spec, op);
         else if (op->element && !op->derivative)

@@ -29,7 +29,7 @@ typedef struct {
     Spec spec;
     Sources sources;  /* those of the request's spec */
     Map allowances;   /* the names in `allow` comments that hid a finding, as keys */
-    Strings inputs;   /* the files that were read */
+    Sources opened;   /* the files that were read */
     const char *tool; /* its own file, in an extension */
     Buffer notes;     /* on what was imported */
     Strings failures; /* why it could not go on, for reasons outside the spec */
@@ -45,6 +45,9 @@ Source *read_file(Arena *arena, const Request *request, const char *path);
 /* Reads one of the session's inputs. NULL after a failure. */
 Source *open_source(Session *session, const char *path);
 bool is_script_path(const char *path);
+bool is_yaml_path(const char *path);
+
+#define IS_UTF16 "is in UTF-16; save the file as UTF-8"
 
 /* Reads, lowers and lints a spec: a derivatives file, then schemas and scripts. The findings are
  * then in order, without those that are allowed. False after a failure. */

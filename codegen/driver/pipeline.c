@@ -11,11 +11,11 @@ bool is_for_torchgen(const Session *session) {
             (!is_ours(session) && has_schemas_of_pytorch(&session->spec)));
 }
 
-/* After this, unknown names would be reported in every formula. */
+/* What such a file declares is not known, so unknown names would be reported in every formula. */
 static bool has_unreadable_file(const Diagnostics *diagnostics) {
     EACH(diagnostic, diagnostics->found)
-        if (!diagnostic.subject.span.text &&
-            (diagnostic.rule == RULE_YAML_SYNTAX || diagnostic.rule == RULE_LIMIT_EXCEEDED))
+        if (diagnostic.span.text->source->is_utf16 ||
+            (!diagnostic.subject.span.text && diagnostic.rule == RULE_LIMIT_EXCEEDED))
             return true;
     return false;
 }

@@ -47,16 +47,28 @@ Source *open_source(Session *session, const char *path) {
         give_up(session, "cannot read '%s': %s", path, strerror(errno));
         return NULL;
     }
-    source->order = session->inputs.count;
-    PUSH(session->arena, session->inputs, path);
+    bool is_script = is_script_path(path);
+    if (source->is_utf16 && !is_script && !is_yaml_path(path)) {
+        give_up(session, "'%s' " IS_UTF16, path);
+        return NULL;
+    }
+    source->order = session->opened.count;
+    PUSH(session->arena, session->opened, source);
     set_subject(&session->spec, NULL, (Span){0});
     if (source->too_large)
         report(&session->diagnostics, RULE_LIMIT_EXCEEDED,
                whole_span(source_text(session->arena, source)),
                "this file is larger than the limit of %d MiB", MAX_FILE_BYTES >> 20);
+    if (source->is_utf16)
+        report(&session->diagnostics, is_script ? RULE_SCRIPT_SYNTAX : RULE_YAML_SYNTAX,
+               whole_span(source_text(session->arena, source)), "this file " IS_UTF16);
     return source;
 }
 
 bool is_script_path(const char *path) {
     return ends_with(path, ".dv") || ends_with(path, ".DV");
+}
+
+bool is_yaml_path(const char *path) {
+    return ends_with(path, ".yaml") || ends_with(path, ".yml");
 }

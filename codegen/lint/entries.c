@@ -1,4 +1,5 @@
 /* What an entry's formulas mean, and what is missing from it. */
+#include "diagnostics/fixes.h"
 #include "lint/lint.h"
 #include "support/limits.h"
 
@@ -202,11 +203,15 @@ static void check_missing_formulas(Spec *spec, const Derivative *derivative) {
         if (missing & bit(i) &&
             (!can_be_floating(op, bit(i)) || names_integers(parameter_of(op, i)->name)))
             missing &= ~bit(i);
-    if (missing && derivative->outputs && derivative->origin != ORIGIN_CLOSURE)
-        report(spec->diagnostics, RULE_MISSING_FORMULA, derivative->span,
-               "no formula for %s; write one, or add the line '%s: non_differentiable'",
-               names_of(spec->arena, op->signature->parameters, missing, "'"),
-               names_of(spec->arena, op->signature->parameters, missing, ""));
+    if (!missing || !derivative->outputs || derivative->origin == ORIGIN_CLOSURE)
+        return;
+    const char *key = names_of(spec->arena, op->signature->parameters, missing, "");
+    report(spec->diagnostics, RULE_MISSING_FORMULA, derivative->span,
+           "no formula for %s; write one, or add the line '%s: non_differentiable'",
+           names_of(spec->arena, op->signature->parameters, missing, "'"), key);
+    if (derivative->origin == ORIGIN_ENTRY && derivative->gradients.count)
+        offer_line_above(spec->diagnostics, derivative->gradients.items[0]->key,
+                         concatenate(spec->arena, key, ": non_differentiable"));
 }
 
 static void check_gradient(Spec *spec, Derivative *derivative, const Formula *formula) {

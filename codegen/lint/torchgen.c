@@ -2,6 +2,7 @@
  * and searches a formula with regular expressions, which also see its comments and strings. */
 #include <stdlib.h>
 
+#include "diagnostics/fixes.h"
 #include "lint/lint.h"
 
 static Span span_at(const Text *text, const char *at, size_t length) {
@@ -39,18 +40,25 @@ static void check_schema(Spec *spec, const Derivative *derivative) {
     const Yaml *func = derivative->op->item ? yaml_get(derivative->op->item, "func") : NULL;
     const char *declared = derivative->op->signature->span.text->chars;
     const char *odd = find_odd_space(text->chars);
-    if (without_namespace(text->chars) != text->chars)
+    const char *plain = without_namespace(text->chars);
+    if (plain != text->chars) {
         report(spec->diagnostics, RULE_TORCHGEN_REFUSES, span_at(text, text->chars, 1),
                "torchgen finds no schema with a namespace; remove that");
-    else if (func && func->text.chars == declared &&
-             !same(text->chars, without_namespace(declared)))
+        offer_edit(spec->diagnostics, "Remove the namespace",
+                   span_at(text, text->chars, (size_t)(plain - text->chars)), "", FIX_CERTAIN);
+    } else if (func && func->text.chars == declared && !same(plain, without_namespace(declared))) {
+        const char *exact = collapse_spaces(spec->arena, without_namespace(declared));
         report(spec->diagnostics, RULE_TORCHGEN_REFUSES,
                odd ? span_at(text, odd, 1) : derivative->span,
                "torchgen finds a schema only by its exact text, white space included; write '%s'",
-               collapse_spaces(spec->arena, without_namespace(declared)));
-    else if (odd)
+               exact);
+        if (text->style != TEXT_BLOCK && same(exact, without_namespace(declared)))
+            offer_edit(spec->diagnostics, "Write the declared schema", whole_span(text), exact,
+                       FIX_CERTAIN);
+    } else if (odd) {
         report(spec->diagnostics, RULE_TORCHGEN_REFUSES, span_at(text, odd, 1),
                "torchgen spaces a schema in one way only: 'f(Tensor a, int b=1) -> Tensor'");
+    }
 }
 
 static const char *find_size_of_a_dimension(const char *text) {
@@ -75,11 +83,14 @@ static void check_sizes(Spec *spec, const Text *text) {
     const char *at = find_method(text->chars, "sizes()");
     at = at ? at : find_method(text->chars, "strides()");
     at = at ? at : find_size_of_a_dimension(text->chars);
-    Span name = at ? span_at(text, at, strcspn(at, "(")) : (Span){0};
-    if (at)
-        report(spec->diagnostics, RULE_TORCHGEN_REFUSES, name,
-               "torchgen refuses '%s' in a gradient's formula, even in a comment; write 'sym_%s'",
-               span_text(spec->arena, name), span_text(spec->arena, name));
+    if (!at)
+        return;
+    Span name = span_at(text, at, strcspn(at, "("));
+    const char *symbolic = concatenate(spec->arena, "sym_", span_text(spec->arena, name));
+    report(spec->diagnostics, RULE_TORCHGEN_REFUSES, name,
+           "torchgen refuses '%s' in a gradient's formula, even in a comment; write '%s'",
+           span_text(spec->arena, name), symbolic);
+    offer_replacement(spec->diagnostics, name, symbolic, FIX_CERTAIN);
 }
 
 /* The words that torchgen takes for gradients, over all the formulas of an entry. */
@@ -157,11 +168,14 @@ static void check_tangent(Spec *spec, const Derivative *derivative, const Formul
     const Text *text = formula->text;
     const char *keyword =
         formula->kind == FORMULA_AUTO_LINEAR ? "auto_linear" : "auto_element_wise";
-    if (formula->kind != FORMULA_EXPRESSION && !same(text->chars, keyword))
+    if (formula->kind != FORMULA_EXPRESSION && !same(text->chars, keyword)) {
         report(spec->diagnostics, RULE_TORCHGEN_REFUSES, whole_span(text),
                "torchgen knows '%s' only in lower case, with no space or line break after it; "
                "write it on the line of its key",
                keyword);
+        if (text->style != TEXT_BLOCK && (size_t)text->length == strlen(keyword))
+            offer_replacement(spec->diagnostics, whole_span(text), keyword, FIX_CERTAIN);
+    }
     if (formula->kind == FORMULA_EXPRESSION && !names_a_tangent(spec, derivative, text))
         report(spec->diagnostics, RULE_TORCHGEN_REFUSES, whole_span(text),
                "torchgen wants a tangent's formula to name the tangent of an input; for zeros, "

@@ -141,9 +141,9 @@ static Value *refuse_unknown(Lowering *lowering, const Call *call) {
     Span span = call->expression->name_span;
     const char *name = excerpt(arena, span);
     if (!in_script(lowering) && python_advice(call->name))
-        return refuse(lowering, call->is_method ? RULE_UNKNOWN_METHOD : RULE_UNKNOWN_FUNCTION, span,
-                      "'%s' is Python; a formula is C++, so write %s", name,
-                      python_advice(call->name));
+        return refuse_python(lowering,
+                             call->is_method ? RULE_UNKNOWN_METHOD : RULE_UNKNOWN_FUNCTION,
+                             call->expression, python_advice(call->name));
     Suggestion suggestion = {.word = call->name};
     if (!call->is_method && !in_script(lowering))
         suggest_words(arena, &suggestion, "not_implemented make_tuple wrap_opt_if static_cast");
@@ -152,10 +152,13 @@ static Value *refuse_unknown(Lowering *lowering, const Call *call) {
             suggest(&suggestion, callees->slots[i].key);
     const char *advice = suggestion_text(arena, &suggestion);
     if (call->is_method)
-        return refuse(lowering, RULE_UNKNOWN_METHOD, span, "%s has no method '%s'%s",
-                      type_name(arena, call->arguments.items[0].value->type), name, advice);
-    return refuse(lowering, RULE_UNKNOWN_FUNCTION, span,
-                  "'%s' is not an op, a helper or a script function%s", name, advice);
+        refuse(lowering, RULE_UNKNOWN_METHOD, span, "%s has no method '%s'%s",
+               type_name(arena, call->arguments.items[0].value->type), name, advice);
+    else
+        refuse(lowering, RULE_UNKNOWN_FUNCTION, span,
+               "'%s' is not an op, a helper or a script function%s", name, advice);
+    offer_spelling(lowering->spec->diagnostics, span, &suggestion, AMONG_MANY);
+    return mistake(lowering);
 }
 
 /* Whether C++ that we cannot see may well declare it. */

@@ -14,8 +14,7 @@ static Value *refuse_name(Lowering *lowering, const Expression *name) {
     const char *word = excerpt(arena, name->name_span);
     const char *advice = in_script(lowering) ? NULL : python_advice(name->name);
     if (advice)
-        return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span,
-                      "'%s' is Python; a formula is C++, so write %s", word, advice);
+        return refuse_python(lowering, RULE_UNKNOWN_NAME, name, advice);
     if (lowering->module && lowering->module->is_incomplete)
         return mistake(lowering);
     Suggestion suggestion = {.word = unqualified(name->name)};
@@ -29,8 +28,10 @@ static Value *refuse_name(Lowering *lowering, const Expression *name) {
         /* We cannot know every constant of a C++ library. */
         if (!in_script(lowering) && (!suggestion.best || suggestion.distance > 1))
             return add_opaque(lowering, name->name, &opaque_type, (Values){0});
-        return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span,
-                      "'%s' is not a known constant%s", word, suggestion_text(arena, &suggestion));
+        refuse(lowering, RULE_UNKNOWN_NAME, name->name_span, "'%s' is not a known constant%s", word,
+               suggestion_text(arena, &suggestion));
+        offer_spelling(lowering->spec->diagnostics, name->name_span, &suggestion, AMONG_MANY);
+        return mistake(lowering);
     }
     /* `kName` is how C++ spells a constant, and without --helpers we have seen none. */
     if (!in_script(lowering) && !lowering->spec->has_helpers && name->name[0] == 'k' &&
@@ -45,9 +46,12 @@ static Value *refuse_name(Lowering *lowering, const Expression *name) {
         lowering->offer_names(lowering, &suggestion);
     if (!suggestion.best && is_upper(name->name[0]))
         offer_constants(arena, &suggestion);
-    return refuse(lowering, RULE_UNKNOWN_NAME, name->name_span, "'%s' is not %s of '%s'%s", word,
-                  lowering->script ? "a variable" : "an argument", lowering->owner,
-                  suggestion_text(arena, &suggestion));
+    refuse(lowering, RULE_UNKNOWN_NAME, name->name_span, "'%s' is not %s of '%s'%s", word,
+           lowering->script ? "a variable" : "an argument", lowering->owner,
+           suggestion_text(arena, &suggestion));
+    offer_spelling(lowering->spec->diagnostics, name->name_span, &suggestion,
+                   lowering->script ? AMONG_MANY : AMONG_FEW);
+    return mistake(lowering);
 }
 
 Value *lower_name(Lowering *lowering, const Expression *name) {

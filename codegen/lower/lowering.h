@@ -3,6 +3,7 @@
 #ifndef DERIVC_LOWER_LOWERING_H
 #define DERIVC_LOWER_LOWERING_H
 
+#include "diagnostics/fixes.h"
 #include "ir/build.h"
 #include "lower/lower.h"
 #include "parse/lexer.h"
@@ -212,6 +213,7 @@ Value *find_constant(Arena *arena, const char *name, Dialect dialect);
 void offer_constants(Arena *arena, Suggestion *suggestion);
 /* What to write in a formula in place of a word from Python, or NULL. */
 const char *python_advice(const char *name);
+Value *refuse_python(Lowering *lowering, Rule rule, const Expression *word, const char *advice);
 
 /* ---- module.c, spellings.c, callable.c, transform.c ---- */
 

@@ -238,8 +238,7 @@ static Value *refuse_form(Lowering *lowering, const Call *call, const Match *mat
     Span span = call->expression->name_span;
     if (match->callee->builtin && match->callee->builtin->uses & SCRIPTS_ONLY &&
         python_advice(name))
-        return refuse(lowering, RULE_UNKNOWN_METHOD, span,
-                      "'%s' is Python; a formula is C++, so write %s", name, python_advice(name));
+        return refuse_python(lowering, RULE_UNKNOWN_METHOD, call->expression, python_advice(name));
     if (call->expression->kind == EXPRESSION_MEMBER)
         return refuse(lowering, RULE_UNKNOWN_METHOD, span, "'%s' is no attribute; call it: '%s()'",
                       name, name);

@@ -211,3 +211,16 @@ const char *python_advice(const char *name) {
             return advice[i][1];
     return NULL;
 }
+
+Value *refuse_python(Lowering *lowering, Rule rule, const Expression *word, const char *advice) {
+    Arena *arena = lowering->arena;
+    refuse(lowering, rule, word->name_span, "'%s' is Python; a formula is C++, so write %s",
+           excerpt(arena, word->name_span), advice);
+    /* For these, the advice is the very text, in quotes. */
+    if (is_one_of(word->name, word->kind == EXPRESSION_NAME     ? "True False"
+                              : word->kind == EXPRESSION_MEMBER ? "shape ndim"
+                                                                : "-"))
+        offer_replacement(lowering->spec->diagnostics, word->name_span,
+                          arena_copy(arena, advice + 1, strlen(advice) - 2), FIX_CERTAIN);
+    return mistake(lowering);
+}

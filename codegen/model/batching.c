@@ -104,6 +104,8 @@ static bool can_stand_in(const Kind *kind, const Op *op, const Op *other) {
 
 static Op *read_other(Spec *spec, const Op *op, const Kind *kind, const Yaml *node) {
     Op *other = find_op(spec, node->text.chars);
+    if (!other && is_broken_op(spec, node->text.chars))
+        return NULL;
     if (!other)
         REJECT(spec, node, "there is no op '%s'", excerpt(spec->arena, yaml_span(node)));
     else if (other == op || !can_stand_in(kind, op, other))

@@ -20,6 +20,8 @@ static void bind_sparse_form(Spec *spec, Op *form, const Yaml *node) {
     if (!expect_text(spec, node, "the name of an op"))
         return;
     Op *op = find_op(spec, node->text.chars);
+    if (!op && is_broken_op(spec, node->text.chars))
+        return;
     const char *fault = NULL;
     if (!op)
         fault = "is not an op";
@@ -45,7 +47,7 @@ static void bind_call(Spec *spec, Op *op, const Yaml *node) {
     Op *callee = find_op(spec, node->text.chars);
     if (callee)
         PUSH(spec->arena, op->calls, callee);
-    else
+    else if (!is_broken_op(spec, node->text.chars))
         report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node), "'%s' is not an op",
                excerpt(spec->arena, yaml_span(node)));
 }

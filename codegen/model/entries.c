@@ -1,5 +1,7 @@
 /* Derivatives files: each entry's op, outputs and dispatch keys. */
+#include "diagnostics/fixes.h"
 #include "model/load.h"
+#include "read/item_lines.h"
 #include "support/suggest.h"
 
 static const char dispatch_keys[] =
@@ -37,6 +39,15 @@ static void report_unknown_op(Spec *spec, const Signature *named) {
         suggest(&suggestion, op_name(spec->ops.items[i]));
     report(spec->diagnostics, RULE_UNKNOWN_OP, named->name_span, "no schema declares '%s'%s",
            named->full_name, suggestion_text(spec->arena, &suggestion));
+    offer_spelling(spec->diagnostics, named->name_span, &suggestion, AMONG_MANY);
+}
+
+static void report_mismatch(Spec *spec, const Signature *named, Span declared) {
+    const char *schema = collapse_spaces(spec->arena, declared.text->chars);
+    report(spec->diagnostics, RULE_SCHEMA_MISMATCH, named->span,
+           "this differs from the schema of '%s' at %s, which is '%s'", named->full_name,
+           describe_place(spec->arena, declared, named->span), schema);
+    offer_edit(spec->diagnostics, "Write the declared schema", named->span, schema, FIX_LIKELY);
 }
 
 /* Where no declaration agrees, the entry's own schema serves, so that its formulas are checked. */
@@ -47,10 +58,7 @@ static Op *resolve_op(Loader *loader, const Signature *named) {
         if (same_schema(op->signature, named) && (op->item || !spec->has_schemas))
             return op;
     if (first && first->item)
-        report(spec->diagnostics, RULE_SCHEMA_MISMATCH, named->span,
-               "this differs from the schema of '%s' at %s, which is '%s'", named->full_name,
-               describe_place(spec->arena, first->signature->span, named->span),
-               collapse_spaces(spec->arena, first->signature->span.text->chars));
+        report_mismatch(spec, named, first->signature->span);
     else if (loader->import)
         PUSH(spec->arena, loader->import->undeclared, named->full_name);
     else if (spec->has_schemas && !table_get(&spec->broken_ops, named->name))
@@ -170,6 +178,9 @@ static void read_dispatch(Loader *loader, const Derivative *common, const Yaml *
             report(spec->diagnostics, RULE_UNKNOWN_DISPATCH_KEY, yaml_span(key),
                    "'%s' is not 'Default' or an Autograd dispatch key%s",
                    excerpt(spec->arena, yaml_span(key)), suggestion_text(spec->arena, &suggestion));
+            offer_spelling(spec->diagnostics, yaml_span(key), &suggestion, AMONG_MANY);
+            if (suggestion.best && yaml_get(dispatch, suggestion.best))
+                doubt_fix(spec->diagnostics);
         }
         if (formulas->kind == YAML_MAPPING)
             add_derivative(loader, common, key->text.chars, formulas, "");
@@ -206,15 +217,28 @@ static void load_entry(Loader *loader, const Yaml *item, const Signature *named)
         add_derivative(loader, &common, "Default", item, reserved);
 }
 
+static void note_lost(const Loader *loader, Source *source) {
+    Spec *spec = loader->spec;
+    ItemLines lines = find_item_lines(spec->arena, source);
+    EACH(line, lines) {
+        const char *name = span_text(spec->arena, line.name);
+        if (!table_get(&loader->seen, name))
+            *table_slot(spec->arena, &spec->lost_entries, name) = spec;
+    }
+}
+
 Derivatives load_entries(Spec *spec, Source *source, EntryCensus *import) {
     Loader loader = {.spec = spec, .import = import};
     bool has_sections = false;
+    int errors = spec->diagnostics->error_count;
     YamlItems items = read_items(spec, source, "name", &has_sections);
     EACH(item, items) {
         const Signature *named = read_schema(spec, item, "name");
         if (named)
             load_entry(&loader, item, named);
     }
+    if (spec->diagnostics->error_count > errors)
+        note_lost(&loader, source);
     if (import)
         import->count = items.count;
     return loader.derivatives;

@@ -1,4 +1,5 @@
 /* The keys of an entry: which inputs and outputs have which kind of formula. */
+#include "diagnostics/fixes.h"
 #include "model/load.h"
 #include "support/limits.h"
 #include "support/suggest.h"
@@ -7,6 +8,7 @@ typedef struct {
     Spec *spec;
     Derivative *derivative;
     const Op *op;
+    const Yaml *mapping;
     bool declines;                   /* the key being read says `non_differentiable` */
     Span input_keys[MAX_PARAMETERS]; /* where each was first named */
     Span output_keys[MAX_PARAMETERS];
@@ -36,6 +38,13 @@ static bool mentions_derivative(const char *text) {
     return strstr(text, "grad") || strstr(text, "self_t") || starts_with(text, "auto_");
 }
 
+static bool is_in_a_key(const Yaml *mapping, const char *name) {
+    for (int i = 0; i < mapping->count; i++)
+        if (find_word_in(yaml_key(mapping, i)->text.chars, name))
+            return true;
+    return false;
+}
+
 static bool refuse_unknown(Reader *reader, const Formula *formula, Span span, bool is_alone) {
     Arena *arena = reader->spec->arena;
     const char *name = span_text(arena, span);
@@ -57,6 +66,10 @@ static bool refuse_unknown(Reader *reader, const Formula *formula, Span span, bo
     report(reader->spec->diagnostics, is_alone ? RULE_UNKNOWN_KEY : RULE_INVALID_KEY, span,
            "'%s' is not an argument or an output of '%s'%s", excerpt(arena, span),
            signature->full_name, suggestion_text(arena, &suggestion));
+    offer_spelling(reader->spec->diagnostics, span, &suggestion,
+                   has_formula ? AMONG_FEW : AMONG_MANY);
+    if (suggestion.best && is_in_a_key(reader->mapping, suggestion.best))
+        doubt_fix(reader->spec->diagnostics);
     /* A framework's own key, which `--allow` may let pass, leaves the rest of the entry sound. */
     reader->derivative->has_mistake |= !is_alone || suggestion.best || has_formula;
     return false;
@@ -158,7 +171,8 @@ static void add_formula(Reader *reader, Formula *formula, bool is_tangent) {
 }
 
 void read_formulas(Spec *spec, Derivative *derivative, const Yaml *mapping, const char *reserved) {
-    Reader reader = {.spec = spec, .derivative = derivative, .op = derivative->op};
+    Reader reader = {
+        .spec = spec, .derivative = derivative, .op = derivative->op, .mapping = mapping};
     for (int i = 0; i < mapping->count; i++) {
         if (is_one_of(yaml_key(mapping, i)->text.chars, reserved))
             continue;

@@ -1,4 +1,5 @@
 /* The keys of a schema's item that say how the op is implemented. */
+#include "diagnostics/fixes.h"
 #include "model/load.h"
 #include "support/suggest.h"
 
@@ -63,6 +64,7 @@ Mask read_tensor_name(Spec *spec, const Op *op, const Yaml *node) {
     report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),
            "'%s' is not a tensor argument of '%s'%s", excerpt(spec->arena, yaml_span(node)),
            op_name(op), suggestion_text(spec->arena, &suggestion));
+    offer_spelling(spec->diagnostics, yaml_span(node), &suggestion, AMONG_FEW);
     return 0;
 }
 
@@ -134,10 +136,13 @@ static void check_spelling(Spec *spec, const Yaml *item) {
         Suggestion suggestion = {.word = key->text.chars};
         if (!is_one_of(key->text.chars, keys))
             suggest_words(spec->arena, &suggestion, keys);
-        if (suggestion.best)
-            report(spec->diagnostics, RULE_MISSPELT_KEY, yaml_span(key),
-                   "the key '%s' is ignored%s", excerpt(spec->arena, yaml_span(key)),
-                   suggestion_text(spec->arena, &suggestion));
+        if (!suggestion.best)
+            continue;
+        report(spec->diagnostics, RULE_MISSPELT_KEY, yaml_span(key), "the key '%s' is ignored%s",
+               excerpt(spec->arena, yaml_span(key)), suggestion_text(spec->arena, &suggestion));
+        offer_spelling(spec->diagnostics, yaml_span(key), &suggestion, AMONG_MANY);
+        if (yaml_get(item, suggestion.best))
+            doubt_fix(spec->diagnostics);
     }
 }
 

@@ -1,5 +1,6 @@
 /* Schema files and helper headers. */
 #include "model/load.h"
+#include "read/item_lines.h"
 
 /* Only an op that states its variants is held to them: our own spec states none. */
 static void read_variants(Op *op) {
@@ -30,14 +31,25 @@ static void check_redeclaration(Spec *spec, const Signature *signature, bool has
                signature->full_name, describe_place(spec->arena, place, signature->span));
 }
 
-static void note_broken(Spec *spec, const Yaml *schema) {
-    const char *text = schema ? schema->text.chars : "";
+static void note_broken(Spec *spec, const char *text) {
     const char *name = arena_copy(spec->arena, text, strcspn(text, ".( "));
     *table_slot(spec->arena, &spec->broken_ops, name) = spec;
 }
 
+/* The ops that a YAML error has cost, so that nothing which names them is reported. */
+static void note_lost(Spec *spec, Source *source) {
+    ItemLines lines = find_item_lines(spec->arena, source);
+    EACH(line, lines) {
+        const char *name = span_text(spec->arena, line.name);
+        const Op *op = find_op(spec, name);
+        if (!op || !is_own(spec, op))
+            note_broken(spec, name);
+    }
+}
+
 void load_schemas(Spec *spec, Source *source) {
     bool has_sections = false;
+    int errors = spec->diagnostics->error_count;
     YamlItems items = read_items(spec, source, "func", &has_sections);
     bool is_meant_for_us = spec->is_meant_for_us;
     spec->has_schemas = true;
@@ -46,7 +58,7 @@ void load_schemas(Spec *spec, Source *source) {
     EACH(item, items) {
         const Signature *signature = read_schema(spec, item, "func");
         if (!signature) {
-            note_broken(spec, yaml_get(item, "func"));
+            note_broken(spec, yaml_get(item, "func") ? yaml_get(item, "func")->text.chars : "");
             continue;
         }
         check_redeclaration(spec, signature, has_sections);
@@ -55,6 +67,8 @@ void load_schemas(Spec *spec, Source *source) {
         read_variants(op);
         read_own_keys(spec, op, is_meant_for_us);
     }
+    if (spec->diagnostics->error_count > errors)
+        note_lost(spec, source);
 }
 
 void load_header(Spec *spec, Source *source) {

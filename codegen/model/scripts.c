@@ -180,6 +180,9 @@ static void bind_script(Spec *spec, Script *script) {
         report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, signature->name_span,
                "'%s' already has an implementation at %s; keep one", op_name(op),
                describe_place(spec->arena, op->signature->span, signature->name_span));
+    } else if (is_broken_op(spec, script->name) || is_broken_op(spec, signature->name)) {
+        /* Its parameters would have their types from the schema. */
+        script->is_lowered = true;
     } else if (!script->has_closure) {
         add_callee(spec, script->name, (Callee){.signature = signature, .script = script});
         if (script->name != signature->name)

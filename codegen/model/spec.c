@@ -1,5 +1,10 @@
 #include "model/spec.h"
 
+bool is_broken_op(const Spec *spec, const char *name) {
+    return spec->broken_ops.count &&
+           table_get(&spec->broken_ops, arena_copy(spec->arena, name, strcspn(name, ".")));
+}
+
 void start_extension(Spec *spec, const char *library) {
     spec->library = library;
     spec->ops.count = spec->scripts.count = spec->derivatives.count = 0;

@@ -265,10 +265,11 @@ typedef struct {
      * and helpers can then be found and called, but the lists below hold only the project's. */
     const char *library;
     Ops ops;
-    Table ops_by_name; /* "add.Tensor" to its first declaration */
-    Table callees;     /* "add" to the first of its Callees */
-    Table broken_ops;  /* names whose schema has a syntax error, which is reported only once */
-    Table guesses;     /* in a spec that is only linted: Facts by name, for what is no op */
+    Table ops_by_name;        /* "add.Tensor" to its first declaration */
+    Table callees;            /* "add" to the first of its Callees */
+    Table broken_ops;         /* names whose schema has a syntax error, or is lost to one of YAML */
+    Table lost_entries;       /* the full names of the ops whose entries a YAML error has cost */
+    Table guesses;            /* in a spec that is only linted: Facts by name, for what is no op */
     VECTOR(Script *) scripts; /* also nested functions and instances, once they are lowered */
     struct Python *python;    /* what lowering remembers of constants, spellings and functions */
     Derivatives derivatives;
@@ -294,6 +295,8 @@ static inline bool is_own(const Spec *spec, const Op *op) {
     return op->library == spec->library;
 }
 
+/* Whether the schema of an op of this name, with any overload, could not be read. */
+bool is_broken_op(const Spec *spec, const char *name);
 /* What is loaded from now on belongs to the library of that name. */
 void start_extension(Spec *spec, const char *library);
 /* Makes the op known by name, and callable. */

@@ -1,5 +1,7 @@
 #include "parse/lexer.h"
 
+#include "diagnostics/fixes.h"
+
 enum { TAB_WIDTH = 8 };
 
 static void fail(Lexer *lexer) {
@@ -247,6 +249,12 @@ static bool at_end(const Lexer *lexer) {
     return lexer->token.kind == TOKEN_END || lexer->token.kind == TOKEN_NEWLINE;
 }
 
+static void refuse_no_break_space(Lexer *lexer, Span span) {
+    syntax_error(lexer, span, "this is a no-break space; type a plain one");
+    if (lexer->diagnostics)
+        offer_edit(lexer->diagnostics, "Write a plain space", span, " ", FIX_CERTAIN);
+}
+
 void expected(Lexer *lexer, const char *what) {
     static const char *const wholes[] = {"schema", "formula", "line", "header"};
     Span span = token_span(lexer);
@@ -256,7 +264,7 @@ void expected(Lexer *lexer, const char *what) {
         syntax_error(lexer, (Span){lexer->text, lexer->previous_end, lexer->previous_end},
                      "expected %s, but the %s ends here", what, wholes[lexer->dialect]);
     else if (starts_with(lexer->text->chars + span.start, NO_BREAK_SPACE))
-        syntax_error(lexer, span, "this is a no-break space; type a plain one");
+        refuse_no_break_space(lexer, span);
     else if ((unsigned char)lexer->text->chars[span.start] - (unsigned)' ' >= 0x5FU)
         syntax_error(lexer, span, "expected %s, but found a character that is not printable ASCII",
                      what);

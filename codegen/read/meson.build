@@ -1,4 +1,5 @@
 codegen_sources += files(
+  'item_lines.c',
   'yaml.c',
   'yaml_errors.c',
 )

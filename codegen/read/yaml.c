@@ -29,6 +29,7 @@ typedef struct {
     int64_t alias_weight;
     int deepest;
     bool has_sections; /* the document is a mapping in block style */
+    bool has_root;     /* a list or a mapping has been read */
     bool has_stopped;  /* at an error, with the items before it */
 } Reader;
 
@@ -98,6 +99,12 @@ static const Yaml *read_scalar(Reader *reader) {
         return refuse(reader, RULE_YAML_SYNTAX,
                       "YAML takes a leading '!' for a tag, and drops it; quote this formula");
     bool has_escapes = reader->event.data.scalar.style == YAML_DOUBLE_QUOTED_SCALAR_STYLE;
+    bool is_quoted =
+        has_escapes || reader->event.data.scalar.style == YAML_SINGLE_QUOTED_SCALAR_STYLE;
+    if (is_quoted && reader->event.end_mark.line > reader->event.start_mark.line &&
+        report_unclosed_in_yaml(reader->diagnostics, reader->source, reader->event.start_mark,
+                                reader->event.end_mark, reader->first_line, false))
+        return NULL;
     if (has_escapes && memchr(value, '\0', length))
         return refuse(reader, RULE_YAML_SYNTAX, "this text has a NUL character in it");
     Yaml *node = new_node(reader, YAML_SCALAR);
@@ -241,13 +248,17 @@ typedef struct {
     int end_line; /* where the next section or the file's end is; 0 until there is an error */
 } ItemList;
 
-/* False if the list has no further item. */
-static bool resume(Reader *reader, ItemList *list) {
-    yaml_mark_t mark = reader->parser.error ? reader->parser.problem_mark : reader->event.end_mark;
-    int line = reader->first_line + (int)mark.line;
-    for (int at = line + (mark.column > 0 || line == 0); !list->end_line; at++) {
+/* A word that is still being typed starts no section. */
+static bool is_section_key(const char *line) {
+    return is_name_start(*line) && line[strcspn(line, ":\r\n")] == ':';
+}
+
+/* Goes on after the item that starts on that line, however far the parser had run. False if the
+ * list has no further item. */
+static bool resume(Reader *reader, ItemList *list, int line) {
+    for (int at = line + 1; !list->end_line; at++) {
         const char *text = line_text(reader, at);
-        if (text == file_end(reader) || (list->is_section && is_name_start(*text)))
+        if (text == file_end(reader) || (list->is_section && is_section_key(text)))
             list->end_line = at;
     }
     while (++line < list->end_line) {
@@ -272,6 +283,7 @@ static bool read_members(Reader *reader, YamlKind kind, int depth) {
     ItemList list = {.is_section = depth > 0};
     bool follows_key = reader->has_sections && depth == 1 && reader->pending.count % 2 == 1;
     bool is_item_list = kind == YAML_SEQUENCE && (depth == 0 || follows_key);
+    int line = reader->first_line + (int)reader->event.start_mark.line;
     if (is_item_list)
         list.indent = (int)reader->event.start_mark.column;
     while (!reader->has_stopped) {
@@ -279,6 +291,10 @@ static bool read_members(Reader *reader, YamlKind kind, int depth) {
         bool has_event = advance(reader);
         if (has_event && reader->event.type == end)
             break;
+        if (has_event)
+            line = reader->first_line + (int)reader->event.start_mark.line;
+        else if (line < reader->first_line)
+            line = reader->first_line;
         const Yaml *item = has_event ? read_node(reader, depth + 1) : NULL;
         reader->pending.count = complete;
         if (item)
@@ -287,7 +303,7 @@ static bool read_members(Reader *reader, YamlKind kind, int depth) {
             return false;
         else if (!can_resume(reader))
             reader->has_stopped = true;
-        else if (!resume(reader, &list))
+        else if (!resume(reader, &list, line))
             break;
     }
     if (list.end_line && !reader->has_stopped)
@@ -375,8 +391,23 @@ static const Yaml *read_stream(Reader *reader) {
             return NULL;
         }
         root = document;
+        reader->has_root = root->kind != YAML_SCALAR;
     }
     return NULL;
+}
+
+/* After an error before the list of a file had begun. */
+static const Yaml *read_from_first_item(Reader *reader) {
+    int line = 1;
+    while (line_text(reader, line) < file_end(reader) &&
+           !starts_with(line_text(reader, line), "- "))
+        line++;
+    if (line_text(reader, line) == file_end(reader))
+        return NULL;
+    reader->first_line = line;
+    reader->pending.count = 0;
+    start_parser(reader, line_text(reader, line), file_end(reader));
+    return read_stream(reader);
 }
 
 const Yaml *read_yaml(Diagnostics *diagnostics, Source *source) {
@@ -384,7 +415,8 @@ const Yaml *read_yaml(Diagnostics *diagnostics, Source *source) {
     *reader = (Reader){.arena = diagnostics->arena, .diagnostics = diagnostics, .source = source};
     arena_defer(reader->arena, delete_reader, reader);
     start_parser(reader, source->bytes, file_end(reader));
-    return read_stream(reader);
+    const Yaml *root = read_stream(reader);
+    return root || reader->has_root || !can_resume(reader) ? root : read_from_first_item(reader);
 }
 
 static bool is_plain(const Yaml *node) {

@@ -1,4 +1,5 @@
 codegen_sources += files(
+  'diff.c',
   'dump.c',
   'explain.c',
   'json.c',

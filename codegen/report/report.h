@@ -10,6 +10,9 @@ void print_github_annotations(Buffer *out, const Diagnostics *diagnostics);
 void print_json_diagnostics(Buffer *out, const Diagnostics *diagnostics);
 void print_sarif(Buffer *out, const Diagnostics *diagnostics);
 
+/* The two must differ. */
+void print_diff(Buffer *out, const Source *old, const Source *new);
+
 /* Drops the diagnostics that an earlier JSON report lists. NULL, or why the file is no such report.
  */
 const char *apply_baseline(Diagnostics *diagnostics, const Source *source);

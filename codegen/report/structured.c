@@ -1,39 +1,37 @@
 /* Diagnostics as JSON and as SARIF 2.1.0, and an earlier JSON report as a baseline. */
+#include "diagnostics/fixes.h"
 #include "lint/lint.h"
 #include "report/json.h"
 #include "report/report.h"
+#include "support/paths.h"
 
 static const char *subject_name(const Diagnostic *diagnostic) {
     return diagnostic->subject.name ? diagnostic->subject.name : "";
 }
 
+static json_t *json_fix(const Fix *fix) {
+    return json_pack("{so s[{si si si si so}]}", "message", json_text(fix->title), "edits", "line",
+                     fix->start.line, "column", fix->start.column, "end_line", fix->end.line,
+                     "end_column", fix->end.column, "text", json_text(fix->text));
+}
+
+static json_t *json_diagnostic(const Diagnostic *diagnostic) {
+    const Fix *fix = certain_fix(diagnostic);
+    return json_pack("{so si si si si ss ss so so so*}", "file",
+                     json_text(diagnostic->span.text->source->path), "line", diagnostic->start.line,
+                     "column", diagnostic->start.column, "end_line", diagnostic->end.line,
+                     "end_column", diagnostic->end.column, "severity",
+                     severity_name(diagnostic->severity), "rule", rules[diagnostic->rule].name,
+                     "subject", json_text(subject_name(diagnostic)), "message",
+                     json_text(diagnostic->message), "fix", fix ? json_fix(fix) : NULL);
+}
+
 void print_json_diagnostics(Buffer *out, const Diagnostics *diagnostics) {
     start_json(out->arena);
     json_t *list = json_array();
-    EACH(diagnostic, diagnostics->found) {
-        const RuleInfo *rule = &rules[diagnostic.rule];
-        json_array_append_new(
-            list, json_pack("{so si si si si ss ss so so}", "file",
-                            json_text(diagnostic.span.text->source->path), "line",
-                            diagnostic.start.line, "column", diagnostic.start.column, "end_line",
-                            diagnostic.end.line, "end_column", diagnostic.end.column, "severity",
-                            severity_name(diagnostic.severity), "rule", rule->name, "subject",
-                            json_text(subject_name(&diagnostic)), "message",
-                            json_text(diagnostic.message)));
-    }
+    EACH(diagnostic, diagnostics->found)
+        json_array_append_new(list, json_diagnostic(&diagnostic));
     print_json(out, json_pack("{si so}", "version", 1, "diagnostics", list));
-}
-
-static const char *path_uri(Arena *arena, const char *path) {
-    Buffer uri = {.arena = arena};
-    append(&uri, *path == '/' ? "file://" : "");
-    for (; *path; path++) {
-        if (is_name_part(*path) || strchr("/.-~", *path))
-            append_bytes(&uri, path, 1);
-        else
-            append_format(&uri, "%%%02X", (unsigned char)*path);
-    }
-    return buffer_text(&uri);
 }
 
 /* In a SARIF message braces mark placeholders, and brackets mark links. Some viewers show the
@@ -63,17 +61,29 @@ static json_t *sarif_rules(Arena *arena) {
     return list;
 }
 
+static json_t *sarif_region(Position start, Position end) {
+    return json_pack("{si si si si}", "startLine", start.line, "startColumn", start.column,
+                     "endLine", end.line, "endColumn", end.column);
+}
+
+static json_t *sarif_fixes(Arena *arena, const Fix *fix, const char *uri) {
+    json_t *replacement =
+        json_pack("{so s{so}}", "deletedRegion", sarif_region(fix->start, fix->end),
+                  "insertedContent", "text", json_text(fix->text));
+    return json_pack("[{so s[{s{ss} s[o]}]}]", "description", sarif_message(arena, fix->title),
+                     "artifactChanges", "artifactLocation", "uri", uri, "replacements",
+                     replacement);
+}
+
 static json_t *sarif_result(Arena *arena, const Diagnostic *diagnostic) {
-    const RuleInfo *rule = &rules[diagnostic->rule];
-    json_t *region = json_pack("{si si si si}", "startLine", diagnostic->start.line, "startColumn",
-                               diagnostic->start.column, "endLine", diagnostic->end.line,
-                               "endColumn", diagnostic->end.column);
-    json_t *location =
-        json_pack("{s{s{ss} so}}", "physicalLocation", "artifactLocation", "uri",
-                  path_uri(arena, diagnostic->span.text->source->path), "region", region);
-    return json_pack("{ss si ss so s[o]}", "ruleId", rule->name, "ruleIndex", (int)diagnostic->rule,
-                     "level", severity_name(diagnostic->severity), "message",
-                     sarif_message(arena, diagnostic->message), "locations", location);
+    const char *uri = path_uri(arena, diagnostic->span.text->source->path);
+    const Fix *fix = certain_fix(diagnostic);
+    json_t *location = json_pack("{s{s{ss} so}}", "physicalLocation", "artifactLocation", "uri",
+                                 uri, "region", sarif_region(diagnostic->start, diagnostic->end));
+    return json_pack("{ss si ss so s[o] so*}", "ruleId", rules[diagnostic->rule].name, "ruleIndex",
+                     (int)diagnostic->rule, "level", severity_name(diagnostic->severity), "message",
+                     sarif_message(arena, diagnostic->message), "locations", location, "fixes",
+                     fix ? sarif_fixes(arena, fix, uri) : NULL);
 }
 
 void print_sarif(Buffer *out, const Diagnostics *diagnostics) {

@@ -7,14 +7,35 @@
 #include "support/limits.h"
 #include "support/strings.h"
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+/* Without its mark, it shows by the zero in each ASCII character. */
+static bool is_utf16(const char *bytes, size_t length) {
+    return starts_with(bytes, "\xFF\xFE") || starts_with(bytes, "\xFE\xFF") ||
+           (length >= 4 && !bytes[0] != !bytes[1] && !bytes[0] == !bytes[2] &&
+            !bytes[1] == !bytes[3]);
+}
+
 static Source *adopt(Arena *arena, const char *path, const char *bytes, size_t length) {
-    size_t mark = starts_with(bytes, "\xEF\xBB\xBF") ? 3 : 0;
     Source *source = NEW(arena, Source);
-    source->path = path;
-    source->too_large = length > MAX_FILE_BYTES;
-    source->bytes = source->too_large ? "" : bytes + mark;
-    source->length = source->too_large ? 0 : (int)(length - mark);
+    *source = (Source){.path = path, .bytes = "", .too_large = length > MAX_FILE_BYTES};
+    source->is_utf16 = !source->too_large && is_utf16(bytes, length);
+    if (source->too_large || source->is_utf16)
+        return source;
+    source->has_mark = starts_with(bytes, BYTE_ORDER_MARK);
+    size_t mark = source->has_mark ? strlen(BYTE_ORDER_MARK) : 0;
+    source->bytes = bytes + mark;
+    source->length = (int)(length - mark);
     return source;
+}
+
+const char *source_file_bytes(const Source *source) {
+    return source->bytes - (source->has_mark ? strlen(BYTE_ORDER_MARK) : 0);
+}
+
+const char *source_line_break(const Source *source) {
+    const char *first = source->bytes + strcspn(source->bytes, "\r\n");
+    return *first != '\r' ? "\n" : first[1] == '\n' ? "\r\n" : "\r";
 }
 
 Source *source_from_bytes(Arena *arena, const char *path, const char *bytes, size_t length) {

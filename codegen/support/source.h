@@ -10,6 +10,8 @@ typedef struct {
     int length;
     int order;        /* among the files of this run */
     bool too_large;   /* it is past MAX_FILE_BYTES, and was not read */
+    bool is_utf16;    /* it then has no bytes either */
+    bool has_mark;    /* the file starts with a byte-order mark */
     bool is_built_in; /* it is part of derivc, and not of the spec that is being compiled */
     /* Built on first use. */
     Ints line_starts;
@@ -53,6 +55,10 @@ typedef struct {
 /* NULL, with errno set, if the file cannot be read. */
 Source *source_read(Arena *arena, const char *path);
 Source *source_from_bytes(Arena *arena, const char *path, const char *bytes, size_t length);
+/* The bytes as the file has them, with any byte-order mark. */
+const char *source_file_bytes(const Source *source);
+/* The line break that the file uses. */
+const char *source_line_break(const Source *source);
 const Text *source_text(Arena *arena, Source *source);
 /* The bytes of a line, without its line break; empty past the end. */
 const char *source_line(Arena *arena, Source *source, int line, int *length);

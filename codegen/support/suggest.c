@@ -43,6 +43,10 @@ void suggest(Suggestion *suggestion, const char *candidate) {
     int distance = edit_distance(suggestion->word, candidate, columns, limit);
     if (distance > limit || distance >= length)
         return;
+    if (!suggestion->best || distance < limit)
+        suggestion->is_tied = false;
+    else if (!same(candidate, suggestion->best))
+        suggestion->is_tied = true;
     /* Ties go by spelling, so that the order of the candidates does not matter. */
     if (!suggestion->best || distance < limit || strcmp(candidate, suggestion->best) < 0) {
         suggestion->best = candidate;

@@ -8,6 +8,7 @@ typedef struct {
     const char *word;
     const char *best;
     int distance;
+    bool is_tied; /* another candidate is as close */
 } Suggestion;
 
 void suggest(Suggestion *suggestion, const char *candidate);

@@ -90,6 +90,22 @@ class Positions(ToolTest):
             (found,) = self.check({"spec.yaml": f"# é\n{ENTRY}  self: grad\n".encode(encoding)})
             self.assertIn("save the file as UTF-8", found["message"])
 
+    def test_every_kind_of_file_in_utf16_is_named(self):
+        entry = {"spec.yaml": f"{ENTRY}  self: helper(grad)\n"}
+        for encoding in "utf-16", "utf-16-le", "utf-16-be":
+            script = {"own.dv": "def helper(x):\n    return x\n".encode(encoding)}
+            (found,) = self.check(entry | script)
+            self.assertEqual((found["file"], found["rule"]), ("own.dv", "script-syntax"))
+            self.assertIn("is in UTF-16", found["message"])
+            for name, options in (
+                ("known.json", ["spec.yaml", "--baseline"]),
+                ("helpers.h", ["spec.yaml", "--helpers"]),
+                ("derivc.yaml", ["--project"]),
+            ):
+                self.write({name: "{}\n".encode(encoding)})
+                done = self.derivc("check", *options, name, status=2)
+                self.assertIn(f"'{name}' is in UTF-16; save the file as UTF-8", done.stderr)
+
     def test_the_caret_stands_under_the_mistake(self):
         for padding in "", " * self" * 60:
             self.write(f"{ENTRY}  self: grad /* é */{padding} * slef{padding}\n")

@@ -59,6 +59,12 @@ class Formats(ToolTest):
                 "rule": "unknown-name",
                 "subject": "op",
                 "message": "'slef' is not an argument of 'op'; did you mean 'self'?",
+                "fix": {
+                    "message": "Write 'self'",
+                    "edits": [
+                        {"line": 2, "column": 16, "end_line": 2, "end_column": 20, "text": "self"}
+                    ],
+                },
             },
         )
 
