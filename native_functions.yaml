@@ -1311,6 +1311,7 @@
 
 - func: eye.m(SymInt n, SymInt m, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   dispatch: {CPU: dv_eye_cpu}
+  reference: eye_reference
 
 - func: linspace(Scalar start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
 
@@ -1503,16 +1504,19 @@
 
 - func: alias(Tensor(a) self) -> Tensor(a)
   dispatch: {CPU: dv_alias_cpu}
+  reference: alias_reference
   batching: trailing
   is: copy
 
 - func: detach(Tensor(a) self) -> Tensor(a)
   dispatch: {CPU: dv_detach_cpu}
+  reference: alias_reference
   batching: trailing
   is: copy
 
 - func: view(Tensor(a) self, SymInt[] size) -> Tensor(a)
   dispatch: {CPU: dv_view_cpu}
+  reference: view_reference
   batching: {kind: trailing, shape: size}
   complex: true
   linear_in: [self]
@@ -1522,6 +1526,7 @@
 
 - func: reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)
   dispatch: {CompositeImplicitAutograd: dv_reshape_composite}
+  reference: reshape_reference
   calls: [view]
   linear_in: [self]
   test:
@@ -1530,6 +1535,7 @@
 
 - func: expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)
   dispatch: {CPU: dv_expand_cpu}
+  reference: expand_reference
   batching: {kind: broadcast, shape: size}
   test:
     samples:
@@ -1538,6 +1544,7 @@
 
 - func: permute(Tensor(a) self, int[] dims) -> Tensor(a)
   dispatch: {CPU: dv_permute_cpu}
+  reference: permute_reference
   batching: {kind: permute, dims: dims}
   test:
     samples:
@@ -1546,6 +1553,7 @@
 - func: transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
   c_name: transpose
   dispatch: {CPU: dv_transpose_cpu}
+  reference: transpose_reference
   batching: {kind: along, dims: [dim0, dim1]}
   test:
     samples:
@@ -1553,11 +1561,13 @@
 
 - func: t(Tensor(a) self) -> Tensor(a)
   dispatch: {CPU: dv_t_cpu}
+  reference: t_reference
   batching: transpose
 
 - func: squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)
   c_name: squeeze
   dispatch: {CPU: dv_squeeze_cpu}
+  reference: squeeze_dim_reference
   batching: along
   test:
     samples:
@@ -1567,6 +1577,7 @@
 
 - func: unsqueeze(Tensor(a) self, int dim) -> Tensor(a)
   dispatch: {CPU: dv_unsqueeze_cpu}
+  reference: unsqueeze_reference
   batching: insert
   test:
     samples:
@@ -1575,6 +1586,7 @@
 - func: select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)
   c_name: select
   dispatch: {CPU: dv_select_cpu}
+  reference: select_reference
   batching: along
   test:
     samples:
@@ -1582,6 +1594,7 @@
 
 - func: select_backward(Tensor grad_output, SymInt[] input_sizes, int dim, SymInt index) -> Tensor
   dispatch: {CPU: dv_select_backward_cpu}
+  reference: select_backward_reference
   batching: {kind: along, shape: input_sizes}
   test:
     samples:
@@ -1590,6 +1603,7 @@
 - func: slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor(a)
   c_name: slice
   dispatch: {CPU: dv_slice_cpu}
+  reference: slice_reference
   batching: along
   test:
     samples:
@@ -1599,6 +1613,7 @@
 
 - func: slice_backward(Tensor grad_output, SymInt[] input_sizes, int dim, SymInt start, SymInt end, SymInt step) -> Tensor
   dispatch: {CPU: dv_slice_backward_cpu}
+  reference: slice_backward_reference
   batching: {kind: along, shape: input_sizes}
   test:
     samples:
@@ -1613,6 +1628,7 @@
 - func: split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]
   c_name: split
   dispatch: {CPU: dv_split_cpu}
+  reference: split_reference
   batching: along
   test:
     samples:
@@ -1620,6 +1636,7 @@
 
 - func: split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]
   dispatch: {CPU: dv_split_with_sizes_cpu}
+  reference: split_with_sizes_reference
   batching: along
   test:
     samples:
@@ -1633,6 +1650,7 @@
 - func: squeeze(Tensor(a) self) -> Tensor(a)
   c_name: squeeze_all
   dispatch: {CPU: dv_squeeze_all_cpu}
+  reference: squeeze_reference
   batching: {kind: whole, as: squeeze.dims}
   test:
     samples:
@@ -1640,6 +1658,7 @@
 
 - func: squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)
   dispatch: {CPU: dv_squeeze_dims_cpu}
+  reference: squeeze_dims_reference
   batching: along
   test:
     samples:
@@ -1692,6 +1711,7 @@
 
 - func: unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)
   dispatch: {CPU: dv_unfold_cpu}
+  reference: unfold_reference
   batching: {kind: along, dims: dimension}
   test:
     samples:
@@ -1731,6 +1751,7 @@
 
 - func: select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor
   dispatch: {CPU: dv_select_scatter_cpu}
+  reference: select_scatter_reference
   batching: along
   test:
     samples:
@@ -1738,6 +1759,7 @@
 
 - func: slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor
   dispatch: {CPU: dv_slice_scatter_cpu}
+  reference: slice_scatter_reference
   batching: along
   test:
     samples:
@@ -1917,6 +1939,7 @@
 
 - func: diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)
   dispatch: {CPU: dv_diagonal_cpu}
+  reference: diagonal_reference
   batching: {kind: along, dims: [dim1, dim2]}
   test:
     samples:
@@ -1925,6 +1948,7 @@
 
 - func: diagonal_backward(Tensor grad_output, SymInt[] input_sizes, int offset, int dim1, int dim2) -> Tensor
   dispatch: {CPU: dv_diagonal_backward_cpu}
+  reference: diagonal_backward_reference
   batching: {kind: along, dims: [dim1, dim2], shape: input_sizes}
   test:
     samples:
@@ -1934,6 +1958,7 @@
 
 - func: diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor
   dispatch: {CPU: dv_diagonal_scatter_cpu}
+  reference: diagonal_scatter_reference
   batching: {kind: along, dims: [dim1, dim2]}
   test:
     samples:
@@ -1954,16 +1979,19 @@
 
 - func: block_diag(Tensor[] tensors) -> Tensor
   dispatch: {CPU: dv_block_diag_cpu}
+  reference: block_diag_reference
   test:
     samples:
     - {tensors: [[2, 1], [], [2]]}
 
 - func: tril(Tensor self, SymInt diagonal=0) -> Tensor
   dispatch: {CPU: dv_tril_cpu}
+  reference: tril_reference
   batching: {kind: trailing, rank: 2}
 
 - func: triu(Tensor self, SymInt diagonal=0) -> Tensor
   dispatch: {CPU: dv_triu_cpu}
+  reference: triu_reference
   batching: {kind: trailing, rank: 2}
 
 - func: diagflat(Tensor self, int offset=0) -> Tensor
@@ -2188,6 +2216,7 @@
 
 - func: index_select(Tensor self, int dim, Tensor index) -> Tensor
   dispatch: {CPU: dv_index_select_cpu}
+  reference: index_select_reference
   batching: index
   dtypes: {index: [int32, int64]}
   test:
@@ -2197,6 +2226,7 @@
 
 - func: index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor
   dispatch: {CPU: dv_index_add_cpu}
+  reference: index_add_reference
   calls: [mul.Scalar]
   batching: index
   dtypes: {index: [int32, int64]}
@@ -2206,6 +2236,7 @@
 
 - func: index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor
   dispatch: {CPU: dv_index_copy_cpu}
+  reference: index_copy_reference
   batching: index
   dtypes: {index: [int32, int64]}
   test:
@@ -2277,6 +2308,7 @@
 # Indices into a dimension of that size, with the negative ones counted from its end.
 - func: _wrap_indices(Tensor index, int size) -> Tensor
   dispatch: {CPU: dv_wrap_indices_cpu}
+  reference: wrap_indices_reference
   batching: trailing
   dtypes: [int32, int64]
 
@@ -2360,6 +2392,7 @@
 
 - func: sum(Tensor self, *, ScalarType? dtype=None) -> Tensor
   dispatch: {CPU: dv_sum_cpu}
+  reference: sum_reference
   batching: {kind: whole, as: sum.dim_IntList}
   is: reduction
 
@@ -2411,6 +2444,7 @@
 
 - func: argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
   dispatch: {CPU: dv_argmax_cpu}
+  reference: argmax_reference
   batching: along
   is: reduction
 
@@ -2480,6 +2514,7 @@
 
 - func: argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
   dispatch: {CPU: dv_argmin_cpu}
+  reference: argmin_reference
   batching: along
   is: reduction
 
@@ -2656,6 +2691,7 @@
 # Keeps the dimension, with size 1.
 - func: _product_along(Tensor self, int dim) -> Tensor
   dispatch: {CPU: dv_product_along_cpu}
+  reference: product_along_reference
   dtypes: floating
   contiguous: true
   batching: along
@@ -2865,6 +2901,7 @@
 # `renorm` with p = 2, on the rows of a matrix.
 - func: _shorten_rows(Tensor self, float limit) -> Tensor
   dispatch: {CPU: dv_shorten_rows_cpu}
+  reference: shorten_rows_reference
   dtypes: floating
   batching: merge
   test:
@@ -2944,11 +2981,13 @@
 
 - func: _row_nansum(Tensor self) -> Tensor
   dispatch: {CPU: dv_row_nansum_cpu}
+  reference: row_nansum_reference
   dtypes: floating
   batching: {kind: trailing, rank: 1}
 
 - func: _row_norm(Tensor self, float order) -> Tensor
   dispatch: {CPU: dv_row_norm_cpu}
+  reference: row_norm_reference
   batching: {kind: trailing, rank: 1}
   dtypes: floating
   test:
@@ -2957,6 +2996,7 @@
 
 - func: _row_norm_slopes(Tensor self, float order) -> Tensor
   dispatch: {CPU: dv_row_norm_slopes_cpu}
+  reference: row_norm_slopes_reference
   batching: {kind: trailing, rank: 1}
   dtypes: floating
   test:
@@ -2968,6 +3008,7 @@
 
 - func: _row_dot(Tensor self, Tensor other) -> Tensor
   dispatch: {CPU: dv_row_dot_cpu}
+  reference: row_dot_reference
   batching: {kind: trailing, rank: 1}
   contiguous: true
   dtypes: floating
@@ -2977,6 +3018,7 @@
 
 - func: _row_mean_square(Tensor self, float divisor) -> Tensor
   dispatch: {CPU: dv_row_mean_square_cpu}
+  reference: row_mean_square_reference
   dtypes: floating
 
 - func: _row_variance(Tensor self, float divisor) -> Tensor
@@ -2989,6 +3031,7 @@
 # factor * (self - mean), which is its own adjoint.
 - func: _row_centered(Tensor self, float factor) -> Tensor
   dispatch: {CPU: dv_row_centered_cpu}
+  reference: row_centered_reference
   batching: {kind: trailing, rank: 1}
   dtypes: floating
   test:
@@ -3114,6 +3157,7 @@
 
 - func: _softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
   dispatch: {CPU: dv_softmax_backward_data_cpu}
+  reference: softmax_backward_data_reference
   batching: along
   contiguous: true
   dtypes: floating
@@ -3124,6 +3168,7 @@
 
 - func: _softmax(Tensor self, int dim, bool half_to_float) -> Tensor
   dispatch: {CPU: dv_softmax_cpu}
+  reference: softmax_reference
   contiguous: true
   dtypes: floating
   batching: along
@@ -3149,6 +3194,7 @@
 # `scores` is a copy of `self`; otherwise it has size 0 along `dim`.
 - func: _log_probabilities(Tensor self, int dim) -> (Tensor output, Tensor scores)
   dispatch: {CPU: dv_log_probabilities_cpu}
+  reference: log_probabilities_reference
   contiguous: true
   batching: along
   dtypes: floating
@@ -3167,6 +3213,7 @@
 - func: _log_softmax_gradient(Tensor grad_output, Tensor output, Tensor? scores, int dim) -> Tensor
   linear_in: [grad_output]
   dispatch: {CPU: dv_log_softmax_gradient_cpu}
+  reference: log_softmax_gradient_reference
   contiguous: true
   batching: along
   dtypes: floating
@@ -3184,6 +3231,7 @@
 
 - func: mm(Tensor self, Tensor mat2) -> Tensor
   dispatch: {CPU: dv_mm_cpu}
+  reference: mm_reference
   batching: {kind: product, as: bmm}
   dtypes: [floating, integer, complex]
   linear_in: [self, mat2]
@@ -3194,6 +3242,7 @@
 
 - func: addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   dispatch: {CPU: dv_addmm_cpu}
+  reference: addmm_reference
   batching: {kind: product, as: baddbmm}
   dtypes: [floating, integer, complex]
   linear_in: [[self, mat1], [self, mat2]]
@@ -3212,6 +3261,7 @@
 
 - func: bmm(Tensor self, Tensor mat2) -> Tensor
   dispatch: {CPU: dv_bmm_cpu}
+  reference: bmm_reference
   batching: product
   dtypes: [floating, integer, complex]
   linear_in: [self, mat2]
@@ -3221,6 +3271,7 @@
 
 - func: baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   dispatch: {CPU: dv_baddbmm_cpu}
+  reference: baddbmm_reference
   batching: product
   dtypes: [floating, integer, complex]
   linear_in: [[self, batch1], [self, batch2]]
@@ -3630,6 +3681,7 @@
 
 - func: linalg_solve_triangular(Tensor self, Tensor B, *, bool upper, bool left=True, bool unitriangular=False) -> Tensor
   dispatch: {CPU: dv_linalg_solve_triangular_cpu}
+  reference: linalg_solve_triangular_reference
   batching: {kind: broadcast, rank: 2}
   dtypes: [floating, complex]
   test:
@@ -3654,6 +3706,7 @@
 
 - func: _triangular_inverse(Tensor self, bool upper) -> Tensor
   dispatch: {CPU: dv_triangular_inverse_cpu}
+  reference: triangular_inverse_reference
   batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
@@ -3672,6 +3725,7 @@
 # The order in which the swaps of an LU factorisation leave the rows, or the order that undoes it.
 - func: _pivot_order(Tensor pivots, int rows, bool inverse) -> Tensor
   dispatch: {CPU: dv_pivot_order_cpu}
+  reference: pivot_order_reference
   batching: {kind: trailing, rank: 1}
   dtypes: int32
   contiguous: true
@@ -3812,6 +3866,7 @@
 
 - func: linalg_cholesky_ex(Tensor self, *, bool upper=False, bool check_errors=False) -> (Tensor L, Tensor info)
   dispatch: {CPU: dv_linalg_cholesky_ex_cpu}
+  reference: linalg_cholesky_ex_reference
   batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
@@ -3828,6 +3883,7 @@
 
 - func: linalg_lu_factor_ex(Tensor A, *, bool pivot=True, bool check_errors=False) -> (Tensor LU, Tensor pivots, Tensor info)
   dispatch: {CPU: dv_linalg_lu_factor_ex_cpu}
+  reference: linalg_lu_factor_ex_reference
   batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
@@ -4731,6 +4787,7 @@
 
 - func: nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
   dispatch: {CPU: dv_nll_loss_forward_cpu}
+  reference: nll_loss_forward_reference
   batching: {kind: delegate, as: _batched_nll_loss_forward, shared: weight}
   dtypes: {self: floating, target: [int64, uint8], weight: floating}
   test:
@@ -4755,6 +4812,7 @@
 
 - func: nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
   dispatch: {CPU: dv_nll_loss_backward_cpu}
+  reference: nll_loss_backward_reference
   batching: {kind: delegate, as: _batched_nll_loss_backward, shared: weight}
   dtypes: {grad_output: floating, self: floating, target: [int64, uint8], weight: floating, total_weight: floating}
   test:
@@ -4854,6 +4912,7 @@
 
 - func: _integers(int[] values) -> Tensor
   dispatch: {CPU: dv_integers_cpu}
+  reference: integers_reference
 
 # Paths through a lattice of shape [batch, frames, states]. From frame to frame a path stays, moves on
 # by one state, or by two where it may skip. `totals` is the log-probability of all that end in a

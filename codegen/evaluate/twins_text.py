@@ -10,7 +10,7 @@ from pathlib import Path
 ON_ELEMENTS = re.compile(r"^  (elementwise:|fill:|is:.*(copy|zero))", re.MULTILINE)
 # Comments, and the keys that say nothing about values. A domain only suits the op's own test.
 NEEDLESS = re.compile(
-    r"^( *#.*|  (batching|c_name|calls|contiguous|dispatch|linear_in|sparse):.*(\n   .*)*"
+    r"^( *#.*|  (batching|c_name|calls|contiguous|dispatch|linear_in|reference|sparse):.*(\n   .*)*"
     r"|  test:\n    domain:.*(?!\n   )|    domain:.*)?\n",
     re.MULTILINE,
 )
@@ -38,7 +38,7 @@ def print_string(name, chosen):
 def main(_derivatives, schemas, *scripts):
     items = list(pieces(schemas.read_text(encoding="utf-8"), "- func: "))
     functions, wanted = [], names_called(item for item in items if ON_ELEMENTS.search(item[1]))
-    for path in scripts:
+    for path in (path for path in scripts if path.name != "reference.dv"):
         found = list(pieces(path.read_text(encoding="utf-8"), "def "))
         functions += found
         if path.parent.name == "pointwise":
