@@ -7,4 +7,5 @@ codegen_sources += files(
   'strings.c',
   'suggest.c',
   'table.c',
+  'writer.c',
 )

@@ -3,7 +3,7 @@
 #define DERIVC_TARGETS_RUNTIME_C_TYPES_H
 
 #include "model/spec.h"
-#include "targets/runtime/writer.h"
+#include "support/writer.h"
 
 /* NULL if C has no form for the type. */
 const char *c_type(const Type *type);

@@ -12,5 +12,4 @@ codegen_sources += files(
   'plan.c',
   'primitive.c',
   'tables.c',
-  'writer.c',
 )

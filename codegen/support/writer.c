@@ -1,4 +1,4 @@
-#include "targets/runtime/writer.h"
+#include "support/writer.h"
 
 void line(Writer *writer, const char *pattern, ...) {
     va_list arguments;

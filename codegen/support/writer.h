@@ -1,6 +1,6 @@
 /* Writing C text. Whatever comes from the spec goes through one of the three quoting functions. */
-#ifndef DERIVC_TARGETS_RUNTIME_WRITER_H
-#define DERIVC_TARGETS_RUNTIME_WRITER_H
+#ifndef DERIVC_SUPPORT_WRITER_H
+#define DERIVC_SUPPORT_WRITER_H
 
 #include "support/strings.h"
 
