@@ -113,8 +113,12 @@ endif
 # Those libraries need libm after them, and pkg-config would drop a second -lm.
 static_libraries += '-Wl,-lm'
 
-runtime_c_args = library_c_args + (blas.found() ? ['-DDV_HAS_BLAS'] : [])
+# Small programs pay for padding before loops, but with none, the workloads of small ops are slower.
+compact_c_args = cc.get_supported_arguments('-falign-loops=8')
 
+runtime_c_args = library_c_args + compact_c_args + (blas.found() ? ['-DDV_HAS_BLAS'] : [])
+
+vector_sources += files('extras/optim/optim_vector.c')
 subdir('loops')
 
 # The kernels are apart because they alone must wait for, and follow, the generated headers.
@@ -129,14 +133,11 @@ kernel_library = static_library(
   pic: true,
 )
 
-# Small programs pay for padding before loops, but with none, the workloads of small ops are slower.
-compact_c_args = cc.get_supported_arguments('-falign-loops=8')
-
 # It is not installed, but only a library that may be is a full archive, which objcopy can read.
 unwinding_library = static_library(
   'derivc_unwinding',
   runtime_sources,
-  c_args: runtime_c_args + compact_c_args,
+  c_args: runtime_c_args,
   dependencies: kernel_dependencies,
   gnu_symbol_visibility: 'hidden',
   include_directories: runtime_include,

@@ -17,6 +17,10 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
+# Every program carries the baseline, and few x86-64 CPUs still need it, so there it is kept small.
+is_rarely_run = vector_levels.has_key('avx2') and get_option('b_sanitize') == 'none'
+baseline_optimization = is_rarely_run ? 'optimization=s' : loop_optimization
+
 vector_objects = []
 foreach level, level_args : vector_levels
   foreach bits : ['32', '64']
@@ -31,7 +35,7 @@ foreach level, level_args : vector_levels
       ],
       gnu_symbol_visibility: 'hidden',
       include_directories: [runtime_include, '..'],
-      override_options: [loop_optimization],
+      override_options: [level == 'baseline' ? baseline_optimization : loop_optimization],
       pic: true,
     ).extract_all_objects(recursive: false)
   endforeach

@@ -2,6 +2,7 @@
 
 #include "heap/memory.h"
 #include "heap/sparse.h"
+#include "loops/copy.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -100,46 +101,93 @@ void dv_optimizer_clear_grads(dv_optimizer *optimizer) {
         dv_clear_grad(optimizer->states[i].parameter);
 }
 
-/* Gives the rule the block of the parameter that each stored element of the gradient covers. */
-static void update_blocks(const dv_optimizer *optimizer, const dv_parameter_state *state,
-                          dv_update_rule *rule, const dv_tensor *gradient) {
+/* Threads share a run in blocks, which are whole vectors and cache lines. */
+enum { BLOCK = 64, BLOCK_COST = 8 * BLOCK };
+
+/* The update of one parameter, and the run of real numbers that it has come to. */
+typedef struct {
+    dv_update_rule *rule;
+    dv_step_factors factors;
+    dv_dtype dtype;
+    int64_t size; /* of an element */
+    int operand_count;
+    dv_iterator run;
+} update;
+
+/* Blocks that are strided or not whole pass through a buffer, so that all round alike. */
+static void update_range(void *context, int64_t first_block, int64_t end_block, int part) {
+    (void)part;
+    const update *work = context;
+    const dv_iterator *run = &work->run;
+    int operand_count = work->operand_count;
+    bool is_packed = true;
+    for (int i = 0; i < operand_count; i++)
+        is_packed &= run->step[i] == work->size;
+    int64_t start = first_block * BLOCK, end = dv_smaller(end_block * BLOCK, run->length);
+    for (int64_t count; start < end; start += count) {
+        double buffers[DV_RULE_OPERANDS][BLOCK];
+        void *arrays[DV_RULE_OPERANDS] = {0};
+        dv_elements own[DV_RULE_OPERANDS];
+        bool is_direct = is_packed && end - start >= BLOCK;
+        count = is_direct ? (end - start) & -BLOCK : dv_smaller(end - start, BLOCK);
+        int64_t padded = (count + DV_MOST_LANES - 1) & -DV_MOST_LANES;
+        for (int i = 0; i < operand_count; i++) {
+            own[i] = (dv_elements){run->data[i] + start * run->step[i], run->step[i], work->dtype};
+            arrays[i] =
+                is_direct ? own[i].data : memset(buffers[i], 0, (size_t)(padded * work->size));
+            if (!is_direct)
+                dv_convert_elements((dv_elements){arrays[i], work->size, work->dtype}, own[i],
+                                    count);
+        }
+        work->rule(&work->factors, padded, arrays);
+        for (int i = 0; i < operand_count && !is_direct; i++)
+            if (i != DV_RULE_GRADIENT)
+                dv_convert_elements(own[i], (dv_elements){arrays[i], work->size, work->dtype},
+                                    count);
+    }
+}
+
+static __attribute__((noinline)) void update_run(update *work) {
+    int64_t blocks = (work->run.length + BLOCK - 1) / BLOCK;
+    dv_parallel_for(dv_count_parts(blocks, BLOCK_COST), blocks, update_range, work);
+}
+
+/* A run is the part of the parameter that one stored element of the gradient covers. */
+static void update_sparsely(update *work, dv_tensor *parameter, const dv_tensor *gradient) {
     int64_t count = dv_stored_count(gradient);
-    int64_t size = dv_element_sizes[dv_real_dtype(gradient->dtype)];
     int64_t bytes = count ? gradient->inner->numel / count * dv_element_sizes[gradient->dtype] : 0;
-    dv_iterator run = {.length = bytes / size, .step = {size, size}};
+    dv_iterator *run = &work->run;
+    run->length = bytes / work->size;
+    run->step[DV_RULE_PARAMETER] = run->step[DV_RULE_GRADIENT] = work->size;
     for (int64_t i = 0; i < count; i++) {
-        run.data[DV_RULE_PARAMETER] =
-            state->parameter->data + dv_stored_position(gradient, i) * bytes;
-        run.data[DV_RULE_GRADIENT] = gradient->inner->data + i * bytes;
-        rule(optimizer, state->step, &run);
+        run->data[DV_RULE_PARAMETER] = parameter->data + dv_stored_position(gradient, i) * bytes;
+        run->data[DV_RULE_GRADIENT] = gradient->inner->data + i * bytes;
+        update_run(work);
     }
 }
 
 /* Allocates nothing, and so cannot fail. */
-static void update(const dv_optimizer *optimizer, dv_parameter_state *state, dv_tensor *gradient) {
-    const dv_method *method = &optimizer->method;
+static void update_parameter(const dv_optimizer *optimizer, dv_parameter_state *state,
+                             dv_tensor *gradient) {
     dv_tensor *parameter = state->parameter;
-    dv_tensor *operands[] = {parameter, gradient, state->moments[0], state->moments[1]};
-    dv_update_rule *rule = dv_real_dtype(parameter->dtype) == DV_FLOAT32 ? method->update_float32
-                                                                         : method->update_float64;
-    state->step++;
+    update work;
+    work.dtype = dv_real_dtype(parameter->dtype);
+    work.size = dv_element_sizes[work.dtype];
+    work.operand_count = DV_RULE_FIRST_MOMENT + optimizer->method.moment_count;
+    work.rule = optimizer->method.plan_step(optimizer, ++state->step, work.dtype, &work.factors);
     dv_note_write(parameter);
     if (dv_is_sparse(gradient)) {
-        update_blocks(optimizer, state, rule, gradient);
+        update_sparsely(&work, parameter, gradient);
         return;
     }
-    dv_iterator it;
-    dv_iterate(&it, dv_sizes_of(parameter),
-               (dv_tensors){operands, DV_RULE_FIRST_MOMENT + method->moment_count});
-    while (dv_next_run(&it)) {
-        rule(optimizer, state->step, &it);
-        if (dv_dtype_is_complex(parameter->dtype)) {
-            /* The two parts are two real parameters. */
-            dv_iterator imaginary = it;
-            for (int i = 0; i < it.operand_count; i++)
-                imaginary.data[i] += dv_element_sizes[parameter->dtype] / 2;
-            rule(optimizer, state->step, &imaginary);
-        }
+    dv_tensor *operands[] = {parameter, gradient, state->moments[0], state->moments[1]};
+    /* The two parts of a complex number are two real parameters. */
+    for (int64_t offset = 0; offset < dv_element_sizes[parameter->dtype]; offset += work.size) {
+        dv_iterate(&work.run, dv_sizes_of(parameter), (dv_tensors){operands, work.operand_count});
+        for (int i = 0; parameter->numel > 0 && i < work.operand_count; i++)
+            work.run.data[i] += offset;
+        while (dv_next_run(&work.run))
+            update_run(&work);
     }
 }
 
@@ -166,7 +214,7 @@ dv_status dv_optimizer_step(dv_scope *scope, dv_optimizer *optimizer) {
     if (gradients && dv_is_usable(scope)) {
         for (int64_t i = 0; i < optimizer->count; i++)
             if (gradients[i] != DV_NONE)
-                update(optimizer, &optimizer->states[i], gradients[i]);
+                update_parameter(optimizer, &optimizer->states[i], gradients[i]);
         dv_optimizer_clear_grads(optimizer);
     }
     dv_leave_frame(scope, &frame, 0);

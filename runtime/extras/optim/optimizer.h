@@ -2,17 +2,17 @@
 #ifndef DERIVC_EXTRAS_OPTIM_OPTIMIZER_H
 #define DERIVC_EXTRAS_OPTIM_OPTIMIZER_H
 
+#include "extras/optim/routines.h"
 #include "heap/tensor.h"
 
 #include <derivc/optim.h>
 
 enum { DV_MAX_MOMENTS = 2 };
 
-/* The operands of the iterator that a rule gets. */
-enum { DV_RULE_PARAMETER, DV_RULE_GRADIENT, DV_RULE_FIRST_MOMENT, DV_RULE_SECOND_MOMENT };
-
-/* Updates the iterator's current run. `step` counts the parameter's updates from 1. */
-typedef void dv_update_rule(const dv_optimizer *optimizer, int64_t step, const dv_iterator *run);
+typedef void dv_update_rule(const dv_step_factors *factors, int64_t count, void *const *arrays);
+/* Gives the rule for a real dtype, and its factors. `step` counts a parameter's updates from 1. */
+typedef dv_update_rule *dv_step_planner(const dv_optimizer *optimizer, int64_t step, dv_dtype dtype,
+                                        dv_step_factors *factors);
 
 typedef struct {
     double learning_rate;
@@ -22,8 +22,7 @@ typedef struct {
     };
     int moment_count;
     bool is_linear; /* a step adds a multiple of the gradient, so a sparse one can stay sparse */
-    dv_update_rule *update_float32;
-    dv_update_rule *update_float64;
+    dv_step_planner *plan_step;
 } dv_method;
 
 typedef struct {

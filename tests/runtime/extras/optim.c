@@ -64,6 +64,31 @@ START_TEST(steps_match_pytorch) {
 }
 END_TEST
 
+static dv_tensor *descended(int setting, dv_tensor *start) {
+    dv_tensor *parameter = leaf(start);
+    dv_optimizer *optimizer = make_optimizer(setting, DV_TENSORS(parameter));
+    for (int step = 0; step < 2; step++) {
+        EXPECT_OK(backward_sum(dv_square(s, parameter), 0));
+        EXPECT_OK(dv_optimizer_step(s, optimizer));
+    }
+    dv_optimizer_free(optimizer);
+    return dv_detach(s, parameter);
+}
+
+START_TEST(an_element_moves_alike_in_any_place_and_on_any_thread) {
+    enum { ROWS = 10007 };
+    dv_set_thread_count(3);
+    dv_tensor *row = dv_to(s, VECTOR(1, -2, 0.3, 0, 7), _i % 2 ? DV_FLOAT32 : DV_FLOAT64);
+    dv_tensor *rows = dv_expand(s, row, DV_SHAPE(ROWS, 5));
+    dv_tensor *spaced = dv_select(s, dv_stack_with(s, DV_TENSORS(rows, rows), 2), 2, 1);
+    dv_tensor *layouts[] = {dv_clone(s, rows), spaced};
+    dv_tensor *expected = descended(_i / 2, dv_clone(s, row));
+    for (int i = 0; i < 2; i++)
+        EXPECT(dv_sum(s, dv_ne(s, descended(_i / 2, layouts[i]), expected)), "int64[]", 0);
+    dv_set_thread_count(0);
+}
+END_TEST
+
 enum { PLAIN, TRANSPOSED, COMPLEX, TABLE_KINDS };
 
 static dv_tensor *trained_table(int setting, bool is_sparse, int kind) {
@@ -194,6 +219,29 @@ START_TEST(clipping_scales_all_gradients_alike) {
 }
 END_TEST
 
+START_TEST(clipping_takes_long_gradients_of_any_magnitude) {
+    const double magnitudes[] = {3, 3, 1e30, 1e200, 1e-200}, length = 301;
+    dv_set_thread_count(3);
+    dv_dtype dtype = _i == 0 || _i == 2 ? DV_FLOAT32 : DV_FLOAT64;
+    dv_tensor *x = leaf(dv_zeros_with(s, DV_SHAPE(301, 301), dtype));
+    EXPECT_OK(dv_set_grad(s, x, dv_full_like(s, x, magnitudes[_i])));
+    double norm = 0;
+    EXPECT_OK(dv_clip_grad_norm(s, DV_TENSORS(x), 1, &norm));
+    ck_assert_double_eq_tol(norm / magnitudes[_i], length, 1e-4);
+    EXPECT_OK(dv_clip_grad_norm(s, DV_TENSORS(x), 2, &norm));
+    ck_assert_double_eq_tol(norm / fmin(1, length * magnitudes[_i]), 1, 1e-6);
+    dv_set_thread_count(0);
+}
+END_TEST
+
+START_TEST(clipping_scales_a_gradient_once_though_it_is_listed_twice) {
+    dv_tensor *x = LEAF(0, 0);
+    EXPECT_OK(dv_set_grad(s, x, VECTOR(1e9, -1e9)));
+    EXPECT_OK(dv_clip_grad_norm(s, DV_TENSORS(x, x), 2, NULL));
+    EXPECT(dv_grad_of(s, x), "float64[2]", 1, -1);
+}
+END_TEST
+
 START_TEST(clipping_counts_both_parts_of_complex_gradients_and_sums_sparse_ones) {
     dv_tensor *z = leaf(dv_zeros_with(s, DV_SHAPE(1), DV_COMPLEX128));
     dv_tensor *table = leaf(dv_zeros_with(s, DV_SHAPE(2, 1), DV_FLOAT64));
@@ -208,6 +256,10 @@ END_TEST
 void add_optim_tests(TCase *tests) {
     tcase_add_test(tests, clipping_scales_all_gradients_alike);
     tcase_add_test(tests, clipping_counts_both_parts_of_complex_gradients_and_sums_sparse_ones);
+    tcase_add_loop_test(tests, clipping_takes_long_gradients_of_any_magnitude, 0, 5);
+    tcase_add_test(tests, clipping_scales_a_gradient_once_though_it_is_listed_twice);
+    tcase_add_loop_test(tests, an_element_moves_alike_in_any_place_and_on_any_thread, 0,
+                        2 * sizeof ends / sizeof *ends);
     tcase_add_loop_test(tests, steps_match_pytorch, 0, sizeof ends / sizeof *ends);
     tcase_add_loop_test(tests, sparse_gradients_give_the_steps_of_dense_ones, 0,
                         sizeof ends / sizeof *ends);
