@@ -44,13 +44,23 @@ static void copy_columns(real *target, int64_t target_stride, dv_matrix source) 
     }
 }
 
+/* A row with a stride of 0 repeats one element. */
 static void copy_rows(real *target, int64_t target_stride, dv_matrix source) {
     const real *row = source.data;
     int64_t last = source.columns - LANES;
     for (int64_t i = 0; i < source.rows; i++, row += source.row_stride, target += target_stride) {
-        for (int64_t j = 0; j < last; j += LANES)
-            store(target + j, load(row + j));
-        store(target + last, load(row + last));
+        if (source.column_stride == 0) {
+            lane_integer bits;
+            memcpy(&bits, row, sizeof bits);
+            vector repeated = (vector)((integers){0} + bits);
+            for (int64_t j = 0; j < last; j += LANES)
+                store(target + j, repeated);
+            store(target + last, repeated);
+        } else {
+            for (int64_t j = 0; j < last; j += LANES)
+                store(target + j, load(row + j));
+            store(target + last, load(row + last));
+        }
     }
 }
 
@@ -86,7 +96,7 @@ static void copy_elements(real *target, int64_t target_stride, dv_matrix source)
 }
 
 void VARIANT(copy_block)(void *target, int64_t target_stride, const dv_matrix *source) {
-    if (source->columns >= LANES && source->column_stride == 1)
+    if (source->columns >= LANES && (source->column_stride == 1 || source->column_stride == 0))
         copy_rows(target, target_stride, *source);
     else if (PIECE < LANES && source->columns >= PIECE && source->column_stride == 1)
         copy_short_rows(target, target_stride, *source);

@@ -32,13 +32,16 @@ typedef struct {
     int64_t outer, length, inner;
 } dv_line_shape;
 
-/* result = alpha * left @ right + beta * result. The result is not read if `beta` is zero. */
+/* result = alpha * left @ right + beta * addend. The addend is not read if `beta` is zero. */
 typedef struct {
     dv_dtype dtype;
     dv_scalar alpha, beta;
     dv_matrix left, right;
     void *result;
     int64_t result_stride; /* between its rows, which are contiguous */
+    /* NULL for the result itself. Only float32 and float64 take another, such as a bias. */
+    const void *addend;
+    int64_t addend_stride;
 } dv_product;
 
 static inline int64_t dv_smaller(int64_t left, int64_t right) {

@@ -1,5 +1,6 @@
 #include "loops/elementwise/stream.h"
 #include "loops/copy.h"
+#include "loops/routines.h"
 
 #include <string.h>
 
@@ -100,15 +101,35 @@ static inline void move_elements(dv_elements target, dv_elements source, int64_t
         dv_convert_elements(target, source, count);
 }
 
+/* Moves whole runs as one matrix, as many as `count` covers. Returns how many. */
+static int64_t transfer_runs(dv_stream *stream, char *buffer, int64_t count, bool is_input) {
+    int64_t size = stream->loop->item_size, length = stream->sizes[0];
+    if (count < 2 * length || stream->position[0] > 0 || stream->dtype != stream->loop->dtype ||
+        !dv_dtype_is_floating(stream->dtype) || (!is_input && stream->steps[0] != size))
+        return 0;
+    int64_t rows = dv_smaller(count / length, stream->sizes[1] - stream->position[1]);
+    dv_matrix own = {stream->data, rows, length, stream->steps[1] / size, stream->steps[0] / size};
+    dv_matrix packed = dv_row_major(buffer, rows, length), *target = is_input ? &packed : &own;
+    dv_copy_block_for(stream->dtype)((void *)target->data, target->row_stride,
+                                     is_input ? &own : &packed);
+    /* `advance` sees to the end of the last. */
+    stream->position[1] += rows - 1;
+    stream->data += (rows - 1) * stream->steps[1];
+    return rows;
+}
+
 /* Moves the next `count` elements into the buffer, or out of it. */
 static inline void transfer(dv_stream *stream, int64_t count, bool is_input) {
     dv_elements buffer = {stream->buffer, stream->loop->item_size, stream->loop->dtype};
     while (count > 0) {
         int64_t length = dv_smaller(count, left_in_run(stream));
-        dv_elements run = {next_element(stream), stream->steps[0], stream->dtype};
-        move_elements(is_input ? buffer : run, is_input ? run : buffer, length);
-        buffer.data += length * buffer.step;
-        count -= length;
+        int64_t moved = transfer_runs(stream, buffer.data, count, is_input) * length;
+        if (moved == 0) {
+            dv_elements run = {next_element(stream), stream->steps[0], stream->dtype};
+            move_elements(is_input ? buffer : run, is_input ? run : buffer, moved = length);
+        }
+        buffer.data += moved * buffer.step;
+        count -= moved;
         advance(stream, length);
     }
 }

@@ -34,7 +34,7 @@ typedef void share_function(const share *part);
 static void multiply(dv_dtype dtype, dv_matrix left, dv_matrix right, bool accumulate,
                      dv_matrix result) {
     dv_multiply_matrices((dv_product){dtype, dv_int(1), dv_int(accumulate), left, right,
-                                      (void *)result.data, result.row_stride});
+                                      (void *)result.data, .result_stride = result.row_stride});
 }
 
 static void extract_patches(const share *part) {

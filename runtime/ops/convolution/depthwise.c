@@ -64,7 +64,7 @@ static void add_to_weight(const job *work, char *weights, const char *image, con
                                  1, axis->dilation};
             dv_multiply_for(work->dtype)(&(dv_product){
                 work->dtype, dv_int(1), dv_int(1), dv_row_major(output + start * size, 1, length),
-                shifted, weights + tap * size, axis->kernel});
+                shifted, weights + tap * size, .result_stride = axis->kernel});
         }
     }
 }

@@ -49,7 +49,7 @@ static void add_block(const dv_product *part) {
              2 * left.column_stride},
             dv_row_major((char *)&block + half * 2 * count * size, right.rows, 2 * right.columns),
             part->result,
-            2 * part->result_stride});
+            .result_stride = 2 * part->result_stride});
 }
 
 /* At most `rows` by `columns` of the matrix, from that place. */

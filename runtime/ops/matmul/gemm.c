@@ -8,7 +8,7 @@ enum {
     PRODUCTS_PER_COST = 16, /* multiplications that take as long as adding one element in memory */
     THREAD_BLOCK = 32,      /* threads take rows or columns by these many */
     NARROW_SIDE = 64,
-    CACHED_LINES_SIZE = 1 << 20, /* in bytes, as is the next */
+    CACHED_LINES_SIZE = 2 << 20, /* in bytes, as is the next */
     CACHED_STRIDES_SIZE = 448 << 10,
     /* Up to this many multiplications, OpenBLAS has kernels that call malloc. */
     SMALL_VOLUME = 1 << 20,
@@ -45,8 +45,9 @@ int64_t dv_product_cost(int64_t rows, int64_t depth, int64_t columns) {
     (dv_dtype_is_floating(enumerator) ? (type)dv_scalar_to_float(scalar) \
                                       : (type)dv_scalar_to_int(scalar))
 
+/* Every program with a product has these, and few run them, so they are compiled to be small. */
 #define DEFINE_PRODUCT(enumerator, name, type)                                                   \
-    static void product_##name(const dv_product *product) {                                      \
+    static __attribute__((cold)) void product_##name(const dv_product *product) {                \
         dv_matrix left = product->left, right = product->right;                                  \
         const type *left_values = left.data, *right_values = right.data;                         \
         type scale = SCALAR_AS(type, enumerator, product->alpha);                                \
@@ -93,6 +94,7 @@ static void multiply_turned(const dv_product *product) {
     int64_t rows = product->left.rows, width = TURNED_SIZE / (int64_t)size / rows;
     dv_product strip = *product;
     strip.right = dv_transposed(product->left);
+    strip.addend = NULL;
     strip.result = turned;
     strip.result_stride = rows;
     for (int64_t first = 0; first < product->right.columns; first += width) {
@@ -105,13 +107,22 @@ static void multiply_turned(const dv_product *product) {
     }
 }
 
+static bool suits_blas(const dv_product *product) {
+    return (gains_from_blas(product->left, product->right.columns, product->dtype) ||
+            gains_from_blas(dv_transposed(product->right), product->left.rows, product->dtype)) &&
+           !dv_blas_is_narrow();
+}
+
 static void multiply(const dv_product *product) {
     dv_dtype dtype = product->dtype;
     bool has_terms = product->left.columns > 0;
+    bool is_ours = has_terms && dv_dtype_is_floating(dtype) && !suits_blas(product);
+    if (product->addend && !is_ours)
+        dv_copy_block_for(dtype)(product->result, product->result_stride,
+                                 &(dv_matrix){product->addend, product->left.rows,
+                                              product->right.columns, product->addend_stride, 1});
     if (has_terms && dv_dtype_is_floating(dtype)) {
-        bool suits_blas = gains_from_blas(product->left, product->right.columns, dtype) ||
-                          gains_from_blas(dv_transposed(product->right), product->left.rows, dtype);
-        if (!suits_blas || dv_blas_is_narrow() || !dv_multiply_with_blas(product))
+        if (is_ours || !dv_multiply_with_blas(product))
             (gains_from_turning(product) ? multiply_turned : dv_multiply_for(dtype))(product);
     } else if (dv_dtype_is_complex(dtype)) {
         if (!has_terms || dv_blas_is_narrow() || !dv_multiply_with_blas(product))
@@ -138,6 +149,9 @@ static void multiply_blocks(void *whole, int64_t start, int64_t end, int part_nu
     else
         part.right = dv_transposed(split);
     part.result = (char *)part.result + start * (by_rows ? part.result_stride : 1) * (int64_t)size;
+    if (part.addend)
+        part.addend =
+            (const char *)part.addend + start * (by_rows ? part.addend_stride : 1) * (int64_t)size;
     multiply(&part);
 }
 
@@ -150,7 +164,7 @@ void dv_multiply_matrices(dv_product product) {
         product.left.columns = 0;
     dv_matrix left = product.left;
     /* Vectors run along the rows of the result, and a contiguous column is also a row. */
-    if (product.result_stride == 1 && left.columns > 0) {
+    if (product.result_stride == 1 && left.columns > 0 && !product.addend) {
         product.left = dv_transposed(product.right);
         product.right = dv_transposed(left);
         product.result_stride = rows;
@@ -167,5 +181,6 @@ void dv_multiply_matrices(dv_product product) {
 
 void dv_gemm(dv_dtype dtype, dv_scalar alpha, dv_matrix left, dv_matrix right, dv_scalar beta,
              void *result) {
-    dv_multiply_matrices((dv_product){dtype, alpha, beta, left, right, result, right.columns});
+    dv_multiply_matrices(
+        (dv_product){dtype, alpha, beta, left, right, result, .result_stride = right.columns});
 }

@@ -1,11 +1,12 @@
 /* A matrix product that copies little. A tile of the result stays in registers while the left
  * matrix is read where it lies, an element at a time, and the right one from a panel two vectors
- * wide. */
+ * wide. The last panel has up to three, and its last vector overlaps the one before. */
 #include "loops/vector.h"
 #include "ops/matmul/routines.h"
 
 enum {
     PANEL_WIDTH = 2 * LANES,
+    WIDEST_PANEL = (DV_VECTOR_BITS > 128 ? 3 : 2) * LANES, /* SSE2 lacks the registers */
     /* As many as leave registers for the operands; a short tile still hides an addition's delay. */
     TALL_TILE = DV_VECTOR_BITS == 512 ? 8 : 6,
     SHORT_TILE = 4,
@@ -16,76 +17,99 @@ enum {
 /* One panel, and the rows that it has yet to meet. */
 typedef struct {
     int64_t rows, depth, width;
-    const real *left, *right;
+    const real *left, *right, *addend;
     real *result;
-    int64_t row_stride, depth_stride, right_stride, result_stride;
+    int64_t row_stride, depth_stride, right_stride, addend_stride, result_stride;
     real alpha, beta;
 } panel;
 
-INLINE void write_vector(real *target, vector sums, real alpha, real beta) {
-    store(target, beta == 0 ? alpha * sums : alpha * sums + beta * load(target));
+/* Where the last vector starts. A panel narrower than one vector is padded to that. */
+INLINE int64_t last_start(const panel *work) {
+    return work->width < LANES ? 0 : work->width - LANES;
 }
 
+/* Each row of `sums` has two vectors, the second of which starts at last_start. */
 static void write_edge(const panel *work, const vector *sums, int64_t rows) {
     real alpha = work->alpha, beta = work->beta, *target = work->result;
-    int64_t width = work->width;
-    for (int64_t row = 0; row < rows; row++, target += work->result_stride, sums += 2) {
-        int64_t i = 0;
-        for (; i + LANES <= width; i += LANES)
-            write_vector(target + i, sums[i / LANES], alpha, beta);
-        for (; i < width; i++)
-            target[i] = alpha * ((const real *)sums)[i] + (beta == 0 ? 0 : beta * target[i]);
+    const real *addend = work->addend;
+    int64_t last = last_start(work), width = work->width;
+    for (; rows > 0; rows--, sums += 2) {
+        if (width < LANES) {
+            for (int64_t i = 0; i < width; i++)
+                target[i] = alpha * ((const real *)sums)[i] + (beta == 0 ? 0 : beta * addend[i]);
+        } else {
+            vector low = alpha * sums[0], high = alpha * sums[1];
+            if (beta != 0) {
+                low += beta * load(addend);
+                high += beta * load(addend + last);
+            }
+            store(target, low);
+            store(target + last, high);
+        }
+        target += work->result_stride;
+        addend += work->addend_stride;
     }
 }
 
-/* `height` is a constant. Rows past the last repeat it, and are not written. */
-INLINE void multiply_tile(const panel *work, int height, int64_t rows) {
-    vector sums[TALL_TILE][2];
-    int64_t offsets[TALL_TILE];
-    UNROLLED for (int row = 0; row < height; row++) {
-        sums[row][0] = sums[row][1] = splat(0);
-        offsets[row] = dv_smaller(row, rows - 1) * work->row_stride;
+#define EACH_SUM(row, i) \
+    UNROLLED for (int row = 0; row < height; row++) UNROLLED for (int i = 0; i < vectors; i++)
+
+/* `height` and `vectors` are constants. Rows past the last repeat it. Since all of the addend is
+ * read before anything is written, they and an overlapping vector only write the same again. */
+INLINE void multiply_tile(const panel *work, int height, int vectors, int64_t rows) {
+    vector sums[TALL_TILE][3], terms[3];
+    int64_t starts[] = {0, LANES, 0}, steps = work->depth, row_stride = work->row_stride;
+    starts[vectors - 1] = last_start(work);
+    EACH_SUM(row, i) {
+        sums[row][i] = splat(0);
     }
     const real *left = work->left, *right = work->right;
-    for (int64_t steps = work->depth; steps > 0; steps--) {
-        vector low = load(right), high = load(right + LANES);
-        UNROLLED for (int row = 0; row < height; row++) {
-            vector factor = splat(left[offsets[row]]);
-            sums[row][0] += factor * low;
-            sums[row][1] += factor * high;
+    do {
+        UNROLLED for (int i = 0; i < vectors; i++) {
+            terms[i] = load(right + starts[i]);
+        }
+        EACH_SUM(row, i) {
+            sums[row][i] += splat(left[dv_smaller(row, rows - 1) * row_stride]) * terms[i];
         }
         left += work->depth_stride;
         right += work->right_stride;
-    }
+    } while (--steps > 0);
 
-    if (height == TALL_TILE && work->width == PANEL_WIDTH) {
-        real alpha = work->alpha, beta = work->beta, *target = work->result;
-        int64_t stride = work->result_stride;
-        UNROLLED for (int row = 0; row < height; row++, target += stride) {
-            write_vector(target, sums[row][0], alpha, beta);
-            write_vector(target + LANES, sums[row][1], alpha, beta);
+    if (vectors == 2 && height == SHORT_TILE) {
+        vector spilled[SHORT_TILE * 2];
+        UNROLLED for (int i = 0; i < SHORT_TILE * 2; i++) {
+            spilled[i] = sums[i / 2][i % 2];
         }
+        write_edge(work, spilled, rows);
         return;
     }
-    vector spilled[TALL_TILE * 2];
-    UNROLLED for (int64_t row = 0; row < height; row++) {
-        spilled[2 * row] = sums[row][0];
-        spilled[2 * row + 1] = sums[row][1];
+    real alpha = work->alpha, beta = work->beta, *target = work->result;
+    int64_t stride = work->result_stride;
+    EACH_SUM(row, i) {
+        sums[row][i] *= alpha;
     }
-    write_edge(work, spilled, rows);
+    if (beta != 0)
+        EACH_SUM(row, i) {
+            const real *addend = work->addend + dv_smaller(row, rows - 1) * work->addend_stride;
+            sums[row][i] += beta * load(addend + starts[i]);
+        }
+    EACH_SUM(row, i) {
+        store(target + dv_smaller(row, rows - 1) * stride + starts[i], sums[row][i]);
+    }
 }
 
 static OUT_OF_LINE void multiply_panel(panel *work) {
     while (work->rows > 0) {
         int64_t rows = dv_smaller(work->rows, SHORT_TILE);
-        if (work->rows >= TALL_TILE && work->rows != TALL_TILE + 2)
-            multiply_tile(work, TALL_TILE, rows = TALL_TILE);
-        else if (rows > 1)
-            multiply_tile(work, SHORT_TILE, rows);
+        if (WIDEST_PANEL > PANEL_WIDTH && work->width > PANEL_WIDTH)
+            multiply_tile(work, SHORT_TILE, 3, rows);
+        else if (work->rows >= TALL_TILE && work->rows != TALL_TILE + 2 && work->width >= LANES)
+            multiply_tile(work, TALL_TILE, 2, rows = TALL_TILE);
         else
-            multiply_tile(work, 1, 1);
+            multiply_tile(work, SHORT_TILE, 2, rows);
         work->rows -= rows;
         work->left += rows * work->row_stride;
+        work->addend += rows * work->addend_stride;
         work->result += rows * work->result_stride;
     }
 }
@@ -94,7 +118,7 @@ static OUT_OF_LINE void multiply_panel(panel *work) {
  * tiles, the second cache still serves them faster than a copy would. */
 static bool can_read_in_place(const panel *work, const dv_matrix *part) {
     enum { FEW_ROWS = 32, NEAR = PANEL_DEPTH * PANEL_WIDTH, CACHED = (128 << 10) / sizeof(real) };
-    return part->column_stride == 1 && part->columns == PANEL_WIDTH &&
+    return part->column_stride == 1 && part->columns >= LANES &&
            (work->rows <= TALL_TILE ||
             part->rows * part->row_stride <= (work->rows <= FEW_ROWS ? CACHED : NEAR));
 }
@@ -108,33 +132,48 @@ INLINE void prefetch_next_panel(const dv_matrix *part) {
     }
 }
 
-/* Takes `band` across all columns of the right matrix, from its row `first`. */
-static void multiply_band(const panel *band, const dv_matrix *right, int64_t first) {
-    vector packed[PANEL_DEPTH * 2];
-    for (int64_t column = 0; column < right->columns; column += PANEL_WIDTH) {
-        panel work = *band;
-        work.result += column;
-        work.width = dv_smaller(PANEL_WIDTH, right->columns - column);
-        dv_matrix part = dv_row_range(*right, first, first + work.depth, sizeof(real));
-        part.data = work.right = (const real *)part.data + column * part.column_stride;
-        part.columns = work.width;
-        work.right_stride = part.row_stride;
-        if (!can_read_in_place(&work, &part)) {
-            if (work.width < PANEL_WIDTH)
-                memset(packed, 0, (size_t)work.depth * 2 * sizeof(vector));
-            VARIANT(copy_block)(packed, PANEL_WIDTH, &part);
-            work.right = (const real *)packed;
-            work.right_stride = PANEL_WIDTH;
-            if (part.column_stride == 1 && column + PANEL_WIDTH < right->columns)
-                prefetch_next_panel(&part);
-        }
-        multiply_panel(&work);
+/* Points the panel to its part of the right matrix, or to a copy of that. */
+INLINE void fetch_panel(panel *work, const dv_matrix *part, bool is_last, vector *packed) {
+    work->right = part->data;
+    work->right_stride = part->row_stride;
+    if (can_read_in_place(work, part))
+        return;
+    if (work->width < LANES)
+        memset(packed, 0, (size_t)work->depth * sizeof(vector));
+    work->right = (const real *)packed;
+    work->right_stride = (work->width + LANES - 1) & -LANES;
+    VARIANT(copy_block)(packed, work->right_stride, part);
+    if (part->column_stride == 1 && !is_last)
+        prefetch_next_panel(part);
+}
+
+/* Takes the band of the left matrix that starts at `row` and `first` across the right one. */
+static OUT_OF_LINE void multiply_band(const dv_product *product, panel *work, int64_t row,
+                                      int64_t first, vector *packed) {
+    const dv_matrix *left = &product->left, *right = &product->right;
+    bool has_addend = first == 0 && product->addend;
+    work->addend_stride = has_addend ? product->addend_stride : product->result_stride;
+    dv_matrix part = *right;
+    part.rows = work->depth = dv_smaller(PANEL_DEPTH, left->columns - first);
+    for (int64_t column = 0; column < right->columns; column += work->width) {
+        int64_t rest = right->columns - column;
+        part.columns = work->width = rest > WIDEST_PANEL ? PANEL_WIDTH : rest;
+        part.data =
+            (const real *)right->data + first * part.row_stride + column * part.column_stride;
+        work->rows = dv_smaller(BAND_ROWS, left->rows - row);
+        work->left = (const real *)left->data + row * work->row_stride + first * work->depth_stride;
+        work->result = (real *)product->result + row * work->result_stride + column;
+        work->addend = (const real *)(has_addend ? product->addend : product->result) +
+                       row * work->addend_stride + column;
+        fetch_panel(work, &part, rest == work->width, packed);
+        multiply_panel(work);
     }
 }
 
 /* One row meets each column only once, so contiguous columns are not worth rearranging. Columns
  * past the last repeat it, and are not written. */
 static void multiply_by_dots(const dv_product *product, real alpha, real beta) {
+    const real *addend = product->addend ? product->addend : product->result;
     const real *row = product->left.data;
     int64_t depth = product->left.columns, width = product->right.columns;
     for (int64_t first = 0; first < width; first += SHORT_TILE) {
@@ -154,7 +193,7 @@ static void multiply_by_dots(const dv_product *product, real alpha, real beta) {
             real sum = sum_of_lanes(sums[i])[0], *target = (real *)product->result + first + i;
             for (int64_t k = done; k < depth; k++)
                 sum += row[k] * columns[i][k];
-            *target = alpha * sum + (beta == 0 ? 0 : beta * *target);
+            *target = alpha * sum + (beta == 0 ? 0 : beta * addend[first + i]);
         }
     }
 }
@@ -184,21 +223,16 @@ void VARIANT(multiply)(const dv_product *product) {
         multiply_outer(product, alpha);
         return;
     }
+    vector packed[PANEL_DEPTH * 3];
+    panel work;
+    work.row_stride = left->row_stride;
+    work.depth_stride = left->column_stride;
+    work.result_stride = product->result_stride;
+    work.alpha = alpha;
     for (int64_t row = 0; row < left->rows; row += BAND_ROWS) {
         for (int64_t first = 0; first < left->columns; first += PANEL_DEPTH) {
-            panel band = {
-                .rows = dv_smaller(BAND_ROWS, left->rows - row),
-                .depth = dv_smaller(PANEL_DEPTH, left->columns - first),
-                .left =
-                    (const real *)left->data + row * left->row_stride + first * left->column_stride,
-                .result = (real *)product->result + row * product->result_stride,
-                .row_stride = left->row_stride,
-                .depth_stride = left->column_stride,
-                .result_stride = product->result_stride,
-                .alpha = alpha,
-                .beta = first == 0 ? beta : 1,
-            };
-            multiply_band(&band, &product->right, first);
+            work.beta = first == 0 ? beta : 1;
+            multiply_band(product, &work, row, first, packed);
         }
     }
 }

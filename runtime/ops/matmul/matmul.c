@@ -50,6 +50,13 @@ static dv_tensor *multiply_into(dv_tensor *result, dv_scalar alpha, const dv_ten
     return result;
 }
 
+/* Whether it is a bias that the product can add as it writes. One column is quicker as a row. */
+static bool is_row_for(const dv_tensor *bias, const dv_tensor *result) {
+    return dv_dtype_is_floating(dv_dtype_of(bias)) && dv_rank(bias) == 1 &&
+           dv_is_contiguous(bias) && dv_numel(bias) == dv_line_length(result, 1) &&
+           dv_numel(bias) > 1;
+}
+
 static dv_tensor *multiply_add(dv_scope *scope, const dv_tensor *self, dv_tensor *left,
                                dv_tensor *right, dv_scalar beta, dv_scalar alpha, int64_t rank) {
     if ((beta.imaginary != 0 || alpha.imaginary != 0) && !dv_dtype_is_complex(dv_dtype_of(left)))
@@ -57,6 +64,12 @@ static dv_tensor *multiply_add(dv_scope *scope, const dv_tensor *self, dv_tensor
     dv_tensor *result = new_product(scope, left, right, rank);
     if (!result || !dv_require_dtype(scope, "self", self, dv_dtype_of(result)))
         return NULL;
+    if (rank == SINGLE && is_row_for(self, result)) {
+        dv_multiply_matrices((dv_product){dv_dtype_of(result), alpha, beta, dv_matrix_of(left),
+                                          dv_matrix_of(right), dv_data(result), dv_numel(self),
+                                          .addend = dv_data(self)});
+        return result;
+    }
     dv_copy_elements(scope, result, self);
     return dv_failed(scope) ? NULL : multiply_into(result, alpha, left, right, beta);
 }

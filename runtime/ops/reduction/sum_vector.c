@@ -4,6 +4,7 @@
 enum {
     CHAINS = 4,                      /* independent additions in flight */
     RUN_BLOCK = 16 * CHAINS * LANES, /* the longest run that is not halved */
+    SHORT_RUN = 12,                  /* the longest that gains nothing from vectors */
     ROW_BLOCK = 64,                  /* the most rows that are not halved */
     TILE = 512,                      /* the columns that are summed together */
 };
@@ -30,8 +31,19 @@ static real sum_run(const real *values, int64_t count) {
 }
 
 void VARIANT(sum_runs)(void *totals, const void *runs, int64_t count, int64_t length) {
-    for (int64_t run = 0; run < count; run++)
-        ((real *)totals)[run] = sum_run((const real *)runs + run * length, length);
+    const real *values = runs;
+    for (int64_t run = 0; run < count; run++, values += length) {
+        if (length > SHORT_RUN) {
+            ((real *)totals)[run] = sum_run(values, length);
+            continue;
+        }
+        real even = length % 2 ? values[length - 1] : 0, odd = 0;
+        for (int64_t i = 1; i < length; i += 2) {
+            even += values[i - 1];
+            odd += values[i];
+        }
+        ((real *)totals)[run] = even + odd;
+    }
 }
 
 static OUT_OF_LINE void add_rows(real *totals, const real *rows, int64_t count, int64_t stride,

@@ -26,13 +26,21 @@ static void check_product(int64_t rows, int64_t depth, int64_t columns, int layo
     }
     expect_exactly(dv_mm(s, left, right), product);
     expect_exactly(dv_addmm_with(s, base, left, right, -2, 3), scaled);
+    dv_tensor *bias = whole_numbers(DV_SHAPE(columns));
+    const double *biases = elements_of(bias);
+    for (int64_t i = 0; i < rows * columns; i++)
+        scaled[i] = 3 * product[i] - 2 * biases[i % columns];
+    expect_exactly(dv_addmm_with(s, bias, left, right, -2, 3), scaled);
+    expect_exactly(dv_addmm_with(s, dv_div_scalar(s, bias, 0), left, right, 0, 1), product);
     dv_scope_reset(s);
 }
 
 START_TEST(products_of_every_tile_and_layout) {
-    static const int64_t widths[] = {1, 3, 8, 15, 16, 17, 32, 33, 70}, depths[] = {0, 1, 5, 19};
+    static const int64_t widths[] = {1, 3, 5, 8, 10, 15, 16, 17, 23, 32, 33, 47, 70},
+                         depths[] = {0, 1, 5, 19};
     static const int64_t large[][3] = {{300, 20, 40}, {9, 530, 35},  {40, 270, 330},
-                                       {700, 600, 1}, {1, 600, 700}, {600, 200, 200}};
+                                       {700, 600, 1}, {1, 600, 700}, {600, 200, 200},
+                                       {700, 200, 90}};
     choose_variant(_i);
     int layouts = 0;
     for (int64_t rows = 1; rows <= 19; rows++)
