@@ -166,6 +166,7 @@
 
 - func: conj_physical(Tensor self) -> Tensor
   dispatch: {CPU: dv_conj_physical_cpu}
+  reference: conj_physical_reference
   contiguous: true
   batching: trailing
 
@@ -502,6 +503,7 @@
 # Exact, also where the power alone would leave the range.
 - func: _times_power_of_two(Tensor self, Tensor exponent) -> Tensor
   dispatch: {CPU: dv_times_power_of_two_cpu}
+  reference: times_power_of_two_reference
   batching: broadcast
   dtypes: {self: floating, exponent: [integer, bool]}
   test:
@@ -519,6 +521,7 @@
 - func: frexp.Tensor(Tensor self) -> (Tensor mantissa, Tensor exponent)
   c_name: frexp
   dispatch: {CPU: dv_frexp_cpu}
+  reference: frexp_reference
   batching: trailing
   dtypes: floating
   contiguous: true
@@ -2002,6 +2005,7 @@
 
 - func: flip(Tensor self, int[] dims) -> Tensor
   dispatch: {CPU: dv_flip_cpu}
+  reference: flip_reference
   batching: {kind: along, dims: dims}
   test:
     samples:
@@ -2009,6 +2013,7 @@
 
 - func: roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor
   dispatch: {CPU: dv_roll_cpu}
+  reference: roll_reference
   batching: {kind: along, dims: dims}
   test:
     samples:
@@ -2049,6 +2054,7 @@
 
 - func: constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor
   dispatch: {CPU: dv_constant_pad_nd_cpu}
+  reference: constant_pad_nd_reference
   complex: true
   test:
     samples:
@@ -2056,6 +2062,7 @@
 
 - func: reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor
   dispatch: {CPU: dv_reflection_pad1d_cpu}
+  reference: reflection_pad1d_reference
   batching: merge
   test:
     samples:
@@ -2063,6 +2070,7 @@
 
 - func: reflection_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor
   dispatch: {CPU: dv_reflection_pad1d_backward_cpu}
+  reference: reflection_pad1d_backward_reference
   batching: merge
   test:
     samples:
@@ -2070,6 +2078,7 @@
 
 - func: reflection_pad2d(Tensor self, SymInt[4] padding) -> Tensor
   dispatch: {CPU: dv_reflection_pad2d_cpu}
+  reference: reflection_pad2d_reference
   batching: merge
   test:
     samples:
@@ -2077,6 +2086,7 @@
 
 - func: reflection_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
   dispatch: {CPU: dv_reflection_pad2d_backward_cpu}
+  reference: reflection_pad2d_backward_reference
   batching: merge
   test:
     samples:
@@ -2084,6 +2094,7 @@
 
 - func: replication_pad1d(Tensor self, SymInt[2] padding) -> Tensor
   dispatch: {CPU: dv_replication_pad1d_cpu}
+  reference: replication_pad1d_reference
   batching: merge
   test:
     samples:
@@ -2091,6 +2102,7 @@
 
 - func: replication_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor
   dispatch: {CPU: dv_replication_pad1d_backward_cpu}
+  reference: replication_pad1d_backward_reference
   batching: merge
   test:
     samples:
@@ -2098,6 +2110,7 @@
 
 - func: replication_pad2d(Tensor self, SymInt[4] padding) -> Tensor
   dispatch: {CPU: dv_replication_pad2d_cpu}
+  reference: replication_pad2d_reference
   batching: merge
   test:
     samples:
@@ -2105,6 +2118,7 @@
 
 - func: replication_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
   dispatch: {CPU: dv_replication_pad2d_backward_cpu}
+  reference: replication_pad2d_backward_reference
   batching: merge
   test:
     samples:
@@ -2112,6 +2126,7 @@
 
 - func: reflection_pad3d(Tensor self, SymInt[6] padding) -> Tensor
   dispatch: {CPU: dv_reflection_pad3d_cpu}
+  reference: reflection_pad3d_reference
   batching: merge
   test:
     samples:
@@ -2119,6 +2134,7 @@
 
 - func: reflection_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
   dispatch: {CPU: dv_reflection_pad3d_backward_cpu}
+  reference: reflection_pad3d_backward_reference
   batching: merge
   test:
     samples:
@@ -2126,6 +2142,7 @@
 
 - func: replication_pad3d(Tensor self, SymInt[6] padding) -> Tensor
   dispatch: {CPU: dv_replication_pad3d_cpu}
+  reference: replication_pad3d_reference
   batching: merge
   test:
     samples:
@@ -2133,6 +2150,7 @@
 
 - func: replication_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
   dispatch: {CPU: dv_replication_pad3d_backward_cpu}
+  reference: replication_pad3d_backward_reference
   batching: merge
   test:
     samples:
@@ -2346,6 +2364,7 @@
 # `index` and `src` have one shape, and at least one dimension.
 - func: _scatter_extreme(Tensor self, int dim, Tensor index, Tensor src, bool largest, bool include_self) -> Tensor
   dispatch: {CPU: dv_scatter_extreme_cpu}
+  reference: scatter_extreme_reference
   batching: along
   dtypes: {index: int64}
   test:
@@ -2450,6 +2469,7 @@
 
 - func: sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_sort_cpu}
+  reference: sort_reference
   batching: along
   linear_in: []
   test:
@@ -2533,6 +2553,7 @@
 
 - func: topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_topk_cpu}
+  reference: topk_reference
   batching: along
   test:
     samples:
@@ -2542,6 +2563,7 @@
 
 - func: kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_kthvalue_cpu}
+  reference: kthvalue_reference
   batching: along
   is: reduction
   test:
@@ -2561,6 +2583,7 @@
 
 - func: cummax(Tensor self, int dim) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_cummax_cpu}
+  reference: cummax_reference
   batching: along
   test:
     samples:
@@ -2569,6 +2592,7 @@
 
 - func: cummin(Tensor self, int dim) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_cummin_cpu}
+  reference: cummin_reference
   batching: along
   test:
     samples:
@@ -2648,6 +2672,7 @@
 
 - func: cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
   dispatch: {CPU: dv_cumsum_cpu}
+  reference: cumsum_reference
   batching: along
   test:
     samples:
@@ -2656,6 +2681,7 @@
 
 - func: cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
   dispatch: {CPU: dv_cumprod_cpu}
+  reference: cumprod_reference
   batching: along
   complex: true
   linear_in: []
@@ -2671,6 +2697,7 @@
 # of that.
 - func: _cumprod_derivative(Tensor self, Tensor[] directions, Tensor? weights, int dim) -> Tensor
   dispatch: {CPU: dv_cumprod_derivative_cpu}
+  reference: cumprod_derivative_reference
   batching: along
   dtypes: [floating, complex]
   test:
@@ -2681,6 +2708,7 @@
 # A running sum in which the total is multiplied by links[i] as it passes between i - 1 and i.
 - func: _linear_scan(Tensor self, Tensor links, int dim, bool reverse) -> Tensor
   dispatch: {CPU: dv_linear_scan_cpu}
+  reference: linear_scan_reference
   batching: along
   dtypes: [floating, complex]
   test:
@@ -2702,6 +2730,7 @@
 # At each element, the product of the others in its line.
 - func: _product_slopes(Tensor self, int dim) -> Tensor
   dispatch: {CPU: dv_product_slopes_cpu}
+  reference: product_slopes_reference
   dtypes: floating
   contiguous: true
   batching: along
@@ -2921,6 +2950,7 @@
 # For batches of points, of shapes [b, n, d] and [b, m, d].
 - func: _point_distances(Tensor x1, Tensor x2) -> Tensor
   dispatch: {CPU: dv_point_distances_cpu}
+  reference: point_distances_reference
   dtypes: floating
   contiguous: [x1]
   batching: merge
@@ -2930,6 +2960,7 @@
 
 - func: _point_distances_backward(Tensor weights, Tensor x1, Tensor x2) -> (Tensor first, Tensor second)
   dispatch: {CPU: dv_point_distances_backward_cpu}
+  reference: point_distances_backward_reference
   dtypes: floating
   contiguous: [weights, x1]
   batching: merge
@@ -3781,6 +3812,7 @@
 
 - func: _matrix_exponential(Tensor self) -> Tensor
   dispatch: {CPU: dv_matrix_exponential_cpu}
+  reference: matrix_exponential_reference
   batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
@@ -3803,6 +3835,7 @@
 
 - func: _cofactors(Tensor A) -> Tensor
   dispatch: {CPU: dv_cofactors_cpu}
+  reference: cofactors_reference
   batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
@@ -3813,6 +3846,7 @@
 # The derivative of `_cofactors` along E.
 - func: _cofactor_tangent(Tensor A, Tensor E) -> Tensor
   dispatch: {CPU: dv_cofactor_tangent_cpu}
+  reference: cofactor_tangent_reference
   batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
@@ -3909,6 +3943,7 @@
 
 - func: linalg_qr(Tensor A, str mode='reduced') -> (Tensor Q, Tensor R)
   dispatch: {CPU: dv_linalg_qr_cpu}
+  reference: linalg_qr_reference
   batching: {kind: trailing, rank: 2}
   dtypes: [floating, complex]
   test:
@@ -4226,6 +4261,7 @@
 # Each of these three makes one of the image, the weight and the output, of `shape`, from the others.
 - func: _convolve(Tensor image, Tensor weight, Tensor? bias, int[] shape, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor
   dispatch: {CPU: dv_convolve_cpu}
+  reference: convolve_reference
   batching: {kind: merge, shape: shape, shared: [weight, bias]}
   contiguous: true
   dtypes: [floating, integer, complex]
@@ -4235,6 +4271,7 @@
 
 - func: _convolve_to_image(Tensor output, Tensor weight, Tensor? bias, int[] shape, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor
   dispatch: {CPU: dv_convolve_to_image_cpu}
+  reference: convolve_to_image_reference
   batching: {kind: merge, shape: shape, shared: [weight, bias]}
   contiguous: true
   dtypes: [floating, integer, complex]
@@ -4244,6 +4281,7 @@
 
 - func: _convolve_to_weight(Tensor output, Tensor image, int[] shape, int[] stride, int[] padding, int[] dilation, int groups) -> Tensor
   dispatch: {CPU: dv_convolve_to_weight_cpu}
+  reference: convolve_to_weight_reference
   contiguous: true
   dtypes: [floating, integer, complex]
   test:
@@ -4292,6 +4330,7 @@
 # Patches have shape [batch, channels, taps, windows]. `counts` has the windows along each axis.
 - func: _extract_patches(Tensor self, int[] counts, int[] kernel_size, int[] stride, int[] padding, int[] dilation) -> Tensor
   dispatch: {CPU: dv_extract_patches_cpu}
+  reference: extract_patches_reference
   batching: merge
   contiguous: true
   test:
@@ -4300,6 +4339,7 @@
 
 - func: _add_patches(Tensor self, int[] shape, int[] counts, int[] kernel_size, int[] stride, int[] padding, int[] dilation) -> Tensor
   dispatch: {CPU: dv_add_patches_cpu}
+  reference: add_patches_reference
   batching: {kind: merge, shape: shape}
   contiguous: true
   test:
@@ -4336,11 +4376,13 @@
 # Positions in the flattened planes, with shape [batch, channels, windows].
 - func: _window_argmax(Tensor self, int[] counts, int[] kernel_size, int[] stride, int[] padding, int[] dilation) -> Tensor
   dispatch: {CPU: dv_window_argmax_cpu}
+  reference: window_argmax_reference
   batching: merge
   contiguous: true
 
 - func: _adaptive_argmax(Tensor self, int[] counts) -> Tensor
   dispatch: {CPU: dv_adaptive_argmax_cpu}
+  reference: adaptive_argmax_reference
   batching: merge
   contiguous: true
 
@@ -4392,6 +4434,7 @@
 # These two take `dim` from `length` elements to `count`, or back as their own adjoints.
 - func: _average_along(Tensor self, int dim, int length, int count, int kernel_size, int stride, int padding, bool count_include_pad, int? divisor, bool adjoint) -> Tensor
   dispatch: {CPU: dv_average_along_cpu}
+  reference: average_along_reference
   batching: along
   contiguous: true
   dtypes: floating
@@ -4401,6 +4444,7 @@
 
 - func: _interpolate_along(Tensor self, int dim, int length, int count, str mode, bool align_corners, float scale, bool adjoint) -> Tensor
   dispatch: {CPU: dv_interpolate_along_cpu}
+  reference: interpolate_along_reference
   batching: along
   contiguous: true
   dtypes: floating
@@ -4601,6 +4645,7 @@
 # mean if `centred`, and is divided by the root of its mean square plus `eps`. The variance is unbiased.
 - func: _normalize(Tensor self, Tensor weight, Tensor? bias, float eps, bool centred, bool pooled) -> (Tensor output, Tensor mean, Tensor inverse_deviation, Tensor variance)
   dispatch: {CPU: dv_normalize_cpu}
+  reference: normalize_reference
   batching: merge
   contiguous: [self]
   dtypes: floating
@@ -4612,6 +4657,7 @@
 
 - func: _normalize_backward(Tensor grad_output, Tensor self, Tensor weight, float eps, bool centred, bool pooled) -> (Tensor, Tensor, Tensor)
   dispatch: {CPU: dv_normalize_backward_cpu}
+  reference: normalize_backward_reference
   batching: merge
   contiguous: [self]
   dtypes: floating
@@ -4651,6 +4697,7 @@
 
 - func: native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
   dispatch: {CompositeImplicitAutograd: dv_native_batch_norm_composite}
+  reference: native_batch_norm_reference
   calls: [_normalize_channels, detach, lerp_.Scalar]
   dtypes: floating
   test:
@@ -4682,6 +4729,7 @@
 
 - func: instance_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool use_input_stats, float momentum, float eps, bool cudnn_enabled) -> Tensor
   dispatch: {CompositeImplicitAutograd: dv_instance_norm_composite}
+  reference: instance_norm_reference
   calls: [_normalize_instances, native_batch_norm, detach, lerp_.Scalar]
   dtypes: floating
   test:
@@ -4750,10 +4798,12 @@
 
 - func: _attend_in_blocks(Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> Tensor
   dispatch: {CPU: dv_attend_cpu}
+  reference: attend_in_blocks_reference
   dtypes: floating
 
 - func: _attend_backward_in_blocks(Tensor grad_output, Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
   dispatch: {CPU: dv_attend_backward_cpu}
+  reference: attend_backward_in_blocks_reference
   dtypes: floating
 
 # scale * query @ key^T, up to a constant in each row.
@@ -4767,6 +4817,7 @@
 # One row for each matrix: the first finite element of each column if the others lie close to it, or 0.
 - func: _shared_offset(Tensor self) -> Tensor
   dispatch: {CPU: dv_shared_offset_cpu}
+  reference: shared_offset_reference
   batching: {kind: trailing, rank: 2}
   dtypes: floating
 
@@ -4919,6 +4970,7 @@
 # place; `shares`, with three runs of states, is how much of that came by each of the three steps.
 - func: _path_totals(Tensor emissions, Tensor may_skip) -> (Tensor totals, Tensor shares)
   dispatch: {CPU: dv_path_totals_cpu}
+  reference: path_totals_reference
   batching: merge
   contiguous: true
   dtypes: {emissions: float64, may_skip: bool}
@@ -4930,6 +4982,7 @@
 - func: _path_scan(Tensor self, Tensor shares, bool reverse) -> Tensor
   linear_in: [self]
   dispatch: {CPU: dv_path_scan_cpu}
+  reference: path_scan_reference
   batching: merge
   contiguous: true
   dtypes: float64

@@ -1,13 +1,14 @@
 # The files of each family of ops, in alphabetical order. NAME_vector.c is compiled once per vector
 # level and floating dtype, and NAME_vector64.c for float64 alone.
 op_families = {
-  'attention': ['attention.c', 'attention.dv', 'offset.c'],
+  'attention': ['attention.c', 'attention.dv', 'offset.c', 'reference.dv'],
   'convolution': [
     'convolution.c',
     'convolution.dv',
     'depthwise.c',
     'depthwise_vector.c',
     'patches.c',
+    'reference.dv',
     'windows.c',
     'windows.dv',
   ],
@@ -78,6 +79,7 @@ op_families = {
     'normalization.dv',
     'normalize.c',
     'normalize_vector.c',
+    'reference.dv',
     'residual.c',
   ],
   'order': [
@@ -100,12 +102,20 @@ op_families = {
     'piecewise.dv',
     'pointwise.dv',
     'precision.dv',
+    'reference.dv',
     'representation.c',
     'special.dv',
     'strong_zero.dv',
     'synonyms.dv',
   ],
-  'pooling': ['grid.dv', 'pooling.dv', 'resample.c', 'upsampling.dv', 'window_argmax.c'],
+  'pooling': [
+    'grid.dv',
+    'pooling.dv',
+    'reference.dv',
+    'resample.c',
+    'upsampling.dv',
+    'window_argmax.c',
+  ],
   'reduction': [
     'distances.c',
     'distances_vector.c',
@@ -119,7 +129,7 @@ op_families = {
     'sum.c',
     'sum_vector.c',
   ],
-  'reorder': ['pad.c', 'pad.dv', 'reorder.c', 'reorder.dv'],
+  'reorder': ['pad.c', 'pad.dv', 'reference.dv', 'reorder.c', 'reorder.dv'],
   'scan': [
     'complex_scan.c',
     'cumprod_derivative.c',

@@ -112,4 +112,5 @@ python_tests += files(
   'ops/sparse/test_sparse.py',
   'ops/test_kernel_calls.py',
   'ops/test_long_lines.py',
+  'ops/test_references.py',
 )
