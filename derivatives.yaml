@@ -1338,13 +1338,15 @@
 
 # ---- Dropout, gates and attention ----
 
-- name: _attend(Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> Tensor
-  query, key, value: _attend_backward(grad, query, key, value, is_causal, scale)
-  result: attention_tangent(query_p, query_t, key_p, key_t, value_p, value_t, is_causal, scale)
+- name: _attend(Tensor query, Tensor key, Tensor value, Tensor? mask, bool is_causal, float scale) -> Tensor
+  query, key, value: _attend_backward(grad, query, key, value, mask, is_causal, scale)
+  mask: non_differentiable
+  result: attention_tangent(query_p, query_t, key_p, key_t, value_p, value_t, mask, is_causal, scale)
 
-- name: _attend_backward(Tensor grad_output, Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
-  grad_output: attention_tangent(query, grads[0], key, grads[1], value, grads[2], is_causal, scale)
-  query, key, value: attention_curvature(grad_output, query, grads[0], key, grads[1], value, grads[2], is_causal, scale)
+- name: _attend_backward(Tensor grad_output, Tensor query, Tensor key, Tensor value, Tensor? mask, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
+  grad_output: attention_tangent(query, grads[0], key, grads[1], value, grads[2], mask, is_causal, scale)
+  query, key, value: attention_curvature(grad_output, query, grads[0], key, grads[1], value, grads[2], mask, is_causal, scale)
+  mask: non_differentiable
 
 - name: _attention_scores(Tensor query, Tensor key, Tensor? visible, float scale) -> Tensor
   query: _strong_matmul(grad, key) * scale

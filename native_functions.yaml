@@ -4780,31 +4780,33 @@
     - {query: [4, 2, 2], key: [2, 3, 2], value: [2, 3, 1], attn_mask: None, is_causal: True, enable_gqa: True}
     - {query: [3, 2], key: [3, 2], value: [3, 2], attn_mask: "arange(3) < arange(3).unsqueeze(1)", dropout_p: 0.3}
 
-- func: _attend(Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> Tensor
+- func: _attend(Tensor query, Tensor key, Tensor value, Tensor? mask, bool is_causal, float scale) -> Tensor
   batching: {kind: trailing, rank: 2}
-  dtypes: floating
+  dtypes: {query: floating, key: floating, value: floating, mask: bool}
   test:
     samples:
-    - {query: [2, 2, 3], key: [2, 3, 3], value: [2, 3, 2], is_causal: False, scale: 0.5}
-    - {query: [3, 2], key: [2, 2], value: [2, 1], is_causal: True, scale: 0.7}
+    - {query: [2, 2, 3], key: [2, 3, 3], value: [2, 3, 2], mask: None, is_causal: False, scale: 0.5}
+    - {query: [3, 2], key: [2, 2], value: [2, 1], mask: None, is_causal: True, scale: 0.7}
+    - {query: [3, 2], key: [3, 2], value: [3, 1], mask: "arange(3) > arange(3).unsqueeze(1)", is_causal: False, scale: 0.7}
 
-- func: _attend_backward(Tensor grad_output, Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
+- func: _attend_backward(Tensor grad_output, Tensor query, Tensor key, Tensor value, Tensor? mask, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
   batching: {kind: trailing, rank: 2}
-  dtypes: floating
+  dtypes: {grad_output: floating, query: floating, key: floating, value: floating, mask: bool}
   test:
     samples:
-    - {grad_output: [2, 2, 1], query: [2, 2, 2], key: [2, 3, 2], value: [2, 3, 1], is_causal: False, scale: 0.5}
-    - {grad_output: [3, 2], query: [3, 2], key: [3, 2], value: [3, 2], is_causal: True, scale: 0.7}
+    - {grad_output: [2, 2, 1], query: [2, 2, 2], key: [2, 3, 2], value: [2, 3, 1], mask: None, is_causal: False, scale: 0.5}
+    - {grad_output: [3, 2], query: [3, 2], key: [3, 2], value: [3, 2], mask: None, is_causal: True, scale: 0.7}
+    - {grad_output: [3, 1], query: [3, 2], key: [3, 2], value: [3, 1], mask: "arange(3) > arange(3).unsqueeze(1)", is_causal: False, scale: 0.7}
 
-- func: _attend_in_blocks(Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> Tensor
+- func: _attend_in_tiles(Tensor query, Tensor key, Tensor value, Tensor? mask, bool is_causal, float scale) -> Tensor
   dispatch: {CPU: dv_attend_cpu}
-  reference: attend_in_blocks_reference
-  dtypes: floating
+  reference: attend_in_tiles_reference
+  dtypes: {query: floating, key: floating, value: floating, mask: bool}
 
-- func: _attend_backward_in_blocks(Tensor grad_output, Tensor query, Tensor key, Tensor value, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
+- func: _attend_backward_in_tiles(Tensor grad_output, Tensor query, Tensor key, Tensor value, Tensor? mask, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
   dispatch: {CPU: dv_attend_backward_cpu}
-  reference: attend_backward_in_blocks_reference
-  dtypes: floating
+  reference: attend_backward_in_tiles_reference
+  dtypes: {grad_output: floating, query: floating, key: floating, value: floating, mask: bool}
 
 # scale * query @ key^T, up to a constant in each row.
 - func: _attention_scores(Tensor query, Tensor key, Tensor? visible, float scale) -> Tensor

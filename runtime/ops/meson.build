@@ -1,7 +1,7 @@
 # The files of each family of ops, in alphabetical order. NAME_vector.c is compiled once per vector
 # level and floating dtype, and NAME_vector64.c for float64 alone.
 op_families = {
-  'attention': ['attention.c', 'attention.dv', 'offset.c', 'reference.dv'],
+  'attention': ['attention.c', 'attention.dv', 'attention_vector.c', 'offset.c', 'reference.dv'],
   'convolution': [
     'convolution.c',
     'convolution.dv',

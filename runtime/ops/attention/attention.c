@@ -1,110 +1,169 @@
-/* softmax(scale * query @ key^T) @ value, and its gradients. Only a block of queries has its scores
- * in memory at a time, and the backward kernel computes them again. */
+/* softmax(scale * query @ key^T) @ value, and its gradients. Only a tile of the scores is in memory
+ * at a time: those of a few queries, up to the last key that one of them sees. The backward kernel
+ * computes them again. */
 #include "heap/memory.h"
 #include "ops/attention/offset.h"
+#include "ops/attention/routines.h"
 #include "ops/matmul/gemm.h"
-#include "ops/softmax/routines.h"
 #include "ops/support.h"
 
 #include <string.h>
 
 /* The softmax of a score costs as much as that many more terms in its product. */
-enum { QUERY_BLOCK = 96, SOFTMAX_DEPTH = 64 };
+enum { SOFTMAX_DEPTH = 64 };
+/* Products are quicker on tall tiles, while short ones follow the edge of a mask more closely. */
+enum { SHORT_TILE = 32, TALL_TILE = 64, FEW_QUERIES = 512 };
 enum { QUERY, KEY, VALUE, GRADIENT, OPERANDS };
+/* A thread's buffers. Every tile reads the keys and the values, so they are laid out for it once.
+ */
+enum { WEIGHTS, SLOPES, KEY_COLUMNS, VALUE_COLUMNS, ROWS, BUFFERS };
 
 typedef struct {
     const dv_tensor *operands[OPERANDS]; /* with no GRADIENT in the forward kernel */
+    const dv_tensor *visible;            /* NULL, or with the shape of the scores */
     dv_tensor *results[GRADIENT];        /* the output alone, or a gradient per operand */
     dv_dtype dtype;
     int64_t element_size;
     dv_scalar scale;
     bool is_causal;
-    int64_t scores_size; /* in bytes */
+    int64_t tile_rows;
+    int64_t stride;               /* of a buffer's rows, if it has a column for each key */
+    int64_t offsets[BUFFERS + 1]; /* in bytes */
 } attention;
 
-/* Some queries of one head, and the keys that any of them sees. */
 typedef struct {
-    int64_t head, first;
-    dv_matrix query, key, value;
-    char *weights, *slopes, *softmax_scratch;
-} block;
+    dv_matrix operands[OPERANDS], results[GRADIENT], visible;
+    dv_matrix key_columns, value_columns; /* the transposes */
+} head;
 
-static dv_matrix rows_of(const attention *work, const dv_tensor *tensor, int64_t head,
-                         int64_t start, int64_t end) {
-    dv_matrix matrix = dv_matrix_at(tensor, head);
+static dv_matrix matrix_of_head(const dv_tensor *tensor, int64_t index) {
+    dv_matrix matrix = tensor ? dv_matrix_at(tensor, index) : (dv_matrix){0};
     if (matrix.columns == 0)
-        matrix.row_stride = 0;
-    return dv_row_range(matrix, start, dv_smaller(end, matrix.rows), (size_t)work->element_size);
+        matrix.row_stride = matrix.column_stride = 0;
+    return matrix;
 }
 
-static dv_matrix scores_in(const block *part, const char *buffer) {
-    return dv_row_major(buffer, part->query.rows, part->key.rows);
+static dv_matrix rows_of(const attention *work, dv_matrix matrix, int64_t start, int64_t count) {
+    return dv_row_range(matrix, start, start + count, (size_t)work->element_size);
 }
 
-static dv_softmax_lines lines_of(int64_t count, int64_t length) {
-    return (dv_softmax_lines){.shape = {count, length, 1}};
+static dv_matrix first_columns(dv_matrix matrix, int64_t count) {
+    matrix.columns = count;
+    return matrix;
 }
 
-/* Maps the rows of `weights`, with those of `slopes` if that is the result. */
-static void map_rows(const attention *work, const block *part, dv_softmax_routine *routine,
-                     char *result) {
-    int64_t width = part->key.rows, row_size = width * work->element_size;
-    int64_t together = work->is_causal ? 1 : part->query.rows;
-    for (int64_t row = 0; row < part->query.rows; row += together) {
-        int64_t seen = work->is_causal ? dv_smaller(part->first + row + 1, width) : width;
-        char *target = result + row * row_size;
-        dv_softmax_lines lines = lines_of(together, seen);
-        lines.values = part->weights + row * row_size;
-        lines.gradient = result == part->slopes ? target : NULL;
-        lines.result = target;
-        routine(&lines, 0, together, part->softmax_scratch);
-        memset(target + seen * work->element_size, 0,
-               (size_t)((width - seen) * work->element_size));
+/* A copy in one of the buffers, unless that has no room because it would not pay. */
+static dv_matrix laid_out(const attention *work, dv_matrix source, char *scratch, int buffer) {
+    if (work->offsets[buffer] == work->offsets[buffer + 1])
+        return source;
+    int64_t stride = buffer == ROWS ? source.columns : work->stride;
+    dv_copy_block_for(work->dtype)(scratch + work->offsets[buffer], stride, &source);
+    return (dv_matrix){scratch + work->offsets[buffer], source.rows, source.columns, stride, 1};
+}
+
+/* The rows of the values are multiplied in the forward kernel, and those of the keys in the other.
+ */
+static int read_by_rows(const attention *work) {
+    return work->operands[GRADIENT] ? KEY : VALUE;
+}
+
+static head open_head(const attention *work, int64_t index, char *scratch) {
+    head part = {.visible = matrix_of_head(work->visible, index)};
+    for (int i = QUERY; i < OPERANDS; i++)
+        part.operands[i] = matrix_of_head(work->operands[i], index);
+    for (int i = QUERY; i < GRADIENT; i++) {
+        dv_matrix result = part.results[i] = matrix_of_head(work->results[i], index);
+        if (i != QUERY && result.columns > 0)
+            memset((void *)result.data, 0,
+                   (size_t)(result.rows * result.columns * work->element_size));
     }
+    part.key_columns = laid_out(work, dv_transposed(part.operands[KEY]), scratch, KEY_COLUMNS);
+    part.value_columns =
+        laid_out(work, dv_transposed(part.operands[VALUE]), scratch, VALUE_COLUMNS);
+    dv_matrix *rows = &part.operands[read_by_rows(work)];
+    *rows = laid_out(work, *rows, scratch, ROWS);
+    return part;
 }
 
-/* Into the rows of a result from `first` on. */
-static void multiply_into(const attention *work, const block *part, int result, int64_t first,
-                          dv_scalar alpha, dv_matrix left, dv_matrix right) {
-    dv_matrix target = rows_of(work, work->results[result], part->head, first, first + left.rows);
-    dv_gemm(work->dtype, alpha, left, right, dv_int(result != QUERY), (void *)target.data);
+static void multiply(const attention *work, dv_scalar alpha, dv_matrix left, dv_matrix right,
+                     bool accumulates, dv_matrix result) {
+    dv_multiply_matrices((dv_product){work->dtype, alpha, dv_int(accumulates), left, right,
+                                      (void *)result.data, .result_stride = result.row_stride});
 }
 
-static void differentiate(const attention *work, const block *part) {
-    dv_matrix gradient =
-        rows_of(work, work->operands[GRADIENT], part->head, part->first, part->first + QUERY_BLOCK);
-    dv_matrix weights = scores_in(part, part->weights), slopes = scores_in(part, part->slopes);
-    multiply_into(work, part, VALUE, 0, dv_int(1), dv_transposed(weights), gradient);
-    dv_gemm(work->dtype, dv_int(1), gradient, dv_transposed(part->value), dv_int(0), part->slopes);
-    map_rows(work, part, dv_softmax_backward_for(work->dtype), part->slopes);
-    multiply_into(work, part, QUERY, part->first, work->scale, slopes, part->key);
-    multiply_into(work, part, KEY, 0, work->scale, dv_transposed(slopes), part->query);
+/* The tile of the queries from `first` on. It has at least one column. */
+static dv_score_tile tile_from(const attention *work, const head *part, int64_t first,
+                               char *scratch) {
+    int64_t keys = part->operands[KEY].rows;
+    dv_score_tile tile = {
+        .weights = scratch + work->offsets[WEIGHTS],
+        .slopes = work->operands[GRADIENT] ? scratch + work->offsets[SLOPES] : NULL,
+        .rows = dv_smaller(work->tile_rows, part->operands[QUERY].rows - first),
+        .stride = work->stride,
+        .first_length = work->is_causal ? first + 1 : keys,
+    };
+    tile.columns = dv_smaller(tile.first_length + tile.rows - 1, keys);
+    if (work->visible) {
+        tile.visible = dv_row_range(part->visible, first, first + tile.rows, sizeof(bool));
+        while (tile.columns > 1 && !dv_is_seen(tile.visible, tile.columns - 1))
+            tile.columns--;
+    }
+    return tile;
+}
+
+static void attend_tile(const attention *work, const head *part, int64_t first, char *scratch) {
+    dv_score_tile tile = tile_from(work, part, first, scratch);
+    dv_matrix weights = {tile.weights, tile.rows, tile.columns, tile.stride, 1}, slopes = weights;
+    dv_matrix query = rows_of(work, part->operands[QUERY], first, tile.rows);
+    dv_matrix result = rows_of(work, part->results[QUERY], first, tile.rows);
+    dv_matrix rows = rows_of(work, part->operands[read_by_rows(work)], 0, tile.columns);
+    multiply(work, work->scale, query, first_columns(part->key_columns, tile.columns), false,
+             weights);
+    if (!tile.slopes) {
+        dv_weigh_scores_for(work->dtype)(&tile);
+        multiply(work, dv_int(1), weights, rows, false, result);
+        return;
+    }
+    dv_matrix gradient = rows_of(work, part->operands[GRADIENT], first, tile.rows);
+    slopes.data = tile.slopes;
+    multiply(work, dv_int(1), gradient, first_columns(part->value_columns, tile.columns), false,
+             slopes);
+    dv_weigh_scores_for(work->dtype)(&tile);
+    multiply(work, dv_int(1), dv_transposed(weights), gradient, true, part->results[VALUE]);
+    multiply(work, work->scale, slopes, rows, false, result);
+    multiply(work, work->scale, dv_transposed(slopes), query, true, part->results[KEY]);
 }
 
 static void attend_heads(const void *context, int64_t start, int64_t end, void *scratch) {
     const attention *work = context;
-    char *buffers = scratch;
-    block part = {.weights = buffers,
-                  .slopes = buffers + work->scores_size,
-                  .softmax_scratch = buffers + 2 * work->scores_size};
-    int64_t queries = dv_matrix_of(work->operands[QUERY]).rows;
-    for (part.head = start; part.head < end; part.head++) {
-        for (part.first = 0; part.first < queries; part.first += QUERY_BLOCK) {
-            int64_t last = dv_smaller(part.first + QUERY_BLOCK, queries);
-            int64_t seen = work->is_causal ? last : INT64_MAX;
-            part.query = rows_of(work, work->operands[QUERY], part.head, part.first, last);
-            part.key = rows_of(work, work->operands[KEY], part.head, 0, seen);
-            part.value = rows_of(work, work->operands[VALUE], part.head, 0, seen);
-            dv_gemm(work->dtype, work->scale, part.query, dv_transposed(part.key), dv_int(0),
-                    part.weights);
-            map_rows(work, &part, dv_softmax_for(work->dtype), part.weights);
-            if (work->operands[GRADIENT])
-                differentiate(work, &part);
-            else
-                multiply_into(work, &part, QUERY, part.first, dv_int(1),
-                              scores_in(&part, part.weights), part.value);
-        }
+    for (int64_t index = start; index < end; index++) {
+        head part = open_head(work, index, scratch);
+        for (int64_t first = 0; first < part.operands[QUERY].rows; first += work->tile_rows)
+            attend_tile(work, &part, first, scratch);
     }
+}
+
+static void plan_buffers(attention *work, int64_t queries) {
+    dv_matrix key = dv_matrix_of(work->operands[KEY]), value = dv_matrix_of(work->operands[VALUE]);
+    dv_matrix rows = dv_matrix_of(work->operands[read_by_rows(work)]);
+    bool is_backward = work->operands[GRADIENT];
+    bool follows_edge = work->is_causal && queries <= FEW_QUERIES;
+    work->tile_rows = dv_smaller(follows_edge ? SHORT_TILE : TALL_TILE, queries);
+    /* An odd number of cache lines, so that rows do not evict each other. */
+    int64_t lanes = DV_WIDEST_VECTOR / work->element_size;
+    work->stride = ((key.rows + lanes - 1) / lanes | 1) * lanes;
+    bool rereads = work->tile_rows < queries;
+    const int64_t counts[BUFFERS] = {
+        [WEIGHTS] = work->tile_rows * work->stride,
+        [SLOPES] = is_backward ? work->tile_rows * work->stride : 0,
+        [KEY_COLUMNS] = rereads ? key.columns * work->stride : 0,
+        [VALUE_COLUMNS] = rereads && is_backward ? value.columns * work->stride : 0,
+        [ROWS] = rereads && (rows.row_stride != rows.columns || rows.column_stride != 1)
+                     ? rows.rows * rows.columns
+                     : 0,
+    };
+    for (int i = 0; i < BUFFERS; i++)
+        work->offsets[i + 1] = work->offsets[i] + counts[i] * work->element_size;
 }
 
 /* Checks that the operands have one batch and dtype, and gives the shape of the output. */
@@ -126,6 +185,26 @@ static bool check_operands(dv_scope *scope, const attention *work, dv_geometry *
                       dv_describe(query).text, dv_describe(key).text, dv_describe(value).text);
 }
 
+/* The mask has the rank of the output, and is broadcast to a column for each key. */
+static bool check_mask(dv_scope *scope, attention *work, const dv_tensor *visible,
+                       dv_geometry scores) {
+    if (visible == DV_NONE)
+        return true;
+    scores.sizes[scores.rank - 1] = dv_matrix_of(work->operands[KEY]).rows;
+    dv_geometry own = dv_geometry_of(visible);
+    bool matches = own.rank == scores.rank;
+    for (int64_t dim = 0; matches && dim < own.rank; dim++) {
+        matches = own.sizes[dim] == 1 || own.sizes[dim] == scores.sizes[dim];
+        own.strides[dim] *= own.sizes[dim] > 1;
+        own.sizes[dim] = scores.sizes[dim];
+    }
+    if (!DV_REQUIRE(scope, matches, "a mask of %s does not match scores of shape %s",
+                    dv_describe(visible).text, dv_describe_ints(dv_geometry_shape(&scores)).text))
+        return false;
+    work->visible = dv_view_with_geometry(scope, visible, &own);
+    return work->visible;
+}
+
 static attention describe(const dv_tensor *query, const dv_tensor *key, const dv_tensor *value,
                           bool is_causal, double scale) {
     dv_dtype dtype = dv_dtype_of(query);
@@ -136,54 +215,55 @@ static attention describe(const dv_tensor *query, const dv_tensor *key, const dv
                        .is_causal = is_causal};
 }
 
-/* `output` is the output or its gradient. With no keys or no output, the results stay zero. */
+/* `output` is the output or its gradient. With no keys or no output, the results are zero. */
 static void attend(dv_scope *scope, attention *work, const dv_tensor *output) {
-    dv_matrix each = dv_matrix_of(output), key = dv_matrix_of(work->operands[KEY]);
-    if (dv_numel(output) == 0 || key.rows == 0 ||
-        !DV_REQUIRE(scope, key.rows <= INT32_MAX, "there are more than %d keys", INT32_MAX))
-        return;
-    int64_t seen = work->is_causal ? each.rows : key.rows;
-    work->operands[KEY] = dv_without_offset(scope, work->operands[KEY], seen);
-    if (work->operands[GRADIENT])
-        work->operands[VALUE] = dv_without_offset(scope, work->operands[VALUE], seen);
     if (dv_failed(scope))
         return;
-    size_t scores = (size_t)(dv_smaller(QUERY_BLOCK, each.rows) * key.rows * work->element_size);
-    work->scores_size = (int64_t)dv_align_up(scores, DV_WIDEST_VECTOR);
-    dv_softmax_lines lines = lines_of(1, key.rows);
+    dv_matrix each = dv_matrix_of(output), key = dv_matrix_of(work->operands[KEY]);
+    if (dv_numel(output) == 0 || key.rows == 0) {
+        for (int i = QUERY; i < GRADIENT; i++)
+            dv_fill_elements(work->results[i], dv_int(0));
+        return;
+    }
+    if (!DV_REQUIRE(scope, key.rows <= INT32_MAX, "there are more than %d keys", INT32_MAX))
+        return;
+    int64_t seen = work->is_causal ? each.rows : key.rows;
+    for (int i = KEY; i <= (work->operands[GRADIENT] ? VALUE : KEY) && !dv_failed(scope); i++)
+        work->operands[i] = dv_without_offset(scope, work->operands[i], seen, work->visible);
+    if (dv_failed(scope))
+        return;
+    plan_buffers(work, each.rows);
     dv_share_work(scope, attend_heads, work, dv_numel(output) / each.rows / each.columns,
                   dv_product_cost(each.rows, key.columns + each.columns + SOFTMAX_DEPTH, key.rows),
-                  2 * work->scores_size + dv_softmax_scratch_size(&lines, work->dtype));
+                  work->offsets[BUFFERS]);
 }
 
 dv_tensor *dv_attend_cpu(dv_scope *scope, dv_tensor *query, dv_tensor *key, dv_tensor *value,
-                         bool is_causal, double scale) {
+                         dv_tensor *mask, bool is_causal, double scale) {
     attention work = describe(query, key, value, is_causal, scale);
     dv_geometry shape;
-    if (!check_operands(scope, &work, &shape))
+    if (!check_operands(scope, &work, &shape) || !check_mask(scope, &work, mask, shape))
         return NULL;
     dv_tensor *output = work.results[0] =
-        dv_new_zeroed(scope, work.dtype, dv_geometry_shape(&shape));
-    if (output)
-        attend(scope, &work, output);
+        dv_new_tensor(scope, work.dtype, dv_geometry_shape(&shape));
+    attend(scope, &work, output);
     return output;
 }
 
-dv__attend_backward_in_blocks_result dv_attend_backward_cpu(dv_scope *scope, dv_tensor *grad_output,
-                                                            dv_tensor *query, dv_tensor *key,
-                                                            dv_tensor *value, bool is_causal,
-                                                            double scale) {
+dv__attend_backward_in_tiles_result dv_attend_backward_cpu(dv_scope *scope, dv_tensor *grad_output,
+                                                           dv_tensor *query, dv_tensor *key,
+                                                           dv_tensor *value, dv_tensor *mask,
+                                                           bool is_causal, double scale) {
     attention work = describe(query, key, value, is_causal, scale);
     work.operands[GRADIENT] = grad_output;
     dv_geometry shape;
-    if (!check_operands(scope, &work, &shape) ||
+    if (!check_operands(scope, &work, &shape) || !check_mask(scope, &work, mask, shape) ||
         !dv_require_shape(scope, "grad_output", grad_output, dv_geometry_shape(&shape)) ||
         !dv_require_dtype(scope, "grad_output", grad_output, work.dtype))
-        return (dv__attend_backward_in_blocks_result){0};
+        return (dv__attend_backward_in_tiles_result){0};
     for (int i = QUERY; i < GRADIENT; i++)
-        work.results[i] = dv_new_zeroed(scope, work.dtype, dv_shape(work.operands[i]));
-    if (!dv_failed(scope))
-        attend(scope, &work, grad_output);
-    return (dv__attend_backward_in_blocks_result){work.results[QUERY], work.results[KEY],
-                                                  work.results[VALUE]};
+        work.results[i] = dv_new_tensor(scope, work.dtype, dv_shape(work.operands[i]));
+    attend(scope, &work, grad_output);
+    return (dv__attend_backward_in_tiles_result){work.results[QUERY], work.results[KEY],
+                                                 work.results[VALUE]};
 }

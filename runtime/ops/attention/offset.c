@@ -5,16 +5,25 @@
 
 #include <math.h>
 
+bool dv_is_seen(dv_matrix visible, int64_t column) {
+    const bool *flags = (const bool *)visible.data + column * visible.column_stride;
+    for (int64_t row = visible.row_stride == 0 ? 1 : visible.rows; row-- > 0;)
+        if (flags[row * visible.row_stride])
+            return true;
+    return false;
+}
+
 /* The elements are then so close to the offset that taking it off is exact. Nearly any other column
  * is known by its first two. */
-static inline double offset_of_column(dv_dtype dtype, dv_matrix matrix, int64_t column) {
+static inline double offset_of_column(dv_dtype dtype, dv_matrix matrix, int64_t column,
+                                      const bool *is_seen) {
     const double closeness = 0x1p-6;
     double offset = 0;
     int64_t count = 0;
     for (int64_t row = 0; row < matrix.rows; row++) {
         double value = dv_get_real(dtype, matrix.data,
                                    row * matrix.row_stride + column * matrix.column_stride);
-        if (!isfinite(value))
+        if (!isfinite(value) || (is_seen && !is_seen[row]))
             continue;
         if (count++ == 0)
             offset = value;
@@ -29,17 +38,24 @@ static void subtract_from_column(dv_dtype dtype, dv_matrix packed, int64_t colum
         dv_set_real(dtype, (void *)packed.data, at, dv_get_real(dtype, packed.data, at) - offset);
 }
 
-const dv_tensor *dv_without_offset(dv_scope *scope, const dv_tensor *matrices, int64_t seen) {
+const dv_tensor *dv_without_offset(dv_scope *scope, const dv_tensor *matrices, int64_t seen,
+                                   const dv_tensor *visible) {
     if (dv_numel(matrices) == 0)
         return matrices;
     dv_dtype dtype = dv_dtype_of(matrices);
     dv_matrix like = dv_matrix_of(matrices);
     dv_tensor *copy = NULL;
+    bool *is_seen = visible ? dv_scratch(scope, like.rows, sizeof(bool)) : NULL;
+    if (dv_failed(scope))
+        return NULL;
     for (int64_t i = 0, count = dv_numel(matrices) / like.rows / like.columns; i < count; i++) {
         dv_matrix matrix = dv_matrix_at(matrices, i);
         matrix.rows = dv_smaller(matrix.rows, seen);
+        dv_matrix mask = is_seen ? dv_matrix_at(visible, i) : (dv_matrix){0};
+        for (int64_t row = 0; is_seen && row < matrix.rows; row++)
+            is_seen[row] = dv_is_seen(mask, row);
         for (int64_t column = 0; column < matrix.columns; column++) {
-            double offset = offset_of_column(dtype, matrix, column);
+            double offset = offset_of_column(dtype, matrix, column, is_seen);
             if (offset == 0)
                 continue;
             if (!copy && !(copy = dv_new_copy(scope, matrices, dtype, dv_shape(matrices))))
@@ -61,7 +77,8 @@ dv_tensor *dv_shared_offset_cpu(dv_scope *scope, dv_tensor *self) {
     for (int64_t i = 0, at = 0; dv_numel(self) > 0 && at < dv_numel(result); i++) {
         dv_matrix matrix = dv_matrix_at(self, i);
         for (int64_t column = 0; column < matrix.columns; column++)
-            dv_set_real(dtype, dv_data(result), at++, offset_of_column(dtype, matrix, column));
+            dv_set_real(dtype, dv_data(result), at++,
+                        offset_of_column(dtype, matrix, column, NULL));
     }
     return result;
 }

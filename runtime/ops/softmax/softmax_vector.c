@@ -1,9 +1,7 @@
 /* The softmax, its logarithm and their gradients. Each works on a bundle, a copy in whole vectors
  * of either one line or LANES lines side by side, so one body serves every dimension and length. */
-#include "loops/vector.h"
 #include "ops/softmax/routines.h"
-
-enum { SUM_BLOCK = 16 }; /* the most vectors that are not halved */
+#include "ops/softmax/weights.h"
 
 /* Values that differ by less than this part of themselves count as level. */
 #define LEVEL ((real)0.0625)
@@ -17,15 +15,6 @@ typedef struct {
 
 /* Leaves its result in `values`, and returns a positive number for a line that needs more care. */
 typedef vector bundle_function(bundle lines);
-
-static OUT_OF_LINE vector sum_vectors(const vector *terms, int64_t count) {
-    if (count > SUM_BLOCK)
-        return sum_vectors(terms, count / 2) + sum_vectors(terms + count / 2, count - count / 2);
-    vector total = splat(0);
-    for (int64_t i = 0; i < count; i++)
-        total += terms[i];
-    return total;
-}
 
 /* From an answer per lane to one per line, in each of its lanes. */
 INLINE vector line_sum(bundle lines, vector lanes) {
@@ -45,12 +34,6 @@ INLINE vector largest_value(bundle lines) {
     for (int64_t i = 0; i < lines.count; i++)
         largest = larger(lines.values[i], largest);
     return line_largest(lines, largest);
-}
-
-/* A masked score would send libmvec down its slow path. */
-INLINE vector weight_of(vector logit) {
-    integers vanishes = (integers)(logit < UNDERFLOW_LOGARITHM);
-    return choose(vanishes, splat(0), vector_exp(choose(vanishes, splat(0), logit)));
 }
 
 static vector softmax(bundle lines) {

@@ -36,7 +36,7 @@ RANGE_KEEPERS = """
 # work, here often LAPACK's. The reference must still show it.
 SPREAD_NAN_FREELY = """
     _row_centered _softmax_backward_data _triangular_inverse linalg_lu_factor_ex _cofactors
-    _cofactor_tangent linalg_qr _normalize _normalize_backward _attend_backward_in_blocks
+    _cofactor_tangent linalg_qr _normalize _normalize_backward _attend_backward_in_tiles
 """
 
 # From a kernel's results, what it promises of them.
@@ -67,6 +67,7 @@ WIDE = matrix([[1e30, 1e30, 1e-30, 1e-30, 3], [1e-30, 1e-30, 1e30, 2, 1e30]])
 PICKS = '"tensor([2, 0, -1, 1]).clamp_min(0)"'
 WINDOWS = "stride: [2, 1], padding: [1, 2], dilation: [1, 2]"
 ATTENTION = "query: [2, 3, 4], key: [2, 5, 4], value: [2, 5, 2], is_causal: True, scale: 0.5"
+MASKS = ["None", '"(arange(5) != tensor([0, 0, 1]).unsqueeze(1)).unsqueeze(0)"']
 MODES = ["nearest", "nearest-exact", "linear", "antialiased", "cubic", "area"]
 
 # In the form of the spec's samples, which they are tried beside.
@@ -126,8 +127,10 @@ EXTRA_SAMPLES = {
         for count, scale in ((3, 0.0), (7, 1.1), (16, 2.3))
     ],
     "_shared_offset": [f"{{self: {matrix([[100, 1, 0], [100.5, 2, 0], [99.75, 1, 0]])}}}"],
-    "_attend_in_blocks": [f"{{{ATTENTION}}}"],
-    "_attend_backward_in_blocks": [f"{{grad_output: [2, 3, 2], {ATTENTION}}}"],
+    "_attend_in_tiles": [f"{{{ATTENTION}, mask: {mask}}}" for mask in MASKS],
+    "_attend_backward_in_tiles": [
+        f"{{grad_output: [2, 3, 2], {ATTENTION}, mask: {mask}}}" for mask in MASKS
+    ],
     "native_batch_norm": ["{input: [3, 2, 2], weight: [2], training: True}"],
     "instance_norm": ["{input: [3, 2, 4], bias: [2], use_input_stats: True}"],
 }

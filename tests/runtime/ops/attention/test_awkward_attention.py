@@ -64,6 +64,16 @@ class Derivatives(Case):
                     np.isnan(found.numpy()).all(1).tolist(), [False, False, True, True]
                 )
 
+    def test_a_query_that_sees_no_key_passes_on_no_gradient(self):
+        mask = derivc.tensor(np.tri(3, k=-1, dtype=bool))
+        x = derivc.tensor(draw(3, 3, 2), requires_grad=True)
+        found = [
+            derivc.grad((attend(*x.unbind(0), mask) * constant([[first], [1], [2]])).sum(), x)[0]
+            for first in (0, nan, inf)
+        ]
+        for gradient in found[1:]:
+            np.testing.assert_allclose(gradient.numpy(), found[0].numpy(), atol=1e-14)
+
     def test_keys_or_values_that_share_an_offset(self):
         padding = derivc.tensor(np.arange(5) < 4)
         for option, operand in product(

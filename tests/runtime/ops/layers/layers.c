@@ -37,6 +37,9 @@ START_TEST(bad_layers_are_errors) {
                  "exclude each other");
     EXPECT_ERROR(dv_scaled_dot_product_attention_with(s, x, pair, pair, DV_NONE, 0, false, 1, true),
                  "do not divide");
+    dv_tensor *wide_mask = dv_ones_with(s, DV_SHAPE(2, 3), DV_BOOL);
+    EXPECT_ERROR(dv_scaled_dot_product_attention_with(s, x, x, x, wide_mask, 0, false, 1, false),
+                 "does not match scores of shape [3, 2, 2]");
 }
 END_TEST
 

@@ -161,25 +161,59 @@ START_TEST(an_infinite_pixel_reaches_only_the_taps_that_read_it) {
 }
 END_TEST
 
-/* With a mask, attention is made of ops. */
-START_TEST(blocked_attention_is_that_of_ops) {
+enum { UNMASKED, CAUSAL, PADDED, SPECKLED, BANDED_BY_COLUMNS, MASKINGS };
+
+static dv_tensor *visible_keys(int masking, int64_t queries, int64_t keys) {
+    dv_tensor *all = dv_ones_with(s, DV_SHAPE(queries, keys), DV_BOOL);
+    if (masking == PADDED)
+        return dv_tril_with(s, dv_ones_with(s, DV_SHAPE(1, keys), DV_BOOL), keys / 2);
+    if (masking == SPECKLED)
+        return dv_gt_scalar(s, normal_numbers(DV_SHAPE(2, 1, queries, keys)), 0.5);
+    /* The first queries see nothing. */
+    if (masking == BANDED_BY_COLUMNS)
+        return dv_t(s, dv_triu_with(s, dv_tril_with(s, dv_t(s, all), 110), 70));
+    return masking == CAUSAL ? dv_tril(s, all) : all;
+}
+
+/* With a mask that is added, attention is made of ops. */
+START_TEST(tiled_attention_is_that_of_ops) {
     static const int64_t lengths[][2] = {{1, 1}, {5, 33}, {200, 130}, {100, 210}};
     choose_variant(_i);
-    for (int64_t i = 0; i < 2 * COUNT_OF(lengths); i++) {
-        int64_t queries = lengths[i / 2][0], keys = lengths[i / 2][1];
-        bool is_causal = i % 2;
+    for (int64_t i = 0; i < MASKINGS * COUNT_OF(lengths); i++) {
+        int64_t queries = lengths[i / MASKINGS][0], keys = lengths[i / MASKINGS][1];
+        int masking = (int)(i % MASKINGS);
         dv_tensor *query = dv_transpose(s, leaf(normal_numbers(DV_SHAPE(2, queries, 3, 9))), 1, 2);
-        dv_tensor *key = leaf(normal_numbers(DV_SHAPE(3, keys, 9)));
+        dv_tensor *key = dv_transpose(s, leaf(normal_numbers(DV_SHAPE(keys, 3, 9))), 0, 1);
         dv_tensor *value = leaf(normal_numbers(DV_SHAPE(2, 1, keys, 20)));
-        dv_tensor *mask = dv_ones_with(s, DV_SHAPE(queries, keys), DV_BOOL);
-        dv_tensor *found = dv_scaled_dot_product_attention_with(s, query, key, value, DV_NONE, 0,
-                                                                is_causal, 0.3, false);
+        dv_tensor *mask = visible_keys(masking, queries, keys);
+        dv_tensor *found = dv_scaled_dot_product_attention_with(s, query, key, value,
+                                                                masking > CAUSAL ? mask : DV_NONE,
+                                                                0, masking == CAUSAL, 0.3, false);
         dv_tensor *expected = dv_scaled_dot_product_attention_with(
-            s, query, key, value, is_causal ? dv_tril(s, mask) : mask, 0, false, 0.3, false);
+            s, query, key, value, dv_log(s, dv_to(s, mask, dv_dtype_of(query))), 0, false, 0.3,
+            false);
         expect_same_gradients(found, expected, DV_TENSORS(query, key, value),
                               normal_numbers(dv_shape(found)), 64);
         dv_scope_reset(s);
     }
+}
+END_TEST
+
+static size_t bytes_to_attend(int masking, int64_t tokens) {
+    dv_tensor *x = leaf(normal_numbers(DV_SHAPE(1, tokens, 4)));
+    dv_tensor *mask = masking == PADDED ? visible_keys(masking, 1, tokens) : DV_NONE;
+    dv_reset_peak_memory();
+    dv_tensor *output =
+        dv_scaled_dot_product_attention_with(s, x, x, x, mask, 0, masking == CAUSAL, 0.3, false);
+    ck_assert_int_eq(dv_backward(s, dv_sum(s, output)), DV_OK);
+    dv_scope_reset(s);
+    return dv_measure_memory().peak_tensor_bytes;
+}
+
+START_TEST(the_memory_of_attention_is_linear_in_the_tokens) {
+    choose_variant(0);
+    size_t shorter = bytes_to_attend(_i, 600);
+    ck_assert_uint_lt(bytes_to_attend(_i, 2400), 5 * shorter);
 }
 END_TEST
 
@@ -190,5 +224,7 @@ void add_products_tests(TCase *tests) {
     add_variants(tests, convolution_is_a_product_with_patches);
     add_variants(tests, depthwise_convolution_is_that_of_patches);
     tcase_add_test(tests, an_infinite_pixel_reaches_only_the_taps_that_read_it);
-    add_variants(tests, blocked_attention_is_that_of_ops);
+    add_variants(tests, tiled_attention_is_that_of_ops);
+    tcase_add_loop_test(tests, the_memory_of_attention_is_linear_in_the_tokens, UNMASKED,
+                        PADDED + 1);
 }
