@@ -36,10 +36,19 @@ def count_entries(derivc: Path, spec: Sequence[object]) -> int:
     return len(json.loads(dump.stdout)["entries"])
 
 
-def check(_name: str, setting: Setting) -> Report:
+def pytorch_files(setting: Setting) -> list[Path]:
+    """Its derivatives, its schemas and its helpers."""
     packaged = next(setting.pytorch.glob("lib/python3.*/site-packages/torchgen/packaged"))
-    files = [packaged / "autograd/derivatives.yaml", packaged / "ATen/native/native_functions.yaml"]
-    spec = [*files, "--helpers", setting.pytorch / "include/torch/csrc/autograd/FunctionsManual.h"]
+    return [
+        packaged / "autograd/derivatives.yaml",
+        packaged / "ATen/native/native_functions.yaml",
+        setting.pytorch / "include/torch/csrc/autograd/FunctionsManual.h",
+    ]
+
+
+def check(_name: str, setting: Setting) -> Report:
+    *files, helpers = pytorch_files(setting)
+    spec = [*files, "--helpers", helpers]
     derivc = setting.build / "codegen" / "derivc"
     entries = count_entries(derivc, spec)
     ours = whole_process([derivc, "check", *spec])
@@ -50,7 +59,7 @@ def check(_name: str, setting: Setting) -> Report:
             setting.pytorch / "bin/python",
             LOADER,
             *files,
-            packaged / "ATen/native/tags.yaml",
+            files[1].with_name("tags.yaml"),
         ]
         reports = [json.loads(subprocess.check_output(command)) for _ in range(steps)]
         if reports[0]["entries"] != entries:

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import compiled
+import editor
 import linter
 import torch_ops
 from measure import CACHE, BenchmarkError, Setting, installed, thread_limits
@@ -17,6 +18,7 @@ HERE = Path(__file__).resolve().parent
 OPENBLAS_VERSION = "0.3.34"
 WORKLOADS = {
     "check": linter.check,
+    "editor": editor.workload,
     "chain": compiled.small_model,
     "mlp-tiny": compiled.small_model,
     "mlp": compiled.model,

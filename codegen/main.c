@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/run.h"
+#include "lsp/server.h"
 
 static bool wants_colour(void) {
     const char *refusal = getenv("NO_COLOR");
@@ -14,6 +15,8 @@ static bool wants_colour(void) {
 static int run_and_print(Arena *arena, int count, char **words) {
     Run run = {.arena = arena, .has_colour = wants_colour()};
     int status = run_command(&run, count, words);
+    if (status == EXIT_CLEAN && run.options.command == COMMAND_LSP)
+        return serve();
     fputs(buffer_text(&run.errors), stderr);
     if (fputs(buffer_text(&run.output), stdout) != EOF && fflush(stdout) == 0)
         return status;

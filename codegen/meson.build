@@ -15,6 +15,7 @@ subdir('targets')
 subdir('report')
 subdir('driver')
 subdir('cli')
+subdir('lsp')
 
 runtime_names = custom_target(
   input: runtime_headers,

@@ -33,6 +33,7 @@ declare -A optionally_provided_by=(
   [libc6-dev-arm64-cross]='test -e /usr/aarch64-linux-gnu/include/stdio.h'
   [libclang-rt-dev]='has_thread_sanitizer'
   [libopenblas0-openmp]='has_openmp_blas'
+  [neovim]='has_command nvim'
   [qemu-user]='has_command qemu-aarch64'
 )
 

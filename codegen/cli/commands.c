@@ -24,6 +24,9 @@ const CommandInfo commands[COMMAND_COUNT] = {
                          "A name without an overload stands for all of them."},
     [COMMAND_RULE] = {"rule", "[NAME]", "List the rules, or explain one",
                       "derivc rule wrong-gradient", "Each rule has a bad and a good example."},
+    [COMMAND_LSP] = {"lsp", "", "Serve an editor", "derivc lsp",
+                     "The editor starts this itself, and speaks the Language Server Protocol on "
+                     "its standard input and output."},
     [COMMAND_HELP] = {"help", "[COMMAND]", "Describe the commands, or one of them",
                       "derivc help check", "`derivc COMMAND --help` does the same."},
     [COMMAND_VERSION] = {"version", "", "Print the release", "derivc version",
@@ -82,6 +85,7 @@ const FlagInfo flags[FLAG_COUNT] = {
     [FLAG_MARKDOWN] = {"markdown", NULL, SETTING_NONE, "dump rule help",
                        "Print a reference page in Markdown."},
     [FLAG_MAN] = {"man", NULL, SETTING_NONE, "help", "Print the source of the man page."},
+    [FLAG_STDIO] = {"stdio", NULL, SETTING_NONE, "lsp", "Changes nothing; some editors pass it."},
     [FLAG_HELP] = {"help", NULL, SETTING_NONE, "", "Describe the command."},
 };
 

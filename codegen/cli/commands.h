@@ -11,6 +11,7 @@ typedef enum {
     COMMAND_DUMP,
     COMMAND_EXPLAIN,
     COMMAND_RULE,
+    COMMAND_LSP,
     COMMAND_HELP,
     COMMAND_VERSION,
     COMMAND_COUNT
@@ -50,6 +51,7 @@ typedef enum {
     FLAG_IR,
     FLAG_MARKDOWN,
     FLAG_MAN,
+    FLAG_STDIO,
     FLAG_HELP,
     FLAG_COUNT
 } Flag;

@@ -62,10 +62,10 @@ static void refuse(Reader *reader, const Yaml *node, const char *message) {
         reader->mistake = (ProjectMistake){message, yaml_span(node)};
 }
 
-static const char *from_project(const Reader *reader, const char *path) {
+static const char *from_folder(Arena *arena, const char *folder, const char *path) {
     while (starts_with(path, "./") && path[2] && path[2] != '/')
         path += strlen("./");
-    return *path == '/' ? path : concatenate(reader->arena, reader->folder, path);
+    return *path == '/' ? path : concatenate(arena, folder, path);
 }
 
 static void add_once(Arena *arena, Strings *paths, const char *path) {
@@ -75,24 +75,16 @@ static void add_once(Arena *arena, Strings *paths, const char *path) {
     PUSH(arena, *paths, path);
 }
 
-/* The project's own folder may have brackets in its name. */
-static const char *pattern_from_project(const Reader *reader, const char *written) {
-    const char *path = from_project(reader, written);
-    size_t literal = *written == '/' ? 0 : strlen(reader->folder);
-    Buffer pattern = {.arena = reader->arena};
-    for (size_t i = 0; i < literal; i++)
-        append_format(&pattern, "%s%c", strchr("*?[\\", path[i]) ? "\\" : "", path[i]);
-    append(&pattern, path + literal);
-    return buffer_text(&pattern);
-}
-
 static void free_matches(void *matches) {
     globfree(matches);
 }
 
-static Strings find_matches(const Reader *reader, const char *written) {
-    Arena *arena = reader->arena;
-    const char *pattern = pattern_from_project(reader, written);
+Strings match_files(Arena *arena, const Request *request, const char *folder, const char *written) {
+    /* The folder's own name may have brackets in it. */
+    Buffer escaped = {.arena = arena};
+    for (; *folder; folder++)
+        append_format(&escaped, "%s%c", strchr("*?[\\", *folder) ? "\\" : "", *folder);
+    const char *pattern = from_folder(arena, buffer_text(&escaped), written);
     glob_t *matches = NEW(arena, glob_t);
     arena_defer(arena, free_matches, matches);
     if (glob(pattern, 0, NULL, matches) == GLOB_NOSPACE)
@@ -100,7 +92,7 @@ static Strings find_matches(const Reader *reader, const char *written) {
     Strings paths = {0};
     for (size_t i = 0; i < matches->gl_pathc; i++)
         PUSH(arena, paths, matches->gl_pathv[i]);
-    EACH(source, reader->options->request.unsaved)
+    EACH(source, request->unsaved)
         if (fnmatch(pattern, source->path, FNM_PATHNAME | FNM_PERIOD) == 0)
             add_once(arena, &paths, source->path);
     return paths;
@@ -115,7 +107,7 @@ static void add_values(Reader *reader, const char *key, const Yaml *node, Settin
                format(arena, "'%s' takes text, but this is %s", key,
                       node->kind == YAML_SCALAR ? "empty" : yaml_kind_name(node)));
     } else if (setting == SETTING_PATHS && strpbrk(text, "*?[")) {
-        Strings matches = find_matches(reader, text);
+        Strings matches = match_files(arena, &reader->options->request, reader->folder, text);
         if (!matches.count)
             refuse(reader, node, format(arena, "no file matches '%s'", text));
         EACH(path, matches)
@@ -123,7 +115,7 @@ static void add_values(Reader *reader, const char *key, const Yaml *node, Settin
     } else {
         bool is_path = setting == SETTING_PATH || setting == SETTING_PATHS ||
                        (setting == SETTING_PROGRAM && strchr(text, '/'));
-        add_once(arena, values, is_path ? from_project(reader, text) : text);
+        add_once(arena, values, is_path ? from_folder(arena, reader->folder, text) : text);
     }
 }
 

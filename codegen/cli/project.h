@@ -11,6 +11,9 @@
  * PyTorch is nearer, the result is NULL and `options` gets its files. */
 const char *find_project(Arena *arena, const char *folder, Options *options);
 
+/* The files that a shell's pattern matches from that folder, the unsaved ones included. */
+Strings match_files(Arena *arena, const Request *request, const char *folder, const char *written);
+
 typedef struct {
     const char *message; /* NULL if all is well */
     Span span;           /* with no text if the file cannot be read */

@@ -175,7 +175,7 @@ int run_command(Run *run, int count, char **words) {
         append(&run->output, "derivc " DERIVC_VERSION "\n");
     else if (run->options.command == COMMAND_RULE)
         show_rules(run);
-    else
+    else if (run->options.command != COMMAND_LSP)
         status = (run->options.command == COMMAND_CHECK ? run_check : run_on_spec)(run);
     if (run->summary && !run->session->failures.count)
         append(&run->errors, run->summary);

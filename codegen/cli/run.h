@@ -14,7 +14,7 @@ typedef struct {
     bool has_colour;
 } Run;
 
-/* Returns the exit status. */
+/* Returns the exit status. For `lsp` it only reads the command line. */
 int run_command(Run *run, int count, char **words);
 
 /* All that `check` finds, without what the baseline lists. */

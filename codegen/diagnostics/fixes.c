@@ -2,8 +2,7 @@
 
 #include "support/strings.h"
 
-/* NULL if the scalar's style cannot hold the text. */
-static const char *escape(Arena *arena, const char *text, TextStyle style) {
+const char *escape_for_scalar(Arena *arena, const char *text, TextStyle style) {
     if (style == TEXT_PLAIN && (strstr(text, ": ") || strstr(text, " #")))
         return NULL;
     Buffer escaped = {.arena = arena};
@@ -26,7 +25,7 @@ void offer_edit(Diagnostics *diagnostics, const char *title, Span span, const ch
                 Certainty certainty) {
     Arena *arena = diagnostics->arena;
     Diagnostic *finding = latest(diagnostics);
-    text = escape(arena, text, span.text->style);
+    text = escape_for_scalar(arena, text, span.text->style);
     if (!finding || !text || !is_users(span) || span.text->source != finding->span.text->source)
         return;
     Fix fix = {title, span_start(arena, span), span_end(arena, span), text, certainty};

@@ -18,6 +18,8 @@ typedef struct Fix {
     Certainty certainty;
 } Fix;
 
+/* NULL if a YAML scalar of that style cannot hold the text. */
+const char *escape_for_scalar(Arena *arena, const char *text, TextStyle style);
 /* `text` is the span's new value, and is escaped to suit its scalar. */
 void offer_replacement(Diagnostics *diagnostics, Span span, const char *text, Certainty certainty);
 /* The same with a title of its own. */

@@ -41,6 +41,24 @@ bool drop_broken_entries(Session *session) {
     return kept > 0 && !has_general_error(session);
 }
 
+static bool has_broken_part(const Table *blamed, const Op *op) {
+    const Op *meant = op->functional ? op->functional : op;
+    return (op->script && !op->body) || (op->expression && !op->element) ||
+           (op->closure_script && !op->derivative) ||
+           (meant->derivative && is_broken(blamed, meant->derivative));
+}
+
+bool can_explain(Session *session, const Op *op) {
+    Table blamed = find_blamed(session);
+    const Op *meant = op->functional ? op->functional : op;
+    EACH(derivative, session->spec.derivatives)
+        if (derivative->op == meant && is_broken(&blamed, derivative))
+            return false;
+    return !table_get(&blamed, op_name(op)) && !table_get(&blamed, op_name(meant)) &&
+           !has_broken_part(&blamed, op) && !has_broken_part(&blamed, meant) &&
+           !table_get(&session->spec.lost_entries, op_name(meant));
+}
+
 typedef struct {
     Table related;
     bool keeps_all;
@@ -63,9 +81,7 @@ bool focus_on_op(Session *session, const char *name) {
         *table_slot(session->arena, &focus.related, op_name(op)) = op;
         *table_slot(session->arena, &focus.related, op_name(meant)) = op;
         is_blamed |= table_get(&blamed, op_name(op)) || table_get(&blamed, op_name(meant));
-        focus.keeps_all |= (op->script && !op->body) || (op->expression && !op->element) ||
-                           (op->closure_script && !op->derivative) ||
-                           (meant->derivative && is_broken(&blamed, meant->derivative));
+        focus.keeps_all |= has_broken_part(&blamed, op);
     }
     /* Where the fault lies in something that the op calls, any of the errors may be that one. */
     focus.keeps_all =

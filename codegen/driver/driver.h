@@ -60,6 +60,8 @@ bool load_sources(Session *session, Sources files, Sources headers);
  * left can be shown. */
 bool drop_broken_entries(Session *session);
 bool focus_on_op(Session *session, const char *name);
+/* Whether the op, its entry and what they call are free of errors, whatever else is not. */
+bool can_explain(Session *session, const Op *op);
 
 /* For PURPOSE_COMPILE: all that is left to do before any text is written. It may add findings.
  * False after a failure, or if there is any error in the spec. */

@@ -89,6 +89,8 @@ static Values bind_arguments(Lowering *lowering, const Call *call, const Match *
 
 static Value *make_call(Lowering *lowering, const Call *call, const Match *match) {
     const Callee *callee = match->callee;
+    if (!call->is_operator)
+        NOTE_OCCURRENCE(lowering->spec, .name = call->expression->name_span, .callee = *callee);
     if (callee->helper)
         return add_opaque(lowering, call->name, &opaque_type, call_values(lowering->arena, call));
     if (callee->script)

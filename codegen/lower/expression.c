@@ -108,6 +108,12 @@ static Value *lower_lambda(Lowering *lowering, const Expression *lambda) {
     return add_opaque(lowering, "lambda", &opaque_type, VALUES(lowering->arena, body));
 }
 
+static Value *lower_noted_name(Lowering *lowering, const Expression *name) {
+    Value *value = lower_name(lowering, name);
+    NOTE_OCCURRENCE(lowering->spec, .name = name->name_span, .type = value->type);
+    return value;
+}
+
 /* One link of a chain; `left` is the value of the link before. */
 static Value *lower_link(Lowering *lowering, const Expression *expression, Value *left) {
     lowering->builder.span = expression->name_span;
@@ -115,7 +121,7 @@ static Value *lower_link(Lowering *lowering, const Expression *expression, Value
     case EXPRESSION_LITERAL:
         return lower_literal(lowering, expression->literal);
     case EXPRESSION_NAME:
-        return lower_name(lowering, expression);
+        return lower_noted_name(lowering, expression);
     case EXPRESSION_UNARY:
         return lower_unary(lowering, expression,
                            left ? left : lower_expression(lowering, expression->items.items[0]));

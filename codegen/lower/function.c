@@ -4,9 +4,13 @@
 #include "parse/mentions.h"
 
 static void bind_parameters(Lowering *lowering, Parameters parameters) {
-    EACH(parameter, parameters)
+    EACH(parameter, parameters) {
+        Span name = {parameter.span.text, parameter.span.start,
+                     parameter.span.start + (int)strlen(parameter.name)};
+        NOTE_OCCURRENCE(lowering->spec, .name = name, .type = parameter.type, .is_binding = true);
         set_variable(lowering, parameter.name,
                      add_function_parameter(&lowering->builder, parameter.name, parameter.type));
+    }
 }
 
 static Function *lower_body(Lowering *lowering, const Definition *definition) {

@@ -8,6 +8,9 @@
 void declare_vocabulary(Spec *spec);
 /* The same for functions of PyTorch and C++ that can be checked, but not compiled. */
 void declare_foreign_helpers(Spec *spec);
+/* Whether it can be written after a `.`, or else as a function, in a script or else in a formula.
+ */
+bool is_written_as(const Builtin *builtin, bool as_method, bool in_script);
 
 /* NULL if the function has a mistake. Lowers it on first use. */
 const Function *lower_script(Spec *spec, Script *script);

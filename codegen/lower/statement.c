@@ -64,6 +64,7 @@ static void set_item(Lowering *lowering, const Expression *target, Value *object
 }
 
 void assign(Lowering *lowering, const Expression *target, Value *value) {
+    NOTE_OCCURRENCE(lowering->spec, .name = target->span, .type = value->type, .is_binding = true);
     if (target->kind == EXPRESSION_NAME)
         set_variable(lowering, target->name, value);
     else if (target->kind == EXPRESSION_TUPLE || target->kind == EXPRESSION_LIST)

@@ -135,29 +135,33 @@ static const Builtin builtins[] = {
 };
 
 /* What PyTorch and C++ declare outside FunctionsManual.h. A script of the same name takes its place. */
-static const Prototype prototypes[] = {
-    {"sum_to", 2, 3, false, {0}},
-    {"to_args_sizes", 1, 1, false, {0}},
-    {"to_args_sizes_symint", 1, 1, false, {0}},
-    {"to_args_scalartypes", 1, 1, false, {0}},
-    {"isTensorSubclassLike", 1, 1, false, {0}},
-    {"areAnyTensorSubclassLike", 1, 1, false, {0}},
-    {"isIntegralType", 1, 2, false, {0}},
-    {"isReducedFloatingType", 1, 1, false, {0}},
-    {"toOpMathType", 1, 1, false, {0}},
-    {"DimVector", 0, 2, false, {0}},
-    {"SymDimVector", 0, 2, false, {0}},
-    {"wrapped_scalar_tensor", 1, 2, false, {0}},
-    {"std::cbrt", 1, 1, false, {0}},
-    {"std::tgamma", 1, 1, false, {0}},
-    {"std::signbit", 1, 1, false, {0}},
-    {"std::fmax", 2, 2, false, {0}},
-    {"std::fmin", 2, 2, false, {0}},
-    {"std::clamp", 3, 3, false, {0}},
-    {"std::make_optional", 1, 1, false, {0}},
-    {"std::accumulate", 3, 4, false, {0}},
-    {"std::multiplies", 0, 0, false, {0}},
-    {"std::complex", 0, 2, false, {0}},
+static const struct {
+const char *name;
+int fewest_arguments;
+int most_arguments;
+} prototypes[] = {
+    {"sum_to", 2, 3},
+    {"to_args_sizes", 1, 1},
+    {"to_args_sizes_symint", 1, 1},
+    {"to_args_scalartypes", 1, 1},
+    {"isTensorSubclassLike", 1, 1},
+    {"areAnyTensorSubclassLike", 1, 1},
+    {"isIntegralType", 1, 2},
+    {"isReducedFloatingType", 1, 1},
+    {"toOpMathType", 1, 1},
+    {"DimVector", 0, 2},
+    {"SymDimVector", 0, 2},
+    {"wrapped_scalar_tensor", 1, 2},
+    {"std::cbrt", 1, 1},
+    {"std::tgamma", 1, 1},
+    {"std::signbit", 1, 1},
+    {"std::fmax", 2, 2},
+    {"std::fmin", 2, 2},
+    {"std::clamp", 3, 3},
+    {"std::make_optional", 1, 1},
+    {"std::accumulate", 3, 4},
+    {"std::multiplies", 0, 0},
+    {"std::complex", 0, 2},
 };
 /* clang-format on */
 
@@ -188,8 +192,18 @@ void declare_vocabulary(Spec *spec) {
 }
 
 void declare_foreign_helpers(Spec *spec) {
-    for (int i = 0; i < COUNT_OF(prototypes); i++)
-        add_callee(spec, prototypes[i].name, (Callee){.helper = &prototypes[i]});
+    for (int i = 0; i < COUNT_OF(prototypes); i++) {
+        Prototype *helper = NEW(spec->arena, Prototype);
+        *helper = (Prototype){.name = prototypes[i].name,
+                              .fewest_arguments = prototypes[i].fewest_arguments,
+                              .most_arguments = prototypes[i].most_arguments};
+        add_callee(spec, helper->name, (Callee){.helper = helper});
+    }
+}
+
+bool is_written_as(const Builtin *builtin, bool as_method, bool in_script) {
+    unsigned forms = !as_method ? AS_FUNCTION : in_script ? AS_METHOD | AS_ATTRIBUTE : AS_METHOD;
+    return builtin->uses & forms && !(builtin->uses & (in_script ? FORMULAS_ONLY : SCRIPTS_ONLY));
 }
 
 const char *python_advice(const char *name) {

@@ -5,6 +5,11 @@ bool is_broken_op(const Spec *spec, const char *name) {
            table_get(&spec->broken_ops, arena_copy(spec->arena, name, strcspn(name, ".")));
 }
 
+void keep_occurrence(Spec *spec, Occurrence occurrence) {
+    if (occurrence.name.text && same(occurrence.name.text->source->path, spec->watched_path))
+        PUSH(spec->arena, spec->occurrences, occurrence);
+}
+
 void start_extension(Spec *spec, const char *library) {
     spec->library = library;
     spec->ops.count = spec->scripts.count = spec->derivatives.count = 0;

@@ -253,6 +253,14 @@ struct Callee {
     const Prototype *helper;
 };
 
+/* What lowering found a name to mean, for an editor. */
+typedef struct {
+    Span name;
+    const Type *type; /* of a variable or a constant; NULL for a call */
+    Callee callee;
+    bool is_binding; /* the variable gets a value here */
+} Occurrence;
+
 typedef struct {
     Arena *arena;
     Arena *scratch; /* or NULL; holds an entry's IR if that is dropped once it is linted */
@@ -273,8 +281,15 @@ typedef struct {
     VECTOR(Script *) scripts; /* also nested functions and instances, once they are lowered */
     struct Python *python;    /* what lowering remembers of constants, spellings and functions */
     Derivatives derivatives;
-    int depth; /* of lowering's recursion, through all functions */
+    int depth;                /* of lowering's recursion, through all functions */
+    const char *watched_path; /* the file whose occurrences are kept, or NULL */
+    VECTOR(Occurrence) occurrences;
 } Spec;
+
+void keep_occurrence(Spec *spec, Occurrence occurrence);
+
+#define NOTE_OCCURRENCE(spec, ...) \
+    ((spec)->watched_path ? keep_occurrence(spec, (Occurrence){__VA_ARGS__}) : (void)0)
 
 static inline Arena *entry_arena(const Spec *spec) {
     return spec->scratch ? spec->scratch : spec->arena;

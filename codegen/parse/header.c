@@ -7,13 +7,16 @@ enum { ANY_NUMBER = 1 << 20 };
 typedef struct {
     Lexer lexer;
     Prototypes found;
+    int start; /* of the declaration */
 } Skimmer;
 
 static void declare(Skimmer *skimmer, Span name, int fewest, int most, Strings parameters) {
     Arena *arena = skimmer->lexer.arena;
+    Span whole = fewest < 0 ? name : span_since(&skimmer->lexer, skimmer->start);
     if (name.text)
-        PUSH(arena, skimmer->found,
-             (Prototype){span_text(arena, name), fewest, most, fewest < 0, parameters});
+        PUSH(
+            arena, skimmer->found,
+            (Prototype){span_text(arena, name), fewest, most, fewest < 0, parameters, name, whole});
 }
 
 static void declare_constant(Skimmer *skimmer, Span name) {
@@ -92,6 +95,7 @@ static void skim_declaration(Skimmer *skimmer) {
     bool is_enum = false;
     bool is_function = false;
     Span name = {0};
+    skimmer->start = lexer->token.start;
     while (lexer->token.kind != TOKEN_END && !at(lexer, ";") && !at(lexer, "{") &&
            !at(lexer, "}")) {
         is_scope |= at(lexer, "namespace") || lexer->token.kind == TOKEN_STRING;

@@ -23,6 +23,8 @@ typedef struct {
     int most_arguments;
     bool is_constant;   /* a variable, enumerator, type or macro, which may be used in any way */
     Strings parameters; /* their names, or what a nameless one's type ends in */
+    Span name_span;     /* these two have no text if no header declares it */
+    Span span;
 } Prototype;
 
 typedef VECTOR(Prototype) Prototypes;

@@ -135,11 +135,25 @@ static bool runs_into_key(Arena *arena, Source *source, int first, int last) {
     return false;
 }
 
+/* Where a bracket or a comma ends a line, libyaml blames the dash of the next item. */
+static int find_open_bracket(const char *bytes, int dash) {
+    int at = dash;
+    while (at > 0 && is_space(bytes[at - 1]))
+        at--;
+    for (int depth = 0; at-- > 0 && bytes[at] != '\n' && bytes[at] != '\r';) {
+        depth += (bytes[at] == '[' || bytes[at] == '{') - (bytes[at] == ']' || bytes[at] == '}');
+        if (depth > 0)
+            return at;
+    }
+    return dash;
+}
+
 bool report_unclosed_in_yaml(Diagnostics *diagnostics, Source *source, yaml_mark_t opening,
                              yaml_mark_t end, int first_line, bool is_error) {
     Arena *arena = diagnostics->arena;
     int start = span_start(arena, span_at_mark(arena, source, opening, first_line)).offset;
     int stop = span_start(arena, span_at_mark(arena, source, end, first_line)).offset;
+    start = source->bytes[start] == '-' ? find_open_bracket(source->bytes, start) : start;
     char sign = source->bytes[start];
     bool is_broken = is_error || !strchr(" \t\r\n,:]}", source->bytes[stop]);
     if (!sign || !strchr("\"'[{", sign) ||

@@ -31,7 +31,11 @@ static int write_bytes(const char *bytes, size_t length, void *out) {
     return 0;
 }
 
+void append_json(Buffer *out, const json_t *value, size_t layout) {
+    json_dump_callback(value, write_bytes, out, layout);
+}
+
 void print_json(Buffer *out, const json_t *value) {
-    json_dump_callback(value, write_bytes, out, JSON_INDENT(2));
+    append_json(out, value, JSON_INDENT(2));
     append(out, "\n");
 }

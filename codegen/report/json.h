@@ -10,6 +10,9 @@
 void start_json(Arena *arena);
 /* A JSON string; text that is not UTF-8, as a path may be, has its other bytes as '?'. */
 json_t *json_text(const char *text);
+/* `layout` has the flags of Jansson's `json_dumps`. */
+void append_json(Buffer *out, const json_t *value, size_t layout);
+/* Indented, and with a line break at its end. */
 void print_json(Buffer *out, const json_t *value);
 
 #endif

@@ -112,8 +112,7 @@ const char *source_line(Arena *arena, Source *source, int line, int *length) {
     return source->bytes + start;
 }
 
-/* The index of the last of the ascending numbers that is at most `value`. */
-static int find_last(const Ints *numbers, int value) {
+int find_last_at_most(const Ints *numbers, int value) {
     int low = 0;
     for (int high = numbers->count; high - low > 1;) {
         int middle = low + (high - low) / 2;
@@ -139,7 +138,7 @@ static int characters_before(Arena *arena, Source *source, int offset) {
 }
 
 static Position position_at(Arena *arena, Source *source, int offset) {
-    int line = find_last(line_starts(arena, source), offset);
+    int line = find_last_at_most(line_starts(arena, source), offset);
     int before = characters_before(arena, source, line_start(arena, source, line));
     return (Position){line + 1, characters_before(arena, source, offset) - before + 1, offset};
 }
@@ -148,7 +147,7 @@ static const char *at_column(Arena *arena, Source *source, int line, int column)
     /* The milestones must reach the end of the line. */
     characters_before(arena, source, line_start(arena, source, line + 1));
     int wanted = characters_before(arena, source, line_start(arena, source, line)) + column;
-    int stretch = find_last(&source->milestones, wanted);
+    int stretch = find_last_at_most(&source->milestones, wanted);
     const char *at = source->bytes + (size_t)stretch * STRETCH;
     for (int left = wanted - source->milestones.items[stretch];
          at < source->bytes + source->length && (left > 0 || is_continuation(*at)); at++)

@@ -71,6 +71,9 @@ static inline Span join_spans(Span first, Span last) {
     return (Span){first.text, first.start, last.end};
 }
 
+/* The index of the last of the ascending numbers that is at most `value`. */
+int find_last_at_most(const Ints *numbers, int value);
+
 const char *span_text(Arena *arena, Span span);
 Position span_start(Arena *arena, Span span);
 /* Just past the last character. */
