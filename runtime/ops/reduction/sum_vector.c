@@ -37,12 +37,10 @@ void VARIANT(sum_runs)(void *totals, const void *runs, int64_t count, int64_t le
             ((real *)totals)[run] = sum_run(values, length);
             continue;
         }
-        real even = length % 2 ? values[length - 1] : 0, odd = 0;
-        for (int64_t i = 1; i < length; i += 2) {
-            even += values[i - 1];
-            odd += values[i];
-        }
-        ((real *)totals)[run] = even + odd;
+        real sum = 0;
+        for (int64_t i = 1; i < length; i += 2)
+            sum += values[i - 1] + values[i];
+        ((real *)totals)[run] = length % 2 ? sum + values[length - 1] : sum;
     }
 }
 
