@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { TARGET, SOURCE };
+enum { TARGET, SOURCE, OPERANDS };
 enum { LONG_RUN = 512 }; /* from this many bytes on, memcpy is the quickest */
 
 typedef struct {
@@ -84,7 +84,7 @@ void dv_copy_elements(dv_scope *scope, dv_tensor *target, const dv_tensor *sourc
     work.dtypes[SOURCE] = source->dtype;
     dv_iterate(&work.runs, dv_sizes_of(target), DV_TENSORS(target, (dv_tensor *)source));
     int64_t count = work.runs.rank > 0 ? work.runs.sizes[0] : work.runs.length;
-    int parts = dv_count_parts(count, target->numel / count);
+    int parts = dv_count_parts(count, target->numel / count * OPERANDS);
     if (parts == 1 || dv_may_overlap_itself(target))
         copy_all(&work);
     else

@@ -10,6 +10,7 @@ enum { BLOCK = 64, FEWEST_TO_SHARE = 8192 };
 
 typedef struct {
     dv_scope *scope;
+    dv_scope **part_scopes; /* or NULL, if the parts share `scope` */
     const dv_fused *kernel;
     const dv_value *in;
     dv_typed_loop loop;
@@ -36,10 +37,14 @@ static int64_t end_of_block(const work *job, int64_t block) {
     return block < job->numel / BLOCK + 1 ? block * BLOCK : job->numel;
 }
 
+static dv_scope *scope_of(const work *job, int part) {
+    return job->part_scopes ? job->part_scopes[part] : job->scope;
+}
+
 /* The common case: every operand is one array of the loop's type. */
 static void run_arrays(void *context, int64_t first_block, int64_t end_block, int part) {
-    (void)part;
     const work *job = context;
+    dv_scope *scope = scope_of(job, part);
     const dv_typed_loop *loop = &job->loop;
     void *operands[DV_MAX_OPERANDS];
     int64_t start = first_block * BLOCK;
@@ -48,7 +53,7 @@ static void run_arrays(void *context, int64_t first_block, int64_t end_block, in
     for (int i = 0; i < job->operand_count; i++)
         operands[i] = job->tensors[i]->data + start * loop->item_size;
     if (whole > 0)
-        loop->function(job->scope, job->in, whole, operands);
+        loop->function(scope, job->in, whole, operands);
     if (whole == count)
         return;
 
@@ -62,7 +67,7 @@ static void run_arrays(void *context, int64_t first_block, int64_t end_block, in
             dv_pad_vector(vectors[i], loop, count - whole);
         }
     }
-    loop->function(job->scope, job->in, loop->lanes, operands);
+    loop->function(scope, job->in, loop->lanes, operands);
     for (int i = job->kernel->input_count; i < job->operand_count; i++)
         memcpy(job->tensors[i]->data + offset, vectors[i], size);
 }
@@ -84,6 +89,7 @@ static int64_t chunk_length(const work *job, const dv_stream *streams, int64_t l
 
 static void run_streams(void *context, int64_t first_block, int64_t end_block, int part) {
     const work *job = context;
+    dv_scope *scope = scope_of(job, part);
     dv_stream streams[DV_MAX_OPERANDS];
     void *operands[DV_MAX_OPERANDS];
     int input_count = job->kernel->input_count;
@@ -102,9 +108,9 @@ static void run_streams(void *context, int64_t first_block, int64_t end_block, i
             operands[i] = i < input_count   ? dv_read_stream(&streams[i], count)
                           : job->tensors[i] ? dv_stream_target(&streams[i], count)
                                             : streams[i].buffer;
-        job->loop.function(job->scope, job->in, count < job->loop.lanes ? job->loop.lanes : count,
+        job->loop.function(scope, job->in, count < job->loop.lanes ? job->loop.lanes : count,
                            operands);
-        if (job->kernel->can_fail && !dv_is_usable(job->scope))
+        if (job->kernel->can_fail && !dv_is_usable(scope))
             return;
         for (int i = input_count; i < job->operand_count; i++) {
             if (job->totals[i])
@@ -159,16 +165,21 @@ void dv_run_fused_over(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, 
                      tensor->is_contiguous && tensor->numel == numel && tensor->storage;
     }
     int64_t blocks = (numel - 1) / BLOCK + 1;
-    /* Only the thread that owns the scope may record an error in it. */
-    int parts = numel < FEWEST_TO_SHARE || kernel->can_fail
-                    ? 1
-                    : dv_count_parts(blocks, (int64_t)BLOCK * job.operand_count);
+    int parts =
+        numel < FEWEST_TO_SHARE ? 1 : dv_count_parts(blocks, (int64_t)BLOCK * job.operand_count);
+    /* Each thread records an error in a scope of its own. Closing them passes on the first. */
+    job.part_scopes =
+        parts > 1 && kernel->can_fail ? dv_scratch(scope, parts, sizeof(dv_scope *)) : NULL;
+    for (int part = 0; job.part_scopes && part < parts; part++)
+        job.part_scopes[part] = dv_scope_open(scope);
     if (!are_arrays)
         run_in_streams(&job, parts, blocks);
     else if (parts > 1)
         dv_parallel_for(parts, blocks, run_arrays, &job);
     else
         run_arrays(&job, 0, blocks, 0);
+    for (int part = 0; job.part_scopes && part < parts; part++)
+        dv_scope_close(job.part_scopes[part]);
 }
 
 void dv_run_fused(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,

@@ -51,6 +51,18 @@ START_TEST(results_do_not_depend_on_layout) {
 }
 END_TEST
 
+START_TEST(any_thread_may_find_the_error) {
+    enum { LENGTH = 200000 };
+    dv_set_thread_count(3);
+    dv_tensor *x = dv_arange(s, LENGTH), *twos = dv_full_like(s, x, 2);
+    EXPECT(dv_sum(s, dv_floor_divide(s, dv_mul(s, x, twos), twos)), "int64[]",
+           LENGTH * (LENGTH - 1.0) / 2);
+    dv_tensor *divisor = dv_sub_scalar(s, x, _i * (LENGTH - 1) / 2);
+    EXPECT_ERROR(dv_floor_divide(s, x, divisor), "zero");
+    dv_set_thread_count(0);
+}
+END_TEST
+
 START_TEST(strided_elements_are_read_in_order) {
     dv_tensor *x = dv_t(s, counting(DV_SHAPE(2, 3)));
     EXPECT(dv_add(s, x, VECTOR(10, 20)), "float64[3, 2]", 10, 23, 11, 24, 12, 25);
@@ -74,6 +86,7 @@ void add_elementwise_tests(TCase *tests) {
     tcase_add_test(tests, promotion_ranks_tensors_above_numbers);
     tcase_add_loop_test(tests, results_do_not_depend_on_layout, 0,
                         2 * sizeof lengths / sizeof *lengths);
+    tcase_add_loop_test(tests, any_thread_may_find_the_error, 0, 3);
     tcase_add_test(tests, strided_elements_are_read_in_order);
     tcase_add_test(tests, linear_ops_pass_symbolic_zeros_on);
 }
