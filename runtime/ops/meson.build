@@ -36,6 +36,7 @@ op_families = {
   ],
   'layers': ['layers.dv', 'recurrent.dv'],
   'linalg': [
+    'blocked.c',
     'bordered.c',
     'bordered.dv',
     'cofactors.c',

@@ -44,6 +44,9 @@ endif
 if blas.found() and openmp.found()
   suites += {'host': ['ops/matmul/host.c']}
 endif
+if blas.found()
+  suites += {'linalg': ['ops/linalg/blocked.c']}
+endif
 
 support_include = include_directories('../support', '../../runtime')
 support_library = static_library(

@@ -1,4 +1,5 @@
 /* The Cholesky, LU and QR factorisations, and triangular systems. */
+#include "ops/linalg/blocked.h"
 #include "ops/linalg/lapack.h"
 
 #include <math.h>
@@ -94,16 +95,24 @@ static void factor_orthogonally(dv_scope *scope, const dv_tensor *A, dv_linalg_q
     bool wants_q = dv_numel(result.Q) > 0;
     dv_panel q = wants_q ? dv_new_panel_for(scope, result.Q) : matrix;
     dv_workspace reflecting = {.scope = scope}, forming = {.scope = scope};
+    dv_blocked_reflectors blocked = dv_new_blocked_reflectors(scope, matrix);
     for (int64_t i = 0; i < dv_panel_count(A) && !dv_failed(scope); i++) {
         dv_copy_panel(matrix, dv_panel_at(A, i));
-        dv_lapack_qr(&reflecting, matrix, scales);
+        if (blocked.parts > 1)
+            dv_blocked_qr(blocked, matrix);
+        else
+            dv_lapack_qr(&reflecting, matrix, scales);
         dv_copy_panel(dv_panel_at(result.R, i), matrix);
         dv_keep_triangle(dv_panel_at(result.R, i), true);
-        if (wants_q) {
+        if (!wants_q)
+            continue;
+        if (blocked.parts > 1) {
+            dv_blocked_form_q(blocked, matrix, q);
+        } else {
             dv_copy_panel(q, matrix);
             dv_lapack_form_q(&forming, q, scales);
-            dv_copy_panel(dv_panel_at(result.Q, i), q);
         }
+        dv_copy_panel(dv_panel_at(result.Q, i), q);
     }
 }
 

@@ -1,69 +1,12 @@
 #include "ops/linalg/lapack.h"
 
+#include "ops/linalg/blocked.h"
+#include "ops/linalg/fortran.h"
 #include "ops/matmul/blas.h"
 
 #include <float.h>
 #include <limits.h>
 #include <math.h>
-
-/* Fortran takes everything by address, and after its arguments the length of each string. */
-typedef const char *flag;
-typedef const int *size;
-
-typedef void potrf(flag uplo, size n, void *a, size lda, int *info, size_t);
-typedef void getrf(size m, size n, void *a, size lda, int *ipiv, int *info);
-typedef void trsm(flag side, flag uplo, flag transa, flag diag, size m, size n, const void *alpha,
-                  const void *a, size lda, void *b, size ldb, size_t, size_t, size_t, size_t);
-typedef void trtri(flag uplo, flag diag, size n, void *a, size lda, int *info, size_t, size_t);
-typedef void geqrf(size m, size n, void *a, size lda, void *tau, void *work, size lwork, int *info);
-typedef void orgqr(size m, size n, size k, void *a, size lda, const void *tau, void *work,
-                   size lwork, int *info);
-typedef void syevd(flag jobz, flag uplo, size n, void *a, size lda, void *w, void *work, size lwork,
-                   int *iwork, size liwork, int *info, size_t, size_t);
-typedef void heevd(flag jobz, flag uplo, size n, void *a, size lda, void *w, void *work, size lwork,
-                   void *rwork, size lrwork, int *iwork, size liwork, int *info, size_t, size_t);
-typedef void real_geev(flag jobvl, flag jobvr, size n, void *a, size lda, void *wr, void *wi,
-                       void *vl, size ldvl, void *vr, size ldvr, void *work, size lwork, int *info,
-                       size_t, size_t);
-typedef void complex_geev(flag jobvl, flag jobvr, size n, void *a, size lda, void *w, void *vl,
-                          size ldvl, void *vr, size ldvr, void *work, size lwork, void *rwork,
-                          int *info, size_t, size_t);
-typedef void gees(flag jobvs, flag sort, void *select, size n, void *a, size lda, int *sdim,
-                  void *w, void *vs, size ldvs, void *work, size lwork, void *rwork, int *bwork,
-                  int *info, size_t, size_t);
-typedef void real_gesdd(flag jobz, size m, size n, void *a, size lda, void *s, void *u, size ldu,
-                        void *vt, size ldvt, void *work, size lwork, int *iwork, int *info, size_t);
-typedef void complex_gesdd(flag jobz, size m, size n, void *a, size lda, void *s, void *u, size ldu,
-                           void *vt, size ldvt, void *work, size lwork, void *rwork, int *iwork,
-                           int *info, size_t);
-
-potrf spotrf_, dpotrf_, cpotrf_, zpotrf_;
-getrf sgetrf_, dgetrf_, cgetrf_, zgetrf_, sgetrf2_, dgetrf2_, cgetrf2_, zgetrf2_;
-trsm strsm_, dtrsm_, ctrsm_, ztrsm_;
-trtri strtri_, dtrtri_, ctrtri_, ztrtri_;
-geqrf sgeqrf_, dgeqrf_, cgeqrf_, zgeqrf_;
-orgqr sorgqr_, dorgqr_, cungqr_, zungqr_;
-syevd ssyevd_, dsyevd_;
-heevd cheevd_, zheevd_;
-real_geev sgeev_, dgeev_;
-complex_geev cgeev_, zgeev_;
-gees zgees_;
-real_gesdd sgesdd_, dgesdd_;
-complex_gesdd cgesdd_, zgesdd_;
-
-#ifdef DV_HAS_BLAS
-enum { HAS_LAPACK = true };
-#else
-enum { HAS_LAPACK = false };
-#endif
-
-#define BY_PRECISION(panel, narrow, wide) \
-    (dv_real_dtype((panel).dtype) == DV_FLOAT32 ? (narrow) : (wide))
-/* Without LAPACK no panel passes dv_require_lapack, so no routine is called or linked. */
-#define ROUTINE(panel, narrow, wide) (HAS_LAPACK ? BY_PRECISION(panel, narrow, wide) : NULL)
-#define BY_DTYPE(panel, s, d, c, z) \
-    (dv_dtype_is_complex((panel).dtype) ? ROUTINE(panel, c, z) : ROUTINE(panel, s, d))
-#define SIZE(count) (&(const int){(int)(count)})
 
 bool dv_require_lapack(dv_scope *scope, dv_panel panel, dv_workspace_growth growth) {
     if (!HAS_LAPACK) {
@@ -121,7 +64,10 @@ static void allocate(dv_workspace *work, dv_panel matrix, answers *wanted, int64
 int dv_lapack_cholesky(dv_panel matrix, bool upper) {
     int info = 0;
     potrf *routine = BY_DTYPE(matrix, spotrf_, dpotrf_, cpotrf_, zpotrf_);
-    routine(upper ? "U" : "L", SIZE(matrix.rows), matrix.data, SIZE(matrix.rows), &info, 1);
+    if (dv_gains_from_blocks(matrix))
+        info = dv_blocked_cholesky(matrix, upper);
+    else
+        routine(upper ? "U" : "L", SIZE(matrix.rows), matrix.data, SIZE(matrix.rows), &info, 1);
     /* OpenBLAS takes NaN for positive. */
     for (int i = 0; i < (info ? info : matrix.rows); i++)
         if (isnan(creal(dv_panel_get(matrix, i, i))))
@@ -129,9 +75,8 @@ int dv_lapack_cholesky(dv_panel matrix, bool upper) {
     return info;
 }
 
-static int run_getrf(getrf *routine, dv_panel source, dv_panel factors, int32_t *pivots) {
+static int run_getrf(getrf *routine, dv_panel factors, int32_t *pivots) {
     int rows = (int)factors.rows, info = 0;
-    dv_copy_panel(factors, source);
     routine(&rows, SIZE(factors.columns), factors.data, &rows, pivots, &info);
     return info;
 }
@@ -139,14 +84,19 @@ static int run_getrf(getrf *routine, dv_panel source, dv_panel factors, int32_t 
 /* OpenBLAS's own getrf is the faster, but multiplies by a pivot's reciprocal even if that
  * overflows. */
 int dv_lapack_lu(dv_panel source, dv_panel factors, int32_t *pivots) {
+    dv_copy_panel(factors, source);
     int info =
-        run_getrf(BY_DTYPE(factors, sgetrf_, dgetrf_, cgetrf_, zgetrf_), source, factors, pivots);
+        dv_gains_from_blocks(factors)
+            ? dv_blocked_lu(factors, pivots)
+            : run_getrf(BY_DTYPE(factors, sgetrf_, dgetrf_, cgetrf_, zgetrf_), factors, pivots);
     for (int64_t i = 0; i < dv_shorter_side(factors); i++) {
         double complex pivot = dv_panel_get(factors, i, i);
         if (pivot != 0 &&
-            fabs(creal(pivot)) + fabs(cimag(pivot)) < BY_PRECISION(factors, FLT_MIN, DBL_MIN))
-            return run_getrf(BY_DTYPE(factors, sgetrf2_, dgetrf2_, cgetrf2_, zgetrf2_), source,
-                             factors, pivots);
+            fabs(creal(pivot)) + fabs(cimag(pivot)) < BY_PRECISION(factors, FLT_MIN, DBL_MIN)) {
+            dv_copy_panel(factors, source);
+            return run_getrf(BY_DTYPE(factors, sgetrf2_, dgetrf2_, cgetrf2_, zgetrf2_), factors,
+                             pivots);
+        }
     }
     return info;
 }
@@ -161,21 +111,19 @@ void dv_lapack_solve_triangular(dv_panel triangle, dv_panel sides, bool upper, b
     bool is_stored_transposed = !is_column_major(triangle), is_flipped = !is_column_major(sides);
     if (is_flipped)
         sides = dv_transposed_panel(sides);
-    const void *one = BY_PRECISION(sides, (const void *)((float[]){1, 0}), ((double[]){1, 0}));
-    trsm *routine = BY_DTYPE(sides, strsm_, dtrsm_, ctrsm_, ztrsm_);
-    routine(left != is_flipped ? "L" : "R", upper != is_stored_transposed ? "U" : "L",
-            is_flipped != is_stored_transposed ? "T" : "N", unit_diagonal ? "U" : "N",
-            SIZE(sides.rows), SIZE(sides.columns), one, triangle.data, SIZE(triangle.rows),
-            sides.data, SIZE(sides.rows), 1, 1, 1, 1);
+    /* The stride of a dimension of size 1 means nothing. */
+    sides.column_stride = sides.rows;
+    triangle.column_stride = triangle.rows;
+    dv_solve_side_by_side(
+        (dv_triangular_system){left != is_flipped, upper != is_stored_transposed, unit_diagonal,
+                               is_flipped != is_stored_transposed ? "T" : "N", triangle, sides, 1});
 }
 
 int dv_lapack_invert_triangle(dv_panel matrix, bool upper) {
     for (int i = 0; i < matrix.rows; i++)
         if (dv_panel_get(matrix, i, i) == 0)
             return i + 1;
-    trtri *routine = BY_DTYPE(matrix, strtri_, dtrtri_, ctrtri_, ztrtri_);
-    routine(upper ? "U" : "L", "N", SIZE(matrix.rows), matrix.data, SIZE(matrix.rows), &(int){0}, 1,
-            1);
+    dv_invert_in_halves(matrix, upper);
     return 0;
 }
 

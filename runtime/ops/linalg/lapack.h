@@ -1,4 +1,4 @@
-/* The only way to LAPACK, and to the triangular solver of BLAS.
+/* With blocked.h, the only way to LAPACK, and to the triangular solver of BLAS.
  *
  * LAPACK prints, or stops the program, when it dislikes an argument. So panels must not be empty,
  * must pass dv_require_lapack, and must come from dv_new_panel unless it says otherwise here. Those
