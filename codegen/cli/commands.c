@@ -4,6 +4,10 @@
 #include "support/strings.h"
 
 const CommandInfo commands[COMMAND_COUNT] = {
+    [COMMAND_INIT] = {"init", "[FOLDER]", "Start a project", "derivc init robot --target torch",
+                      "It writes two ops, a project file and a Makefile into the folder, by "
+                      "default the current one, and replaces nothing. The project is named after "
+                      "the folder, and `make test` builds and tests it."},
     [COMMAND_CHECK] = {"check", "[SPEC]", "Find the mistakes in a spec",
                        "derivc check derivatives.yaml native_functions.yaml --helpers helpers.h",
                        "It types every formula, and compares those of elementwise ops with finite "
@@ -43,10 +47,10 @@ const FlagInfo flags[FLAG_COUNT] = {
     [FLAG_EXTEND] = {"extend", NULL, SETTING_SWITCH, READERS,
                      "The spec adds to derivc's own: it may call those ops, and needs no "
                      "derivatives file."},
-    [FLAG_NAME] = {"name", "NAME", SETTING_TEXT, READERS,
+    [FLAG_NAME] = {"name", "NAME", SETTING_TEXT, "init " READERS,
                    "The name of a project that extends derivc: the prefix of its files and "
                    "functions, or its Python package."},
-    [FLAG_TARGET] = {"target", "TARGET", SETTING_TEXT, "gen",
+    [FLAG_TARGET] = {"target", "TARGET", SETTING_TEXT, "init gen",
                      "`runtime` (the default) for C on derivc's runtime, or `torch` for a package "
                      "of PyTorch ops."},
     [FLAG_OUT] = {"out", "DIR", SETTING_PATH, "gen", "The folder to write to."},

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 typedef enum {
+    COMMAND_INIT,
     COMMAND_CHECK,
     COMMAND_GEN,
     COMMAND_VERIFY,

@@ -3,8 +3,11 @@
 #include <getopt.h>
 
 #include "cli/project.h"
+#include "support/paths.h"
 #include "support/strings.h"
 #include "support/suggest.h"
+
+const char *const target_names[TARGET_COUNT] = {"runtime", "torch"};
 
 static int find_word(const char *word, const char *const *words, int count) {
     while (count-- > 0 && !same(word, words[count]))
@@ -52,9 +55,10 @@ const char *apply_flag(Arena *arena, Options *options, Flag flag, const char *va
             return describe_unknown_rule(arena, value);
         options->request.allowed[find_rule(value)] = true;
     } else if (flag == FLAG_TARGET) {
-        if (!is_one_of(value, "runtime torch"))
+        int found = find_word(value, target_names, TARGET_COUNT);
+        if (found < 0)
             return format(arena, "'%s' is not a target; they are runtime and torch", value);
-        options->is_for_torch = same(value, "torch");
+        options->target = (Target)found;
     } else if (flag == FLAG_FORMAT) {
         int found = find_word(value, formats, COUNT_OF(formats));
         if (found < 0)
@@ -93,7 +97,7 @@ static const char *check_extension(const Options *options) {
 
 static const char *check_target(const Options *options) {
     const char *name = options->request.name;
-    if (!options->is_for_torch)
+    if (options->target != TARGET_TORCH)
         return options->sources.count ? "--source needs --target torch" : NULL;
     if (!options->request.extends)
         return "--target torch needs --extend and --name NAME, the name of the package";
@@ -223,6 +227,32 @@ static const char *take_operands(Arena *arena, const CommandLine *line, Options 
     return reads_spec ? find_spec(arena, line, options) : NULL;
 }
 
+static const char *name_after_folder(Arena *arena, const char *folder) {
+    const char *real = real_path(arena, folder);
+    char *path = format(arena, "%s", real ? real : folder);
+    for (size_t length = strlen(path); length > 0 && path[length - 1] == '/';)
+        path[--length] = '\0';
+    for (char *at = path; *at; at++)
+        *at = (char)(strchr("-. ", *at) ? '_' : *at);
+    return file_name(path);
+}
+
+static const char *settle_new_project(Arena *arena, Options *options) {
+    bool is_named = options->request.name;
+    options->subject = options->subject ? options->subject : ".";
+    options->request.extends = true;
+    if (!*options->subject)
+        return "the name of the folder is empty";
+    if (!is_named)
+        options->request.name = name_after_folder(arena, options->subject);
+    const char *problem = check_extension(options);
+    problem = problem ? problem : check_target(options);
+    return problem && !is_named
+               ? format(arena, "the project cannot be named '%s', after its folder: %s",
+                        options->request.name, problem)
+               : problem;
+}
+
 const char *parse_options(Arena *arena, int count, char **words, Options *options) {
     options->command = COMMAND_COUNT;
     if (count < 2)
@@ -245,5 +275,7 @@ const char *parse_options(Arena *arena, int count, char **words, Options *option
         problem = problem ? problem : apply_flag(arena, options, given.flag, given.value);
     if (!problem && options->command == COMMAND_RULE && options->subject && options->markdown)
         return "'rule' takes one name, or --markdown";
+    if (!problem && options->command == COMMAND_INIT)
+        return settle_new_project(arena, options);
     return problem || !options->files.count ? problem : settle_options(options);
 }

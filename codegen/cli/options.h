@@ -8,10 +8,13 @@
 enum { EXIT_CLEAN = 0, EXIT_SPEC_ERRORS = 1, EXIT_USAGE = 2 };
 
 typedef enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_GITHUB } Format;
+typedef enum { TARGET_RUNTIME, TARGET_TORCH, TARGET_COUNT } Target;
+
+extern const char *const target_names[TARGET_COUNT];
 
 typedef struct {
     Command command;
-    const char *subject; /* the op to explain, the rule, or the command to describe */
+    const char *subject; /* the op to explain, the rule, the command, or the new project's folder */
     Strings files;       /* a derivatives file, then schema and script files */
     Strings helpers;
     Format format;
@@ -20,7 +23,7 @@ typedef struct {
     bool deny_warnings;
     const char *baseline;
     const char *out;
-    bool is_for_torch;
+    Target target;
     Strings sources; /* of C kernels */
     bool fix;
     bool diff;

@@ -62,10 +62,17 @@ static void refuse(Reader *reader, const Yaml *node, const char *message) {
         reader->mistake = (ProjectMistake){message, yaml_span(node)};
 }
 
-static const char *from_folder(Arena *arena, const char *folder, const char *path) {
-    while (starts_with(path, "./") && path[2] && path[2] != '/')
+/* GitHub finds no file whose path starts with `./`. */
+static const char *without_dot(const char *path) {
+    while (starts_with(path, "./") && path[2] != '/')
         path += strlen("./");
-    return *path == '/' ? path : concatenate(arena, folder, path);
+    return path;
+}
+
+static const char *from_folder(Arena *arena, const char *folder, const char *path) {
+    const char *joined =
+        *path == '/' ? path : concatenate(arena, without_dot(folder), without_dot(path));
+    return *joined ? joined : ".";
 }
 
 static void add_once(Arena *arena, Strings *paths, const char *path) {

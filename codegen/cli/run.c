@@ -30,7 +30,7 @@ static void print_diagnostics(Run *run) {
 
 static void write_output(Run *run, Plans plans, OutputFiles package) {
     Session *session = run->session;
-    if (run->options.is_for_torch) {
+    if (run->options.target == TARGET_TORCH) {
         write_files(session, run->options.out, package);
         return;
     }
@@ -107,7 +107,8 @@ static int run_on_spec(Run *run) {
     Plans plans = {0};
     OutputFiles package = {0};
     if (load_files(session, run->options.files, run->options.helpers) &&
-        purpose == PURPOSE_COMPILE && plan_spec(session, &plans) && run->options.is_for_torch)
+        purpose == PURPOSE_COMPILE && plan_spec(session, &plans) &&
+        run->options.target == TARGET_TORCH)
         package = make_package(session, plans, run->options.sources);
     append(&run->output, buffer_text(&session->notes));
     bool verifies = run->options.command == COMMAND_VERIFY;
@@ -173,6 +174,8 @@ int run_command(Run *run, int count, char **words) {
         show_help(run);
     else if (run->options.command == COMMAND_VERSION)
         append(&run->output, "derivc " DERIVC_VERSION "\n");
+    else if (run->options.command == COMMAND_INIT)
+        start_project(run);
     else if (run->options.command == COMMAND_RULE)
         show_rules(run);
     else if (run->options.command != COMMAND_LSP)

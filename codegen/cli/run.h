@@ -20,6 +20,10 @@ int run_command(Run *run, int count, char **words);
 /* All that `check` finds, without what the baseline lists. */
 Session *check_spec(Arena *arena, const Options *options);
 
+/* ---- init.c ---- */
+
+void start_project(Run *run);
+
 /* ---- fix.c ---- */
 
 /* After a check, prints the certain fixes, or makes them and leaves the session of the fixed spec.

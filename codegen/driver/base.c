@@ -40,3 +40,9 @@ Strings find_base_spec(Session *session) {
         give_up(session, "'%s' names no file; install derivc again", list->path);
     return paths;
 }
+
+const char *find_own_file(Session *session, const char *path) {
+    Strings spec = find_base_spec(session);
+    return spec.count ? concatenate(session->arena, folder_of(session->arena, spec.items[0]), path)
+                      : NULL;
+}

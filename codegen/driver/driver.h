@@ -78,6 +78,8 @@ static inline bool is_ours(const Session *session) {
 bool is_for_torchgen(const Session *session);
 /* The files of the runtime's spec, the derivatives first; none after a failure. */
 Strings find_base_spec(Session *session);
+/* A file that is installed with the tool, by its path in the sources. NULL after a failure. */
+const char *find_own_file(Session *session, const char *path);
 /* Puts the findings in order, without those that are allowed. Returns whether there is no error. */
 bool settle(Session *session);
 /* Once all rules have run: reports the `allow` comments that do nothing, and settles again. */

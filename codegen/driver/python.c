@@ -11,12 +11,7 @@
 extern char **environ;
 
 const char *find_python_file(Session *session, const char *name) {
-    Strings spec = find_base_spec(session);
-    if (!spec.count)
-        return NULL;
-    const char *first = spec.items[0];
-    return format(session->arena, "%.*s/python/derivc_torch/%s", (int)(strrchr(first, '/') - first),
-                  first, name);
+    return find_own_file(session, concatenate(session->arena, "python/derivc_torch/", name));
 }
 
 static bool hand_out(Session *session, const char *path, const char *text) {

@@ -9,7 +9,7 @@ if get_option('b_sanitize') == 'none' and cc.has_function('__libc_malloc')
   tool_depends += faults
 endif
 
-foreach name : ['cases', 'commands', 'damage', 'escaping', 'faults', 'fixes', 'generation', 'limits', 'mathematics', 'neovim', 'positions', 'projects', 'reports', 'rules', 'server', 'torch']
+foreach name : ['cases', 'commands', 'damage', 'escaping', 'faults', 'fixes', 'generation', 'init', 'limits', 'mathematics', 'neovim', 'positions', 'projects', 'reports', 'rules', 'server', 'torch']
   test(
     name,
     tool_python,
