@@ -4,8 +4,10 @@ pkgconfig = import('pkgconfig')
 install_data(spec_files[0], spec_files[1], install_dir: spec_dir)
 installed_spec_names = [spec_names[0], spec_names[1]]
 foreach name : script_names
-  install_data(meson.project_source_root() / name, install_dir: spec_dir / 'formulas')
-  installed_spec_names += 'formulas' / fs.name(name)
+  # They share one folder, and each family has a script of this name.
+  installed = fs.name(name) == 'reference.dv' ? fs.name(fs.parent(name)) + '_reference.dv' : fs.name(name)
+  install_data(meson.project_source_root() / name, rename: installed, install_dir: spec_dir / 'formulas')
+  installed_spec_names += 'formulas' / installed
 endforeach
 install_data('../LICENSE', install_dir: get_option('datadir') / 'doc/derivc')
 configure_file(
