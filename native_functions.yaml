@@ -165,10 +165,10 @@
   linear_in: [self]
 
 - func: conj_physical(Tensor self) -> Tensor
-  dispatch: {CPU: dv_conj_physical_cpu}
-  reference: conj_physical_reference
-  contiguous: true
-  batching: trailing
+  elementwise: conj(self)
+  promote: common
+  complex: true
+  linear_in: [self]
 
 # ---- Powers, exponentials and trigonometry ----
 

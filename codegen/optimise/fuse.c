@@ -1,5 +1,5 @@
 /* Fusion: a function of tensors becomes a function of their elements, with each elementwise op
- * replaced by its expression. It assumes real tensors that are all of one dtype, or bool. */
+ * replaced by its expression. It assumes tensors that are all of one dtype, or bool. */
 #include "optimise/schedule.h"
 
 static bool is_tensor(const Value *value) {
@@ -51,7 +51,11 @@ static Values inline_element(Rewriter *rewriter, const Op *op, Values inputs) {
     for (int i = 0; i < inputs.count; i++)
         PUSH(rewriter->arena, arguments,
              rewrite_conversion(rewriter, inputs.items[i], op->element->parameters.items[i]->type));
+    /* An expression is about elements already. */
+    Intercept *outer = rewriter->intercept;
+    rewriter->intercept = NULL;
     Values outputs = inline_function(rewriter, op->element, arguments);
+    rewriter->intercept = outer;
     for (int i = 0; i < outputs.count; i++)
         outputs.items[i] = rewrite_conversion(rewriter, outputs.items[i], type);
     return outputs;
@@ -102,9 +106,9 @@ static Value *element_primitive(Rewriter *rewriter, const Node *node, Values inp
                                       (Literal){.kind = LITERAL_SYMBOL, .string = "bool"})
                        : apply(rewriter, PRIMITIVE_ELEMENT_DTYPE, &dtype_type, NULL);
     case PRIMITIVE_IS_FLOATING:
-        return bool_constant(arena, !is_bool);
+        return bool_constant(arena, !is_bool && !rewriter->over_complex);
     case PRIMITIVE_IS_COMPLEX:
-        return bool_constant(arena, false);
+        return bool_constant(arena, !is_bool && rewriter->over_complex);
     case PRIMITIVE_DEFINED:
         return is_present(rewriter, element);
     case PRIMITIVE_IS_NONE:
@@ -123,8 +127,27 @@ static Values obstacle(Rewriter *rewriter, const Node *node) {
     return opaque->outputs;
 }
 
+/* Whether it gives real numbers, which a loop over complex elements would take for complex. */
+static bool gives_real(const Node *node, Values inputs) {
+    const Op *op = node->op;
+    if (!op || !op->element)
+        return is_primitive(node, PRIMITIVE_WRAP_NUMBER) ||
+               (is_primitive(node, PRIMITIVE_CONVERT) &&
+                without_optional(node->inputs.items[0]->type) == &scalar_type &&
+                without_optional(node->outputs.items[0]->type) == &float_type);
+    bool has_complex = false;
+    for (int i = 0; i < inputs.count && (i == 0 || op->promotion != PROMOTE_FIRST); i++)
+        has_complex |=
+            holds_tensors(parameter_of(op, i)->type) && inputs.items[i]->type == &float_type;
+    return op->complex_result != COMPLEX_TO_COMPLEX || !has_complex;
+}
+
 static bool intercept(Rewriter *rewriter, const Node *node, Values inputs, Values *outputs) {
     Op *op = node->op;
+    if (rewriter->over_complex && gives_real(node, inputs)) {
+        *outputs = obstacle(rewriter, node);
+        return true;
+    }
     bool touches_tensors = op || is_primitive(node, PRIMITIVE_WRAP_NUMBER);
     EACH(input, node->inputs)
         touches_tensors |= holds_tensors(input->type);
@@ -182,7 +205,9 @@ static Loop *finish_fusion(Rewriter *rewriter, Values results) {
     Function *function = finish_rewriter(rewriter, results);
     if (!function || (rewriter->intercept && find_node(&function->body, is_obstacle, NULL)))
         return NULL;
-    return schedule_loop(rewriter->arena, function);
+    Loop *loop = schedule_loop(rewriter->arena, function);
+    loop->is_complex = rewriter->over_complex;
+    return loop;
 }
 
 Loop *make_forward_loop(Arena *arena, const Op *op, bool is_complex) {
@@ -197,7 +222,6 @@ Loop *make_forward_loop(Arena *arena, const Op *op, bool is_complex) {
         inline_function(&rewriter, op->element, read_elements(&rewriter, conditions_of(op)));
     Loop *loop = finish_fusion(&rewriter, results);
     if (loop) {
-        loop->is_complex = is_complex;
         loop->may_be_integral = !is_complex && op->promotion != PROMOTE_FLOAT;
         /* A tensor that the expression ignores still takes part in broadcasting. */
         loop->inputs.count = 0;
@@ -208,13 +232,14 @@ Loop *make_forward_loop(Arena *arena, const Op *op, bool is_complex) {
     return loop;
 }
 
-Loop *make_gradient_loop(Arena *arena, const Program *program, Mask wanted) {
+Loop *make_gradient_loop(Arena *arena, const Program *program, Mask wanted, bool is_complex) {
     const Derivative *derivative = program->derivative;
     const Function *gradients = program->vjp;
     if (gradients->mutates || gradients->unimplemented)
         return NULL;
     Frame frame = frame_of(derivative->op);
     Rewriter rewriter = start_fusion(arena, gradients);
+    rewriter.over_complex = is_complex;
     Values arguments = read_elements(&rewriter, conditions_of(derivative->op));
     for (int i = frame.wanted; i < arguments.count; i++)
         arguments.items[i] = bool_constant(arena, wanted & bit(i - frame.wanted));

@@ -14,6 +14,7 @@ typedef struct {
     Mask shape; /* it is at least as large as these */
     Mask may_be;
     const Node *sum; /* the `fit_gradient` that the loop still owes it, or NULL */
+    Mask sources;    /* it surely depends on these */
 } Known;
 
 typedef struct {
@@ -88,6 +89,7 @@ static int infer_elementwise(Inference *inference, const Node *node) {
         if (known.contents == HOLDS_UNKNOWN || (dtypes & needed) != needed)
             return UNFUSABLE;
         result.shape |= known.shape;
+        result.sources |= known.sources;
         has_number |= known.contents != HOLDS_BOOL;
         has_dtype |= known.contents == HOLDS_NUMBERS && (op->promotion != PROMOTE_FIRST || i == 0);
     }
@@ -155,6 +157,7 @@ static int infer_accumulation(Inference *inference, const Node *node) {
         known = use(inference, node->inputs.items[0]);
         known.shape |= use(inference, second).shape;
     }
+    known.sources |= is_rare ? 0 : other.sources;
     known.may_be = is_rare ? known.may_be : 0;
     inference->known[node->outputs.items[0]->id] = known;
     return !is_rare;
@@ -183,6 +186,7 @@ static int infer_branch(Inference *inference, const Node *node) {
             known.shape &= other.shape;
         }
         known.may_be |= other.may_be;
+        known.sources &= other.sources;
         inference->known[node->outputs.items[i]->id] = known;
     }
     return first < second ? first : second;
@@ -241,7 +245,7 @@ static void describe_inputs(Inference *inference, const Function *function) {
             continue;
         Mask own = bit(input->id);
         inference->known[input->id] =
-            (Known){group->conditions & own ? HOLDS_BOOL : HOLDS_NUMBERS, own, own, NULL};
+            (Known){group->conditions & own ? HOLDS_BOOL : HOLDS_NUMBERS, own, own, NULL, own};
         group->numbers |= own & ~group->conditions;
     }
 }
@@ -254,6 +258,7 @@ static void describe_output(Inference *inference, const Value *output) {
     inference->group->saved_passes += known.sum != NULL;
     PUSH(inference->arena, inference->group->outputs,
          (GroupOutput){.is_bool = known.contents == HOLDS_BOOL,
+                       .sources = known.sources,
                        .may_be = known.contents >= HOLDS_BOOL ? known.may_be : ~(Mask)0,
                        .summed_to = known.sum ? known.shape : 0,
                        .wanted = wanted ? wanted->id : -1});

@@ -8,6 +8,7 @@
 /* Masks are sets of the group's inputs. */
 typedef struct {
     bool is_bool;
+    Mask sources;   /* inputs that it surely depends on */
     Mask may_be;    /* inputs that it may be the very tensor of */
     Mask summed_to; /* for a gradient: the inputs whose joint shape it has; else 0 */
     int wanted;     /* the input that says whether such a gradient is needed, or -1 */

@@ -44,7 +44,7 @@ typedef struct {
 /* NULL if the expression is too large. */
 Loop *make_forward_loop(Arena *arena, const Op *op, bool is_complex);
 /* NULL unless those gradients are made of elementwise operations alone. */
-Loop *make_gradient_loop(Arena *arena, const Program *program, Mask wanted);
+Loop *make_gradient_loop(Arena *arena, const Program *program, Mask wanted, bool is_complex);
 /* For an op with one result and loops for its gradients: the sum of those, each with its input's
  * tangent as `grad`. NULL if an input is optional. */
 Loop *make_tangent_loop(Arena *arena, const Program *program);

@@ -133,8 +133,20 @@ static Parameters as_parameters(const Finder *finder, Values values, const char 
     return parameters;
 }
 
+/* Whether one more dimension in front of its tensors could change what it does to an element. */
+static bool depends_on_shapes(const Node *node, void *context) {
+    (void)context;
+    if (node->kind == NODE_OP)
+        return !node->op->element || node->op->promotion == PROMOTE_FIRST;
+    bool reads_tensor = false;
+    EACH(input, node->inputs)
+        reads_tensor |= holds_tensors(input->type);
+    return reads_tensor && !is_primitive(node, PRIMITIVE_DTYPE) &&
+           !is_primitive(node, PRIMITIVE_IS_COMPLEX) && !is_primitive(node, PRIMITIVE_IS_FLOATING);
+}
+
 static Op *new_region_op(const Finder *finder, Function *forward, Values returned) {
-    static Batching inlined = {.kind = "inline"};
+    static Batching inlined = {.kind = "inline"}, pointwise = {.kind = "pointwise"};
     Arena *arena = finder->spec->arena;
     Table names = {0};
     Signature *signature = NEW(arena, Signature);
@@ -143,14 +155,15 @@ static Op *new_region_op(const Finder *finder, Function *forward, Values returne
     signature->parameters = as_parameters(finder, forward->parameters, "input", &names);
     signature->returns = as_parameters(finder, returned, "value", &names);
     Op *op = NEW(arena, Op);
-    *op = (Op){.signature = signature,
-               .library = finder->op->library,
-               .item = finder->op->item,
-               .is_internal = true,
-               .batching = &inlined,
-               .stands_for = finder->op,
-               .implementation = IMPLEMENTATION_SCRIPT,
-               .body = forward};
+    *op =
+        (Op){.signature = signature,
+             .library = finder->op->library,
+             .item = finder->op->item,
+             .is_internal = true,
+             .batching = find_node(&forward->body, depends_on_shapes, NULL) ? &inlined : &pointwise,
+             .stands_for = finder->op,
+             .implementation = IMPLEMENTATION_SCRIPT,
+             .body = forward};
     return op;
 }
 

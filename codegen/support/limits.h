@@ -7,13 +7,14 @@ enum {
     MAX_NESTING = 256,
     /* Calls nest functions whose own nesting is each within the limit; this bounds the C stack. */
     MAX_DEPTH = 8 * MAX_NESTING,
-    /* These four are the runtime's, and generated code asserts that they agree. The operands are
+    /* These five are the runtime's, and generated code asserts that they agree. The operands are
      * the tensors of one loop over elements, with its outputs; the uses are those of a
-     * dv_region_info. */
+     * dv_region_info; the steps are those of a loop over complex elements. */
     MAX_OPERANDS = 16,
     MAX_COMPILED_PARAMETERS = 32,
     MAX_COMPILED_RETURNS = 16,
     MAX_USES = 32,
+    MAX_STEPS = 96,
     /* What the aliases of one file may add to it: text, and 16 bytes for each node. */
     MAX_ALIAS_BYTES = 4 * 1024 * 1024,
     /* Parameters, or returns, of one schema or function; a Mask has a bit for each. */

@@ -8,6 +8,7 @@ from ._autograd import grad, jvp, no_grad, vmap
 from ._checkpoint import checkpoint
 from ._compile import CompileError, compile
 from ._dlpack import from_dlpack, vouch_unchanged
+from ._jacobians import hessian, jacfwd, jacrev
 from ._ops import ops
 from ._projects import load
 from ._random import manual_seed, random_state, set_random_state
@@ -25,6 +26,9 @@ __all__ = [
     "encode_safetensors",
     "from_dlpack",
     "grad",
+    "hessian",
+    "jacfwd",
+    "jacrev",
     "jvp",
     "load",
     "load_safetensors",

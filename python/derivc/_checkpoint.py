@@ -3,83 +3,13 @@
 from __future__ import annotations
 
 import ctypes
-import itertools
-from collections.abc import Callable, Iterator
-from ctypes import POINTER, c_void_p
+from collections.abc import Callable
 from typing import Any
 
-from ._native import IndirectFunction, List, library
-from ._scope import call_scope, fail_with, raise_error, stack
-from ._tensor import Tensor
-from ._values import from_handle, to_handles
-
-_PLACE = object()  # of a tensor that was taken out
-
-
-def _map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
-    if type(tree) in (tuple, list):
-        return type(tree)(_map_leaves(function, item) for item in tree)
-    if isinstance(tree, tuple) and hasattr(tree, "_make"):
-        return tree._make(_map_leaves(function, item) for item in tree)
-    if type(tree) is dict:
-        return {key: _map_leaves(function, item) for key, item in tree.items()}
-    return function(tree)
-
-
-def _take_tensors(tree: Any) -> tuple[list[Tensor], Any]:
-    """The tensors in nested tuples, lists and dictionaries, and the rest."""
-    tensors: list[Tensor] = []
-
-    def take(leaf: Any) -> Any:
-        if not isinstance(leaf, Tensor):
-            return leaf
-        tensors.append(leaf)
-        return _PLACE
-
-    return tensors, _map_leaves(take, tree)
-
-
-def _put_tensors(handles: List, rest: Any) -> Any:
-    tensors: Iterator[Tensor | None] = map(from_handle, handles.read(c_void_p))
-    return _map_leaves(lambda leaf: next(tensors) if leaf is _PLACE else leaf, rest)
-
-
-class _Call:
-    """All of a call but its tensors, which the graph holds."""
-
-    def __init__(self, function: Callable[..., Any], arguments: Any) -> None:
-        self.function, self.arguments = function, arguments
-        self.results: Any = None
-
-    def run(self, scope: int, inputs: List) -> List:
-        args, kwargs = _put_tensors(inputs, self.arguments)
-        outputs, self.results = _take_tensors(self.function(*args, **kwargs))
-        owned: List = library.dv_own_tensors(scope, to_handles(outputs))
-        return owned
-
-
-_calls: dict[int, _Call] = {}
-_keys = itertools.count(1)
-
-
-def _run(scope: int, inputs: Any, outputs: Any, key: int) -> None:
-    stack().append(scope)
-    try:
-        outputs[0] = _calls[key].run(scope, inputs[0])
-    except BaseException as error:  # it cannot pass through C
-        fail_with(scope, error)
-    finally:
-        stack().pop()
-
-
-def _release(function: Any, calls: dict[int, _Call] = _calls) -> None:
-    del calls[function[0].context]
-
-
-_RUN = ctypes.CFUNCTYPE(None, c_void_p, POINTER(List), POINTER(List), c_void_p)(_run)
-_RELEASE = ctypes.CFUNCTYPE(None, POINTER(IndirectFunction))(_release)
-# A graph may be freed after this module is, while the interpreter shuts down.
-ctypes.pythonapi.Py_IncRef(ctypes.py_object(_RELEASE))
+from ._callbacks import RELEASE, Call, put_tensors, register, take_tensors, tensors_in
+from ._native import library
+from ._scope import call_scope, raise_error
+from ._values import to_handles
 
 
 def checkpoint(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -87,18 +17,17 @@ def checkpoint(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
 
     Each tensor that is differentiated must be an argument, or in a tuple, list or dict that is.
     """
-    inputs, rest = _take_tensors((args, kwargs))
-    handles, call, key = to_handles(inputs), _Call(function, rest), next(_keys)
-    indirect = IndirectFunction(ctypes.cast(_RUN, c_void_p), key)
+    inputs, rest = take_tensors((args, kwargs))
+    handles, call = to_handles(inputs), Call(function, rest)
     with call_scope() as scope:
-        _calls[key] = call
+        indirect = register(call)
         outputs = library.dv_checkpointed_with(
             scope,
             library.dv_call_indirect,
             ctypes.byref(indirect),
             handles,
             ctypes.sizeof(indirect),
-            _RELEASE,
+            RELEASE,
         )
         raise_error(scope)
-        return _put_tensors(outputs, call.results)
+        return put_tensors(tensors_in(outputs), call.results)

@@ -14,11 +14,13 @@ endforeach
 foreach name : [
   '__init__.py',
   '_autograd.py',
+  '_callbacks.py',
   '_checkpoint.py',
   '_compile.py',
   '_dlpack.py',
   '_elf.py',
   '_indexing.py',
+  '_jacobians.py',
   '_native.py',
   '_ops.py',
   '_projects.py',

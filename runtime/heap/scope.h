@@ -4,6 +4,7 @@
 
 #include <derivc/kernel.h>
 
+typedef struct dv_batched_loops dv_batched_loops;
 typedef struct dv_invocation dv_invocation;
 typedef struct dv_level dv_level;
 typedef struct dv_read_watch dv_read_watch;
@@ -25,6 +26,7 @@ typedef struct dv_batch_level {
     void (*run)(dv_scope *scope, const dv_invocation *call);
     /* Stores the result of an in-place op. */
     void (*write)(dv_scope *scope, dv_tensor *target, dv_tensor *values);
+    const dv_batched_loops *loops;
 } dv_batch_level;
 
 /* All zero until it is seeded or first drawn from. */

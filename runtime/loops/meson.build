@@ -21,7 +21,18 @@ endif
 is_rarely_run = vector_levels.has_key('avx2') and get_option('b_sanitize') == 'none'
 baseline_optimization = is_rarely_run ? 'optimization=s' : loop_optimization
 
-vector_objects = []
+# The functions of complex elements are written as generated loops are, and so compiled like them.
+vector_objects = [
+  static_library(
+    'derivc_steps',
+    'elementwise/step_functions.c',
+    c_args: runtime_c_args + portable_loop_args,
+    gnu_symbol_visibility: 'hidden',
+    include_directories: [runtime_include, '..'],
+    override_options: [loop_optimization],
+    pic: true,
+  ).extract_all_objects(recursive: false),
+]
 foreach level, level_args : vector_levels
   foreach bits : ['32', '64']
     vector_objects += static_library(

@@ -29,8 +29,9 @@ dv_tensors dv_call_indirect(dv_scope *scope, dv_tensors inputs, void *indirect) 
     return outputs;
 }
 
-dv_tensors dv_apply_to_copies(dv_scope *scope, dv_function *function, void *context,
-                              dv_tensors inputs) {
+/* The function may change the copies in place. */
+static dv_tensors apply_to_copies(dv_scope *scope, dv_function *function, void *context,
+                                  dv_tensors inputs) {
     dv_tensor **copies = dv_scratch(scope, inputs.count, sizeof(dv_tensor *));
     for (int64_t i = 0; copies && i < inputs.count; i++)
         copies[i] = dv_recorded_copy(scope, inputs.items[i]);
@@ -95,7 +96,7 @@ static dv_tensors hessian_products(dv_scope *level, dv_function *function, void 
     for (int64_t i = 0; i < duals.count; i++)
         dv_set_requires_grad(level, duals.items[i], true);
     dv_set_grad_enabled(level, true);
-    dv_tensors outputs = dv_apply_to_copies(level, function, context, duals);
+    dv_tensors outputs = apply_to_copies(level, function, context, duals);
     if (outputs.count != 1)
         dv_fail(level, DV_ERROR_ARGUMENT, "the function must return one tensor, not %" PRId64,
                 outputs.count);

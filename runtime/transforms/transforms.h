@@ -8,10 +8,6 @@
 dv_tensors dv_apply_function(dv_scope *scope, dv_function *function, void *context,
                              dv_tensors inputs);
 
-/* The same on copies, so that the inputs keep their histories whatever the function changes. */
-dv_tensors dv_apply_to_copies(dv_scope *scope, dv_function *function, void *context,
-                              dv_tensors inputs);
-
 /* An empty list whose first DV_MAX_RETURNS items can be read all the same, and are NULL. */
 dv_tensors dv_failed_list(void);
 

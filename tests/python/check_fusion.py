@@ -82,6 +82,25 @@ def transformed_backward(function, arrays):
     return [*values, *tangents, derivc.vmap(backward)(derivc.stack([seed, other]))]
 
 
+def mapped(function, arrays, levels):
+    """Values, each sample's gradients, and their sums. A level says which inputs it batches."""
+
+    def with_gradients(*inputs):
+        outputs = function(*inputs)
+        return [*outputs, *gradients(outputs, inputs, 1, retain_graph=True)]
+
+    plain, whole = function, with_gradients
+    for size, dims in enumerate(levels, 2):
+        plain, whole = derivc.vmap(plain, dims), derivc.vmap(whole, dims)
+        arrays = [
+            array if dim is None else np.stack([array * (1 - i / 8) for i in range(size)], dim)
+            for array, dim in zip(arrays, dims)
+        ]
+    leaves = [derivc.tensor(array, requires_grad=True) for array in arrays]
+    inside = whole(*leaves)
+    return [*plain(*map(derivc.tensor, arrays)), *inside, *gradients(inside[:2], leaves, 2)]
+
+
 class Programs(unittest.TestCase):
     def compare(self, compute, dtypes=(np.float64,) * 3, tolerance=1e-10):
         for name in PROGRAMS:
@@ -127,6 +146,20 @@ class Programs(unittest.TestCase):
 
     def test_tangents(self):
         self.compare(tangents)
+
+    def test_under_vmap(self):
+        for levels in [(0, 0, 0)], [(1, None, None)], [(None, 0, 0), (0, None, 1)]:
+            self.compare(lambda f, arrays, levels=levels: mapped(f, arrays, levels))
+
+    def test_numbers_keep_their_precedence_under_vmap(self):
+        single, double = derivc.ones([3], dtype=np.float32), derivc.tensor(2.0)
+        found = derivc.vmap(lambda a: ops.trial_repeated(a, double, double))(single)
+        self.assertEqual([y.dtype for y in found], [np.float64] * 2)
+
+    def test_a_result_of_shared_inputs_is_not_batched(self):
+        a, b, c = (derivc.tensor(np.ones(shape)) for shape in ((2,), (2,), (3, 2)))
+        found = derivc.vmap(lambda c: c * ops.trial_repeated(a, b, c)[1].sum().item())(c)
+        assert_array_equal(found.numpy(), np.full((3, 2), 2))
 
     def test_other_dtypes(self):
         single, double = np.float32, np.float64

@@ -5,6 +5,7 @@ python_tests += files(
   'test_extension.py',
   'test_fusion.py',
   'test_indexing.py',
+  'test_jacobians.py',
   'test_language.py',
   'test_meaning.py',
   'test_module.py',

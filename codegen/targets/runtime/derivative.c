@@ -33,7 +33,8 @@ static void emit_fused(Writer *writer, const Plan *plan, const char *name) {
     EACH(loop, plan->gradient_loops) {
         quote_formulas(writer, plan->derivative->gradients, loop->computes);
         const char *macro = format(arena, "gradient_loop%d_of_%s", kernels.count, name);
-        PUSH(arena, kernels, emit_loops(writer, macro, loop, true, false, NULL));
+        const Loop *for_complex = plan->complex_gradient_loops.items[kernels.count];
+        PUSH(arena, kernels, emit_loops(writer, macro, loop, true, false, for_complex));
     }
     line(writer, "static const dv_fused_backward gradient_loops_of_%s[] = {", name);
     for (int i = 0; i < kernels.count; i++)
@@ -107,7 +108,7 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
         emit_saved(writer, plan, name);
     line(writer, "extern const dv_origin %s;", c_symbol(arena, plan->op, "origin_of_"));
     line(writer, "static const dv_derivative derivative_of_%s = {", name);
-    line(writer, ".node_name = \"%s\",",
+    line(writer, ".node_name = DV_NAME(\"%s\"),",
          derivative->node_name ? derivative->node_name : "NotImplemented");
     line(writer, ".origin = &%s,", c_symbol(arena, plan->op, "origin_of_"));
     line(writer, ".inputs = 0x%llx, .ignored_inputs = 0x%llx, .outputs = 0x%llx,",

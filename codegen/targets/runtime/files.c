@@ -2,7 +2,7 @@
 #include "support/limits.h"
 #include "targets/runtime/emit.h"
 
-enum { GENERATED_VERSION = 3 };
+enum { GENERATED_VERSION = 4 };
 
 static Writer *add_file(Arena *arena, OutputFiles *files, const char *name) {
     OutputFile *file = NEW(arena, OutputFile);
@@ -23,7 +23,8 @@ static void emit_guard(Writer *writer) {
          "_Static_assert(DV_MAX_PARAMETERS == %d && DV_MAX_RETURNS == %d && DV_MAX_OPERANDS == %d "
          "&&",
          MAX_COMPILED_PARAMETERS, MAX_COMPILED_RETURNS, MAX_OPERANDS);
-    line(writer, "                   DV_MAX_USES == %d,", MAX_USES);
+    line(writer, "                   DV_MAX_USES == %d && DV_MAX_STEPS == %d,", MAX_USES,
+         MAX_STEPS);
     line(writer, "               \"the runtime has other limits than the derivc that generated "
                  "this file\");");
 }

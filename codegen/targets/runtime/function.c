@@ -478,7 +478,8 @@ void emit_body(Writer *writer, const char *name, const Function *function, Mask 
     Emitter emitter = start_emitter(writer, function, NULL);
     emitter.name = name;
     emit_group_tables(writer, name, function);
-    line(writer, "static void %s(dv_scope *scope, const dv_value *in, dv_value *out) {", name);
+    line(writer, "DV_COMPACT static void %s(dv_scope *scope, const dv_value *in, dv_value *out) {",
+         name);
     emit_parameters(&emitter, first_flag);
     emit_block(&emitter, &function->body);
     EACH(result, function->body.results) {

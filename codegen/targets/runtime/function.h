@@ -28,6 +28,7 @@ typedef struct {
     const char *name;       /* of the C function */
     int group_count;        /* those emitted so far */
     const Variant *variant; /* of the loop, while one is being written */
+    bool makes_steps;       /* it writes the prologue of a loop's steps */
 } Emitter;
 
 Emitter start_emitter(Writer *writer, const Function *function, const Loop *loop);
@@ -53,6 +54,13 @@ const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool 
 void emit_group_tables(Writer *writer, const char *name, const Function *function);
 /* Runs the next group of the function, and returns the name of the array of its results. */
 const char *emit_group_call(Emitter *emitter, const Node *node, const char *applies);
+
+/* ---- steps.c ---- */
+
+/* Whether a complex loop does the same to each element, in few enough steps. */
+bool can_be_steps(Arena *arena, const Loop *loop);
+/* A dv_complex_step_lister, for a dv_fused whose inputs are the parameters in `operands`. */
+void emit_steps(Writer *writer, const char *name, const Loop *loop, Ints operands);
 
 /* ---- primitive.c ---- */
 

@@ -17,10 +17,12 @@ static const char *outputs_text(Arena *arena, const Group *group) {
     Buffer text = {.arena = arena};
     EACH(output, group->outputs)
         append_item(&text, ", ",
-                    output.summed_to
-                        ? format(arena, "{.summed_to = 0x%llx, .wanted = %d}",
-                                 (unsigned long long)output.summed_to, output.wanted)
-                        : format(arena, "{.is_bool = %s}", output.is_bool ? "true" : "false"));
+                    format(arena, "{.sources = 0x%llx%s}", (unsigned long long)output.sources,
+                           output.summed_to
+                               ? format(arena, ", .summed_to = 0x%llx, .wanted = %d",
+                                        (unsigned long long)output.summed_to, output.wanted)
+                           : output.is_bool ? ", .is_bool = true"
+                                            : ""));
     return buffer_text(&text);
 }
 

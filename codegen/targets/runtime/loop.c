@@ -79,8 +79,13 @@ const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool 
         line(writer, "DV_DEFINE_INTEGER_LOOP(%s)", name);
         append_item(&table, ", ", format(arena, "DV_INTEGER_LOOP(%s)", name));
     }
-    if (for_complex) {
-        const char *complex_name = concatenate(arena, "complex_", name);
+    bool has_steps = for_complex && can_be_steps(arena, for_complex);
+    const char *complex_name = concatenate(arena, "complex_", name);
+    if (has_steps) {
+        blank_line(writer);
+        emit_steps(writer, complex_name, for_complex, loop->inputs);
+        append_item(&table, ", ", format(arena, "DV_COMPLEX_STEPS(%s)", complex_name));
+    } else if (for_complex) {
         blank_line(writer);
         emit_macro(writer, complex_name, for_complex);
         line(writer, "DV_DEFINE_COMPLEX_LOOP(%s)", complex_name);
@@ -89,7 +94,7 @@ const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool 
     blank_line(writer);
     EACH(input, loop->inputs)
         append_item(&inputs, ", ", format(arena, "%d", input));
-    bool fails = loop_can_fail(loop) || loop_can_fail(for_complex);
+    bool fails = loop_can_fail(loop) || (!has_steps && loop_can_fail(for_complex));
     return format(arena, "{.loops = {%s}, .inputs = {%s}, .input_count = %d, .output_count = %d%s}",
                   buffer_text(&table), inputs.length ? inputs.chars : "0", loop->inputs.count,
                   outputs, fails ? ", .can_fail = true" : "");

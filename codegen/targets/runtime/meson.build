@@ -11,5 +11,6 @@ codegen_sources += files(
   'op.c',
   'plan.c',
   'primitive.c',
+  'steps.c',
   'tables.c',
 )

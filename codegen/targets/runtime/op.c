@@ -101,7 +101,7 @@ static const char *emit_parameter_table(Spec *spec, Writer *writer, Op *op, bool
         const Parameter *parameter = &parameters.items[i];
         const char *flags = flags_of(spec, op, parameter, are_parameters ? i : -1);
         Buffer fields = {.arena = arena};
-        append_format(&fields, ".name = \"%s\", .kind = DV_KIND_%s", parameter->name,
+        append_format(&fields, ".name = DV_NAME(\"%s\"), .kind = DV_KIND_%s", parameter->name,
                       kind_of(parameter->type));
         if (*flags)
             append_format(&fields, ", .flags = %s", flags);
@@ -283,7 +283,7 @@ void emit_op(Spec *spec, Writer *writer, const Plan *plan) {
     const char *returns = emit_parameter_table(spec, writer, op, false);
     const char *batching = op->batching ? emit_batching(writer, op) : NULL;
     line(writer, "%sconst dv_op %s = {", c_visibility(op), c_symbol(arena, op, "op_"));
-    line(writer, ".schema = {\"%s\", %s, %s, %d, %d},",
+    line(writer, ".schema = {DV_NAME(\"%s\"), %s, %s, %d, %d},",
          op->is_internal ? op->signature->name : op_name(op), parameters, returns,
          op->signature->parameters.count, op->signature->returns.count);
     line(writer, "%s,", implementation);

@@ -2,6 +2,7 @@
 
 #include "differentiate/entry.h"
 #include "support/limits.h"
+#include "targets/runtime/function.h"
 
 /* More would not fit in a dv_elementwise, which the C compiler would then say. */
 enum { MOST_LINEAR_SETS = 3 };
@@ -61,16 +62,31 @@ static bool is_nearly_free(const Plan *plan) {
     return calls <= 1 && can_be_free(&plan->gradients->body, frame_of(plan->op).wanted);
 }
 
+/* It shares the real loop's table, so it must give the same gradients from no other tensors. */
+static Loop *complex_gradient_loop(Spec *spec, const Plan *plan, const Loop *real) {
+    if (plan->op->complex_result != COMPLEX_TO_COMPLEX)
+        return NULL;
+    Loop *loop =
+        make_gradient_loop(spec->arena, plan->program, real->computes | plan->passed_inputs, true);
+    if (!loop || loop->computes != real->computes || !can_be_steps(spec->arena, loop))
+        return NULL;
+    int shared = 0;
+    EACH(input, loop->inputs)
+        EACH(other, real->inputs)
+            shared += input == other;
+    return shared == loop->inputs.count ? loop : NULL;
+}
+
 /* Returns whether the gradients are elementwise. */
 static bool plan_gradient_loops(Spec *spec, Plan *plan) {
     const Derivative *derivative = plan->derivative;
-    Loop *whole = make_gradient_loop(spec->arena, plan->program, derivative->inputs);
+    Loop *whole = make_gradient_loop(spec->arena, plan->program, derivative->inputs, false);
     if (!whole || !whole->computes || is_nearly_free(plan) ||
         whole->inputs.count + count_bits(whole->computes) > MAX_OPERANDS)
         return whole;
     plan->passed_inputs = whole->passes;
     for (Mask rest = whole->computes; count_bits(whole->computes) > 1 && rest; rest &= rest - 1) {
-        Loop *single = make_gradient_loop(spec->arena, plan->program, bit(first_bit(rest)));
+        Loop *single = make_gradient_loop(spec->arena, plan->program, bit(first_bit(rest)), false);
         if (!single || !single->computes) {
             plan->gradient_loops.count = 0;
             return false;
@@ -78,6 +94,8 @@ static bool plan_gradient_loops(Spec *spec, Plan *plan) {
         PUSH(spec->arena, plan->gradient_loops, single);
     }
     PUSH(spec->arena, plan->gradient_loops, whole);
+    EACH(loop, plan->gradient_loops)
+        PUSH(spec->arena, plan->complex_gradient_loops, complex_gradient_loop(spec, plan, loop));
     return true;
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     Function *stages;
     const Reads *saved; /* per argument, then per result */
     VECTOR(Loop *) gradient_loops;
+    VECTOR(Loop *) complex_gradient_loops; /* one for each of those, which may be NULL */
     Mask passed_inputs;
     TangentRule tangent_rule;
     Function *tangents; /* beside TANGENT_DIAGONAL, those of complex calls */

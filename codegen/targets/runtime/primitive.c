@@ -236,7 +236,9 @@ static const char *wrapping_pattern(const Emitter *emitter, const Node *node) {
 /* NULL where the table's pattern serves. */
 static const char *special_pattern(Emitter *emitter, const Node *node) {
     if (node->inputs.count == 0)
-        return node->primitive == PRIMITIVE_MATH ? "DV_MATH($T, $N)()" : NULL;
+        return node->primitive != PRIMITIVE_MATH ? NULL
+               : emitter->makes_steps            ? "DV_STEP_LIMIT($N)"
+                                                 : "DV_MATH($T, $N)()";
     const Value *first = node->inputs.items[0];
     const Value *output = node->outputs.items[0];
     if (emitter->loop && emitter->loop->is_complex && first->type == &float_type &&

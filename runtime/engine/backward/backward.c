@@ -78,7 +78,7 @@ static void run_pass(dv_scope *scope, dv_schedule *schedule, dv_tensors outputs,
 /* Formulas pass gradients on, so one tensor may be a seed and the gradient of several inputs. The
  * caller gets one that is safe to change. */
 static void make_private(dv_scope *scope, dv_slot *slot) {
-    if (dv_claim_elements(slot->gradient))
+    if (dv_claim_elements(slot->gradient) || dv_is_private_batch(slot->gradient))
         return;
     dv_tensor *copy = dv_recorded_copy(scope, slot->gradient);
     if (!copy)

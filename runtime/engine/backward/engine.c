@@ -5,6 +5,7 @@
 #include "engine/call/level.h"
 #include "engine/call/ops.h"
 #include "heap/sparse.h"
+#include "loops/elementwise/elementwise.h"
 
 /* A gradient on its way along an edge. */
 typedef struct {
@@ -17,8 +18,13 @@ typedef struct {
 typedef enum { ONLY_STAGE, INNER_STAGE, LAST_STAGE } stage;
 
 static bool can_add_in_place(const dv_scope *scope, dv_tensor *sum, const dv_tensor *addend) {
-    return dv_dtype_is_floating(sum->dtype) && !sum->history.node && !sum->tangents &&
-           dv_is_ordinary(addend) && !dv_is_tracked(scope, addend) && dv_claim_elements(sum);
+    for (const dv_tensor *total = sum, *term = addend; total && term;
+         total = total->inner, term = term->inner)
+        if (total->history.node || total->tangents || total->kind != term->kind ||
+            total->batch_level != term->batch_level || dv_is_tracked(scope, term) ||
+            (term->inner && !dv_suits_loop(scope, term)))
+            return false;
+    return dv_claim_elements(sum) || dv_is_private_batch(sum);
 }
 
 void dv_add_gradient(dv_scope *scope, dv_tensor **sum, dv_tensor *addend) {

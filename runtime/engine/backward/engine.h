@@ -9,6 +9,9 @@ void dv_add_gradient(dv_scope *scope, dv_tensor **sum, dv_tensor *addend);
 /* Adds a gradient to a slot, and takes over the caller's reference, even after a failure. */
 void dv_deliver_gradient(dv_scope *scope, dv_slot *slot, dv_tensor *gradient);
 
+/* Whether it is batched, and the holder of its only reference is alone in seeing its elements. */
+bool dv_is_private_batch(const dv_tensor *tensor);
+
 /* If the node, which has one edge, is that of a small view: adds its output's gradient to `sum`,
  * that of its input so far, in time that goes by the view's size. False if the formula must do it.
  */

@@ -41,6 +41,14 @@ static bool is_private(const dv_tensor *sum, long headers) {
                           !dv_is_symbolic_zero(sum));
 }
 
+bool dv_is_private_batch(const dv_tensor *tensor) {
+    long headers = 0;
+    for (; tensor->kind == DV_BATCHED; tensor = tensor->inner)
+        if (!is_private(tensor, headers++))
+            return false;
+    return headers > 0 && is_private(tensor, headers);
+}
+
 /* Whether `sum` is private and has room for all that `part` has: samples, and tangents from `level`
  * outwards. It must have no derivatives that an op in these modes would drop. */
 static bool can_take(const dv_scope *scope, const dv_tensor *sum, const dv_tensor *part,

@@ -30,13 +30,13 @@ static bool run_tangent_loop(dv_scope *scope, const dv_tangent_call *work, dv_va
     const dv_op *op = work->call->op;
     const dv_fused *loop = op->derivative->fused_tangent;
     const dv_tensor *result = work->call->results[0].tensor;
-    if (!loop || work->moving != op->derivative->inputs || !dv_is_ordinary(result))
+    if (!loop || work->moving != op->derivative->inputs || dv_is_sparse(result))
         return false;
     for (int i = 0; i < op->schema.parameter_count; i++)
         gradient_inputs(work)[i] = work->tangents[i];
     if (!dv_loop_applies(scope, op, loop, work->in, result->dtype))
         return false;
-    out->tensor = dv_new_tensor(scope, result->dtype, dv_sizes_of(result));
+    out->tensor = dv_new_loop_output(scope, loop, work->in, result->dtype, dv_sizes_of(result));
     if (out->tensor)
         dv_run_fused(scope, loop, result->dtype, work->in, &out->tensor);
     return true;

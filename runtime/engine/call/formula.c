@@ -50,8 +50,15 @@ static const dv_fused *find_loop(const dv_scope *scope, const dv_formula_call *c
     const dv_derivative *derivative = call->op->derivative;
     for (int i = 0; i < derivative->fused_count; i++) {
         const dv_fused *loop = &derivative->fused[i].kernel;
-        if (derivative->fused[i].computes == parameters)
-            return dv_loop_applies(scope, call->op, loop, call->in, dtype) ? loop : NULL;
+        if (derivative->fused[i].computes != parameters)
+            continue;
+        /* Several gradients are batched alike only if that comes from `grad`. */
+        uint64_t incoming = (uint64_t)1 << first_gradient_position(call->op);
+        bool applies =
+            (dv_dtype_is_floating(dtype) || loop->loops.complex_steps) &&
+            dv_loop_applies(scope, call->op, loop, call->in, dtype) &&
+            (loop->output_count == 1 || dv_has_levels_of_loop(scope, loop, call->in, incoming));
+        return applies ? loop : NULL;
     }
     return NULL;
 }
@@ -60,7 +67,9 @@ static const dv_fused *find_loop(const dv_scope *scope, const dv_formula_call *c
 static const dv_ints *find_summed_shape(const dv_node *node, int parameter,
                                         const dv_tensor *incoming) {
     enum { FEWEST_ELEMENTS = 1024 };
-    for (int64_t i = 0; node && incoming->numel >= FEWEST_ELEMENTS && i < node->edge_count; i++) {
+    if (!node || incoming->numel < FEWEST_ELEMENTS || !dv_dtype_is_floating(incoming->dtype))
+        return NULL;
+    for (int64_t i = 0; i < node->edge_count; i++) {
         dv_history target = node->edges[i].target;
         const dv_ints *shape = &target.node->outputs[target.output].shape;
         if (node->edges[i].parameter == parameter &&
@@ -74,15 +83,15 @@ static void run_loop(dv_scope *scope, const dv_formula_call *call, const dv_fuse
                      uint32_t parameters, dv_value *gradients) {
     dv_tensor *incoming = call->in[first_gradient_position(call->op)].tensor;
     bool reuses = call->node && parameters == call->wanted && !dv_is_tracked(scope, incoming) &&
-                  dv_claim_elements(incoming);
+                  !scope->batch && dv_claim_elements(incoming);
     dv_tensor *outputs[DV_MAX_OPERANDS];
     int count = 0;
     for (uint32_t rest = parameters; rest; rest &= rest - 1, count++) {
         const dv_ints *summed = find_summed_shape(call->node, dv_first_bit(rest), incoming);
-        outputs[count] =
-            reuses && !summed
-                ? incoming
-                : dv_new_tensor(scope, incoming->dtype, summed ? *summed : dv_sizes_of(incoming));
+        outputs[count] = reuses && !summed
+                             ? incoming
+                             : dv_new_loop_output(scope, loop, call->in, incoming->dtype,
+                                                  summed ? *summed : dv_sizes_of(incoming));
         reuses &= summed != NULL;
         gradients[dv_first_bit(rest)].tensor = outputs[count];
     }
@@ -95,8 +104,6 @@ static void run_loop(dv_scope *scope, const dv_formula_call *call, const dv_fuse
 static bool run_loops(dv_scope *scope, const dv_formula_call *call, uint32_t parameters,
                       dv_value *gradients) {
     dv_dtype dtype = call->in[first_gradient_position(call->op)].tensor->dtype;
-    if (!dv_dtype_is_floating(dtype))
-        return false;
     const dv_fused *shared = find_loop(scope, call, parameters, dtype);
     if (shared) {
         run_loop(scope, call, shared, parameters, gradients);
@@ -134,31 +141,40 @@ static void run_ops(dv_scope *scope, const dv_formula_call *call, dv_value *grad
                                                                           gradients);
 }
 
-/* The loops and the passed inputs were worked out for real numbers. A real gradient rules out
- * complex inputs, except in an op with a real result. */
-static bool is_complex_call(const dv_formula_call *call) {
+/* The loops and the passed inputs were worked out for tensors that are all real, or all complex. A
+ * real gradient rules out complex inputs, except in an op with a real result. */
+static bool mixes_real_and_complex(const dv_formula_call *call, bool is_complex) {
     const dv_op *op = call->op;
-    bool is_complex = dv_dtype_is_complex(call->in[first_gradient_position(op)].tensor->dtype);
-    if (op->elementwise && op->elementwise->has_real_result)
-        for (uint32_t rest = op->derivative->inputs; rest; rest &= rest - 1)
-            is_complex |= dv_dtype_is_complex(dv_dtype_of(call->in[dv_first_bit(rest)].tensor));
-    return is_complex;
+    for (int i = 0;
+         (is_complex || op->elementwise->has_real_result) && i < op->schema.parameter_count; i++) {
+        const dv_parameter *parameter = &op->schema.parameters[i];
+        dv_dtype dtype = parameter->kind == DV_KIND_TENSOR && !dv_is_condition(parameter)
+                             ? dv_dtype_of(call->in[i].tensor)
+                             : DV_NO_DTYPE;
+        if (dtype && dv_dtype_is_complex(dtype) != is_complex)
+            return true;
+    }
+    return false;
+}
+
+/* False, with nothing done, unless loops and passed inputs give all that is wanted. */
+static bool run_without_ops(dv_scope *scope, const dv_formula_call *call, dv_value *gradients) {
+    dv_tensor *incoming = call->in[first_gradient_position(call->op)].tensor;
+    bool is_complex = dv_category_of(incoming->dtype) == DV_CATEGORY_COMPLEX;
+    uint32_t passed = call->wanted & call->op->derivative->passed_inputs;
+    uint32_t computed = call->wanted & ~passed;
+    if (mixes_real_and_complex(call, is_complex) ||
+        (computed ? !run_loops(scope, call, computed, gradients) : is_complex))
+        return false;
+    for (; passed; passed &= passed - 1)
+        gradients[dv_first_bit(passed)].tensor = incoming;
+    return true;
 }
 
 void dv_run_formulas(dv_scope *scope, const dv_formula_call *call, dv_value *gradients) {
-    if (!dv_is_usable(scope))
-        return;
-    const dv_derivative *derivative = call->op->derivative;
-    uint32_t passed = call->wanted & derivative->passed_inputs;
-    uint32_t computed = call->wanted & ~passed;
-    if (derivative->fused_count > 0 && is_complex_call(call)) {
+    if (dv_is_usable(scope) && call->wanted &&
+        !(call->op->derivative->fused_count > 0 && run_without_ops(scope, call, gradients)))
         run_ops(scope, call, gradients);
-        return;
-    }
-    if (computed && !(derivative->fused_count > 0 && run_loops(scope, call, computed, gradients)))
-        run_ops(scope, call, gradients);
-    for (; passed; passed &= passed - 1)
-        gradients[dv_first_bit(passed)].tensor = call->in[first_gradient_position(call->op)].tensor;
 }
 
 dv_tensor *dv_formula_item(dv_scope *scope, const dv_parameter *parameter, const dv_value *value,

@@ -93,6 +93,10 @@ bool dv_run_group(dv_scope *scope, const dv_group *group, const dv_value *in, dv
     dv_dtype dtype = dv_is_usable(scope) ? check_inputs(scope, group, in) : DV_NO_DTYPE;
     if (!dtype || !find_shape(&whole, group, in))
         return false;
+    for (int i = 0; i < group->kernel.output_count; i++)
+        if (is_wanted(&group->outputs[i], in) &&
+            !dv_has_levels_of_loop(scope, &group->kernel, in, group->outputs[i].sources))
+            return false;
     dv_ints shape = sizes_of(&whole);
     int64_t numel = dv_checked_numel(scope, dtype, shape);
     for (int i = 0; i < group->kernel.output_count; i++) {
@@ -100,8 +104,9 @@ bool dv_run_group(dv_scope *scope, const dv_group *group, const dv_value *in, dv
         bool sums = output->summed_to && broadcast(&target, in, output->summed_to) &&
                     dv_sums_within_loop(shape, numel, sizes_of(&target));
         out[i] = !is_wanted(output, in) ? NULL
-                                        : dv_new_tensor(scope, output->is_bool ? DV_BOOL : dtype,
-                                                        sums ? sizes_of(&target) : shape);
+                                        : dv_new_loop_output(scope, &group->kernel, in,
+                                                             output->is_bool ? DV_BOOL : dtype,
+                                                             sums ? sizes_of(&target) : shape);
     }
     if (dv_is_usable(scope))
         dv_run_fused_over(scope, &group->kernel, dtype, in, shape, numel, out);

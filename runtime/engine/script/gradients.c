@@ -10,7 +10,7 @@ bool dv_are_plain(const dv_scope *scope, dv_tensors tensors, dv_scalars scalars)
     for (int64_t i = 0; i < tensors.count; i++) {
         const dv_tensor *tensor = tensors.items[i];
         if (tensor != DV_NONE &&
-            (!dv_is_defined(tensor) || !tensor->storage || !dv_is_ordinary(tensor) ||
+            (!dv_is_defined(tensor) || !tensor->storage || tensor->kind == DV_SPARSE ||
              tensor->is_wrapped_number || dv_dtype_is_complex(tensor->dtype)))
             return false;
     }

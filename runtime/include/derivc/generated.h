@@ -10,7 +10,7 @@
 #include <derivc/kernel.h>
 #include <derivc/registry.h>
 
-#define DV_GENERATED_VERSION 3
+#define DV_GENERATED_VERSION 4
 
 #define DV_JOIN_VERSION(name, version) name##_##version
 #define DV_VERSIONED(name, version) DV_JOIN_VERSION(name, version)
@@ -27,6 +27,12 @@ DV_API void dv_call_generated(dv_scope *scope, const dv_op *op, const dv_value *
  * returns early. */
 typedef void dv_body(dv_scope *scope, const dv_value *in, dv_value *out);
 
+/* Compiles a function for size. One that mostly calls others is no slower for it. */
+#define DV_COMPACT __attribute__((cold))
+
+/* A string in a table. A linker can drop it with the table, which it cannot do with a literal. */
+#define DV_NAME(text) ((const char[]){text})
+
 /* ---- Elementwise loops ---- */
 
 typedef enum { DV_BASELINE, DV_AVX2, DV_AVX512, DV_VECTOR_LEVELS } dv_vector_level;
@@ -37,12 +43,20 @@ typedef enum { DV_BASELINE, DV_AVX2, DV_AVX512, DV_VECTOR_LEVELS } dv_vector_lev
  * vectors of `16 << level` bytes. Nothing need be aligned. */
 typedef void dv_loop(dv_scope *scope, const dv_value *in, int64_t count, void *const *operands);
 
+/* Lists the steps of a loop over complex elements; see <derivc/generated/element.h>. */
+typedef struct dv_complex_steps dv_complex_steps;
+typedef void dv_complex_step_lister(dv_scope *scope, const dv_value *in, dv_complex_steps *steps);
+
+enum { DV_MAX_STEPS = 96 };
+
 /* Off x86-64 only the baseline is set. */
 typedef struct {
     dv_loop *float32[DV_VECTOR_LEVELS];
     dv_loop *float64[DV_VECTOR_LEVELS];
-    dv_loop *int64;      /* serves every integer dtype and bool; may be NULL */
-    dv_loop *complex128; /* serves complex64 too; may be NULL */
+    dv_loop *int64; /* serves every integer dtype and bool; may be NULL */
+    /* At most one of these is set, and serves both complex dtypes. */
+    dv_complex_step_lister *complex_steps;
+    dv_loop *complex128;
 } dv_loops;
 
 /* Every operand is converted to and from the loop's type, so a bool is 0 or 1. An omitted optional
@@ -77,6 +91,7 @@ typedef struct {
 
 typedef struct {
     bool is_bool;
+    uint32_t sources; /* inputs that it surely depends on */
     /* A gradient is summed to the joint shape of these inputs; it is a symbolic zero if the bool at
      * `wanted` is false. */
     uint32_t summed_to;
@@ -113,8 +128,9 @@ typedef struct {
 } dv_saved;
 
 /* One loop for the gradients of some inputs of an elementwise op, all in the result's shape. It
- * applies when nothing is recorded or carries a tangent, the gradients are float32 or float64, and
- * each tensor that it reads, unless restricted to bool, has their dtype. */
+ * applies when nothing is recorded or carries a tangent, it has code for the gradients' dtype,
+ * and each tensor that it reads, unless restricted to bool, has that dtype. For a complex one, so
+ * must those of which only the metadata is saved. */
 typedef struct {
     uint32_t computes; /* parameters; the kernel's outputs, in order */
     dv_fused kernel;   /* `in` is that of the backward function */
@@ -223,7 +239,8 @@ typedef enum {
     DV_BATCHING_INDEX,
     DV_BATCHING_PRODUCT,
     DV_BATCHING_DELEGATE,
-    DV_BATCHING_INLINE, /* a part of a composite, whose body then runs as a composite's does */
+    DV_BATCHING_INLINE,    /* a part of a composite, whose body then runs as a composite's does */
+    DV_BATCHING_POINTWISE, /* such a part that is all elementwise, and so can take whole batches */
 } dv_batching_kind;
 
 /* The masks are of parameters. */

@@ -25,8 +25,8 @@ DV_API const char *dv_scope_error(const dv_scope *scope);
 
 /* How a callback or a kernel fails: records an error, unless the scope has one already, and returns
  * NULL. The name of the running op or transform is put in front of the message for you. */
-DV_API __attribute__((format(printf, 3, 4))) dv_tensor *dv_fail(dv_scope *scope, dv_status status,
-                                                                const char *format, ...);
+DV_API __attribute__((cold, format(printf, 3, 4))) dv_tensor *
+dv_fail(dv_scope *scope, dv_status status, const char *format, ...);
 
 static inline bool dv_failed(const dv_scope *scope) {
     return dv_scope_status(scope) != DV_OK;

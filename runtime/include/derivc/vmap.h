@@ -48,6 +48,15 @@ DV_API dv_tensors dv_jacfwd(dv_scope *scope, dv_function *function, void *contex
 DV_API dv_tensors dv_hessian(dv_scope *scope, dv_function *function, void *context,
                              dv_tensors inputs);
 
+/* The same, and unless `outputs` is NULL they store the function's own outputs there, at no cost of
+ * another run. Those require grad only if the function's ops, called directly, would make them. */
+DV_API dv_tensors dv_jacrev_with(dv_scope *scope, dv_function *function, void *context,
+                                 dv_tensors inputs, dv_tensors *outputs);
+DV_API dv_tensors dv_jacfwd_with(dv_scope *scope, dv_function *function, void *context,
+                                 dv_tensors inputs, dv_tensors *outputs);
+DV_API dv_tensors dv_hessian_with(dv_scope *scope, dv_function *function, void *context,
+                                  dv_tensors inputs, dv_tensors *outputs);
+
 DV_END_DECLARATIONS
 
 #endif

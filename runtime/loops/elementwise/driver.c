@@ -1,6 +1,7 @@
 /* Feeds a loop whole vectors of one type, on as many threads as are worth it. */
 #include "loops/copy.h"
 #include "loops/elementwise/elementwise.h"
+#include "loops/elementwise/steps.h"
 #include "loops/elementwise/stream.h"
 
 #include <string.h>
@@ -14,10 +15,11 @@ typedef struct {
     const dv_fused *kernel;
     const dv_value *in;
     dv_typed_loop loop;
+    const dv_complex_steps *steps; /* what runs if the loop has no function */
     dv_ints shape;
     int64_t numel;
     int operand_count;
-    dv_tensor *tensors[DV_MAX_OPERANDS];
+    dv_tensor *const *tensors;
     double *totals[DV_MAX_OPERANDS]; /* of an output that is summed, for each part in turn */
 } work;
 
@@ -28,9 +30,19 @@ static dv_typed_loop choose_loop(const dv_loops *loops, dv_dtype dtype) {
         return (dv_typed_loop){loops->float32[level], dtype, 4, vector_size / 4};
     if (dtype == DV_FLOAT64)
         return (dv_typed_loop){loops->float64[level], dtype, 8, vector_size / 8};
+    if (dv_dtype_is_complex(dtype) && loops->complex_steps)
+        return (dv_typed_loop){NULL, dtype, dv_element_sizes[dtype],
+                               DV_WIDEST_VECTOR / dv_element_sizes[dtype]};
     if (dv_dtype_is_complex(dtype))
         return (dv_typed_loop){loops->complex128, DV_COMPLEX128, 16, 1};
     return (dv_typed_loop){loops->int64, DV_INT64, 8, 1};
+}
+
+static void run_loop(const work *job, dv_scope *scope, int64_t count, void *const *operands) {
+    if (job->loop.function)
+        job->loop.function(scope, job->in, count, operands);
+    else
+        dv_run_steps(job->steps, count, operands);
 }
 
 static int64_t end_of_block(const work *job, int64_t block) {
@@ -53,7 +65,7 @@ static void run_arrays(void *context, int64_t first_block, int64_t end_block, in
     for (int i = 0; i < job->operand_count; i++)
         operands[i] = job->tensors[i]->data + start * loop->item_size;
     if (whole > 0)
-        loop->function(scope, job->in, whole, operands);
+        run_loop(job, scope, whole, operands);
     if (whole == count)
         return;
 
@@ -67,7 +79,7 @@ static void run_arrays(void *context, int64_t first_block, int64_t end_block, in
             dv_pad_vector(vectors[i], loop, count - whole);
         }
     }
-    loop->function(scope, job->in, loop->lanes, operands);
+    run_loop(job, scope, loop->lanes, operands);
     for (int i = job->kernel->input_count; i < job->operand_count; i++)
         memcpy(job->tensors[i]->data + offset, vectors[i], size);
 }
@@ -108,8 +120,7 @@ static void run_streams(void *context, int64_t first_block, int64_t end_block, i
             operands[i] = i < input_count   ? dv_read_stream(&streams[i], count)
                           : job->tensors[i] ? dv_stream_target(&streams[i], count)
                                             : streams[i].buffer;
-        job->loop.function(scope, job->in, count < job->loop.lanes ? job->loop.lanes : count,
-                           operands);
+        run_loop(job, scope, count < job->loop.lanes ? job->loop.lanes : count, operands);
         if (job->kernel->can_fail && !dv_is_usable(scope))
             return;
         for (int i = input_count; i < job->operand_count; i++) {
@@ -144,11 +155,10 @@ static void run_in_streams(work *job, int parts, int64_t blocks) {
             store_totals(job->tensors[i], job->totals[i], parts);
 }
 
-void dv_run_fused_over(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,
-                       dv_ints shape, int64_t numel, dv_tensor *const *outputs) {
-    if (numel == 0)
-        return;
+void dv_run_on_operands(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,
+                        dv_ints shape, int64_t numel, dv_tensor *const *operands) {
     work job;
+    dv_complex_steps steps;
     job.scope = scope;
     job.kernel = kernel;
     job.in = in;
@@ -156,11 +166,13 @@ void dv_run_fused_over(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, 
     job.shape = shape;
     job.numel = numel;
     job.operand_count = kernel->input_count + kernel->output_count;
+    job.tensors = operands;
+    job.steps = &steps;
+    if (!job.loop.function && !dv_list_steps(scope, kernel, dtype, in, &steps))
+        return;
     bool are_arrays = true;
     for (int i = 0; i < job.operand_count; i++) {
-        dv_tensor *tensor = i < kernel->input_count ? in[kernel->inputs[i]].tensor
-                                                    : outputs[i - kernel->input_count];
-        job.tensors[i] = tensor;
+        const dv_tensor *tensor = operands[i];
         are_arrays = are_arrays && tensor && tensor->dtype == job.loop.dtype &&
                      tensor->is_contiguous && tensor->numel == numel && tensor->storage;
     }
@@ -180,6 +192,22 @@ void dv_run_fused_over(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, 
         run_arrays(&job, 0, blocks, 0);
     for (int part = 0; job.part_scopes && part < parts; part++)
         dv_scope_close(job.part_scopes[part]);
+}
+
+void dv_run_fused_over(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,
+                       dv_ints shape, int64_t numel, dv_tensor *const *outputs) {
+    dv_tensor *operands[DV_MAX_OPERANDS];
+    bool is_batched = false;
+    for (int i = 0; i < kernel->input_count; i++) {
+        operands[i] = in[kernel->inputs[i]].tensor;
+        is_batched |= operands[i]->kind == DV_BATCHED;
+    }
+    for (int i = 0; i < kernel->output_count; i++)
+        operands[kernel->input_count + i] = outputs[i];
+    if (is_batched)
+        scope->batch->loops->run(scope, kernel, dtype, in, shape, operands);
+    else if (numel > 0)
+        dv_run_on_operands(scope, kernel, dtype, in, shape, numel, operands);
 }
 
 void dv_run_fused(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,

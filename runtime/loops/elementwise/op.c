@@ -15,8 +15,6 @@ static bool gives_symbolic_zero(const dv_invocation *call) {
     return false;
 }
 
-/* The loop for bool works in int64, where 0.5 would be false, and that for complex64 in complex128,
- * where a number would not equal its own rounding. So such inputs are cast first. */
 static const dv_value *with_cast_inputs(dv_scope *scope, const dv_invocation *call,
                                         dv_dtype dtype) {
     const dv_schema *schema = &call->op->schema;
@@ -38,10 +36,8 @@ static const dv_value *with_cast_inputs(dv_scope *scope, const dv_invocation *ca
 
 void dv_run_elementwise_into(dv_scope *scope, const dv_invocation *call,
                              const dv_elementwise_plan *plan, dv_tensor *const *outputs) {
-    bool casts =
-        plan->result == DV_BOOL && (plan->computed == DV_BOOL || plan->computed == DV_COMPLEX64);
     const dv_value *arguments =
-        casts ? with_cast_inputs(scope, call, plan->computed) : call->arguments;
+        dv_casts_inputs(plan) ? with_cast_inputs(scope, call, plan->computed) : call->arguments;
     if (dv_is_usable(scope))
         dv_run_fused(scope, &call->op->elementwise->kernel, plan->computed, arguments, outputs);
 }

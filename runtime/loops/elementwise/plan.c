@@ -76,7 +76,8 @@ static void check_other_dtype(dv_scope *scope, const dv_elementwise *elementwise
                               dv_elementwise_plan *plan) {
     const dv_loops *loops = &elementwise->kernel.loops;
     if (dv_dtype_is_floating(plan->computed) ||
-        !(dv_dtype_is_complex(plan->computed) ? loops->complex128 : loops->int64))
+        (dv_dtype_is_complex(plan->computed) ? !loops->complex_steps && !loops->complex128
+                                             : !loops->int64))
         dv_fail(scope, DV_ERROR_UNSUPPORTED, "not implemented for %s",
                 dv_dtype_name(plan->computed));
     if (elementwise->has_real_result)

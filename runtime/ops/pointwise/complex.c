@@ -67,30 +67,3 @@ dv_tensor *dv_complex_cpu(dv_scope *scope, dv_tensor *real, dv_tensor *imag) {
         pair_run[dv_dtype_of(real)](&run);
     return result;
 }
-
-/* A stretch has a constant length, so compilers turn it into vector code. */
-enum { STRETCH = 8 };
-
-#define DEFINE_CONJUGATE(enumerator, name, type)                                    \
-    static void conjugate_##name(type *restrict result, const type *restrict parts, \
-                                 int64_t count) {                                   \
-        static const type signs[STRETCH] = {1, -1, 1, -1, 1, -1, 1, -1};            \
-        int64_t done = 0;                                                           \
-        for (; done + STRETCH <= count; done += STRETCH)                            \
-            for (int i = 0; i < STRETCH; i++)                                       \
-                result[done + i] = signs[i] * parts[done + i];                      \
-        for (; done < count; done++)                                                \
-            result[done] = signs[done % 2] * parts[done];                           \
-    }
-DV_FLOATING_DTYPES(DEFINE_CONJUGATE)
-
-dv_tensor *dv_conj_physical_cpu(dv_scope *scope, dv_tensor *self) {
-    if (!dv_dtype_is_complex(dv_dtype_of(self)))
-        return self;
-    dv_tensor *result = dv_new_tensor(scope, dv_dtype_of(self), dv_shape(self));
-    if (dv_dtype_of(result) == DV_COMPLEX64)
-        conjugate_float32(dv_data(result), dv_data(self), 2 * dv_numel(self));
-    else if (result)
-        conjugate_float64(dv_data(result), dv_data(self), 2 * dv_numel(self));
-    return result;
-}

@@ -58,11 +58,21 @@ static void freeze(const dv_invocation *call, const dv_batch_level *batch) {
     }
 }
 
-static void compute_at(dv_scope *scope, const dv_invocation *call, const dv_batch_level *batch) {
+static bool is_pointwise_region(const dv_op *op) {
+    return op->batching && op->batching->kind == DV_BATCHING_POINTWISE;
+}
+
+/* False if it is a region that its rule does not suit, which leaves nothing done. */
+static bool compute_at(dv_scope *scope, const dv_invocation *call, const dv_batch_level *batch) {
     const dv_op *op = call->op;
     dv_frame frame = dv_enter_frame(scope);
     dv_open_levels levels = dv_step_outside(scope, batch);
     bool loops = call->batch_level != batch->number || !try_rule(scope, call, batch);
+    if (loops && is_pointwise_region(op)) {
+        dv_step_back(scope, levels);
+        dv_leave_frame(scope, &frame, 0);
+        return false;
+    }
     if (loops)
         dv_loop_over_samples(scope, call, batch);
     dv_step_back(scope, levels);
@@ -76,6 +86,7 @@ static void compute_at(dv_scope *scope, const dv_invocation *call, const dv_batc
         else
             dv_link_views(scope, call);
     }
+    return true;
 }
 
 static void compute_once(dv_scope *scope, const dv_invocation *call) {
@@ -90,12 +101,17 @@ void dv_run_under_vmap(dv_scope *scope, const dv_invocation *call) {
         call->op->body(scope, call->arguments, call->results);
         return;
     }
+    if (call->batch_level && call->op->form == DV_OP_ELEMENTWISE &&
+        dv_run_elementwise_on_samples(scope, call))
+        return;
     dv_invocation batched = *call;
     dv_generator generator = *scope->generator;
-    if (call->batch_level)
-        compute_at(scope, call, dv_find_batch_level(scope, call->batch_level));
-    else
+    if (!call->batch_level) {
         compute_once(scope, call);
+    } else if (!compute_at(scope, call, dv_find_batch_level(scope, call->batch_level))) {
+        call->op->body(scope, call->arguments, call->results);
+        return;
+    }
 
     /* No op declares that it is random: one that turns out to be runs again, for each sample. */
     const dv_batch_level *drawing = dv_level_that_draws(scope, call->batch_level);

@@ -20,6 +20,7 @@ dv_scope *dv_vmap_open(dv_scope *parent, int64_t size, unsigned flags) {
         .outer = scope->batch,
         .run = dv_run_under_vmap,
         .write = dv_write_under_vmap,
+        .loops = &dv_loops_under_vmap,
     };
     scope->batch = &scope->own_batch;
     return scope;

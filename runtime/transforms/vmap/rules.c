@@ -105,6 +105,29 @@ static bool broadcast_rule(dv_scope *scope, const rewrite *call) {
     return run_aligned(scope, call, true, DV_NO_DTYPE);
 }
 
+/* A region has results of many shapes, so no argument may be padded to align the batch. A number
+ * that gains a dimension rises in type promotion, and so either all do or none. */
+static bool pointwise_rule(dv_scope *scope, const rewrite *call) {
+    uint32_t batched = 0;
+    int rank = 0;
+    for (uint32_t rest = call->tensors; rest; rest &= rest - 1) {
+        const dv_tensor *tensor = *tensor_at(call, rest);
+        batched |= dv_is_batched_at(tensor, call->batch) ? dv_bit(dv_first_bit(rest)) : 0;
+        rank = tensor->rank > rank ? tensor->rank : rank;
+    }
+    for (uint32_t rest = batched; rest; rest &= rest - 1) {
+        if ((*tensor_at(call, rest))->rank != rank)
+            return false;
+        *tensor_at(call, rest) = (*tensor_at(call, rest))->inner;
+    }
+    if ((rank == 0 && batched != call->tensors) || !run(scope, call))
+        return false;
+    for (int i = 0; i < call->op->schema.return_count; i++)
+        if (call->results[i].tensor->rank != rank + 1)
+            return false;
+    return true;
+}
+
 /* ---- Ops that leave leading dimensions alone ---- */
 
 /* Otherwise the op may broadcast them, and the batch would meet another dimension. Integers that go
@@ -399,7 +422,7 @@ static rule *const rules[] = {
     [DV_BATCHING_WHOLE] = whole_rule,         [DV_BATCHING_PERMUTE] = permute_rule,
     [DV_BATCHING_TRANSPOSE] = transpose_rule, [DV_BATCHING_STRIDED] = strided_rule,
     [DV_BATCHING_INDEX] = index_rule,         [DV_BATCHING_PRODUCT] = product_rule,
-    [DV_BATCHING_DELEGATE] = delegate_rule,
+    [DV_BATCHING_DELEGATE] = delegate_rule,   [DV_BATCHING_POINTWISE] = pointwise_rule,
 };
 
 /* The tensor parameters that get the batch, or 0 if the declaration rules these arguments out. */

@@ -51,6 +51,13 @@ void dv_write_under_vmap(dv_scope *scope, dv_tensor *target, dv_tensor *values);
 const dv_batch_level *dv_level_that_draws(const dv_scope *scope, uint64_t outer);
 bool dv_has_drawn_since(const dv_scope *scope, const dv_generator *earlier);
 
+/* ---- fused.c ---- */
+
+extern const dv_batched_loops dv_loops_under_vmap;
+/* Runs an elementwise op's loop on all samples. False, with nothing done, if the op would be
+ * differentiated, or needs its rule for another reason. */
+bool dv_run_elementwise_on_samples(dv_scope *scope, const dv_invocation *call);
+
 /* ---- rules.c and loop.c ---- */
 
 /* Both run outside the level, and store the results of all samples. A rule may decline, by

@@ -23,6 +23,48 @@ START_TEST(there_is_a_block_per_output_and_input) {
 }
 END_TEST
 
+typedef dv_tensors valued_transform(dv_scope *, dv_function *, void *, dv_tensors, dv_tensors *);
+
+START_TEST(the_outputs_come_too_with_the_history_of_a_plain_call) {
+    static valued_transform *const valued[] = {dv_jacrev_with, dv_jacfwd_with, dv_hessian_with};
+    dv_tensors inputs = DV_TENSORS(VECTOR(1, 2), VECTOR(3)), outputs;
+    ck_assert_int_eq(valued[_i](s, pair, NULL, inputs, &outputs).count, _i == 2 ? 8 : 4);
+    ck_assert_int_eq(outputs.count, 2);
+    EXPECT(outputs.items[0], "float64[2]", 3, 12);
+    ck_assert(!dv_requires_grad(outputs.items[0]));
+
+    dv_tensor *weight = LEAF(5, 7);
+    valued[_i](s, pair, weight, inputs, &outputs);
+    EXPECT(outputs.items[1], "float64[]", 19);
+    EXPECT(gradient_of(outputs.items[1], weight), "float64[2]", 1, 2);
+
+    valued[_i](s, pair, VECTOR(1, 2, 3), inputs, &outputs);
+    ck_assert(dv_scope_status(s) != DV_OK && outputs.count == 0 && !outputs.items[0]);
+    dv_scope_reset(s);
+}
+END_TEST
+
+static size_t peak_of_rows(dv_tensor *output, dv_tensors inputs, int64_t rows) {
+    dv_scope *level = dv_vmap_open(s, rows, 0);
+    dv_tensor *seeds = dv_batch(level, dv_ones(level, DV_SHAPE(rows, dv_numel(output))), 0);
+    dv_tensor *found[2];
+    dv_reset_peak_memory();
+    size_t before = dv_measure_memory().peak_tensor_bytes;
+    EXPECT_OK(dv_grad(level, DV_TENSORS(output), inputs, DV_TENSORS(seeds), 0, found));
+    dv_scope_close(level);
+    return dv_measure_memory().peak_tensor_bytes - before;
+}
+
+/* Op by op, this formula has many temporaries. */
+START_TEST(a_batched_pass_runs_the_fused_loop) {
+    enum { ROWS = 4, COUNT = 10000 };
+    dv_tensor *x = dv_set_requires_grad(s, dv_ones(s, DV_SHAPE(COUNT)), true);
+    dv_tensor *y = dv_set_requires_grad(s, dv_ones(s, DV_SHAPE(COUNT)), true);
+    size_t gradient_bytes = sizeof(float) * ROWS * COUNT;
+    ck_assert_uint_le(peak_of_rows(dv_atan2(s, x, y), DV_TENSORS(x, y), ROWS), 2 * gradient_bytes);
+}
+END_TEST
+
 START_TEST(a_block_can_take_a_recorded_change) {
     dv_tensor *block = jacobians[_i](s, pair, NULL, DV_TENSORS(VECTOR(1, 2), VECTOR(3))).items[3];
     dv_tensor *other = jacobians[_i](s, pair, NULL, DV_TENSORS(VECTOR(1, 2), VECTOR(3))).items[2];
@@ -160,6 +202,8 @@ END_TEST
 
 void add_jacobians_tests(TCase *tests) {
     tcase_add_loop_test(tests, there_is_a_block_per_output_and_input, 0, 4);
+    tcase_add_loop_test(tests, the_outputs_come_too_with_the_history_of_a_plain_call, 0, 3);
+    tcase_add_test(tests, a_batched_pass_runs_the_fused_loop);
     tcase_add_loop_test(tests, a_block_can_take_a_recorded_change, 0, 2);
     tcase_add_loop_test(tests, the_function_may_change_its_inputs, 0, 4);
     tcase_add_test(tests, hessian_has_a_block_per_pair_of_inputs);

@@ -337,6 +337,37 @@ DV_COMPLEX(dv_complex128, from_scalar, (dv_scalar x), dv_scalar_to_complex(x))
 DV_COMPLEX(dv_scalar, to_scalar, (dv_complex128 x), dv_scalar_of_complex(x))
 DV_COMPLEX(int64_t, to_int, (dv_complex128 x), dv_float_to_int(DV_REAL(x)))
 
+/* ---- Steps. Each function returns the slot of its result; the inputs have the first. ---- */
+
+typedef struct dv_complex_function dv_complex_function;
+
+DV_API extern const dv_complex_function dv_complex_step_abs, dv_complex_step_acos,
+    dv_complex_step_acosh, dv_complex_step_add, dv_complex_step_asin, dv_complex_step_asinh,
+    dv_complex_step_atan, dv_complex_step_atan2, dv_complex_step_atanh, dv_complex_step_ceil,
+    dv_complex_step_conj, dv_complex_step_copysign, dv_complex_step_cos, dv_complex_step_cosh,
+    dv_complex_step_divide, dv_complex_step_equal, dv_complex_step_erf, dv_complex_step_erfc,
+    dv_complex_step_exp, dv_complex_step_exp2, dv_complex_step_expm1, dv_complex_step_floor,
+    dv_complex_step_fmod, dv_complex_step_from_parts, dv_complex_step_hypot, dv_complex_step_imag,
+    dv_complex_step_isfinite, dv_complex_step_isinf, dv_complex_step_isnan, dv_complex_step_less,
+    dv_complex_step_less_equal, dv_complex_step_lgamma, dv_complex_step_log, dv_complex_step_log10,
+    dv_complex_step_log1p, dv_complex_step_log2, dv_complex_step_max, dv_complex_step_min,
+    dv_complex_step_multiply, dv_complex_step_negate, dv_complex_step_not_equal,
+    dv_complex_step_pow, dv_complex_step_real, dv_complex_step_round, dv_complex_step_select,
+    dv_complex_step_sin, dv_complex_step_sinh, dv_complex_step_sqrt, dv_complex_step_subtract,
+    dv_complex_step_tan, dv_complex_step_tanh, dv_complex_step_trunc;
+
+/* A function ignores the slots that it has no use for, which are 0. */
+DV_API int dv_add_step(dv_complex_steps *steps, const dv_complex_function *function, int x, int y,
+                       int z);
+DV_API int dv_add_constant(dv_complex_steps *steps, dv_complex128 value);
+DV_API void dv_add_output(dv_complex_steps *steps, int slot);
+DV_API bool dv_steps_are_single(const dv_complex_steps *steps);
+
+#define DV_STEP(name, x, y, z) dv_add_step(steps, &dv_complex_step_##name, x, y, z)
+/* `epsilon` or another limit, in the precision of the steps. */
+#define DV_STEP_LIMIT(name) \
+    ((dv_complex128)(dv_steps_are_single(steps) ? DV_MATH(float, name)() : DV_MATH(double, name)()))
+
 /* ---- Loops ---- */
 
 /* Generated functions share one signature, and the variants of a loop share one body. */
@@ -381,9 +412,15 @@ DV_COMPLEX(int64_t, to_int, (dv_complex128 x), dv_float_to_int(DV_REAL(x)))
 #define DV_DEFINE_FLOAT_LOOPS(name) DV_LEVELS(name, float) DV_LEVELS(name, double)
 #define DV_DEFINE_INTEGER_LOOP(name) DV_LOOP(name##_int64_t, name, int64_t, 1, )
 #define DV_DEFINE_COMPLEX_LOOP(name) DV_LOOP(name##_complex128, name, dv_complex128, 1, )
+#define DV_DEFINE_COMPLEX_STEPS(name)                                        \
+    DV_COMPACT static void name##_steps(dv_scope *scope, const dv_value *in, \
+                                        dv_complex_steps *steps) {           \
+        name(dv_complex128)                                                  \
+    }
 #define DV_FLOAT_LOOPS(name) \
     .float32 = DV_LEVEL_TABLE(name, float), .float64 = DV_LEVEL_TABLE(name, double)
 #define DV_INTEGER_LOOP(name) .int64 = name##_int64_t
 #define DV_COMPLEX_LOOP(name) .complex128 = name##_complex128
+#define DV_COMPLEX_STEPS(name) .complex_steps = name##_steps
 
 #endif

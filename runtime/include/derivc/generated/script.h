@@ -186,7 +186,7 @@ static inline bool dv_is_defined(const dv_tensor *tensor) {
 
 /* ---- For derivatives that were put together at build time ---- */
 
-/* Whether they are dense and real, outside forward mode, vmap and anomaly detection. */
+/* Whether they are dense and real, outside forward mode and anomaly detection. */
 DV_API bool dv_are_plain(const dv_scope *scope, dv_tensors tensors, dv_scalars scalars);
 /* Symbolic zeros of the same shapes and dtypes; DV_NONE for what is no tensor. */
 DV_API dv_tensor *dv_absent_gradient(dv_scope *scope, dv_tensor *tensor);

@@ -22,6 +22,14 @@ ANALYTIC = {
     "log1p": lambda z: np.log(z - -1),
     "rsqrt": lambda z: 1 / np.sqrt(z),
 }
+VECTORISED = {
+    **{name: ANALYTIC[name] for name in ("log", "log2", "log10", "sqrt")},
+    **{name: getattr(np, name) for name in ("abs", "exp", "sin", "cos", "tan")},
+    **{name: getattr(np, name) for name in ("sinh", "cosh", "tanh")},
+    "reciprocal": lambda z: 1 / z,
+    "expm1": lambda z: 2 * np.exp(z / 2) * np.sinh(z / 2),
+    "log1p": lambda z: np.where(abs(z) < 0.5, 2 * np.arctanh(z / (2 + z)), np.log(1 + z)),
+}
 
 
 def value(function, *inputs, dtype=complex):
@@ -102,6 +110,72 @@ class Range(unittest.TestCase):
     def test_whole_powers_are_exact(self):
         assert_array_equal(value(ops.pow, [1j, 1 + 1j, -2], [4, -2, 5]), [1, -0.5j, -32])
         assert_array_equal(value(ops.exp2, 10 + 0j), 1024)
+
+
+class VectorCode(unittest.TestCase):
+    """Over the whole range of each dtype, so that the careful code takes over in places."""
+
+    @staticmethod
+    def draw(dtype, seed):
+        chance, limits = np.random.default_rng(seed), np.finfo(dtype)
+        powers = chance.integers(limits.minexp - 10, limits.maxexp - 3, (3, 1000))
+        near = chance.integers(-8, 8, (2, 1000))
+        scales = np.concatenate([powers[:2], powers[[2, 2]], near], 1)
+        real, imaginary = np.ldexp(chance.uniform(-2, 2, scales.shape), scales)
+        return (real + 1j * imaginary).astype(dtype)
+
+    def assert_close(self, function, reference, *inputs):
+        limits = np.finfo(inputs[0].dtype)
+        with np.errstate(all="ignore"):
+            expected = reference(*(z.astype(np.clongdouble) for z in inputs))
+            fits = abs(expected) < limits.max
+            error = abs(value(function, *inputs, dtype=inputs[0].dtype) - expected)
+        self.assertGreater(fits.sum(), 1000)
+        bound = 8 * limits.eps * (abs(expected) + limits.tiny)
+        self.assertEqual([z[fits & ~(error <= bound)].tolist() for z in inputs], [[]] * len(inputs))
+
+    @unittest.skipUnless(np.finfo(np.longdouble).maxexp > 1024, "the reference needs more range")
+    def test_accuracy(self):
+        for dtype in np.complex64, np.complex128:
+            x, y = self.draw(dtype, 0), self.draw(dtype, 1)
+            for name, reference in VECTORISED.items():
+                with self.subTest(name, dtype=dtype):
+                    self.assert_close(getattr(ops, name), reference, x[x.real > -700])
+            self.assert_close(ops.mul, np.multiply, x, y)
+            self.assert_close(ops.div, np.divide, x, y)
+
+    def test_an_element_does_not_depend_on_its_neighbours_or_the_layout(self):
+        z = self.draw(np.complex64, 2)[::13]
+        for name in VECTORISED:
+            function = getattr(ops, name)
+            whole = value(function, z, dtype=z.dtype)
+            assert_array_equal(whole, [value(function, each, dtype=z.dtype) for each in z])
+            assert_array_equal(whole[::2], value(lambda x, f=function: f(x[::2]), z, dtype=z.dtype))
+
+    def test_in_place_where_the_careful_code_needs_the_input_again(self):
+        found = value(lambda z: z.div_(z * 2), [1e-38 + 1e-38j, 1j], dtype=np.complex64)
+        assert_array_equal(found, [0.5, 0.5])
+
+    def test_limits_are_those_of_the_dtype(self):
+        found = value(ops.nan_to_num, complex(inf, nan), dtype=np.complex64)
+        assert_array_equal(found, np.finfo(np.float32).max)
+
+    def test_fused_gradients_are_those_of_the_ops(self):
+        chance = np.random.default_rng(3)
+        shapes = (40, 40), (40,), (40, 1), (40, 40)
+        arrays = [chance.normal(size=shape) + 1j * chance.normal(size=shape) for shape in shapes]
+        functions = [
+            lambda x, y, z: (x * y / z).tanh().sigmoid().sqrt(),
+            lambda x, y, z: x.addcdiv(y, z, value=2 - 1j).sub(y, alpha=1j) ** 3,
+            lambda x, y, z: x.lerp(y, 0.3 + 1j).log1p() * z.real,
+            lambda x, y, z: y.abs().addcmul(x, z.imag).exp(),
+        ]
+        for function in functions:
+            *inputs, seed = (derivc.tensor(array, requires_grad=True) for array in arrays)
+            output = function(*inputs)
+            recorded = derivc.grad([output], inputs, [seed], create_graph=True)
+            for fused, expected in zip(derivc.grad([output], inputs, [seed]), recorded):
+                assert_allclose(fused.numpy(), expected.numpy(), rtol=1e-11)
 
 
 class Mixing(unittest.TestCase):
