@@ -3,6 +3,7 @@
 The times are those that the editor sees, by the clock on the wall.
 """
 
+import os
 import shutil
 import statistics
 import sys
@@ -39,6 +40,11 @@ def milliseconds(step: Callable[[], object], count: int) -> str:
     return f"median {statistics.median(times):.0f} ms, 99th percentile {high:.0f} ms"
 
 
+def cpu_milliseconds(client: Client) -> float:
+    fields = Path(f"/proc/{client.server.pid}/stat").read_text().split()
+    return (int(fields[13]) + int(fields[14])) * 1e3 / os.sysconf("SC_CLK_TCK")
+
+
 def measure(client: Client) -> Report:
     text = (client.folder / ENTRIES).read_text()
     sign = text.index(FORMULA)
@@ -59,7 +65,9 @@ def measure(client: Client) -> Report:
     milliseconds(edit, 100)
     client.wait()
     before = client.resident_kilobytes()
+    start = cpu_milliseconds(client)
     yield f"findings after each of {EDITS} edits: {milliseconds(edit, EDITS)}"
+    yield f"the server's CPU time: {(cpu_milliseconds(client) - start) / EDITS:.0f} ms per edit"
     client.wait()
     yield f"resident memory: {before} KB before those, {client.resident_kilobytes()} KB after"
     where = client.document(ENTRIES) | {"position": position(text, sign + 1), "range": span}

@@ -24,6 +24,16 @@ const char *describe_unknown_rule(Arena *arena, const char *name) {
                                   : "; 'derivc rule' lists them");
 }
 
+static const char *check_name(const char *name) {
+    if (!is_identifier(name) || *name == '_')
+        return "--name takes a letter, followed by letters, digits and '_'";
+    bool is_ours =
+        is_one_of(name, "dv DV derivc") || starts_with(name, "dv_") || starts_with(name, "DV_");
+    return is_ours
+               ? "--name cannot be 'derivc' or 'dv', nor start with 'dv_': those are the runtime's"
+               : NULL;
+}
+
 const char *apply_flag(Arena *arena, Options *options, Flag flag, const char *value) {
     static const char *const formats[] = {"text", "json", "sarif", "github"};
     const char **const values[FLAG_COUNT] = {
@@ -46,7 +56,9 @@ const char *apply_flag(Arena *arena, Options *options, Flag flag, const char *va
                                         [FLAG_SOURCE] = &options->sources};
     if (values[flag]) {
         *values[flag] = value;
-    } else if (switches[flag]) {
+        return flag == FLAG_NAME ? check_name(value) : NULL;
+    }
+    if (switches[flag]) {
         *switches[flag] = true;
     } else if (lists[flag]) {
         PUSH(arena, *lists[flag], value);
@@ -86,13 +98,7 @@ static const char *check_extension(const Options *options) {
         return options->command == COMMAND_GEN
                    ? "--extend needs --name NAME, the prefix of its files and functions"
                    : NULL;
-    if (!is_identifier(name) || *name == '_')
-        return "--name takes a letter, followed by letters, digits and '_'";
-    bool is_ours =
-        is_one_of(name, "dv DV derivc") || starts_with(name, "dv_") || starts_with(name, "DV_");
-    return is_ours
-               ? "--name cannot be 'derivc' or 'dv', nor start with 'dv_': those are the runtime's"
-               : NULL;
+    return check_name(name);
 }
 
 static const char *check_target(const Options *options) {
@@ -196,18 +202,18 @@ static const char *describe_unknown_command(Arena *arena, const char *name) {
 }
 
 /* A command line that names its files means the same in any folder, so no project adds to it. */
-static const char *find_spec(Arena *arena, const CommandLine *line, Options *options) {
+static const char *find_spec(Arena *arena, CommandLine *line, Options *options) {
     if (options->files.count)
         return line->project ? "name the spec's files or --project, not both" : NULL;
-    const char *path = line->project ? line->project : find_project(arena, "", options);
-    if (path)
-        return describe_project_mistake(arena, read_project(arena, path, options));
+    line->project = line->project ? line->project : find_project(arena, "", options);
+    if (line->project)
+        return describe_project_mistake(arena, read_project(arena, line->project, options));
     return options->files.count ? NULL
                                 : "name a derivatives file, as neither a " PROJECT_FILE
                                   " nor PyTorch's sources are in this folder or above it";
 }
 
-static const char *take_operands(Arena *arena, const CommandLine *line, Options *options) {
+static const char *take_operands(Arena *arena, CommandLine *line, Options *options) {
     Command command = options->command;
     bool reads_spec = has_flag(command, FLAG_PROJECT);
     bool has_subject = reads_spec ? command == COMMAND_EXPLAIN : *commands[command].operands;
@@ -277,5 +283,9 @@ const char *parse_options(Arena *arena, int count, char **words, Options *option
         return "'rule' takes one name, or --markdown";
     if (!problem && options->command == COMMAND_INIT)
         return settle_new_project(arena, options);
-    return problem || !options->files.count ? problem : settle_options(options);
+    if (problem || !options->files.count)
+        return problem;
+    problem = settle_options(options);
+    return problem && line.project ? format(arena, "with '%s', %s", line.project, problem)
+                                   : problem;
 }

@@ -78,6 +78,8 @@ class Projects(ToolTest):
             (spec + "allow: [unknown-nmae]", "did you mean 'unknown-name'"),
             (spec + "extend: please", ":2:9: 'extend' is true or false"),
             (spec + "baseline: [a, b]", ":2:11: 'baseline' takes text, but this is a list"),
+            (spec + "name: 3d", "derivc.yaml:2:7: --name takes a letter"),
+            (spec + "name: mine", "with 'derivc.yaml', --name needs --extend"),
             (spec + spec, ":2:1: the key 'spec' is given again"),
             ("spec: [spec/*.dv]", ":1:8: no file matches 'spec/*.dv'"),
             ("spec: [*.dv]", ":1:8: YAML takes a leading '*' for an alias; write './*"),
