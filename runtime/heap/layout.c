@@ -3,29 +3,38 @@
 
 #include <inttypes.h>
 
-int64_t dv_checked_numel(dv_scope *scope, dv_dtype dtype, dv_ints shape) {
+static bool is_dtype(dv_dtype dtype) {
+    return dtype != DV_NO_DTYPE && (unsigned)dtype < DV_DTYPE_COUNT;
+}
+
+/* `size` is the one at which the shape went wrong, if nothing else is. */
+static __attribute__((cold, noinline)) int64_t refuse(dv_scope *scope, dv_dtype dtype,
+                                                      dv_ints shape, int64_t size) {
     if (!dv_check_list(scope, shape.items, shape.count, "shape"))
         return -1;
-    if (dtype == DV_NO_DTYPE || (unsigned)dtype >= DV_DTYPE_COUNT) {
+    if (!is_dtype(dtype))
         dv_fail(scope, DV_ERROR_ARGUMENT, "%d is not a dtype", (int)dtype);
-        return -1;
-    }
-    if (shape.count > DV_MAX_RANK) {
+    else if (shape.count > DV_MAX_RANK)
         dv_fail(scope, DV_ERROR_ARGUMENT, "a tensor has at most %d dimensions, not %" PRId64,
                 DV_MAX_RANK, shape.count);
-        return -1;
-    }
+    else
+        dv_fail(scope, DV_ERROR_ARGUMENT, "the shape %s %s", dv_describe_ints(shape).text,
+                size < 0 ? "has a negative size" : "is too large");
+    return -1;
+}
+
+int64_t dv_checked_numel(dv_scope *scope, dv_dtype dtype, dv_ints shape) {
+    if (!dv_is_usable(scope) || !is_dtype(dtype) || (uint64_t)shape.count > DV_MAX_RANK ||
+        (!shape.items && shape.count))
+        return refuse(scope, dtype, shape, 0);
     /* The other sizes of an empty tensor still multiply into its strides, so they must fit too. */
     int64_t numel = 1;
     int64_t bytes = dv_element_sizes[dtype];
     for (int64_t dim = 0; dim < shape.count; dim++) {
         int64_t size = shape.items[dim];
         if (size < 0 || __builtin_mul_overflow(bytes, size ? size : 1, &bytes) ||
-            bytes > PTRDIFF_MAX / 2) {
-            dv_fail(scope, DV_ERROR_ARGUMENT, "the shape %s %s", dv_describe_ints(shape).text,
-                    size < 0 ? "has a negative size" : "is too large");
-            return -1;
-        }
+            bytes > PTRDIFF_MAX / 2)
+            return refuse(scope, dtype, shape, size);
         numel *= size;
     }
     return numel;

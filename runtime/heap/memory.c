@@ -38,7 +38,7 @@ static block_header *take_block(const dv_allocator *source, size_t size) {
     return source ? source->allocate(source->context, size) : dv_take_from_pool(size);
 }
 
-void *dv_allocate(dv_scope *scope, size_t size) {
+static __attribute__((noinline)) void *allocate_uncached(dv_scope *scope, size_t size) {
     size_t total = sizeof(block_header) + size;
     const dv_allocator *chosen = chosen_allocator;
     const dv_allocator *source = chosen || dv_pool_serves(total) ? chosen : &plain_allocator;
@@ -53,13 +53,21 @@ void *dv_allocate(dv_scope *scope, size_t size) {
     return header + 1;
 }
 
+void *dv_allocate(dv_scope *scope, size_t size) {
+    block_header *header = chosen_allocator ? NULL : dv_take_from_cache(sizeof *header + size);
+    if (!header)
+        return allocate_uncached(scope, size);
+    header->source = NULL;
+    return header + 1;
+}
+
 void dv_deallocate(void *block, size_t size) {
     if (!block)
         return;
     block_header *header = (block_header *)block - 1;
     if (header->source)
         header->source->deallocate(header->source->context, header, sizeof *header + size);
-    else
+    else if (!dv_return_to_cache(header, sizeof *header + size))
         dv_return_to_pool(header, sizeof *header + size);
 }
 

@@ -69,7 +69,8 @@ static void release_range(dv_scope *scope, int64_t start, int64_t end) {
     if (scope->index.count > start)
         cut_index(scope, start);
     for (int64_t i = end; i-- > start;)
-        dv_release(scope->owned[i]);
+        if (scope->owned[i])
+            dv_release(scope->owned[i]);
     while (end < scope->owned_count)
         scope->owned[start++] = scope->owned[end++];
     scope->owned_count = start;
@@ -77,6 +78,19 @@ static void release_range(dv_scope *scope, int64_t start, int64_t end) {
 
 void dv_release_frame(dv_scope *scope, int64_t kept) {
     release_range(scope, scope->frame_start, scope->owned_count - kept);
+}
+
+dv_tensor *dv_take_from_frame(dv_scope *scope, dv_tensor *tensor) {
+    enum { LATELY = 4 };
+    int64_t lowest =
+        scope->index.count > scope->frame_start ? scope->index.count : scope->frame_start;
+    for (int64_t i = scope->owned_count; i-- > lowest && i >= scope->owned_count - LATELY;) {
+        if (scope->owned[i] == tensor) {
+            scope->owned[i] = scope->owned[--scope->owned_count];
+            return tensor;
+        }
+    }
+    return dv_retain(tensor);
 }
 
 static void close_holes(dv_scope *scope) {

@@ -7,12 +7,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* The classes are multiples of 64 bytes up to 1 KiB, and then eight to each doubling. */
 enum {
-    SMALLEST_STEP_BITS = 6,
     STEPS_PER_DOUBLING = 8,
     CLASS_COUNT = 64 * STEPS_PER_DOUBLING,
-    SMALL_CLASS_COUNT = 48, /* up to 16 KiB */
     THREAD_LIMIT = 4 << 20,
     DEFAULT_LIMIT = 256 << 20,
     HUGE_SIZE = 4 << 20,
@@ -23,28 +20,15 @@ typedef struct {
     size_t size;
 } size_class;
 
-typedef struct idle_block idle_block;
-struct idle_block {
-    idle_block *next; /* of its class; the only field that a thread's cache uses */
-    idle_block **link;
-    idle_block *older, *newer;
-    size_t size;
-};
-
-typedef struct {
-    size_t bytes;
-    size_t limit; /* 0 until it is certain to be emptied when the thread ends */
-    idle_block *classes[SMALL_CLASS_COUNT];
-} thread_cache;
-
-static atomic_size_t limit = DEFAULT_LIMIT;
-static _Thread_local thread_cache own;
+atomic_size_t dv_pool_limit = DEFAULT_LIMIT;
+_Thread_local dv_thread_cache dv_own_cache;
 static pthread_key_t thread_end;
 static bool has_thread_end;
 
 static pthread_mutex_t store_lock = PTHREAD_MUTEX_INITIALIZER;
-static idle_block *stored[CLASS_COUNT];
-static idle_block ages = {.older = &ages, .newer = &ages}; /* a ring; `ages.newer` is the oldest */
+static dv_idle_block *stored[CLASS_COUNT];
+static dv_idle_block ages = {.older = &ages,
+                             .newer = &ages}; /* a ring; `ages.newer` is the oldest */
 static size_t stored_bytes;
 /* Blocks that were given up for one of another class, and not yet missed. */
 static unsigned traded[CLASS_COUNT];
@@ -55,10 +39,10 @@ __attribute__((weak, visibility("default"))) void __lsan_do_leak_check(void);
 
 static size_class class_of(size_t size) {
     size_t last = size - 1;
-    int top_bit = 63 - __builtin_clzll(last | STEPS_PER_DOUBLING << SMALLEST_STEP_BITS);
+    int top_bit = 63 - __builtin_clzll(last | STEPS_PER_DOUBLING << DV_SMALLEST_STEP_BITS);
     int step_bits = top_bit - __builtin_ctz(STEPS_PER_DOUBLING);
     size_t steps = last >> step_bits;
-    return (size_class){(step_bits - SMALLEST_STEP_BITS) * STEPS_PER_DOUBLING + (int)steps,
+    return (size_class){(step_bits - DV_SMALLEST_STEP_BITS) * STEPS_PER_DOUBLING + (int)steps,
                         (steps + 1) << step_bits};
 }
 
@@ -72,7 +56,7 @@ static void unlock_store(void) {
     pthread_mutex_unlock(&store_lock);
 }
 
-static idle_block *remove_from_store(idle_block *block) {
+static dv_idle_block *remove_from_store(dv_idle_block *block) {
     *block->link = block->next;
     if (block->next)
         block->next->link = block->link;
@@ -83,24 +67,24 @@ static idle_block *remove_from_store(idle_block *block) {
 }
 
 static void shrink_store(size_t bytes) {
-    for (idle_block *oldest = ages.newer; stored_bytes > bytes;) {
-        idle_block *removed = remove_from_store(oldest);
+    for (dv_idle_block *oldest = ages.newer; stored_bytes > bytes;) {
+        dv_idle_block *removed = remove_from_store(oldest);
         oldest = removed->newer;
         free(removed);
     }
 }
 
-static void add_to_store(idle_block *block, size_class class) {
+static void add_to_store(dv_idle_block *block, size_class class) {
     lock_store();
-    idle_block **first = &stored[class.index];
-    *block = (idle_block){*first, first, ages.older, &ages, class.size};
+    dv_idle_block **first = &stored[class.index];
+    *block = (dv_idle_block){*first, first, ages.older, &ages, class.size};
     if (*first)
         (*first)->link = &block->next;
     *first = block;
     ages.older->newer = block;
     ages.older = block;
     stored_bytes += class.size;
-    shrink_store(limit);
+    shrink_store(dv_pool_limit);
     unlock_store();
 }
 
@@ -112,7 +96,7 @@ static void make_room(size_class class) {
         return;
     }
     size_t freed = 0;
-    for (idle_block *block = ages.newer, *next = NULL; block != &ages && freed < class.size;
+    for (dv_idle_block *block = ages.newer, *next = NULL; block != &ages && freed < class.size;
          block = next) {
         next = block->newer;
         if (block->size < HUGE_SIZE)
@@ -135,13 +119,13 @@ static void *take_from_store(size_class class) {
 /* ---- A thread's cache ---- */
 
 static void empty_cache(void *context) {
-    thread_cache *cache = context;
-    for (int index = 0; index < SMALL_CLASS_COUNT; index++)
-        for (idle_block *block = cache->classes[index], *next = NULL; block; block = next) {
+    dv_thread_cache *cache = context;
+    for (int index = 0; index < DV_SMALL_CLASS_COUNT; index++)
+        for (dv_idle_block *block = cache->classes[index], *next = NULL; block; block = next) {
             next = block->next;
             free(block);
         }
-    *cache = (thread_cache){0};
+    *cache = (dv_thread_cache){0};
 }
 
 __attribute__((constructor)) static void start_pool(void) {
@@ -158,15 +142,17 @@ __attribute__((destructor)) static void stop_pool(void) {
 /* ---- The pool ---- */
 
 bool dv_pool_serves(size_t size) {
-    return size <= atomic_load_explicit(&limit, memory_order_relaxed) && !__lsan_do_leak_check;
+    return size <= atomic_load_explicit(&dv_pool_limit, memory_order_relaxed) &&
+           !__lsan_do_leak_check;
 }
 
 void *dv_take_from_pool(size_t size) {
     size_class class = class_of(size);
-    idle_block *block = class.index < SMALL_CLASS_COUNT ? own.classes[class.index] : NULL;
+    dv_idle_block *block =
+        class.index < DV_SMALL_CLASS_COUNT ? dv_own_cache.classes[class.index] : NULL;
     if (block) {
-        own.classes[class.index] = block->next;
-        own.bytes -= class.size;
+        dv_own_cache.classes[class.index] = block->next;
+        dv_own_cache.bytes -= class.size;
         return block;
     }
     block = take_from_store(class);
@@ -175,33 +161,35 @@ void *dv_take_from_pool(size_t size) {
 
 void dv_return_to_pool(void *block, size_t size) {
     size_class class = class_of(size);
-    if (own.limit == 0 && has_thread_end && pthread_setspecific(thread_end, &own) == 0)
-        own.limit = THREAD_LIMIT;
-    if (class.index >= SMALL_CLASS_COUNT || own.bytes + class.size > own.limit) {
+    if (dv_own_cache.limit == 0 && has_thread_end &&
+        pthread_setspecific(thread_end, &dv_own_cache) == 0)
+        dv_own_cache.limit = THREAD_LIMIT;
+    if (class.index >= DV_SMALL_CLASS_COUNT ||
+        dv_own_cache.bytes + class.size > dv_own_cache.limit) {
         add_to_store(block, class);
         return;
     }
-    ((idle_block *)block)->next = own.classes[class.index];
-    own.classes[class.index] = block;
-    own.bytes += class.size;
+    ((dv_idle_block *)block)->next = dv_own_cache.classes[class.index];
+    dv_own_cache.classes[class.index] = block;
+    dv_own_cache.bytes += class.size;
 }
 
 size_t dv_pooled_bytes(void) {
     lock_store();
-    size_t bytes = stored_bytes + own.bytes;
+    size_t bytes = stored_bytes + dv_own_cache.bytes;
     unlock_store();
     return bytes;
 }
 
 void dv_set_pool_limit(size_t bytes) {
     lock_store();
-    limit = bytes < PTRDIFF_MAX ? bytes : PTRDIFF_MAX;
-    shrink_store(limit);
+    dv_pool_limit = bytes < PTRDIFF_MAX ? bytes : PTRDIFF_MAX;
+    shrink_store(dv_pool_limit);
     unlock_store();
 }
 
 void dv_trim_pool(void) {
-    empty_cache(&own);
+    empty_cache(&dv_own_cache);
     lock_store();
     shrink_store(0);
     unlock_store();

@@ -71,6 +71,8 @@ bool dv_check_is_tensor(dv_scope *scope, const dv_tensor *tensor, const char *na
 }
 
 bool dv_check_has_elements(dv_scope *scope, const dv_tensor *tensor, const char *name) {
+    if (tensor && tensor->storage && dv_is_ordinary(tensor))
+        return dv_is_usable(scope);
     if (!dv_check_is_tensor(scope, tensor, name))
         return false;
     if (tensor->kind == DV_BATCHED)
@@ -79,7 +81,7 @@ bool dv_check_has_elements(dv_scope *scope, const dv_tensor *tensor, const char 
     else if (tensor->kind == DV_SPARSE)
         dv_fail(scope, DV_ERROR_UNSUPPORTED, "'%s' is %s, but must be dense; use to_dense", name,
                 dv_describe(tensor).text);
-    return dv_is_ordinary(tensor);
+    return false;
 }
 
 static dv_text describe(const char *prefix, dv_ints ints) {

@@ -27,9 +27,11 @@ static void release_tangents(dv_tangents *tangents, dv_node **unused) {
     }
 }
 
-static void release_tensor(dv_tensor *tensor, dv_node **unused) {
-    if (!tensor || tensor == DV_NONE || !dv_remove_reference(&tensor->references))
-        return;
+static bool was_last_reference(dv_tensor *tensor) {
+    return tensor && tensor != DV_NONE && dv_remove_reference(&tensor->references);
+}
+
+static void free_tensor(dv_tensor *tensor, dv_node **unused) {
     if (tensor->is_leaf)
         release_tensor(dv_abandon_accumulator(tensor), unused);
     release_node(tensor->history.node, unused);
@@ -45,6 +47,11 @@ static void release_tensor(dv_tensor *tensor, dv_node **unused) {
     else if (storage != (dv_storage *)tensor - 1) /* it has become batched */
         dv_release_storage((dv_storage *)tensor - 1);
     dv_release_storage(storage);
+}
+
+static void release_tensor(dv_tensor *tensor, dv_node **unused) {
+    if (was_last_reference(tensor))
+        free_tensor(tensor, unused);
 }
 
 static void release_snapshots(dv_node *node, dv_node **unused) {
@@ -64,7 +71,8 @@ static void free_nodes(dv_node *unused) {
     while (unused) {
         dv_node *node = unused;
         unused = node->next_unused;
-        release_snapshots(node, &unused);
+        if (node->snapshots)
+            release_snapshots(node, &unused);
         for (int64_t i = 0; i < node->edge_count; i++)
             release_node(node->edges[i].target.node, &unused);
         while (node->attachments) {
@@ -80,9 +88,12 @@ static void free_nodes(dv_node *unused) {
 }
 
 void dv_release(dv_tensor *tensor) {
+    if (!was_last_reference(tensor))
+        return;
     dv_node *unused = NULL;
-    release_tensor(tensor, &unused);
-    free_nodes(unused);
+    free_tensor(tensor, &unused);
+    if (unused)
+        free_nodes(unused);
 }
 
 void dv_release_node(dv_node *node) {
@@ -100,5 +111,6 @@ void dv_release_tangents(dv_tangents *tangents) {
 void dv_release_snapshots(dv_node *node) {
     dv_node *unused = NULL;
     release_snapshots(node, &unused);
-    free_nodes(unused);
+    if (unused)
+        free_nodes(unused);
 }

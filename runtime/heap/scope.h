@@ -150,6 +150,10 @@ static inline dv_tensor *dv_share_with_scope(dv_scope *scope, dv_tensor *tensor)
     return dv_hand_to_scope(scope, dv_retain(tensor));
 }
 
+/* A reference for the caller, to a tensor that may be NULL. If the frame got one lately it is that,
+ * which spares two changes of the count. */
+dv_tensor *dv_take_from_frame(dv_scope *scope, dv_tensor *tensor);
+
 /* Has `action` called when the current frame ends; at once, with an error, if memory runs out. */
 void dv_defer(dv_scope *scope, void (*action)(void *context), void *context);
 

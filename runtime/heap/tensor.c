@@ -29,9 +29,9 @@ void dv_release_storage(dv_storage *storage) {
     dv_deallocate(storage, storage->block_size);
 }
 
-/* Leaves the strides, and whether they are contiguous, to the caller. */
-static void start_header(dv_tensor *tensor, dv_storage *storage, dv_dtype dtype, dv_ints shape,
-                         int64_t numel) {
+/* Leaves the sizes, the strides, and whether they are contiguous, to the caller. */
+static inline void start_header(dv_tensor *tensor, dv_storage *storage, dv_dtype dtype,
+                                dv_ints shape, int64_t numel) {
     *tensor = dv_none_tensor;
     atomic_init(&tensor->references, 1);
     tensor->dtype = dtype;
@@ -40,8 +40,6 @@ static void start_header(dv_tensor *tensor, dv_storage *storage, dv_dtype dtype,
     tensor->sizes = (int64_t *)(tensor + 1);
     tensor->data = storage->data;
     tensor->storage = storage;
-    for (int64_t dim = 0; dim < shape.count; dim++)
-        tensor->sizes[dim] = shape.items[dim];
 }
 
 dv_tensor *dv_new_tensor(dv_scope *scope, dv_dtype dtype, dv_ints shape) {
@@ -63,7 +61,11 @@ dv_tensor *dv_new_tensor(dv_scope *scope, dv_dtype dtype, dv_ints shape) {
     *storage = (dv_storage){.references = 1, .data = data, .size = size, .block_size = block_size};
     dv_tensor *tensor = (dv_tensor *)(storage + 1);
     start_header(tensor, storage, dtype, shape, numel);
-    dv_row_major_strides(shape, dv_strides_of(tensor));
+    for (int64_t dim = shape.count, stride = 1; dim-- > 0;) {
+        int64_t length = tensor->sizes[dim] = shape.items[dim];
+        tensor->sizes[shape.count + dim] = stride;
+        stride *= length ? length : 1;
+    }
     tensor->is_contiguous = true;
     tensor->is_embedded = true;
     return dv_hand_to_scope(scope, tensor);
@@ -76,31 +78,32 @@ dv_tensor *dv_new_zeroed(dv_scope *scope, dv_dtype dtype, dv_ints shape) {
     return tensor;
 }
 
-static bool has_row_major_strides(const dv_tensor *tensor) {
-    int64_t expected = 1;
-    for (int dim = tensor->rank; dim-- > 0;) {
-        if (tensor->sizes[dim] != 1 && dv_strides_of(tensor)[dim] != expected)
-            return tensor->numel == 0;
-        expected *= tensor->sizes[dim];
-    }
-    return true;
-}
-
-dv_tensor *dv_new_header(dv_scope *scope, dv_storage *storage, dv_dtype dtype, dv_ints shape,
-                         const int64_t *strides, int64_t offset) {
-    int64_t numel = dv_checked_numel(scope, dtype, shape);
+/* `numel` is what dv_checked_numel gave. */
+static dv_tensor *new_header(dv_scope *scope, dv_storage *storage, dv_dtype dtype, dv_ints shape,
+                             const int64_t *strides, int64_t offset, int64_t numel) {
     dv_tensor *tensor = numel < 0 ? NULL : dv_allocate(scope, dv_header_size(shape.count));
     if (!tensor)
         return NULL;
     dv_add_reference(&storage->references);
     start_header(tensor, storage, dtype, shape, numel);
-    for (int dim = 0; dim < tensor->rank; dim++)
-        dv_strides_of(tensor)[dim] = strides ? strides[dim] : 0;
-    tensor->is_contiguous = has_row_major_strides(tensor);
+    bool is_row_major = true;
+    for (int64_t dim = shape.count, expected = 1; dim-- > 0;) {
+        int64_t length = tensor->sizes[dim] = shape.items[dim];
+        int64_t stride = tensor->sizes[shape.count + dim] = strides ? strides[dim] : 0;
+        is_row_major &= length == 1 || stride == expected;
+        expected *= length;
+    }
+    tensor->is_contiguous = is_row_major || numel == 0;
     tensor->offset = offset;
     if (numel > 0)
         tensor->data += offset * dv_element_sizes[dtype];
     return dv_hand_to_scope(scope, tensor);
+}
+
+dv_tensor *dv_new_header(dv_scope *scope, dv_storage *storage, dv_dtype dtype, dv_ints shape,
+                         const int64_t *strides, int64_t offset) {
+    return new_header(scope, storage, dtype, shape, strides, offset,
+                      dv_checked_numel(scope, dtype, shape));
 }
 
 static bool lies_in_storage(const dv_tensor *source, dv_dtype dtype, dv_ints shape, dv_ints strides,
@@ -118,15 +121,18 @@ static bool lies_in_storage(const dv_tensor *source, dv_dtype dtype, dv_ints sha
         overflows |= __builtin_mul_overflow(shape.items[dim] - 1, strides.items[dim], &extent);
         overflows |= __builtin_add_overflow(last, extent, &last);
     }
-    int64_t capacity = (int64_t)(source->storage->size / dv_element_sizes[dtype]);
-    return is_empty || (!overflows && last < capacity);
+    size_t end = 0;
+    overflows |= __builtin_mul_overflow((size_t)last + 1, dv_element_sizes[dtype], &end);
+    return is_empty || (!overflows && end <= source->storage->size);
 }
 
 dv_tensor *dv_new_typed_view(dv_scope *scope, const dv_tensor *source, dv_dtype dtype,
                              dv_ints shape, dv_ints strides, int64_t offset) {
     if (!dv_check_has_elements(scope, source, "source") ||
-        !dv_check_list(scope, strides.items, strides.count, "strides") ||
-        dv_checked_numel(scope, dtype, shape) < 0)
+        !dv_check_list(scope, strides.items, strides.count, "strides"))
+        return NULL;
+    int64_t numel = dv_checked_numel(scope, dtype, shape);
+    if (numel < 0)
         return NULL;
     dv_note_read(source);
     if (dv_is_symbolic_zero(source))
@@ -137,7 +143,7 @@ dv_tensor *dv_new_typed_view(dv_scope *scope, const dv_tensor *source, dv_dtype 
                        " does not lie in the storage of %s",
                        dv_describe_ints(shape).text, dv_describe_ints(strides).text, offset,
                        dv_describe(source).text);
-    return dv_new_header(scope, source->storage, dtype, shape, strides.items, offset);
+    return new_header(scope, source->storage, dtype, shape, strides.items, offset, numel);
 }
 
 dv_tensor *dv_new_view(dv_scope *scope, const dv_tensor *source, dv_ints shape, dv_ints strides,

@@ -28,6 +28,15 @@ static inline bool dv_is_list(const dv_parameter *parameter) {
     return parameter->flags & DV_PARAMETER_LIST;
 }
 
+static inline bool dv_is_one_tensor(const dv_parameter *parameter) {
+    return parameter->kind == DV_KIND_TENSOR && !dv_is_list(parameter);
+}
+
+/* Whether it returns what most ops do. */
+static inline bool dv_returns_one_tensor(const dv_op *op) {
+    return op->schema.return_count == 1 && dv_is_one_tensor(op->schema.returns);
+}
+
 /* A tensor that is restricted to bool selects, and is no number to compute with. */
 static inline bool dv_is_condition(const dv_parameter *parameter) {
     return parameter->dtypes == dv_bit(DV_BOOL);

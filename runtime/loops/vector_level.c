@@ -34,7 +34,7 @@ static dv_vector_level supported_level(void) {
 
 const char *const dv_vector_level_names[DV_VECTOR_LEVELS] = {"baseline", "avx2", "avx512"};
 
-static dv_vector_level choose_level(void) {
+static __attribute__((cold, noinline)) dv_vector_level choose_level(void) {
     const char *cap = getenv("DERIVC_VECTOR_LEVEL");
     dv_vector_level supported = supported_level();
     for (dv_vector_level level = DV_BASELINE; cap && level < supported; level++)

@@ -59,13 +59,13 @@ bool dv_mark_dimensions(dv_scope *scope, dv_ints dims, int64_t rank, bool *marke
 }
 
 void dv_read_geometry(const dv_tensor *tensor, dv_geometry *geometry) {
-    dv_ints shape = dv_shape(tensor), strides = dv_strides(tensor);
-    geometry->rank = shape.count;
-    geometry->offset = dv_storage_offset(tensor);
+    tensor = tensor ? tensor : DV_NONE;
+    geometry->rank = tensor->rank;
+    geometry->offset = tensor->offset;
     geometry->sizes[0] = geometry->strides[0] = 0;
-    for (int64_t dim = 0; dim < shape.count; dim++) {
-        geometry->sizes[dim] = shape.items[dim];
-        geometry->strides[dim] = strides.items[dim];
+    for (int64_t dim = 0; dim < tensor->rank; dim++) {
+        geometry->sizes[dim] = tensor->sizes[dim];
+        geometry->strides[dim] = dv_strides_of(tensor)[dim];
     }
 }
 

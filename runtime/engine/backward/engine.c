@@ -30,14 +30,14 @@ static bool can_add_in_place(const dv_scope *scope, dv_tensor *sum, const dv_ten
 void dv_add_gradient(dv_scope *scope, dv_tensor **sum, dv_tensor *addend) {
     if (!dv_is_usable(scope))
         return;
-    dv_frame frame = dv_enter_frame(scope);
     if (can_add_in_place(scope, *sum, addend)) {
         dv_add_to_elements(scope, *sum, addend);
-    } else {
-        dv_tensor *total = dv_retain(dv_recorded_sum(scope, *sum, addend));
-        dv_release(*sum);
-        *sum = total;
+        return;
     }
+    dv_frame frame = dv_enter_frame(scope);
+    dv_tensor *total = dv_retain(dv_recorded_sum(scope, *sum, addend));
+    dv_release(*sum);
+    *sum = total;
     dv_leave_frame(scope, &frame, 0);
 }
 
@@ -47,11 +47,13 @@ void dv_deliver_gradient(dv_scope *scope, dv_slot *slot, dv_tensor *gradient) {
         slot->gradient = gradient;
         return;
     }
-    if (!can_add_in_place(scope, earlier, gradient)) {
+    if (dv_is_usable(scope) && can_add_in_place(scope, earlier, gradient)) {
+        dv_add_to_elements(scope, earlier, gradient);
+    } else {
         slot->gradient = gradient;
         gradient = earlier;
+        dv_add_gradient(scope, &slot->gradient, gradient);
     }
-    dv_add_gradient(scope, &slot->gradient, gradient);
     dv_release(gradient);
     if (dv_is_anomalous(scope, slot->gradient))
         dv_fail(scope, DV_ERROR_AUTOGRAD, "adding a gradient to an earlier one gives NaN");
@@ -85,6 +87,10 @@ static dv_tensor *take_gradient(dv_scope *scope, const dv_output *output, dv_slo
 static void take_gradients(dv_scope *scope, const dv_node *node, dv_slot *slots, bool all_stay,
                            dv_value *gradients) {
     const dv_schema *schema = &node->op->schema;
+    if (dv_returns_one_tensor(node->op) && node->output_count == 1) {
+        gradients->tensor = take_gradient(scope, node->outputs, slots, all_stay || slots->is_kept);
+        return;
+    }
     dv_tensor **tensors = dv_scratch(scope, node->output_count, sizeof(dv_tensor *));
     int64_t end = 0;
     for (int i = 0; tensors && i < schema->return_count; i++) {
@@ -121,6 +127,23 @@ static void run_formulas(dv_scope *scope, const dv_node *node, dv_slot *slots, u
                     gradients);
 }
 
+/* Whether a formula has given a tensor that can go along the edge as it is, as most do. */
+static bool is_ready(const dv_parameter *parameter, const dv_value *value, const dv_output *input) {
+    const dv_tensor *gradient = dv_is_list(parameter) ? NULL : value->tensor;
+    return gradient && gradient->dtype == input->dtype && gradient->storage != &dv_zero_storage &&
+           !gradient->is_snapshot && !dv_is_stale_view(gradient) &&
+           dv_shapes_equal(dv_sizes_of(gradient), input->shape);
+}
+
+static dv_tensor *fitted_gradient(dv_scope *scope, const dv_parameter *parameter,
+                                  const dv_value *value, int64_t item, const dv_output *input) {
+    if (dv_is_usable(scope) && is_ready(parameter, value, input))
+        return value->tensor;
+    dv_tensor *gradient = dv_formula_item(scope, parameter, value, item);
+    return gradient ? dv_fit_gradient(scope, gradient, parameter, input->dtype, input->shape)
+                    : NULL;
+}
+
 static void fill_deliveries(dv_scope *scope, const dv_node *node, const dv_value *gradients,
                             delivery *deliveries) {
     const dv_schema *schema = &node->op->schema;
@@ -131,10 +154,9 @@ static void fill_deliveries(dv_scope *scope, const dv_node *node, const dv_value
         const dv_parameter *parameter = &schema->parameters[edge->parameter];
         const dv_output *input = &edge->target.node->outputs[edge->target.output];
         dv_tensor *gradient =
-            dv_formula_item(scope, parameter, &gradients[edge->parameter], edge->item);
+            fitted_gradient(scope, parameter, &gradients[edge->parameter], edge->item, input);
         if (gradient)
-            deliveries[i].gradient =
-                dv_retain(dv_fit_gradient(scope, gradient, parameter, input->dtype, input->shape));
+            deliveries[i].gradient = dv_take_from_frame(scope, gradient);
         if (dv_is_anomalous(scope, deliveries[i].gradient))
             report_anomaly(scope, node->op, edge->parameter);
     }
@@ -143,7 +165,11 @@ static void fill_deliveries(dv_scope *scope, const dv_node *node, const dv_value
 static void run_node(dv_scope *scope, const dv_schedule *schedule, const dv_step *step, stage which,
                      bool retains_graph) {
     dv_node *node = step->node;
-    delivery *deliveries = dv_scratch(scope, node->edge_count, sizeof *deliveries);
+    enum { FEW_EDGES = 8 };
+    delivery few[FEW_EDGES];
+    delivery *deliveries = node->edge_count <= FEW_EDGES
+                               ? few
+                               : dv_scratch(scope, node->edge_count, sizeof *deliveries);
     if (!deliveries)
         return;
     uint32_t wanted = address(schedule, node, deliveries);
@@ -152,7 +178,7 @@ static void run_node(dv_scope *scope, const dv_schedule *schedule, const dv_step
     if (!dv_check_has_formulas(scope, node->op, wanted) ||
         !dv_take_claim(scope, node, claim, retains_graph))
         return;
-    if (node->edge_count == 1 && deliveries->slot &&
+    if (node->edge_count == 1 && deliveries->slot && deliveries->slot->gradient &&
         dv_add_to_part(scope, node, deliveries->slot->gradient, slots->gradient)) {
         take_gradient(scope, node->outputs, slots, slots->is_kept);
     } else {
@@ -162,7 +188,8 @@ static void run_node(dv_scope *scope, const dv_schedule *schedule, const dv_step
     }
 
     /* With the temporaries gone, a gradient is often the only holder of its buffer. */
-    dv_release_frame(scope, 0);
+    if (scope->owned_count > scope->frame_start)
+        dv_release_frame(scope, 0);
     if (!retains_graph)
         dv_spend_claim(node, claim);
     for (int64_t i = 0; i < node->edge_count; i++)
@@ -183,7 +210,8 @@ static void blame(dv_scope *scope, const dv_node *node) {
 }
 
 /* Adds to the gradient of an output what reaches it inside the node. */
-static void complete_gradient(dv_scope *scope, dv_node *node, dv_slot *slots, int output) {
+static __attribute__((noinline)) void complete_gradient(dv_scope *scope, dv_node *node,
+                                                        dv_slot *slots, int output) {
     bool is_reached = false;
     for (uint32_t rest = dv_dependents_of(node, output); rest; rest &= rest - 1)
         is_reached |= slots[dv_first_bit(rest)].gradient != NULL;
@@ -196,10 +224,8 @@ static void complete_gradient(dv_scope *scope, dv_node *node, dv_slot *slots, in
     dv_claim claim = dv_claim_for(node, slots, dv_bit(target));
     if (dv_take_claim(scope, node, claim, true))
         run_formulas(scope, node, slots, dv_bit(target), claim, INNER_STAGE, gradients);
-    dv_tensor *part = dv_formula_item(scope, returned, &gradients[target], 0);
-    if (part)
-        part = dv_retain(dv_fit_gradient(scope, part, returned, node->outputs[output].dtype,
-                                         node->outputs[output].shape));
+    dv_tensor *part =
+        dv_retain(fitted_gradient(scope, returned, &gradients[target], 0, &node->outputs[output]));
     dv_leave_frame(scope, &frame, 0);
     if (part)
         dv_deliver_gradient(scope, &slots[output], part);

@@ -1,7 +1,5 @@
 #include "engine/backward/schedule.h"
 
-#include <string.h>
-
 /* Nodes of different threads can have the same order, and then any fixed rule will do. */
 static bool runs_before(const dv_node *left, const dv_node *right) {
     return left->order != right->order ? left->order > right->order
@@ -16,10 +14,12 @@ typedef struct {
     uint64_t pass;
 } frontier;
 
-static void push(dv_scope *scope, frontier *heap, dv_node *node, uint64_t oldest) {
-    if (!node || node->order < oldest ||
-        atomic_load_explicit(&node->last_pass, memory_order_relaxed) == heap->pass)
-        return;
+static bool is_new(const frontier *heap, const dv_node *node, uint64_t oldest) {
+    return node && node->order >= oldest &&
+           atomic_load_explicit(&node->last_pass, memory_order_relaxed) != heap->pass;
+}
+
+static inline void push(dv_scope *scope, frontier *heap, dv_node *node) {
     atomic_store_explicit(&node->last_pass, heap->pass, memory_order_relaxed);
     if (heap->count == heap->capacity) {
         dv_node **nodes = dv_grow_array(scope, heap->nodes, &heap->capacity, sizeof(dv_node *));
@@ -58,7 +58,7 @@ static void append(dv_scope *scope, dv_schedule *schedule, dv_node *node) {
     }
     atomic_store_explicit(&node->place, schedule->step_count, memory_order_relaxed);
     schedule->steps[schedule->step_count++] =
-        (dv_step){.node = node, .first_slot = schedule->slot_count};
+        (dv_step){.node = node, .first_slot = schedule->slot_count, .runs = node->op != NULL};
     schedule->slot_count += node->output_count;
 }
 
@@ -66,7 +66,8 @@ static void list_nodes(dv_scope *scope, dv_schedule *schedule, dv_tensors output
     static atomic_ullong pass_count;
     frontier heap = {.pass = atomic_fetch_add_explicit(&pass_count, 1, memory_order_relaxed) + 1};
     for (int64_t i = 0; i < outputs.count; i++)
-        push(scope, &heap, outputs.items[i]->history.node, schedule->oldest);
+        if (is_new(&heap, outputs.items[i]->history.node, schedule->oldest))
+            push(scope, &heap, outputs.items[i]->history.node);
     const dv_node *previous = NULL;
     while (heap.count > 0 && dv_is_usable(scope)) {
         dv_node *node = pop(&heap);
@@ -76,15 +77,13 @@ static void list_nodes(dv_scope *scope, dv_schedule *schedule, dv_tensors output
         previous = node;
         append(scope, schedule, node);
         for (int64_t i = 0; i < node->edge_count; i++)
-            push(scope, &heap, node->edges[i].target.node, schedule->oldest);
+            if (is_new(&heap, node->edges[i].target.node, schedule->oldest))
+                push(scope, &heap, node->edges[i].target.node);
     }
     dv_deallocate(heap.nodes, (size_t)heap.capacity * sizeof(dv_node *));
 }
 
-const dv_step *dv_find_step(const dv_schedule *schedule, const dv_node *node) {
-    int64_t hint = atomic_load_explicit(&node->place, memory_order_relaxed);
-    if (hint < schedule->step_count && schedule->steps[hint].node == node)
-        return &schedule->steps[hint];
+const dv_step *dv_search_for_step(const dv_schedule *schedule, const dv_node *node) {
     int64_t low = 0;
     int64_t high = schedule->step_count;
     while (low < high) {
@@ -99,18 +98,6 @@ const dv_step *dv_find_step(const dv_schedule *schedule, const dv_node *node) {
     return NULL;
 }
 
-static dv_slot *find_slot(const dv_schedule *schedule, dv_history history) {
-    if (!history.node || history.node->order < schedule->oldest)
-        return NULL;
-    const dv_step *step = dv_find_step(schedule, history.node);
-    return step ? &schedule->slots[step->first_slot + history.output] : NULL;
-}
-
-dv_slot *dv_wanted_slot(const dv_schedule *schedule, dv_history history) {
-    dv_slot *slot = find_slot(schedule, history);
-    return slot && slot->is_wanted ? slot : NULL;
-}
-
 static bool feeds_wanted_slot(const dv_schedule *schedule, const dv_node *node) {
     for (int64_t i = 0; i < node->edge_count; i++)
         if (dv_wanted_slot(schedule, node->edges[i].target))
@@ -119,9 +106,9 @@ static bool feeds_wanted_slot(const dv_schedule *schedule, const dv_node *node) 
 }
 
 static void mark_wanted(dv_schedule *schedule, const dv_tensors *inputs) {
-    for (int64_t i = 0; inputs && i < inputs->count; i++) {
+    for (int64_t i = 0; i < inputs->count; i++) {
         dv_history history = inputs->items[i]->history;
-        dv_slot *slot = find_slot(schedule, history);
+        dv_slot *slot = dv_find_slot(schedule, history);
         if (!slot)
             continue;
         slot->is_wanted = slot->is_kept = true;
@@ -131,10 +118,10 @@ static void mark_wanted(dv_schedule *schedule, const dv_tensors *inputs) {
     }
     for (int64_t i = schedule->step_count; i-- > 0;) {
         dv_step *step = &schedule->steps[i];
-        step->runs = inputs ? feeds_wanted_slot(schedule, step->node) : step->node->op != NULL;
+        step->runs = feeds_wanted_slot(schedule, step->node);
         for (int64_t output = 0; output < step->node->output_count; output++) {
             dv_slot *slot = &schedule->slots[step->first_slot + output];
-            slot->is_wanted |= step->runs || !inputs;
+            slot->is_wanted |= step->runs;
             step->is_kept |= slot->is_kept;
         }
     }
@@ -153,8 +140,10 @@ bool dv_plan_schedule(dv_scope *scope, dv_schedule *schedule, dv_tensors outputs
     schedule->slots = dv_allocate(scope, size);
     if (!schedule->slots)
         return false;
-    memset(schedule->slots, 0, size);
-    mark_wanted(schedule, inputs);
+    for (int64_t i = 0; i < schedule->slot_count; i++)
+        schedule->slots[i] = (dv_slot){.is_wanted = !inputs};
+    if (inputs)
+        mark_wanted(schedule, inputs);
     return true;
 }
 

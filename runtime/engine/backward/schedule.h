@@ -33,9 +33,27 @@ bool dv_plan_schedule(dv_scope *scope, dv_schedule *schedule, dv_tensors outputs
                       const dv_tensors *inputs);
 void dv_free_schedule(dv_schedule *schedule);
 
-/* NULL if the node is not listed. */
-const dv_step *dv_find_step(const dv_schedule *schedule, const dv_node *node);
+/* These three give NULL if the node is not listed. The first does without its hint. */
+const dv_step *dv_search_for_step(const dv_schedule *schedule, const dv_node *node);
+
+static inline const dv_step *dv_find_step(const dv_schedule *schedule, const dv_node *node) {
+    int64_t hint = atomic_load_explicit(&node->place, memory_order_relaxed);
+    return hint < schedule->step_count && schedule->steps[hint].node == node
+               ? &schedule->steps[hint]
+               : dv_search_for_step(schedule, node);
+}
+
+static inline dv_slot *dv_find_slot(const dv_schedule *schedule, dv_history history) {
+    if (!history.node || history.node->order < schedule->oldest)
+        return NULL;
+    const dv_step *step = dv_find_step(schedule, history.node);
+    return step ? &schedule->slots[step->first_slot + history.output] : NULL;
+}
+
 /* NULL if the pass has no use for that gradient. */
-dv_slot *dv_wanted_slot(const dv_schedule *schedule, dv_history history);
+static inline dv_slot *dv_wanted_slot(const dv_schedule *schedule, dv_history history) {
+    dv_slot *slot = dv_find_slot(schedule, history);
+    return slot && slot->is_wanted ? slot : NULL;
+}
 
 #endif

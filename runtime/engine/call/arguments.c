@@ -34,6 +34,10 @@ static void reject_dtype(dv_scope *scope, const dv_parameter *parameter, const d
             dv_describe(tensor).text);
 }
 
+static bool allows_dtype(const dv_parameter *parameter, const dv_tensor *tensor) {
+    return !parameter->dtypes || parameter->dtypes & dv_bit((int)tensor->dtype);
+}
+
 static void note_kind(dv_scope *scope, dv_invocation *call, const dv_tensor *tensor,
                       const dv_parameter *parameter) {
     call->kinds |= dv_bit(tensor->kind);
@@ -42,22 +46,35 @@ static void note_kind(dv_scope *scope, dv_invocation *call, const dv_tensor *ten
     dv_check_is_tensor(scope, tensor, parameter->name);
 }
 
-static inline void prepare_tensor(dv_scope *scope, dv_invocation *call, int index,
-                                  dv_tensor *tensor, bool allows_none) {
-    const dv_parameter *parameter = &call->op->schema.parameters[index];
+/* Sees to what few tensors need. False if it has no elements. */
+static __attribute__((noinline)) bool prepare_unusual(dv_scope *scope, dv_invocation *call,
+                                                      const dv_parameter *parameter,
+                                                      dv_tensor *tensor, bool allows_none) {
     if (!tensor || !tensor->storage) {
         bool is_allowed =
             tensor == DV_NONE ? allows_none : tensor && (parameter->flags & DV_PARAMETER_METADATA);
         if (!is_allowed)
             dv_check_has_elements(scope, tensor, parameter->name);
-        return;
+        return false;
     }
-    if (parameter->dtypes && !(parameter->dtypes & dv_bit((int)tensor->dtype)))
+    if (!allows_dtype(parameter, tensor))
         reject_dtype(scope, parameter, tensor);
     if (!dv_is_ordinary(tensor))
         note_kind(scope, call, tensor, parameter);
     if (dv_is_stale_view(tensor) && dv_is_differentiating(scope))
         dv_refresh_view(scope, tensor);
+    return true;
+}
+
+static inline __attribute__((always_inline)) void prepare_tensor(dv_scope *scope,
+                                                                 dv_invocation *call, int index,
+                                                                 dv_tensor *tensor,
+                                                                 bool allows_none) {
+    const dv_parameter *parameter = &call->op->schema.parameters[index];
+    bool is_usual = tensor && tensor->storage && dv_is_ordinary(tensor) &&
+                    !dv_is_stale_view(tensor) && allows_dtype(parameter, tensor);
+    if (!is_usual && !prepare_unusual(scope, call, parameter, tensor, allows_none))
+        return;
     if (scope->modes.grad_enabled && tensor->history.node)
         call->with_history |= dv_bit(index);
     if (scope->modes.level && tensor->tangents)
@@ -73,7 +90,8 @@ static void repeat_only_item(dv_scope *scope, dv_invocation *call, int index, in
     replace_argument(scope, call, index, (dv_value){.ints = {items, length}});
 }
 
-static void prepare_list(dv_scope *scope, dv_invocation *call, int index) {
+static __attribute__((noinline)) void prepare_list(dv_scope *scope, dv_invocation *call,
+                                                   int index) {
     const dv_parameter *parameter = &call->op->schema.parameters[index];
     dv_value list = call->arguments[index];
     int64_t count = list.ints.count;
@@ -112,16 +130,22 @@ static void convert_number(dv_scope *scope, dv_invocation *call, int index) {
         replace_argument(scope, call, index, (dv_value){.scalar = converted});
 }
 
+static bool is_number(dv_scalar scalar) {
+    return scalar.kind != DV_SCALAR_NONE && (unsigned)scalar.kind <= DV_SCALAR_COMPLEX;
+}
+
 static void prepare_number(dv_scope *scope, dv_invocation *call, int index) {
     const dv_parameter *parameter = &call->op->schema.parameters[index];
     dv_scalar_kind kind = call->arguments[index].scalar.kind;
-    if ((unsigned)kind > DV_SCALAR_COMPLEX || (kind == DV_SCALAR_NONE && !is_optional(parameter)))
+    if (kind == DV_SCALAR_NONE ? !is_optional(parameter)
+                               : !is_number(call->arguments[index].scalar))
         dv_fail(scope, DV_ERROR_ARGUMENT, "'%s' must be a number", parameter->name);
     else if (parameter->kind != DV_KIND_SCALAR && kind != DV_SCALAR_NONE)
         convert_number(scope, call, index);
 }
 
-static void prepare_option(dv_scope *scope, dv_invocation *call, int index) {
+static __attribute__((noinline)) void prepare_option(dv_scope *scope, dv_invocation *call,
+                                                     int index) {
     const dv_parameter *parameter = &call->op->schema.parameters[index];
     const dv_value *value = &call->arguments[index];
     switch (parameter->kind) {
@@ -152,7 +176,7 @@ bool dv_prepare_arguments(dv_scope *scope, dv_invocation *call) {
             prepare_list(scope, call, i);
         else if (parameter->kind == DV_KIND_TENSOR)
             prepare_tensor(scope, call, i, call->arguments[i].tensor, is_optional(parameter));
-        else
+        else if (parameter->kind != DV_KIND_SCALAR || !is_number(call->arguments[i].scalar))
             prepare_option(scope, call, i);
     }
     return dv_is_usable(scope);

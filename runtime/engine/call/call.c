@@ -26,28 +26,27 @@ static int64_t hold_result(dv_scope *scope, const dv_parameter *returned, dv_val
     return tensors.count;
 }
 
-static bool holds_only_its_result(const dv_scope *scope, const dv_invocation *call) {
-    const dv_schema *schema = &call->op->schema;
-    return scope->owned_count == scope->frame_start + 1 && schema->return_count == 1 &&
-           schema->returns[0].kind == DV_KIND_TENSOR && !dv_is_list(&schema->returns[0]) &&
-           scope->owned[scope->frame_start] == call->results[0].tensor;
-}
-
-void dv_return_results(dv_scope *scope, dv_frame *frame, const dv_invocation *call) {
+/* Returns the number of references that it has put on top of the frame. */
+static __attribute__((noinline)) int64_t hold_results(dv_scope *scope, dv_frame *frame,
+                                                      const dv_invocation *call) {
     const dv_schema *schema = &call->op->schema;
     int64_t kept = 0;
     bool needs_scratch = false;
-    if (holds_only_its_result(scope, call)) {
-        kept = 1;
-    } else {
-        for (int i = 0; i < schema->return_count && dv_is_usable(scope); i++) {
-            const dv_parameter *returned = &schema->returns[i];
-            kept += hold_result(scope, returned, &call->results[i]);
-            needs_scratch |= dv_is_list(returned) || returned->kind == DV_KIND_STRING;
-        }
+    for (int i = 0; i < schema->return_count && dv_is_usable(scope); i++) {
+        const dv_parameter *returned = &schema->returns[i];
+        kept += hold_result(scope, returned, &call->results[i]);
+        needs_scratch |= dv_is_list(returned) || returned->kind == DV_KIND_STRING;
     }
     if (needs_scratch)
         frame->scratch = scope->scratch;
+    return kept;
+}
+
+void dv_return_results(dv_scope *scope, dv_frame *frame, const dv_invocation *call) {
+    bool is_on_top = dv_returns_one_tensor(call->op) && scope->owned_count > scope->frame_start &&
+                     call->results->tensor &&
+                     scope->owned[scope->owned_count - 1] == call->results->tensor;
+    int64_t kept = is_on_top ? 1 : hold_results(scope, frame, call);
     dv_leave_frame(scope, frame, dv_is_usable(scope) ? kept : 0);
 }
 

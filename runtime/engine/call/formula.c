@@ -123,22 +123,22 @@ static bool run_loops(dv_scope *scope, const dv_formula_call *call, uint32_t par
     return true;
 }
 
-static void run_ops(dv_scope *scope, const dv_formula_call *call, dv_value *gradients) {
+static __attribute__((noinline)) void run_ops(dv_scope *scope, const dv_formula_call *call,
+                                              dv_value *gradients) {
     static const dv_value zero_bits;
     const dv_schema *schema = &call->op->schema;
     const dv_derivative *derivative = call->op->derivative;
     int count = call->is_staged ? DV_MAX_PARAMETERS : schema->parameter_count;
-    bool *is_wanted = dv_scratch(scope, count, sizeof *is_wanted);
-    if (!is_wanted)
-        return;
+    bool is_wanted[DV_MAX_PARAMETERS];
     for (int i = 0; i < count; i++) {
         is_wanted[i] = call->wanted & dv_bit(i);
         gradients[i] = zero_bits;
     }
-    call->in[first_gradient_position(call->op) + schema->return_count].bools =
-        (dv_bools){is_wanted, count};
+    dv_bools *flags = &call->in[first_gradient_position(call->op) + schema->return_count].bools;
+    *flags = (dv_bools){is_wanted, count};
     (call->is_staged ? derivative->region->stages : derivative->backward)(scope, call->in,
                                                                           gradients);
+    *flags = DV_EMPTY(dv_bools);
 }
 
 /* The loops and the passed inputs were worked out for tensors that are all real, or all complex. A

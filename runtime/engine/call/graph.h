@@ -17,6 +17,11 @@ const char *dv_node_name_of_op(const dv_op *op);
 /* The parameters that gradients and tangents pass through, or fail in, as a mask. */
 uint32_t dv_differentiable_parameters(const dv_op *op);
 
+static inline uint32_t dv_differentiable_among(const dv_op *op, uint32_t parameters) {
+    bool have_formulas = op->derivative && !(parameters & ~op->derivative->inputs);
+    return have_formulas ? parameters : parameters & dv_differentiable_parameters(op);
+}
+
 static inline bool dv_is_differentiable_result(const dv_op *op, int index,
                                                const dv_tensor *result) {
     return dv_dtype_is_differentiable(result->dtype) &&
@@ -55,12 +60,13 @@ static inline uint64_t dv_version_of(const dv_tensor *tensor) {
     return tensor->storage ? atomic_load(&tensor->storage->version) : 0;
 }
 
-/* The bytes that dv_save_values will carve. */
-size_t dv_saved_size(const dv_invocation *call, uint32_t wanted);
+/* The bytes that dv_save_values will carve, and a mask of the arguments and results that it keeps.
+ */
+size_t dv_saved_size(const dv_invocation *call, uint32_t wanted, uint64_t *positions);
 /* Keeps what the gradients of `wanted` read. The results have their history already. It copies
  * what others can change; if that fails the scope, the node is still whole. */
 void dv_save_values(dv_scope *scope, dv_node *node, dv_carver *carver, const dv_invocation *call,
-                    uint32_t wanted);
+                    uint32_t wanted, uint64_t positions);
 /* Adds the tangents, which are computed after recording, to the saved results. */
 void dv_save_result_tangents(dv_node *node, const dv_invocation *call);
 const char *dv_saved_name(const dv_node *node, const dv_snapshot *snapshot);

@@ -45,9 +45,13 @@ void dv_run_kernel(dv_scope *scope, const dv_invocation *call) {
     scope->modes = modes;
 
     const dv_storage *viewed = op->form == DV_OP_VIEW ? call->arguments[0].tensor->storage : NULL;
-    for (int i = 0; i < op->schema.return_count && dv_is_usable(scope); i++)
-        call->results[i] =
-            dv_map_tensors(scope, &op->schema.returns[i], call->results[i], make_private, viewed);
+    for (int i = 0; i < op->schema.return_count && dv_is_usable(scope); i++) {
+        dv_value *result = &call->results[i];
+        if (!dv_is_one_tensor(&op->schema.returns[i]))
+            *result = dv_map_tensors(scope, &op->schema.returns[i], *result, make_private, viewed);
+        else if (result->tensor != DV_NONE)
+            result->tensor = make_private(scope, result->tensor, viewed);
+    }
     if (viewed && dv_is_usable(scope))
         dv_link_views(scope, call);
 }

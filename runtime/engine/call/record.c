@@ -20,28 +20,53 @@ uint32_t dv_differentiable_parameters(const dv_op *op) {
     return ~ignored | (op->derivative ? op->derivative->inputs : 0);
 }
 
-/* Counts the edges and outputs into `node`, and the bytes that they need. */
-static void measure(dv_node *node, const dv_invocation *call, uint32_t wanted) {
-    for (uint32_t rest = wanted; rest; rest &= rest - 1) {
-        dv_tensors tensors = dv_argument_tensors(call, dv_first_bit(rest));
-        for (int64_t item = 0; item < tensors.count; item++)
-            node->edge_count += tensors.items[item]->history.node != NULL;
-    }
-    for (int i = 0; i < call->op->schema.return_count; i++) {
-        dv_tensors tensors = dv_result_tensors(call, i);
-        node->output_count += tensors.count;
-        for (int64_t item = 0; item < tensors.count; item++)
-            node->size += sizeof(dv_output) + (size_t)tensors.items[item]->rank * sizeof(int64_t);
-    }
-    node->size += sizeof *node + (size_t)node->edge_count * sizeof(dv_edge);
+/* The code below is compiled twice. A simple call has one result, and no list among the arguments
+ * that have a history, and so most of its loops fold away. */
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE int return_count(const dv_invocation *call, bool is_simple) {
+    return is_simple ? 1 : call->op->schema.return_count;
 }
 
-static void connect_inputs(dv_node *node, const dv_invocation *call, uint32_t wanted) {
+INLINE dv_tensors arguments_at(const dv_invocation *call, int index, bool is_simple) {
+    return is_simple ? (dv_tensors){&call->arguments[index].tensor, 1}
+                     : dv_argument_tensors(call, index);
+}
+
+INLINE dv_tensors results_at(const dv_invocation *call, int index, bool is_simple) {
+    return is_simple ? (dv_tensors){&call->results->tensor, 1} : dv_result_tensors(call, index);
+}
+
+typedef struct {
+    int64_t edge_count;
+    int64_t output_count;
+    size_t size; /* of the node, but for what it saves */
+} node_measures;
+
+INLINE node_measures measure(const dv_invocation *call, uint32_t wanted, bool is_simple) {
+    node_measures found = {0, 0, sizeof(dv_node)};
+    for (uint32_t rest = wanted; rest; rest &= rest - 1) {
+        dv_tensors tensors = arguments_at(call, dv_first_bit(rest), is_simple);
+        for (int64_t item = 0; item < tensors.count; item++)
+            found.edge_count += tensors.items[item]->history.node != NULL;
+    }
+    for (int i = 0; i < return_count(call, is_simple); i++) {
+        dv_tensors tensors = results_at(call, i, is_simple);
+        found.output_count += tensors.count;
+        for (int64_t item = 0; item < tensors.count; item++)
+            found.size += sizeof(dv_output) + (size_t)tensors.items[item]->rank * sizeof(int64_t);
+    }
+    found.size += (size_t)found.edge_count * sizeof(dv_edge);
+    return found;
+}
+
+INLINE void connect_inputs(dv_node *node, const dv_invocation *call, uint32_t wanted,
+                           bool is_simple) {
     dv_edge *edge = node->edges;
     uint64_t newest = 0;
     for (uint32_t rest = wanted; rest; rest &= rest - 1) {
         int parameter = dv_first_bit(rest);
-        dv_tensors tensors = dv_argument_tensors(call, parameter);
+        dv_tensors tensors = arguments_at(call, parameter, is_simple);
         for (int64_t item = 0; item < tensors.count; item++) {
             dv_history history = tensors.items[item]->history;
             if (!history.node)
@@ -54,13 +79,13 @@ static void connect_inputs(dv_node *node, const dv_invocation *call, uint32_t wa
     node->order = dv_next_order(newest);
 }
 
-static void connect_outputs(dv_node *node, dv_carver *carver, const dv_invocation *call,
-                            uint32_t wanted) {
+INLINE void connect_outputs(dv_node *node, dv_carver *carver, const dv_invocation *call,
+                            uint32_t wanted, bool is_simple) {
     const dv_region_info *region = dv_region_of(node);
     int64_t output = 0;
     long references = 0;
-    for (int i = 0; i < call->op->schema.return_count; i++) {
-        dv_tensors tensors = dv_result_tensors(call, i);
+    for (int i = 0; i < return_count(call, is_simple); i++) {
+        dv_tensors tensors = results_at(call, i, is_simple);
         for (int64_t item = 0; item < tensors.count; item++, output++) {
             dv_tensor *result = tensors.items[item];
             int64_t *sizes = dv_carve(carver, (size_t)result->rank * sizeof *sizes);
@@ -79,12 +104,13 @@ static void connect_outputs(dv_node *node, dv_carver *carver, const dv_invocatio
 }
 
 /* Makes a node with edges for the `wanted` parameters the history of the results. */
-static dv_node *record(dv_scope *scope, const dv_invocation *call, uint32_t wanted) {
+INLINE dv_node *record(dv_scope *scope, const dv_invocation *call, uint32_t wanted,
+                       bool is_simple) {
     static const dv_node blank;
-    dv_node measured = blank;
-    measure(&measured, call, wanted);
+    node_measures measured = measure(call, wanted, is_simple);
+    uint64_t positions = 0;
     if (call->op->derivative)
-        measured.size += dv_saved_size(call, wanted);
+        measured.size += dv_saved_size(call, wanted, &positions);
     dv_carver carver = {dv_allocate(scope, measured.size), 0};
     if (!carver.block)
         return NULL;
@@ -97,17 +123,17 @@ static dv_node *record(dv_scope *scope, const dv_invocation *call, uint32_t want
     node->edges = dv_carve(&carver, (size_t)node->edge_count * sizeof(dv_edge));
     node->output_count = measured.output_count;
     node->outputs = dv_carve(&carver, (size_t)node->output_count * sizeof(dv_output));
-    connect_inputs(node, call, wanted);
-    connect_outputs(node, &carver, call, wanted);
+    connect_inputs(node, call, wanted, is_simple);
+    connect_outputs(node, &carver, call, wanted, is_simple);
     if (call->op->derivative)
-        dv_save_values(scope, node, &carver, call, wanted);
+        dv_save_values(scope, node, &carver, call, wanted, positions);
     return node;
 }
 
 /* A symbolic zero stays zero whatever the arguments are, so it has nothing to differentiate. */
-static bool has_differentiable_result(const dv_invocation *call) {
-    for (int i = 0; i < call->op->schema.return_count; i++) {
-        dv_tensors tensors = dv_result_tensors(call, i);
+INLINE bool has_differentiable_result(const dv_invocation *call, bool is_simple) {
+    for (int i = 0; i < return_count(call, is_simple); i++) {
+        dv_tensors tensors = results_at(call, i, is_simple);
         for (int64_t item = 0; item < tensors.count; item++)
             if (dv_is_differentiable_result(call->op, i, tensors.items[item]))
                 return tensors.items[item]->storage != &dv_zero_storage;
@@ -116,12 +142,17 @@ static bool has_differentiable_result(const dv_invocation *call) {
 }
 
 dv_node *dv_differentiate_call(dv_scope *scope, const dv_invocation *call) {
-    if (!has_differentiable_result(call))
+    const dv_op *op = call->op;
+    uint32_t wanted = dv_differentiable_among(op, call->with_history);
+    bool is_simple = dv_returns_one_tensor(op);
+    for (uint32_t rest = wanted; rest; rest &= rest - 1)
+        is_simple &= !dv_is_list(&op->schema.parameters[dv_first_bit(rest)]);
+    if (!has_differentiable_result(call, is_simple))
         return NULL;
-    uint32_t differentiable = dv_differentiable_parameters(call->op);
-    uint32_t wanted = call->with_history & differentiable;
-    dv_node *node = wanted ? record(scope, call, wanted) : NULL;
-    if (call->with_tangents & differentiable) {
+    dv_node *node = !wanted     ? NULL
+                    : is_simple ? record(scope, call, wanted, true)
+                                : record(scope, call, wanted, false);
+    if (call->with_tangents && dv_differentiable_among(op, call->with_tangents)) {
         dv_propagate_tangents(scope, call);
         if (node && node->snapshots)
             dv_save_result_tangents(node, call);

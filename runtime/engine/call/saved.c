@@ -15,11 +15,6 @@ static const dv_value *value_at(const dv_invocation *call, int position) {
                                       : &call->results[position - parameter_count];
 }
 
-static bool is_needed(const dv_op *op, int position, uint32_t wanted) {
-    const dv_saved *saved = &op->derivative->saved[position];
-    return (saved->values_for | saved->metadata_for) & wanted;
-}
-
 /* The bytes that a list or a string points to. */
 static size_t contents_size(const dv_parameter *parameter, const dv_value *value) {
     if (dv_is_list(parameter))
@@ -31,19 +26,36 @@ static size_t snapshot_size(const dv_tensor *tensor) {
     return sizeof(dv_snapshot) + 2 * (size_t)tensor->rank * sizeof(int64_t);
 }
 
-size_t dv_saved_size(const dv_invocation *call, uint32_t wanted) {
+static __attribute__((noinline)) size_t saved_contents_size(const dv_parameter *parameter,
+                                                            const dv_value *value) {
+    size_t size = dv_carved_size(contents_size(parameter, value));
+    dv_tensors tensors = dv_tensors_in(parameter, value);
+    for (int64_t item = 0; item < tensors.count; item++)
+        size += snapshot_size(tensors.items[item]);
+    return size;
+}
+
+static bool has_contents(const dv_parameter *parameter) {
+    return dv_is_list(parameter) || parameter->kind == DV_KIND_STRING;
+}
+
+size_t dv_saved_size(const dv_invocation *call, uint32_t wanted, uint64_t *positions) {
     const dv_schema *schema = &call->op->schema;
-    size_t size = (size_t)position_count(schema) * sizeof(dv_value);
-    for (int position = 0; position < position_count(schema); position++) {
-        if (!is_needed(call->op, position, wanted))
+    const dv_saved *saved = call->op->derivative->saved;
+    int count = position_count(schema);
+    size_t size = (size_t)count * sizeof(dv_value);
+    uint64_t needed = 0;
+    for (int position = 0; position < count; position++) {
+        if (!((saved[position].values_for | saved[position].metadata_for) & wanted))
             continue;
+        needed |= (uint64_t)1 << position;
         const dv_parameter *parameter = dv_parameter_at(schema, position);
-        const dv_value *value = value_at(call, position);
-        size += dv_carved_size(contents_size(parameter, value));
-        dv_tensors tensors = dv_tensors_in(parameter, value);
-        for (int64_t item = 0; item < tensors.count; item++)
-            size += snapshot_size(tensors.items[item]);
+        if (has_contents(parameter))
+            size += saved_contents_size(parameter, value_at(call, position));
+        else if (parameter->kind == DV_KIND_TENSOR)
+            size += snapshot_size(value_at(call, position)->tensor);
     }
+    *positions = needed;
     return size;
 }
 
@@ -55,10 +67,11 @@ static dv_snapshot *snapshot_metadata(dv_carver *carver, const dv_tensor *tensor
     copy->dtype = tensor->dtype;
     copy->rank = tensor->rank;
     copy->numel = tensor->numel;
-    copy->sizes = (int64_t *)(snapshot + 1);
-    for (int dim = 0; dim < tensor->rank; dim++) {
-        copy->sizes[dim] = tensor->sizes[dim];
-        dv_strides_of(copy)[dim] = dv_strides_of(tensor)[dim];
+    const int64_t *layout = tensor->sizes;
+    int64_t *sizes = copy->sizes = (int64_t *)(snapshot + 1);
+    for (int64_t dim = 0, rank = tensor->rank; dim < rank; dim++) {
+        sizes[dim] = layout[dim];
+        sizes[rank + dim] = layout[rank + dim];
     }
     copy->offset = tensor->offset;
     copy->sparsity = tensor->sparsity;
@@ -83,6 +96,8 @@ static __attribute__((cold)) dv_tensor *unexposed(dv_scope *scope, const dv_tens
 
 static dv_tensor *take_snapshot(dv_scope *scope, dv_node *node, dv_carver *carver,
                                 const dv_tensor *tensor, int position, uint32_t wanted) {
+    if (tensor == DV_NONE)
+        return DV_NONE;
     bool has_elements =
         tensor->storage && (node->op->derivative->saved[position].values_for & wanted);
     const dv_tensor *safe =
@@ -109,8 +124,8 @@ static dv_tensor *take_snapshot(dv_scope *scope, dv_node *node, dv_carver *carve
     return copy;
 }
 
-static void save_value(dv_scope *scope, dv_node *node, dv_carver *carver, int position,
-                       uint32_t wanted) {
+static __attribute__((noinline)) void
+save_contents(dv_scope *scope, dv_node *node, dv_carver *carver, int position, uint32_t wanted) {
     const dv_parameter *parameter = dv_parameter_at(&node->op->schema, position);
     dv_value *value = &node->saved[position];
     size_t size = contents_size(parameter, value);
@@ -122,22 +137,26 @@ static void save_value(dv_scope *scope, dv_node *node, dv_carver *carver, int po
     dv_tensors tensors = dv_tensors_in(parameter, value);
     dv_tensor **items = (dv_tensor **)tensors.items; /* the node's own by now */
     for (int64_t item = 0; item < tensors.count; item++)
-        if (items[item] != DV_NONE)
-            items[item] = take_snapshot(scope, node, carver, items[item], position, wanted);
+        items[item] = take_snapshot(scope, node, carver, items[item], position, wanted);
 }
 
 void dv_save_values(dv_scope *scope, dv_node *node, dv_carver *carver, const dv_invocation *call,
-                    uint32_t wanted) {
-    static const dv_value unsaved;
-    int count = position_count(&call->op->schema);
-    node->saved = dv_carve(carver, (size_t)count * sizeof(dv_value));
-    for (int position = 0; position < count; position++) {
-        if (is_needed(call->op, position, wanted)) {
-            node->saved[position] = *value_at(call, position);
-            save_value(scope, node, carver, position, wanted);
-        } else {
-            node->saved[position] = unsaved;
+                    uint32_t wanted, uint64_t positions) {
+    const dv_schema *schema = &call->op->schema;
+    size_t size = (size_t)position_count(schema) * sizeof(dv_value);
+    node->saved = memset(dv_carve(carver, size), 0, size);
+    for (; positions; positions &= positions - 1) {
+        int position = __builtin_ctzll(positions);
+        const dv_parameter *parameter = dv_parameter_at(schema, position);
+        const dv_value *value = value_at(call, position);
+        if (dv_is_one_tensor(parameter)) {
+            node->saved[position].tensor =
+                take_snapshot(scope, node, carver, value->tensor, position, wanted);
+            continue;
         }
+        node->saved[position] = *value;
+        if (has_contents(parameter))
+            save_contents(scope, node, carver, position, wanted);
     }
 }
 
@@ -171,6 +190,9 @@ static dv_storage *pristine_storage(const dv_snapshot *snapshot) {
 static bool check_unchanged(dv_scope *scope, const dv_node *node, uint32_t wanted,
                             uint64_t positions, bool *has_moved) {
     for (const dv_snapshot *snapshot = node->snapshots; snapshot; snapshot = snapshot->next) {
+        const dv_storage *storage = snapshot->tensor.storage;
+        if (storage->version == snapshot->version && !storage->pristine)
+            continue;
         if (pristine_storage(snapshot) && dv_is_ordinary(&snapshot->tensor)) {
             *has_moved = true;
             continue;
@@ -220,9 +242,9 @@ bool dv_load_saved(dv_scope *scope, const dv_node *node, uint32_t wanted, uint64
         return false;
     const dv_schema *schema = &node->op->schema;
     dv_tensor_map *map = restores ? restore : positions ? NULL : stand_in;
-    for (int position = 0; position < position_count(schema); position++)
-        in[position] = map ? dv_map_tensors(scope, dv_parameter_at(schema, position),
-                                            node->saved[position], map, NULL)
-                           : node->saved[position];
+    memcpy(in, node->saved, (size_t)position_count(schema) * sizeof *in);
+    for (int position = 0; map && position < position_count(schema); position++)
+        in[position] =
+            dv_map_tensors(scope, dv_parameter_at(schema, position), in[position], map, NULL);
     return dv_is_usable(scope);
 }

@@ -24,7 +24,7 @@ void dv_link_views(dv_scope *scope, const dv_invocation *call) {
     dv_tensor *source = call->arguments[0].tensor;
     if (dv_is_symbolic_zero(source))
         source->has_views = true;
-    if (source->is_snapshot || !(dv_differentiable_parameters(call->op) & dv_bit(0)))
+    if (source->is_snapshot || !dv_differentiable_among(call->op, dv_bit(0)))
         return;
     dv_tensor *base = source->base ? source->base : source;
     for (int i = 0; i < call->op->schema.return_count; i++) {

@@ -23,13 +23,16 @@ typedef struct {
     double *totals[DV_MAX_OPERANDS]; /* of an output that is summed, for each part in turn */
 } work;
 
-static dv_typed_loop choose_loop(const dv_loops *loops, dv_dtype dtype) {
+static inline dv_typed_loop choose_real_loop(const dv_loops *loops, dv_dtype dtype) {
     dv_vector_level level = dv_chosen_vector_level();
-    int64_t vector_size = DV_NARROWEST_VECTOR << level;
     if (dtype == DV_FLOAT32)
-        return (dv_typed_loop){loops->float32[level], dtype, 4, vector_size / 4};
-    if (dtype == DV_FLOAT64)
-        return (dv_typed_loop){loops->float64[level], dtype, 8, vector_size / 8};
+        return (dv_typed_loop){loops->float32[level], dtype, 4, DV_NARROWEST_VECTOR / 4 << level};
+    return (dv_typed_loop){loops->float64[level], dtype, 8, DV_NARROWEST_VECTOR / 8 << level};
+}
+
+static dv_typed_loop choose_loop(const dv_loops *loops, dv_dtype dtype) {
+    if (dv_dtype_is_floating(dtype))
+        return choose_real_loop(loops, dtype);
     if (dv_dtype_is_complex(dtype) && loops->complex_steps)
         return (dv_typed_loop){NULL, dtype, dv_element_sizes[dtype],
                                DV_WIDEST_VECTOR / dv_element_sizes[dtype]};
@@ -53,35 +56,47 @@ static dv_scope *scope_of(const work *job, int part) {
     return job->part_scopes ? job->part_scopes[part] : job->scope;
 }
 
+/* Runs the last `count` elements of arrays, which are less than a vector, from `start` on. */
+static void run_tail(const work *job, dv_scope *scope, int64_t start, int64_t count,
+                     void *const *arrays) {
+    _Alignas(DV_WIDEST_VECTOR) char vectors[DV_MAX_OPERANDS][DV_WIDEST_VECTOR];
+    void *operands[DV_MAX_OPERANDS];
+    const dv_typed_loop *loop = &job->loop;
+    int input_count = job->kernel->input_count;
+    int64_t size = count * loop->item_size;
+    for (int i = 0; i < job->operand_count; i++) {
+        operands[i] = vectors[i];
+        if (i < input_count)
+            dv_fill_vector(vectors[i], (char *)arrays[i] + start * loop->item_size, loop, count);
+    }
+    run_loop(job, scope, loop->lanes, operands);
+    for (int i = input_count; i < job->operand_count; i++)
+        memcpy((char *)arrays[i] + start * loop->item_size, vectors[i], (size_t)size);
+}
+
+static inline void run_on_arrays(const work *job, dv_scope *scope, int64_t count,
+                                 void *const *arrays) {
+    int64_t whole = count & -job->loop.lanes;
+    if (whole > 0)
+        run_loop(job, scope, whole, arrays);
+    if (whole < count)
+        run_tail(job, scope, whole, count - whole, arrays);
+}
+
 /* The common case: every operand is one array of the loop's type. */
 static void run_arrays(void *context, int64_t first_block, int64_t end_block, int part) {
     const work *job = context;
-    dv_scope *scope = scope_of(job, part);
-    const dv_typed_loop *loop = &job->loop;
-    void *operands[DV_MAX_OPERANDS];
+    void *arrays[DV_MAX_OPERANDS];
     int64_t start = first_block * BLOCK;
-    int64_t count = end_of_block(job, end_block) - start;
-    int64_t whole = count & -loop->lanes;
     for (int i = 0; i < job->operand_count; i++)
-        operands[i] = job->tensors[i]->data + start * loop->item_size;
-    if (whole > 0)
-        run_loop(job, scope, whole, operands);
-    if (whole == count)
-        return;
+        arrays[i] = job->tensors[i]->data + start * job->loop.item_size;
+    run_on_arrays(job, scope_of(job, part), end_of_block(job, end_block) - start, arrays);
+}
 
-    _Alignas(DV_WIDEST_VECTOR) char vectors[DV_MAX_OPERANDS][DV_WIDEST_VECTOR];
-    int64_t offset = (start + whole) * loop->item_size;
-    size_t size = (size_t)((count - whole) * loop->item_size);
-    for (int i = 0; i < job->operand_count; i++) {
-        operands[i] = vectors[i];
-        if (i < job->kernel->input_count) {
-            memcpy(vectors[i], job->tensors[i]->data + offset, size);
-            dv_pad_vector(vectors[i], loop, count - whole);
-        }
-    }
-    run_loop(job, scope, loop->lanes, operands);
-    for (int i = job->kernel->input_count; i < job->operand_count; i++)
-        memcpy(job->tensors[i]->data + offset, vectors[i], size);
+/* A batched tensor, or one with no storage, has no `data`. */
+static inline bool is_array(const dv_tensor *tensor, dv_dtype dtype, int64_t numel) {
+    return tensor && tensor->dtype == dtype && tensor->numel == numel && tensor->is_contiguous &&
+           tensor->data;
 }
 
 /* As many elements as the buffers hold, but stopping where a long run does. Only the vectors that
@@ -171,11 +186,8 @@ void dv_run_on_operands(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype,
     if (!job.loop.function && !dv_list_steps(scope, kernel, dtype, in, &steps))
         return;
     bool are_arrays = true;
-    for (int i = 0; i < job.operand_count; i++) {
-        const dv_tensor *tensor = operands[i];
-        are_arrays = are_arrays && tensor && tensor->dtype == job.loop.dtype &&
-                     tensor->is_contiguous && tensor->numel == numel && tensor->storage;
-    }
+    for (int i = 0; i < job.operand_count; i++)
+        are_arrays &= is_array(operands[i], job.loop.dtype, numel);
     int64_t blocks = (numel - 1) / BLOCK + 1;
     int parts =
         numel < FEWEST_TO_SHARE ? 1 : dv_count_parts(blocks, (int64_t)BLOCK * job.operand_count);
@@ -194,8 +206,34 @@ void dv_run_on_operands(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype,
         dv_scope_close(job.part_scopes[part]);
 }
 
+/* For a few real elements the preparations would cost most. False, with nothing done, unless all
+ * the operands are arrays. */
+static bool run_short_arrays(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype,
+                             const dv_value *in, int64_t numel, dv_tensor *const *outputs) {
+    void *arrays[DV_MAX_OPERANDS];
+    int input_count = kernel->input_count, count = input_count + kernel->output_count;
+    for (int i = 0; i < count; i++) {
+        const dv_tensor *tensor =
+            i < input_count ? in[kernel->inputs[i]].tensor : outputs[i - input_count];
+        if (!is_array(tensor, dtype, numel))
+            return false;
+        arrays[i] = tensor->data;
+    }
+    work job;
+    job.kernel = kernel;
+    job.in = in;
+    job.loop = choose_real_loop(&kernel->loops, dtype);
+    job.operand_count = count;
+    job.steps = NULL;
+    run_on_arrays(&job, scope, numel, arrays);
+    return true;
+}
+
 void dv_run_fused_over(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,
                        dv_ints shape, int64_t numel, dv_tensor *const *outputs) {
+    if (numel < FEWEST_TO_SHARE && dv_category_of(dtype) == DV_CATEGORY_FLOATING &&
+        run_short_arrays(scope, kernel, dtype, in, numel, outputs))
+        return;
     dv_tensor *operands[DV_MAX_OPERANDS];
     bool is_batched = false;
     for (int i = 0; i < kernel->input_count; i++) {

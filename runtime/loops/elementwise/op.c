@@ -42,7 +42,39 @@ void dv_run_elementwise_into(dv_scope *scope, const dv_invocation *call,
         dv_run_fused(scope, &call->op->elementwise->kernel, plan->computed, arguments, outputs);
 }
 
+/* The first tensor, if there is nothing to plan: all have its shape and floating dtype, which no
+ * Scalar changes, and none is a symbolic zero. Else NULL. */
+static const dv_tensor *find_model(const dv_invocation *call) {
+    const dv_elementwise *elementwise = call->op->elementwise;
+    const dv_fused *kernel = &elementwise->kernel;
+    const dv_tensor *model = call->arguments[kernel->inputs[0]].tensor;
+    if (kernel->input_count == 0 || dv_category_of(model->dtype) != DV_CATEGORY_FLOATING ||
+        elementwise->promotion == DV_PROMOTE_BOOL || !kernel->loops.float32[DV_BASELINE])
+        return NULL;
+    for (int i = 0; i < call->op->schema.parameter_count; i++) {
+        const dv_value *argument = &call->arguments[i];
+        dv_kind kind = call->op->schema.parameters[i].kind;
+        if (kind == DV_KIND_SCALAR && argument->scalar.kind == DV_SCALAR_COMPLEX)
+            return NULL;
+        if (kind == DV_KIND_TENSOR &&
+            (argument->tensor->is_wrapped_number || argument->tensor->storage == &dv_zero_storage ||
+             (argument->tensor != model &&
+              (argument->tensor->dtype != model->dtype ||
+               !dv_shapes_equal(dv_sizes_of(argument->tensor), dv_sizes_of(model))))))
+            return NULL;
+    }
+    return model;
+}
+
 void dv_run_elementwise(dv_scope *scope, const dv_invocation *call) {
+    const dv_tensor *model = call->op->schema.return_count == 1 ? find_model(call) : NULL;
+    if (model) {
+        call->results->tensor = dv_new_tensor(scope, model->dtype, dv_sizes_of(model));
+        if (call->results->tensor)
+            dv_run_fused_over(scope, &call->op->elementwise->kernel, model->dtype, call->arguments,
+                              dv_sizes_of(model), model->numel, &call->results->tensor);
+        return;
+    }
     dv_elementwise_plan plan;
     if (!dv_plan_elementwise(scope, call, &plan))
         return;

@@ -134,10 +134,12 @@ static inline void transfer(dv_stream *stream, int64_t count, bool is_input) {
     }
 }
 
-void dv_pad_vector(char *elements, const dv_typed_loop *loop, int64_t count) {
-    dv_elements last = {elements + (count - 1) * loop->item_size, 0, loop->dtype};
-    move_elements((dv_elements){last.data + loop->item_size, loop->item_size, loop->dtype}, last,
-                  -count & (loop->lanes - 1));
+void dv_fill_vector(char *vector, const char *elements, const dv_typed_loop *loop, int64_t count) {
+    int64_t item_size = loop->item_size, size = count * item_size;
+    for (int64_t at = 0; at < loop->lanes * item_size; at += sizeof(uint32_t))
+        memmove(vector + at,
+                elements + (at < size ? at : size - item_size + (at & (item_size - 1))),
+                sizeof(uint32_t));
 }
 
 /* A broadcast column changes with every row, so this avoids calls. It fills whole vectors. */
@@ -197,7 +199,8 @@ void *dv_read_stream(dv_stream *stream, int64_t count) {
     }
     stream->repeated = NULL;
     transfer(stream, count, true);
-    dv_pad_vector(stream->buffer, stream->loop, count);
+    if (!is_whole)
+        dv_fill_vector(stream->buffer, stream->buffer, stream->loop, count);
     return stream->buffer;
 }
 

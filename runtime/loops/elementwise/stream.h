@@ -57,8 +57,9 @@ void dv_write_stream(dv_stream *stream, const void *target, int64_t count);
 /* Adds the first `count` elements of the buffer to the next totals. */
 void dv_add_to_totals(dv_stream *stream, int64_t count);
 
-/* Repeats the last of `count` elements up to a whole vector. A real element makes safer padding
- * than a zero, which could take a slow path or fail as a divisor. */
-void dv_pad_vector(char *elements, const dv_typed_loop *loop, int64_t count);
+/* Copies `count` elements, which may be there already, and repeats the last up to a whole vector. A
+ * real element makes safer padding than a zero, which could take a slow path or fail as a divisor.
+ */
+void dv_fill_vector(char *vector, const char *elements, const dv_typed_loop *loop, int64_t count);
 
 #endif
