@@ -86,6 +86,12 @@ static void free_matches(void *matches) {
     globfree(matches);
 }
 
+/* As in a shell, a folder that cannot be read has no matches. */
+static int is_fatal(const char *folder, int error) {
+    (void)folder;
+    return error == ENOMEM;
+}
+
 Strings match_files(Arena *arena, const Request *request, const char *folder, const char *written) {
     /* The folder's own name may have brackets in it. */
     Buffer escaped = {.arena = arena};
@@ -94,7 +100,8 @@ Strings match_files(Arena *arena, const Request *request, const char *folder, co
     const char *pattern = from_folder(arena, buffer_text(&escaped), written);
     glob_t *matches = NEW(arena, glob_t);
     arena_defer(arena, free_matches, matches);
-    if (glob(pattern, 0, NULL, matches) == GLOB_NOSPACE)
+    int status = glob(pattern, 0, is_fatal, matches);
+    if (status == GLOB_NOSPACE || status == GLOB_ABORTED)
         arena_exhausted(arena);
     Strings paths = {0};
     for (size_t i = 0; i < matches->gl_pathc; i++)

@@ -161,10 +161,8 @@ json_t *find_actions(const Query *query) {
     settle(session);
     /* Anywhere on a finding's line will do. */
     const char *bytes = workspace->file->source->bytes;
-    int start = query->start;
+    int start = start_of_line(bytes, query->start);
     int end = query->end + (int)strcspn(bytes + query->end, "\r\n");
-    while (start > 0 && bytes[start - 1] != '\n' && bytes[start - 1] != '\r')
-        start--;
     EACH(finding, session->diagnostics.found)
         if (same(finding.span.text->source->path, workspace->file->path) &&
             finding.start.offset <= end && finding.end.offset >= start)

@@ -1,11 +1,5 @@
 #include "lsp/cursor.h"
 
-static int line_start(const char *chars, int offset) {
-    while (offset > 0 && chars[offset - 1] != '\n' && chars[offset - 1] != '\r')
-        offset--;
-    return offset;
-}
-
 static Span word_at(const Text *text, int offset) {
     Span word = {text, offset, offset};
     while (word.start > 0 && is_name_part(text->chars[word.start - 1]))
@@ -17,7 +11,7 @@ static Span word_at(const Text *text, int offset) {
 
 static bool is_in_comment(const Cursor *cursor) {
     const char *chars = cursor->text->chars;
-    int start = line_start(chars, cursor->offset);
+    int start = start_of_line(chars, cursor->offset);
     for (int i = start; i < cursor->offset; i++)
         if (chars[i] == '#' && (i == start || is_space(chars[i - 1])))
             return true;
@@ -26,9 +20,9 @@ static bool is_in_comment(const Cursor *cursor) {
 
 static void find_function(Cursor *cursor) {
     const char *chars = cursor->text->chars;
-    int start = line_start(chars, cursor->offset);
+    int start = start_of_line(chars, cursor->offset);
     while (start > 0 && !is_name_start(chars[start]))
-        start = line_start(chars, start - 1);
+        start = start_of_line(chars, start - 1);
     int end = cursor->offset;
     while (chars[end] &&
            !((chars[end] == '\n' || chars[end] == '\r') && is_name_start(chars[end + 1])))
@@ -77,18 +71,23 @@ static bool names_a_result(const Cursor *cursor, int line) {
            (starts_with(name, "result") || find_parameter(signature->returns, name) >= 0);
 }
 
+/* Whether the line of an entry has `dispatch`, or a dispatch key. */
+static bool holds_keys(const char *line) {
+    const char *key = line + strspn(line, " ");
+    return starts_with(key, "dispatch:") || starts_with(key, "Default:") ||
+           starts_with(key, "Autograd");
+}
+
 /* A line with no key goes on with the formula above, if it is indented more than that one's key. */
 static void find_key(Cursor *cursor) {
     const char *chars = cursor->text->chars;
-    int own = line_start(chars, cursor->offset);
+    int own = start_of_line(chars, cursor->offset);
     int line = own;
     while (line > cursor->item.start && find_colon(chars, line) < 0)
-        line = line_start(chars, line - 1);
+        line = start_of_line(chars, line - 1);
     int colon = find_colon(chars, line);
     bool is_continued = colon >= 0 && strspn(chars + own, " ") > strspn(chars + line, " ") &&
-                        !(cursor->item.is_entry && strchr("\r\n", chars[colon + 1]) &&
-                          (is_upper(chars[line + strspn(chars + line, " ")]) ||
-                           starts_with(chars + line + strspn(chars + line, " "), "dispatch:")));
+                        !(cursor->item.is_entry && holds_keys(chars + line));
     if (own == cursor->item.start)
         cursor->place = PLACE_SCHEMA;
     else if (line == own ? cursor->offset > colon : is_continued)

@@ -25,11 +25,9 @@ static Symbols script_symbols(Arena *arena, Source *source) {
     Symbols symbols = {0};
     EACH(function, module->functions) {
         Span name = function->signature.name_span;
-        int start = name.start;
-        while (start > 0 && !strchr("\r\n", source->bytes[start - 1]))
-            start--;
         if (*function->signature.name)
-            PUSH(arena, symbols, (Symbol){name, start, SYMBOL_FUNCTION});
+            PUSH(arena, symbols,
+                 (Symbol){name, start_of_line(source->bytes, name.start), SYMBOL_FUNCTION});
     }
     for (int i = 0; i < module->constants.capacity; i++) {
         const Definition *constant = module->constants.slots[i].value;

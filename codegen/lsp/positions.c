@@ -12,6 +12,12 @@ Lines find_lines(Arena *arena, const char *bytes, int length) {
     return lines;
 }
 
+int start_of_line(const char *chars, int offset) {
+    while (offset > 0 && chars[offset - 1] != '\n' && chars[offset - 1] != '\r')
+        offset--;
+    return offset;
+}
+
 /* A character of four bytes is a pair of surrogates. */
 static int units_of(char byte) {
     return is_continuation(byte) ? 0 : (unsigned char)byte >= 0xF0 ? 2 : 1;

@@ -18,6 +18,8 @@ typedef struct {
 } Lines;
 
 Lines find_lines(Arena *arena, const char *bytes, int length);
+/* The offset of the line that has this one. */
+int start_of_line(const char *chars, int offset);
 /* A place past the end of its line, or of the text, is that end. -1 if it is no position. */
 int offset_of(const Lines *lines, const json_t *position);
 json_t *json_range(Lines *lines, int start, int end);

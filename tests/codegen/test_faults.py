@@ -86,6 +86,12 @@ class Faults(ToolTest):
         mistaken = {"derivatives.yaml": "[]", "twice.dv": "def twice(self):\n    return slef\n"}
         self.fail_each_allocation(["check", *self.write(SPEC | mistaken), "--format", "sarif"], 1)
 
+    def test_each_allocation_of_a_project_and_its_fixes_can_fail(self):
+        project = "spec: [derivatives.yaml, ./*.dv]\n"
+        script = "def twice(self):\n    return slef\n"
+        self.write({"derivc.yaml": project, "derivatives.yaml": "[]", "twice.dv": script})
+        self.fail_each_allocation(["check", "--diff"], 1)
+
     def test_allocations_can_fail_while_twins_are_loaded(self):
         """libyaml makes thousands, in the same few places as for any file."""
         self.fail_each_allocation(["check", *self.write(SPEC)], 0, step=23)
