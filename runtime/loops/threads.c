@@ -9,6 +9,7 @@
 #include <semaphore.h>
 #include <stdio.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 #endif
 
@@ -62,11 +63,35 @@ static void run_part(const job *work, int part) {
 
 #ifdef _OPENMP
 
-static void lead_team(const job *work) {
-    /* The whole team, even for fewer parts: OpenMP ends the threads that a team leaves out. */
-#pragma omp parallel for schedule(static, 1) num_threads(dv_thread_count())
-    for (int part = 0; part < work->parts; part++)
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* Where other programs hold the CPUs, a team waits for the scheduler at each job, which can take a
+ * hundred times as long as the work. So a leader pays for the time that its team has lost, by
+ * taking all parts itself for PENALTY times as long. Delays that are few stay within its credit. */
+enum { PENALTY = 16, CREDIT = 200000000, SHORTEST_DELAY = 500000, LONGEST_DELAY = 10000000 };
+static _Thread_local int64_t alone_until;
+
+/* False, with nothing done, if the leader is to work alone. */
+static bool lead_team(const job *work) {
+    int64_t start = nanoseconds(), worked = 0;
+    if (start < alone_until)
+        return false;
+        /* The whole team, even for fewer parts: OpenMP ends the threads that a team leaves out. */
+#pragma omp parallel for schedule(static, 1) num_threads(dv_thread_count()) reduction(+ : worked)
+    for (int part = 0; part < work->parts; part++) {
+        worked -= nanoseconds();
         run_part(work, part);
+        worked += nanoseconds();
+    }
+    int64_t end = nanoseconds(), lost = end - start - worked;
+    if (lost > SHORTEST_DELAY)
+        alone_until = (alone_until > end - CREDIT ? alone_until : end - CREDIT) +
+                      PENALTY * (lost < LONGEST_DELAY ? lost : LONGEST_DELAY);
+    return true;
 }
 
 /* GCC's OpenMP keeps a team for each thread that has led one, in our code or the host's. After a
@@ -74,7 +99,7 @@ static void lead_team(const job *work) {
  * which is the child's first, hands its jobs to a new one. */
 static bool is_forked;
 static struct {
-    bool exists;
+    bool exists, has_led;
     sem_t asked, done;
     const job *work;
 } deputy;
@@ -87,18 +112,16 @@ static void wait_for(sem_t *semaphore) {
 static void *deputise(void *unused) {
     for (;;) {
         wait_for(&deputy.asked);
-        lead_team(deputy.work);
+        deputy.has_led = lead_team(deputy.work);
         sem_post(&deputy.done);
     }
     return unused;
 }
 
-/* False, with nothing done, if there is no thread to lead. */
+/* False, with nothing done, if there is no thread to lead, or the team would be slower. */
 static bool run_side_by_side(const job *work) {
-    if (!is_forked || syscall(SYS_gettid) != getpid()) {
-        lead_team(work);
-        return true;
-    }
+    if (!is_forked || syscall(SYS_gettid) != syscall(SYS_getpid))
+        return lead_team(work);
     pthread_t thread;
     if (!deputy.exists && (sem_init(&deputy.asked, 0, 0) || sem_init(&deputy.done, 0, 0) ||
                            pthread_create(&thread, NULL, deputise, NULL)))
@@ -107,7 +130,7 @@ static bool run_side_by_side(const job *work) {
     deputy.work = work;
     sem_post(&deputy.asked);
     wait_for(&deputy.done);
-    return true;
+    return deputy.has_led;
 }
 
 static void note_fork(void) {
