@@ -108,14 +108,7 @@ static dv_tensor *attention(dv_scope *s) {
 }
 
 static dv_tensor *gmm(dv_scope *s) {
-    dv_tensor *factors = dv_add(s, dv_tril_with(s, in[4], -1), dv_diag_embed(s, dv_exp(s, in[3])));
-    dv_tensor *centred = dv_sub(s, in[0], dv_unsqueeze(s, in[2], 1));
-    dv_tensor *whitened = dv_bmm(s, centred, dv_transpose(s, factors, 1, 2));
-    dv_tensor *offsets = dv_unsqueeze(s, dv_add(s, in[1], dv_sum_dim(s, in[3], DV_INTS(1))), 1);
-    dv_tensor *squares = dv_sum_dim(s, dv_square(s, whitened), DV_INTS(2));
-    dv_tensor *scores = dv_sub(s, offsets, dv_mul_scalar(s, squares, 0.5));
-    return dv_sub(s, dv_sum(s, dv_logsumexp(s, scores, DV_INTS(0))),
-                  dv_mul_scalar(s, dv_logsumexp(s, in[1], DV_INTS(0)), size_of(in[0], 0)));
+    return bench_gmm(s, in[0], in[1], in[2], in[3], in[4]);
 }
 
 enum { GPT_DATA = 3, GPT_FIRST_LAYER = 6 };
