@@ -3397,10 +3397,9 @@
     - {self: [2, 3], other: [1, 3]}
     - {self: [3, 3], other: [3, 3], dim: -1}
 
-# A number for each dimension of each operand in turn, and then for each of the result. Dimensions that
-# have one letter, or one place in an ellipsis, have one number.
-- func: _einsum_labels(str equation, int[] ranks) -> int[]
-  dispatch: {CPU: dv_einsum_labels_cpu}
+# The bytes of a string, for scripts that read one.
+- func: _character_codes(str text) -> int[]
+  dispatch: {CPU: dv_character_codes_cpu}
 
 - func: einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor
   test:

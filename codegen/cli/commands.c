@@ -50,9 +50,9 @@ const FlagInfo flags[FLAG_COUNT] = {
     [FLAG_NAME] = {"name", "NAME", SETTING_TEXT, "init " READERS,
                    "The name of a project that extends derivc: the prefix of its files and "
                    "functions, or its Python package."},
-    [FLAG_TARGET] = {"target", "TARGET", SETTING_TEXT, "init gen",
-                     "`runtime` (the default) for C on derivc's runtime, or `torch` for a package "
-                     "of PyTorch ops."},
+    [FLAG_TARGET] = {"target", "TARGET", SETTING_TEXT, "init check gen",
+                     "`runtime` (the default) for C on derivc's runtime, `torch` for a package of "
+                     "PyTorch ops, or `standalone` for C that needs no library."},
     [FLAG_OUT] = {"out", "DIR", SETTING_PATH, "gen", "The folder to write to."},
     [FLAG_SOURCE] = {"source", "FILE", SETTING_PATHS, "gen",
                      "A C file with kernels, for the target `torch`."},

@@ -7,7 +7,7 @@
 #include "support/strings.h"
 #include "support/suggest.h"
 
-const char *const target_names[TARGET_COUNT] = {"runtime", "torch"};
+const char *const target_names[TARGET_COUNT] = {"runtime", "torch", "standalone"};
 
 static int find_word(const char *word, const char *const *words, int count) {
     while (count-- > 0 && !same(word, words[count]))
@@ -69,7 +69,8 @@ const char *apply_flag(Arena *arena, Options *options, Flag flag, const char *va
     } else if (flag == FLAG_TARGET) {
         int found = find_word(value, target_names, TARGET_COUNT);
         if (found < 0)
-            return format(arena, "'%s' is not a target; they are runtime and torch", value);
+            return format(arena, "'%s' is not a target; they are runtime, torch and standalone",
+                          value);
         options->target = (Target)found;
     } else if (flag == FLAG_FORMAT) {
         int found = find_word(value, formats, COUNT_OF(formats));
@@ -103,6 +104,8 @@ static const char *check_extension(const Options *options) {
 
 static const char *check_target(const Options *options) {
     const char *name = options->request.name;
+    if (options->target == TARGET_STANDALONE && !name)
+        return "--target standalone needs --extend and --name NAME, the prefix of its functions";
     if (options->target != TARGET_TORCH)
         return options->sources.count ? "--source needs --target torch" : NULL;
     if (!options->request.extends)

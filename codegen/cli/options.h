@@ -8,7 +8,7 @@
 enum { EXIT_CLEAN = 0, EXIT_SPEC_ERRORS = 1, EXIT_USAGE = 2 };
 
 typedef enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_GITHUB } Format;
-typedef enum { TARGET_RUNTIME, TARGET_TORCH, TARGET_COUNT } Target;
+typedef enum { TARGET_RUNTIME, TARGET_TORCH, TARGET_STANDALONE, TARGET_COUNT } Target;
 
 extern const char *const target_names[TARGET_COUNT];
 

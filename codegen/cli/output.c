@@ -40,7 +40,9 @@ static const char *for_ninja(Arena *arena, const char *path) {
 bool add_depfile(Session *session, const char *folder, OutputFiles *files) {
     Arena *arena = session->arena;
     OutputFile *file = NEW(arena, OutputFile);
-    *file = (OutputFile){format(arena, "%s_ops.d", session->request.name), {.buffer.arena = arena}};
+    *file = (OutputFile){
+        format(arena, "%.*sd", (int)strlen(files->items[0]->name) - 1, files->items[0]->name),
+        {.buffer.arena = arena}};
     Buffer *rule = &file->writer.buffer;
     /* With a rule of its own, a file that has since gone does not stop Make. */
     Buffer empty_rules = {.arena = arena};

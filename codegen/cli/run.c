@@ -28,14 +28,21 @@ static void print_diagnostics(Run *run) {
         print_text_diagnostics(&run->errors, diagnostics, run->has_colour);
 }
 
-static void write_output(Run *run, Plans plans, OutputFiles package) {
+/* Returns the files of the target, which with `writes` off are not needed. */
+static OutputFiles compile(Session *session, const Options *options, bool writes) {
+    Plans plans = {0};
+    if (options->target == TARGET_STANDALONE)
+        return compile_standalone(session);
+    if (!plan_spec(session, &plans) || !writes)
+        return (OutputFiles){0};
+    return options->target == TARGET_TORCH ? make_package(session, plans, options->sources)
+                                           : emit_files(&session->spec, plans);
+}
+
+static void write_output(Run *run, OutputFiles files) {
     Session *session = run->session;
-    if (run->options.target == TARGET_TORCH) {
-        write_files(session, run->options.out, package);
-        return;
-    }
-    OutputFiles files = emit_files(&session->spec, plans);
-    if (!session->request.extends || add_depfile(session, run->options.out, &files))
+    bool has_depfile = session->request.extends && run->options.target != TARGET_TORCH;
+    if (!has_depfile || add_depfile(session, run->options.out, &files))
         write_files(session, run->options.out, files);
 }
 
@@ -85,7 +92,7 @@ Session *check_spec(Arena *arena, const Options *options) {
     Session *session = start_session(arena, options->request);
     if (load_files(session, options->files, options->helpers) &&
         session->request.purpose == PURPOSE_COMPILE)
-        plan_spec(session, &(Plans){0});
+        compile(session, options, false);
     hide_known(session, options->baseline);
     return session;
 }
@@ -104,12 +111,9 @@ static int run_check(Run *run) {
 static int run_on_spec(Run *run) {
     Session *session = run->session;
     Purpose purpose = session->request.purpose;
-    Plans plans = {0};
-    OutputFiles package = {0};
-    if (load_files(session, run->options.files, run->options.helpers) &&
-        purpose == PURPOSE_COMPILE && plan_spec(session, &plans) &&
-        run->options.target == TARGET_TORCH)
-        package = make_package(session, plans, run->options.sources);
+    OutputFiles files = {0};
+    if (load_files(session, run->options.files, run->options.helpers) && purpose == PURPOSE_COMPILE)
+        files = compile(session, &run->options, true);
     append(&run->output, buffer_text(&session->notes));
     bool verifies = run->options.command == COMMAND_VERIFY;
     if (verifies && !session->failures.count)
@@ -119,7 +123,7 @@ static int run_on_spec(Run *run) {
         return EXIT_USAGE;
     bool passes = is_passing(run);
     if (passes && run->options.command == COMMAND_GEN)
-        write_output(run, plans, package);
+        write_output(run, files);
     else if (purpose == PURPOSE_DESCRIBE && !verifies)
         passes = describe(run, passes);
     if (session->failures.count)

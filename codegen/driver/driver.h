@@ -66,6 +66,9 @@ bool can_explain(Session *session, const Op *op);
 /* For PURPOSE_COMPILE: all that is left to do before any text is written. It may add findings.
  * False after a failure, or if there is any error in the spec. */
 bool plan_spec(Session *session, Plans *plans);
+/* In place of that, for the target `standalone`. After a failure or an error the files are of no
+ * use. */
+OutputFiles compile_standalone(Session *session);
 
 /* ---- Shared by the files of the driver ---- */
 

@@ -4,6 +4,7 @@
 #include "lint/lint.h"
 #include "lower/lower.h"
 #include "model/load.h"
+#include "targets/standalone/standalone.h"
 
 bool is_for_torchgen(const Session *session) {
     return session->request.purpose != PURPOSE_DESCRIBE &&
@@ -227,15 +228,31 @@ static bool can_go_on(Session *session) {
     return true;
 }
 
+static bool choose_ops(Session *session, Ops *chosen) {
+    if (!can_go_on(session))
+        return false;
+    lint_for_compiling(&session->spec);
+    if (!can_go_on(session))
+        return false;
+    *chosen = select_ops(session);
+    return !session->failures.count;
+}
+
+OutputFiles compile_standalone(Session *session) {
+    Ops chosen = {0};
+    if (!choose_ops(session, &chosen))
+        return (OutputFiles){0};
+    OutputFiles files = make_standalone_files(&session->spec, chosen);
+    if (settle_for_good(session) && files.count == 0)
+        give_up(session, "no op%s has a 'standalone:' key, which gives its shapes",
+                session->request.select ? " that --select matches" : "");
+    return files;
+}
+
 bool plan_spec(Session *session, Plans *plans) {
     Spec *spec = &session->spec;
-    if (!can_go_on(session))
-        return false;
-    lint_for_compiling(spec);
-    if (!can_go_on(session))
-        return false;
-    Ops chosen = select_ops(session);
-    if (session->failures.count)
+    Ops chosen = {0};
+    if (!choose_ops(session, &chosen))
         return false;
     *plans = plan_ops(spec, chosen);
     check_plans(spec, *plans);

@@ -1,5 +1,6 @@
 /* An interpreter of the IR, in which each tensor has one element. What it cannot work out is
- * unknown, and so is all that is computed from that. */
+ * unknown, and so is all that is computed from that. Every floating dtype is computed in double
+ * precision. */
 #ifndef DERIVC_EVALUATE_MACHINE_H
 #define DERIVC_EVALUATE_MACHINE_H
 
@@ -9,16 +10,6 @@
 #include "support/map.h"
 
 typedef double complex Complex;
-
-/* In the order of DTYPE_NAMES. Every floating dtype is computed in double precision. */
-typedef enum {
-    DTYPE_BOOL,
-    DTYPE_INT64 = 3,
-    DTYPE_FLOAT32,
-    DTYPE_FLOAT64,
-    DTYPE_COMPLEX64,
-    DTYPE_COMPLEX128,
-} Dtype;
 
 typedef enum {
     DATUM_UNKNOWN,

@@ -18,6 +18,9 @@ const Function *lower_script(Spec *spec, Script *script);
 void lower_scripts(Spec *spec);
 /* The op's elementwise expression, and its script adapted to its schema. */
 void lower_op(Spec *spec, Op *op);
+/* The script that the op's `reference:` names, simplified, as a function of the op's parameters.
+ * NULL if there is none with those parameters and the op's results. */
+const Function *find_reference(Spec *spec, const Op *op);
 /* The op's `test:` key, or the default samples. */
 void lower_test(Spec *spec, Op *op);
 /* An entry's formulas, and the rules on how they name gradients and tangents. Only the first

@@ -28,6 +28,6 @@ codegen_sources += files(
 codegen_sources += custom_target(
   input: 'spellings.dv',
   output: 'spellings_text.h',
-  command: [find_program('embed.sh'), '@INPUT@'],
+  command: [embed_text, '@INPUT@'],
   capture: true,
 )

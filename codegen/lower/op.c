@@ -1,5 +1,7 @@
 /* An op's defaults, its elementwise expression, and the script that is its body. */
+#include "ir/passes.h"
 #include "lower/lowering.h"
+#include "model/load.h"
 
 static Value *lower_constant(Lowering *lowering, const Expression *expression, const Type *type) {
     Values items = {0};
@@ -161,17 +163,16 @@ Value *expect_returns(Lowering *lowering, const Op *op, Values values, Span span
     return count == 1 ? values.items[0] : new_tuple(lowering->arena, values);
 }
 
-static Function *adapt_script(Spec *spec, const Op *op) {
+static Function *adapt_script(Spec *spec, const Op *op, const Script *script) {
     set_subject(spec, op_name(op), op->signature->span);
-    Span span = op->script->definition->signature.name_span;
+    Span span = script->definition->signature.name_span;
     Lowering lowering = start_lowering(spec, op_name(op), DIALECT_SCRIPT, span);
     EACH(parameter, op->signature->parameters)
         add_function_parameter(&lowering.builder, parameter.name, parameter.type);
     Values results = {0};
-    flatten(
-        spec->arena,
-        call_with_op_parameters(&lowering, op, op->script, lowering.builder.function->parameters),
-        &results);
+    flatten(spec->arena,
+            call_with_op_parameters(&lowering, op, script, lowering.builder.function->parameters),
+            &results);
     return finish_lowering(&lowering, expect_returns(&lowering, op, results, span));
 }
 
@@ -179,5 +180,19 @@ void lower_op(Spec *spec, Op *op) {
     if (op->expression)
         lower_element(spec, op);
     if (op->script && lower_script(spec, op->script))
-        op->body = adapt_script(spec, op);
+        op->body = adapt_script(spec, op, op->script);
+}
+
+const Function *find_reference(Spec *spec, const Op *op) {
+    const Yaml *key = op->item ? yaml_get(op->item, "reference") : NULL;
+    const Callee *callee = key ? find_callees(spec, key->text.chars) : NULL;
+    while (callee && !(callee->script && has_parameters_of(callee->signature, op, false)))
+        callee = callee->next;
+    const Function *script = callee ? lower_script(spec, callee->script) : NULL;
+    bool fits = script && script->body.results.count == op->signature->returns.count;
+    for (int i = 0; fits && i < op->signature->returns.count; i++)
+        fits = same_type(script->body.results.items[i]->type, return_of(op, i)->type);
+    return fits ? simplify_or_report(spec->diagnostics, adapt_script(spec, op, callee->script),
+                                     yaml_span(key))
+                : NULL;
 }

@@ -13,6 +13,8 @@ void read_kernels(Spec *spec);
 void declare_generated_ops(Spec *spec);
 /* Once all are loaded, makes each script function an op's body, an op's gradient or a helper. */
 void bind_scripts(Spec *spec);
+/* Whether the function has the op's parameters in order. It may leave out placements. */
+bool has_parameters_of(const Signature *function, const Op *op, bool untyped_fits);
 /* After that, binds in-place ops to their functional forms, and reads the keys that name ops. */
 void bind_ops(Spec *spec);
 

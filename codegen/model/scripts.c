@@ -74,8 +74,7 @@ static bool stands_for(const Type *written, const Type *declared) {
     return written->kind == declared->kind || (is_enumeration && written->kind == TYPE_INT);
 }
 
-/* Whether the function has the op's parameters in order. It may leave out placements. */
-static bool has_parameters_of(const Signature *function, const Op *op, bool untyped_fits) {
+bool has_parameters_of(const Signature *function, const Op *op, bool untyped_fits) {
     int next = 0;
     EACH(declared, op->signature->parameters) {
         const Parameter *written =

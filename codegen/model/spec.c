@@ -10,6 +10,15 @@ void keep_occurrence(Spec *spec, Occurrence occurrence) {
         PUSH(spec->arena, spec->occurrences, occurrence);
 }
 
+Op *find_base_op(const Spec *spec, const char *full_name) {
+    Op *op = find_op(spec, full_name);
+    for (const Callee *callee = op && op->library ? find_callees(spec, op->signature->name) : NULL;
+         callee; callee = callee->next)
+        if (callee->op && !callee->op->library && same(op_name(callee->op), full_name))
+            return callee->op;
+    return op && !op->library ? op : NULL;
+}
+
 void start_extension(Spec *spec, const char *library) {
     spec->library = library;
     spec->ops.count = spec->scripts.count = spec->derivatives.count = 0;

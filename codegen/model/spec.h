@@ -52,6 +52,16 @@ typedef enum { COMPLEX_UNSTATED, COMPLEX_TO_COMPLEX, COMPLEX_TO_REAL } ComplexRe
 /* In the order of dv_dtype, after DV_NO_DTYPE. */
 #define DTYPE_NAMES \
     "bool", "uint8", "int32", "int64", "float32", "float64", "complex64", "complex128"
+typedef enum {
+    DTYPE_BOOL,
+    DTYPE_UINT8,
+    DTYPE_INT32,
+    DTYPE_INT64,
+    DTYPE_FLOAT32,
+    DTYPE_FLOAT64,
+    DTYPE_COMPLEX64,
+    DTYPE_COMPLEX128,
+} Dtype;
 enum {
     DTYPES_BOOL = 0x01,
     DTYPES_INTEGER = 0x0E,
@@ -305,6 +315,9 @@ static inline const Callee *find_callees(const Spec *spec, const char *name) {
 static inline Op *find_op(const Spec *spec, const char *full_name) {
     return table_get(&spec->ops_by_name, full_name);
 }
+
+/* An op of the runtime's spec, even if a project's hides it; or NULL. */
+Op *find_base_op(const Spec *spec, const char *full_name);
 
 static inline bool is_own(const Spec *spec, const Op *op) {
     return op->library == spec->library;

@@ -25,6 +25,8 @@ enum {
     MAX_INSTANCES = 4096,
     /* Values that inlining script functions may add to one formula. */
     MAX_INLINED_VALUES = 100 * 1000,
+    /* Nodes of the IR that are run at build time for one stand-alone function. */
+    MAX_TRACED_NODES = 200 * 1000 * 1000,
 };
 
 #endif

@@ -1,2 +1,3 @@
 subdir('runtime')
 subdir('torch')
+subdir('standalone')

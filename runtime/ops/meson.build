@@ -68,7 +68,6 @@ op_families = {
     'complex_gemm.c',
     'contraction.dv',
     'einsum.dv',
-    'equation.c',
     'gemm.c',
     'gemm_vector.c',
     'matmul.c',

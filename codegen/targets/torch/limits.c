@@ -48,28 +48,15 @@ bool can_register(Package *package, const Op *op) {
     return true;
 }
 
-const Function *find_reference(Spec *spec, const Op *op) {
+const Function *reference_for_torch(Spec *spec, const Op *op) {
     const Yaml *key = op->item ? yaml_get(op->item, "reference") : NULL;
-    if (!key) {
-        refuse(spec, op->signature->name_span, op,
-               "it has only a C function; add 'reference: FUNCTION', which names a script that "
-               "computes the same");
-        return NULL;
-    }
-    const Callee *callee = find_callees(spec, key->text.chars);
-    while (callee && !(callee->script &&
-                       have_same_types(callee->signature->parameters, op->signature->parameters)))
-        callee = callee->next;
-    const Function *script = callee ? lower_script(spec, callee->script) : NULL;
-    Values results = script ? script->body.results : (Values){0};
-    bool fits = script && results.count == op->signature->returns.count;
-    for (int i = 0; fits && i < results.count; i++)
-        fits = same_type(results.items[i]->type, return_of(op, i)->type);
-    if (fits)
-        return simplify_or_report(spec->diagnostics, script, yaml_span(key));
-    refuse(spec, yaml_span(key), op,
-           "its 'reference' names no script function with its parameters and results");
-    return NULL;
+    const Function *reference = find_reference(spec, op);
+    if (!reference)
+        refuse(spec, key ? yaml_span(key) : op->signature->name_span, op,
+               key ? "its 'reference' names no script function with its parameters and results"
+                   : "it has only a C function; add 'reference: FUNCTION', which names a script "
+                     "that computes the same");
+    return reference;
 }
 
 typedef struct {

@@ -11,7 +11,7 @@ static bool depends_on_elements(const Node *node, void *unused) {
 static const char *put_reference(Package *package, Op *op) {
     Module *module = &package->module;
     Arena *arena = module->spec->arena;
-    const Function *reference = find_reference(module->spec, op);
+    const Function *reference = reference_for_torch(module->spec, op);
     if (!can_print(package, reference))
         return NULL;
     const char *name = concatenate(arena, need_op(module, op), "_forward");

@@ -36,7 +36,7 @@ PackageTexts print_package(Package *package);
 bool can_register(Package *package, const Op *op);
 bool can_print(Package *package, const Function *function);
 /* The script that `reference:` names beside a C function. */
-const Function *find_reference(Spec *spec, const Op *op);
+const Function *reference_for_torch(Spec *spec, const Op *op);
 /* Whether the function, and all that it needs of the base spec, can be printed. */
 bool is_printable(Package *package, const Function *function);
 

@@ -2,6 +2,7 @@
 #include "ops/support.h"
 
 #include <math.h>
+#include <string.h>
 
 static dv_dtype default_dtype(dv_scalar value) {
     switch (value.kind) {
@@ -86,6 +87,14 @@ dv_tensor *dv_arange_cpu(dv_scope *scope, dv_scalar start, dv_scalar end, dv_sca
                                                  dv_scalar_to_float(end), dv_scalar_to_float(step));
     dtype = dv_dtype_or(dtype, integral ? DV_INT64 : DV_FLOAT32);
     return range ? dv_packed(scope, range, dtype) : NULL;
+}
+
+dv_ints dv_character_codes_cpu(dv_scope *scope, const char *text) {
+    int64_t count = (int64_t)strlen(text);
+    int64_t *codes = dv_scratch(scope, count, sizeof *codes);
+    for (int64_t i = 0; codes && i < count; i++)
+        codes[i] = (unsigned char)text[i];
+    return codes ? (dv_ints){codes, count} : DV_EMPTY(dv_ints);
 }
 
 dv_tensor *dv_integers_cpu(dv_scope *scope, dv_ints values) {

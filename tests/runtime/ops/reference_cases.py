@@ -6,7 +6,7 @@ import numpy as np
 PRIMITIVES = """
     full arange.start_step clone _to_copy cat as_strided unbind.int _strided_select _strided_replace
     _strided_add gather scatter_add scatter.src sum.dim_IntList max.dim min.dim item is_nonzero
-    _einsum_labels nonzero
+    _character_codes nonzero
 """
 
 WITHOUT_REFERENCE = {

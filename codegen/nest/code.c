@@ -1,0 +1,62 @@
+#include "nest/code.h"
+
+Memory *new_memory(Graph *graph, Sequence *home, MemoryKind kind, Sort sort, int64_t count,
+                   const char *name) {
+    Memory *memory = NEW(graph->arena, Memory);
+    *memory = (Memory){.kind = kind, .sort = sort, .count = count, .name = name, .home = home};
+    if (kind == MEMORY_LOCAL)
+        add_instruction(graph, home, (Instruction){.kind = INSTRUCTION_DECLARE, .memory = memory});
+    return memory;
+}
+
+Array *table_array(Graph *graph, Sort sort, Scalars constants) {
+    Memory *table = new_memory(graph, NULL, MEMORY_TABLE, sort, constants.count, NULL);
+    table->constants = constants.items;
+    Array *array = input_array(graph, sort, copy_shape(graph->arena, &table->count, 1), table);
+    array->is_data = false;
+    return array;
+}
+
+Scalar *load_scalar(Graph *graph, const Memory *memory, Scalar *place) {
+    if (memory->constants && is_known(place))
+        return memory->constants[place->integer];
+    const Scalar *counter = memory->home ? memory->home->counter : NULL;
+    return intern_scalar(graph, (Scalar){.kind = SCALAR_LOAD,
+                                         .sort = memory->sort,
+                                         .subject = memory,
+                                         .operands = &place,
+                                         .count = 1,
+                                         .low = INT64_MIN,
+                                         .high = INT64_MAX,
+                                         .counters = counter ? counter->counters : NULL,
+                                         .is_data = true});
+}
+
+void add_instruction(Graph *graph, Sequence *sequence, Instruction instruction) {
+    instruction.scalars_before = graph->scalar_count;
+    PUSH(graph->arena, sequence->instructions, instruction);
+}
+
+void add_store(Graph *graph, Sequence *sequence, Memory *memory, Scalar *place, Join join,
+               Scalar *value) {
+    if (join != JOIN_ADD || !is_exactly(value, 0))
+        add_instruction(graph, sequence,
+                        (Instruction){.kind = INSTRUCTION_STORE,
+                                      .memory = memory,
+                                      .place = place,
+                                      .join = join,
+                                      .value = value});
+}
+
+Sequence *new_body(Graph *graph, const Sequence *outer, int64_t most_steps) {
+    Sequence *body = NEW(graph->arena, Sequence);
+    body->counter = new_counter(graph, 0, most_steps > 1 ? most_steps - 1 : 1);
+    body->depth = outer->depth + 1;
+    return body;
+}
+
+Memory *storage_of(const Memory *memory) {
+    while (memory->same_as)
+        memory = memory->same_as;
+    return (Memory *)memory;
+}

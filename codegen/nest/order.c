@@ -1,0 +1,249 @@
+/* Dropping what nothing needs, and giving each scalar its place among the instructions. */
+#include "nest/code.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    int uses;
+    int stretch; /* in which it is computed, counting from 1 */
+    int weight;  /* of its text */
+    int next_operand;
+} Usage;
+
+typedef VECTOR(Instruction *) InstructionPointers;
+
+typedef struct {
+    Graph *graph;
+    Usage *usages;
+    bool *is_inlined;
+    Scalars live;
+    Map writers;    /* from storage to InstructionPointers */
+    Map loops;      /* from a body to its instruction */
+    Map containers; /* from an instruction to its sequence */
+    Map is_needed;  /* instructions and storage, as keys */
+    InstructionPointers unseen;
+    Map scalars; /* from a counter, or the graph, to the Scalars of that sequence */
+    int stretch;
+    int64_t cost;
+} Ordering;
+
+/* ---- What is needed ---- */
+
+static void need_instruction(Ordering *ordering, Instruction *instruction) {
+    if (!instruction || map_get(&ordering->is_needed, instruction))
+        return;
+    map_set(ordering->graph->arena, &ordering->is_needed, instruction, instruction);
+    PUSH(ordering->graph->arena, ordering->unseen, instruction);
+}
+
+static void need_memory(Ordering *ordering, const Memory *memory) {
+    Memory *storage = storage_of(memory);
+    const InstructionPointers *writers = map_get(&ordering->writers, storage);
+    if (!writers || map_get(&ordering->is_needed, storage))
+        return;
+    map_set(ordering->graph->arena, &ordering->is_needed, storage, storage);
+    EACH(writer, *writers)
+        need_instruction(ordering, writer);
+}
+
+static void need_scalar(Ordering *ordering, Scalar *scalar) {
+    if (scalar && ordering->usages[scalar->id].uses++ == 0)
+        PUSH(ordering->graph->arena, ordering->live, scalar);
+}
+
+static void index_instructions(Ordering *ordering, Sequence *sequence) {
+    Arena *arena = ordering->graph->arena;
+    for (int i = 0; i < sequence->instructions.count; i++) {
+        Instruction *instruction = &sequence->instructions.items[i];
+        map_set(arena, &ordering->containers, instruction, sequence);
+        if (instruction->body) {
+            map_set(arena, &ordering->loops, instruction->body, instruction);
+            index_instructions(ordering, instruction->body);
+        }
+        if (!instruction->memory)
+            continue;
+        InstructionPointers *writers = map_get(&ordering->writers, instruction->memory);
+        if (!writers) {
+            writers = NEW(arena, InstructionPointers);
+            map_set(arena, &ordering->writers, instruction->memory, writers);
+        }
+        PUSH(arena, *writers, instruction);
+        if (instruction->memory->kind == MEMORY_OUTPUT)
+            need_instruction(ordering, instruction);
+    }
+}
+
+static void need_parts(Ordering *ordering, const Instruction *instruction) {
+    need_scalar(ordering, instruction->value);
+    need_scalar(ordering, instruction->place);
+    if (instruction->source)
+        need_memory(ordering, instruction->source);
+    need_instruction(ordering,
+                     map_get(&ordering->loops, map_get(&ordering->containers, instruction)));
+    for (int i = 0; instruction->body && i < instruction->body->instructions.count; i++)
+        if (instruction->body->instructions.items[i].kind == INSTRUCTION_BREAK_UNLESS)
+            need_instruction(ordering, &instruction->body->instructions.items[i]);
+}
+
+static void find_needs(Ordering *ordering) {
+    for (int seen = 0; seen < ordering->live.count || ordering->unseen.count;) {
+        if (ordering->unseen.count) {
+            need_parts(ordering, ordering->unseen.items[--ordering->unseen.count]);
+            continue;
+        }
+        const Scalar *scalar = ordering->live.items[seen++];
+        for (int i = 0; i < scalar->count; i++)
+            need_scalar(ordering, scalar->operands[i]);
+        if (scalar->kind == SCALAR_LOAD)
+            need_memory(ordering, scalar->subject);
+    }
+}
+
+/* ---- Places ---- */
+
+/* Whether it is as short as a name would be, and the same wherever it is written. */
+static bool is_written_out(const Scalar *scalar) {
+    if (scalar->kind == SCALAR_LOAD) {
+        MemoryKind kind = ((const Memory *)scalar->subject)->kind;
+        return kind == MEMORY_INPUT && is_known(scalar->operands[0]);
+    }
+    bool is_index = scalar->kind == SCALAR_SUM && scalar->count <= 4;
+    for (int i = 0; is_index && i < scalar->count; i++)
+        is_index = scalar->operands[i]->kind == SCALAR_VARIABLE;
+    return scalar->count == 0 || is_index;
+}
+
+static const void *sequence_key(const Ordering *ordering, const Scalar *counter) {
+    return counter ? (const void *)counter : ordering->graph;
+}
+
+static int compare_ids(const void *left, const void *right) {
+    return (*(Scalar *const *)left)->id - (*(Scalar *const *)right)->id;
+}
+
+static void sort_into_sequences(Ordering *ordering) {
+    Arena *arena = ordering->graph->arena;
+    if (ordering->live.count)
+        qsort(ordering->live.items, (size_t)ordering->live.count, sizeof(Scalar *), compare_ids);
+    EACH(scalar, ordering->live) {
+        ordering->cost += scalar_cost(scalar) < 8 ? scalar_cost(scalar) > 0 : 8;
+        if ((ordering->is_inlined[scalar->id] = is_written_out(scalar)))
+            continue;
+        const void *key =
+            sequence_key(ordering, scalar->counters ? scalar->counters->counter : NULL);
+        Scalars *scalars = map_get(&ordering->scalars, key);
+        if (!scalars) {
+            scalars = NEW(arena, Scalars);
+            map_set(arena, &ordering->scalars, key, scalars);
+        }
+        PUSH(arena, *scalars, scalar);
+    }
+}
+
+/* Something in the present stretch uses the scalar. Returns what that adds to its text. */
+static int use_here(Ordering *ordering, const Scalar *scalar) {
+    enum { HEAVIEST = 5 };
+    const Usage *usage = &ordering->usages[scalar->id];
+    if (usage->stretch != ordering->stretch || usage->uses > 1 || scalar->name ||
+        usage->weight > HEAVIEST || scalar_cost(scalar) > 8)
+        return 0;
+    ordering->is_inlined[scalar->id] = true;
+    return usage->weight;
+}
+
+/* Each scalar comes just before its first use, which keeps few of them alive at once. */
+static void place_scalar(Ordering *ordering, Sequence *placed, Scalar *root, Scalars *path) {
+    Arena *arena = ordering->graph->arena;
+    for (Scalar *scalar = root;;) {
+        if (scalar && ordering->usages[scalar->id].stretch == ordering->stretch &&
+            !ordering->usages[scalar->id].weight)
+            PUSH(arena, *path, scalar);
+        while (path->count &&
+               ordering->usages[LAST(*path)->id].next_operand == LAST(*path)->count) {
+            Scalar *done = path->items[--path->count];
+            int weight = 1;
+            for (int i = 0; i < done->count; i++)
+                weight += use_here(ordering, done->operands[i]);
+            ordering->usages[done->id].weight = weight;
+            PUSH(arena, placed->instructions,
+                 (Instruction){.kind = INSTRUCTION_LET, .value = done});
+        }
+        if (!path->count)
+            return;
+        scalar = LAST(*path)->operands[ordering->usages[LAST(*path)->id].next_operand++];
+    }
+}
+
+/* Whether the scalars that were made before it must also be computed before it. */
+static bool ends_stretch(const Instruction *instruction) {
+    const Memory *memory = instruction->memory;
+    return instruction->kind == INSTRUCTION_STORE
+               ? memory->kind == MEMORY_WORK || memory->is_carried
+               : instruction->kind != INSTRUCTION_DECLARE;
+}
+
+static void place_stretch(Ordering *ordering, Sequence *placed, InstructionPointers instructions,
+                          Scalars scalars, Scalar *result) {
+    Scalars path = {0};
+    ordering->stretch++;
+    EACH(scalar, scalars)
+        ordering->usages[scalar->id].stretch = ordering->stretch;
+    EACH(instruction, instructions) {
+        place_scalar(ordering, placed, instruction->place, &path);
+        place_scalar(ordering, placed, instruction->value, &path);
+        for (int i = 0; ends_stretch(instruction) && i < scalars.count; i++)
+            place_scalar(ordering, placed, scalars.items[i], &path);
+        if (instruction->place)
+            use_here(ordering, instruction->place);
+        if (instruction->value && !instruction->body)
+            use_here(ordering, instruction->value);
+        PUSH(ordering->graph->arena, placed->instructions, *instruction);
+        ordering->cost++;
+    }
+    if (result) {
+        place_scalar(ordering, placed, result, &path);
+        use_here(ordering, result);
+    }
+}
+
+static void place_sequence(Ordering *ordering, Sequence *sequence, Scalar *result) {
+    const Scalars *own = map_get(&ordering->scalars, sequence_key(ordering, sequence->counter));
+    Scalars rest = own ? *own : (Scalars){0};
+    Sequence placed = {0};
+    InstructionPointers stretch = {0};
+    for (int i = 0; i < sequence->instructions.count; i++) {
+        Instruction *instruction = &sequence->instructions.items[i];
+        if (!map_get(&ordering->is_needed, instruction))
+            continue;
+        PUSH(ordering->graph->arena, stretch, instruction);
+        if (!ends_stretch(instruction))
+            continue;
+        Scalars before = {rest.items, 0, 0};
+        while (before.count < rest.count &&
+               rest.items[before.count]->id < instruction->scalars_before)
+            before.count++;
+        place_stretch(ordering, &placed, stretch, before, NULL);
+        rest = (Scalars){before.count ? rest.items + before.count : rest.items,
+                         rest.count - before.count, 0};
+        stretch.count = 0;
+        if (instruction->body)
+            place_sequence(ordering, instruction->body, NULL);
+    }
+    place_stretch(ordering, &placed, stretch, rest, result);
+    sequence->instructions = placed.instructions;
+}
+
+Procedure finish_procedure(Graph *graph, Sequence *body, Scalar *result) {
+    Ordering ordering = {.graph = graph,
+                         .usages = NEW_ARRAY(graph->arena, Usage, graph->scalar_count),
+                         .is_inlined = NEW_ARRAY(graph->arena, bool, graph->scalar_count)};
+    index_instructions(&ordering, body);
+    need_scalar(&ordering, result);
+    find_needs(&ordering);
+    sort_into_sequences(&ordering);
+    place_sequence(&ordering, body, result);
+    Procedure procedure = {
+        .body = body, .result = result, .is_inlined = ordering.is_inlined, .cost = ordering.cost};
+    lay_out_work(graph, &procedure);
+    return procedure;
+}

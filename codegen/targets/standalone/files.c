@@ -1,0 +1,57 @@
+#include "targets/standalone/export.h"
+#include "targets/standalone/standalone.h"
+
+static Writer *add_file(Arena *arena, OutputFiles *files, const char *name, const char *ending) {
+    OutputFile *file = NEW(arena, OutputFile);
+    *file = (OutputFile){concatenate(arena, name, ending), {.buffer.arena = arena}};
+    append(&file->writer.buffer, BANNER " Edit the spec, not this file. */\n");
+    PUSH(arena, *files, file);
+    return &file->writer;
+}
+
+/* Macros are in upper case, so two names must differ by more than their case. */
+static void claim_names(Spec *spec, Table *owners, const Export *export) {
+    for (Product product = 0; product < PRODUCT_COUNT; product++) {
+        const char *name = function_name(spec->arena, export, product);
+        if (!(export->products & bit(product)))
+            continue;
+        void **owner = table_slot(spec->arena, owners, upper_case(spec->arena, name));
+        if (*owner)
+            report(spec->diagnostics, RULE_CANNOT_COMPILE, export->op->signature->name_span,
+                   "'%s' and '%s' would both have the C name '%s'; give one a 'c_name'",
+                   op_name(*owner), op_name(export->op), name);
+        *owner = export->op;
+    }
+}
+
+OutputFiles make_standalone_files(Spec *spec, Ops ops) {
+    Arena *arena = spec->arena;
+    const char *name = spec->library;
+    Exports exports = {0};
+    Map programs = {0};
+    Table owners = {0};
+    Writer routines = {.buffer.arena = arena};
+    Writer functions = routines;
+    Printer printer = {.routines = &routines};
+    OutputFiles files = {0};
+    EACH(op, ops) {
+        Export *export = read_export(spec, op);
+        if (!export)
+            continue;
+        export->tracer.programs = &programs;
+        claim_names(spec, &owners, export);
+        if (compile_export(export, &printer, &functions))
+            PUSH(arena, exports, export);
+    }
+    if (exports.count == 0)
+        return files;
+    const char *code =
+        concatenate(arena, buffer_text(&routines.buffer), buffer_text(&functions.buffer) + 1);
+    Writer *source = add_file(arena, &files, name, ".c");
+    line(source, "#include \"%s.h\"\n", name);
+    print_helpers(source, code);
+    append(&source->buffer, code);
+    print_standalone_header(add_file(arena, &files, name, ".h"), name, exports);
+    print_standalone_tests(add_file(arena, &files, name, "_test.c"), name, exports);
+    return files;
+}

@@ -1,0 +1,16 @@
+codegen_sources += files(
+  'files.c',
+  'function.c',
+  'header.c',
+  'matrix.c',
+  'ports.c',
+  'settings.c',
+  'tests.c',
+)
+
+codegen_sources += custom_target(
+  input: 'tester.h',
+  output: 'tester_text.h',
+  command: [embed_text, '@INPUT@'],
+  capture: true,
+)

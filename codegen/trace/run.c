@@ -1,0 +1,151 @@
+/* Functions, blocks and nodes. */
+#include "support/limits.h"
+#include "trace/tracer.h"
+
+Datum constant_datum_of(Tracer *tracer, const Value *constant) {
+    Literal literal = constant->literal;
+    Data items = {0};
+    if (constant->node) {
+        EACH(item, constant->node->inputs)
+            PUSH(tracer->arena, items, constant_datum_of(tracer, item));
+        return list_datum(tracer, items);
+    }
+    Scalar *number = NULL;
+    switch (literal.kind) {
+    case LITERAL_UNSET:
+        return (Datum){.kind = DATUM_UNSET};
+    case LITERAL_NONE:
+        return (Datum){.kind = DATUM_NONE};
+    case LITERAL_BOOL:
+        number = truth_scalar(tracer->graph, literal.integer);
+        break;
+    case LITERAL_INT:
+        number = integer_scalar(tracer->graph, literal.integer);
+        break;
+    case LITERAL_FLOAT:
+        number = constant_scalar(tracer->graph, SORT_FLOAT64, literal.real);
+        break;
+    default:
+        for (Dtype dtype = 0; literal.kind == LITERAL_SYMBOL && dtype <= DTYPE_COMPLEX128; dtype++)
+            if (same(literal.string, dtype_name(dtype)))
+                return (Datum){.kind = DATUM_DTYPE, .dtype = dtype};
+        return (Datum){.kind = DATUM_STRING, .string = literal.string};
+    }
+    return number_of(without_optional(constant->type)->kind == TYPE_FLOAT ? as_float(tracer, number)
+                                                                          : number);
+}
+
+/* `room` is used if it is large enough. */
+static Data load_values(Tracer *tracer, const Activation *frame, Values values, Data room) {
+    room.count = 0;
+    EACH(value, values)
+        PUSH(tracer->arena, room,
+             value->id >= 0 ? frame->registers[value->id] : constant_datum_of(tracer, value));
+    return room;
+}
+
+void set_registers(Activation *frame, Values values, const Datum *data) {
+    for (int i = 0; i < values.count; i++)
+        frame->registers[values.items[i]->id] = data[i];
+}
+
+static const char *message_of(Tracer *tracer, const Node *raise, Data values) {
+    Buffer text = {.arena = tracer->arena};
+    const char *at = raise->name;
+    EACH(value, values) {
+        const char *hole = strstr(at, "{}");
+        if (!hole)
+            break;
+        append_bytes(&text, at, (size_t)(hole - at));
+        append(&text, datum_text(tracer, value));
+        at = hole + 2;
+    }
+    append(&text, text.length || *at ? at : "invalid arguments");
+    return text.chars;
+}
+
+/* The generated code has the names that the user gave. */
+static void pass_names_on(const Node *node, const Datum *data) {
+    for (int i = 0; i < node->outputs.count; i++) {
+        const char *name = node->outputs.items[i]->name;
+        Tensor *tensor = data[i].kind == DATUM_TENSOR ? data[i].tensor : NULL;
+        if (name && tensor && !tensor->storage->name &&
+            count_elements(tensor->shape) == tensor->storage->count)
+            tensor->storage->name = name;
+    }
+}
+
+static bool run_node(Tracer *tracer, Activation *frame, const Node *node, Data inputs,
+                     Data *outputs) {
+    Scalar *condition = NULL;
+    switch (node->kind) {
+    case NODE_PRIMITIVE:
+        if (node->outputs.count != 1)
+            fail(tracer, "a tuple of unknown type has no form in stand-alone C");
+        PUSH(tracer->arena, *outputs, run_primitive(tracer, node, inputs.items));
+        return true;
+    case NODE_OP:
+        *outputs = trace_op(tracer, node->op, inputs);
+        return true;
+    case NODE_RAISE:
+        if (!frame->is_conditional)
+            fail(tracer, "%s", message_of(tracer, node, inputs));
+        add_check(tracer, truth_scalar(tracer->graph, true), message_of(tracer, node, inputs));
+        return false;
+    case NODE_IF:
+        condition = inputs.items[0].kind == DATUM_NUMBER ? inputs.items[0].number
+                                                         : truth_scalar(tracer->graph, false);
+        return is_known(condition)
+                   ? trace_block(tracer, frame, &node->blocks[!condition->integer], outputs)
+                   : trace_branch(tracer, frame, node, condition, outputs);
+    case NODE_LOOP:
+        EACH(input, inputs)
+            PUSH(tracer->arena, *outputs, input);
+        return trace_loop(tracer, frame, node, outputs);
+    default:
+        fail(tracer, "'%s' has no implementation here", node->name);
+    }
+}
+
+bool trace_block(Tracer *tracer, Activation *frame, const Block *block, Data *results) {
+    enum { FEW = 8 };
+    EACH(node, block->nodes) {
+        Datum room[2][FEW];
+        Data inputs = load_values(tracer, frame, node->inputs, (Data){room[0], 0, FEW});
+        Data outputs = {room[1], 0, FEW};
+        bool is_own = is_users(node->span);
+        if (is_own || tracer->context.call_depth <= 1)
+            tracer->context.doing =
+                node->op && !node->op->is_internal ? node->op->signature->name : NULL;
+        tracer->context.place = is_own ? node->span : tracer->context.place;
+        tracer->nodes_run++;
+        check_work(tracer);
+        if (!run_node(tracer, frame, node, inputs, &outputs))
+            return false;
+        set_registers(frame, node->outputs, outputs.items);
+        if (is_own)
+            pass_names_on(node, outputs.items);
+    }
+    *results = load_values(tracer, frame, block->results, *results);
+    return true;
+}
+
+Data run_traced(Tracer *tracer, const Function *function, Data arguments) {
+    if (!function)
+        fail(tracer, "it has a mistake, or is too large");
+    if (++tracer->context.call_depth > MAX_NESTING)
+        fail(tracer, "calls nest more than %d deep", MAX_NESTING);
+    Activation frame = {.registers = map_get(&tracer->spare_registers, function)};
+    if (!frame.registers)
+        frame.registers = NEW_ARRAY(tracer->arena, Datum, function->value_count);
+    map_set(tracer->arena, &tracer->spare_registers, function, NULL);
+    Context caller = tracer->context;
+    Data results = {0};
+    set_registers(&frame, function->parameters, arguments.items);
+    trace_block(tracer, &frame, &function->body, &results);
+    map_set(tracer->arena, &tracer->spare_registers, function, frame.registers);
+    tracer->context.place = caller.place;
+    tracer->context.doing = caller.doing;
+    tracer->context.call_depth--;
+    return results;
+}
