@@ -30,11 +30,13 @@ subdir('gradients')
 subdir('registry')
 subdir('python')
 subdir('programs')
+subdir('standalone')
 subdir('examples')
 subdir('ci')
 
 python_environment = environment({
   'DERIVC_BUILD': meson.project_build_root(),
+  'DERIVC': derivc.full_path(),
   'PYTHONDONTWRITEBYTECODE': '1',
 })
 python_environment.set('PYTHONPATH', meson.project_build_root() / 'python', meson.current_source_dir() / 'support')

@@ -77,7 +77,7 @@ static Scalar *formula_at(Graph *graph, Scalar *formula, Scalar **indices) {
 static bool is_trivial(const Array *array) {
     enum { CHEAP = 4, SHORT = 48 };
     const Scalar *formula = array->formula;
-    return array->kind == ARRAY_FORMULA && formula->size <= SHORT &&
+    return array->kind == ARRAY_FORMULA && !array->is_copy && formula->size <= SHORT &&
            (array->reads.count == 0 ? array->cost <= CHEAP && (formula->has_axes || !formula->count)
                                     : array->reads.count == 1 && formula->kind == SCALAR_READ);
 }
@@ -195,6 +195,14 @@ Array *formula_array(Graph *graph, Shape shape, Scalar *formula) {
             return assembly_array(graph, sum->sort, shape, sum, JOIN_ADD, part->pieces);
     }
     return computed_array(graph, shape, shape.rank, JOIN_REPLACE, formula);
+}
+
+Array *copy_array(Graph *graph, Shape shape, Scalar *formula) {
+    Array *array = new_array(graph, ARRAY_FORMULA, formula->sort, shape);
+    array->formula = formula;
+    array->is_copy = true;
+    note_scalars(graph, array, SCALARS(formula));
+    return array;
 }
 
 Array *reduction_array(Graph *graph, Shape domain, int rank, Join join, Scalar *formula) {

@@ -68,7 +68,8 @@ struct Array {
 
     Shape domain;
     Scalar *formula;
-    int cost; /* of that, without what it reads */
+    int cost;     /* of that, without what it reads */
+    bool is_copy; /* it stays an array of its own, however simple its formula */
     Join join;
     Array *base;
     Pieces pieces;
@@ -102,6 +103,7 @@ Scalar *join_scalars(Graph *graph, Join join, Scalar *old, Scalar *value);
 
 Array *input_array(Graph *graph, Sort sort, Shape shape, Memory *memory);
 Array *formula_array(Graph *graph, Shape shape, Scalar *formula);
+Array *copy_array(Graph *graph, Shape shape, Scalar *formula);
 /* It keeps the first `rank` axes of the domain. Only a sum may be of nothing. */
 Array *reduction_array(Graph *graph, Shape domain, int rank, Join join, Scalar *formula);
 Array *assembly_array(Graph *graph, Sort sort, Shape shape, Array *base, Join join, Pieces pieces);

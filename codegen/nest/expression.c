@@ -37,7 +37,8 @@ const char *extreme_name(Arena *arena, bool is_least, Sort sort) {
 
 const char *real_text(Arena *arena, double value, bool is_single) {
     if (!isfinite(value))
-        return isnan(value) ? "NAN" : value > 0 ? "INFINITY" : "-INFINITY";
+        return format(arena, "%s%s%s", value < 0 ? "-" : "", is_single ? "" : "(double)",
+                      isnan(value) ? "NAN" : "INFINITY");
     const char *text = "";
     for (int digits = 6; digits <= 17; digits++) {
         text = format(arena, "%.*g", digits, value);
@@ -56,7 +57,7 @@ static Phrase constant_phrase(Arena *arena, const Scalar *scalar) {
                        : scalar->sort == SORT_INT
                            ? integer_text(arena, scalar->integer)
                            : real_text(arena, scalar->real, scalar->sort == SORT_FLOAT32);
-    return (Phrase){text, *text == '-' ? PREFIX : ATOM};
+    return (Phrase){text, *text == '-' || *text == '(' ? PREFIX : ATOM};
 }
 
 static Phrase formula_phrase(Scope *scope, const Scalar *scalar);

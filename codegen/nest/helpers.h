@@ -30,19 +30,19 @@
 #endif
 
 DV_FUNCTION double dv_min(double x, double y) {
-    return (x < y) | (x != x) ? x : y;
+    return x < y || x != x ? x : y;
 }
 
 DV_FUNCTION double dv_max(double x, double y) {
-    return (x > y) | (x != x) ? x : y;
+    return x > y || x != x ? x : y;
 }
 
 DV_FUNCTION float dv_minf(float x, float y) {
-    return (x < y) | (x != x) ? x : y;
+    return x < y || x != x ? x : y;
 }
 
 DV_FUNCTION float dv_maxf(float x, float y) {
-    return (x > y) | (x != x) ? x : y;
+    return x > y || x != x ? x : y;
 }
 
 DV_FUNCTION int64_t dv_min_int(int64_t x, int64_t y) {
@@ -178,7 +178,7 @@ DV_FUNCTION double dv_log(double x) {
     const double small = n * 1.7239444525614835e-13 + s * (f - z * (low + z2 * z2 * high));
     const double usual = n * 0.6931471805601177 + (f - small);
     const double edge = x == 0.0 ? -(double)INFINITY : x < 0.0 ? (double)NAN : x;
-    return (x > 0.0) & (x < (double)INFINITY) ? usual : edge;
+    return x > 0.0 && x < (double)INFINITY ? usual : edge;
 }
 
 /* x is 2^n (1 + f), with 1 + f within a factor sqrt(2) of 1; log(1 + f) is 2 atanh(f / (2 + f)). */
@@ -192,7 +192,7 @@ DV_FUNCTION float dv_logf(float x) {
     const float series = 0.666666851f + z * (0.399887577f + z * 0.295809859f);
     const float usual = n * 0.693145752f + (f - (s * (f - z * series) - n * 1.42860677e-06f));
     const float edge = x == 0.0f ? -INFINITY : x < 0.0f ? NAN : x;
-    return (x > 0.0f) & (x < INFINITY) ? usual : edge;
+    return x > 0.0f && x < INFINITY ? usual : edge;
 }
 
 typedef struct {

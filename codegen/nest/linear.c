@@ -79,14 +79,18 @@ static bool is_mask(const Scalar *value) {
 static Scalar *multiply_values(Graph *graph, Scalar *left, Scalar *right, bool is_strong) {
     if (is_mask(right) && !is_mask(left))
         return multiply_values(graph, right, left, is_strong);
-    if (is_mask(left))
-        return select_scalar(graph, left->operands[0],
-                             COMBINE(graph, MULTIPLY, left->operands[1], right),
-                             COMBINE(graph, MULTIPLY, left->operands[2], right));
+    Scalar *zero = constant_scalar(graph, left->sort, 0);
+    if (is_mask(left)) {
+        Scalar *sides[2];
+        for (int side = 0; side < 2; side++)
+            sides[side] = is_exactly(left->operands[1 + side], 0)
+                              ? zero
+                              : COMBINE(graph, MULTIPLY, left->operands[1 + side], right);
+        return select_scalar(graph, left->operands[0], sides[0], sides[1]);
+    }
     Scalar *product = COMBINE(graph, MULTIPLY, left, right);
     if (!is_strong)
         return product;
-    Scalar *zero = constant_scalar(graph, left->sort, 0);
     Scalar *has_zero =
         COMBINE(graph, OR, COMBINE(graph, EQUAL, left, zero), COMBINE(graph, EQUAL, right, zero));
     return select_scalar(graph, has_zero, zero, product);
@@ -96,7 +100,7 @@ static Scalar *multiply_values(Graph *graph, Scalar *left, Scalar *right, bool i
 static Weight settled(const Network *network, Weight weight) {
     double size = fabs(weight.factor);
     double limit = network->sort == SORT_FLOAT32 ? 1e8 : 1e30;
-    if (!weight.value || size == 0 || (size < limit && size > 1 / limit))
+    if (size == 0 || (size < limit && size > 1 / limit))
         return weight;
     return (Weight){1, scalar_of(network, weight), weight.is_strong};
 }

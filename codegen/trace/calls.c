@@ -128,6 +128,8 @@ static Data map_data(Tracer *tracer, Data data, Tensor *(*function)(Tracer *, Te
 }
 
 static Data trace_entry(Tracer *tracer, Op *op, Data arguments) {
+    if (tracer->context.scan && !returns_a_view(op))
+        arguments = map_data(tracer, arguments, as_excerpt);
     bool is_active = active_arguments(tracer, op, arguments);
     Data results = compute(tracer, op, map_data(tracer, arguments, without_identity));
     results = map_data(tracer, results, returns_a_view(op) ? as_view : fresh_copy);

@@ -166,7 +166,7 @@ static void push_branch(Tracer *tracer, const Branch *primal, Map *tangents) {
 /* Outside all loops the tangents join the loop itself, so that it runs once. */
 static Scan *open_tangent_scan(Tracer *tracer, const Scan *primal) {
     Recurrence *recurrence = primal->recurrence;
-    if (tracer->context.loop_depth > 0 || primal->outside.loop_depth > 0) {
+    if (tracer->context.scan || primal->outside.scan) {
         recurrence =
             new_recurrence(tracer, recurrence->counter, primal->steps, recurrence->is_reversed);
         EACH(carry, primal->recurrence->carries)
@@ -176,6 +176,8 @@ static Scan *open_tangent_scan(Tracer *tracer, const Scan *primal) {
     scan->steps = primal->steps;
     EACH(passage, primal->passages)
         PUSH(tracer->arena, scan->passages, passage);
+    EACH(excerpt, primal->excerpts)
+        PUSH(tracer->arena, scan->excerpts, excerpt);
     scan->old_passages = scan->passages.count;
     append_steps(tracer, primal->tape);
     return scan;

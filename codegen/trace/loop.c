@@ -345,9 +345,28 @@ static bool find_roles(Tracer *tracer, Rolling *rolling) {
                 COMBINE(graph, AND, condition, tracer->context.path);
         Data next = {0};
         trace_block(tracer, &rolling->frame, &rolling->node->blocks[1], &next);
+        tracer->context.place = mark.context.place;
+        tracer->context.doing = NULL;
         if (!leave_step(tracer, rolling, next, mark.writes))
             return bound < 0;
         go_back(tracer, mark);
+    }
+}
+
+static Scalar *replace_counter(Substitution *substitution, Scalar *scalar) {
+    Scalar *const *pair = substitution->context;
+    return scalar == pair[0] ? pair[1] : scalar->kind == SCALAR_READ ? scalar : NULL;
+}
+
+/* An index that runs out of range does so in the first step or in the last, whatever the data. */
+static void check_first_and_last(Tracer *tracer, const Recurrence *recurrence) {
+    for (int is_last = 0; is_last < 2 && !recurrence->condition; is_last++) {
+        Scalar *pair[] = {recurrence->counter,
+                          integer_scalar(tracer->graph, is_last ? recurrence->counter->high : 0)};
+        Scalar *status = substitute(&(Substitution){tracer->graph, replace_counter, pair, {0}},
+                                    tracer->context.status);
+        if (is_known(status) && status->integer > 0 && is_exactly(tracer->context.path, 1))
+            fail_again(tracer, tracer->checks.items[status->integer - 1]);
     }
 }
 
@@ -362,6 +381,7 @@ static void roll(Tracer *tracer, void *context) {
     bool is_endless = find_roles(tracer, rolling);
     if (is_endless && !rolling->is_needed && !tracer->context.is_in_routine)
         fail(tracer, "its number of steps is not plain to see");
+    check_first_and_last(tracer, rolling->scan->recurrence);
     EACH(slot, rolling->slots)
         add_passages(tracer, rolling, slot);
     undo_writes(tracer, first_write);
@@ -371,7 +391,6 @@ static void roll(Tracer *tracer, void *context) {
         if (i < rolling->variables->count)
             rolling->variables->items[i] = final;
     }
-    tracer->context.doing = NULL;
     if (is_endless && !tracer->context.is_in_routine)
         add_check(
             tracer,
@@ -398,7 +417,8 @@ static bool is_worth_rolling(const Tracer *tracer, const Node *node) {
 
 bool trace_loop(Tracer *tracer, Activation *frame, const Node *node, Data *variables) {
     bool may_roll = is_worth_rolling(tracer, node);
-    Check obstacle = {tracer->context.place, "it has no tensor"};
+    Span place = tracer->context.place;
+    Check obstacle = {place, "it has no tensor"};
     for (int step = 0;; step++) {
         Bookmark mark = bookmark(tracer);
         Datum room;
@@ -417,6 +437,8 @@ bool trace_loop(Tracer *tracer, Activation *frame, const Node *node, Data *varia
             fail(tracer, "the number of steps of a loop depends on the data");
         if (rolling.is_needed || (may_roll && step <= MOST_PEELED)) {
             go_back(tracer, mark);
+            tracer->context.place = place;
+            tracer->context.doing = NULL;
             if (attempt(tracer, roll, &rolling))
                 return true;
             obstacle = tracer->failure;

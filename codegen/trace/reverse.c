@@ -135,19 +135,22 @@ typedef struct {
     Map outer_seeds;
 } Reversal;
 
+/* What the array was in the step of the forward loop that is being gone back over. */
+static Carry recalled(Graph *graph, Recurrence *forward, Array *array) {
+    Scalar *indices[MAX_AXES] = {forward->counter};
+    for (int i = 0; i < array->shape.rank; i++)
+        indices[i + 1] = axis_scalar(graph, i, array->shape.sizes[i]);
+    Scalar *element = read_array(graph, stack_array(graph, forward, array), indices);
+    return (Carry){array, formula_array(graph, array->shape, element), NULL};
+}
+
 static void recall_step(Tracer *tracer, Scan *forward, Recurrence *recurrence) {
-    Graph *graph = tracer->graph;
-    EACH(carry, forward->recurrence->carries) {
-        if (carry.next) {
-            Array *history = stack_array(graph, forward->recurrence, carry.carried);
-            Scalar *indices[MAX_AXES] = {recurrence->counter};
-            for (int i = 0; i < carry.carried->shape.rank; i++)
-                indices[i + 1] = axis_scalar(graph, i, carry.carried->shape.sizes[i]);
-            carry.first =
-                formula_array(graph, carry.carried->shape, read_array(graph, history, indices));
-        }
-        PUSH(tracer->arena, recurrence->carries, (Carry){carry.carried, carry.first, NULL});
-    }
+    EACH(carry, forward->recurrence->carries)
+        PUSH(tracer->arena, recurrence->carries,
+             carry.next ? recalled(tracer->graph, forward->recurrence, carry.carried) : carry);
+    EACH(excerpt, forward->excerpts)
+        PUSH(tracer->arena, recurrence->carries,
+             recalled(tracer->graph, forward->recurrence, excerpt));
     EACH(passage, forward->passages) {
         if (!passage.carried->identity)
             continue;

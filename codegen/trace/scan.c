@@ -1,4 +1,5 @@
 /* Loops that stay loops: those of scripts, of their derivatives, and of transforms. */
+#include "nest/plan.h"
 #include "trace/tracer.h"
 
 Recurrence *new_recurrence(Tracer *tracer, Scalar *counter, Scalar *count, bool is_reversed) {
@@ -13,7 +14,7 @@ Scan *open_scan(Tracer *tracer, Recurrence *recurrence) {
         (Scan){.recurrence = recurrence, .steps = recurrence->count, .outside = tracer->context};
     tracer->context.tape = &scan->tape;
     tracer->context.status = integer_scalar(tracer->graph, 0);
-    tracer->context.loop_depth++;
+    tracer->context.scan = scan;
     return scan;
 }
 
@@ -32,6 +33,27 @@ Tensor *new_carried(Tracer *tracer, const Scan *scan, const Tensor *model, bool 
     Array *array = carried_array(tracer->graph, sort_of(model->dtype), model->shape,
                                  scan->recurrence->counter);
     return tensor_like(tracer, model, array, is_active);
+}
+
+Tensor *as_excerpt(Tracer *tracer, Tensor *tensor) {
+    enum { FAR_SMALLER = 8 };
+    const Array *origin = tensor->storage;
+    while (origin->kind == ARRAY_ASSEMBLY && origin->base)
+        origin = origin->base;
+    if (origin->kind != ARRAY_CARRIED || is_small(origin) ||
+        count_elements(tensor->shape) > origin->count / FAR_SMALLER)
+        return tensor;
+    Arrays *excerpts = &tracer->context.scan->excerpts;
+    Scalar *element = broadcast_element(tracer, tensor, tensor->shape);
+    Array *array = NULL;
+    EACH(known, *excerpts)
+        array =
+            known->formula == element && same_shape(known->shape, tensor->shape) ? known : array;
+    if (!array)
+        PUSH(tracer->arena, *excerpts, array = copy_array(tracer->graph, tensor->shape, element));
+    Tensor *excerpt = new_tensor(tracer, tensor->dtype, tensor->shape, array);
+    excerpt->identity = tensor->identity;
+    return excerpt;
 }
 
 /* An integer that starts as 0, and becomes `value` in each step, or with `keeps_first` only while

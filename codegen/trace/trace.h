@@ -63,8 +63,8 @@ typedef struct {
 typedef struct {
     Tape *tape;
     Scalar *status;
-    Scalar *path; /* whether the code that is being traced is meant to run */
-    int loop_depth;
+    Scalar *path;      /* whether the code that is being traced is meant to run */
+    struct Scan *scan; /* the innermost that is open, or NULL */
     int call_depth;
     Span place;        /* the last line of the user's that was reached */
     const char *doing; /* the op that it calls */

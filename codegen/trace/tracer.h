@@ -48,12 +48,13 @@ typedef struct {
 } Stacking;
 
 /* A recurrence, with the tensors that derivatives pass through. */
-typedef struct {
+typedef struct Scan {
     Recurrence *recurrence;
     Scalar *steps; /* that it took */
     Tape tape;
     VECTOR(Passage) passages;
     VECTOR(Stacking) stackings;
+    Arrays excerpts;
     int old_passages; /* those whose carries the recurrence had already */
     Context outside;
 } Scan;
@@ -187,6 +188,9 @@ bool trace_branch(Tracer *tracer, Activation *frame, const Node *node, Scalar *c
 Scan *open_scan(Tracer *tracer, Recurrence *recurrence);
 Recurrence *new_recurrence(Tracer *tracer, Scalar *counter, Scalar *count, bool is_reversed);
 Tensor *new_carried(Tracer *tracer, const Scan *scan, const Tensor *model, bool is_active);
+/* The same tensor. If it is a small view of a large one that a loop carries, its elements are an
+ * array of their own, so that a backward pass need keep only that for each step. */
+Tensor *as_excerpt(Tracer *tracer, Tensor *tensor);
 /* Sets the `final` of each passage, and the `stack` of each stacking. */
 void close_scan(Tracer *tracer, Scan *scan);
 /* What the tensor was in each step of a closed scan. */

@@ -111,7 +111,7 @@ void trace_export(Job *job) {
     Ports results = {0};
     for (int i = 0; i < returned.count; i++) {
         const char *name = result_name(export->op, i);
-        if (!holds_tensors(return_of(export->op, i)->type))
+        if (!holds_tensors(return_of(export->op, i)->type) || returned.items[i].kind <= DATUM_NONE)
             fail(tracer, "'%s' is no tensor, which each result of a stand-alone op must be", name);
         Tensors tensors = tensors_in(tracer, returned.items[i]);
         for (int item = 0; item < tensors.count; item++)

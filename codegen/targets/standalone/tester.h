@@ -247,7 +247,7 @@ static dv_sum dv_matrix_sum(dv_trial *trial, int function, const void *entries) 
 static dv_sum dv_measure(dv_trial *trial, int function) {
     const dv_subject *op = trial->op;
     dv_call call = trial->call;
-    dv_sum failed = {NAN, NAN};
+    dv_sum failed = {(double)NAN, (double)NAN};
     void *entries = NULL;
     if (function >= DV_JACOBIAN)
         entries = dv_take_array(trial, trial->type,
@@ -292,9 +292,9 @@ static dv_sum dv_difference(dv_trial *trial, int order, int slope, double step) 
 
 /* The best estimate over steps of several sizes, each judged by how it differs from the next. */
 static double dv_estimate(dv_trial *trial, int order, int slope, double *error) {
-    double best = NAN, step = 0.03;
+    double best = (double)NAN, step = 0.03;
     dv_sum wide = dv_difference(trial, order, slope, step);
-    *error = INFINITY;
+    *error = (double)INFINITY;
     for (int i = 0; i < (trial->type == DV_FLOAT32 ? 7 : 13); i++) {
         dv_sum narrow = dv_difference(trial, order, slope, step /= 3);
         double doubt =

@@ -1,0 +1,1 @@
+python_tests += files('test_meaning_alone.py', 'test_target.py')
