@@ -831,6 +831,16 @@
 - name: one_hot(Tensor self, int num_classes=-1) -> Tensor
   output_differentiability: [False]
 
+- name: _scatter_product(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
+  self: _scatter_product(grad, dim, index, src.conj())
+  src: scatter_product_backward(grad, self, dim, index, src)
+  index: non_differentiable
+  result: scatter_product_tangent(self_t, src_t, self_p, dim, index, src_p)
+
+- name: _earlier_factors(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
+  self, src: earlier_factors_backward(grad, self.sizes(), dim, index, src, result)
+  index: non_differentiable
+
 - name: _scatter_extreme(Tensor self, int dim, Tensor index, Tensor src, bool largest, bool include_self) -> Tensor
   self, src: scatter_extreme_backward(grad, self, dim, index, src, result, include_self)
   index: non_differentiable
@@ -913,6 +923,9 @@
   output_differentiability: [True, False]
   self: value_selecting_reduction_backward(grad, dim, indices, self.sizes(), true)
   values: self_t.gather(dim, indices)
+
+- name: _positions_of_ranks(Tensor self, Tensor ranks) -> Tensor
+  output_differentiability: [False]
 
 - name: kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
   output_differentiability: [True, False]
@@ -1362,6 +1375,12 @@
   weight: where(self > 0, 0, grad) * where(self > 0, 0, self)
 
 # ---- Losses ----
+
+- name: _label_shortfalls(Tensor scores, Tensor labels) -> (Tensor totals, Tensor slopes)
+  output_differentiability: [True, False]
+  scores: _strong_product(grad.unsqueeze(1), slopes)
+  labels: non_differentiable
+  totals: _strong_product(scores_t, slopes).sum({1})
 
 - name: nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
   output_differentiability: [True, False]

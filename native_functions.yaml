@@ -2362,6 +2362,29 @@
     - {self: [2, 3], dim: 1, index: "randint(-3, 3, [2])", value: []}
 
 # `index` and `src` have one shape, and at least one dimension.
+- func: _scatter_product(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
+  dispatch: {CPU: dv_scatter_product_cpu}
+  reference: scatter_product_reference
+  batching: along
+  dtypes: {index: int64}
+  complex: true
+  test:
+    samples:
+    - {self: [2, 3], dim: 1, index: "randint(3, [2, 5])", src: [2, 5]}
+    - {self: [2, 2], dim: 0, index: "randint(2, [4, 1])", src: [4, 1]}
+
+# For each element of `src`, what `_scatter_product` has at its place just before it arrives.
+- func: _earlier_factors(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
+  dispatch: {CPU: dv_earlier_factors_cpu}
+  reference: earlier_factors_reference
+  batching: along
+  dtypes: {index: int64}
+  complex: true
+  test:
+    samples:
+    - {self: [2, 3], dim: 1, index: "randint(3, [2, 5])", src: [2, 5]}
+    - {self: [2, 2], dim: 0, index: "randint(2, [4, 1])", src: [4, 1]}
+
 - func: _scatter_extreme(Tensor self, int dim, Tensor index, Tensor src, bool largest, bool include_self) -> Tensor
   dispatch: {CPU: dv_scatter_extreme_cpu}
   reference: scatter_extreme_reference
@@ -2560,6 +2583,13 @@
     - {self: [2, 4], k: 2}
     - {self: [3, 2], k: 1, dim: 0, largest: False}
     - {self: [], k: 1}
+
+# Where, in each row, the elements are that sorting would put at the places in `ranks`.
+- func: _positions_of_ranks(Tensor self, Tensor ranks) -> Tensor
+  dispatch: {CPU: dv_positions_of_ranks_cpu}
+  reference: positions_of_ranks_reference
+  batching: {kind: trailing, rank: 1}
+  dtypes: {ranks: int64}
 
 - func: kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
   dispatch: {CPU: dv_kthvalue_cpu}
@@ -5031,6 +5061,17 @@
     samples:
     - {self: [2, 3], target: "randint(3, [2])", p: 2, weight: [3]}
     - {self: [3], target: "randint(3, [])", weight: None, reduction: Reduction.NONE}
+
+- func: _label_shortfalls(Tensor scores, Tensor labels) -> (Tensor totals, Tensor slopes)
+  dispatch: {CPU: dv_label_shortfalls_cpu}
+  reference: label_shortfalls_reference
+  contiguous: true
+  batching: merge
+  dtypes: {scores: floating, labels: int64}
+  test:
+    samples:
+    - {scores: [3, 4], labels: "randint(-1, 4, [3, 4])"}
+    - {scores: [1, 11], labels: "randint(-1, 5, [1, 11])"}
 
 - func: multilabel_margin_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
   dtypes: {self: floating, target: int64}

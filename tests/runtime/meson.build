@@ -97,6 +97,7 @@ python_tests += files(
   'ops/fourier/test_fourier.py',
   'ops/index/test_awkward_index.py',
   'ops/index/test_grouped.py',
+  'ops/index/test_layouts.py',
   'ops/linalg/test_awkward_linalg.py',
   'ops/linalg/test_least_squares.py',
   'ops/linalg/test_linalg.py',

@@ -60,9 +60,10 @@ void dv_deliver_gradient(dv_scope *scope, dv_slot *slot, dv_tensor *gradient) {
 }
 
 /* Returns the parameters whose gradients are wanted. */
-static uint32_t address(const dv_schedule *schedule, const dv_node *node, delivery *deliveries) {
+static uint32_t address(const dv_schedule *schedule, const dv_node *node, delivery *deliveries,
+                        int64_t count) {
     uint32_t wanted = 0;
-    for (int64_t i = 0; i < node->edge_count; i++) {
+    for (int64_t i = 0; i < count; i++) {
         deliveries[i] = (delivery){dv_wanted_slot(schedule, node->edges[i].target), NULL};
         if (deliveries[i].slot)
             wanted |= dv_bit(node->edges[i].parameter);
@@ -145,9 +146,9 @@ static dv_tensor *fitted_gradient(dv_scope *scope, const dv_parameter *parameter
 }
 
 static void fill_deliveries(dv_scope *scope, const dv_node *node, const dv_value *gradients,
-                            delivery *deliveries) {
+                            delivery *deliveries, int64_t count) {
     const dv_schema *schema = &node->op->schema;
-    for (int64_t i = 0; i < node->edge_count; i++) {
+    for (int64_t i = 0; i < count; i++) {
         if (!deliveries[i].slot)
             continue;
         const dv_edge *edge = &node->edges[i];
@@ -166,25 +167,24 @@ static void run_node(dv_scope *scope, const dv_schedule *schedule, const dv_step
                      bool retains_graph) {
     dv_node *node = step->node;
     enum { FEW_EDGES = 8 };
+    int64_t count = node->edge_count;
     delivery few[FEW_EDGES];
-    delivery *deliveries = node->edge_count <= FEW_EDGES
-                               ? few
-                               : dv_scratch(scope, node->edge_count, sizeof *deliveries);
+    delivery *deliveries = count <= FEW_EDGES ? few : dv_scratch(scope, count, sizeof *deliveries);
     if (!deliveries)
         return;
-    uint32_t wanted = address(schedule, node, deliveries);
+    uint32_t wanted = address(schedule, node, deliveries, count);
     dv_slot *slots = &schedule->slots[step->first_slot];
     dv_claim claim = dv_claim_for(node, slots, wanted);
     if (!dv_check_has_formulas(scope, node->op, wanted) ||
         !dv_take_claim(scope, node, claim, retains_graph))
         return;
-    if (node->edge_count == 1 && deliveries->slot && deliveries->slot->gradient &&
+    if (count == 1 && deliveries->slot && deliveries->slot->gradient &&
         dv_add_to_part(scope, node, deliveries->slot->gradient, slots->gradient)) {
         take_gradient(scope, node->outputs, slots, slots->is_kept);
     } else {
         dv_value gradients[DV_MAX_PARAMETERS];
         run_formulas(scope, node, slots, wanted, claim, which, gradients);
-        fill_deliveries(scope, node, gradients, deliveries);
+        fill_deliveries(scope, node, gradients, deliveries, count);
     }
 
     /* With the temporaries gone, a gradient is often the only holder of its buffer. */
@@ -192,7 +192,7 @@ static void run_node(dv_scope *scope, const dv_schedule *schedule, const dv_step
         dv_release_frame(scope, 0);
     if (!retains_graph)
         dv_spend_claim(node, claim);
-    for (int64_t i = 0; i < node->edge_count; i++)
+    for (int64_t i = 0; i < count; i++)
         if (deliveries[i].gradient)
             dv_deliver_gradient(scope, deliveries[i].slot, deliveries[i].gradient);
 }

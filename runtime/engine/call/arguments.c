@@ -73,7 +73,7 @@ static inline __attribute__((always_inline)) void prepare_tensor(dv_scope *scope
     const dv_parameter *parameter = &call->op->schema.parameters[index];
     bool is_usual = tensor && tensor->storage && dv_is_ordinary(tensor) &&
                     !dv_is_stale_view(tensor) && allows_dtype(parameter, tensor);
-    if (!is_usual && !prepare_unusual(scope, call, parameter, tensor, allows_none))
+    if ((!is_usual && !prepare_unusual(scope, call, parameter, tensor, allows_none)) || !tensor)
         return;
     if (scope->modes.grad_enabled && tensor->history.node)
         call->with_history |= dv_bit(index);

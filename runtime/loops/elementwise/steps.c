@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* In bytes. The results of all steps stay in the first cache. */
-enum { WORK_SIZE = 16384, LONGEST_BLOCK = 2048 };
+enum { WORK_SIZE = 24576, LONGEST_BLOCK = 2048 };
 
 bool dv_list_steps(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,
                    dv_complex_steps *steps) {
@@ -76,6 +76,15 @@ static void apply(const dv_complex_steps *steps, const dv_complex_step *step, in
                   function->careful(load(steps, x, i), load(steps, y, i), load(steps, z, i)));
 }
 
+/* The step that can write straight to the first output, since that is no input; or -1. */
+static int find_direct_step(const dv_complex_steps *steps, void *const *operands) {
+    for (int i = 0; i < steps->input_count; i++)
+        if (operands[i] == operands[steps->input_count])
+            return -1;
+    int step = steps->outputs[0] - DV_MAX_OPERANDS;
+    return step >= 0 && steps->items[step].function ? step : -1;
+}
+
 void dv_run_steps(const dv_complex_steps *steps, int64_t count, void *const *operands) {
     _Alignas(DV_WIDEST_VECTOR) char work[WORK_SIZE];
     char *slots[DV_MAX_OPERANDS + DV_MAX_STEPS];
@@ -90,7 +99,10 @@ void dv_run_steps(const dv_complex_steps *steps, int64_t count, void *const *ope
         if (steps->items[i].is_constant)
             fill(steps, results[i], block, steps->items[i].constant);
     }
+    int direct = find_direct_step(steps, operands);
     for (int64_t done = 0; done < total; done += block) {
+        if (direct >= 0)
+            results[direct] = (char *)operands[steps->input_count] + done;
         int64_t size = dv_smaller(block, total - done);
         for (int i = 0; i < steps->input_count; i++)
             slots[i] = (char *)operands[i] + done;
@@ -101,7 +113,7 @@ void dv_run_steps(const dv_complex_steps *steps, int64_t count, void *const *ope
             else if (!step->is_constant)
                 memcpy(results[i], slots[step->operands[0]], (size_t)size);
         }
-        for (int i = 0; i < steps->output_count; i++)
+        for (int i = direct >= 0; i < steps->output_count; i++)
             memmove((char *)operands[steps->input_count + i] + done, slots[steps->outputs[i]],
                     (size_t)size);
     }

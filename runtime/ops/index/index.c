@@ -1,18 +1,17 @@
 /* Reading and writing along one dimension, with an index for each element. */
 #include "ops/index/crowds.h"
 #include "ops/index/indexing.h"
-#include "ops/support.h"
+#include "ops/index/walk.h"
 
-/* Handles one line. The operands are the tensor that is indexed, the indices, which are known to be
- * in range, and the tensor that runs in step with them. */
-typedef void line_function(const dv_iterator *line);
-enum { INDEXED, INDICES, IN_STEP };
+/* The indices are known to be in range. */
+typedef void line_function(const dv_index_walk *walk);
 
-#define AT_INDEX(type) DV_AT(type, *line, INDEXED, DV_AT(int64_t, *line, INDICES, i))
-#define AT_STEP(type) DV_AT(type, *line, IN_STEP, i)
+#define AT_INDEX(type) DV_INDEXED_AT(type, local, i)
+#define AT_STEP(type) DV_IN_STEP_AT(type, local, i)
 #define DEFINE_LINE(name, statement)               \
-    static void name(const dv_iterator *line) {    \
-        for (int64_t i = 0; i < line->length; i++) \
+    static void name(const dv_index_walk *walk) {  \
+        dv_index_run local = dv_current_run(walk); \
+        for (int64_t i = 0; i < local.length; i++) \
             statement;                             \
     }
 #define DEFINE_LINES(enumerator, name, type)                    \
@@ -26,16 +25,29 @@ DV_ADDABLE_DTYPES(DEFINE_LINES)
 static line_function *const line_functions[DV_DTYPE_COUNT][DV_ACCESS_COUNT] = {
     DV_ADDABLE_DTYPES(LIST_LINES)};
 
-static void add_long_line(dv_scope *scope, dv_dtype dtype, const dv_iterator *line,
+static void add_long_line(dv_scope *scope, dv_dtype dtype, const dv_index_walk *walk,
                           int64_t length) {
-    dv_positions positions = {(const int64_t *)line->data[INDICES], line->length,
-                              line->step[INDICES] / (int64_t)sizeof(int64_t), length};
+    dv_index_run line = dv_current_run(walk);
+    dv_positions positions = {(const int64_t *)line.data[DV_INDICES], line.length,
+                              line.step[DV_INDICES] / (int64_t)sizeof(int64_t), length};
     dv_crowds crowds = dv_find_crowds(scope, dtype, positions, 1);
     if (crowds.count > 0)
-        dv_add_among_crowds(&crowds, line->data[INDEXED], line->step[INDEXED], line->data[IN_STEP],
-                            line->step[IN_STEP]);
+        dv_add_among_crowds(&crowds, line.data[DV_INDEXED], line.jump, line.data[DV_IN_STEP],
+                            line.step[DV_IN_STEP]);
     else
-        line_functions[dtype][DV_ADD](line);
+        line_functions[dtype][DV_ADD](walk);
+}
+
+/* Whether one vector of indices serves whole slices of contiguous tensors. */
+static bool names_rows(dv_ints shape, dv_tensors operands, int64_t dim) {
+    const dv_tensor *indexed = operands.items[DV_INDEXED], *indices = operands.items[DV_INDICES];
+    for (int64_t other = 0; other < shape.count; other++)
+        if (other != dim && dv_line_length(indexed, other) != shape.items[other])
+            return false;
+    return dv_numel(indices) == shape.items[dim] &&
+           dv_line_length(indices, dim) == shape.items[dim] && dv_is_contiguous(indexed) &&
+           dv_is_contiguous(operands.items[DV_IN_STEP]) &&
+           dv_has_shape(operands.items[DV_IN_STEP], shape);
 }
 
 static dv_tensor *at_least_one_dimension(dv_scope *scope, dv_tensor *tensor) {
@@ -63,19 +75,26 @@ static void visit_indices(dv_scope *scope, dv_access access, dv_tensor *indexed,
     index = at_least_one_dimension(scope, index);
     in_step = at_least_one_dimension(scope, in_step);
     if (dv_failed(scope) || !require_covers(scope, "self", indexed, index, dim) ||
-        !require_covers(scope, "src", in_step, index, -1) ||
-        !(index = dv_checked_indices(scope, index, indexed, dim)))
+        !require_covers(scope, "src", in_step, index, -1))
         return;
-    line_function *visit = line_functions[dv_dtype_of(indexed)][access];
-    dv_iterator line;
-    dv_iterate_lines(&line, dv_shape(index), DV_TENSORS(indexed, index, in_step), dim);
-    if (access == DV_ADD && dv_line_length(index, dim) > DV_PLAIN_SUM_LIMIT) {
-        while (dv_next_run(&line))
-            add_long_line(scope, dv_dtype_of(indexed), &line, dv_line_length(indexed, dim));
+    dv_tensor *indices = dv_distinct_indices(scope, index, indexed, dim);
+    if (!indices)
+        return;
+    dv_tensors operands = DV_TENSORS(indexed, indices, in_step);
+    if (names_rows(dv_shape(index), operands, dim)) {
+        dv_access_rows(scope, access, indexed, dim, dv_data(indices), in_step);
         return;
     }
-    while (dv_next_run(&line))
-        visit(&line);
+    dv_dtype dtype = dv_dtype_of(indexed);
+    bool may_be_crowded = access == DV_ADD && dv_line_length(index, dim) > DV_PLAIN_SUM_LIMIT;
+    dv_index_walk walk;
+    dv_start_walk(scope, &walk, dv_shape(index), operands, dim, may_be_crowded);
+    while (dv_next_run(&walk.run)) {
+        if (may_be_crowded)
+            add_long_line(scope, dtype, &walk, dv_line_length(indexed, dim));
+        else
+            line_functions[dtype][access](&walk);
+    }
 }
 
 dv_tensor *dv_gather_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, dv_tensor *index,

@@ -26,6 +26,7 @@ static bool select_rows(dv_scope *scope, const dv_tensor *self, int64_t dim, dv_
 
 dv_tensor *dv_index_select_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, dv_tensor *index) {
     selection picked;
+    dv_expect_lookups();
     if (!select_rows(scope, self, dim, index, &picked))
         return NULL;
     dv_tensor *table = dv_packed(scope, self, dv_dtype_of(self));

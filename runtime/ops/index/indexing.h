@@ -22,4 +22,7 @@ dv_tensor *dv_checked_indices(dv_scope *scope, dv_tensor *index, const dv_tensor
 void dv_access_rows(dv_scope *scope, dv_access access, dv_tensor *table, int64_t dim,
                     const int64_t *positions, dv_tensor *rows);
 
+/* Tells the engine how to add the gradient of a few rows to that of their table. */
+void dv_expect_lookups(void);
+
 #endif

@@ -1,5 +1,6 @@
 /* Sorting and selection by rank. Every dtype maps to unsigned keys in the same order, so one sort
  * serves all. NaN is above every number, and equals keep their order. */
+#include "ops/index/indexing.h"
 #include "ops/order/picked.h"
 
 #include <math.h>
@@ -70,9 +71,14 @@ static void swap(sort_item *left, sort_item *right) {
 static int64_t partition(sort_item *items, int64_t count) {
     swap(&items[count / 2], &items[count - 1]);
     int64_t smaller = 0;
-    for (int64_t i = 0; i < count - 1; i++)
-        if (precedes(items[i], items[count - 1]))
-            swap(&items[i], &items[smaller++]);
+    sort_item pivot = items[count - 1];
+    /* With no branch, since one would be mispredicted half of the time. */
+    for (int64_t i = 0; i < count - 1; i++) {
+        sort_item item = items[i];
+        swap(&items[i], &items[smaller]);
+        smaller +=
+            (item.key < pivot.key) | ((item.key == pivot.key) & (item.position < pivot.position));
+    }
     swap(&items[smaller], &items[count - 1]);
     return smaller;
 }
@@ -109,6 +115,11 @@ typedef struct {
     bool descending;
 } rank_range;
 
+static uint64_t key_at(const dv_iterator *line, bool floating, int64_t i) {
+    return floating ? floating_key(DV_AT(double, *line, SELF, i))
+                    : integer_key(DV_AT(int64_t, *line, SELF, i));
+}
+
 /* `items` has room for one and a half lines. */
 static void rank_line(const dv_iterator *line, bool floating, rank_range ranks, sort_item *items) {
     sort_item *spare = items + line->length;
@@ -117,8 +128,7 @@ static void rank_line(const dv_iterator *line, bool floating, rank_range ranks, 
     int64_t held = 0, room = 2 * ranks.end + LONGEST_INSERTION_SORT;
     sort_item bound = {UINT64_MAX, INT64_MAX};
     for (int64_t i = 0; i < line->length; i++) {
-        uint64_t key = floating ? floating_key(DV_AT(double, *line, SELF, i))
-                                : integer_key(DV_AT(int64_t, *line, SELF, i));
+        uint64_t key = key_at(line, floating, i);
         items[held] = (sort_item){ranks.descending ? ~key : key, i};
         held += precedes(items[held], bound);
         if (held == room) {
@@ -156,6 +166,60 @@ static dv_picked pick_ranks(dv_scope *scope, dv_tensor *self, int64_t dim, rank_
             rank_line(&line, floating, ranks, items);
     }
     return (dv_picked){dv_gather_cpu(scope, self, dim, indices, false), indices};
+}
+
+/* Puts the item of each rank in its place. Each one cuts the line, so later ones take less. */
+static void settle_ranks(sort_item *items, int64_t length, const int64_t *ranks, int64_t count) {
+    enum { MOST_SELECTIONS = 32 };
+    if (count > MOST_SELECTIONS) {
+        merge_sort(items, length, items + length);
+        return;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        int64_t rank = ranks[i], first = 0, end = length;
+        for (int64_t earlier = 0; earlier < i; earlier++) {
+            first = ranks[earlier] <= rank && ranks[earlier] >= first ? ranks[earlier] + 1 : first;
+            end = ranks[earlier] > rank && ranks[earlier] < end ? ranks[earlier] : end;
+        }
+        if (first > rank)
+            continue;
+        select_smallest(items + first, end - first, rank - first, items + length);
+        sort_item *least = &items[rank];
+        for (int64_t later = rank + 1; later < end; later++)
+            least = precedes(items[later], *least) ? &items[later] : least;
+        swap(least, &items[rank]);
+    }
+}
+
+dv_tensor *dv_positions_of_ranks_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *ranks) {
+    int64_t last = dv_rank(self) - 1;
+    bool fits = last >= 0 && dv_rank(ranks) == last + 1;
+    for (int64_t dim = 0; fits && dim < last; dim++)
+        fits = dv_line_length(ranks, dim) == dv_line_length(self, dim);
+    if (!dv_require_ordered(scope, self) ||
+        !DV_REQUIRE(scope, fits, "ranks of shape %s do not fit the rows of %s",
+                    dv_describe_ints(dv_shape(ranks)).text, dv_describe(self).text))
+        return NULL;
+    dv_tensor *result = dv_new_copy(scope, ranks, DV_INT64, dv_shape(ranks));
+    if (dv_numel(result) == 0)
+        return result;
+    bool floating = dv_dtype_is_floating(dv_dtype_of(self));
+    int64_t length = dv_line_length(self, last), count = dv_line_length(ranks, last);
+    dv_tensor *widened = dv_packed(scope, self, floating ? DV_FLOAT64 : DV_INT64);
+    sort_item *items = dv_scratch(scope, length + length / 2, sizeof *items);
+    if (!items || !dv_checked_indices(scope, result, self, last))
+        return NULL;
+    dv_iterator line;
+    dv_iterate_lines(&line, dv_shape(self), DV_TENSORS(widened, result), last);
+    while (dv_next_run(&line)) {
+        int64_t *wanted = (int64_t *)line.data[INDICES];
+        for (int64_t i = 0; i < length; i++)
+            items[i] = (sort_item){key_at(&line, floating, i), i};
+        settle_ranks(items, length, wanted, count);
+        for (int64_t i = 0; i < count; i++)
+            wanted[i] = items[wanted[i]].position;
+    }
+    return result;
 }
 
 static bool require_rank(dv_scope *scope, const dv_tensor *self, int64_t dim, int64_t k,

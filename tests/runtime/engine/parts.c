@@ -3,9 +3,24 @@
 
 #include <stdlib.h>
 
-enum { BY_ROW, BY_COLUMN, BY_SLICE, BY_WINDOW, BY_DIAGONAL, BY_STALE_ROW, WAYS };
+enum {
+    BY_ROW,
+    BY_COLUMN,
+    BY_SLICE,
+    BY_WINDOW,
+    BY_DIAGONAL,
+    BY_STALE_ROW,
+    BY_INDEX,
+    BY_EMBEDDING,
+    WAYS
+};
 
 static dv_tensor *part_of(dv_scope *scope, dv_tensor *x, int way, int64_t i) {
+    if (way == BY_INDEX || way == BY_EMBEDDING) {
+        dv_tensor *index = dv_from_i64(scope, &i, DV_SHAPE(1));
+        return way == BY_INDEX ? dv_index_select(scope, x, 0, index)
+                               : dv_embedding(scope, x, index);
+    }
     if (way == BY_SLICE)
         return dv_narrow(scope, x, 0, i, 1);
     if (way == BY_WINDOW)
@@ -93,8 +108,24 @@ START_TEST(work_grows_in_step_with_the_rows) {
 }
 END_TEST
 
+START_TEST(so_it_does_with_the_rows_that_are_looked_up) {
+    ck_assert_uint_lt(bytes_allocated(_i, PLAIN, 512), 4.5 * bytes_allocated(_i, PLAIN, 128));
+}
+END_TEST
+
+START_TEST(looking_up_padding_adds_nothing) {
+    dv_tensor *table = leaf(counting(DV_SHAPE(8, 1)));
+    dv_tensor *index = dv_from_i64(s, (int64_t[]){1, 2}, DV_SHAPE(2));
+    dv_tensor *rows = dv_sum(s, dv_embedding_with(s, table, index, 1, false, false));
+    EXPECT_OK(dv_backward(s, dv_add(s, rows, dv_sum(s, dv_mul_scalar(s, table, 3)))));
+    EXPECT(dv_grad_of(s, table), "float64[8, 1]", 3, 3, 4, 3, 3, 3, 3, 3);
+}
+END_TEST
+
 void add_parts_tests(TCase *tests) {
     tcase_add_loop_test(tests, they_agree_with_finite_differences, 0, WAYS);
     tcase_add_test(tests, a_gradient_that_others_hold_is_left_alone);
     tcase_add_loop_test(tests, work_grows_in_step_with_the_rows, 0, 3 * MODES);
+    tcase_add_loop_test(tests, so_it_does_with_the_rows_that_are_looked_up, BY_INDEX, WAYS);
+    tcase_add_test(tests, looking_up_padding_adds_nothing);
 }

@@ -65,6 +65,7 @@ SINGULAR = matrix([[1, 2, 4, 1], [2, 4, 8, 2], [4, 0, 2, 1], [0, 1, 0, 2]])
 RANK_TWO = matrix([[1, 2, 4, 1], [2, 4, 8, 2], [4, 0, 2, 1], [-4, 0, -2, -1]])
 WIDE = matrix([[1e30, 1e30, 1e-30, 1e-30, 3], [1e-30, 1e-30, 1e30, 2, 1e30]])
 PICKS = '"tensor([2, 0, -1, 1]).clamp_min(0)"'
+ROWS = 'self: [3, 19], dim: 0, index: "randint(3, [5, 1]).expand([5, 18])", src: [5, 18]'
 WINDOWS = "stride: [2, 1], padding: [1, 2], dilation: [1, 2]"
 ATTENTION = "query: [2, 3, 4], key: [2, 5, 4], value: [2, 5, 2], is_causal: True, scale: 0.5"
 MASKS = ["None", '"(arange(5) != tensor([0, 0, 1]).unsqueeze(1)).unsqueeze(0)"']
@@ -82,6 +83,12 @@ EXTRA_SAMPLES = {
     "_pivot_order": ['{pivots: "tensor([[3, 3], [2, 4]], dtype=torch.int32)", rows: 4}'],
     "argmax": ["{self: [3, 4], dim: 1}", "{self: [3, 4]}"],
     "argmin": ["{self: [3, 4], dim: 1}", "{self: [3, 4]}"],
+    "_positions_of_ranks": [
+        f'{{self: [2, 40], ranks: "randint(40, [2, {count}])"}}' for count in (0, 1, 7, 40)
+    ],
+    "_scatter_product": [f"{{{ROWS}}}"],
+    "_earlier_factors": [f"{{{ROWS}}}"],
+    "_scatter_extreme": [f"{{{ROWS}, largest: True, include_self: False}}"],
     "sort": ["{self: [2, 9]}"],
     "addmm": [
         "{self: [3], mat1: [2, 4], mat2: [4, 3], beta: 0, alpha: 2}",
