@@ -24,6 +24,8 @@ library_c_args = cc.get_supported_arguments(
   '-fno-lto',
   '-fno-semantic-interposition',
 )
+# Small programs pay for padding before loops, but with none, the workloads of small ops are slower.
+library_c_args += cc.get_supported_arguments('-falign-loops=8')
 if get_option('b_sanitize') == 'none'
   library_c_args += cc.get_supported_arguments('-falign-functions=1', '-falign-jumps=1')
   # The static library loses its unwinding tables, so the debug information gets a copy of them.

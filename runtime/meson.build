@@ -115,10 +115,7 @@ endif
 # Those libraries need libm after them, and pkg-config would drop a second -lm.
 static_libraries += '-Wl,-lm'
 
-# Small programs pay for padding before loops, but with none, the workloads of small ops are slower.
-compact_c_args = cc.get_supported_arguments('-falign-loops=8')
-
-runtime_c_args = library_c_args + compact_c_args + (blas.found() ? ['-DDV_HAS_BLAS'] : [])
+runtime_c_args = library_c_args + (blas.found() ? ['-DDV_HAS_BLAS'] : [])
 
 vector_sources += files('extras/optim/optim_vector.c')
 subdir('loops')

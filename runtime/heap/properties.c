@@ -84,7 +84,7 @@ bool dv_check_has_elements(dv_scope *scope, const dv_tensor *tensor, const char 
     return false;
 }
 
-static dv_text describe(const char *prefix, dv_ints ints) {
+DV_COMPACT static dv_text describe(const char *prefix, dv_ints ints) {
     /* Room for a separator, the longest number, and the ellipsis that may have to follow it. */
     const size_t reserve = sizeof ", -9223372036854775808, ...]";
     dv_text result;

@@ -38,8 +38,7 @@ void square_backward(dv_scope *scope, const dv_value *in, dv_value *out) {
 }
 
 dv_derivative square_entry(dv_body *backward) {
-    static const dv_place gradient = {"spec.yaml", 11};
-    static const dv_place tangent = {"spec.yaml", 12};
+    static const int gradient = 11, tangent = 12;
     static const dv_origin origin = {{"spec.yaml", 10}, &gradient, &tangent, NULL};
     static const dv_saved saved[] = {{.values_for = 1}, {0}};
     return (dv_derivative){

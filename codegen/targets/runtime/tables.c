@@ -56,16 +56,16 @@ static const char *place(Arena *arena, Span span) {
     return format(arena, "{%s}", c_place(arena, span));
 }
 
-static const char *places(Arena *arena, const Derivative *derivative, Formulas formulas,
-                          int count) {
+static const char *formula_lines(Arena *arena, const Derivative *derivative, Formulas formulas,
+                                 int count) {
     Buffer list = {.arena = arena};
     for (int i = 0; i < count; i++) {
         Span span = derivative->span;
         EACH(formula, formulas)
             span = mask_of(formula->targets) & bit(i) ? formula->key : span;
-        append_item(&list, ", ", place(arena, span));
+        append_item(&list, ", ", format(arena, "%d", span_start(arena, span).line));
     }
-    return count ? format(arena, "(const dv_place[]){%s}", list.chars) : "NULL";
+    return count ? format(arena, "(const int[]){%s}", list.chars) : "NULL";
 }
 
 void emit_origins(Writer *writer, Plans plans) {
@@ -79,11 +79,11 @@ void emit_origins(Writer *writer, Plans plans) {
              place(arena, derivative ? derivative->span : plan->op->signature->span));
         if (derivative) {
             line(writer, ".gradients = %s,",
-                 places(arena, derivative, derivative->gradients,
-                        plan->op->signature->parameters.count));
+                 formula_lines(arena, derivative, derivative->gradients,
+                               plan->op->signature->parameters.count));
             line(writer, ".tangents = %s,",
-                 places(arena, derivative, derivative->tangents,
-                        plan->op->signature->returns.count));
+                 formula_lines(arena, derivative, derivative->tangents,
+                               plan->op->signature->returns.count));
         }
         if (plan->program->missing_entry)
             line(writer, ".first_order_because_of = \"%s\",",

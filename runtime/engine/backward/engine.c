@@ -111,7 +111,7 @@ static void report_anomaly(dv_scope *scope, const dv_op *op, int parameter) {
     const dv_origin *origin = op->derivative->origin;
     if (origin)
         dv_fail(scope, DV_ERROR_AUTOGRAD, "the formula at %s:%d gives NaN in the gradient of '%s'",
-                origin->gradients[parameter].file, origin->gradients[parameter].line, name);
+                origin->entry.file, origin->gradients[parameter], name);
     else
         dv_fail(scope, DV_ERROR_AUTOGRAD, "'backward' gives NaN in the gradient of '%s'", name);
 }
@@ -210,8 +210,8 @@ static void blame(dv_scope *scope, const dv_node *node) {
 }
 
 /* Adds to the gradient of an output what reaches it inside the node. */
-static __attribute__((noinline)) void complete_gradient(dv_scope *scope, dv_node *node,
-                                                        dv_slot *slots, int output) {
+DV_COMPACT static void complete_gradient(dv_scope *scope, dv_node *node, dv_slot *slots,
+                                         int output) {
     bool is_reached = false;
     for (uint32_t rest = dv_dependents_of(node, output); rest; rest &= rest - 1)
         is_reached |= slots[dv_first_bit(rest)].gradient != NULL;

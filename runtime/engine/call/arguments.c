@@ -17,7 +17,8 @@ static void replace_argument(dv_scope *scope, dv_invocation *call, int index, dv
     call->arguments = arguments;
 }
 
-static void reject_dtype(dv_scope *scope, const dv_parameter *parameter, const dv_tensor *tensor) {
+DV_COMPACT static void reject_dtype(dv_scope *scope, const dv_parameter *parameter,
+                                    const dv_tensor *tensor) {
     if (dv_dtype_is_complex(tensor->dtype) && (parameter->dtypes & dv_bit(DV_INT64)) &&
         (parameter->dtypes & dv_bit(DV_FLOAT64))) {
         dv_fail(scope, DV_ERROR_ARGUMENT, "'%s' must be real, but is %s", parameter->name,

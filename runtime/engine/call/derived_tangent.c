@@ -136,7 +136,8 @@ static dv_tensor *next_gradient(dv_scope *scope, dv_tensor *dummy, const void *c
     return dummy->is_leaf ? found->items[found->count++] : DV_NONE;
 }
 
-void dv_transposed_tangents(dv_scope *scope, const dv_tangent_call *work, dv_value *out) {
+DV_COMPACT void dv_transposed_tangents(dv_scope *scope, const dv_tangent_call *work,
+                                       dv_value *out) {
     const dv_schema *schema = &work->call->op->schema;
     tensor_list gradients = new_list(scope, work);
     tensor_list seeds = new_list(scope, work);

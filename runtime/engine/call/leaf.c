@@ -59,7 +59,7 @@ static void set_requires_grad(dv_scope *scope, dv_tensor *tensor, bool requires_
         make_leaf(scope, tensor);
 }
 
-dv_tensor *dv_set_requires_grad(dv_scope *scope, dv_tensor *tensor, bool requires_grad) {
+DV_COMPACT dv_tensor *dv_set_requires_grad(dv_scope *scope, dv_tensor *tensor, bool requires_grad) {
     if (!dv_is_usable(scope))
         return NULL;
     set_requires_grad(scope, tensor, requires_grad);

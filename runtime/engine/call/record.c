@@ -130,6 +130,10 @@ INLINE dv_node *record(dv_scope *scope, const dv_invocation *call, uint32_t want
     return node;
 }
 
+DV_COMPACT static dv_node *record_any(dv_scope *scope, const dv_invocation *call, uint32_t wanted) {
+    return record(scope, call, wanted, false);
+}
+
 /* A symbolic zero stays zero whatever the arguments are, so it has nothing to differentiate. */
 INLINE bool has_differentiable_result(const dv_invocation *call, bool is_simple) {
     for (int i = 0; i < return_count(call, is_simple); i++) {
@@ -151,7 +155,7 @@ dv_node *dv_differentiate_call(dv_scope *scope, const dv_invocation *call) {
         return NULL;
     dv_node *node = !wanted     ? NULL
                     : is_simple ? record(scope, call, wanted, true)
-                                : record(scope, call, wanted, false);
+                                : record_any(scope, call, wanted);
     if (call->with_tangents && dv_differentiable_among(op, call->with_tangents)) {
         dv_propagate_tangents(scope, call);
         if (node && node->snapshots)

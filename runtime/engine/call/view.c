@@ -78,7 +78,7 @@ static bool locate_in_strided_base(const dv_tensor *view, dv_region *region) {
     return walk.is_regular;
 }
 
-static bool locate_in_base(dv_scope *scope, const dv_tensor *view, dv_region *region) {
+DV_COMPACT static bool locate_in_base(dv_scope *scope, const dv_tensor *view, dv_region *region) {
     const dv_tensor *base = view->base;
     region->shape = dv_sizes_of(view);
     region->offset = view->numel > 0 ? view->offset - base->offset : 0;
@@ -121,7 +121,7 @@ void dv_take_over_derivatives(dv_scope *scope, dv_tensor *tensor, const dv_tenso
     tensor->revision++;
 }
 
-static void refresh(dv_scope *scope, dv_tensor *view) {
+DV_COMPACT static void refresh(dv_scope *scope, dv_tensor *view) {
     dv_tensor *base = view->base;
     if (view->is_unrecorded_view && scope->modes.grad_enabled && base->history.node &&
         !base->is_leaf) {

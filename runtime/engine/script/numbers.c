@@ -40,7 +40,7 @@ int64_t dv_nonzero_divisor(dv_scope *scope, int64_t divisor) {
      : (operation) == '*' ? (left) * (right) \
                           : (left) / (right))
 
-dv_scalar dv_scalar_arithmetic(dv_scalar left, char operation, dv_scalar right) {
+DV_COMPACT dv_scalar dv_scalar_arithmetic(dv_scalar left, char operation, dv_scalar right) {
     if (left.kind == DV_SCALAR_COMPLEX || right.kind == DV_SCALAR_COMPLEX) {
         double _Complex result =
             APPLY(dv_scalar_to_complex(left), operation, dv_scalar_to_complex(right));
@@ -51,7 +51,7 @@ dv_scalar dv_scalar_arithmetic(dv_scalar left, char operation, dv_scalar right) 
     return dv_int((int64_t)APPLY((uint64_t)left.integer, operation, (uint64_t)right.integer));
 }
 
-dv_text dv_describe_scalar(dv_scalar scalar) {
+DV_COMPACT dv_text dv_describe_scalar(dv_scalar scalar) {
     dv_text text = {"None"};
     if (scalar.kind == DV_SCALAR_BOOL)
         snprintf(text.text, sizeof text.text, "%s", scalar.integer ? "True" : "False");

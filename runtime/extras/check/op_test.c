@@ -179,10 +179,12 @@ static dv_place blamed_formula(const sampled_op *sample, const dv_finding *findi
     if (finding->kind < DV_FOUND_DOUBT)
         return origin->entry;
     if (finding->order == 1 && finding->is_forward)
-        return origin->tangents[find_output(sample, finding->output.tensor).index];
+        return (dv_place){origin->entry.file,
+                          origin->tangents[find_output(sample, finding->output.tensor).index]};
     int64_t input = finding->order == 1 ? finding->input.tensor : finding->output.tensor;
-    return input == DV_ALL_TENSORS ? origin->entry
-                                   : origin->gradients[find_input(sample, input).index];
+    return input == DV_ALL_TENSORS
+               ? origin->entry
+               : (dv_place){origin->entry.file, origin->gradients[find_input(sample, input).index]};
 }
 
 static unsigned flags_for(const dv_op_test *test) {

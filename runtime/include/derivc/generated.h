@@ -160,8 +160,9 @@ typedef struct {
 /* Kept apart from the code, so that moving a line of the spec recompiles one table. */
 typedef struct {
     dv_place entry;
-    const dv_place *gradients; /* per parameter; the entry's place where it has no formula */
-    const dv_place *tangents;  /* per return; the entry's place where it has no formula */
+    /* Lines of the entry's file, per parameter and per return: its own where it has no formula. */
+    const int *gradients;
+    const int *tangents;
     /* An op with no entry that the backward function differentiates through, or NULL. */
     const char *first_order_because_of;
 } dv_origin;

@@ -60,6 +60,17 @@ static void fill(const dv_complex_steps *steps, char *block, int64_t size, dv_co
         memcpy(block + at, first, sizeof first);
 }
 
+/* To all elements, or only to those whose results are not finite. */
+DV_COMPACT static void apply_carefully(const dv_complex_steps *steps,
+                                       const dv_complex_function *function, bool to_all,
+                                       int64_t count, void *results, const void *const *operands) {
+    for (int64_t i = 0; i < count; i++)
+        if (to_all || !DV_COMPLEX_MATH(isfinite)(load(steps, results, i)))
+            store(steps, results, i,
+                  function->careful(load(steps, operands[0], i), load(steps, operands[1], i),
+                                    load(steps, operands[2], i)));
+}
+
 static void apply(const dv_complex_steps *steps, const dv_complex_step *step, int64_t count,
                   void *results, char *const *slots) {
     const dv_complex_function *function = step->function;
@@ -68,12 +79,8 @@ static void apply(const dv_complex_steps *steps, const dv_complex_step *step, in
     dv_vector_step *vector = dv_chosen_vector_level() < DV_STEP_LEVEL ? NULL
                              : dv_steps_are_single(steps)             ? function->complex64
                                                                       : function->complex128;
-    if (vector && !vector(count, results, x, y, z))
-        return;
-    for (int64_t i = 0; i < count; i++)
-        if (!vector || !DV_COMPLEX_MATH(isfinite)(load(steps, results, i)))
-            store(steps, results, i,
-                  function->careful(load(steps, x, i), load(steps, y, i), load(steps, z, i)));
+    if (!vector || vector(count, results, x, y, z))
+        apply_carefully(steps, function, !vector, count, results, (const void *[]){x, y, z});
 }
 
 /* The step that can write straight to the first output, since that is no input; or -1. */
@@ -94,20 +101,18 @@ void dv_run_steps(const dv_complex_steps *steps, int64_t count, void *const *ope
     int64_t block = dv_smaller(dv_smaller(total, LONGEST_BLOCK),
                                WORK_SIZE / (steps->count | 1) & -DV_WIDEST_VECTOR);
     slots[0] = work; /* for the operands that a step does not have, in a loop with no inputs */
-    for (int i = 0; i < steps->count; i++) {
-        results[i] = work + i * block;
+    for (int i = 0; i < steps->count; i++)
         if (steps->items[i].is_constant)
-            fill(steps, results[i], block, steps->items[i].constant);
-    }
+            fill(steps, work + i * block, block, steps->items[i].constant);
     int direct = find_direct_step(steps, operands);
     for (int64_t done = 0; done < total; done += block) {
-        if (direct >= 0)
-            results[direct] = (char *)operands[steps->input_count] + done;
         int64_t size = dv_smaller(block, total - done);
         for (int i = 0; i < steps->input_count; i++)
             slots[i] = (char *)operands[i] + done;
         for (int i = 0; i < steps->count; i++) {
             const dv_complex_step *step = &steps->items[i];
+            results[i] =
+                i == direct ? (char *)operands[steps->input_count] + done : work + i * block;
             if (step->function)
                 apply(steps, step, size / item_size, results[i], slots);
             else if (!step->is_constant)

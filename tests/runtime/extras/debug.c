@@ -167,12 +167,12 @@ static dv_tensors root_times_zero(dv_scope *scope, dv_tensors inputs, void *cont
 START_TEST(anomaly_names_the_first_node_and_its_formula) {
     dv_tensor *x = LEAF(-1, 1);
     dv_tensor *y = root_times_zero(s, DV_TENSORS(x), NULL).items[0];
-    dv_place place = dv_find_op("sqrt")->derivative->origin->gradients[0];
+    const dv_origin *origin = dv_find_op("sqrt")->derivative->origin;
     char expected[256];
     (void)snprintf(
         expected, sizeof expected,
         "SqrtBackward0 of sqrt: the formula at %s:%d gives NaN in the gradient of 'self'",
-        place.file, place.line);
+        origin->entry.file, origin->gradients[0]);
     ck_assert(!dv_set_anomaly_detection(s, true));
     EXPECT_FAILURE(backward_sum(y, DV_RETAIN_GRAPH), DV_ERROR_AUTOGRAD, expected);
     EXPECT_ERROR(dv_jacrev(s, root_times_zero, NULL, DV_TENSORS(x)), expected);
