@@ -11,7 +11,8 @@ Form *set_form(Lowerer *lowerer, Array *array, Form form) {
 }
 
 bool becomes_scalars(const Lowerer *lowerer, const Array *array) {
-    return lowerer->is_flat ? array->kind != ARRAY_INPUT : is_small(array);
+    return lowerer->is_flat ? array->kind != ARRAY_INPUT
+                            : fate_of(&lowerer->plan, array) == FATE_SCALARS;
 }
 
 /* ---- Reading ---- */
@@ -274,14 +275,13 @@ void lower_sources(Lowerer *lowerer, Arrays roots) {
     EACH(array, arrays) {
         if (!is_ready(lowerer, array))
             continue;
-        const Fate *fate = map_get(&lowerer->fates, array);
         if (array->recurrence)
             lower_recurrence(lowerer, array->recurrence);
         else if (array->kind == ARRAY_INPUT)
             set_form(lowerer, array, (Form){.memory = array->memory});
         else if (becomes_scalars(lowerer, array))
             expand_array(lowerer, array);
-        else if (*fate == FATE_INLINED)
+        else if (fate_of(&lowerer->plan, array) == FATE_INLINED)
             set_form(lowerer, array, (Form){.formula = array->formula});
         else
             lower_stored(lowerer, array);
@@ -298,7 +298,7 @@ static void lower_all(Lowerer *lowerer, Arrays arrays, Scalar **result) {
         PUSH(graph->arena, roots, (Array *)read->subject);
     lowerer->sequence = NEW(graph->arena, Sequence);
     if (!lowerer->is_flat)
-        lowerer->fates = plan_arrays(graph, roots);
+        lowerer->plan = plan_arrays(graph, roots);
     lower_sources(lowerer, roots);
     if (result)
         *result = lower_scalar(lowerer, *result);

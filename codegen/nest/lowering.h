@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     Graph *graph;
     bool is_flat;
-    Map fates;
+    ArrayPlan plan;
     Map forms;    /* of the arrays that the present sequence can read */
     Arrays known; /* their keys, those of inner sequences last */
     Map counters; /* from those of the recurrences that are being lowered to their loops' */

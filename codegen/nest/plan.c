@@ -65,7 +65,7 @@ bool is_small(const Array *array) {
 
 /* How an array is read. */
 typedef struct {
-    Fate fate; /* first, as a pointer to this is one to that */
+    Fate fate;
     bool must_be_stored;
     double evaluations;
     const Array *kernel; /* a stored array whose loops compute each element once; or NULL */
@@ -132,15 +132,44 @@ static void pass_demand_on(Graph *graph, Map *demands, const Array *array, const
         demand_for(graph, demands, array->base)->evaluations += (double)array->count;
 }
 
-Map plan_arrays(Graph *graph, Arrays roots) {
+/* A loop that takes an exponential or the like of a few elements is much faster on a vector of
+ * them, provided that what it carries need not be taken apart. */
+static Mask find_vector_counts(Graph *graph, Arrays arrays) {
+    Mask counts = 0;
+    EACH(array, arrays) {
+        bool fills_vectors = array->count * sort_bytes(array->sort) % 32 == 0;
+        Scalars parts =
+            array->kind == ARRAY_FORMULA && array->counters && fills_vectors && is_small(array)
+                ? scalars_under(graph, SCALARS(array->formula))
+                : (Scalars){0};
+        EACH(part, parts)
+            counts |=
+                part->kind == SCALAR_MATH && ((const MathFunction *)part->subject)->is_for_vectors
+                    ? bit((int)array->count)
+                    : 0;
+    }
+    return counts;
+}
+
+static bool is_kept_apart(const ArrayPlan *plan, const Array *array) {
+    return is_small(array) && !(plan->vector_counts & bit((int)array->count));
+}
+
+Fate fate_of(const ArrayPlan *plan, const Array *array) {
+    const Demand *demand = map_get(&plan->fates, array);
+    return is_kept_apart(plan, array) ? FATE_SCALARS : demand ? demand->fate : FATE_STORED;
+}
+
+ArrayPlan plan_arrays(Graph *graph, Arrays roots) {
     Arrays arrays = order_arrays(graph, roots, &(Map){0});
+    ArrayPlan plan = {.vector_counts = find_vector_counts(graph, arrays)};
     Map demands = {0};
     EACH(root, roots)
         demand_for(graph, &demands, root)->must_be_stored = true;
     for (int i = arrays.count - 1; i >= 0; i--) {
         const Array *array = arrays.items[i];
         Demand *demand = demand_for(graph, &demands, array);
-        demand->fate = is_small(array)                    ? FATE_SCALARS
+        demand->fate = is_kept_apart(&plan, array)        ? FATE_SCALARS
                        : is_worth_inlining(array, demand) ? FATE_INLINED
                                                           : FATE_STORED;
         pass_demand_on(graph, &demands, array, demand);
@@ -149,5 +178,6 @@ Map plan_arrays(Graph *graph, Arrays roots) {
             demand_for(graph, &demands, source)->evaluations +=
                 array == array->recurrence->results.items[0] ? (double)source->count : 0;
     }
-    return demands;
+    plan.fates = demands;
+    return plan;
 }

@@ -14,9 +14,15 @@ typedef enum {
  * in which they were made. It leaves out the keys of `done`, and what only those need. */
 Arrays order_arrays(Graph *graph, Arrays roots, const Map *done);
 
+typedef struct {
+    Map fates;
+    Mask vector_counts; /* arrays of so many elements are not scalars, though they are small */
+} ArrayPlan;
+
 /* Whether it has so few elements, each so cheap, that they are best kept apart. */
 bool is_small(const Array *array);
-/* From the arrays that are not small to a Fate. The roots are stored. */
-Map plan_arrays(Graph *graph, Arrays roots);
+/* The roots are not inlined. */
+ArrayPlan plan_arrays(Graph *graph, Arrays roots);
+Fate fate_of(const ArrayPlan *plan, const Array *array);
 
 #endif

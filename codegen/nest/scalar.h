@@ -90,7 +90,8 @@ typedef struct {
     int cost;         /* in additions */
     double (*of_one)(double);
     double (*of_two)(double, double);
-    const char *helper; /* in helpers.h, or NULL for the function of <math.h> */
+    const char *helper;  /* in helpers.h, or NULL for the function of <math.h> */
+    bool is_for_vectors; /* a loop that calls it can be vectorised */
 } MathFunction;
 
 /* ---- scalar.c ---- */

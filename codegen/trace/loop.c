@@ -346,7 +346,7 @@ static bool find_roles(Tracer *tracer, Rolling *rolling) {
         Data next = {0};
         trace_block(tracer, &rolling->frame, &rolling->node->blocks[1], &next);
         tracer->context.place = mark.context.place;
-        tracer->context.doing = NULL;
+        tracer->context.doing = mark.context.doing;
         if (!leave_step(tracer, rolling, next, mark.writes))
             return bound < 0;
         go_back(tracer, mark);
@@ -417,8 +417,8 @@ static bool is_worth_rolling(const Tracer *tracer, const Node *node) {
 
 bool trace_loop(Tracer *tracer, Activation *frame, const Node *node, Data *variables) {
     bool may_roll = is_worth_rolling(tracer, node);
-    Span place = tracer->context.place;
-    Check obstacle = {place, "it has no tensor"};
+    const Context start = tracer->context;
+    Check obstacle = {start.place, "it has no tensor"};
     for (int step = 0;; step++) {
         Bookmark mark = bookmark(tracer);
         Datum room;
@@ -437,8 +437,8 @@ bool trace_loop(Tracer *tracer, Activation *frame, const Node *node, Data *varia
             fail(tracer, "the number of steps of a loop depends on the data");
         if (rolling.is_needed || (may_roll && step <= MOST_PEELED)) {
             go_back(tracer, mark);
-            tracer->context.place = place;
-            tracer->context.doing = NULL;
+            tracer->context.place = start.place;
+            tracer->context.doing = start.doing;
             if (attempt(tracer, roll, &rolling))
                 return true;
             obstacle = tracer->failure;
