@@ -7,7 +7,7 @@ import shutil
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,7 +42,8 @@ class Comparison:
 
     def __str__(self) -> str:
         ratio = self.peer_us / self.ours_us
-        return f"{self.ours_us:.1f}\t{self.peer}\t{self.peer_us:.1f}\t{ratio:.2f}"
+        ours, peer = (f"{us:.{1 if us >= 10 else 3}f}" for us in (self.ours_us, self.peer_us))
+        return f"{ours}\t{self.peer}\t{peer}\t{ratio:.2f}"
 
 
 # A workload's figures, and remarks on them.
@@ -80,6 +81,22 @@ def on_cpus(count: int) -> Iterator[None]:
         yield
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+def relay(command: Sequence[object], environment: dict[str, str]) -> Report:
+    """What a program on one CPU prints: a Comparison after `row` and a tab, or else a remark."""
+    with on_cpus(1):
+        done = subprocess.run(
+            [*map(str, command)],
+            env={**environment, **KEEP_FREED_MEMORY},
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+    if done.returncode:
+        raise BenchmarkError(f"{command[0]} failed")
+    for line in done.stdout.splitlines():
+        kind, *rest = line.split("\t")
+        yield Comparison(float(rest[0]), rest[1], float(rest[2])) if kind == "row" else line
 
 
 def _steps_per_turn(side: Side) -> int:

@@ -11,6 +11,7 @@ from pathlib import Path
 import compiled
 import editor
 import linter
+import standalone
 import torch_ops
 from measure import CACHE, BenchmarkError, Setting, installed, thread_limits
 
@@ -33,6 +34,7 @@ WORKLOADS = {
     "backward-threads": compiled.backward_threads,
     "torch-ops": torch_ops.workload,
     "torch-call": torch_ops.workload,
+    **{f"standalone-{name}": standalone.workload for name in standalone.WORKLOADS},
 }
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import math
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,16 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from measure import (
-    KEEP_FREED_MEMORY,
-    BenchmarkError,
-    Comparison,
-    Report,
-    Setting,
-    Side,
-    interleave,
-    on_cpus,
-)
+from measure import Comparison, Report, Setting, Side, interleave, relay
 
 OPS = Path(__file__).resolve().parents[1] / "tests/checks/five_ops"
 SHAPES = {"swiglu": [(1024, 1024), (1024, 1024)], "snake": [(1024, 1024), (1024, 1)]}
@@ -34,23 +24,15 @@ def workload(name: str, setting: Setting) -> Report:
     # Inductor's vector code needs Sleef, which conda-forge keeps apart from libtorch.
     sleef = setting.pytorch / "lib/libsleef.so"
     environment = {**os.environ, **({"LD_PRELOAD": str(sleef)} if sleef.exists() else {})}
-    environment.update(KEEP_FREED_MEMORY)
     with tempfile.TemporaryDirectory() as folder:
         environment["TORCHINDUCTOR_CACHE_DIR"] = f"{folder}/inductor"
         generate = [setting.build / "codegen/derivc", "gen", *spec, "--out", f"{folder}/out"]
         generate += ["--extend", "--name", "mine", "--target", "torch"]
         install = [python, "-m", "pip", "install", "-q", "--no-index", "--no-build-isolation"]
         install += ["--no-deps", "--root-user-action=ignore", "--target", folder, f"{folder}/out"]
-        for command in (generate, install, [python, "-B", __file__, name, folder]):
-            with on_cpus(1):
-                done = subprocess.run(
-                    list(map(str, command)), env=environment, stdout=subprocess.PIPE, text=True
-                )
-            if done.returncode:
-                raise BenchmarkError(f"{command[0]} failed")
-    for line in done.stdout.splitlines():
-        kind, *rest = line.split("\t")
-        yield Comparison(float(rest[0]), rest[1], float(rest[2])) if kind == "row" else line
+        for command in (generate, install):
+            list(relay(command, environment))
+        yield from relay([python, "-B", __file__, name, folder], environment)
 
 
 def _compare(ours: Any, peer_name: str, peer: Any, shapes: list[Any]) -> Comparison:

@@ -1,4 +1,6 @@
-"""The same models as derivc.c, under jax.jit. It serves compiled.py as worker.c does.
+"""The same models as derivc.c and standalone.py time, under jax.jit.
+
+It serves compiled.py as worker.c does.
 
 Usage: jax_side.py INPUTS_PROGRAM WORKLOAD THREADS
 """
@@ -88,6 +90,32 @@ def gmm(points: Array, logits: Array, means: Array, log_diagonals: Array, lower:
     whitened = (points - means[:, None]) @ factors.mT
     scores = (logits + log_diagonals.sum(1))[:, None] - 0.5 * jnp.square(whitened).sum(2)
     return jax.nn.logsumexp(scores, 0).sum() - len(points) * jax.nn.logsumexp(logits)
+
+
+def mixture(*inputs: Array) -> Array:
+    return gmm(inputs[-1], *inputs[:-1])
+
+
+def perceptron(*inputs: Array) -> Array:
+    return mlp(*inputs)
+
+
+def iterated(x: Array, w: Array) -> Array:
+    return jax.lax.fori_loop(0, 333, lambda _, y: jnp.tanh(y * w + x), x).sum()
+
+
+def kalman(transition: Array, noise: Array, observations: Array) -> Array:
+    a, drift = 0.4 * transition, jnp.diag(jnp.exp(noise))
+
+    def advance(state: tuple[Array, Array], y: Array) -> tuple[tuple[Array, Array], Array]:
+        mean, covariance = a @ state[0], a @ state[1] @ a.T + drift
+        surprise, spread = y - mean[:2], covariance[:2, :2] + 0.1 * jnp.eye(2)
+        gain = jnp.linalg.solve(spread, covariance[:2]).T
+        misfit = surprise @ jnp.linalg.solve(spread, surprise) + jnp.linalg.slogdet(spread)[1]
+        return (mean + gain @ surprise, covariance - gain @ spread @ gain.T), misfit
+
+    start = jnp.zeros(len(a)), jnp.eye(len(a))
+    return -0.5 * jax.lax.scan(advance, start, observations)[1].sum()
 
 
 def gpt(tokens: Array, successors: Array, angles: Array, *weights: Array) -> Array:
