@@ -4,48 +4,42 @@
 /* The maps go from identities to tangents. */
 static void push_tape(Tracer *tracer, Tape tape, Map *tangents);
 
-static Tensor *tangent_of(const Map *tangents, const Tensor *tensor) {
-    return tensor && tensor->identity ? map_get(tangents, tensor->identity) : NULL;
-}
-
-static Tensor *tangent_or_zeros(Tracer *tracer, const Map *tangents, const Tensor *tensor) {
-    Tensor *tangent = tangent_of(tangents, tensor);
-    return tangent ? tangent : zeros_like(tracer, tensor);
-}
-
-/* A step may be gone through again, so no tangent must take the place of an earlier one. */
-static void set_tangent(Tracer *tracer, Map *tangents, const Tensor *tensor, Tensor *tangent) {
-    if (tangent && tensor->identity)
-        tangent =
-            tangent->is_absent ? NULL : frozen(tracer, spread_tangent(tracer, tangent, tensor));
-    if (tensor->identity)
-        map_set(tracer->arena, tangents, tensor->identity, tangent);
+static void set_tangent(Tracer *tracer, Map *tangents, const Tensor *tensor, Arrival tangent) {
+    if (tensor->identity && tangent.tensor && !tangent.tensor->is_absent)
+        tangent.tensor = spread_tangent(tracer, tangent.tensor, tensor);
+    set_arrival(tracer, tangents, tensor, tangent);
 }
 
 /* ---- Calls ---- */
 
-static Datum tangent_datum(Tracer *tracer, const Map *tangents, Datum input, bool *is_moving) {
+/* A call's tangent has a term for the arguments whose tangents arrive together. A linear op takes
+ * zeros to zeros, so it has one term, from settled tangents. */
+static Datum tangent_datum(Tracer *tracer, const Map *tangents, Datum input, Arrival term,
+                           bool *is_moving) {
     if (input.kind == DATUM_TENSOR) {
-        Tensor *tangent = tangent_of(tangents, input.tensor);
-        *is_moving |= tangent != NULL;
-        return tensor_of(tangent ? tangent : absent_like(tracer, input.tensor));
+        Arrival tangent = find_arrival(tracer, tangents, input.tensor);
+        if (!tangent.tensor || (!term.is_settled && tangent.when != term.when))
+            return tensor_of(absent_like(tracer, input.tensor));
+        *is_moving = true;
+        return tensor_of(term.is_settled ? settled(tracer, tangent, NULL) : tangent.tensor);
     }
     Data items = items_of(tracer, input);
     Data mapped = {0};
     EACH(item, items)
-        PUSH(tracer->arena, mapped, tangent_datum(tracer, tangents, item, is_moving));
+        PUSH(tracer->arena, mapped, tangent_datum(tracer, tangents, item, term, is_moving));
     return input.kind == DATUM_LIST ? list_datum(tracer, mapped) : input;
 }
 
-static void attach(Tracer *tracer, Map *tangents, Datum output, Datum tangent) {
-    if (output.kind == DATUM_TENSOR)
+static void attach(Tracer *tracer, Map *tangents, Datum output, Datum tangent, Arrival term) {
+    if (output.kind == DATUM_TENSOR && output.tensor->identity && is_present(tangent)) {
+        term.tensor = spread_tangent(tracer, tangent.tensor, output.tensor);
         set_tangent(tracer, tangents, output.tensor,
-                    tangent.kind == DATUM_TENSOR ? tangent.tensor : NULL);
+                    add_arrivals(tracer, find_arrival(tracer, tangents, output.tensor), term));
+    }
     Data outputs = items_of(tracer, output);
     Data items = items_of(tracer, tangent);
-    for (int i = 0; i < outputs.count; i++)
-        attach(tracer, tangents, outputs.items[i],
-               i < items.count ? items.items[i] : (Datum){.kind = DATUM_NONE});
+    for (int i = 0; i < outputs.count && i < items.count; i++)
+        attach(tracer, tangents, outputs.items[i], items.items[i], term);
 }
 
 static Tensor *zero_leaf(Tracer *tracer, Tensor *model) {
@@ -56,7 +50,7 @@ static Tensor *zero_leaf(Tracer *tracer, Tensor *model) {
 /* Where a tangent could not be made ahead of time: the gradient formulas are linear, so their own
  * gradient, at any point, is their transpose. */
 static void transpose_gradients(Tracer *tracer, const TapeStep *step, Mask moving, Data given,
-                                Map *tangents) {
+                                Map *tangents, Arrival term) {
     Trace trace = {0};
     Tensors outputs = {0};
     Data seeds = {0};
@@ -87,7 +81,7 @@ static void transpose_gradients(Tracer *tracer, const TapeStep *step, Mask movin
         weights.items[i] = spread_tangent(tracer, weights.items[i], trace.outputs.items[i]);
     Tensors results = pull_back(tracer, &trace, weights);
     for (int i = 0; i < outputs.count; i++)
-        set_tangent(tracer, tangents, outputs.items[i], results.items[i]);
+        attach(tracer, tangents, tensor_of(outputs.items[i]), tensor_of(results.items[i]), term);
 }
 
 /* One datum for each result. */
@@ -116,48 +110,74 @@ static Data run_tangents(Tracer *tracer, const TapeStep *step, const Program *pr
     return all;
 }
 
-static void push_call(Tracer *tracer, const TapeStep *step, Map *tangents) {
+static void push_term(Tracer *tracer, const TapeStep *step, Map *tangents, Arrival term) {
     Mask moving = 0;
     Data given = {0};
     EACH(input, step->inputs) {
         bool is_moving = false;
-        PUSH(tracer->arena, given, tangent_datum(tracer, tangents, input, &is_moving));
+        PUSH(tracer->arena, given, tangent_datum(tracer, tangents, input, term, &is_moving));
         moving |= is_moving ? bit(given.count - 1) : 0;
     }
     moving &= active_arguments(tracer, step->op, step->inputs);
-    const Program *program = moving ? entry_for(tracer, step, moving) : NULL;
-    if (program && program->jvp_kind == JVP_UNKNOWN) {
-        transpose_gradients(tracer, step, moving, given, tangents);
+    if (!moving)
         return;
+    Branch *guard = open_guard(tracer, term.when);
+    const Program *program = entry_for(tracer, step, moving);
+    Data results = {0};
+    if (program->jvp_kind == JVP_UNKNOWN)
+        transpose_gradients(tracer, step, moving, given, tangents, term);
+    else
+        results = run_tangents(tracer, step, program, given);
+    close_guard(tracer, guard);
+    for (int i = 0; i < results.count; i++)
+        attach(tracer, tangents, step->outputs.items[i], results.items[i], term);
+}
+
+static void push_call(Tracer *tracer, const TapeStep *step, Map *tangents) {
+    /* A step may be gone through again, and its earlier tangents must not count. */
+    EACH(output, step->outputs) {
+        Tensors tensors = tensors_in(tracer, output);
+        EACH(tensor, tensors)
+            set_tangent(tracer, tangents, tensor, arrival_of(tracer, NULL));
     }
-    Data results = program ? run_tangents(tracer, step, program, given) : (Data){0};
-    for (int i = 0; i < step->outputs.count; i++)
-        attach(tracer, tangents, step->outputs.items[i],
-               program ? results.items[i] : (Datum){.kind = DATUM_NONE});
+    bool is_linear = program_of(tracer, step->op)->jvp_kind == JVP_ITSELF;
+    Scalars terms = {0};
+    EACH(input, step->inputs) {
+        Tensors tensors = tensors_in(tracer, input);
+        EACH(tensor, tensors) {
+            Arrival tangent = find_arrival(tracer, tangents, tensor);
+            if (step->row && tangent.when_by_row)
+                tangent.when = element_of(tracer, tangent.when_by_row, &step->row);
+            bool is_new = tangent.tensor;
+            EACH(known, terms)
+                is_new &= known != tangent.when;
+            if (is_linear && terms.count)
+                terms.items[0] = either_arrives(tracer, terms.items[0], tangent.when);
+            else if (is_new)
+                PUSH(tracer->arena, terms, tangent.when);
+        }
+    }
+    EACH(when, terms)
+        push_term(tracer, step, tangents, (Arrival){.when = when, .is_settled = is_linear});
 }
 
 /* ---- Branches ---- */
 
 static void push_branch(Tracer *tracer, const Branch *primal, Map *tangents) {
     Branch *branch = open_branch(tracer, primal->condition);
-    Tensors sides[2] = {{0}, {0}};
+    VECTOR(Arrival) sides[2] = {{0}, {0}};
     for (int side = 0; side < 2; side++) {
         enter_branch(tracer, branch, side);
         append_steps(tracer, primal->sides[side]);
         push_tape(tracer, primal->sides[side], tangents);
         EACH(merge, primal->merges)
-            PUSH(tracer->arena, sides[side], tangent_of(tangents, merge.sides[side]));
+            PUSH(tracer->arena, sides[side],
+                 settled_arrival(tracer, find_arrival(tracer, tangents, merge.sides[side])));
         leave_branch(tracer, branch, side);
     }
-    for (int i = 0; i < primal->merges.count; i++) {
-        const Tensor *merged = primal->merges.items[i].merged;
-        Tensor *pair[] = {sides[0].items[i], sides[1].items[i]};
-        bool is_moving = pair[0] || pair[1];
-        for (int side = 0; is_moving && side < 2; side++)
-            pair[side] = pair[side] ? pair[side] : zeros_like(tracer, merged);
-        set_tangent(tracer, tangents, merged,
-                    is_moving ? merge_tensors(tracer, branch, pair[0], pair[1]) : NULL);
-    }
+    for (int i = 0; i < primal->merges.count; i++)
+        set_tangent(tracer, tangents, primal->merges.items[i].merged,
+                    merge_arrivals(tracer, branch, sides[0].items[i], sides[1].items[i]));
     close_branch(tracer, branch);
 }
 
@@ -183,57 +203,55 @@ static Scan *open_tangent_scan(Tracer *tracer, const Scan *primal) {
     return scan;
 }
 
-/* Returns whether a tangent has reached a passage that was not known to move. */
-static bool push_step(Tracer *tracer, const Scan *primal, Scan *scan, Tensor **firsts,
+/* Returns whether a tangent has come or stayed away in a way that was not foreseen. */
+static bool push_step(Tracer *tracer, const Scan *primal, Scan *scan, Relay *relays,
                       Map *tangents) {
     for (int i = 0; i < primal->passages.count; i++) {
-        const Tensor *carried = primal->passages.items[i].carried;
-        Tensor *tangent = firsts[i] ? new_carried(tracer, scan, carried, true) : NULL;
-        set_tangent(tracer, tangents, carried, tangent);
-        if (!tangent)
-            continue;
-        tangent->storage->name = carried->storage->name
-                                     ? concatenate(tracer->arena, carried->storage->name, "_t")
-                                     : NULL;
-        PUSH(tracer->arena, scan->passages, (Passage){.first = firsts[i], .carried = tangent});
+        const char *name = relays[i].model->storage->name;
+        set_tangent(tracer, tangents, relays[i].model,
+                    enter_relay(tracer, scan, &relays[i],
+                                name ? concatenate(tracer->arena, name, "_t") : NULL));
     }
     push_tape(tracer, primal->tape, tangents);
-    bool has_grown = false;
-    for (int i = 0, own = scan->old_passages; i < primal->passages.count; i++) {
-        const Tensor *next = primal->passages.items[i].next;
-        has_grown |= !firsts[i] && tangent_of(tangents, next);
-        if (firsts[i])
-            scan->passages.items[own++].next = tangent_or_zeros(tracer, tangents, next);
-        else if (tangent_of(tangents, next))
-            firsts[i] = zeros_like(tracer, next);
-    }
-    return has_grown;
+    bool has_changed = false;
+    for (int i = 0; i < primal->passages.count; i++)
+        has_changed |= leave_relay(tracer, scan, &relays[i],
+                                   find_arrival(tracer, tangents, primal->passages.items[i].next));
+    return has_changed;
 }
 
 static void push_scan(Tracer *tracer, const Scan *primal, Map *tangents) {
-    Tensor **firsts = NEW_ARRAY(tracer->arena, Tensor *, primal->passages.count);
+    Relay *relays = NEW_ARRAY(tracer->arena, Relay, primal->passages.count);
     for (int i = 0; i < primal->passages.count; i++)
-        firsts[i] = tangent_of(tangents, primal->passages.items[i].first);
+        relays[i] =
+            (Relay){.model = primal->passages.items[i].carried,
+                    .first = find_arrival(tracer, tangents, primal->passages.items[i].first)};
     Bookmark mark = bookmark(tracer);
     Scan *scan = open_tangent_scan(tracer, primal);
-    while (push_step(tracer, primal, scan, firsts, tangents)) {
+    while (push_step(tracer, primal, scan, relays, tangents)) {
         go_back(tracer, mark);
         scan = open_tangent_scan(tracer, primal);
     }
     Ints rows = {0};
     EACH(stacking, primal->stackings) {
-        Tensor *row = tangent_of(tangents, stacking.row);
-        PUSH(tracer->arena, rows, row ? scan->stackings.count : -1);
-        if (row)
-            PUSH(tracer->arena, scan->stackings, (Stacking){row, NULL});
+        Arrival row = find_arrival(tracer, tangents, stacking.row);
+        PUSH(tracer->arena, rows, row.tensor ? scan->stackings.count : -1);
+        if (!row.tensor)
+            continue;
+        PUSH(tracer->arena, scan->stackings, (Stacking){settled(tracer, row, NULL), NULL});
+        PUSH(tracer->arena, scan->stackings, (Stacking){flag_tensor(tracer, row.when), NULL});
     }
     close_scan(tracer, scan);
-    for (int i = 0, own = scan->old_passages; i < primal->passages.count; i++)
+    for (int i = 0; i < primal->passages.count; i++)
         set_tangent(tracer, tangents, primal->passages.items[i].final,
-                    firsts[i] ? scan->passages.items[own++].final : NULL);
-    for (int i = 0; i < rows.count; i++)
-        set_tangent(tracer, tangents, primal->stackings.items[i].stack,
-                    rows.items[i] < 0 ? NULL : scan->stackings.items[rows.items[i]].stack);
+                    finish_relay(tracer, scan, &relays[i]));
+    for (int i = 0; i < rows.count; i++) {
+        const Stacking *own = rows.items[i] < 0 ? NULL : &scan->stackings.items[rows.items[i]];
+        Arrival stack = arrival_of(tracer, own ? own[0].stack : NULL);
+        if (own && !is_known(element_of(tracer, own[1].row, NULL)))
+            stack.when_by_row = own[1].stack;
+        set_tangent(tracer, tangents, primal->stackings.items[i].stack, stack);
+    }
 }
 
 static void push_tape(Tracer *tracer, Tape tape, Map *tangents) {
@@ -253,11 +271,12 @@ static void push_tape(Tracer *tracer, Tape tape, Map *tangents) {
 Tensors push_forward(Tracer *tracer, const Trace *trace, Tensors given) {
     Map tangents = {0};
     for (int i = 0; i < given.count; i++)
-        set_tangent(tracer, &tangents, trace->inputs.items[i], given.items[i]);
+        set_tangent(tracer, &tangents, trace->inputs.items[i], arrival_of(tracer, given.items[i]));
     push_tape(tracer, trace->tape, &tangents);
     Tensors results = {0};
     EACH(output, trace->outputs)
         PUSH(tracer->arena, results,
-             TRACE(tracer, "clone", tensor_of(tangent_or_zeros(tracer, &tangents, output))));
+             TRACE(tracer, "clone",
+                   tensor_of(settled(tracer, find_arrival(tracer, &tangents, output), output))));
     return results;
 }

@@ -1,4 +1,5 @@
 codegen_sources += files(
+  'arrival.c',
   'branch.c',
   'calls.c',
   'changes.c',

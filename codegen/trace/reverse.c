@@ -10,29 +10,22 @@ typedef struct {
 static void sweep_tape(Tracer *tracer, Tape tape, Adjoints *adjoints);
 
 static void add_adjoint(Tracer *tracer, Adjoints *adjoints, const Tensor *tensor,
-                        Tensor *gradient) {
+                        Arrival gradient) {
     const Tensor *identity = tensor ? tensor->identity : NULL;
-    if (!identity || !gradient || gradient->is_absent)
+    if (!identity || !gradient.tensor || gradient.tensor->is_absent)
         return;
-    gradient = fit_gradient(tracer, gradient, identity->dtype, identity->shape);
-    Tensor *sum = map_get(&adjoints->sums, identity);
-    if (sum)
-        gradient = TRACE(tracer, "add.Tensor", tensor_of(sum), tensor_of(gradient));
-    else
+    gradient.tensor = fit_gradient(tracer, gradient.tensor, identity->dtype, identity->shape);
+    Arrival sum = find_arrival(tracer, &adjoints->sums, tensor);
+    if (!sum.tensor)
         PUSH(tracer->arena, adjoints->keys, identity);
-    map_set(tracer->arena, &adjoints->sums, identity, frozen(tracer, gradient));
+    set_arrival(tracer, &adjoints->sums, tensor, add_arrivals(tracer, sum, gradient));
 }
 
-/* NULL if nothing has reached it. */
-static Tensor *take_adjoint(Tracer *tracer, Adjoints *adjoints, const Tensor *tensor) {
-    Tensor *sum = tensor->identity ? map_get(&adjoints->sums, tensor->identity) : NULL;
-    if (sum)
-        map_set(tracer->arena, &adjoints->sums, tensor->identity, NULL);
+static Arrival take_adjoint(Tracer *tracer, Adjoints *adjoints, const Tensor *tensor) {
+    Arrival sum = find_arrival(tracer, &adjoints->sums, tensor);
+    if (sum.tensor)
+        set_arrival(tracer, &adjoints->sums, tensor, arrival_of(tracer, NULL));
     return sum;
-}
-
-static Tensor *or_zeros(Tracer *tracer, Tensor *tensor, const Tensor *model) {
-    return tensor ? tensor : zeros_like(tracer, model);
 }
 
 /* ---- Calls ---- */
@@ -56,83 +49,99 @@ Data run_gradients(Tracer *tracer, const TapeStep *step, Mask wanted, Data seeds
     return gradients;
 }
 
-static Datum take_seed(Tracer *tracer, Adjoints *adjoints, Datum output, bool *is_reached) {
+/* A seed is settled unless it arrives whenever `call` does. */
+static Datum take_seed(Tracer *tracer, Adjoints *adjoints, Datum output, Arrival call) {
     if (output.kind == DATUM_TENSOR) {
-        Tensor *gradient = take_adjoint(tracer, adjoints, output.tensor);
-        *is_reached |= gradient != NULL;
-        return tensor_of(gradient ? gradient : absent_like(tracer, output.tensor));
+        Arrival seed = take_adjoint(tracer, adjoints, output.tensor);
+        return tensor_of(!seed.tensor ? absent_like(tracer, output.tensor)
+                         : call.is_settled || seed.when != call.when ? settled(tracer, seed, NULL)
+                                                                     : seed.tensor);
     }
     Data items = items_of(tracer, output);
     Data seeds = {0};
     EACH(item, items)
-        PUSH(tracer->arena, seeds, take_seed(tracer, adjoints, item, is_reached));
+        PUSH(tracer->arena, seeds, take_seed(tracer, adjoints, item, call));
     return output.kind == DATUM_LIST ? list_datum(tracer, seeds) : output;
 }
 
-static void send_gradient(Tracer *tracer, Adjoints *adjoints, Datum input, Datum gradient) {
-    if (input.kind == DATUM_TENSOR && gradient.kind == DATUM_TENSOR)
-        add_adjoint(tracer, adjoints, input.tensor, gradient.tensor);
+static void send_gradient(Tracer *tracer, Adjoints *adjoints, Datum input, Datum gradient,
+                          Arrival call) {
+    call.tensor = gradient.kind == DATUM_TENSOR ? gradient.tensor : NULL;
+    if (input.kind == DATUM_TENSOR)
+        add_adjoint(tracer, adjoints, input.tensor, call);
     Data inputs = items_of(tracer, input);
     Data gradients = items_of(tracer, gradient);
     for (int i = 0; i < inputs.count && i < gradients.count; i++)
-        send_gradient(tracer, adjoints, inputs.items[i], gradients.items[i]);
+        send_gradient(tracer, adjoints, inputs.items[i], gradients.items[i], call);
 }
 
+/* A linear op takes zeros to zeros. So its seeds are settled, which may be far smaller than its
+ * gradients. */
 static void reverse_call(Tracer *tracer, const TapeStep *step, Adjoints *adjoints) {
-    bool is_reached = false;
+    Arrival call = arrival_of(tracer, NULL);
+    EACH(output, step->outputs) {
+        Tensors tensors = tensors_in(tracer, output);
+        EACH(tensor, tensors)
+            call.when = either_arrives(tracer, call.when,
+                                       find_arrival(tracer, &adjoints->sums, tensor).when);
+    }
+    if (is_exactly(call.when, 0))
+        return;
+    call.is_settled = program_of(tracer, step->op)->jvp_kind == JVP_ITSELF;
     Data seeds = {0};
     EACH(output, step->outputs)
-        PUSH(tracer->arena, seeds, take_seed(tracer, adjoints, output, &is_reached));
-    if (!is_reached)
-        return;
+        PUSH(tracer->arena, seeds, take_seed(tracer, adjoints, output, call));
+    Branch *guard = open_guard(tracer, call.when);
     Data gradients =
         run_gradients(tracer, step, active_arguments(tracer, step->op, step->inputs), seeds);
+    close_guard(tracer, guard);
     for (int i = 0; i < gradients.count; i++)
-        send_gradient(tracer, adjoints, step->inputs.items[i], gradients.items[i]);
+        send_gradient(tracer, adjoints, step->inputs.items[i], gradients.items[i], call);
 }
 
 /* ---- Branches. Each new side starts with the old one's steps, as its formulas read their results.
  */
 
 static void reverse_branch(Tracer *tracer, const Branch *forward, Adjoints *adjoints) {
-    Tensors seeds = {0};
+    VECTOR(Arrival) seeds = {0};
     EACH(merge, forward->merges)
         PUSH(tracer->arena, seeds, take_adjoint(tracer, adjoints, merge.merged));
     Branch *branch = open_branch(tracer, forward->condition);
     Adjoints sides[2] = {{.sums = {0}}, {.sums = {0}}};
     for (int side = 0; side < 2; side++) {
+        Map *sums = &sides[side].sums;
         enter_branch(tracer, branch, side);
         append_steps(tracer, forward->sides[side]);
         for (int i = 0; i < seeds.count; i++)
             add_adjoint(tracer, &sides[side], forward->merges.items[i].sides[side], seeds.items[i]);
         sweep_tape(tracer, forward->sides[side], &sides[side]);
+        EACH(key, sides[side].keys)
+            set_arrival(tracer, sums, key,
+                        settled_arrival(tracer, find_arrival(tracer, sums, key)));
         leave_branch(tracer, branch, side);
     }
-    VECTOR(Stacking) found = {0};
+    Adjoints merged = {0};
     for (int side = 0; side < 2; side++) {
         EACH(key, sides[side].keys) {
-            Tensor *if_true = take_adjoint(tracer, &sides[0], key);
-            Tensor *if_false = take_adjoint(tracer, &sides[1], key);
-            if (if_true || if_false)
-                PUSH(tracer->arena, found,
-                     (Stacking){(Tensor *)key,
-                                merge_tensors(tracer, branch, or_zeros(tracer, if_true, key),
-                                              or_zeros(tracer, if_false, key))});
+            Arrival if_true = take_adjoint(tracer, &sides[0], key);
+            Arrival if_false = take_adjoint(tracer, &sides[1], key);
+            add_adjoint(tracer, &merged, key, merge_arrivals(tracer, branch, if_true, if_false));
         }
     }
     close_branch(tracer, branch);
-    EACH(pair, found)
-        add_adjoint(tracer, adjoints, pair.row, pair.stack);
+    EACH(key, merged.keys)
+        add_adjoint(tracer, adjoints, key, take_adjoint(tracer, &merged, key));
 }
 
 /* ---- Loops. The backward loop reads what each step started with, and runs the step again. ---- */
 
 typedef struct {
     Scan *forward;
-    Tensor **final_seeds; /* for each passage; NULL for one that no gradient passes through */
-    Tensor **stack_seeds;
-    Tensors outer; /* what the steps read from outside, and give a gradient to */
-    Map outer_seeds;
+    /* One for each passage, and then for what the steps read from outside and give a gradient to.
+     */
+    VECTOR(Relay) relays;
+    int passage_count;
+    VECTOR(Arrival) stack_seeds;
 } Reversal;
 
 /* What the array was in the step of the forward loop that is being gone back over. */
@@ -160,96 +169,79 @@ static void recall_step(Tracer *tracer, Scan *forward, Recurrence *recurrence) {
                              .inputs = items_of(
                                  tracer, list_datum(tracer, DATA(history, int_of(tracer, 0),
                                                                  number_of(recurrence->counter)))),
-                             .outputs = only(tracer, tensor_of(passage.carried))});
+                             .outputs = only(tracer, tensor_of(passage.carried)),
+                             .row = recurrence->counter});
     }
     append_steps(tracer, forward->tape);
 }
 
-static Tensor *add_passage(Tracer *tracer, Scan *scan, Tensor *first, const Tensor *model,
-                           const char *name) {
-    Tensor *carried = new_carried(tracer, scan, model, true);
-    carried->storage->name = name ? concatenate(tracer->arena, "grad_", name) : "grad";
-    PUSH(tracer->arena, scan->passages, (Passage){.first = first, .carried = carried});
-    return carried;
-}
-
-/* Returns whether a gradient has reached something that was not foreseen. */
-static bool reverse_step(Tracer *tracer, Reversal *reversal, Scan *scan, int stack_count) {
+/* Returns whether a gradient has come or stayed away in a way that was not foreseen. */
+static bool reverse_step(Tracer *tracer, Reversal *reversal, Scan *scan, Adjoints *outside) {
     const Scan *forward = reversal->forward;
     Adjoints adjoints = {0};
-    EACH(tensor, reversal->outer)
-        add_adjoint(tracer, &adjoints, tensor,
-                    add_passage(tracer, scan, map_get(&reversal->outer_seeds, tensor), tensor,
-                                tensor->storage->name));
-    for (int i = 0; i < forward->passages.count; i++) {
-        Passage passage = forward->passages.items[i];
-        if (reversal->final_seeds[i])
-            add_adjoint(tracer, &adjoints, passage.next,
-                        add_passage(tracer, scan, reversal->final_seeds[i], passage.carried,
-                                    passage.carried->storage->name));
+    for (int i = reversal->relays.count - 1; i >= 0; i--) {
+        Relay *relay = &reversal->relays.items[i];
+        const char *name = relay->model->storage->name;
+        add_adjoint(tracer, &adjoints,
+                    i < reversal->passage_count ? forward->passages.items[i].next : relay->model,
+                    enter_relay(tracer, scan, relay,
+                                name ? concatenate(tracer->arena, "grad_", name) : "grad"));
     }
-    for (int i = 0; i < stack_count; i++)
-        if (reversal->stack_seeds[i])
-            add_adjoint(tracer, &adjoints, forward->stackings.items[i].row,
-                        TRACE(tracer, "select.int", tensor_of(reversal->stack_seeds[i]),
-                              int_of(tracer, 0), number_of(scan->recurrence->counter)));
+    for (int i = 0; i < reversal->stack_seeds.count; i++) {
+        Arrival seed = reversal->stack_seeds.items[i];
+        if (seed.tensor)
+            seed.tensor = TRACE(tracer, "select.int", tensor_of(seed.tensor), int_of(tracer, 0),
+                                number_of(scan->recurrence->counter));
+        add_adjoint(tracer, &adjoints, forward->stackings.items[i].row, seed);
+    }
     sweep_tape(tracer, forward->tape, &adjoints);
 
-    bool has_grown = false;
-    Passage *passage = scan->passages.items;
-    EACH(tensor, reversal->outer)
-        passage++->next = take_adjoint(tracer, &adjoints, tensor);
-    for (int i = 0; i < forward->passages.count; i++) {
-        const Tensor *carried = forward->passages.items[i].carried;
-        Tensor *gradient = take_adjoint(tracer, &adjoints, carried);
-        has_grown |= gradient && !reversal->final_seeds[i];
-        if (reversal->final_seeds[i])
-            passage++->next = or_zeros(tracer, gradient, carried);
-        else if (gradient)
-            reversal->final_seeds[i] = zeros_like(tracer, carried);
+    bool has_changed = false;
+    for (int i = 0; i < reversal->relays.count; i++) {
+        Relay *relay = &reversal->relays.items[i];
+        has_changed |=
+            leave_relay(tracer, scan, relay, take_adjoint(tracer, &adjoints, relay->model));
     }
     EACH(key, adjoints.keys) {
-        if (take_adjoint(tracer, &adjoints, key)) {
-            PUSH(tracer->arena, reversal->outer, (Tensor *)key);
-            has_grown = true;
-        }
+        if (!take_adjoint(tracer, &adjoints, key).tensor)
+            continue;
+        Arrival first = take_adjoint(tracer, outside, key);
+        PUSH(tracer->arena, reversal->relays,
+             (Relay){.model = key, .first = first, .is_fitful = !first.tensor});
+        has_changed = true;
     }
-    return has_grown;
+    return has_changed;
 }
 
 static void reverse_scan(Tracer *tracer, Scan *forward, Adjoints *adjoints) {
-    int stack_count = forward->stackings.count;
-    Reversal reversal = {.forward = forward,
-                         .final_seeds = NEW_ARRAY(tracer->arena, Tensor *, forward->passages.count),
-                         .stack_seeds = NEW_ARRAY(tracer->arena, Tensor *, stack_count)};
+    Reversal reversal = {.forward = forward, .passage_count = forward->passages.count};
     bool is_reached = false;
-    for (int i = 0; i < forward->passages.count; i++)
-        is_reached |= !!(reversal.final_seeds[i] =
-                             take_adjoint(tracer, adjoints, forward->passages.items[i].final));
-    for (int i = 0; i < stack_count; i++)
-        is_reached |= !!(reversal.stack_seeds[i] =
-                             take_adjoint(tracer, adjoints, forward->stackings.items[i].stack));
+    EACH(passage, forward->passages) {
+        Arrival seed = take_adjoint(tracer, adjoints, passage.final);
+        PUSH(tracer->arena, reversal.relays, (Relay){.model = passage.carried, .first = seed});
+        is_reached |= seed.tensor != NULL;
+    }
+    EACH(stacking, forward->stackings) {
+        PUSH(tracer->arena, reversal.stack_seeds, take_adjoint(tracer, adjoints, stacking.stack));
+        is_reached |= LAST(reversal.stack_seeds).tensor != NULL;
+    }
     if (!is_reached)
         return;
     Scan *scan = NULL;
     for (Bookmark mark = bookmark(tracer);; go_back(tracer, mark)) {
-        EACH(tensor, reversal.outer)
-            if (!map_get(&reversal.outer_seeds, tensor))
-                map_set(tracer->arena, &reversal.outer_seeds, tensor,
-                        or_zeros(tracer, take_adjoint(tracer, adjoints, tensor), tensor));
         scan = open_scan(tracer, new_recurrence(tracer, forward->recurrence->counter,
                                                 forward->steps, !forward->recurrence->is_reversed));
         recall_step(tracer, forward, scan->recurrence);
-        if (!reverse_step(tracer, &reversal, scan, stack_count))
+        if (!reverse_step(tracer, &reversal, scan, adjoints))
             break;
     }
     close_scan(tracer, scan);
-    const Passage *passage = scan->passages.items;
-    EACH(tensor, reversal.outer)
-        add_adjoint(tracer, adjoints, tensor, passage++->final);
-    for (int i = 0; i < forward->passages.count; i++)
-        if (reversal.final_seeds[i])
-            add_adjoint(tracer, adjoints, forward->passages.items[i].first, passage++->final);
+    for (int i = reversal.relays.count - 1; i >= 0; i--) {
+        const Relay *relay = &reversal.relays.items[i];
+        add_adjoint(tracer, adjoints,
+                    i < reversal.passage_count ? forward->passages.items[i].first : relay->model,
+                    finish_relay(tracer, scan, relay));
+    }
 }
 
 static void sweep_tape(Tracer *tracer, Tape tape, Adjoints *adjoints) {
@@ -270,12 +262,13 @@ static void sweep_tape(Tracer *tracer, Tape tape, Adjoints *adjoints) {
 Tensors pull_back(Tracer *tracer, const Trace *trace, Tensors gradients) {
     Adjoints adjoints = {0};
     for (int i = 0; i < gradients.count; i++)
-        add_adjoint(tracer, &adjoints, trace->outputs.items[i], gradients.items[i]);
+        add_adjoint(tracer, &adjoints, trace->outputs.items[i],
+                    arrival_of(tracer, gradients.items[i]));
     sweep_tape(tracer, trace->tape, &adjoints);
     Tensors results = {0};
     EACH(input, trace->inputs)
         PUSH(tracer->arena, results,
              TRACE(tracer, "clone",
-                   tensor_of(or_zeros(tracer, take_adjoint(tracer, &adjoints, input), input))));
+                   tensor_of(settled(tracer, take_adjoint(tracer, &adjoints, input), input))));
     return results;
 }

@@ -64,6 +64,7 @@ typedef struct Step {
     Op *op;
     Data inputs;
     Data outputs;
+    Scalar *row; /* of a loop's history, if the call recalls one */
     Span place;
     Branch *branch;
     Scan *scan;
@@ -196,6 +197,49 @@ void close_scan(Tracer *tracer, Scan *scan);
 /* What the tensor was in each step of a closed scan. */
 Tensor *history_of(Tracer *tracer, Scan *scan, Tensor *row);
 void append_steps(Tracer *tracer, Tape steps);
+
+/* ---- arrival.c ---- */
+
+/* A gradient or a tangent. */
+typedef struct {
+    Tensor *tensor; /* NULL if it never arrives */
+    Scalar *when;
+    bool is_settled;     /* it is zeros whenever it does not arrive, and not just anything */
+    Tensor *when_by_row; /* for the stack of a loop; or NULL */
+} Arrival;
+
+/* It always arrives, unless the tensor is NULL or absent. */
+Arrival arrival_of(Tracer *tracer, Tensor *tensor);
+/* The maps go by the identities of tensors. */
+Arrival find_arrival(Tracer *tracer, const Map *arrivals, const Tensor *tensor);
+void set_arrival(Tracer *tracer, Map *arrivals, const Tensor *tensor, Arrival arrival);
+/* With zeros whenever it does not arrive. The model is needed only if it never does. */
+Tensor *settled(Tracer *tracer, Arrival arrival, const Tensor *model);
+Arrival settled_arrival(Tracer *tracer, Arrival arrival);
+Scalar *either_arrives(Tracer *tracer, Scalar *first, Scalar *second);
+Arrival add_arrivals(Tracer *tracer, Arrival first, Arrival second);
+/* Each must have been settled within its side. */
+Arrival merge_arrivals(Tracer *tracer, Branch *branch, Arrival if_true, Arrival if_false);
+/* Checks between these two count only if `when` holds. */
+Branch *open_guard(Tracer *tracer, Scalar *when);
+void close_guard(Tracer *tracer, Branch *guard);
+
+Tensor *flag_tensor(Tracer *tracer, Scalar *when);
+
+/* An arrival that a loop passes from step to step. */
+typedef struct {
+    const Tensor *model;
+    Arrival first;
+    bool is_fitful; /* it is known neither to arrive in every step, nor in none */
+    int position;   /* among the passages, or -1 */
+    Scalar *next;   /* whether it arrives in the following step */
+} Relay;
+
+Arrival enter_relay(Tracer *tracer, Scan *scan, Relay *relay, const char *name);
+/* Returns whether the step must be traced again. */
+bool leave_relay(Tracer *tracer, Scan *scan, Relay *relay, Arrival next);
+/* Once the scan is closed. */
+Arrival finish_relay(Tracer *tracer, const Scan *scan, const Relay *relay);
 
 /* ---- loop.c ---- */
 

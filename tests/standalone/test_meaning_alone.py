@@ -110,6 +110,9 @@ class Meaning(unittest.TestCase):
     def test_control(self):
         self.compare(HERE / "control.dv", ["vjp", "jvp", "jacobian", "hessian"])
 
+    def test_unreached(self):
+        self.compare(HERE / "unreached.dv", ["vjp", "jvp", "jacobian", "hessian"])
+
     def test_language(self):
         derivatives = ["vjp", "jvp", "sparse_jacobian", "sparse_hessian"]
         # These have complex numbers, singular values, a Fourier transform, and sizes from the data.
