@@ -291,6 +291,16 @@ class Refusals(Target):
         found = self.refusal("- func: f(Tensor x) -> Tensor\n  elementwise: x * x\n")
         self.assertIn("no op has a 'standalone:' key", found)
 
+    def test_what_casadi_cannot_take(self):
+        for schema, keys, problem in [
+            ("Tensor x, float y=1", "fixed: {x: [2]}", "by 'y' for zeros; give it a value"),
+            ("Tensor x, Tensor y", "fixed: {x: [2], y: []}, wrt: x", "add it to 'wrt'"),
+            ("Tensor x, int y=1", "fixed: {x: [2]}, dtype: float32", "but 'x' is float32"),
+            ("Tensor x, int y=1", "fixed: {x: [2]}, derivatives: []", "but 'result' is bool"),
+        ]:
+            schemas = f"- func: f({schema}) -> Tensor\n  standalone: {{{keys}, casadi: true}}\n"
+            self.assertIn(problem, self.refusal(schemas, "def f(x, y):\n    return x > y\n"))
+
     def test_two_functions_of_one_name(self):
         item = (
             "- func: %s(Tensor x) -> Tensor\n  elementwise: x * x\n  standalone: {fixed: {x: []}}\n"

@@ -142,11 +142,17 @@ Pattern compress(Arena *arena, const Export *export, Product product, Coefficien
 
 /* ---- header.c, tests.c and casadi.c ---- */
 
-void print_standalone_header(Writer *writer, const char *name, Exports exports);
+/* `more` is declarations to end it with. */
+void print_standalone_header(Writer *writer, const char *name, Exports exports, const char *more);
 const char *pattern_name(Arena *arena, const Export *export, Product product, const char *part);
 /* An array, with its initialiser. */
 void print_integers(Writer *writer, const char *declaration, Ints integers);
 void print_patterns(Writer *writer, const Export *export);
 void print_standalone_tests(Writer *writer, const char *name, Exports exports);
+/* Adds the functions that CasADi's call. These two are false after reporting what it cannot take.
+ */
+bool prepare_for_casadi(Spec *spec, Export *export);
+bool has_results_for_casadi(Spec *spec, const Export *export);
+void print_for_casadi(Writer *header, Writer *source, const char *name, Exports exports);
 
 #endif

@@ -11,10 +11,13 @@ static Writer *add_file(Arena *arena, OutputFiles *files, const char *name, cons
 
 /* Macros are in upper case, so two names must differ by more than their case. */
 static void claim_names(Spec *spec, Table *owners, const Export *export) {
-    for (Product product = 0; product < PRODUCT_COUNT; product++) {
-        const char *name = function_name(spec->arena, export, product);
-        if (!(export->products & bit(product)))
-            continue;
+    Strings names = {0};
+    for (Product product = 0; product < PRODUCT_COUNT; product++)
+        if (export->products & bit(product))
+            PUSH(spec->arena, names, function_name(spec->arena, export, product));
+    if (export->is_for_casadi)
+        PUSH(spec->arena, names, concatenate(spec->arena, export->c_name, "_casadi"));
+    EACH(name, names) {
         void **owner = table_slot(spec->arena, owners, upper_case(spec->arena, name));
         if (*owner)
             report(spec->diagnostics, RULE_CANNOT_COMPILE, export->op->signature->name_span,
@@ -36,11 +39,12 @@ OutputFiles make_standalone_files(Spec *spec, Ops ops) {
     OutputFiles files = {0};
     EACH(op, ops) {
         Export *export = read_export(spec, op);
-        if (!export)
+        if (!export || (export->is_for_casadi && !prepare_for_casadi(spec, export)))
             continue;
         export->tracer.programs = &programs;
         claim_names(spec, &owners, export);
-        if (compile_export(export, &printer, &functions))
+        if (compile_export(export, &printer, &functions) &&
+            (!export->is_for_casadi || has_results_for_casadi(spec, export)))
             PUSH(arena, exports, export);
     }
     if (exports.count == 0)
@@ -51,7 +55,10 @@ OutputFiles make_standalone_files(Spec *spec, Ops ops) {
     line(source, "#include \"%s.h\"\n", name);
     print_helpers(source, code);
     append(&source->buffer, code);
-    print_standalone_header(add_file(arena, &files, name, ".h"), name, exports);
+    Writer declarations = {.buffer.arena = arena};
+    print_for_casadi(&declarations, source, name, exports);
+    print_standalone_header(add_file(arena, &files, name, ".h"), name, exports,
+                            buffer_text(&declarations.buffer));
     print_standalone_tests(add_file(arena, &files, name, "_test.c"), name, exports);
     return files;
 }

@@ -112,7 +112,7 @@ static void print_export(Writer *writer, const Export *export) {
     }
 }
 
-void print_standalone_header(Writer *writer, const char *name, Exports exports) {
+void print_standalone_header(Writer *writer, const char *name, Exports exports, const char *more) {
     const char *guard = upper_case(writer->buffer.arena, name);
     append_format(&writer->buffer,
                   "/* Arrays are in row-major order, and one that is written must overlap no "
@@ -126,6 +126,7 @@ void print_standalone_header(Writer *writer, const char *name, Exports exports) 
                   guard, guard);
     EACH(export, exports)
         print_export(writer, export);
+    append(&writer->buffer, more);
     append(&writer->buffer, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
 }
 

@@ -1,4 +1,5 @@
 codegen_sources += files(
+  'casadi.c',
   'files.c',
   'function.c',
   'header.c',
