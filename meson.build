@@ -32,11 +32,15 @@ if get_option('b_sanitize') == 'none'
   library_c_args += cc.first_supported_argument('-fforce-dwarf-frame', '-fno-dwarf2-cfi-asm')
 endif
 
+# <derivc/generated/element.h> says why loops need these. GCC and Clang both take them.
+portable_loop_args = ['-fno-math-errno', '-fno-trapping-math', '-ftree-vectorize']
+
 # Loops are optimised whatever the build type, but less under a sanitizer, which slows the compiler.
 loop_optimization = 'optimization=' + {'none': '2', 'thread': '0'}.get(get_option('b_sanitize'), '1')
 
 # Takes a target and a start. Installed parts find each other by such paths, so a prefix can move.
 relative_path = ['python3', '-c', 'import os, sys; print(os.path.relpath(*sys.argv[1:]))']
+soversion = meson.project_version().split('.')[0]
 spec_dir = get_option('datadir') / 'derivc'
 
 subdir('runtime/include')

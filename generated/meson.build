@@ -49,9 +49,6 @@ foreach index : range(3, generated_names.length())
   generated_sources += generated[index]
 endforeach
 
-# <derivc/generated/element.h> says why loops need these. GCC and Clang both take them.
-portable_loop_args = ['-fno-math-errno', '-fno-trapping-math', '-ftree-vectorize']
-
 # The first three flags keep GCC from moving a call back under the selection that it feeds, which
 # leaves the loop scalar. The ops are optimised whatever the build type, and have no debug
 # information, which would slow every build.

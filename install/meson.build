@@ -33,6 +33,32 @@ if not is_cross
   )
 endif
 
+# The tool's package is the same for every architecture, so it lies where a cross build looks too.
+cmake_dir = get_option('libdir') / 'cmake/derivc'
+cmake_tool_dir = get_option('datadir') / 'cmake/derivc-tool'
+cmake_values = {
+  'version': meson.project_version(),
+  'soversion': soversion,
+  'generated_flags': ';'.join(portable_loop_args),
+}
+foreach name, ends : {
+  'bindir': [get_option('bindir'), cmake_tool_dir],
+  'specdir': [spec_dir, cmake_tool_dir],
+  'includedir': [get_option('includedir'), cmake_dir],
+  'tooldir': [cmake_tool_dir, cmake_dir],
+}
+  path = run_command(relative_path, get_option('prefix') / ends[0], get_option('prefix') / ends[1], check: true)
+  cmake_values += {name: path.stdout().strip()}
+endforeach
+foreach name, input : {'Config': 'derivc-toolConfig', 'ConfigVersion': 'derivcConfigVersion'}
+  configure_file(
+    input: input + '.cmake.in',
+    output: 'derivc-tool' + name + '.cmake',
+    configuration: cmake_values,
+    install_dir: cmake_tool_dir,
+  )
+endforeach
+
 if not get_option('runtime')
   subdir_done()
 endif
@@ -50,17 +76,7 @@ pkgconfig.generate(
   unescaped_uninstalled_variables: tool_variables['uninstalled'] + flags_variable,
 )
 
-cmake_dir = get_option('libdir') / 'cmake/derivc'
-cmake_values = {
-  'version': meson.project_version(),
-  'soversion': soversion,
-  'generated_flags': ';'.join(portable_loop_args),
-  'static_flags': ';'.join(static_link_args + static_libraries),
-}
-foreach name, folder : {'bindir': get_option('bindir'), 'includedir': get_option('includedir'), 'specdir': spec_dir}
-  path = run_command(relative_path, get_option('prefix') / folder, get_option('prefix') / cmake_dir, check: true)
-  cmake_values += {name: path.stdout().strip()}
-endforeach
+cmake_values += {'static_flags': ';'.join(static_link_args + static_libraries)}
 foreach name : ['derivcConfig.cmake', 'derivcConfigVersion.cmake']
   configure_file(input: name + '.in', output: name, configuration: cmake_values, install_dir: cmake_dir)
 endforeach

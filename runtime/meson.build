@@ -161,7 +161,6 @@ libderivc_static = custom_target(
   install_dir: get_option('libdir'),
 )
 
-soversion = meson.project_version().split('.')[0]
 libderivc_shared = shared_library(
   'derivc',
   dependencies: kernel_dependencies,

@@ -30,8 +30,11 @@ declare -A provided_by=(
 # The same for packages that only some steps of CI need.
 declare -A optionally_provided_by=(
   [gcc-aarch64-linux-gnu]='has_command aarch64-linux-gnu-gcc'
+  [gcc-arm-none-eabi]='has_command arm-none-eabi-gcc'
   [libc6-dev-arm64-cross]='test -e /usr/aarch64-linux-gnu/include/stdio.h'
+  [libceres-dev]='test -e /usr/include/ceres/ceres.h'
   [libclang-rt-dev]='has_thread_sanitizer'
+  [libnewlib-arm-none-eabi]='test -e /usr/lib/arm-none-eabi/newlib/nano.specs'
   [libopenblas0-openmp]='has_openmp_blas'
   [neovim]='has_command nvim'
   [qemu-user]='has_command qemu-aarch64'

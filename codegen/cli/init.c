@@ -7,8 +7,10 @@
 #include "support/paths.h"
 
 static void fill_in(Buffer *out, const char *text, const Options *options) {
-    const char *const blanks[][2] = {{"@NAME@", options->request.name},
-                                     {"@TARGET@", target_names[options->target]}};
+    const char *const blanks[][2] = {
+        {"@NAME@", options->request.name},
+        {"@UPPER_NAME@", upper_case(out->arena, options->request.name)},
+        {"@TARGET@", target_names[options->target]}};
     while (*text) {
         int i = 0;
         while (i < COUNT_OF(blanks) && !starts_with(text, blanks[i][0]))

@@ -20,7 +20,8 @@ class Init(ToolTest):
 
     def test_each_project_is_clean_and_named_after_its_folder(self):
         root = self.folder
-        for target, made in ("runtime", "my_ops_ops.c"), ("torch", "my_ops/_ops.py"):
+        files = {"runtime": "my_ops_ops.c", "torch": "my_ops/_ops.py", "standalone": "my_ops.c"}
+        for target, made in files.items():
             self.folder = root
             self.derivc("init", f"{target}/my-ops/", "--target", target, status=0)
             self.folder /= f"{target}/my-ops"
@@ -37,6 +38,13 @@ class Init(ToolTest):
         done = self.make(python, "test", "run")
         self.assertEqual(done.returncode, 0, done.stdout)
         self.assertIn("Ran 8 tests", done.stdout)
+        self.assertIn(GRADIENT, done.stdout)
+
+    def test_the_stand_alone_project_passes_its_test(self):
+        self.derivc("init", "--name", "example", "--target", "standalone", status=0)
+        done = self.make("test", "run", "CFLAGS=-std=c99 -pedantic -Wall -Wextra -Werror")
+        self.assertEqual(done.returncode, 0, done.stdout)
+        self.assertIn("1 of 1 ops pass", done.stdout)
         self.assertIn(GRADIENT, done.stdout)
 
     def test_nothing_is_replaced(self):
