@@ -69,7 +69,7 @@ typedef struct {
     const Export *export;
     Slots arguments, results, seeds, gradients;
     Elements rows, columns; /* of the op's Jacobian */
-    int64_t jacobian, hessian;
+    int64_t first_seed, jacobian, hessian;
 } Layout;
 
 /* ---- What CasADi needs of the op ---- */
@@ -143,7 +143,7 @@ static Layout lay_out(Arena *arena, const Export *export) {
     int64_t end = 0;
     layout.arguments = dense_slots(arena, export->arguments, "", &end);
     layout.results = dense_slots(arena, export->results, "", &end);
-    layout.jacobian = layout.hessian = end;
+    layout.first_seed = layout.jacobian = layout.hessian = end;
     if (export->products == bit(PRODUCT_VALUE))
         return layout;
     layout.seeds = dense_slots(arena, export->results, "adj_", &end);
@@ -394,7 +394,7 @@ static void print_calls(Writer *writer, const Layout *layout, const External *fu
     if (function->is_by_rows) {
         line(writer, "for (long row = 0; row < %d; row++) {", layout->rows.count);
         line(writer, "for (long i = 0; i < %d; i++)", layout->rows.count);
-        line(writer, "    w[%" PRId64 " + i] = i == row;", layout->seeds.items[0].place);
+        line(writer, "    w[%" PRId64 " + i] = i == row;", layout->first_seed);
         shift = format(layout->arena, " + row * %d",
                        layout->export->patterns[PRODUCT_SPARSE_HESSIAN].rows.count);
     }
