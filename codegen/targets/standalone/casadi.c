@@ -120,6 +120,7 @@ bool has_results_for_casadi(Spec *spec, const Export *export) {
 /* A tensor of two dimensions is a matrix, and any other a column. */
 static Slots dense_slots(Arena *arena, Ports ports, const char *prefix, int64_t *end) {
     Slots slots = {0};
+    RESERVE(arena, slots, ports.count);
     EACH(port, ports) {
         int count = (int)count_elements(port.shape);
         bool is_matrix = port.shape.rank == 2;
@@ -150,6 +151,8 @@ static Layout lay_out(Arena *arena, const Export *export) {
     layout.gradients = dense_slots(arena, export->arguments, "adj_", &end);
     layout.jacobian = end;
     layout.hessian = end + export->patterns[PRODUCT_SPARSE_JACOBIAN].rows.count;
+    RESERVE(arena, layout.rows, (int)export->rows);
+    RESERVE(arena, layout.columns, (int)export->columns);
     for (int i = 0; i < layout.results.count; i++)
         add_elements(arena, &layout.rows, layout.results, i);
     EACH(index, export->wrt)
@@ -182,6 +185,7 @@ static External jacobian_of(Arena *arena, const External *function, Nonzeros ent
                             Mask products) {
     External jacobian = {concatenate(arena, "jac_", function->name),
                          inputs_of_derivative(arena, function), .products = products};
+    RESERVE(arena, jacobian.outputs, function->outputs.count * function->inputs.count);
     EACH(output, function->outputs)
         EACH(input, function->inputs)
             PUSH(arena, jacobian.outputs,
