@@ -9,12 +9,13 @@ typedef struct {
     bool changed;
 } Analysis;
 
-bool passes_gradient(Spec *spec, const Node *node, int input) {
-    if (!holds_tensors(node->inputs.items[input]->type))
+bool passes_gradient(Spec *spec, const Instruction *instruction, int input) {
+    if (!holds_tensors(instruction->inputs.items[input]->type))
         return false;
-    if (!node->op)
-        return node->outputs.count == 1 && holds_tensors(node->outputs.items[0]->type);
-    Op *op = node->op;
+    if (!instruction->op)
+        return instruction->outputs.count == 1 &&
+               holds_tensors(instruction->outputs.items[0]->type);
+    Op *op = instruction->op;
     if (op->derivative) {
         lower_derivative(spec, op->derivative);
         if ((op->derivative->inputs | op->derivative->non_differentiable) & bit(input))
@@ -37,32 +38,34 @@ static void add_sources(Analysis *analysis, const Value *value, Mask sources) {
 
 static void visit_block(Analysis *analysis, const Block *block);
 
-static void visit_control(Analysis *analysis, const Node *node) {
-    Values first = node->kind == NODE_LOOP ? node->inputs : node->blocks[0].results;
-    for (int i = 0; node->kind == NODE_LOOP && i < first.count; i++)
-        add_sources(analysis, node->outputs.items[i], sources_of(analysis, first.items[i]));
-    visit_block(analysis, &node->blocks[0]);
-    visit_block(analysis, &node->blocks[1]);
+static void visit_control(Analysis *analysis, const Instruction *instruction) {
+    Values first = instruction->kind == INSTRUCTION_LOOP ? instruction->inputs
+                                                         : instruction->blocks[0].results;
+    for (int i = 0; instruction->kind == INSTRUCTION_LOOP && i < first.count; i++)
+        add_sources(analysis, instruction->outputs.items[i], sources_of(analysis, first.items[i]));
+    visit_block(analysis, &instruction->blocks[0]);
+    visit_block(analysis, &instruction->blocks[1]);
     for (int i = 0; i < first.count; i++)
-        add_sources(analysis, node->outputs.items[i],
+        add_sources(analysis, instruction->outputs.items[i],
                     sources_of(analysis, first.items[i]) |
-                        sources_of(analysis, node->blocks[1].results.items[i]));
+                        sources_of(analysis, instruction->blocks[1].results.items[i]));
 }
 
-static void visit_plain(Analysis *analysis, const Node *node) {
+static void visit_plain(Analysis *analysis, const Instruction *instruction) {
     Mask sources = 0;
-    for (int i = 0; i < node->inputs.count; i++)
-        if (sources_of(analysis, node->inputs.items[i]) && passes_gradient(analysis->spec, node, i))
-            sources |= sources_of(analysis, node->inputs.items[i]);
-    const Derivative *entry = node->op ? node->op->derivative : NULL;
-    for (int i = 0; sources && i < node->outputs.count; i++)
+    for (int i = 0; i < instruction->inputs.count; i++)
+        if (sources_of(analysis, instruction->inputs.items[i]) &&
+            passes_gradient(analysis->spec, instruction, i))
+            sources |= sources_of(analysis, instruction->inputs.items[i]);
+    const Derivative *entry = instruction->op ? instruction->op->derivative : NULL;
+    for (int i = 0; sources && i < instruction->outputs.count; i++)
         if (!entry || entry->outputs & bit(i))
-            add_sources(analysis, node->outputs.items[i], sources);
+            add_sources(analysis, instruction->outputs.items[i], sources);
 }
 
 static void visit_block(Analysis *analysis, const Block *block) {
-    EACH(node, block->nodes)
-        (node->blocks ? visit_control : visit_plain)(analysis, node);
+    EACH(instruction, block->instructions)
+        (instruction->blocks ? visit_control : visit_plain)(analysis, instruction);
 }
 
 const Mask *find_sources(Spec *spec, const Function *function, const Mask *given) {

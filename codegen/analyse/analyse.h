@@ -11,9 +11,9 @@
 const Function *op_body(Spec *spec, Op *op);
 /* Whether the op is known to change nothing, and to draw no random numbers. */
 bool op_is_pure(Spec *spec, Op *op);
-/* These two suit `find_node`. */
-bool is_impure_call(const Node *node, void *spec);
-bool is_random_call(const Node *node, void *spec);
+/* These two suit `find_instruction`. */
+bool is_impure_call(const Instruction *instruction, void *spec);
+bool is_random_call(const Instruction *instruction, void *spec);
 /* A rewriter in which equal calls of a pure op become one. */
 Rewriter start_sharing_rewriter(Spec *spec, const Function *model);
 /* The inputs of an entry that says `auto_linear`; else 0. */
@@ -24,8 +24,9 @@ bool is_only_its_body(const Op *op);
 
 /* ---- activity.c ---- */
 
-/* Whether a gradient of the node's outputs goes on to that input, or would if a formula existed. */
-bool passes_gradient(Spec *spec, const Node *node, int input);
+/* Whether a gradient of the instruction's outputs goes on to that input, or would if a formula
+ * existed. */
+bool passes_gradient(Spec *spec, const Instruction *instruction, int input);
 /* By the ids of values: the sources that its gradient can reach. `given` has a bit for each value
  * that is a source, and gradients go no further than those. */
 const Mask *find_sources(Spec *spec, const Function *function, const Mask *given);
@@ -56,7 +57,7 @@ typedef struct {
 } Reads;
 
 /* One per parameter of a function without calls. `wanted` is the position of the first flag of a
- * Frame, or -1; `targets` are the parameters whose gradients the function gives. */
+ * FormulaLayout, or -1; `targets` are the parameters whose gradients the function gives. */
 const Reads *find_reads(Spec *spec, const Function *function, int wanted, Mask targets);
 typedef struct {
     Values whole;
@@ -67,8 +68,8 @@ typedef struct {
 SavedTensors find_saved_tensors(Spec *spec, const Op *op, const Formula *formula);
 /* Whether the function so much as mentions its parameter. */
 bool reads_parameter(Arena *arena, const Function *function, int index);
-/* For a node that is no op: the Facts that a lint guesses from its name. Never NULL. */
-const Facts *guessed_facts(const Spec *spec, const Node *node);
+/* For an instruction that is no op: the Facts that a lint guesses from its name. Never NULL. */
+const Facts *guessed_facts(const Spec *spec, const Instruction *instruction);
 /* The tensor parameters of which the op reads only shapes and dtypes. */
 Mask op_metadata_parameters(Spec *spec, Op *op);
 
@@ -102,8 +103,8 @@ typedef enum { BECAUSE_OF_FUNCTION, BECAUSE_OF_PRODUCT, BECAUSE_OF_CONSTANT_TERM
 
 typedef struct {
     Degree degree;
-    Mask sources;        /* those that flow into it */
-    const Node *culprit; /* where it became non-linear */
+    Mask sources;               /* those that flow into it */
+    const Instruction *culprit; /* where it became non-linear */
     Cause cause;
 } Linearity;
 

@@ -8,18 +8,19 @@ const Function *op_body(Spec *spec, Op *op) {
     return op->body ? op->findings->body : NULL;
 }
 
-bool is_random_call(const Node *node, void *spec) {
-    Op *op = working_op(node);
+bool is_random_call(const Instruction *instruction, void *spec) {
+    Op *op = working_op(instruction);
     if (op && !was_asked(spec, op, FOUND_RANDOMNESS)) {
         const Function *body = op_body(spec, op);
         op->findings->is_random = has_trait(op_facts(op), TRAIT_RANDOM) ||
-                                  (body && find_node(&body->body, is_random_call, spec));
+                                  (body && find_instruction(&body->body, is_random_call, spec));
     }
     return op && op->findings->is_random;
 }
 
-bool is_impure_call(const Node *node, void *spec) {
-    return node->kind == NODE_OPAQUE || (node->op && !op_is_pure(spec, node->op));
+bool is_impure_call(const Instruction *instruction, void *spec) {
+    return instruction->kind == INSTRUCTION_OPAQUE ||
+           (instruction->op && !op_is_pure(spec, instruction->op));
 }
 
 /* A kernel may keep state of its own, unless the spec says what function it is. */
@@ -33,13 +34,14 @@ static bool is_known_function(const Op *op) {
 bool op_is_pure(Spec *spec, Op *op) {
     if (!was_asked(spec, op, FOUND_PURITY)) {
         const Function *body = op_body(spec, op);
-        bool is_pure = body ? !find_node(&body->body, is_impure_call, spec) : is_known_function(op);
+        bool is_pure =
+            body ? !find_instruction(&body->body, is_impure_call, spec) : is_known_function(op);
         op->findings->is_pure = is_pure && !changes_an_argument(op);
     }
     return op->findings->is_pure;
 }
 
-static bool is_pure_call(const Node *call, void *spec) {
+static bool is_pure_call(const Instruction *call, void *spec) {
     return op_is_pure(spec, call->op);
 }
 

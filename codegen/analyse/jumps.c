@@ -11,15 +11,18 @@ typedef struct {
     bool changed;
 } Analysis;
 
-static bool is_jump(const Node *node) {
-    if (node->primitive == PRIMITIVE_MATH)
-        return is_one_of(node->name, "atan2 ceil copysign floor fmod round trunc");
-    if (node->primitive == PRIMITIVE_CONVERT) {
-        TypeKind kind = node->outputs.count ? node->outputs.items[0]->type->kind : TYPE_OPAQUE;
+static bool is_jump(const Instruction *instruction) {
+    if (instruction->primitive == PRIMITIVE_MATH)
+        return is_one_of(instruction->name, "atan2 ceil copysign floor fmod round trunc");
+    if (instruction->primitive == PRIMITIVE_CONVERT) {
+        TypeKind kind =
+            instruction->outputs.count ? instruction->outputs.items[0]->type->kind : TYPE_OPAQUE;
         return kind == TYPE_BOOL || kind == TYPE_INT;
     }
-    return node->primitive == PRIMITIVE_FLOOR_DIVIDE || node->primitive == PRIMITIVE_MODULO ||
-           (node->primitive >= PRIMITIVE_EQUAL && node->primitive <= PRIMITIVE_GREATER_EQUAL);
+    return instruction->primitive == PRIMITIVE_FLOOR_DIVIDE ||
+           instruction->primitive == PRIMITIVE_MODULO ||
+           (instruction->primitive >= PRIMITIVE_EQUAL &&
+            instruction->primitive <= PRIMITIVE_GREATER_EQUAL);
 }
 
 static void mark(Analysis *analysis, const Value *value) {
@@ -30,37 +33,39 @@ static void mark(Analysis *analysis, const Value *value) {
 
 static void visit_block(Analysis *analysis, const Block *block);
 
-static void visit_control(Analysis *analysis, const Node *node) {
-    Values first = node->kind == NODE_LOOP ? node->inputs : node->blocks[0].results;
+static void visit_control(Analysis *analysis, const Instruction *instruction) {
+    Values first = instruction->kind == INSTRUCTION_LOOP ? instruction->inputs
+                                                         : instruction->blocks[0].results;
     for (int i = 0; i < first.count; i++) {
-        if (analysis->jumps[node->outputs.items[i]->id]) {
+        if (analysis->jumps[instruction->outputs.items[i]->id]) {
             mark(analysis, first.items[i]);
-            mark(analysis, node->blocks[1].results.items[i]);
+            mark(analysis, instruction->blocks[1].results.items[i]);
         }
     }
-    visit_block(analysis, &node->blocks[1]);
-    visit_block(analysis, &node->blocks[0]);
+    visit_block(analysis, &instruction->blocks[1]);
+    visit_block(analysis, &instruction->blocks[0]);
 }
 
-static void visit_plain(Analysis *analysis, const Node *node) {
-    if (node->kind == NODE_RAISE ||
-        (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == METADATA))
+static void visit_plain(Analysis *analysis, const Instruction *instruction) {
+    if (instruction->kind == INSTRUCTION_RAISE ||
+        (instruction->kind == INSTRUCTION_PRIMITIVE &&
+         primitive_class(instruction->primitive) == METADATA))
         return;
-    Mask inputs = any_marked(analysis->jumps, node->outputs) ? ~(Mask)0 : 0;
-    if (node->op)
-        inputs = (inputs | op_jumps(analysis->spec, node->op)) &
-                 ~op_metadata_parameters(analysis->spec, node->op);
-    else if (node->kind != NODE_PRIMITIVE || is_jump(node))
+    Mask inputs = any_marked(analysis->jumps, instruction->outputs) ? ~(Mask)0 : 0;
+    if (instruction->op)
+        inputs = (inputs | op_jumps(analysis->spec, instruction->op)) &
+                 ~op_metadata_parameters(analysis->spec, instruction->op);
+    else if (instruction->kind != INSTRUCTION_PRIMITIVE || is_jump(instruction))
         inputs = ~(Mask)0;
-    for (int i = 0; i < node->inputs.count; i++)
+    for (int i = 0; i < instruction->inputs.count; i++)
         if (inputs & bit(i < 63 ? i : 63))
-            mark(analysis, node->inputs.items[i]);
+            mark(analysis, instruction->inputs.items[i]);
 }
 
 static void visit_block(Analysis *analysis, const Block *block) {
-    for (int i = block->nodes.count - 1; i >= 0; i--)
-        (block->nodes.items[i]->blocks ? visit_control : visit_plain)(analysis,
-                                                                      block->nodes.items[i]);
+    for (int i = block->instructions.count - 1; i >= 0; i--)
+        (block->instructions.items[i]->blocks ? visit_control : visit_plain)(
+            analysis, block->instructions.items[i]);
 }
 
 const bool *find_jumps(Spec *spec, const Function *function) {
@@ -89,16 +94,17 @@ Mask op_jumps(Spec *spec, Op *op) {
     return op->findings->jumps = jumps;
 }
 
-static bool rounds(const Node *node, void *context) {
-    if (node->kind == NODE_CALL)
-        return find_node(&node->callee->body, rounds, context);
-    if (is_primitive(node, PRIMITIVE_MATH))
-        return node->inputs.count > 0 &&
-               !is_one_of(node->name, "abs ceil copysign floor isfinite isinf isnan round trunc");
-    return node->kind == NODE_PRIMITIVE && node->primitive >= PRIMITIVE_ADD &&
-           node->primitive <= PRIMITIVE_POWER;
+static bool rounds(const Instruction *instruction, void *context) {
+    if (instruction->kind == INSTRUCTION_CALL)
+        return find_instruction(&instruction->callee->body, rounds, context);
+    if (is_primitive(instruction, PRIMITIVE_MATH))
+        return instruction->inputs.count > 0 &&
+               !is_one_of(instruction->name,
+                          "abs ceil copysign floor isfinite isinf isnan round trunc");
+    return instruction->kind == INSTRUCTION_PRIMITIVE && instruction->primitive >= PRIMITIVE_ADD &&
+           instruction->primitive <= PRIMITIVE_POWER;
 }
 
 bool is_exact(const Op *op) {
-    return op->element && !find_node(&op->element->body, rounds, NULL);
+    return op->element && !find_instruction(&op->element->body, rounds, NULL);
 }

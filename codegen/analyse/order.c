@@ -9,15 +9,15 @@ typedef struct {
     const Op *found;
 } Search;
 
-static bool lacks_entry(const Node *node, void *context) {
+static bool lacks_entry(const Instruction *instruction, void *context) {
     Search *search = context;
-    Op *op = working_op(node);
+    Op *op = working_op(instruction);
     if (!op || op->derivative || map_get(&search->visited, op))
         return false;
     map_set(search->spec->arena, &search->visited, op, op);
     if (is_composite(op)) {
         const Function *body = op_body(search->spec, op);
-        return body && find_node(&body->body, lacks_entry, search);
+        return body && find_instruction(&body->body, lacks_entry, search);
     }
     Mask read =
         tensors_among(op->signature->parameters) & ~op_metadata_parameters(search->spec, op);
@@ -28,9 +28,10 @@ static bool lacks_entry(const Node *node, void *context) {
 }
 
 /* Through composites, down to the ops whose gradients may call one with no entry. */
-static bool is_first_order(const Node *node, void *context) {
+static bool is_first_order(const Instruction *instruction, void *context) {
     Search *search = context;
-    search->found = node->op ? find_first_order_cause(search->spec, working_op(node)) : NULL;
+    search->found =
+        instruction->op ? find_first_order_cause(search->spec, working_op(instruction)) : NULL;
     return search->found;
 }
 
@@ -41,12 +42,12 @@ const Op *find_first_order_cause(Spec *spec, Op *op) {
     Search search = {.spec = spec};
     const Function *body = is_composite(op) ? op_body(spec, op) : NULL;
     if (body)
-        find_node(&body->body, is_first_order, &search);
+        find_instruction(&body->body, is_first_order, &search);
     Formulas formulas = op->derivative ? op->derivative->gradients : (Formulas){0};
     EACH(formula, formulas) {
         body = formula->function && !search.found ? simplify(spec->arena, formula->function) : NULL;
         if (body)
-            find_node(&body->body, lacks_entry, &search);
+            find_instruction(&body->body, lacks_entry, &search);
     }
     return op->findings->first_order_cause = search.found;
 }

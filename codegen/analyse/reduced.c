@@ -1,18 +1,18 @@
 /* Which tensors come from reductions alone, and so are probably smaller than those they meet. */
 #include "analyse/analyse.h"
 
-static bool gives_reduced(const bool *is_reduced, const Node *node) {
-    if (node->op && has_trait(op_facts(node->op), TRAIT_REDUCTION))
+static bool gives_reduced(const bool *is_reduced, const Instruction *instruction) {
+    if (instruction->op && has_trait(op_facts(instruction->op), TRAIT_REDUCTION))
         return true;
-    if (is_primitive(node, PRIMITIVE_ACCUMULATE_RARELY))
-        return is_reduced[node->inputs.items[0]->id];
+    if (is_primitive(instruction, PRIMITIVE_ACCUMULATE_RARELY))
+        return is_reduced[instruction->inputs.items[0]->id];
     int tensors = 0;
     int reduced = 0;
-    for (int i = is_primitive(node, PRIMITIVE_FIT_GRADIENT) ? FIT_MODELS : 0;
-         i < node->inputs.count; i++) {
-        const Value *input = node->inputs.items[i];
+    for (int i = is_primitive(instruction, PRIMITIVE_FIT_GRADIENT) ? FIT_MODELS : 0;
+         i < instruction->inputs.count; i++) {
+        const Value *input = instruction->inputs.items[i];
         if (is_constant(input) || !holds_tensors(input->type) ||
-            is_primitive(input->node, PRIMITIVE_WRAP_NUMBER))
+            is_primitive(input->instruction, PRIMITIVE_WRAP_NUMBER))
             continue;
         tensors++;
         reduced += is_reduced[input->id];
@@ -21,14 +21,15 @@ static bool gives_reduced(const bool *is_reduced, const Node *node) {
 }
 
 static void visit_block(bool *is_reduced, const Block *block) {
-    EACH(node, block->nodes) {
-        for (int i = 0; i < block_count(node); i++)
-            visit_block(is_reduced, &node->blocks[i]);
-        bool reduces = !node->blocks && gives_reduced(is_reduced, node);
-        for (int i = 0; i < node->outputs.count; i++) {
-            const Value *output = node->outputs.items[i];
-            const Value *first =
-                node->blocks && node->kind == NODE_IF ? node->blocks[0].results.items[i] : NULL;
+    EACH(instruction, block->instructions) {
+        for (int i = 0; i < block_count(instruction); i++)
+            visit_block(is_reduced, &instruction->blocks[i]);
+        bool reduces = !instruction->blocks && gives_reduced(is_reduced, instruction);
+        for (int i = 0; i < instruction->outputs.count; i++) {
+            const Value *output = instruction->outputs.items[i];
+            const Value *first = instruction->blocks && instruction->kind == INSTRUCTION_IF
+                                     ? instruction->blocks[0].results.items[i]
+                                     : NULL;
             is_reduced[output->id] =
                 holds_tensors(output->type) &&
                 (first ? !is_constant(first) && is_reduced[first->id] : reduces);

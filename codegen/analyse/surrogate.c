@@ -15,25 +15,26 @@ static bool is_new(Search *search, const void *key) {
 
 static bool reaches_surrogate(Search *search, const Op *op);
 
-static bool calls_surrogate(const Node *node, void *search) {
-    if (node->kind == NODE_CALL && node->callee->element_of)
-        return reaches_surrogate(search, node->callee->element_of);
-    if (node->kind == NODE_CALL)
-        return is_new(search, node->callee) &&
-               find_node(&node->callee->body, calls_surrogate, search);
-    return node->kind == NODE_OP && reaches_surrogate(search, working_op(node));
+static bool calls_surrogate(const Instruction *instruction, void *search) {
+    if (instruction->kind == INSTRUCTION_CALL && instruction->callee->element_of)
+        return reaches_surrogate(search, instruction->callee->element_of);
+    if (instruction->kind == INSTRUCTION_CALL)
+        return is_new(search, instruction->callee) &&
+               find_instruction(&instruction->callee->body, calls_surrogate, search);
+    return instruction->kind == INSTRUCTION_OP &&
+           reaches_surrogate(search, working_op(instruction));
 }
 
 static bool reaches_surrogate(Search *search, const Op *op) {
     if (op->derivative && op->derivative->origin == ORIGIN_EXPRESSION)
-        return is_new(search, op) && find_node(&op->element->body, calls_surrogate, search);
+        return is_new(search, op) && find_instruction(&op->element->body, calls_surrogate, search);
     if (op->derivative || !is_new(search, op))
         return op->derivative && op->derivative->surrogates;
     EACH(callee, op->calls)
         if (reaches_surrogate(search, callee))
             return true;
     return (op->functional && reaches_surrogate(search, op->functional)) ||
-           (op->body && find_node(&op->body->body, calls_surrogate, search));
+           (op->body && find_instruction(&op->body->body, calls_surrogate, search));
 }
 
 bool has_surrogate_gradient(Arena *arena, const Op *op) {

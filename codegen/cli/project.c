@@ -57,9 +57,9 @@ typedef struct {
 } Reader;
 
 /* Only the first mistake is kept. */
-static void refuse(Reader *reader, const Yaml *node, const char *message) {
+static void refuse(Reader *reader, const Yaml *yaml, const char *message) {
     if (message && !reader->mistake.message)
-        reader->mistake = (ProjectMistake){message, yaml_span(node)};
+        reader->mistake = (ProjectMistake){message, yaml_span(yaml)};
 }
 
 /* GitHub finds no file whose path starts with `./`. */
@@ -112,18 +112,18 @@ Strings match_files(Arena *arena, const Request *request, const char *folder, co
     return paths;
 }
 
-static void add_values(Reader *reader, const char *key, const Yaml *node, Setting setting,
+static void add_values(Reader *reader, const char *key, const Yaml *yaml, Setting setting,
                        Strings *values) {
     Arena *arena = reader->arena;
-    const char *text = node->text.chars;
-    if (node->kind != YAML_SCALAR || yaml_is_null(node) || !*text) {
-        refuse(reader, node,
+    const char *text = yaml->text.chars;
+    if (yaml->kind != YAML_SCALAR || yaml_is_null(yaml) || !*text) {
+        refuse(reader, yaml,
                format(arena, "'%s' takes text, but this is %s", key,
-                      node->kind == YAML_SCALAR ? "empty" : yaml_kind_name(node)));
+                      yaml->kind == YAML_SCALAR ? "empty" : yaml_kind_name(yaml)));
     } else if (setting == SETTING_PATHS && strpbrk(text, "*?[")) {
         Strings matches = match_files(arena, &reader->options->request, reader->folder, text);
         if (!matches.count)
-            refuse(reader, node, format(arena, "no file matches '%s'", text));
+            refuse(reader, yaml, format(arena, "no file matches '%s'", text));
         EACH(path, matches)
             add_once(arena, values, path);
     } else {
@@ -133,23 +133,23 @@ static void add_values(Reader *reader, const char *key, const Yaml *node, Settin
     }
 }
 
-static Strings read_values(Reader *reader, const char *key, const Yaml *node, Setting setting) {
+static Strings read_values(Reader *reader, const char *key, const Yaml *yaml, Setting setting) {
     Strings values = {0};
     bool is_on = false;
     bool is_list = setting == SETTING_TEXTS || setting == SETTING_PATHS;
-    if (setting == SETTING_SWITCH && !yaml_boolean(node, &is_on))
-        refuse(reader, node, format(reader->arena, "'%s' is true or false", key));
+    if (setting == SETTING_SWITCH && !yaml_boolean(yaml, &is_on))
+        refuse(reader, yaml, format(reader->arena, "'%s' is true or false", key));
     else if (is_on)
         PUSH(reader->arena, values, "");
-    else if (node->kind == YAML_SEQUENCE && is_list)
-        for (int i = 0; i < node->count; i++)
-            add_values(reader, key, node->items[i], setting, &values);
-    else if (setting != SETTING_SWITCH && !(is_list && yaml_is_null(node)))
-        add_values(reader, key, node, setting, &values);
+    else if (yaml->kind == YAML_SEQUENCE && is_list)
+        for (int i = 0; i < yaml->count; i++)
+            add_values(reader, key, yaml->items[i], setting, &values);
+    else if (setting != SETTING_SWITCH && !(is_list && yaml_is_null(yaml)))
+        add_values(reader, key, yaml, setting, &values);
     return values;
 }
 
-static void read_setting(Reader *reader, const Yaml *key, const Yaml *node) {
+static void read_setting(Reader *reader, const Yaml *key, const Yaml *yaml) {
     Arena *arena = reader->arena;
     const char *name = key->text.chars;
     Suggestion suggestion = {.word = name};
@@ -162,9 +162,9 @@ static void read_setting(Reader *reader, const Yaml *key, const Yaml *node) {
             continue;
         if (!has_flag(reader->options->command, flag))
             return;
-        Strings values = read_values(reader, name, node, flags[flag].setting);
+        Strings values = read_values(reader, name, yaml, flags[flag].setting);
         EACH(value, values)
-            refuse(reader, node, apply_flag(arena, reader->options, flag, value));
+            refuse(reader, yaml, apply_flag(arena, reader->options, flag, value));
         return;
     }
     refuse(reader, key,

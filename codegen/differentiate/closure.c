@@ -75,8 +75,8 @@ static bool *new_marks(const Split *split) {
     return NEW_ARRAY(split->spec->arena, bool, split->forward->value_count);
 }
 
-static bool calls(const Node *node, void *op) {
-    return node->op == op;
+static bool calls(const Instruction *instruction, void *op) {
+    return instruction->op == op;
 }
 
 /* The results, and what depends on them or on the op's own kernel. */
@@ -84,11 +84,12 @@ static bool *find_late_values(const Split *split) {
     bool *late = new_marks(split);
     Values results = saved_results(split);
     EACH(result, results)
-        if (result->node)
+        if (result->instruction)
             late[result->id] = true;
-    EACH(node, split->forward->body.nodes)
-        if (find_within(node, reads_marked, late) || find_within(node, calls, split->op))
-            mark_values(late, node->outputs);
+    EACH(instruction, split->forward->body.instructions)
+        if (find_within(instruction, reads_marked, late) ||
+            find_within(instruction, calls, split->op))
+            mark_values(late, instruction->outputs);
     return late;
 }
 
@@ -101,13 +102,13 @@ static void find_passed(Split *split) {
     const Block *body = &split->forward->body;
     mark_values(wanted, body->results);
     EACH(capture, captures_of(split))
-        if (capture->node && holds_tensors(capture->type) && !late[capture->id])
+        if (capture->instruction && holds_tensors(capture->type) && !late[capture->id])
             early[capture->id] = true;
-    for (int i = body->nodes.count - 1; i >= 0; i--) {
-        Node *node = body->nodes.items[i];
-        bool is_early = any_marked(early, node->outputs);
-        find_within(node, mark_reads, is_early ? early : wanted);
-        EACH(output, node->outputs)
+    for (int i = body->instructions.count - 1; i >= 0; i--) {
+        Instruction *instruction = body->instructions.items[i];
+        bool is_early = any_marked(early, instruction->outputs);
+        find_within(instruction, mark_reads, is_early ? early : wanted);
+        EACH(output, instruction->outputs)
             if (is_early && wanted[output->id] && holds_tensors(output->type))
                 PUSH(split->spec->arena, split->passed, output);
     }
@@ -130,10 +131,10 @@ static Op *add_internal_op(const Split *split, const char *suffix) {
     return op;
 }
 
-static bool call_kernel_instead(const Node *node, void *context) {
+static bool call_kernel_instead(const Instruction *instruction, void *context) {
     Split *split = context;
-    if (node->op == split->op) {
-        ((Node *)node)->op = split->kernel;
+    if (instruction->op == split->op) {
+        ((Instruction *)instruction)->op = split->kernel;
         split->calls_kernel = true;
     }
     return false;
@@ -142,7 +143,7 @@ static bool call_kernel_instead(const Node *node, void *context) {
 /* Whether the results are just what the op's kernel gives for the arguments. */
 static bool is_plain_kernel_call(const Split *split) {
     Values results = results_of(split);
-    const Node *call = results.count ? results.items[0]->node : NULL;
+    const Instruction *call = results.count ? results.items[0]->instruction : NULL;
     bool is_plain = call && call->op == split->kernel && !split->passed.count;
     for (int i = 0; is_plain && i < call->inputs.count; i++)
         is_plain = call->inputs.items[i] == split->forward->parameters.items[i] ||
@@ -152,30 +153,30 @@ static bool is_plain_kernel_call(const Split *split) {
     return is_plain;
 }
 
-/* The nodes that backward runs again, to get the captures from what a node has saved. */
+/* The instructions that backward runs again, to get the captures from what a node has saved. */
 static Block find_repeated(const Split *split) {
     const Block *body = &split->forward->body;
     bool *saved = new_marks(split);
     bool *needed = new_marks(split);
-    bool *is_repeated = NEW_ARRAY(split->spec->arena, bool, body->nodes.count);
+    bool *is_repeated = NEW_ARRAY(split->spec->arena, bool, body->instructions.count);
     mark_values(saved, split->passed);
     mark_values(saved, saved_results(split));
     mark_values(needed, captures_of(split));
-    for (int i = body->nodes.count - 1; i >= 0; i--) {
-        EACH(output, body->nodes.items[i]->outputs)
+    for (int i = body->instructions.count - 1; i >= 0; i--) {
+        EACH(output, body->instructions.items[i]->outputs)
             is_repeated[i] |= needed[output->id] && !saved[output->id];
         if (is_repeated[i])
-            find_within(body->nodes.items[i], mark_reads, needed);
+            find_within(body->instructions.items[i], mark_reads, needed);
     }
     Block repeated = {.results = captures_of(split)};
-    for (int i = 0; i < body->nodes.count; i++)
+    for (int i = 0; i < body->instructions.count; i++)
         if (is_repeated[i])
-            PUSH(split->spec->arena, repeated.nodes, body->nodes.items[i]);
+            PUSH(split->spec->arena, repeated.instructions, body->instructions.items[i]);
     return repeated;
 }
 
 static Block whole_body(const Split *split, Values results) {
-    return (Block){split->forward->body.nodes, results};
+    return (Block){split->forward->body.instructions, results};
 }
 
 /* Runs a part of the forward function on `given`: the arguments, the passed tensors, and then the
@@ -192,7 +193,7 @@ static Values evaluate(const Split *split, Rewriter *rewriter, Values given, Blo
     int first_result = known.count - result_count(split);
     for (int i = 0; i < given.count; i++) {
         bool is_dropped = i >= first_result && split->dropped & bit(i - first_result);
-        if (i < split->forward->parameters.count || (known.items[i]->node && !is_dropped)) {
+        if (i < split->forward->parameters.count || (known.items[i]->instruction && !is_dropped)) {
             PUSH(arena, part.parameters, known.items[i]);
             PUSH(arena, arguments, given.items[i]);
         }
@@ -247,7 +248,7 @@ static void make_composite(const Split *split, Op *node_op) {
     Values passed = evaluate(split, &rewriter, arguments, whole_body(split, split->passed));
     EACH(value, passed)
         PUSH(split->spec->arena, inputs, value);
-    Node *call = add_op_call(&rewriter.builder, node_op, inputs);
+    Instruction *call = add_op_call(&rewriter.builder, node_op, inputs);
     call->span = split->span;
     EACH(result, node_op->signature->returns)
         add_output(&rewriter.builder, call, result.type);
@@ -257,7 +258,7 @@ static void make_composite(const Split *split, Op *node_op) {
 /* Returns the op that gets the entry. */
 static Op *arrange_ops(Split *split) {
     split->kernel = add_internal_op(split, ".kernel");
-    find_node(&split->forward->body, call_kernel_instead, split);
+    find_instruction(&split->forward->body, call_kernel_instead, split);
     if (is_plain_kernel_call(split))
         return split->op;
     if (split->calls_kernel)
@@ -364,18 +365,18 @@ static Function *make_gradients(const Split *split, const Op *node_op, Ints indi
                                 Mask outputs) {
     Arena *arena = split->spec->arena;
     Builder model = start_function(arena, op_name(node_op), split->span);
-    declare_frame(&model, node_op, false);
+    declare_formula_parameters(&model, node_op, false);
     model.function->value_count +=
         split->forward->value_count + split->closure->lifted->value_count;
     model.function->mutates = split->closure->lifted->mutates;
     model.function->unimplemented = split->closure->lifted->unimplemented;
     Rewriter rewriter = start_rewriter(split->spec->arena, model.function);
-    Values frame = rewriter.builder.function->parameters;
-    int seeds = frame_of(node_op).seeds;
+    Values operands = rewriter.builder.function->parameters;
+    int seeds = layout_of(node_op).seeds;
     Values arguments =
-        evaluate(split, &rewriter, (Values){frame.items, seeds, 0}, find_repeated(split));
+        evaluate(split, &rewriter, (Values){operands.items, seeds, 0}, find_repeated(split));
     for (; outputs; outputs &= outputs - 1)
-        PUSH(arena, arguments, frame.items[seeds + first_bit(outputs)]);
+        PUSH(arena, arguments, operands.items[seeds + first_bit(outputs)]);
     Values all = inline_function(&rewriter, split->closure->lifted, arguments);
     Values gradients = {0};
     for (int i = 0; i < all.count && i < indices.count; i++)
@@ -384,22 +385,23 @@ static Function *make_gradients(const Split *split, const Op *node_op, Ints indi
     return finish_rewriter(&rewriter, gradients);
 }
 
-static bool is_op(const Node *node, void *context) {
+static bool is_op(const Instruction *instruction, void *context) {
     (void)context;
-    return node->op;
+    return instruction->op;
 }
 
-static bool is_change(const Node *node, void *context) {
+static bool is_change(const Instruction *instruction, void *context) {
     (void)context;
-    return node->mutates;
+    return instruction->mutates;
 }
 
 /* Parts of the forward function run apart, or twice, which not every op allows. */
 static bool can_be_split(const Split *split) {
     Block repeated = find_repeated(split);
-    const Node *random = find_node(&repeated, is_random_call, split->spec);
-    bool is_taken_apart = split->passed.count || find_node(&repeated, is_op, NULL);
-    const Node *change = is_taken_apart ? find_node(&split->forward->body, is_change, NULL) : NULL;
+    const Instruction *random = find_instruction(&repeated, is_random_call, split->spec);
+    bool is_taken_apart = split->passed.count || find_instruction(&repeated, is_op, NULL);
+    const Instruction *change =
+        is_taken_apart ? find_instruction(&split->forward->body, is_change, NULL) : NULL;
     if (random)
         report(
             split->spec->diagnostics, RULE_INVALID_CLOSURE, random->span,

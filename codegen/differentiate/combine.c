@@ -2,13 +2,13 @@
 #include "differentiate/entry.h"
 #include "lower/lower.h"
 
-/* Stores in `owners` the targets of the formula that each node of the body came from. */
+/* Stores in `owners` the targets of the formula that each instruction of the body came from. */
 static Function *combine(Spec *spec, const Derivative *derivative, bool tangents, Masks *owners) {
     Arena *arena = spec->arena;
     const Op *op = derivative->op;
     Formulas formulas = tangents ? derivative->tangents : derivative->gradients;
     Builder model = start_function(arena, op_name(op), derivative->span);
-    declare_frame(&model, op, tangents);
+    declare_formula_parameters(&model, op, tangents);
     EACH(formula, formulas) {
         model.function->value_count += formula->function->value_count;
         model.function->mutates |= formula->function->mutates;
@@ -19,12 +19,12 @@ static Function *combine(Spec *spec, const Derivative *derivative, bool tangents
     Value *by_target[8 * sizeof(Mask)] = {0};
     EACH(formula, formulas) {
         Values values = inline_function(&rewriter, formula->function, function->parameters);
-        while (owners->count < function->body.nodes.count)
+        while (owners->count < function->body.instructions.count)
             PUSH(arena, *owners, mask_of(formula->targets));
         for (int i = 0; i < formula->targets.count; i++) {
             int target = formula->targets.items[i];
             by_target[target] = values.items[i];
-            if (values.items[i]->node)
+            if (values.items[i]->instruction)
                 values.items[i]->name =
                     tangents ? concatenate(arena, result_name(op, target), "_t")
                              : concatenate(arena, "grad_", parameter_of(op, target)->name);
@@ -56,7 +56,7 @@ const Function *entry_vjp(Spec *spec, Derivative *derivative) {
 
 bool depends_on_layout(Spec *spec, Derivative *derivative) {
     const Function *vjp = returns_a_view(derivative->op) ? entry_vjp(spec, derivative) : NULL;
-    return vjp && find_node(&vjp->body, reads_layout, NULL);
+    return vjp && find_instruction(&vjp->body, reads_layout, NULL);
 }
 
 Function *combine_tangents(Spec *spec, const Derivative *derivative) {

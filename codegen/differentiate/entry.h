@@ -6,9 +6,9 @@
 
 /* ---- combine.c ---- */
 
-/* One simplified function of a Frame for all the gradients, with a result for each parameter that
- * has a formula. Each computes only what a wanted gradient needs. NULL if a formula has a mistake,
- * if there is none, or if they are too large. */
+/* One simplified function of a FormulaLayout for all the gradients, with a result for each
+ * parameter that has a formula. Each computes only what a wanted gradient needs. NULL if a formula
+ * has a mistake, if there is none, or if they are too large. */
 const Function *entry_vjp(Spec *spec, Derivative *derivative);
 /* The same for the written tangents, with a result for each differentiable return. */
 Function *combine_tangents(Spec *spec, const Derivative *derivative);
@@ -24,9 +24,9 @@ Function *transpose_entry(Spec *spec, Derivative *derivative);
 
 /* ---- guard.c ---- */
 
-/* Puts each node of a function of a Frame under the condition that a gradient which needs it is
- * wanted, and removes dead code. A node that is there only for its effect serves the targets in its
- * item of `owners`, or all of them if that is NULL. */
+/* Puts each instruction of a function of a FormulaLayout under the condition that a gradient which
+ * needs it is wanted, and removes dead code. An instruction that is there only for its effect
+ * serves the targets in its item of `owners`, or all of them if that is NULL. */
 void guard_gradients(Arena *arena, Function *function, const Derivative *derivative, Mask targets,
                      const Mask *owners);
 

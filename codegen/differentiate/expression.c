@@ -7,35 +7,36 @@
 /* The rest is computed again, and may differ in its last bit from what gave the saved result. So a
  * formula that compares its result, as that of `maximum` does, gets that computed again too. */
 static bool can_use_saved(Spec *spec, const Value *result) {
-    Op *op = result->node ? result->node->op : NULL;
+    Op *op = result->instruction ? result->instruction->op : NULL;
     const Function *vjp = op && op->derivative ? entry_vjp(spec, op->derivative) : NULL;
-    return vjp && result->node->outputs.count == 1 && !find_jumps(spec, vjp)[frame_of(op).results];
+    return vjp && result->instruction->outputs.count == 1 &&
+           !find_jumps(spec, vjp)[layout_of(op).results];
 }
 
 static const Function *differentiate(Spec *spec, const Op *op, const Function *lifted, Mask inputs,
                                      Obstacle *obstacle) {
     Arena *arena = spec->arena;
     Builder model = start_function(arena, op_name(op), yaml_span(op->expression));
-    declare_frame(&model, op, false);
+    declare_formula_parameters(&model, op, false);
     Rewriter rewriter = start_sharing_rewriter(spec, model.function);
-    Frame frame = frame_of(op);
+    FormulaLayout layout = layout_of(op);
     Value *const *given = rewriter.builder.function->parameters.items;
     Values flags = {0};
-    while (flags.count < frame.results)
+    while (flags.count < layout.results)
         PUSH(arena, flags, bool_constant(arena, true));
     const Mask *sources =
         find_sources(spec, lifted, parameters_as_sources(arena, lifted, 0, inputs));
     Vjp *vjp = start_vjp(spec, &rewriter, lifted, sources, flags, FIT_AT_THE_END);
-    for (int i = 0; i <= frame.results; i++)
-        set_primal(vjp, lifted->parameters.items[i], given[i < frame.results ? i : frame.seeds]);
+    for (int i = 0; i <= layout.results; i++)
+        set_primal(vjp, lifted->parameters.items[i], given[i < layout.results ? i : layout.seeds]);
     Values results = lifted->body.results;
     if (op->signature->returns.count == 1 && can_use_saved(spec, results.items[0]))
-        set_primal(vjp, results.items[0], given[frame.results]);
-    replay(vjp, lifted->body.nodes);
+        set_primal(vjp, results.items[0], given[layout.results]);
+    replay(vjp, lifted->body.instructions);
     Value *zeros = primal_of(vjp, LAST(results));
     set_zeros(vjp, zeros);
     for (int i = 0; i < op->signature->returns.count; i++)
-        seed(vjp, results.items[i], given[frame.seeds + i], SEED_ADDS);
+        seed(vjp, results.items[i], given[layout.seeds + i], SEED_ADDS);
     *obstacle = sweep(vjp);
     Values gradients = {0};
     for (; inputs; inputs &= inputs - 1) {
@@ -46,17 +47,17 @@ static const Function *differentiate(Spec *spec, const Op *op, const Function *l
 }
 
 static bool is_same_for_all_elements(const Op *op, const Value *value, int depth) {
-    if (!value->node)
+    if (!value->instruction)
         return is_constant(value) || !holds_tensors(parameter_of(op, value->id)->type);
-    bool is_same = value->node->kind == NODE_PRIMITIVE && depth > 0;
-    EACH(input, value->node->inputs)
+    bool is_same = value->instruction->kind == INSTRUCTION_PRIMITIVE && depth > 0;
+    EACH(input, value->instruction->inputs)
         is_same = is_same && is_same_for_all_elements(op, input, depth - 1);
     return is_same;
 }
 
 /* An op's expression may have kinks that the op has not, as that of `softplus` has at 0. So where
  * it has an entry for all that varies, the call stays, and is differentiated by that. */
-static bool has_own_derivative(const Node *call, Values inputs, void *caller) {
+static bool has_own_derivative(const Instruction *call, Values inputs, void *caller) {
     enum { DEEPEST = 8 };
     const Op *op = call->callee->element_of;
     const Derivative *entry = op ? op->derivative : NULL;

@@ -11,19 +11,19 @@ typedef struct {
 
 typedef struct {
     Usage *values;
-    Mask serves; /* of the node that is being visited */
+    Mask serves; /* of the instruction that is being visited */
 } Usages;
 
 typedef struct {
-    Node *node;
+    Instruction *instruction;
     Mask serves;
     int position;
 } Placed;
 
-static bool note_reads(const Node *node, void *context) {
+static bool note_reads(const Instruction *instruction, void *context) {
     Usages *usages = context;
-    for (int i = 0; i < read_list_count(node); i++) {
-        Values values = read_list(node, i);
+    for (int i = 0; i < read_list_count(instruction); i++) {
+        Values values = read_list(instruction, i);
         EACH(value, values) {
             if (!is_constant(value)) {
                 usages->values[value->id].serves |= usages->serves;
@@ -34,10 +34,10 @@ static bool note_reads(const Node *node, void *context) {
     return false;
 }
 
-static bool rename_reads(const Node *node, void *context) {
+static bool rename_reads(const Instruction *instruction, void *context) {
     const Usage *usages = context;
-    for (int i = 0; i < read_list_count(node); i++) {
-        Values values = read_list(node, i);
+    for (int i = 0; i < read_list_count(instruction); i++) {
+        Values values = read_list(instruction, i);
         for (int k = 0; k < values.count; k++)
             if (!is_constant(values.items[k]) && usages[values.items[k]->id].stands)
                 values.items[k] = usages[values.items[k]->id].stands;
@@ -45,7 +45,7 @@ static bool rename_reads(const Node *node, void *context) {
     return false;
 }
 
-/* A node serves all that its readers serve, so the widest sets come first. */
+/* An instruction serves all that its readers serve, so the widest sets come first. */
 static int compare_places(const void *left, const void *right) {
     const Placed *a = left;
     const Placed *b = right;
@@ -54,10 +54,10 @@ static int compare_places(const void *left, const void *right) {
     return a->serves != b->serves ? (a->serves < b->serves ? -1 : 1) : a->position - b->position;
 }
 
-static Placed *place_nodes(Arena *arena, const Function *function, Mask targets, const Mask *owners,
-                           Usages *usages) {
-    Nodes nodes = function->body.nodes;
-    Placed *places = NEW_ARRAY(arena, Placed, nodes.count);
+static Placed *place_instructions(Arena *arena, const Function *function, Mask targets,
+                                  const Mask *owners, Usages *usages) {
+    Instructions instructions = function->body.instructions;
+    Placed *places = NEW_ARRAY(arena, Placed, instructions.count);
     Mask rest = targets;
     EACH(result, function->body.results) {
         if (!is_constant(result)) {
@@ -66,29 +66,31 @@ static Placed *place_nodes(Arena *arena, const Function *function, Mask targets,
         }
         rest &= rest - 1;
     }
-    for (int i = nodes.count - 1; i >= 0; i--) {
+    for (int i = instructions.count - 1; i >= 0; i--) {
         usages->serves = 0;
-        EACH(output, nodes.items[i]->outputs)
+        EACH(output, instructions.items[i]->outputs)
             usages->serves |= usages->values[output->id].serves;
-        if (function->mutates || (!usages->serves && find_within(nodes.items[i], has_effect, NULL)))
+        if (function->mutates ||
+            (!usages->serves && find_within(instructions.items[i], has_effect, NULL)))
             usages->serves |= owners ? owners[i] : targets;
         if (usages->serves)
-            find_within(nodes.items[i], note_reads, usages);
-        places[i] = (Placed){nodes.items[i], usages->serves, i};
+            find_within(instructions.items[i], note_reads, usages);
+        places[i] = (Placed){instructions.items[i], usages->serves, i};
     }
-    qsort(places, (size_t)nodes.count, sizeof *places, compare_places);
+    qsort(places, (size_t)instructions.count, sizeof *places, compare_places);
     return places;
 }
 
-static void add_guard(Builder *builder, Value *const *flags, Nodes nodes, Mask serves,
+static void add_guard(Builder *builder, Value *const *flags, Instructions instructions, Mask serves,
                       Usage *usages) {
     Value *condition = flags[first_bit(serves)];
     for (Mask rest = serves & (serves - 1); rest; rest &= rest - 1)
         condition = PRIMITIVE(builder, BIT_OR, &bool_type, condition, flags[first_bit(rest)]);
-    Node *branch = add_node(builder, NODE_IF, VALUES(builder->arena, condition));
-    branch->blocks[0].nodes = nodes;
-    EACH(node, nodes) {
-        EACH(output, node->outputs) {
+    Instruction *branch =
+        add_instruction(builder, INSTRUCTION_IF, VALUES(builder->arena, condition));
+    branch->blocks[0].instructions = instructions;
+    EACH(instruction, instructions) {
+        EACH(output, instruction->outputs) {
             Usage *usage = &usages[output->id];
             if (!(usage->lacking & serves))
                 continue;
@@ -102,25 +104,25 @@ static void add_guard(Builder *builder, Value *const *flags, Nodes nodes, Mask s
 void guard_gradients(Arena *arena, Function *function, const Derivative *derivative, Mask targets,
                      const Mask *owners) {
     Usages usages = {.values = NEW_ARRAY(arena, Usage, function->value_count)};
-    const Placed *places = place_nodes(arena, function, targets, owners, &usages);
-    int count = function->body.nodes.count;
+    const Placed *places = place_instructions(arena, function, targets, owners, &usages);
+    int count = function->body.instructions.count;
     Builder builder = {arena, function, &function->body, derivative->span};
-    function->body.nodes = (Nodes){0};
+    function->body.instructions = (Instructions){0};
     for (int i = 0; i < count && places[i].serves;) {
         Mask serves = places[i].serves;
-        Nodes nodes = {0};
+        Instructions instructions = {0};
         for (; i < count && places[i].serves == serves; i++) {
-            find_within(places[i].node, rename_reads, usages.values);
-            PUSH(arena, nodes, places[i].node);
+            find_within(places[i].instruction, rename_reads, usages.values);
+            PUSH(arena, instructions, places[i].instruction);
         }
         /* A node runs only when some gradient is wanted. */
         if (serves == targets)
-            function->body.nodes = nodes;
+            function->body.instructions = instructions;
         else
-            add_guard(&builder, function->parameters.items + frame_of(derivative->op).wanted, nodes,
-                      serves, usages.values);
+            add_guard(&builder, function->parameters.items + layout_of(derivative->op).wanted,
+                      instructions, serves, usages.values);
     }
-    rename_reads(&(Node){.inputs = function->body.results}, usages.values);
+    rename_reads(&(Instruction){.inputs = function->body.results}, usages.values);
     remove_dead_code(arena, function);
     verify(arena, function, "guarding");
 }

@@ -28,7 +28,7 @@ static Value *call(Lifter *lifter, const char *name, Values arguments) {
     Lowering *lowering = &lifter->lowering;
     Expression *place = new_expression(lowering->arena, EXPRESSION_CALL, lowering->builder.span);
     Value *result = call_operator(lowering, place, name, arguments);
-    if (!result->node || result->node->kind != NODE_OP || !is_tensor(result))
+    if (!result->instruction || result->instruction->kind != INSTRUCTION_OP || !is_tensor(result))
         return give_up(lifter, format(lowering->arena, "the spec has no op '%s'", name));
     return result;
 }
@@ -90,7 +90,7 @@ static Value *dtype_constant(Lifter *lifter, const char *name) {
                                                         : DBL_MIN));
 }
 
-static const char *op_for(const Node *node) {
+static const char *op_for(const Instruction *instruction) {
     static const char *const names[PRIMITIVE_COUNT] = {
         [PRIMITIVE_ADD] = "add",
         [PRIMITIVE_SUBTRACT] = "sub",
@@ -114,12 +114,13 @@ static const char *op_for(const Node *node) {
         [PRIMITIVE_MINIMUM] = "minimum",
         [PRIMITIVE_MAXIMUM] = "maximum",
     };
-    return node->primitive == PRIMITIVE_MATH ? node->name : names[node->primitive];
+    return instruction->primitive == PRIMITIVE_MATH ? instruction->name
+                                                    : names[instruction->primitive];
 }
 
-static Value *lift_conversion(Lifter *lifter, const Node *node, Value *tensor) {
-    const Type *from = without_optional(node->inputs.items[0]->type);
-    const Type *to = node->outputs.items[0]->type;
+static Value *lift_conversion(Lifter *lifter, const Instruction *instruction, Value *tensor) {
+    const Type *from = without_optional(instruction->inputs.items[0]->type);
+    const Type *to = instruction->outputs.items[0]->type;
     if (from == to)
         return tensor;
     if (to == &bool_type)
@@ -141,11 +142,12 @@ static bool takes_number_second(const Spec *spec, const char *name) {
 }
 
 /* The overload for a constant exponent also takes negative bases. */
-static Value *lift_operation(Lifter *lifter, const Node *node, Values inputs) {
-    const char *name = op_for(node);
+static Value *lift_operation(Lifter *lifter, const Instruction *instruction, Values inputs) {
+    const char *name = op_for(instruction);
     if (!name)
         return give_up(lifter, "no op does the same to tensors");
-    bool commutes = node->primitive == PRIMITIVE_ADD || node->primitive == PRIMITIVE_MULTIPLY;
+    bool commutes =
+        instruction->primitive == PRIMITIVE_ADD || instruction->primitive == PRIMITIVE_MULTIPLY;
     if (commutes && !is_tensor(inputs.items[0]))
         inputs = VALUES(lifter->lowering.arena, inputs.items[1], inputs.items[0]);
     for (int i = 0; i < inputs.count; i++)
@@ -154,39 +156,41 @@ static Value *lift_operation(Lifter *lifter, const Node *node, Values inputs) {
     return call(lifter, name, inputs);
 }
 
-static Value *lift_primitive(Lifter *lifter, const Node *node) {
+static Value *lift_primitive(Lifter *lifter, const Instruction *instruction) {
     Builder *builder = &lifter->lowering.builder;
-    Values inputs = look_up_all(lifter, node->inputs);
+    Values inputs = look_up_all(lifter, instruction->inputs);
     bool has_tensor = false;
     EACH(input, inputs)
         has_tensor |= is_tensor(input);
-    if (node->primitive == PRIMITIVE_MATH && inputs.count == 0)
-        return dtype_constant(lifter, node->name);
-    if (has_tensor && node->primitive == PRIMITIVE_IS_NONE) {
-        const Value *optional = node->inputs.items[0];
-        if (optional->node)
+    if (instruction->primitive == PRIMITIVE_MATH && inputs.count == 0)
+        return dtype_constant(lifter, instruction->name);
+    if (has_tensor && instruction->primitive == PRIMITIVE_IS_NONE) {
+        const Value *optional = instruction->inputs.items[0];
+        if (optional->instruction)
             return give_up(lifter, "it chooses between optional elements");
         inputs.items[0] = builder->function->parameters.items[optional->id];
     } else if (has_tensor) {
-        return node->primitive == PRIMITIVE_CONVERT ? lift_conversion(lifter, node, inputs.items[0])
-                                                    : lift_operation(lifter, node, inputs);
+        return instruction->primitive == PRIMITIVE_CONVERT
+                   ? lift_conversion(lifter, instruction, inputs.items[0])
+                   : lift_operation(lifter, instruction, inputs);
     }
-    Value *copy = add_primitive(builder, node->primitive, node->outputs.items[0]->type, inputs);
-    copy->node->name = node->name;
+    Value *copy =
+        add_primitive(builder, instruction->primitive, instruction->outputs.items[0]->type, inputs);
+    copy->instruction->name = instruction->name;
     return copy;
 }
 
-static void lift_call(Lifter *lifter, const Node *node) {
+static void lift_call(Lifter *lifter, const Instruction *instruction) {
     Builder *builder = &lifter->lowering.builder;
-    Op *op = node->callee->element_of;
-    Values inputs = look_up_all(lifter, node->inputs);
+    Op *op = instruction->callee->element_of;
+    Values inputs = look_up_all(lifter, instruction->inputs);
     for (int i = 0; i < inputs.count; i++) {
         const Type *type = parameter_of(op, i)->type;
         inputs.items[i] = type == &tensor_type ? as_tensor(lifter, inputs.items[i])
                                                : convert(builder, inputs.items[i], type);
     }
-    Node *lifted = add_op_call(builder, op, inputs);
-    EACH(output, node->outputs)
+    Instruction *lifted = add_op_call(builder, op, inputs);
+    EACH(output, instruction->outputs)
         lifter->lifted[output->id] = add_output(builder, lifted, &tensor_type);
 }
 
@@ -201,23 +205,24 @@ static Value *or_zero(Arena *arena, Value *value) {
 }
 
 /* A branch that is the same for every element stays one. */
-static void lift_test(Lifter *lifter, const Node *node, Value *condition) {
+static void lift_test(Lifter *lifter, const Instruction *instruction, Value *condition) {
     Builder *builder = &lifter->lowering.builder;
     Block *outer = builder->block;
-    Node *test = add_node(builder, NODE_IF, VALUES(builder->arena, condition));
+    Instruction *test = add_instruction(builder, INSTRUCTION_IF, VALUES(builder->arena, condition));
     Values results[2];
     for (int side = 0; side < 2; side++) {
         builder->block = &test->blocks[side];
-        results[side] = lift_block(lifter, &node->blocks[side]);
+        results[side] = lift_block(lifter, &instruction->blocks[side]);
     }
-    for (int i = 0; i < node->outputs.count; i++) {
+    for (int i = 0; i < instruction->outputs.count; i++) {
         Value *sides[2] = {results[0].items[i], results[1].items[i]};
         bool has_tensor = is_tensor(sides[0]) || is_tensor(sides[1]);
         for (int side = 0; has_tensor && side < 2; side++) {
             builder->block = &test->blocks[side];
             sides[side] = as_tensor(lifter, or_zero(builder->arena, sides[side]));
         }
-        lifter->lifted[node->outputs.items[i]->id] = add_choice(builder, test, sides[0], sides[1]);
+        lifter->lifted[instruction->outputs.items[i]->id] =
+            add_choice(builder, test, sides[0], sides[1]);
     }
     builder->block = outer;
 }
@@ -238,15 +243,15 @@ static Values lift_guarded(Lifter *lifter, const Block *block, Values read, Valu
     return results;
 }
 
-static void lift_selection(Lifter *lifter, const Node *node, Value *condition) {
+static void lift_selection(Lifter *lifter, const Instruction *instruction, Value *condition) {
     Arena *arena = lifter->lowering.arena;
-    Values read = free_values_of(arena, node);
+    Values read = free_values_of(arena, instruction);
     Value *negation = CALL(lifter, "logical_not", condition);
-    Values if_true = lift_guarded(lifter, &node->blocks[0], read, condition);
-    Values if_false = lift_guarded(lifter, &node->blocks[1], read, negation);
-    lifter->lowering.builder.span = node->span;
-    for (int i = 0; i < node->outputs.count; i++) {
-        const Value *output = node->outputs.items[i];
+    Values if_true = lift_guarded(lifter, &instruction->blocks[0], read, condition);
+    Values if_false = lift_guarded(lifter, &instruction->blocks[1], read, negation);
+    lifter->lowering.builder.span = instruction->span;
+    for (int i = 0; i < instruction->outputs.count; i++) {
+        const Value *output = instruction->outputs.items[i];
         Value *first = or_zero(arena, if_true.items[i]);
         Value *second = or_zero(arena, if_false.items[i]);
         if (!is_number(output->type))
@@ -259,17 +264,19 @@ static void lift_selection(Lifter *lifter, const Node *node, Value *condition) {
 
 /* The forward pass has succeeded, so nothing raises. */
 static Values lift_block(Lifter *lifter, const Block *block) {
-    EACH(node, block->nodes) {
-        lifter->lowering.builder.span = node->span;
-        Value *condition = node->kind == NODE_IF ? look_up(lifter, node->inputs.items[0]) : NULL;
+    EACH(instruction, block->instructions) {
+        lifter->lowering.builder.span = instruction->span;
+        Value *condition = instruction->kind == INSTRUCTION_IF
+                               ? look_up(lifter, instruction->inputs.items[0])
+                               : NULL;
         if (condition)
-            (is_tensor(condition) ? lift_selection : lift_test)(lifter, node, condition);
-        else if (node->kind == NODE_PRIMITIVE)
-            lifter->lifted[node->outputs.items[0]->id] = lift_primitive(lifter, node);
-        else if (node->kind == NODE_CALL)
-            lift_call(lifter, node);
+            (is_tensor(condition) ? lift_selection : lift_test)(lifter, instruction, condition);
+        else if (instruction->kind == INSTRUCTION_PRIMITIVE)
+            lifter->lifted[instruction->outputs.items[0]->id] = lift_primitive(lifter, instruction);
+        else if (instruction->kind == INSTRUCTION_CALL)
+            lift_call(lifter, instruction);
         else
-            EACH(output, node->outputs)
+            EACH(output, instruction->outputs)
                 lifter->lifted[output->id] = give_up(lifter, "it has a loop");
     }
     return look_up_all(lifter, block->results);
@@ -286,7 +293,7 @@ static Value *lift_parameter(Lifter *lifter, const Op *op, int index) {
     if (parameter->type == &tensor_type)
         return is_condition(op, index) ? parameter : cast(lifter, parameter);
     Value *is_none = PRIMITIVE(builder, IS_NONE, &bool_type, parameter);
-    Node *test = add_node(builder, NODE_IF, VALUES(builder->arena, is_none));
+    Instruction *test = add_instruction(builder, INSTRUCTION_IF, VALUES(builder->arena, is_none));
     builder->block = &test->blocks[0];
     Value *stand_in =
         as_tensor(lifter, is_condition(op, index) ? bool_constant(builder->arena, false)

@@ -13,8 +13,8 @@ void derive_missing_entries(Spec *spec);
 void derive_from_closure(Spec *spec, Op *op);
 void derive_from_expression(Spec *spec, Op *op);
 
-/* An entry with one formula: `gradients`, a function of a Frame with a result for each of `inputs`.
- * All the op's tensors are differentiable outputs. */
+/* An entry with one formula: `gradients`, a function of a FormulaLayout with a result for each of
+ * `inputs`. All the op's tensors are differentiable outputs. */
 Derivative *new_derived_entry(Arena *arena, Op *op, Origin origin, Span span,
                               const Function *gradients, Mask inputs);
 /* The same, as the op's own and one of the spec's. */

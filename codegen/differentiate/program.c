@@ -35,7 +35,7 @@ const Program *make_program(Spec *spec, Op *op, Derivative *derivative) {
         report_too_large(spec->diagnostics, derivative->span);
         return program;
     }
-    program->saved = find_reads(spec, program->vjp, frame_of(op).wanted, derivative->inputs);
+    program->saved = find_reads(spec, program->vjp, layout_of(op).wanted, derivative->inputs);
     add_jvp(spec, program);
     return program;
 }

@@ -10,56 +10,59 @@ typedef struct {
 } Linear;
 
 /* Whether the call's gradients depend on the elements of its active inputs or of its results. */
-static bool is_nonlinear_call(const Linear *linear, const Node *node, Mask active) {
+static bool is_nonlinear_call(const Linear *linear, const Instruction *instruction, Mask active) {
     Spec *spec = linear->spec;
-    Derivative *entry = node->op->derivative;
-    active &= ~op_metadata_parameters(spec, node->op);
-    if (!active || (!entry && has_trait(op_facts(node->op), TRAIT_COPY)))
+    Derivative *entry = instruction->op->derivative;
+    active &= ~op_metadata_parameters(spec, instruction->op);
+    if (!active || (!entry && has_trait(op_facts(instruction->op), TRAIT_COPY)))
         return false;
     const Function *vjp = entry && !(active & ~entry->inputs) ? entry_vjp(spec, entry) : NULL;
     if (!vjp || depends_on_layout(spec, entry))
         return true;
-    Frame frame = frame_of(node->op);
-    const Reads *reads = find_reads(spec, vjp, frame.wanted, entry->inputs);
-    for (int i = 0; i < frame.seeds; i++)
-        if ((i >= frame.results || active & bit(i)) && reads[i].values & active)
+    FormulaLayout layout = layout_of(instruction->op);
+    const Reads *reads = find_reads(spec, vjp, layout.wanted, entry->inputs);
+    for (int i = 0; i < layout.seeds; i++)
+        if ((i >= layout.results || active & bit(i)) && reads[i].values & active)
             return true;
     return false;
 }
 
-/* Whether zeros would not do in place of the real values, or the node cannot run twice. */
-static bool is_obstacle(const Node *node, void *context) {
+/* Whether zeros would not do in place of the real values, or the instruction cannot run twice. */
+static bool is_obstacle(const Instruction *instruction, void *context) {
     const Linear *linear = context;
     Mask active = 0;
-    for (int i = 0; i < node->inputs.count && node->op; i++)
-        active |= is_active(linear->sources, node->inputs.items[i]) ? bit(i) : 0;
-    return node->kind == NODE_OPAQUE || is_random_call(node, linear->spec) ||
-           (reads_layout(node, NULL) && is_active(linear->sources, node->inputs.items[0])) ||
-           (node->op && is_nonlinear_call(linear, node, active));
+    for (int i = 0; i < instruction->inputs.count && instruction->op; i++)
+        active |= is_active(linear->sources, instruction->inputs.items[i]) ? bit(i) : 0;
+    return instruction->kind == INSTRUCTION_OPAQUE || is_random_call(instruction, linear->spec) ||
+           (reads_layout(instruction, NULL) &&
+            is_active(linear->sources, instruction->inputs.items[0])) ||
+           (instruction->op && is_nonlinear_call(linear, instruction, active));
 }
 
 /* The zeros are absent gradients, which cost nothing, but they stand for present ones. */
-static bool take_as_present(const Node *node, void *context) {
+static bool take_as_present(const Instruction *instruction, void *context) {
     const Linear *linear = context;
-    if (is_primitive(node, PRIMITIVE_DEFINED) && is_active(linear->sources, node->inputs.items[0]))
-        ((Node *)node)->primitive = PRIMITIVE_IS_SOME;
+    if (is_primitive(instruction, PRIMITIVE_DEFINED) &&
+        is_active(linear->sources, instruction->inputs.items[0]))
+        ((Instruction *)instruction)->primitive = PRIMITIVE_IS_SOME;
     return false;
 }
 
-static bool mixes_elements(const Node *node, void *context) {
+static bool mixes_elements(const Instruction *instruction, void *context) {
     const Linear *linear = context;
     bool gives_active = false;
-    EACH(output, node->outputs)
+    EACH(output, instruction->outputs)
         gives_active |= is_active(linear->sources, output);
-    return gives_active && node->kind != NODE_IF &&
-           !(node->op && (node->op->element || has_trait(op_facts(node->op), TRAIT_COPY)));
+    return gives_active && instruction->kind != INSTRUCTION_IF &&
+           !(instruction->op &&
+             (instruction->op->element || has_trait(op_facts(instruction->op), TRAIT_COPY)));
 }
 
 /* If so, every tangent can have the result's shape and dtype, and nothing is computed on zeros. */
 static bool is_pointwise(const Op *op, const Function *gradients, Linear *linear) {
     return op->element && op->complex_result != COMPLEX_TO_REAL &&
            op->signature->returns.count == 1 &&
-           !find_node(&gradients->body, mixes_elements, linear);
+           !find_instruction(&gradients->body, mixes_elements, linear);
 }
 
 static bool has_lists(const Derivative *derivative) {
@@ -75,24 +78,24 @@ static bool has_lists(const Derivative *derivative) {
 /* The gradient formulas run for the inputs that have a tangent. */
 static void replay_at_zero(Vjp *vjp, Rewriter *rewriter, const Derivative *derivative,
                            const Function *gradients) {
-    Frame frame = frame_of(derivative->op);
+    FormulaLayout layout = layout_of(derivative->op);
     Value *const *given = rewriter->builder.function->parameters.items;
     for (int i = 0; i < gradients->parameters.count; i++) {
         const Value *parameter = gradients->parameters.items[i];
         Value *primal = NULL;
-        if (i < frame.seeds)
+        if (i < layout.seeds)
             primal = given[i];
-        else if (i < frame.wanted && holds_tensors(parameter->type))
-            primal =
-                APPLY(rewriter, ABSENT_LIKE, &tensor_type, given[frame.results + i - frame.seeds]);
-        else if (i >= frame.wanted && derivative->inputs & bit(i - frame.wanted))
-            primal = APPLY(rewriter, DEFINED, &bool_type, given[frame.seeds + i - frame.wanted]);
+        else if (i < layout.wanted && holds_tensors(parameter->type))
+            primal = APPLY(rewriter, ABSENT_LIKE, &tensor_type,
+                           given[layout.results + i - layout.seeds]);
+        else if (i >= layout.wanted && derivative->inputs & bit(i - layout.wanted))
+            primal = APPLY(rewriter, DEFINED, &bool_type, given[layout.seeds + i - layout.wanted]);
         else
-            primal = i < frame.wanted ? unset_constant(rewriter->arena, parameter->type)
-                                      : bool_constant(rewriter->arena, false);
+            primal = i < layout.wanted ? unset_constant(rewriter->arena, parameter->type)
+                                       : bool_constant(rewriter->arena, false);
         set_primal(vjp, parameter, primal);
     }
-    replay(vjp, gradients->body.nodes);
+    replay(vjp, gradients->body.instructions);
 }
 
 static Function *transpose(Spec *spec, const Derivative *derivative, const Function *gradients,
@@ -100,15 +103,15 @@ static Function *transpose(Spec *spec, const Derivative *derivative, const Funct
     Arena *arena = spec->arena;
     const Op *op = derivative->op;
     Builder model = start_function(arena, op_name(op), derivative->span);
-    declare_frame(&model, op, true);
+    declare_formula_parameters(&model, op, true);
     Rewriter rewriter = start_sharing_rewriter(spec, model.function);
-    Value *const *tangents = rewriter.builder.function->parameters.items + frame_of(op).seeds;
+    Value *const *tangents = rewriter.builder.function->parameters.items + layout_of(op).seeds;
     Values flags = {0};
     while (flags.count < op->signature->returns.count)
         PUSH(arena, flags, bool_constant(arena, true));
     Vjp *vjp = start_vjp(spec, &rewriter, gradients, sources, flags, fitting);
     replay_at_zero(vjp, &rewriter, derivative, gradients);
-    Value *zeros = primal_of(vjp, gradients->parameters.items[frame_of(op).seeds]);
+    Value *zeros = primal_of(vjp, gradients->parameters.items[layout_of(op).seeds]);
     set_zeros(vjp, zeros);
     Mask inputs = derivative->inputs;
     EACH(gradient, gradients->body.results) {
@@ -122,7 +125,7 @@ static Function *transpose(Spec *spec, const Derivative *derivative, const Funct
     Values results = {0};
     for (Mask outputs = derivative->outputs; outputs; outputs &= outputs - 1) {
         Value *tangent =
-            gradient_of(vjp, gradients->parameters.items[frame_of(op).seeds + first_bit(outputs)]);
+            gradient_of(vjp, gradients->parameters.items[layout_of(op).seeds + first_bit(outputs)]);
         PUSH(arena, results, tangent ? tangent : none_constant(arena, &tensor_type));
     }
     return finish_rewriter(&rewriter, results);
@@ -132,15 +135,15 @@ Function *transpose_entry(Spec *spec, Derivative *derivative) {
     const Function *vjp = entry_vjp(spec, derivative);
     if (!vjp || vjp->mutates || derivative->op->is_op_by_op || has_lists(derivative))
         return NULL;
-    int seeds = frame_of(derivative->op).seeds;
+    int seeds = layout_of(derivative->op).seeds;
     Function *gradients = inline_active_composites(spec, vjp, seeds, derivative->outputs);
     if (!gradients)
         return NULL;
     const Mask *given = parameters_as_sources(spec->arena, gradients, seeds, derivative->outputs);
     Linear linear = {spec, find_sources(spec, gradients, given)};
-    if (find_node(&gradients->body, is_obstacle, &linear))
+    if (find_instruction(&gradients->body, is_obstacle, &linear))
         return NULL;
-    find_node(&gradients->body, take_as_present, &linear);
+    find_instruction(&gradients->body, take_as_present, &linear);
     return transpose(spec, derivative, gradients, linear.sources,
                      is_pointwise(derivative->op, gradients, &linear) ? FIT_AT_THE_END
                                                                       : FIT_TO_VALUES);

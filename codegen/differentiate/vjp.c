@@ -31,13 +31,13 @@ struct Vjp {
     Obstacle obstacle;
 };
 
-Step step_of(const Node *node) {
-    const Op *op = node->op;
+Step step_of(const Instruction *instruction) {
+    const Op *op = instruction->op;
     if (!op || returns_a_view(op))
         return op ? STEP_VIEW : STEP_PASSIVE;
     /* Its formulas must be able to run whether or not their gradient is wanted. */
     bool always_runs = op->element;
-    for (int i = 0; op->derivative && i < node->inputs.count; i++)
+    for (int i = 0; op->derivative && i < instruction->inputs.count; i++)
         always_runs &=
             !(op->derivative->inputs & bit(i)) || parameter_of(op, i)->type == &tensor_type;
     for (int i = 0; op->derivative && i < op->derivative->gradients.count; i++) {
@@ -47,13 +47,13 @@ Step step_of(const Node *node) {
     return always_runs ? STEP_ELEMENTWISE : STEP_OTHER;
 }
 
-static void give_up(Vjp *vjp, const Node *node, const char *reason) {
+static void give_up(Vjp *vjp, const Instruction *instruction, const char *reason) {
     if (!vjp->obstacle.reason)
-        vjp->obstacle = (Obstacle){node->span, reason};
+        vjp->obstacle = (Obstacle){instruction->span, reason};
 }
 
-static bool gives_active(const Mask *sources, const Node *node) {
-    EACH(output, node->outputs)
+static bool gives_active(const Mask *sources, const Instruction *instruction) {
+    EACH(output, instruction->outputs)
         if (is_active(sources, output))
             return true;
     return false;
@@ -75,13 +75,14 @@ typedef struct {
 } Inlining;
 
 /* The gradient of a copy is known without its body, which would only add a branch. */
-static bool call_body_instead(const Node *node, void *context) {
+static bool call_body_instead(const Instruction *instruction, void *context) {
     Inlining *inlining = context;
-    if (!node->op || !is_only_its_body(node->op) || node->op->is_op_by_op ||
-        has_trait(op_facts(node->op), TRAIT_COPY) || !gives_active(inlining->sources, node))
+    if (!instruction->op || !is_only_its_body(instruction->op) || instruction->op->is_op_by_op ||
+        has_trait(op_facts(instruction->op), TRAIT_COPY) ||
+        !gives_active(inlining->sources, instruction))
         return false;
-    Node *call = (Node *)node;
-    call->kind = NODE_CALL;
+    Instruction *call = (Instruction *)instruction;
+    call->kind = INSTRUCTION_CALL;
     call->callee = call->op->body;
     call->op = NULL;
     inlining->has_found = true;
@@ -94,7 +95,7 @@ Function *inline_active_composites(Spec *spec, const Function *function, int fir
     for (int depth = 0; inlined && depth < DEEPEST; depth++) {
         const Mask *given = parameters_as_sources(spec->arena, inlined, first, chosen);
         Inlining inlining = {find_sources(spec, inlined, given), false};
-        find_node(&inlined->body, call_body_instead, &inlining);
+        find_instruction(&inlined->body, call_body_instead, &inlining);
         if (!inlining.has_found)
             break;
         inlined = simplify(spec->arena, inlined);
@@ -115,27 +116,28 @@ static void add_models(Arena *arena, Values *models, Values more) {
 }
 
 static Models models_of(const Vjp *vjp, const Value *value) {
-    const Node *node = value->node;
-    if (is_primitive(node, PRIMITIVE_WRAP_NUMBER))
+    const Instruction *instruction = value->instruction;
+    if (is_primitive(instruction, PRIMITIVE_WRAP_NUMBER))
         return (Models){0};
-    return node && vjp->fitting == FIT_TO_OPERANDS && step_of(node) == STEP_ELEMENTWISE
+    return instruction && vjp->fitting == FIT_TO_OPERANDS &&
+                   step_of(instruction) == STEP_ELEMENTWISE
                ? vjp->records[value->id].models
                : (Models){.typed = VALUES(vjp->spec->arena, (Value *)value)};
 }
 
-static void find_models(Vjp *vjp, const Node *node) {
+static void find_models(Vjp *vjp, const Instruction *instruction) {
     Arena *arena = vjp->spec->arena;
-    bool is_real =
-        node->op->promotion == PROMOTE_BOOL || node->op->complex_result != COMPLEX_TO_COMPLEX;
+    bool is_real = instruction->op->promotion == PROMOTE_BOOL ||
+                   instruction->op->complex_result != COMPLEX_TO_COMPLEX;
     Models models = {0};
-    EACH(input, node->inputs) {
+    EACH(input, instruction->inputs) {
         if (is_constant(input) || !holds_tensors(input->type))
             continue;
         Models more = models_of(vjp, input);
         add_models(arena, is_real ? &models.untyped : &models.typed, more.typed);
         add_models(arena, &models.untyped, more.untyped);
     }
-    EACH(output, node->outputs)
+    EACH(output, instruction->outputs)
         vjp->records[output->id].models = models;
 }
 
@@ -150,9 +152,9 @@ Vjp *start_vjp(Spec *spec, Rewriter *rewriter, const Function *forward, const Ma
                  .fitting = fitting,
                  .primals = NEW_ARRAY(spec->arena, Value *, forward->value_count),
                  .records = NEW_ARRAY(spec->arena, Record, forward->value_count)};
-    EACH(node, forward->body.nodes)
-        if (fitting == FIT_TO_OPERANDS && step_of(node) == STEP_ELEMENTWISE)
-            find_models(vjp, node);
+    EACH(instruction, forward->body.instructions)
+        if (fitting == FIT_TO_OPERANDS && step_of(instruction) == STEP_ELEMENTWISE)
+            find_models(vjp, instruction);
     return vjp;
 }
 
@@ -167,25 +169,26 @@ Value *primal_of(const Vjp *vjp, Value *value) {
     return primal ? primal : unset_constant(vjp->spec->arena, value->type);
 }
 
-static void replay_nodes(Vjp *vjp, Nodes nodes, Values *defined);
+static void replay_instructions(Vjp *vjp, Instructions instructions, Values *defined);
 
 /* The backward pass has a branch of its own, so all that this one computes must come out of it. */
-static void replay_branch(Vjp *vjp, const Node *node, Values *defined) {
+static void replay_branch(Vjp *vjp, const Instruction *instruction, Values *defined) {
     Arena *arena = vjp->spec->arena;
     Builder *builder = &vjp->rewriter->builder;
-    builder->span = node->span;
-    Node *branch = add_node(builder, NODE_IF, VALUES(arena, primal_of(vjp, node->inputs.items[0])));
+    builder->span = instruction->span;
+    Instruction *branch = add_instruction(
+        builder, INSTRUCTION_IF, VALUES(arena, primal_of(vjp, instruction->inputs.items[0])));
     Values inner[2] = {{0}, {0}};
     for (int side = 0; side < 2; side++) {
         Outside outside = enter_side(vjp->rewriter, branch, side);
-        replay_nodes(vjp, node->blocks[side].nodes, &inner[side]);
+        replay_instructions(vjp, instruction->blocks[side].instructions, &inner[side]);
         leave_side(vjp->rewriter, outside);
     }
-    for (int i = 0; i < node->outputs.count; i++)
-        set_primal(vjp, node->outputs.items[i],
-                   join_sides(vjp->rewriter, branch, node->outputs.items[i]->type,
-                              primal_of(vjp, node->blocks[0].results.items[i]),
-                              primal_of(vjp, node->blocks[1].results.items[i])));
+    for (int i = 0; i < instruction->outputs.count; i++)
+        set_primal(vjp, instruction->outputs.items[i],
+                   join_sides(vjp->rewriter, branch, instruction->outputs.items[i]->type,
+                              primal_of(vjp, instruction->blocks[0].results.items[i]),
+                              primal_of(vjp, instruction->blocks[1].results.items[i])));
     for (int side = 0; side < 2; side++) {
         EACH(value, inner[side]) {
             Value *sides[2] = {primal_of(vjp, value), primal_of(vjp, value)};
@@ -196,21 +199,21 @@ static void replay_branch(Vjp *vjp, const Node *node, Values *defined) {
     }
 }
 
-static void replay_nodes(Vjp *vjp, Nodes nodes, Values *defined) {
-    EACH(node, nodes) {
+static void replay_instructions(Vjp *vjp, Instructions instructions, Values *defined) {
+    EACH(instruction, instructions) {
         if (vjp->rewriter->too_large)
             return;
-        if (node->kind == NODE_IF && gives_active(vjp->sources, node))
-            replay_branch(vjp, node, defined);
+        if (instruction->kind == INSTRUCTION_IF && gives_active(vjp->sources, instruction))
+            replay_branch(vjp, instruction, defined);
         else
-            rewrite_nodes(vjp->rewriter, (Nodes){&node, 1, 0}, vjp->primals);
-        EACH(output, node->outputs)
+            rewrite_instructions(vjp->rewriter, (Instructions){&instruction, 1, 0}, vjp->primals);
+        EACH(output, instruction->outputs)
             PUSH(vjp->spec->arena, *defined, output);
     }
 }
 
-void replay(Vjp *vjp, Nodes nodes) {
-    replay_nodes(vjp, nodes, &(Values){0});
+void replay(Vjp *vjp, Instructions instructions) {
+    replay_instructions(vjp, instructions, &(Values){0});
 }
 
 /* ---- In reverse ---- */
@@ -253,8 +256,8 @@ static void send(Vjp *vjp, const Value *value, Value *gradient, Value *is_reache
     if (!is_active(vjp->sources, value) || is_constant(gradient))
         return;
     if (is_list(value->type)) {
-        for (int i = 0; i < value->node->inputs.count; i++)
-            send(vjp, value->node->inputs.items[i],
+        for (int i = 0; i < value->instruction->inputs.count; i++)
+            send(vjp, value->instruction->inputs.items[i],
                  APPLY(vjp->rewriter, ITEM_OF_GRADIENTS, &tensor_type, gradient,
                        int_constant(vjp->spec->arena, i)),
                  is_reached);
@@ -276,17 +279,18 @@ static Value *no_gradient(Vjp *vjp, Value *value) {
                : APPLY(vjp->rewriter, ABSENT_LIKE, value->type, primal_of(vjp, value));
 }
 
-/* What the node that gives the value starts from; NULL if nothing reaches it. */
+/* What the instruction that gives the value starts from; NULL if nothing reaches it. */
 static Value *incoming(const Vjp *vjp, const Value *value) {
     const Record *record = &vjp->records[value->id];
     return record->replacement ? record->replacement : record->adjoint;
 }
 
-/* Whether any gradient of the node's outputs is present; NULL where that is taken for granted. */
-static Value *is_reached(Vjp *vjp, const Node *node) {
+/* Whether any gradient of the instruction's outputs is present; NULL where that is taken for
+ * granted. */
+static Value *is_reached(Vjp *vjp, const Instruction *instruction) {
     Value *any = NULL;
-    for (int i = 0; vjp->fitting != FIT_AT_THE_END && i < node->outputs.count; i++) {
-        const Value *output = node->outputs.items[i];
+    for (int i = 0; vjp->fitting != FIT_AT_THE_END && i < instruction->outputs.count; i++) {
+        const Value *output = instruction->outputs.items[i];
         Value *gradient = incoming(vjp, output);
         any = either(vjp, any,
                      !gradient || is_list(output->type)
@@ -296,44 +300,44 @@ static Value *is_reached(Vjp *vjp, const Node *node) {
     return any;
 }
 
-static bool sends_to(const Vjp *vjp, const Node *node, int input) {
-    return is_active(vjp->sources, node->inputs.items[input]) &&
-           passes_gradient(vjp->spec, node, input);
+static bool sends_to(const Vjp *vjp, const Instruction *instruction, int input) {
+    return is_active(vjp->sources, instruction->inputs.items[input]) &&
+           passes_gradient(vjp->spec, instruction, input);
 }
 
-static Value *flag_for(Vjp *vjp, const Node *node, int index) {
-    Value *input = node->inputs.items[index];
-    if (!sends_to(vjp, node, index) || step_of(node) == STEP_ELEMENTWISE)
-        return bool_constant(vjp->spec->arena, sends_to(vjp, node, index));
-    if (!input->node || parameter_of(node->op, index)->type->kind != TYPE_OPTIONAL)
+static Value *flag_for(Vjp *vjp, const Instruction *instruction, int index) {
+    Value *input = instruction->inputs.items[index];
+    if (!sends_to(vjp, instruction, index) || step_of(instruction) == STEP_ELEMENTWISE)
+        return bool_constant(vjp->spec->arena, sends_to(vjp, instruction, index));
+    if (!input->instruction || parameter_of(instruction->op, index)->type->kind != TYPE_OPTIONAL)
         return is_wanted(vjp, input);
     Value *is_none = APPLY(vjp->rewriter, IS_NONE, &bool_type, primal_of(vjp, input));
     return APPLY(vjp->rewriter, BIT_AND, &bool_type, is_wanted(vjp, input),
                  APPLY(vjp->rewriter, NOT, &bool_type, is_none));
 }
 
-static Values make_frame(Vjp *vjp, const Node *node) {
+static Values formula_arguments(Vjp *vjp, const Instruction *instruction) {
     Arena *arena = vjp->spec->arena;
-    Values frame = primals_of(vjp, node->inputs);
-    EACH(output, node->outputs)
-        PUSH(arena, frame, primal_of(vjp, output));
-    EACH(output, node->outputs) {
+    Values operands = primals_of(vjp, instruction->inputs);
+    EACH(output, instruction->outputs)
+        PUSH(arena, operands, primal_of(vjp, output));
+    EACH(output, instruction->outputs) {
         Value *gradient = incoming(vjp, output);
         /* With no fitting on the way, a real value may have got a complex gradient. */
         if (gradient && vjp->fitting == FIT_AT_THE_END &&
-            node->op->complex_result == COMPLEX_TO_REAL)
+            instruction->op->complex_result == COMPLEX_TO_REAL)
             gradient = fit(vjp, gradient, NULL, NULL, (Values){0}, VALUES(arena, gradient));
-        PUSH(arena, frame, gradient ? gradient : no_gradient(vjp, output));
+        PUSH(arena, operands, gradient ? gradient : no_gradient(vjp, output));
     }
-    for (int i = 0; i < node->inputs.count; i++)
-        PUSH(arena, frame, flag_for(vjp, node, i));
-    return frame;
+    for (int i = 0; i < instruction->inputs.count; i++)
+        PUSH(arena, operands, flag_for(vjp, instruction, i));
+    return operands;
 }
 
 static Values inline_if(Vjp *vjp, Value *condition, const Function *function, Values arguments) {
     Arena *arena = vjp->spec->arena;
     Builder *builder = &vjp->rewriter->builder;
-    Node *branch = add_node(builder, NODE_IF, VALUES(arena, condition));
+    Instruction *branch = add_instruction(builder, INSTRUCTION_IF, VALUES(arena, condition));
     Outside outside = enter_side(vjp->rewriter, branch, 0);
     Values results = inline_function(vjp->rewriter, function, arguments);
     leave_side(vjp->rewriter, outside);
@@ -344,21 +348,21 @@ static Values inline_if(Vjp *vjp, Value *condition, const Function *function, Va
 }
 
 /* NULL if gradients can pass through the call by its op's entry. */
-static const char *find_fault(const Vjp *vjp, const Node *node) {
-    Derivative *entry = node->op->derivative;
+static const char *find_fault(const Vjp *vjp, const Instruction *instruction) {
+    Derivative *entry = instruction->op->derivative;
     if (!entry)
         return "has no entry";
-    if (node->mutates || node->op->is_op_by_op || entry->condition)
+    if (instruction->mutates || instruction->op->is_op_by_op || entry->condition)
         return "must be recorded";
     const Function *gradients = entry_vjp(vjp->spec, entry);
     if (!gradients || gradients->mutates)
         return "has an entry that cannot be inlined";
-    for (int i = 0; i < node->inputs.count; i++) {
-        const Value *input = node->inputs.items[i];
-        if (sends_to(vjp, node, i) && !(entry->inputs & bit(i)))
+    for (int i = 0; i < instruction->inputs.count; i++) {
+        const Value *input = instruction->inputs.items[i];
+        if (sends_to(vjp, instruction, i) && !(entry->inputs & bit(i)))
             return "lacks a formula";
-        if (sends_to(vjp, node, i) && is_list(input->type) &&
-            !is_primitive(input->node, PRIMITIVE_LIST))
+        if (sends_to(vjp, instruction, i) && is_list(input->type) &&
+            !is_primitive(input->instruction, PRIMITIVE_LIST))
             return "takes a list of unknown length";
     }
     return NULL;
@@ -367,61 +371,63 @@ static const char *find_fault(const Vjp *vjp, const Node *node) {
 /* An engine skips a node whose gradients are all absent. Its formulas might read those as zeros,
  * and multiply them by what is infinite. So a kernel's do not run, and of the others, which must go
  * under no condition to share a loop, the results are dropped. */
-static void reverse_op(Vjp *vjp, const Node *node) {
-    Derivative *entry = node->op->derivative;
-    Value *first = incoming(vjp, node->outputs.items[0]);
-    if (!entry && has_trait(op_facts(node->op), TRAIT_COPY)) {
-        send(vjp, node->inputs.items[0], first, NULL);
+static void reverse_op(Vjp *vjp, const Instruction *instruction) {
+    Derivative *entry = instruction->op->derivative;
+    Value *first = incoming(vjp, instruction->outputs.items[0]);
+    if (!entry && has_trait(op_facts(instruction->op), TRAIT_COPY)) {
+        send(vjp, instruction->inputs.items[0], first, NULL);
         return;
     }
-    const char *fault = find_fault(vjp, node);
+    const char *fault = find_fault(vjp, instruction);
     if (!entry || fault) {
-        give_up(vjp, node, format(vjp->spec->arena, "'%s' %s", node->name, fault));
+        give_up(vjp, instruction, format(vjp->spec->arena, "'%s' %s", instruction->name, fault));
         return;
     }
     const Function *gradients = entry_vjp(vjp->spec, entry);
-    Value *reached = is_reached(vjp, node);
-    Values frame = make_frame(vjp, node);
-    bool is_guarded = reached && step_of(node) == STEP_OTHER;
-    Values results = is_guarded ? inline_if(vjp, reached, gradients, frame)
-                                : inline_function(vjp->rewriter, gradients, frame);
+    Value *reached = is_reached(vjp, instruction);
+    Values operands = formula_arguments(vjp, instruction);
+    bool is_guarded = reached && step_of(instruction) == STEP_OTHER;
+    Values results = is_guarded ? inline_if(vjp, reached, gradients, operands)
+                                : inline_function(vjp->rewriter, gradients, operands);
     int at = 0;
     for (Mask inputs = entry->inputs; inputs; inputs &= inputs - 1, at++) {
-        bool is_passed_on = node->outputs.count == 1 && results.items[at] == first;
-        send(vjp, node->inputs.items[first_bit(inputs)], results.items[at],
+        bool is_passed_on = instruction->outputs.count == 1 && results.items[at] == first;
+        send(vjp, instruction->inputs.items[first_bit(inputs)], results.items[at],
              is_guarded || is_passed_on ? NULL : reached);
     }
 }
 
-bool is_item_of_call(const Node *node) {
-    const Value *index = is_primitive(node, PRIMITIVE_GET) ? node->inputs.items[1] : NULL;
+bool is_item_of_call(const Instruction *instruction) {
+    const Value *index =
+        is_primitive(instruction, PRIMITIVE_GET) ? instruction->inputs.items[1] : NULL;
     return index && is_literal(index, LITERAL_INT) && index->literal.integer >= 0 &&
-           node->inputs.items[0]->node && node->inputs.items[0]->node->op;
+           instruction->inputs.items[0]->instruction &&
+           instruction->inputs.items[0]->instruction->op;
 }
 
-static void reverse_item(Vjp *vjp, const Node *node) {
-    Value *list = node->inputs.items[0];
+static void reverse_item(Vjp *vjp, const Instruction *instruction) {
+    Value *list = instruction->inputs.items[0];
     Record *record = &vjp->records[list->id];
-    record->adjoint = APPLY(vjp->rewriter, SET, list->type,
-                            record->adjoint ? record->adjoint : no_gradient(vjp, list),
-                            node->inputs.items[1], incoming(vjp, node->outputs.items[0]));
-    record->has_items = either(vjp, record->has_items, is_reached(vjp, node));
+    record->adjoint = APPLY(
+        vjp->rewriter, SET, list->type, record->adjoint ? record->adjoint : no_gradient(vjp, list),
+        instruction->inputs.items[1], incoming(vjp, instruction->outputs.items[0]));
+    record->has_items = either(vjp, record->has_items, is_reached(vjp, instruction));
 }
 
 static void reverse_block(Vjp *vjp, const Block *block);
 
 /* Returns what reaches each of the values from this side alone, or NULL. */
-static Values reverse_side(Vjp *vjp, const Node *node, int side, Values outer) {
+static Values reverse_side(Vjp *vjp, const Instruction *instruction, int side, Values outer) {
     Values before = {0};
     EACH(value, outer) {
         PUSH(vjp->spec->arena, before, vjp->records[value->id].adjoint);
         vjp->records[value->id].adjoint = NULL;
     }
-    for (int i = 0; i < node->outputs.count; i++)
-        if (incoming(vjp, node->outputs.items[i]))
-            seed(vjp, node->blocks[side].results.items[i], incoming(vjp, node->outputs.items[i]),
-                 SEED_ADDS);
-    reverse_block(vjp, &node->blocks[side]);
+    for (int i = 0; i < instruction->outputs.count; i++)
+        if (incoming(vjp, instruction->outputs.items[i]))
+            seed(vjp, instruction->blocks[side].results.items[i],
+                 incoming(vjp, instruction->outputs.items[i]), SEED_ADDS);
+    reverse_block(vjp, &instruction->blocks[side]);
     Values found = {0};
     for (int i = 0; i < outer.count; i++) {
         PUSH(vjp->spec->arena, found, vjp->records[outer.items[i]->id].adjoint);
@@ -430,23 +436,24 @@ static Values reverse_side(Vjp *vjp, const Node *node, int side, Values outer) {
     return found;
 }
 
-static void reverse_branch(Vjp *vjp, const Node *node) {
+static void reverse_branch(Vjp *vjp, const Instruction *instruction) {
     Arena *arena = vjp->spec->arena;
     Rewriter *rewriter = vjp->rewriter;
-    Values read = free_values_of(arena, node);
+    Values read = free_values_of(arena, instruction);
     Values outer = {0};
     EACH(value, read) {
         if (is_active(vjp->sources, value) && is_list(value->type))
-            give_up(vjp, node, "a list of tensors enters a branch");
+            give_up(vjp, instruction, "a list of tensors enters a branch");
         if (is_active(vjp->sources, value))
             PUSH(arena, outer, value);
     }
-    Node *branch =
-        add_node(&rewriter->builder, NODE_IF, VALUES(arena, primal_of(vjp, node->inputs.items[0])));
+    Instruction *branch =
+        add_instruction(&rewriter->builder, INSTRUCTION_IF,
+                        VALUES(arena, primal_of(vjp, instruction->inputs.items[0])));
     Values found[2];
     for (int side = 0; side < 2; side++) {
         Outside outside = enter_side(rewriter, branch, side);
-        found[side] = reverse_side(vjp, node, side, outer);
+        found[side] = reverse_side(vjp, instruction, side, outer);
         leave_side(rewriter, outside);
     }
     for (int i = 0; i < outer.count; i++) {
@@ -465,9 +472,9 @@ static void reverse_branch(Vjp *vjp, const Node *node) {
 }
 
 /* Returns whether a gradient reaches any output. */
-static bool complete_adjoints(Vjp *vjp, const Node *node) {
+static bool complete_adjoints(Vjp *vjp, const Instruction *instruction) {
     bool any = false;
-    EACH(output, node->outputs) {
+    EACH(output, instruction->outputs) {
         Record *record = &vjp->records[output->id];
         if (record->rare)
             record->adjoint = record->adjoint ? APPLY(vjp->rewriter, ACCUMULATE_RARELY,
@@ -479,21 +486,22 @@ static bool complete_adjoints(Vjp *vjp, const Node *node) {
 }
 
 static void reverse_block(Vjp *vjp, const Block *block) {
-    for (int i = block->nodes.count - 1; i >= 0; i--) {
-        const Node *node = block->nodes.items[i];
+    for (int i = block->instructions.count - 1; i >= 0; i--) {
+        const Instruction *instruction = block->instructions.items[i];
         if (vjp->rewriter->too_large)
-            give_up(vjp, node, "it is too large");
-        if (vjp->obstacle.reason || !complete_adjoints(vjp, node))
+            give_up(vjp, instruction, "it is too large");
+        if (vjp->obstacle.reason || !complete_adjoints(vjp, instruction))
             continue;
-        vjp->rewriter->builder.span = node->span;
-        if (node->op)
-            reverse_op(vjp, node);
-        else if (node->kind == NODE_IF)
-            reverse_branch(vjp, node);
-        else if (is_item_of_call(node))
-            reverse_item(vjp, node);
+        vjp->rewriter->builder.span = instruction->span;
+        if (instruction->op)
+            reverse_op(vjp, instruction);
+        else if (instruction->kind == INSTRUCTION_IF)
+            reverse_branch(vjp, instruction);
+        else if (is_item_of_call(instruction))
+            reverse_item(vjp, instruction);
         else
-            give_up(vjp, node, node->kind == NODE_LOOP ? "it has a loop" : "it handles a list");
+            give_up(vjp, instruction,
+                    instruction->kind == INSTRUCTION_LOOP ? "it has a loop" : "it handles a list");
     }
 }
 

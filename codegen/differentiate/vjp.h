@@ -8,7 +8,7 @@
 
 #include "analyse/analyse.h"
 
-/* What a node of the forward function is. All but the last are cheap to run again. */
+/* What an instruction of the forward function is. All but the last are cheap to run again. */
 typedef enum {
     STEP_PASSIVE, /* it calls no op */
     STEP_VIEW,
@@ -16,9 +16,9 @@ typedef enum {
     STEP_OTHER,
 } Step;
 
-Step step_of(const Node *node);
-/* Whether the node takes a known item from the list that a call gave. */
-bool is_item_of_call(const Node *node);
+Step step_of(const Instruction *instruction);
+/* Whether the instruction takes a known item from the list that a call gave. */
+bool is_item_of_call(const Instruction *instruction);
 
 /* How a gradient gets the shape and the dtype of its value. */
 typedef enum {
@@ -52,8 +52,8 @@ Function *inline_active_composites(Spec *spec, const Function *function, int fir
 /* ---- The values of the forward function. What is never read is not computed. ---- */
 
 void set_primal(Vjp *vjp, const Value *value, Value *primal);
-/* Computes the nodes' values again from those that are set. */
-void replay(Vjp *vjp, Nodes nodes);
+/* Computes the instructions' values again from those that are set. */
+void replay(Vjp *vjp, Instructions instructions);
 Value *primal_of(const Vjp *vjp, Value *value);
 
 /* ---- Gradients, each of which may be absent ---- */

@@ -28,9 +28,9 @@ static const char *find_obstacle(Spec *spec, Formulas formulas, const char *op,
             return first_error(spec->diagnostics, first_diagnostic, op);
         if (function->unimplemented)
             return "it calls not_implemented";
-        const Node *node = find_uncompilable(function);
-        if (node)
-            return describe_uncompilable(spec->arena, node);
+        const Instruction *instruction = find_uncompilable(function);
+        if (instruction)
+            return describe_uncompilable(spec->arena, instruction);
     }
     return NULL;
 }

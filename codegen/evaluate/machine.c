@@ -88,33 +88,34 @@ static Datum *reserve(Machine *machine, int count) {
 
 static void run_block(Machine *machine, Datum *registers, const Block *block, Datum *results);
 
-static void run_loop(Machine *machine, Datum *registers, const Node *node, Datum *variables,
-                     Datum *outputs) {
+static void run_loop(Machine *machine, Datum *registers, const Instruction *instruction,
+                     Datum *variables, Datum *outputs) {
     for (;;) {
         Datum goes_on = unknown_datum();
-        store(registers, node->outputs, variables);
-        run_block(machine, registers, &node->blocks[0], &goes_on);
+        store(registers, instruction->outputs, variables);
+        run_block(machine, registers, &instruction->blocks[0], &goes_on);
         if (machine->has_failed || goes_on.kind != DATUM_NUMBER)
             return;
         if (goes_on.number == 0)
             break;
-        run_block(machine, registers, &node->blocks[1], variables);
+        run_block(machine, registers, &instruction->blocks[1], variables);
     }
-    memcpy(outputs, variables, (size_t)node->outputs.count * sizeof(Datum));
+    memcpy(outputs, variables, (size_t)instruction->outputs.count * sizeof(Datum));
 }
 
 /* An in-place op is as good as its functional form if nothing else can see the change: on a tensor
  * that a formula has just made, or as its last call. */
-static bool is_harmless_change(const Machine *machine, const Block *block, const Node *node) {
-    if (machine->depth != 1 || node->kind != NODE_OP || !node->op->is_in_place)
+static bool is_harmless_change(const Machine *machine, const Block *block,
+                               const Instruction *instruction) {
+    if (machine->depth != 1 || instruction->kind != INSTRUCTION_OP || !instruction->op->is_in_place)
         return false;
-    const Node *maker = node->inputs.items[0]->node;
+    const Instruction *maker = instruction->inputs.items[0]->instruction;
     if (maker)
-        return maker->kind == NODE_OP && !returns_a_view(maker->op);
-    int last = block->nodes.count - 1;
-    while (is_primitive(block->nodes.items[last], PRIMITIVE_CONVERT))
+        return maker->kind == INSTRUCTION_OP && !returns_a_view(maker->op);
+    int last = block->instructions.count - 1;
+    while (is_primitive(block->instructions.items[last], PRIMITIVE_CONVERT))
         last--;
-    return block == machine->outermost && block->nodes.items[last] == node;
+    return block == machine->outermost && block->instructions.items[last] == instruction;
 }
 
 /* A C++ helper's tuple is one opaque value until it is converted. */
@@ -124,34 +125,35 @@ static void spread_items(Datum tuple, Datum *outputs, int count) {
 }
 
 /* The outputs start as unknown. */
-static void run_node(Machine *machine, Datum *registers, const Node *node, Datum *inputs,
-                     Datum *outputs) {
-    switch (node->kind) {
-    case NODE_PRIMITIVE:
-        if (node->outputs.count == 1)
-            outputs[0] = apply_primitive(machine, node, inputs);
-        else if (node->primitive == PRIMITIVE_CONVERT && node->inputs.count == 1)
-            spread_items(inputs[0], outputs, node->outputs.count);
+static void run_instruction(Machine *machine, Datum *registers, const Instruction *instruction,
+                            Datum *inputs, Datum *outputs) {
+    switch (instruction->kind) {
+    case INSTRUCTION_PRIMITIVE:
+        if (instruction->outputs.count == 1)
+            outputs[0] = apply_primitive(machine, instruction, inputs);
+        else if (instruction->primitive == PRIMITIVE_CONVERT && instruction->inputs.count == 1)
+            spread_items(inputs[0], outputs, instruction->outputs.count);
         break;
-    case NODE_OP:
-        if (node->outputs.count == node->op->signature->returns.count)
-            call_op(machine, node->op, inputs, outputs);
+    case INSTRUCTION_OP:
+        if (instruction->outputs.count == instruction->op->signature->returns.count)
+            call_op(machine, instruction->op, inputs, outputs);
         break;
-    case NODE_CALL:
-        if (node->outputs.count == node->callee->body.results.count &&
-            node->inputs.count == node->callee->parameters.count)
-            run_function(machine, node->callee, inputs, outputs);
+    case INSTRUCTION_CALL:
+        if (instruction->outputs.count == instruction->callee->body.results.count &&
+            instruction->inputs.count == instruction->callee->parameters.count)
+            run_function(machine, instruction->callee, inputs, outputs);
         break;
-    case NODE_OPAQUE:
-        if (node->outputs.count == 1)
-            outputs[0] = call_by_name(machine, node->name, inputs, node->inputs.count);
+    case INSTRUCTION_OPAQUE:
+        if (instruction->outputs.count == 1)
+            outputs[0] =
+                call_by_name(machine, instruction->name, inputs, instruction->inputs.count);
         break;
-    case NODE_IF:
+    case INSTRUCTION_IF:
         if (inputs[0].kind == DATUM_NUMBER)
-            run_block(machine, registers, &node->blocks[inputs[0].number == 0], outputs);
+            run_block(machine, registers, &instruction->blocks[inputs[0].number == 0], outputs);
         break;
-    case NODE_LOOP:
-        run_loop(machine, registers, node, inputs, outputs);
+    case INSTRUCTION_LOOP:
+        run_loop(machine, registers, instruction, inputs, outputs);
         break;
     default:
         machine->has_failed = true;
@@ -160,25 +162,28 @@ static void run_node(Machine *machine, Datum *registers, const Node *node, Datum
 
 static void run_block(Machine *machine, Datum *registers, const Block *block, Datum *results) {
     int used = machine->registers_used;
-    machine->steps_left -= 1 + block->nodes.count;
+    machine->steps_left -= 1 + block->instructions.count;
     machine->has_failed |= machine->steps_left < 0;
-    EACH(node, block->nodes) {
-        /* Most nodes are of this kind. */
-        if (node->kind == NODE_PRIMITIVE && node->outputs.count == 1 && node->inputs.count <= 2) {
+    EACH(instruction, block->instructions) {
+        /* Most instructions are of this kind. */
+        if (instruction->kind == INSTRUCTION_PRIMITIVE && instruction->outputs.count == 1 &&
+            instruction->inputs.count <= 2) {
             Datum operands[2];
-            load(registers, node->inputs, operands);
-            registers[node->outputs.items[0]->id] = apply_primitive(machine, node, operands);
+            load(registers, instruction->inputs, operands);
+            registers[instruction->outputs.items[0]->id] =
+                apply_primitive(machine, instruction, operands);
             continue;
         }
-        machine->has_failed |= node->mutates && !is_harmless_change(machine, block, node);
-        Datum *inputs = reserve(machine, node->inputs.count + node->outputs.count);
+        machine->has_failed |=
+            instruction->mutates && !is_harmless_change(machine, block, instruction);
+        Datum *inputs = reserve(machine, instruction->inputs.count + instruction->outputs.count);
         if (!inputs)
             return;
-        Datum *outputs = inputs + node->inputs.count;
-        load(registers, node->inputs, inputs);
-        forget(outputs, node->outputs.count);
-        run_node(machine, registers, node, inputs, outputs);
-        store(registers, node->outputs, outputs);
+        Datum *outputs = inputs + instruction->inputs.count;
+        load(registers, instruction->inputs, inputs);
+        forget(outputs, instruction->outputs.count);
+        run_instruction(machine, registers, instruction, inputs, outputs);
+        store(registers, instruction->outputs, outputs);
         machine->registers_used = used;
     }
     if (!machine->has_failed)

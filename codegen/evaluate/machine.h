@@ -108,7 +108,7 @@ Datum items_datum(Machine *machine, const Datum *items, int count);
 /* ---- numbers.c ---- */
 
 /* The one result of a primitive. */
-Datum apply_primitive(Machine *machine, const Node *node, const Datum *inputs);
+Datum apply_primitive(Machine *machine, const Instruction *instruction, const Datum *inputs);
 /* A number or a tensor in another dtype. */
 Datum cast_datum(Datum datum, Dtype dtype);
 

@@ -150,11 +150,12 @@ static Datum math_of_two(const Machine *machine, const char *name, Datum left, D
                                     : unknown_datum();
 }
 
-static Datum math(const Machine *machine, const Node *node, const Datum *inputs) {
-    if (node->inputs.count == 0)
-        return math_constant(machine, node->name);
-    Datum result = node->inputs.count == 1 ? math_of_one(node->name, inputs[0])
-                                           : math_of_two(machine, node->name, inputs[0], inputs[1]);
+static Datum math(const Machine *machine, const Instruction *instruction, const Datum *inputs) {
+    if (instruction->inputs.count == 0)
+        return math_constant(machine, instruction->name);
+    Datum result = instruction->inputs.count == 1
+                       ? math_of_one(instruction->name, inputs[0])
+                       : math_of_two(machine, instruction->name, inputs[0], inputs[1]);
     /* Among complex numbers, the root of a negative real one may well have a value. */
     bool may_be_complex = is_complex_dtype(machine->element) && isnan(creal(result.number));
     return may_be_complex ? unknown_datum() : result;
@@ -256,20 +257,22 @@ static Datum range_length(const Datum *bounds) {
     return creal(bounds[2].number) == 0 ? unknown_datum() : integer_datum(fmax(steps, 0));
 }
 
-static Datum on_numbers(const Machine *machine, const Node *node, const Datum *inputs) {
-    for (int i = 0; i < node->inputs.count; i++)
+static Datum on_numbers(const Machine *machine, const Instruction *instruction,
+                        const Datum *inputs) {
+    for (int i = 0; i < instruction->inputs.count; i++)
         if (inputs[i].kind != DATUM_NUMBER)
             return unknown_datum();
-    if (node->primitive == PRIMITIVE_RANGE_LENGTH)
+    if (instruction->primitive == PRIMITIVE_RANGE_LENGTH)
         return range_length(inputs);
-    Datum result = node->primitive == PRIMITIVE_MATH ? math(machine, node, inputs)
-                   : node->inputs.count == 1         ? on_one(node->primitive, inputs[0])
-                   : node->inputs.count == 2         ? on_two(node->primitive, inputs[0], inputs[1])
-                                                     : unknown_datum();
-    TypeKind kind = node->outputs.items[0]->type->kind;
+    Datum result = instruction->primitive == PRIMITIVE_MATH ? math(machine, instruction, inputs)
+                   : instruction->inputs.count == 1 ? on_one(instruction->primitive, inputs[0])
+                   : instruction->inputs.count == 2
+                       ? on_two(instruction->primitive, inputs[0], inputs[1])
+                       : unknown_datum();
+    TypeKind kind = instruction->outputs.items[0]->type->kind;
     bool is_integer = kind == TYPE_INT || (kind == TYPE_FLOAT && machine->element <= DTYPE_INT64);
     /* The runtime divides two whole Scalars as it pleases. */
-    if (kind == TYPE_SCALAR && node->primitive == PRIMITIVE_DIVIDE &&
+    if (kind == TYPE_SCALAR && instruction->primitive == PRIMITIVE_DIVIDE &&
         promoted(inputs[0].dtype, inputs[1].dtype) <= DTYPE_INT64)
         return unknown_datum();
     return is_integer ? cast_datum(result, DTYPE_INT64) : result;
@@ -327,15 +330,16 @@ static Datum real_arithmetic(Primitive primitive, double x, double y) {
                                                         : x / y);
 }
 
-Datum apply_primitive(Machine *machine, const Node *node, const Datum *inputs) {
-    Primitive primitive = node->primitive;
+Datum apply_primitive(Machine *machine, const Instruction *instruction, const Datum *inputs) {
+    Primitive primitive = instruction->primitive;
     if (primitive >= PRIMITIVE_ADD && primitive <= PRIMITIVE_DIVIDE && is_real(inputs[0]) &&
         is_real(inputs[1]) && machine->element > DTYPE_INT64)
         return real_arithmetic(primitive, creal(inputs[0].number), creal(inputs[1].number));
     switch (primitive) {
     case PRIMITIVE_CONVERT:
-        return node->inputs.count == 1 ? converted(machine, inputs[0], node->outputs.items[0]->type)
-                                       : unknown_datum();
+        return instruction->inputs.count == 1
+                   ? converted(machine, inputs[0], instruction->outputs.items[0]->type)
+                   : unknown_datum();
     case PRIMITIVE_SELECT:
         return inputs[0].kind == DATUM_NUMBER ? inputs[inputs[0].number != 0 ? 1 : 2]
                                               : unknown_datum();
@@ -346,7 +350,7 @@ Datum apply_primitive(Machine *machine, const Node *node, const Datum *inputs) {
     case PRIMITIVE_EQUAL:
     case PRIMITIVE_NOT_EQUAL:
         return inputs[0].kind == DATUM_NUMBER
-                   ? on_numbers(machine, node, inputs)
+                   ? on_numbers(machine, instruction, inputs)
                    : are_equal(inputs[0], inputs[1], primitive == PRIMITIVE_EQUAL);
     case PRIMITIVE_DTYPE:
     case PRIMITIVE_IS_FLOATING:
@@ -357,7 +361,7 @@ Datum apply_primitive(Machine *machine, const Node *node, const Datum *inputs) {
     case PRIMITIVE_GRAD_ENABLED:
         return truth(machine->is_grad_enabled);
     case PRIMITIVE_LIST:
-        return items_datum(machine, inputs, node->inputs.count);
+        return items_datum(machine, inputs, instruction->inputs.count);
     case PRIMITIVE_LENGTH:
         return inputs[0].kind == DATUM_ITEMS ? integer_datum(inputs[0].count) : unknown_datum();
     case PRIMITIVE_GET:
@@ -368,6 +372,6 @@ Datum apply_primitive(Machine *machine, const Node *node, const Datum *inputs) {
                              .number = from_parts(creal(inputs[1].number), creal(inputs[2].number))}
                    : unknown_datum();
     default:
-        return on_numbers(machine, node, inputs);
+        return on_numbers(machine, instruction, inputs);
     }
 }

@@ -31,8 +31,8 @@ static OpTest lower_samples(const Trial *trial) {
 }
 
 static bool is_comparison_of_tensors(const Value *value) {
-    return value->node && value->node->kind == NODE_OP &&
-           value->node->op->promotion == PROMOTE_BOOL;
+    return value->instruction && value->instruction->kind == INSTRUCTION_OP &&
+           value->instruction->op->promotion == PROMOTE_BOOL;
 }
 
 static bool read_sample(const Trial *trial, const Function *function, Sample *sample) {
@@ -54,12 +54,12 @@ static bool read_sample(const Trial *trial, const Function *function, Sample *sa
     return true;
 }
 
-static bool reads_as_choice(const Node *node, void *parameter) {
+static bool reads_as_choice(const Instruction *instruction, void *parameter) {
     bool is_arithmetic =
-        node->kind == NODE_PRIMITIVE &&
-        (node->primitive == PRIMITIVE_CONVERT ||
-         (node->primitive >= PRIMITIVE_ADD && node->primitive <= PRIMITIVE_DIVIDE));
-    EACH(input, node->inputs)
+        instruction->kind == INSTRUCTION_PRIMITIVE &&
+        (instruction->primitive == PRIMITIVE_CONVERT ||
+         (instruction->primitive >= PRIMITIVE_ADD && instruction->primitive <= PRIMITIVE_DIVIDE));
+    EACH(input, instruction->inputs)
         if (input == parameter && !is_arithmetic)
             return true;
     return false;
@@ -67,8 +67,8 @@ static bool reads_as_choice(const Node *node, void *parameter) {
 
 /* Whether an int is a quantity, and not the number of a mode. */
 static bool is_quantity(const Op *op, int index) {
-    return op->element &&
-           !find_node(&op->element->body, reads_as_choice, op->element->parameters.items[index]);
+    return op->element && !find_instruction(&op->element->body, reads_as_choice,
+                                            op->element->parameters.items[index]);
 }
 
 /* Numbers keep their signs and their order, and a fraction stays one: outside of that, many an op
@@ -167,11 +167,12 @@ static void add_tie(Ties *ties, double value) {
         ties->values[ties->count++] = value;
 }
 
-static bool add_compared_constants(const Node *node, void *ties) {
-    bool compares = node->kind == NODE_CALL ||
-                    (node->kind == NODE_PRIMITIVE && node->primitive >= PRIMITIVE_EQUAL &&
-                     node->primitive <= PRIMITIVE_MAXIMUM);
-    EACH(input, node->inputs)
+static bool add_compared_constants(const Instruction *instruction, void *ties) {
+    bool compares =
+        instruction->kind == INSTRUCTION_CALL ||
+        (instruction->kind == INSTRUCTION_PRIMITIVE && instruction->primitive >= PRIMITIVE_EQUAL &&
+         instruction->primitive <= PRIMITIVE_MAXIMUM);
+    EACH(input, instruction->inputs)
         if (compares && is_constant(input) && constant_datum(input).kind == DATUM_NUMBER)
             add_tie(ties, creal(constant_datum(input).number));
     return false;
@@ -204,7 +205,7 @@ static void add_ties(Trial *trial, const Sample *sample) {
         }
     }
     if (op->element)
-        find_node(&op->element->body, add_compared_constants, &ties);
+        find_instruction(&op->element->body, add_compared_constants, &ties);
     for (Mask rest = drawn; rest; rest &= rest - 1) {
         for (int i = 0; i < ties.count; i++)
             add_tie_point(trial, sample, point, bit(first_bit(rest)), ties.values[i]);

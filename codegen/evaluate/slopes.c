@@ -68,18 +68,18 @@ static Datum seed_like(Datum model, Complex seed) {
 }
 
 static Datum run_formula(const Trial *trial, const Point *point, Claim claim, Complex seed) {
-    Frame frame = frame_of(trial->op);
-    int returns = frame.seeds - frame.results;
+    FormulaLayout layout = layout_of(trial->op);
+    int returns = layout.seeds - layout.results;
     Datum values[2 * (MOST_PARAMETERS + MOST_RETURNS)];
-    memcpy(values, point->arguments, sizeof(Datum) * frame.results);
-    memcpy(values + frame.results, point->results, sizeof(Datum) * returns);
+    memcpy(values, point->arguments, sizeof(Datum) * layout.results);
+    memcpy(values + layout.results, point->results, sizeof(Datum) * returns);
     for (int i = 0; i < returns && !claim.is_tangent; i++)
-        values[frame.seeds + i] = seed_like(point->results[i], i == claim.output ? seed : 0);
-    for (int i = 0; i < frame.results; i++) {
+        values[layout.seeds + i] = seed_like(point->results[i], i == claim.output ? seed : 0);
+    for (int i = 0; i < layout.results; i++) {
         if (claim.is_tangent)
-            values[frame.seeds + i] = seed_like(point->arguments[i], i == claim.input ? seed : 0);
+            values[layout.seeds + i] = seed_like(point->arguments[i], i == claim.input ? seed : 0);
         else
-            values[frame.wanted + i] =
+            values[layout.wanted + i] =
                 number_datum(DTYPE_BOOL, point->arguments[i].kind == DATUM_TENSOR);
     }
     Datum results[MOST_PARAMETERS];

@@ -26,11 +26,11 @@ const Callee *find_twins(Machine *machine, const char *name) {
     return machine->twins ? find_callees(machine->twins, name) : NULL;
 }
 
-static bool lower_called_op(const Node *node, void *twins);
+static bool lower_called_op(const Instruction *instruction, void *twins);
 
 static bool lower_calls(Spec *twins, const Function *function) {
     if (function)
-        find_node(&function->body, lower_called_op, twins);
+        find_instruction(&function->body, lower_called_op, twins);
     return function;
 }
 
@@ -41,11 +41,11 @@ static void lower_twin_op(Spec *twins, Op *op) {
     lower_calls(twins, op->body);
 }
 
-static bool lower_called_op(const Node *node, void *twins) {
-    if (node->kind == NODE_OP)
-        lower_twin_op(twins, node->op);
-    else if (node->kind == NODE_CALL)
-        lower_calls(twins, node->callee);
+static bool lower_called_op(const Instruction *instruction, void *twins) {
+    if (instruction->kind == INSTRUCTION_OP)
+        lower_twin_op(twins, instruction->op);
+    else if (instruction->kind == INSTRUCTION_CALL)
+        lower_calls(twins, instruction->callee);
     return false;
 }
 

@@ -14,15 +14,15 @@ static Value *new_value(Arena *arena, const Type *type, int id) {
 }
 
 /* A new value of the type, or a tuple of new values, appended to `list`. */
-static Value *define(Builder *builder, const Type *type, Node *node, Values *list) {
+static Value *define(Builder *builder, const Type *type, Instruction *instruction, Values *list) {
     if (type->kind == TYPE_TUPLE) {
         Value *tuple = new_value(builder->arena, type, -1);
         EACH(item, type->items)
-            PUSH(builder->arena, tuple->items, define(builder, item, node, list));
+            PUSH(builder->arena, tuple->items, define(builder, item, instruction, list));
         return tuple;
     }
     Value *value = new_value(builder->arena, type, builder->function->value_count++);
-    value->node = node;
+    value->instruction = instruction;
     PUSH(builder->arena, *list, value);
     return value;
 }
@@ -78,34 +78,34 @@ void flatten(Arena *arena, Value *value, Values *leaves) {
         flatten(arena, item, leaves);
 }
 
-Node *add_node(Builder *builder, NodeKind kind, Values inputs) {
-    Node *node = NEW(builder->arena, Node);
-    *node = (Node){.kind = kind, .span = builder->span, .inputs = inputs};
-    if (kind == NODE_IF || kind == NODE_LOOP)
-        node->blocks = NEW_ARRAY(builder->arena, Block, 2);
-    PUSH(builder->arena, builder->block->nodes, node);
-    return node;
+Instruction *add_instruction(Builder *builder, InstructionKind kind, Values inputs) {
+    Instruction *instruction = NEW(builder->arena, Instruction);
+    *instruction = (Instruction){.kind = kind, .span = builder->span, .inputs = inputs};
+    if (kind == INSTRUCTION_IF || kind == INSTRUCTION_LOOP)
+        instruction->blocks = NEW_ARRAY(builder->arena, Block, 2);
+    PUSH(builder->arena, builder->block->instructions, instruction);
+    return instruction;
 }
 
-Value *add_output(Builder *builder, Node *node, const Type *type) {
-    return define(builder, type, node, &node->outputs);
+Value *add_output(Builder *builder, Instruction *instruction, const Type *type) {
+    return define(builder, type, instruction, &instruction->outputs);
 }
 
 Value *add_primitive(Builder *builder, Primitive primitive, const Type *type, Values inputs) {
-    Node *node = add_node(builder, NODE_PRIMITIVE, inputs);
-    node->primitive = primitive;
-    return add_output(builder, node, type);
+    Instruction *instruction = add_instruction(builder, INSTRUCTION_PRIMITIVE, inputs);
+    instruction->primitive = primitive;
+    return add_output(builder, instruction, type);
 }
 
 Value *add_call(Builder *builder, const Function *callee, Values inputs) {
-    Node *node = add_node(builder, NODE_CALL, inputs);
-    node->callee = callee;
+    Instruction *instruction = add_instruction(builder, INSTRUCTION_CALL, inputs);
+    instruction->callee = callee;
     builder->function->has_calls = true;
     builder->function->mutates |= callee->mutates;
-    return add_output(builder, node, callee->result_type);
+    return add_output(builder, instruction, callee->result_type);
 }
 
-Value *add_choice(Builder *builder, Node *branch, Value *if_true, Value *if_false) {
+Value *add_choice(Builder *builder, Instruction *branch, Value *if_true, Value *if_false) {
     if (same_value(if_true, if_false))
         return if_true;
     if (is_tuple(if_true)) {

@@ -1,4 +1,4 @@
-/* Adding values and nodes to a function. */
+/* Adding values and instructions to a function. */
 #ifndef DERIVC_IR_BUILD_H
 #define DERIVC_IR_BUILD_H
 
@@ -7,7 +7,7 @@
 typedef struct {
     Arena *arena;
     Function *function;
-    Block *block; /* where nodes go */
+    Block *block; /* where instructions go */
     Span span;    /* what they get */
 } Builder;
 
@@ -25,14 +25,14 @@ Value *new_tuple(Arena *arena, Values items);
 /* Appends the value, or the items of a tuple. */
 void flatten(Arena *arena, Value *value, Values *leaves);
 
-Node *add_node(Builder *builder, NodeKind kind, Values inputs);
+Instruction *add_instruction(Builder *builder, InstructionKind kind, Values inputs);
 /* For a tuple type, one output per item, and a tuple of them. */
-Value *add_output(Builder *builder, Node *node, const Type *type);
+Value *add_output(Builder *builder, Instruction *instruction, const Type *type);
 Value *add_primitive(Builder *builder, Primitive primitive, const Type *type, Values inputs);
 /* Calls a script function with flat inputs. */
 Value *add_call(Builder *builder, const Function *callee, Values inputs);
 /* An output of an `if` that is one of two values of one type; the value itself, where that does. */
-Value *add_choice(Builder *builder, Node *branch, Value *if_true, Value *if_false);
+Value *add_choice(Builder *builder, Instruction *branch, Value *if_true, Value *if_false);
 
 Values copy_values(Arena *arena, Value *const *items, int count);
 #define VALUES(arena, ...) \

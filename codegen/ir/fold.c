@@ -18,7 +18,7 @@ static bool equals(const Value *value, double number) {
 }
 
 static Value *input_of(const Value *value, Primitive primitive) {
-    return is_primitive(value->node, primitive) ? value->node->inputs.items[0] : NULL;
+    return is_primitive(value->instruction, primitive) ? value->instruction->inputs.items[0] : NULL;
 }
 
 /* The bool that the value is a conversion of, or NULL. */
@@ -29,9 +29,9 @@ static Value *bool_behind(const Value *value) {
 
 /* For `select(present, x, None)`, which is how a loop sees an optional tensor. */
 static bool is_guarded(const Value *value) {
-    return is_primitive(value->node, PRIMITIVE_SELECT) &&
-           is_literal(value->node->inputs.items[2], LITERAL_NONE) &&
-           input_of(value->node->inputs.items[1], PRIMITIVE_CONVERT);
+    return is_primitive(value->instruction, PRIMITIVE_SELECT) &&
+           is_literal(value->instruction->inputs.items[2], LITERAL_NONE) &&
+           input_of(value->instruction->inputs.items[1], PRIMITIVE_CONVERT);
 }
 
 static Value *convert_constant(Arena *arena, const Value *value, const Type *type) {
@@ -69,7 +69,7 @@ static Value *fold_conversion(Rewriter *rewriter, Value *value, const Type *type
     if (has_same_form(value->type, type))
         return value;
     if (is_guarded(value) && type->kind != TYPE_OPTIONAL)
-        return rewrite_conversion(rewriter, value->node->inputs.items[1], type);
+        return rewrite_conversion(rewriter, value->instruction->inputs.items[1], type);
     /* Through a type that loses nothing, the first conversion is needless. */
     Value *source = input_of(value, PRIMITIVE_CONVERT);
     const Type *between = without_optional(value->type);
@@ -88,10 +88,10 @@ static Value *fold_is_none(Rewriter *rewriter, const Value *value) {
         return bool_constant(arena, value->literal.kind == LITERAL_NONE);
     if (is_guarded(value))
         return rewrite_primitive(rewriter, PRIMITIVE_NOT, NULL, &bool_type,
-                                 VALUES(arena, value->node->inputs.items[0]));
+                                 VALUES(arena, value->instruction->inputs.items[0]));
     /* A branch may give `Tensor()`, whose type is Tensor. */
-    bool may_be_undefined =
-        value->type->kind == TYPE_TENSOR && value->node && value->node->kind != NODE_OP;
+    bool may_be_undefined = value->type->kind == TYPE_TENSOR && value->instruction &&
+                            value->instruction->kind != INSTRUCTION_OP;
     bool is_plain =
         value->type->kind != TYPE_OPTIONAL && value->type->kind != TYPE_OPAQUE && !may_be_undefined;
     return is_plain || (source && is_number(source->type)) ? bool_constant(arena, false) : NULL;
@@ -137,7 +137,7 @@ static Value *fold_equality(Arena *arena, const Value *left, const Value *right)
                                         (left->literal.kind == right->literal.kind &&
                                          (left->literal.kind <= LITERAL_NONE ||
                                           same(left->literal.string, right->literal.string))));
-    bool is_never_element = is_primitive(left->node, PRIMITIVE_ELEMENT_DTYPE) &&
+    bool is_never_element = is_primitive(left->instruction, PRIMITIVE_ELEMENT_DTYPE) &&
                             is_literal(right, LITERAL_SYMBOL) &&
                             !starts_with(right->literal.string, "float");
     return is_never_element ? bool_constant(arena, false) : NULL;
@@ -176,9 +176,9 @@ static Value *fold_binary(Rewriter *rewriter, Primitive primitive, const Type *t
 }
 
 static Value *fold_item(const Value *list, const Value *index) {
-    if (!is_primitive(list->node, PRIMITIVE_LIST) || !is_integer(index))
+    if (!is_primitive(list->instruction, PRIMITIVE_LIST) || !is_integer(index))
         return NULL;
-    Values items = list->node->inputs;
+    Values items = list->instruction->inputs;
     int64_t at =
         index->literal.integer < 0 ? index->literal.integer + items.count : index->literal.integer;
     return at >= 0 && at < items.count ? items.items[at] : NULL;
@@ -216,8 +216,8 @@ Value *fold_primitive(Rewriter *rewriter, Primitive primitive, const Type *type,
                    ? bool_constant(arena, false)
                    : NULL;
     case PRIMITIVE_LENGTH:
-        return is_primitive(first->node, PRIMITIVE_LIST)
-                   ? int_constant(arena, first->node->inputs.count)
+        return is_primitive(first->instruction, PRIMITIVE_LIST)
+                   ? int_constant(arena, first->instruction->inputs.count)
                    : NULL;
     case PRIMITIVE_GET:
         return fold_item(first, inputs.items[1]);

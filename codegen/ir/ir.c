@@ -29,46 +29,52 @@ bool same_value(const Value *left, const Value *right) {
     return left->literal.integer == right->literal.integer;
 }
 
-Node *find_node(const Block *block, bool (*visit)(const Node *, void *), void *context) {
-    EACH(node, block->nodes) {
-        Node *found = visit(node, context) ? node : NULL;
-        for (int i = 0; !found && i < block_count(node); i++)
-            found = find_node(&node->blocks[i], visit, context);
+Instruction *find_instruction(const Block *block, bool (*visit)(const Instruction *, void *),
+                              void *context) {
+    EACH(instruction, block->instructions) {
+        Instruction *found = visit(instruction, context) ? instruction : NULL;
+        for (int i = 0; !found && i < block_count(instruction); i++)
+            found = find_instruction(&instruction->blocks[i], visit, context);
         if (found)
             return found;
     }
     return NULL;
 }
 
-bool makes_tensors(const Node *node) {
-    return node->kind == NODE_OP || node->kind == NODE_GROUP ||
-           is_primitive(node, PRIMITIVE_WRAP_NUMBER) || is_primitive(node, PRIMITIVE_ABSENT_LIKE) ||
-           (node->kind == NODE_PRIMITIVE && node->primitive >= PRIMITIVE_FIT_GRADIENT);
+bool makes_tensors(const Instruction *instruction) {
+    return instruction->kind == INSTRUCTION_OP || instruction->kind == INSTRUCTION_GROUP ||
+           is_primitive(instruction, PRIMITIVE_WRAP_NUMBER) ||
+           is_primitive(instruction, PRIMITIVE_ABSENT_LIKE) ||
+           (instruction->kind == INSTRUCTION_PRIMITIVE &&
+            instruction->primitive >= PRIMITIVE_FIT_GRADIENT);
 }
 
-bool reads_layout(const Node *node, void *unused) {
+bool reads_layout(const Instruction *instruction, void *unused) {
     (void)unused;
-    return is_primitive(node, PRIMITIVE_STRIDES) || is_primitive(node, PRIMITIVE_STORAGE_OFFSET);
+    return is_primitive(instruction, PRIMITIVE_STRIDES) ||
+           is_primitive(instruction, PRIMITIVE_STORAGE_OFFSET);
 }
 
 bool block_raises(const Block *block) {
-    EACH(node, block->nodes)
-        if (node->kind == NODE_RAISE)
+    EACH(instruction, block->instructions)
+        if (instruction->kind == INSTRUCTION_RAISE)
             return true;
     return false;
 }
 
-static bool raises(const Node *node, void *context) {
+static bool raises(const Instruction *instruction, void *context) {
     (void)context;
-    return node->kind == NODE_RAISE || (node->kind == NODE_CALL && can_raise(node->callee));
+    return instruction->kind == INSTRUCTION_RAISE ||
+           (instruction->kind == INSTRUCTION_CALL && can_raise(instruction->callee));
 }
 
 bool can_raise(const Function *function) {
-    return find_node(&function->body, raises, NULL);
+    return find_instruction(&function->body, raises, NULL);
 }
 
-Node *find_within(Node *node, bool (*visit)(const Node *, void *), void *context) {
-    return find_node(&(Block){.nodes = {&node, 1, 0}}, visit, context);
+Instruction *find_within(Instruction *instruction, bool (*visit)(const Instruction *, void *),
+                         void *context) {
+    return find_instruction(&(Block){.instructions = {&instruction, 1, 0}}, visit, context);
 }
 
 bool any_marked(const bool *marks, Values values) {
@@ -91,15 +97,15 @@ void mark_values(bool *marks, Values values) {
             marks[value->id] = true;
 }
 
-bool reads_marked(const Node *node, void *marks) {
+bool reads_marked(const Instruction *instruction, void *marks) {
     bool reads = false;
-    for (int i = 0; i < read_list_count(node); i++)
-        reads |= any_marked(marks, read_list(node, i));
+    for (int i = 0; i < read_list_count(instruction); i++)
+        reads |= any_marked(marks, read_list(instruction, i));
     return reads;
 }
 
-bool mark_reads(const Node *node, void *marks) {
-    for (int i = 0; i < read_list_count(node); i++)
-        mark_values(marks, read_list(node, i));
+bool mark_reads(const Instruction *instruction, void *marks) {
+    for (int i = 0; i < read_list_count(instruction); i++)
+        mark_values(marks, read_list(instruction, i));
     return false;
 }

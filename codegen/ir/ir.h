@@ -7,20 +7,20 @@
 #include "support/strings.h"
 
 typedef struct Op Op;
-typedef struct Node Node;
+typedef struct Instruction Instruction;
 typedef struct Value Value;
 typedef struct Group Group;
 typedef VECTOR(Value *) Values;
-typedef VECTOR(Node *) Nodes;
+typedef VECTOR(Instruction *) Instructions;
 
-/* A constant and a tuple belong to no block. A tuple exists only while lowering: nodes take and
- * give its items. */
+/* A constant and a tuple belong to no block. A tuple exists only while lowering: instructions take
+ * and give its items. */
 struct Value {
     const Type *type;
-    const char *name;   /* the user's name for it, if any */
-    Node *node;         /* NULL for a parameter */
-    int id;             /* counts up within its function; -1 for a constant or a tuple */
-    bool may_be_number; /* a tensor that stands where a script has a number on some paths */
+    const char *name;         /* the user's name for it, if any */
+    Instruction *instruction; /* NULL for a parameter */
+    int id;                   /* counts up within its function; -1 for a constant or a tuple */
+    bool may_be_number;       /* a tensor that stands where a script has a number on some paths */
     Literal literal;
     Values items;
 };
@@ -137,25 +137,26 @@ typedef enum {
 } Primitive;
 
 typedef enum {
-    NODE_PRIMITIVE, /* for MATH, `name` says which function */
-    NODE_OP,        /* one input per parameter, and one output per return */
-    NODE_CALL,      /* of a script function */
-    NODE_OPAQUE,    /* a call of `name`, which can be checked but not compiled */
-    NODE_RAISE,     /* `name` is the message, with a {} for each input */
-    NODE_IF, /* its outputs are the results of blocks[0] if inputs[0] holds, or of blocks[1] */
+    INSTRUCTION_PRIMITIVE, /* for MATH, `name` says which function */
+    INSTRUCTION_OP,        /* one input per parameter, and one output per return */
+    INSTRUCTION_CALL,      /* of a script function */
+    INSTRUCTION_OPAQUE,    /* a call of `name`, which can be checked but not compiled */
+    INSTRUCTION_RAISE,     /* `name` is the message, with a {} for each input */
+    INSTRUCTION_IF, /* its outputs are the results of blocks[0] if inputs[0] holds, or of blocks[1]
+                     */
     /* Its outputs are its variables, which both blocks can read. They start as its inputs, and
      * while the result of blocks[0] holds, they become the results of blocks[1]. */
-    NODE_LOOP,
+    INSTRUCTION_LOOP,
     /* Tries the loop of `group`. Its outputs are whether that applied, and then its results. */
-    NODE_GROUP,
-} NodeKind;
+    INSTRUCTION_GROUP,
+} InstructionKind;
 
 /* The `name` of a WRAP_NUMBER where Python would go on with the number. */
 #define STAYS_A_NUMBER "number"
 #define NOT_IMPLEMENTED_MESSAGE "the derivative for '{}' is not implemented"
 
 typedef struct {
-    Nodes nodes;
+    Instructions instructions;
     Values results;
 } Block;
 
@@ -173,8 +174,8 @@ typedef struct {
     bool is_constant;   /* of a script file, so that in Python all who read it share one object */
 } Function;
 
-struct Node {
-    NodeKind kind;
+struct Instruction {
+    InstructionKind kind;
     Primitive primitive;
     const char *name;
     Op *op;
@@ -210,46 +211,50 @@ static inline bool is_literal(const Value *value, LiteralKind kind) {
     return is_constant(value) && value->literal.kind == kind;
 }
 
-static inline bool is_primitive(const Node *node, Primitive primitive) {
-    return node && node->kind == NODE_PRIMITIVE && node->primitive == primitive;
+static inline bool is_primitive(const Instruction *instruction, Primitive primitive) {
+    return instruction && instruction->kind == INSTRUCTION_PRIMITIVE &&
+           instruction->primitive == primitive;
 }
 
-static inline int block_count(const Node *node) {
-    return node->blocks ? 2 : 0;
+static inline int block_count(const Instruction *instruction) {
+    return instruction->blocks ? 2 : 0;
 }
 
-/* The lists of values that a node reads: its inputs, and then the results of each block. */
-static inline int read_list_count(const Node *node) {
-    return 1 + block_count(node);
+/* The lists of values that an instruction reads: its inputs, and then the results of each block. */
+static inline int read_list_count(const Instruction *instruction) {
+    return 1 + block_count(instruction);
 }
 
-static inline Values read_list(const Node *node, int index) {
-    return index == 0 ? node->inputs : node->blocks[index - 1].results;
+static inline Values read_list(const Instruction *instruction, int index) {
+    return index == 0 ? instruction->inputs : instruction->blocks[index - 1].results;
 }
 
-/* Whether the scope holds a reference for each tensor that the node gives. */
-bool makes_tensors(const Node *node);
-/* Whether it asks where a tensor's elements lie. It suits `find_node`. */
-bool reads_layout(const Node *node, void *unused);
+/* Whether the scope holds a reference for each tensor that the instruction gives. */
+bool makes_tensors(const Instruction *instruction);
+/* Whether it asks where a tensor's elements lie. It suits `find_instruction`. */
+bool reads_layout(const Instruction *instruction, void *unused);
 /* Whether every path through the block itself raises. */
 bool block_raises(const Block *block);
 /* Whether the function, or one that it calls, has a `raise`. */
 bool can_raise(const Function *function);
 bool same_value(const Value *left, const Value *right);
-/* Calls `visit` on each node, outer ones first, until it returns true; returns that node or NULL.
+/* Calls `visit` on each instruction, outer ones first, until it returns true; returns that
+ * instruction or NULL.
  */
-Node *find_node(const Block *block, bool (*visit)(const Node *, void *), void *context);
+Instruction *find_instruction(const Block *block, bool (*visit)(const Instruction *, void *),
+                              void *context);
 
-/* The same, for one node and those inside it. */
-Node *find_within(Node *node, bool (*visit)(const Node *, void *), void *context);
+/* The same, for one instruction and those inside it. */
+Instruction *find_within(Instruction *instruction, bool (*visit)(const Instruction *, void *),
+                         void *context);
 
-/* For sets of values, kept as a bool per id. A node reads its inputs and its blocks' results; the
- * two functions on nodes suit `find_node`. */
+/* For sets of values, kept as a bool per id. An instruction reads its inputs and its blocks'
+ * results; the two functions on instructions suit `find_instruction`. */
 bool any_marked(const bool *marks, Values values);
 Mask marked_among(const bool *marks, Values values); /* by their positions */
 void mark_values(bool *marks, Values values);
-bool reads_marked(const Node *node, void *marks);
-bool mark_reads(const Node *node, void *marks);
+bool reads_marked(const Instruction *instruction, void *marks);
+bool mark_reads(const Instruction *instruction, void *marks);
 
 /* The text form. */
 void print_function(Buffer *out, const Function *function);

@@ -18,8 +18,9 @@ void report_too_large(Diagnostics *diagnostics, Span span);
 
 /* ---- dead_code.c ---- */
 
-/* Whether the node must run even if nothing reads its outputs. It suits `find_node`. */
-bool has_effect(const Node *node, void *unused);
+/* Whether the instruction must run even if nothing reads its outputs. It suits `find_instruction`.
+ */
+bool has_effect(const Instruction *instruction, void *unused);
 /* Changes the function in place, and returns which of its values are read, by their ids. */
 const bool *remove_dead_code(Arena *arena, Function *function);
 

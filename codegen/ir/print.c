@@ -42,35 +42,38 @@ static const char *list_text(Arena *arena, Values values, bool with_types) {
     return buffer_text(&list);
 }
 
-static const char *node_text(Arena *arena, const Node *node) {
-    switch (node->kind) {
-    case NODE_PRIMITIVE:
-        return format(arena, "$%s", node->name ? node->name : primitive_name(node->primitive));
-    case NODE_CALL:
-        return format(arena, "call %s", node->callee->name);
-    case NODE_OPAQUE:
-        return format(arena, "opaque %s", node->name);
-    case NODE_RAISE:
-        return format(arena, "raise \"%s\"", collapse_spaces(arena, node->name));
-    case NODE_IF:
+static const char *instruction_text(Arena *arena, const Instruction *instruction) {
+    switch (instruction->kind) {
+    case INSTRUCTION_PRIMITIVE:
+        return format(arena, "$%s",
+                      instruction->name ? instruction->name
+                                        : primitive_name(instruction->primitive));
+    case INSTRUCTION_CALL:
+        return format(arena, "call %s", instruction->callee->name);
+    case INSTRUCTION_OPAQUE:
+        return format(arena, "opaque %s", instruction->name);
+    case INSTRUCTION_RAISE:
+        return format(arena, "raise \"%s\"", collapse_spaces(arena, instruction->name));
+    case INSTRUCTION_IF:
         return "if";
-    case NODE_LOOP:
+    case INSTRUCTION_LOOP:
         return "loop";
     default:
-        return node->name;
+        return instruction->name;
     }
 }
 
 static void print_block(Buffer *out, const Block *block, int indent, const char *ending) {
-    EACH(node, block->nodes) {
-        append_format(out, "%*s%s%s%s(%s)\n", indent, "",
-                      list_text(out->arena, node->outputs, true), node->outputs.count ? " = " : "",
-                      node_text(out->arena, node), list_text(out->arena, node->inputs, false));
-        for (int i = 0; i < block_count(node); i++) {
-            const char *label =
-                node->kind == NODE_LOOP ? (i ? "do" : "while") : (i ? "else" : "then");
+    EACH(instruction, block->instructions) {
+        append_format(
+            out, "%*s%s%s%s(%s)\n", indent, "", list_text(out->arena, instruction->outputs, true),
+            instruction->outputs.count ? " = " : "", instruction_text(out->arena, instruction),
+            list_text(out->arena, instruction->inputs, false));
+        for (int i = 0; i < block_count(instruction); i++) {
+            const char *label = instruction->kind == INSTRUCTION_LOOP ? (i ? "do" : "while")
+                                                                      : (i ? "else" : "then");
             append_format(out, "%*s%s:\n", indent + 2, "", label);
-            print_block(out, &node->blocks[i], indent + 4, "yield");
+            print_block(out, &instruction->blocks[i], indent + 4, "yield");
         }
     }
     if (block->results.count)
@@ -93,7 +96,7 @@ void print_with_closure(Buffer *out, const Function *function, const Function *c
     Values own = {closure->parameters.items + captures, closure->parameters.count - captures, 0};
     append_format(out, "function %s(%s):\n", function->name,
                   list_text(arena, function->parameters, true));
-    print_block(out, &(Block){.nodes = function->body.nodes}, 2, "");
+    print_block(out, &(Block){.instructions = function->body.instructions}, 2, "");
     append_format(out, "  closure %s(%s), where (%s) are (%s):\n", closure->name,
                   list_text(arena, own, true),
                   list_text(arena, (Values){closure->parameters.items, captures, 0}, false),

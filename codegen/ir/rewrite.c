@@ -27,14 +27,15 @@ Function *finish_rewriter(Rewriter *rewriter, Values results) {
     return function;
 }
 
-static bool repeats(const Node *earlier, const Node *node, const Type *type) {
-    bool equal = earlier->kind == node->kind && earlier->primitive == node->primitive &&
-                 earlier->op == node->op && earlier->inputs.count == node->inputs.count &&
-                 (earlier->name == node->name ||
-                  (earlier->name && node->name && same(earlier->name, node->name))) &&
+static bool repeats(const Instruction *earlier, const Instruction *instruction, const Type *type) {
+    bool equal = earlier->kind == instruction->kind &&
+                 earlier->primitive == instruction->primitive && earlier->op == instruction->op &&
+                 earlier->inputs.count == instruction->inputs.count &&
+                 (earlier->name == instruction->name ||
+                  (earlier->name && instruction->name && same(earlier->name, instruction->name))) &&
                  (!type || same_type(earlier->outputs.items[0]->type, type));
-    for (int i = 0; equal && i < node->inputs.count; i++)
-        equal = same_value(earlier->inputs.items[i], node->inputs.items[i]);
+    for (int i = 0; equal && i < instruction->inputs.count; i++)
+        equal = same_value(earlier->inputs.items[i], instruction->inputs.items[i]);
     return equal;
 }
 
@@ -42,9 +43,9 @@ static int *bucket_of(const Rewriter *rewriter, uint32_t hash) {
     return &rewriter->buckets[hash % rewriter->bucket_count];
 }
 
-static void remember(Rewriter *rewriter, Node *node, uint32_t hash) {
+static void remember(Rewriter *rewriter, Instruction *instruction, uint32_t hash) {
     int first = rewriter->shareable.count;
-    PUSH(rewriter->arena, rewriter->shareable, (Shareable){node, hash, 0});
+    PUSH(rewriter->arena, rewriter->shareable, (Shareable){instruction, hash, 0});
     if ((uint32_t)first == rewriter->bucket_count) {
         rewriter->bucket_count = 4 * rewriter->bucket_count + 17;
         rewriter->buckets = NEW_ARRAY(rewriter->arena, int, (int)rewriter->bucket_count);
@@ -57,9 +58,9 @@ static void remember(Rewriter *rewriter, Node *node, uint32_t hash) {
     }
 }
 
-static uint32_t hash_node(const Node *node) {
-    uint64_t hash = node->name ? hash_string(node->name) : node->primitive;
-    EACH(input, node->inputs) {
+static uint32_t hash_instruction(const Instruction *instruction) {
+    uint64_t hash = instruction->name ? hash_string(instruction->name) : instruction->primitive;
+    EACH(input, instruction->inputs) {
         LiteralKind kind = input->literal.kind;
         uint64_t part = !is_constant(input)      ? (uint64_t)input->id
                         : kind >= LITERAL_STRING ? hash_string(input->literal.string)
@@ -69,21 +70,22 @@ static uint32_t hash_node(const Node *node) {
     return (uint32_t)(hash >> 32);
 }
 
-/* Adds a node like `model`, or finds an earlier one. A new one has no outputs yet. */
-static Node *add_shared(Rewriter *rewriter, const Node *model, const Type *type, bool shares) {
-    uint32_t hash = shares ? hash_node(model) : 0;
+/* Adds an instruction like `model`, or finds an earlier one. A new one has no outputs yet. */
+static Instruction *add_shared(Rewriter *rewriter, const Instruction *model, const Type *type,
+                               bool shares) {
+    uint32_t hash = shares ? hash_instruction(model) : 0;
     for (int at = shares && rewriter->buckets ? *bucket_of(rewriter, hash) : 0; at;
          at = rewriter->shareable.items[at - 1].earlier)
-        if (repeats(rewriter->shareable.items[at - 1].node, model, type))
-            return rewriter->shareable.items[at - 1].node;
-    Node *node = add_node(&rewriter->builder, model->kind, model->inputs);
-    node->primitive = model->primitive;
-    node->name = model->name;
-    node->op = model->op;
-    node->mutates = model->mutates;
+        if (repeats(rewriter->shareable.items[at - 1].instruction, model, type))
+            return rewriter->shareable.items[at - 1].instruction;
+    Instruction *instruction = add_instruction(&rewriter->builder, model->kind, model->inputs);
+    instruction->primitive = model->primitive;
+    instruction->name = model->name;
+    instruction->op = model->op;
+    instruction->mutates = model->mutates;
     if (shares)
-        remember(rewriter, node, hash);
-    return node;
+        remember(rewriter, instruction, hash);
+    return instruction;
 }
 
 /* The built-ins that are settled once the elements are known to be real, or complex. */
@@ -116,12 +118,13 @@ Value *rewrite_primitive(Rewriter *rewriter, Primitive primitive, const char *na
                         : fold_primitive(rewriter, primitive, type, inputs);
     if (folded)
         return folded;
-    Node model = {.kind = NODE_PRIMITIVE, .primitive = primitive, .name = name, .inputs = inputs};
+    Instruction model = {
+        .kind = INSTRUCTION_PRIMITIVE, .primitive = primitive, .name = name, .inputs = inputs};
     bool shares = primitive != PRIMITIVE_SAMPLE && primitive != PRIMITIVE_LIST &&
                   primitive != PRIMITIVE_WRAP_NUMBER;
-    Node *node = add_shared(rewriter, &model, type, shares);
-    return node->outputs.count ? node->outputs.items[0]
-                               : add_output(&rewriter->builder, node, type);
+    Instruction *instruction = add_shared(rewriter, &model, type, shares);
+    return instruction->outputs.count ? instruction->outputs.items[0]
+                                      : add_output(&rewriter->builder, instruction, type);
 }
 
 Value *rewrite_conversion(Rewriter *rewriter, Value *value, const Type *type) {
@@ -130,28 +133,30 @@ Value *rewrite_conversion(Rewriter *rewriter, Value *value, const Type *type) {
 }
 
 /* A tensor that is changed later must stay a tensor of its own. */
-static bool can_share(const Rewriter *rewriter, const Node *node) {
-    return node->kind == NODE_OP && rewriter->can_share && !rewriter->builder.function->mutates &&
-           rewriter->can_share(node, rewriter->context);
+static bool can_share(const Rewriter *rewriter, const Instruction *instruction) {
+    return instruction->kind == INSTRUCTION_OP && rewriter->can_share &&
+           !rewriter->builder.function->mutates &&
+           rewriter->can_share(instruction, rewriter->context);
 }
 
-static Values rewrite_plain(Rewriter *rewriter, const Node *node, Values inputs) {
-    if (node->kind == NODE_PRIMITIVE && node->outputs.count == 1)
-        return VALUES(rewriter->arena, rewrite_primitive(rewriter, node->primitive, node->name,
-                                                         node->outputs.items[0]->type, inputs));
-    Node model = *node;
+static Values rewrite_plain(Rewriter *rewriter, const Instruction *instruction, Values inputs) {
+    if (instruction->kind == INSTRUCTION_PRIMITIVE && instruction->outputs.count == 1)
+        return VALUES(rewriter->arena,
+                      rewrite_primitive(rewriter, instruction->primitive, instruction->name,
+                                        instruction->outputs.items[0]->type, inputs));
+    Instruction model = *instruction;
     model.inputs = inputs;
-    Node *copy = add_shared(rewriter, &model, NULL, can_share(rewriter, node));
-    while (copy->outputs.count < node->outputs.count)
-        add_output(&rewriter->builder, copy, node->outputs.items[copy->outputs.count]->type);
+    Instruction *copy = add_shared(rewriter, &model, NULL, can_share(rewriter, instruction));
+    while (copy->outputs.count < instruction->outputs.count)
+        add_output(&rewriter->builder, copy, instruction->outputs.items[copy->outputs.count]->type);
     return copy->outputs;
 }
 
-Outside enter_side(Rewriter *rewriter, Node *node, int side) {
+Outside enter_side(Rewriter *rewriter, Instruction *instruction, int side) {
     Outside outside = {rewriter->builder.block, rewriter->shareable.count, rewriter->facts.count};
-    rewriter->builder.block = &node->blocks[side];
-    if (node->kind == NODE_IF)
-        PUSH(rewriter->arena, rewriter->facts, (Fact){node->inputs.items[0], side == 0});
+    rewriter->builder.block = &instruction->blocks[side];
+    if (instruction->kind == INSTRUCTION_IF)
+        PUSH(rewriter->arena, rewriter->facts, (Fact){instruction->inputs.items[0], side == 0});
     return outside;
 }
 
@@ -162,9 +167,9 @@ void leave_side(Rewriter *rewriter, Outside outside) {
     rewriter->builder.block = outside.block;
 }
 
-static Values rewrite_inner(Rewriter *rewriter, Node *node, int side, const Block *block,
-                            Value **map) {
-    Outside outside = enter_side(rewriter, node, side);
+static Values rewrite_inner(Rewriter *rewriter, Instruction *instruction, int side,
+                            const Block *block, Value **map) {
+    Outside outside = enter_side(rewriter, instruction, side);
     Values results = rewrite_block(rewriter, block, map);
     leave_side(rewriter, outside);
     return results;
@@ -176,7 +181,7 @@ static const Type *element_type(Arena *arena, const Type *type) {
     return type->kind == TYPE_TENSOR ? &float_type : optional_of(arena, &float_type);
 }
 
-/* Gives a block's result the type of the node's output. Only elements can need that. */
+/* Gives a block's result the type of the instruction's output. Only elements can need that. */
 static Value *conform(Rewriter *rewriter, Block *block, Value *value, const Type *type) {
     if (same_type(value->type, type) || !is_number(without_optional(type)))
         return value;
@@ -187,7 +192,7 @@ static Value *conform(Rewriter *rewriter, Block *block, Value *value, const Type
     return PRIMITIVE(&inside, CONVERT, type, value);
 }
 
-Value *join_sides(Rewriter *rewriter, Node *branch, const Type *old_type, Value *if_true,
+Value *join_sides(Rewriter *rewriter, Instruction *branch, const Type *old_type, Value *if_true,
                   Value *if_false) {
     const Type *type = old_type;
     if (rewriter->over_elements && holds_tensors(old_type))
@@ -200,39 +205,43 @@ Value *join_sides(Rewriter *rewriter, Node *branch, const Type *old_type, Value 
         !if_false->literal.integer)
         return branch->inputs.items[0];
     Value *choice = add_choice(&rewriter->builder, branch, if_true, if_false);
-    if (choice->node == branch)
+    if (choice->instruction == branch)
         choice->type = type;
     return choice;
 }
 
-static Values rewrite_if(Rewriter *rewriter, const Node *node, Value *condition, Value **map) {
+static Values rewrite_if(Rewriter *rewriter, const Instruction *instruction, Value *condition,
+                         Value **map) {
     EACH(fact, rewriter->facts)
         if (fact.condition == condition)
-            return rewrite_block(rewriter, &node->blocks[!fact.holds], map);
+            return rewrite_block(rewriter, &instruction->blocks[!fact.holds], map);
     if (is_constant(condition))
-        return rewrite_block(rewriter, &node->blocks[!condition->literal.integer], map);
-    Node *branch = add_node(&rewriter->builder, NODE_IF, VALUES(rewriter->arena, condition));
-    Values if_true = rewrite_inner(rewriter, branch, 0, &node->blocks[0], map);
-    Values if_false = rewrite_inner(rewriter, branch, 1, &node->blocks[1], map);
+        return rewrite_block(rewriter, &instruction->blocks[!condition->literal.integer], map);
+    Instruction *branch =
+        add_instruction(&rewriter->builder, INSTRUCTION_IF, VALUES(rewriter->arena, condition));
+    Values if_true = rewrite_inner(rewriter, branch, 0, &instruction->blocks[0], map);
+    Values if_false = rewrite_inner(rewriter, branch, 1, &instruction->blocks[1], map);
     for (int i = 0; i < if_true.count; i++)
-        if_true.items[i] = join_sides(rewriter, branch, node->outputs.items[i]->type,
+        if_true.items[i] = join_sides(rewriter, branch, instruction->outputs.items[i]->type,
                                       if_true.items[i], if_false.items[i]);
     return if_true;
 }
 
-static Values rewrite_loop(Rewriter *rewriter, const Node *node, Values inputs, Value **map) {
+static Values rewrite_loop(Rewriter *rewriter, const Instruction *instruction, Values inputs,
+                           Value **map) {
     Arena *arena = rewriter->arena;
     Types types = {0};
     for (int i = 0; i < inputs.count; i++) {
-        const Type *type = node->outputs.items[i]->type;
+        const Type *type = instruction->outputs.items[i]->type;
         PUSH(arena, types, rewriter->over_elements ? element_type(arena, type) : type);
         inputs.items[i] = conform(rewriter, rewriter->builder.block, inputs.items[i], LAST(types));
     }
-    Node *loop = add_node(&rewriter->builder, NODE_LOOP, inputs);
+    Instruction *loop = add_instruction(&rewriter->builder, INSTRUCTION_LOOP, inputs);
     for (int i = 0; i < inputs.count; i++)
-        map[node->outputs.items[i]->id] = add_output(&rewriter->builder, loop, types.items[i]);
+        map[instruction->outputs.items[i]->id] =
+            add_output(&rewriter->builder, loop, types.items[i]);
     for (int i = 0; i < 2; i++)
-        loop->blocks[i].results = rewrite_inner(rewriter, loop, i, &node->blocks[i], map);
+        loop->blocks[i].results = rewrite_inner(rewriter, loop, i, &instruction->blocks[i], map);
     for (int i = 0; i < inputs.count; i++)
         loop->blocks[1].results.items[i] =
             conform(rewriter, &loop->blocks[1], loop->blocks[1].results.items[i], types.items[i]);
@@ -247,26 +256,27 @@ static Values translate(Arena *arena, Values values, Value *const *map) {
     return translated;
 }
 
-static Values rewrite_node(Rewriter *rewriter, const Node *node, Value **map) {
-    Values inputs = translate(rewriter->arena, node->inputs, map);
+static Values rewrite_instruction(Rewriter *rewriter, const Instruction *instruction, Value **map) {
+    Values inputs = translate(rewriter->arena, instruction->inputs, map);
     Values outputs = {0};
     /* What is inlined from derivc's own files stands where the user called it. */
-    if (is_users(node->span) || !is_users(rewriter->builder.span))
-        rewriter->builder.span = node->span;
-    if (node->kind == NODE_IF)
-        return rewrite_if(rewriter, node, inputs.items[0], map);
-    if (node->kind == NODE_LOOP)
-        return rewrite_loop(rewriter, node, inputs, map);
-    if (node->kind == NODE_CALL && rewriter->keeps_call &&
-        rewriter->keeps_call(node, inputs, rewriter->context)) {
-        flatten(rewriter->arena, add_call(&rewriter->builder, node->callee, inputs), &outputs);
+    if (is_users(instruction->span) || !is_users(rewriter->builder.span))
+        rewriter->builder.span = instruction->span;
+    if (instruction->kind == INSTRUCTION_IF)
+        return rewrite_if(rewriter, instruction, inputs.items[0], map);
+    if (instruction->kind == INSTRUCTION_LOOP)
+        return rewrite_loop(rewriter, instruction, inputs, map);
+    if (instruction->kind == INSTRUCTION_CALL && rewriter->keeps_call &&
+        rewriter->keeps_call(instruction, inputs, rewriter->context)) {
+        flatten(rewriter->arena, add_call(&rewriter->builder, instruction->callee, inputs),
+                &outputs);
         return outputs;
     }
-    if (node->kind == NODE_CALL)
-        return inline_function(rewriter, node->callee, inputs);
-    if (rewriter->intercept && rewriter->intercept(rewriter, node, inputs, &outputs))
+    if (instruction->kind == INSTRUCTION_CALL)
+        return inline_function(rewriter, instruction->callee, inputs);
+    if (rewriter->intercept && rewriter->intercept(rewriter, instruction, inputs, &outputs))
         return outputs;
-    return rewrite_plain(rewriter, node, inputs);
+    return rewrite_plain(rewriter, instruction, inputs);
 }
 
 static Values unset_values(Arena *arena, Values models) {
@@ -276,25 +286,25 @@ static Values unset_values(Arena *arena, Values models) {
     return values;
 }
 
-void rewrite_nodes(Rewriter *rewriter, Nodes nodes, Value **map) {
+void rewrite_instructions(Rewriter *rewriter, Instructions instructions, Value **map) {
     rewriter->too_large |= ++rewriter->depth > MAX_DEPTH;
-    EACH(node, nodes) {
+    EACH(instruction, instructions) {
         rewriter->too_large |= --rewriter->budget < 0;
         if (rewriter->too_large)
             break;
-        Values outputs = rewrite_node(rewriter, node, map);
+        Values outputs = rewrite_instruction(rewriter, instruction, map);
         for (int i = 0; i < outputs.count; i++) {
-            Value **mapped = &map[node->outputs.items[i]->id];
+            Value **mapped = &map[instruction->outputs.items[i]->id];
             *mapped = *mapped ? *mapped : outputs.items[i];
-            if (outputs.items[i]->node && !outputs.items[i]->name)
-                outputs.items[i]->name = node->outputs.items[i]->name;
+            if (outputs.items[i]->instruction && !outputs.items[i]->name)
+                outputs.items[i]->name = instruction->outputs.items[i]->name;
         }
     }
     rewriter->depth--;
 }
 
 static Values rewrite_block(Rewriter *rewriter, const Block *block, Value **map) {
-    rewrite_nodes(rewriter, block->nodes, map);
+    rewrite_instructions(rewriter, block->instructions, map);
     Arena *arena = rewriter->arena;
     return rewriter->too_large ? unset_values(arena, block->results)
                                : translate(arena, block->results, map);

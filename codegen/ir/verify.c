@@ -22,11 +22,12 @@ static bool has_valid_id(const Verifier *verifier, const Value *value) {
     return value->id >= 0 && value->id < verifier->function->value_count;
 }
 
-static void define(Verifier *verifier, Values values, const Node *node) {
+static void define(Verifier *verifier, Values values, const Instruction *instruction) {
     EACH(value, values) {
         require(verifier, has_valid_id(verifier, value), "a value has no id of this function");
         require(verifier, verifier->visibility[value->id] == UNDEFINED, "a value is defined twice");
-        require(verifier, value->node == node, "a value does not know its node");
+        require(verifier, value->instruction == instruction,
+                "a value does not know its instruction");
         verifier->values[value->id] = value;
         verifier->visibility[value->id] = IN_SIGHT;
     }
@@ -58,35 +59,39 @@ static void check_yield(const Verifier *verifier, Values given, Values taken) {
 
 static void check_block(Verifier *verifier, const Block *block);
 
-static void check_control(Verifier *verifier, const Node *node) {
-    bool is_loop = node->kind == NODE_LOOP;
+static void check_control(Verifier *verifier, const Instruction *instruction) {
+    bool is_loop = instruction->kind == INSTRUCTION_LOOP;
     if (is_loop)
-        define(verifier, node->outputs, node);
-    check_block(verifier, &node->blocks[0]);
-    check_block(verifier, &node->blocks[1]);
+        define(verifier, instruction->outputs, instruction);
+    check_block(verifier, &instruction->blocks[0]);
+    check_block(verifier, &instruction->blocks[1]);
     if (!is_loop)
-        define(verifier, node->outputs, node);
-    Values condition = is_loop ? node->blocks[0].results : node->inputs;
+        define(verifier, instruction->outputs, instruction);
+    Values condition = is_loop ? instruction->blocks[0].results : instruction->inputs;
     require(verifier, condition.count == 1 && !holds_tensors(condition.items[0]->type),
             "a branch or a loop has no condition");
-    check_yield(verifier, is_loop ? node->inputs : node->blocks[0].results, node->outputs);
-    check_yield(verifier, node->blocks[1].results, node->outputs);
+    check_yield(verifier, is_loop ? instruction->inputs : instruction->blocks[0].results,
+                instruction->outputs);
+    check_yield(verifier, instruction->blocks[1].results, instruction->outputs);
 }
 
 static void check_block(Verifier *verifier, const Block *block) {
-    EACH(node, block->nodes) {
-        check_reads(verifier, node->inputs);
-        require(verifier, !node->blocks == (node->kind != NODE_IF && node->kind != NODE_LOOP),
-                "a node has the wrong blocks");
-        require(verifier, !node->op == (node->kind != NODE_OP), "a call has no op");
-        if (node->blocks)
-            check_control(verifier, node);
+    EACH(instruction, block->instructions) {
+        check_reads(verifier, instruction->inputs);
+        require(verifier,
+                !instruction->blocks ==
+                    (instruction->kind != INSTRUCTION_IF && instruction->kind != INSTRUCTION_LOOP),
+                "an instruction has the wrong blocks");
+        require(verifier, !instruction->op == (instruction->kind != INSTRUCTION_OP),
+                "a call has no op");
+        if (instruction->blocks)
+            check_control(verifier, instruction);
         else
-            define(verifier, node->outputs, node);
+            define(verifier, instruction->outputs, instruction);
     }
     check_reads(verifier, block->results);
-    EACH(node, block->nodes)
-        EACH(output, node->outputs)
+    EACH(instruction, block->instructions)
+        EACH(output, instruction->outputs)
             verifier->visibility[output->id] = OUT_OF_SIGHT;
 }
 

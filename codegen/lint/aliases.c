@@ -30,14 +30,14 @@ static void set_update(Aliases *aliases, Object *object, Update update) {
     object->update = update;
 }
 
-void update_object(Aliases *aliases, Object *object, const Node *node) {
-    set_update(aliases, root_of(object), (Update){node, ++aliases->clock});
+void update_object(Aliases *aliases, Object *object, const Instruction *instruction) {
+    set_update(aliases, root_of(object), (Update){instruction, ++aliases->clock});
 }
 
-const Node *find_update_since(const Object *object, int time) {
+const Instruction *find_update_since(const Object *object, int time) {
     for (; object; object = object->parent) {
         if (object->update.time > time)
-            return object->update.node;
+            return object->update.instruction;
         time = object->linked > time ? object->linked : time;
     }
     return NULL;

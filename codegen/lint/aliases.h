@@ -8,7 +8,7 @@
 #include "ir/ir.h"
 
 typedef struct {
-    const Node *node; /* NULL for none */
+    const Instruction *instruction; /* NULL for none */
     int time;
 } Update;
 
@@ -37,9 +37,9 @@ Object *new_object(Aliases *aliases);
 Object *root_of(Object *object);
 void unite(Aliases *aliases, Object *first, Object *second);
 
-void update_object(Aliases *aliases, Object *object, const Node *node);
+void update_object(Aliases *aliases, Object *object, const Instruction *instruction);
 /* The update that a value of this object has missed since the given time, or NULL. */
-const Node *find_update_since(const Object *object, int time);
+const Instruction *find_update_since(const Object *object, int time);
 
 /* For the other side of a branch: takes back the updates from that place in the log on. */
 Undos undo_updates(Aliases *aliases, int first);

@@ -16,7 +16,7 @@ enum { DEEPEST = 2 };
 typedef struct {
     Object *object; /* NULL for a list display that so far has only been lent to ops */
     int born;
-    const Node *missed; /* an update from before that */
+    const Instruction *missed; /* an update from before that */
     bool is_callers;
 } State;
 
@@ -34,7 +34,7 @@ typedef struct {
     int depth;
     bool reports;
     bool may_change_arguments;
-    long budget; /* of nodes, as a loop is visited twice */
+    long budget; /* of instructions, as a loop is visited twice */
     Aliases aliases;
     State *states; /* by the ids of values */
 } Run;
@@ -57,14 +57,14 @@ static State *renew(Run *run, const Value *value) {
     return state;
 }
 
-static const Node *find_missed(const Run *run, const Value *value) {
+static const Instruction *find_missed(const Run *run, const Value *value) {
     if (!is_followed(run, value))
         return NULL;
     const State *state = &run->states[value->id];
     if (state->object)
         return state->missed ? state->missed : find_update_since(state->object, state->born);
-    const Node *missed = NULL;
-    EACH(item, value->node->inputs)
+    const Instruction *missed = NULL;
+    EACH(item, value->instruction->inputs)
         missed = missed ? missed : find_missed(run, item);
     return missed;
 }
@@ -75,9 +75,9 @@ static void put_into(Run *run, State *list, const Value *item);
 static State *state_of(Run *run, const Value *value) {
     State *state = &run->states[value->id];
     if (!state->object) {
-        const Node *missed = find_missed(run, value);
+        const Instruction *missed = find_missed(run, value);
         renew(run, value)->missed = missed;
-        EACH(item, value->node->inputs)
+        EACH(item, value->instruction->inputs)
             put_into(run, state, item);
     }
     return state;
@@ -99,151 +99,160 @@ static void put_into(Run *run, State *list, const Value *item) {
 
 /* ---- Reports ---- */
 
-static void report_tensor_update(const Run *run, const Node *node, const char *seen_by,
-                                 bool can_change) {
+static void report_tensor_update(const Run *run, const Instruction *instruction,
+                                 const char *seen_by, bool can_change) {
     Arena *arena = run->aliases.arena;
-    const char *target = excerpt(arena, node->update->left->span);
-    const char *operand = excerpt(arena, node->update->items.items[0]->span);
-    Operator operation = node->update->operation;
+    const char *target = excerpt(arena, instruction->update->left->span);
+    const char *operand = excerpt(arena, instruction->update->items.items[0]->span);
+    Operator operation = instruction->update->operation;
     const char *in_place =
         format(arena, ", or '%s.%s_(%s)' to change it", target, operator_op(operation), operand);
-    report(run->checker->spec->diagnostics, RULE_CHANGES_ARGUMENT, node->span,
+    report(run->checker->spec->diagnostics, RULE_CHANGES_ARGUMENT, instruction->span,
            "in PyTorch this would change %s; write '%s = %s %s %s' for a new tensor%s", seen_by,
            target, target, operator_spelling(operation), operand, can_change ? in_place : "");
 }
 
-static void report_missed(const Run *run, const Node *node, const Value *value) {
+static void report_missed(const Run *run, const Instruction *instruction, const Value *value) {
     Arena *arena = run->aliases.arena;
     const char *other = value->name && !same(value->name, "result")
                             ? format(arena, "'%s'", value->name)
                             : "a value";
     if (run->depth == 0)
-        report_tensor_update(run, node, format(arena, "%s too, which is read later", other), true);
+        report_tensor_update(run, instruction, format(arena, "%s too, which is read later", other),
+                             true);
     else
-        report(run->checker->spec->diagnostics, RULE_CHANGES_ARGUMENT, node->update->span,
+        report(run->checker->spec->diagnostics, RULE_CHANGES_ARGUMENT, instruction->update->span,
                "this list may also be %s, which is read later; change a copy from 'list(...)'",
                other);
 }
 
-static void report_callers(const Run *run, const Node *node) {
+static void report_callers(const Run *run, const Instruction *instruction) {
     Diagnostics *diagnostics = run->checker->spec->diagnostics;
-    if (node->mutates)
-        report(diagnostics, RULE_CHANGES_ARGUMENT, node->span,
+    if (instruction->mutates)
+        report(diagnostics, RULE_CHANGES_ARGUMENT, instruction->span,
                "'%s' would change the caller's tensor; change only a tensor that is made here, "
                "such as a clone",
-               node->op->signature->name);
+               instruction->op->signature->name);
     else if (run->depth == 0)
-        report_tensor_update(run, node, "the caller's tensor", false);
+        report_tensor_update(run, instruction, "the caller's tensor", false);
     else
-        report(diagnostics, RULE_CHANGES_ARGUMENT, node->update->span,
+        report(diagnostics, RULE_CHANGES_ARGUMENT, instruction->update->span,
                "'%s' may be the caller's list; change a copy from 'list(...)'",
-               excerpt(run->aliases.arena, node->update->span));
+               excerpt(run->aliases.arena, instruction->update->span));
 }
 
 /* One mistake would make many values stale, so a run reports only its first. */
 static void check_read(Run *run, const Value *value) {
-    const Node *missed = run->reports ? find_missed(run, value) : NULL;
+    const Instruction *missed = run->reports ? find_missed(run, value) : NULL;
     if (missed)
         report_missed(run, missed, value);
     run->reports &= !missed;
 }
 
-static void check_owned(Run *run, const Node *node, const Value *value) {
+static void check_owned(Run *run, const Instruction *instruction, const Value *value) {
     if (!run->reports || !is_followed(run, value) || !state_of(run, value)->is_callers)
         return;
-    report_callers(run, node);
+    report_callers(run, instruction);
     run->reports = false;
 }
 
-/* ---- Nodes ---- */
+/* ---- Instructions ---- */
 
 /* Whether this is the store of `xs[i] += y`, and no other item of `xs` is the same object. */
-static bool stores_update(Run *run, const Node *node) {
-    const Node *update = is_primitive(node, PRIMITIVE_SET) ? node->inputs.items[2]->node : NULL;
-    const Node *load = update && update->update ? update->inputs.items[0]->node : NULL;
-    const Value *list = load ? node->inputs.items[0] : NULL;
+static bool stores_update(Run *run, const Instruction *instruction) {
+    const Instruction *update =
+        is_primitive(instruction, PRIMITIVE_SET) ? instruction->inputs.items[2]->instruction : NULL;
+    const Instruction *load =
+        update && update->update ? update->inputs.items[0]->instruction : NULL;
+    const Value *list = load ? instruction->inputs.items[0] : NULL;
     return is_primitive(load, PRIMITIVE_GET) && load->inputs.items[0] == list &&
            is_followed(run, list) && !root_of(state_of(run, list)->object)->repeats;
 }
 
-static void check_reads(Run *run, const Node *node) {
-    Mask ignored = stores_update(run, node) ? bit(0) : 0;
-    if (run->depth == 0 && node->op)
-        ignored = op_metadata_parameters(run->checker->spec, node->op);
-    if (run->depth == 0 && node->kind == NODE_PRIMITIVE &&
-        primitive_class(node->primitive) == METADATA)
+static void check_reads(Run *run, const Instruction *instruction) {
+    Mask ignored = stores_update(run, instruction) ? bit(0) : 0;
+    if (run->depth == 0 && instruction->op)
+        ignored = op_metadata_parameters(run->checker->spec, instruction->op);
+    if (run->depth == 0 && instruction->kind == INSTRUCTION_PRIMITIVE &&
+        primitive_class(instruction->primitive) == METADATA)
         return;
-    for (int i = 0; i < node->inputs.count; i++)
+    for (int i = 0; i < instruction->inputs.count; i++)
         if (i >= 64 || !(ignored & bit(i)))
-            check_read(run, node->inputs.items[i]);
+            check_read(run, instruction->inputs.items[i]);
 }
 
-static void follow_primitive(Run *run, const Node *node, const Value *output) {
+static void follow_primitive(Run *run, const Instruction *instruction, const Value *output) {
     bool is_container = depth_of(output->type) > run->depth;
     State *state = &run->states[output->id];
-    if (is_container && node->primitive == PRIMITIVE_LIST) {
+    if (is_container && instruction->primitive == PRIMITIVE_LIST) {
         state->object = NULL;
         return;
     }
-    bool passes_on = node->primitive == PRIMITIVE_GET || node->primitive == PRIMITIVE_CONVERT ||
-                     node->primitive == PRIMITIVE_SELECT;
-    for (int i = 0; (is_container || passes_on) && i < node->inputs.count; i++)
-        (passes_on ? may_be : put_into)(run, state, node->inputs.items[i]);
-    root_of(state->object)->repeats |= is_container && node->primitive == PRIMITIVE_REPEAT;
+    bool passes_on = instruction->primitive == PRIMITIVE_GET ||
+                     instruction->primitive == PRIMITIVE_CONVERT ||
+                     instruction->primitive == PRIMITIVE_SELECT;
+    for (int i = 0; (is_container || passes_on) && i < instruction->inputs.count; i++)
+        (passes_on ? may_be : put_into)(run, state, instruction->inputs.items[i]);
+    root_of(state->object)->repeats |= is_container && instruction->primitive == PRIMITIVE_REPEAT;
 }
 
-static void follow_call(Run *run, const Node *node, const Function *callee, int result) {
+static void follow_call(Run *run, const Instruction *instruction, const Function *callee,
+                        int result) {
     Summary summary = summarise(run->checker, callee, run->depth);
-    int count = node->inputs.count;
-    State *state = &run->states[node->outputs.items[result]->id];
+    int count = instruction->inputs.count;
+    State *state = &run->states[instruction->outputs.items[result]->id];
     state->is_callers = callee->is_constant;
     for (int i = 0; summary && i < count + result; i++)
         if (summary[i] == summary[count + result])
-            may_be(run, state, i < count ? node->inputs.items[i] : node->outputs.items[i - count]);
+            may_be(run, state,
+                   i < count ? instruction->inputs.items[i]
+                             : instruction->outputs.items[i - count]);
 }
 
-static void follow_output(Run *run, const Node *node, int result) {
-    const Value *output = node->outputs.items[result];
+static void follow_output(Run *run, const Instruction *instruction, int result) {
+    const Value *output = instruction->outputs.items[result];
     State *state = renew(run, output);
-    const Op *op = node->op;
-    if (node->kind == NODE_PRIMITIVE) {
-        follow_primitive(run, node, output);
+    const Op *op = instruction->op;
+    if (instruction->kind == INSTRUCTION_PRIMITIVE) {
+        follow_primitive(run, instruction, output);
         return;
     }
     if (op && return_of(op, result)->aliases) {
-        for (int i = 0; i < node->inputs.count; i++)
+        for (int i = 0; i < instruction->inputs.count; i++)
             if (parameter_of(op, i)->aliases)
-                may_be(run, state, node->inputs.items[i]);
-    } else if (node->callee || (op && op->body && is_composite(op))) {
-        follow_call(run, node, op ? op->body : node->callee, result);
+                may_be(run, state, instruction->inputs.items[i]);
+    } else if (instruction->callee || (op && op->body && is_composite(op))) {
+        follow_call(run, instruction, op ? op->body : instruction->callee, result);
     }
     root_of(state->object)->repeats |= depth_of(output->type) > run->depth;
 }
 
-static bool is_change_at(const Node *node, void *depth) {
-    return node->mutates ? *(int *)depth == 0
-                         : node->update && depth_of(node->inputs.items[0]->type) == *(int *)depth;
+static bool is_change_at(const Instruction *instruction, void *depth) {
+    return instruction->mutates ? *(int *)depth == 0
+                                : instruction->update &&
+                                      depth_of(instruction->inputs.items[0]->type) == *(int *)depth;
 }
 
-static void visit_plain(Run *run, const Node *node) {
-    check_reads(run, node);
-    bool changes = is_change_at(node, &run->depth);
-    for (int i = 0; changes && node->mutates && i < node->inputs.count; i++)
-        if (parameter_of(node->op, i)->is_mutable && !run->may_change_arguments)
-            check_owned(run, node, node->inputs.items[i]);
-    if (changes && node->update && is_followed(run, node->inputs.items[0])) {
-        check_owned(run, node, node->inputs.items[0]);
-        update_object(&run->aliases, state_of(run, node->inputs.items[0])->object, node);
+static void visit_plain(Run *run, const Instruction *instruction) {
+    check_reads(run, instruction);
+    bool changes = is_change_at(instruction, &run->depth);
+    for (int i = 0; changes && instruction->mutates && i < instruction->inputs.count; i++)
+        if (parameter_of(instruction->op, i)->is_mutable && !run->may_change_arguments)
+            check_owned(run, instruction, instruction->inputs.items[i]);
+    if (changes && instruction->update && is_followed(run, instruction->inputs.items[0])) {
+        check_owned(run, instruction, instruction->inputs.items[0]);
+        update_object(&run->aliases, state_of(run, instruction->inputs.items[0])->object,
+                      instruction);
     }
-    for (int i = 0; i < node->outputs.count; i++)
-        if (is_followed(run, node->outputs.items[i]))
-            follow_output(run, node, i);
+    for (int i = 0; i < instruction->outputs.count; i++)
+        if (is_followed(run, instruction->outputs.items[i]))
+            follow_output(run, instruction, i);
 }
 
 static void visit_block(Run *run, const Block *block);
 
-static const Node **find_all_missed(const Run *run, Values values) {
-    const Node **missed = NEW_ARRAY(run->aliases.arena, const Node *, values.count);
+static const Instruction **find_all_missed(const Run *run, Values values) {
+    const Instruction **missed = NEW_ARRAY(run->aliases.arena, const Instruction *, values.count);
     for (int i = 0; i < values.count && run->budget >= 0; i++)
         missed[i] = find_missed(run, values.items[i]);
     return missed;
@@ -251,12 +260,13 @@ static const Node **find_all_missed(const Run *run, Values values) {
 
 /* Makes each output of a branch or a loop either of two values. `missed` is what the first ones
  * had missed on their own path. */
-static void join(Run *run, const Node *node, Values first, const Node **missed, Values second) {
+static void join(Run *run, const Instruction *instruction, Values first, const Instruction **missed,
+                 Values second) {
     if (run->budget < 0)
         return;
     State *joined = NEW_ARRAY(run->aliases.arena, State, first.count);
     for (int i = 0; i < first.count; i++) {
-        if (!is_followed(run, node->outputs.items[i]))
+        if (!is_followed(run, instruction->outputs.items[i]))
             continue;
         joined[i] = (State){.object = new_object(&run->aliases),
                             .born = ++run->aliases.clock,
@@ -265,16 +275,16 @@ static void join(Run *run, const Node *node, Values first, const Node **missed, 
         may_be(run, &joined[i], second.items[i]);
     }
     for (int i = 0; i < first.count; i++)
-        run->states[node->outputs.items[i]->id] = joined[i];
+        run->states[instruction->outputs.items[i]->id] = joined[i];
 }
 
-static void visit_branch(Run *run, const Node *node) {
+static void visit_branch(Run *run, const Instruction *instruction) {
     int first_update = run->aliases.log.count;
-    visit_block(run, &node->blocks[0]);
-    const Node **missed = find_all_missed(run, node->blocks[0].results);
+    visit_block(run, &instruction->blocks[0]);
+    const Instruction **missed = find_all_missed(run, instruction->blocks[0].results);
     Undos undone = undo_updates(&run->aliases, first_update);
-    visit_block(run, &node->blocks[1]);
-    join(run, node, node->blocks[0].results, missed, node->blocks[1].results);
+    visit_block(run, &instruction->blocks[1]);
+    join(run, instruction, instruction->blocks[0].results, missed, instruction->blocks[1].results);
     redo_updates(&run->aliases, undone);
 }
 
@@ -287,29 +297,30 @@ static int count_callers(const Run *run, Values values) {
 
 /* The first round finds which variables come to share objects, and the second what that does. Any
  * more pass the caller's objects on from one variable to the next. */
-static void visit_loop(Run *run, const Node *node) {
-    const Node **missed = find_all_missed(run, node->inputs);
-    join(run, node, node->inputs, missed, node->inputs);
-    int rounds = run->reports && find_within((Node *)node, is_change_at, &run->depth) ? 2 : 1;
+static void visit_loop(Run *run, const Instruction *instruction) {
+    const Instruction **missed = find_all_missed(run, instruction->inputs);
+    join(run, instruction, instruction->inputs, missed, instruction->inputs);
+    int rounds =
+        run->reports && find_within((Instruction *)instruction, is_change_at, &run->depth) ? 2 : 1;
     for (; rounds > 0 && run->budget >= 0; rounds--) {
-        int callers = count_callers(run, node->outputs);
-        visit_block(run, &node->blocks[0]);
-        visit_block(run, &node->blocks[1]);
-        join(run, node, node->outputs, missed, node->blocks[1].results);
-        rounds += rounds == 1 && run->reports && count_callers(run, node->outputs) > callers;
+        int callers = count_callers(run, instruction->outputs);
+        visit_block(run, &instruction->blocks[0]);
+        visit_block(run, &instruction->blocks[1]);
+        join(run, instruction, instruction->outputs, missed, instruction->blocks[1].results);
+        rounds += rounds == 1 && run->reports && count_callers(run, instruction->outputs) > callers;
     }
 }
 
 static void visit_block(Run *run, const Block *block) {
-    EACH(node, block->nodes) {
+    EACH(instruction, block->instructions) {
         if (--run->budget < 0)
             return;
-        if (node->kind == NODE_IF)
-            visit_branch(run, node);
-        else if (node->kind == NODE_LOOP)
-            visit_loop(run, node);
+        if (instruction->kind == INSTRUCTION_IF)
+            visit_branch(run, instruction);
+        else if (instruction->kind == INSTRUCTION_LOOP)
+            visit_loop(run, instruction);
         else
-            visit_plain(run, node);
+            visit_plain(run, instruction);
     }
 }
 
@@ -357,7 +368,7 @@ static Summary summarise(Checker *checker, const Function *function, int depth) 
 
 static void check_function(Checker *checker, const Function *function, bool may_change_arguments) {
     for (int depth = 0; function && depth <= DEEPEST; depth++) {
-        const Node *change = find_node(&function->body, is_change_at, &depth);
+        const Instruction *change = find_instruction(&function->body, is_change_at, &depth);
         if (!change)
             continue;
         Run run = {.checker = checker,

@@ -24,7 +24,7 @@ static const char *gradient_names(Arena *arena, const Derivative *derivative, Ma
 static const char *seed_names(Arena *arena, const Derivative *derivative, const Function *function,
                               Mask outputs) {
     return derivative->origin == ORIGIN_CLOSURE
-               ? source_names(arena, function, frame_of(derivative->op).seeds, outputs)
+               ? source_names(arena, function, layout_of(derivative->op).seeds, outputs)
                : gradient_names(arena, derivative, outputs);
 }
 
@@ -45,15 +45,16 @@ static void report_nonlinear(Spec *spec, const Formula *formula, Rule rule, cons
 
 /* A helper that is given nothing, and whose body we cannot see, is there to throw. */
 static bool is_bare_helper(const Value *value) {
-    while (is_primitive(value->node, PRIMITIVE_CONVERT))
-        value = value->node->inputs.items[0];
-    return value->node && value->node->kind == NODE_OPAQUE && value->node->inputs.count == 0;
+    while (is_primitive(value->instruction, PRIMITIVE_CONVERT))
+        value = value->instruction->inputs.items[0];
+    return value->instruction && value->instruction->kind == INSTRUCTION_OPAQUE &&
+           value->instruction->inputs.count == 0;
 }
 
 /* Returns the inputs whose gradient is not known to be zero. */
 static Mask lint_gradient(Spec *spec, const Derivative *derivative, const Formula *formula,
                           const Function *function) {
-    int seeds = frame_of(derivative->op).seeds;
+    int seeds = layout_of(derivative->op).seeds;
     const Linearity *results = find_linearity(spec, function, seeds, derivative->outputs);
     Mask live = 0;
     bool is_absent = function->unimplemented || is_bare_helper(function->body.results.items[0]);
@@ -90,7 +91,7 @@ static Mask list_inputs(const Op *op) {
 /* Returns the inputs whose tangents it uses. */
 static Mask lint_tangent(Spec *spec, const Derivative *derivative, const Formula *formula,
                          const Function *function) {
-    int seeds = frame_of(derivative->op).seeds;
+    int seeds = layout_of(derivative->op).seeds;
     const Linearity *results = find_linearity(spec, function, seeds, derivative->inputs);
     Mask used = function->unimplemented ? derivative->inputs : 0;
     for (int i = 0; i < formula->targets.count; i++) {
@@ -115,10 +116,10 @@ static Mask lint_tangent(Spec *spec, const Derivative *derivative, const Formula
 
 /* The gradient of a linear op does not depend on where it is taken. */
 static void check_op_is_linear(Spec *spec, const Derivative *derivative, Span span) {
-    Frame frame = frame_of(derivative->op);
+    FormulaLayout layout = layout_of(derivative->op);
     Mask points = derivative->inputs;
-    if (frame.seeds <= MAX_PARAMETERS)
-        points |= derivative->outputs << frame.results;
+    if (layout.seeds <= MAX_PARAMETERS)
+        points |= derivative->outputs << layout.results;
     EACH(formula, derivative->gradients) {
         const Function *function =
             without_calls(spec->diagnostics, formula->function, formula->key);

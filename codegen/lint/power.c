@@ -8,16 +8,17 @@ typedef struct {
     Mask wanted; /* the inputs of which one or more is floating, or the formula would not run */
 } Checker;
 
-static const char *called_name(const Node *node) {
-    return !node                       ? ""
-           : node->kind == NODE_OP     ? node->op->signature->name
-           : node->kind == NODE_OPAQUE ? node->name
-                                       : "";
+static const char *called_name(const Instruction *instruction) {
+    return !instruction                              ? ""
+           : instruction->kind == INSTRUCTION_OP     ? instruction->op->signature->name
+           : instruction->kind == INSTRUCTION_OPAQUE ? instruction->name
+                                                     : "";
 }
 
 static const Value *unconverted(const Value *value) {
-    while (is_primitive(value->node, PRIMITIVE_CONVERT) && value->node->inputs.count == 1)
-        value = value->node->inputs.items[0];
+    while (is_primitive(value->instruction, PRIMITIVE_CONVERT) &&
+           value->instruction->inputs.count == 1)
+        value = value->instruction->inputs.items[0];
     return value;
 }
 
@@ -36,23 +37,24 @@ static bool keeps_integers(const Checker *checker, const Value *value, Mask *inp
                    checker->op->dtypes[i] & DTYPES_INTEGER;
         }
     }
-    if (depth == 0 || !is_one_of(called_name(value->node), "add sub rsub mul neg abs conj clone"))
+    if (depth == 0 ||
+        !is_one_of(called_name(value->instruction), "add sub rsub mul neg abs conj clone"))
         return is_integer(value) || is_literal(value, LITERAL_NONE);
-    EACH(input, value->node->inputs)
+    EACH(input, value->instruction->inputs)
         if (!keeps_integers(checker, input, inputs, depth - 1))
             return false;
     return true;
 }
 
-static bool check_power(const Node *node, void *context) {
+static bool check_power(const Instruction *instruction, void *context) {
     enum { DEEPEST = 4 };
     const Checker *checker = context;
     Mask inputs = 0;
-    if (same(called_name(node), "pow") && node->inputs.count == 2 &&
-        is_integer(node->inputs.items[0]) &&
-        keeps_integers(checker, node->inputs.items[1], &inputs, DEEPEST) && inputs &&
+    if (same(called_name(instruction), "pow") && instruction->inputs.count == 2 &&
+        is_integer(instruction->inputs.items[0]) &&
+        keeps_integers(checker, instruction->inputs.items[1], &inputs, DEEPEST) && inputs &&
         checker->wanted & ~inputs)
-        report(checker->spec->diagnostics, RULE_INTEGER_POWER, node->span,
+        report(checker->spec->diagnostics, RULE_INTEGER_POWER, instruction->span,
                "the base is an integer, so if %s holds integers this power is one too, and is 0 "
                "for a negative exponent; write the base as a float, as in 'pow(2.0, x)'",
                names_of(checker->spec->arena, checker->op->signature->parameters, inputs, "'"));
@@ -60,5 +62,5 @@ static bool check_power(const Node *node, void *context) {
 }
 
 void check_powers(Spec *spec, const Op *op, const Function *function, Mask wanted) {
-    find_node(&function->body, check_power, &(Checker){spec, op, function, wanted});
+    find_instruction(&function->body, check_power, &(Checker){spec, op, function, wanted});
 }

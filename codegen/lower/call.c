@@ -38,7 +38,7 @@ static bool has_opaque_argument(const Call *call) {
 
 /* On the call that was just added. */
 static void note_defaults(const Lowering *lowering, const Match *match) {
-    Node *call = LAST(lowering->builder.block->nodes);
+    Instruction *call = LAST(lowering->builder.block->instructions);
     int count = match->callee->signature->parameters.count;
     for (int i = 0; i < count && call->inputs.count == count; i++)
         call->defaulted |= match->sources[i] == USES_DEFAULT ? bit(i) : 0;

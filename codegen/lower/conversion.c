@@ -103,7 +103,7 @@ static Value *convert_items(Builder *builder, Values items, const Type *to) {
                                   : add_primitive(builder, PRIMITIVE_LIST, to, converted);
 }
 
-/* A node that takes the value's items, if it is a tuple, and gives those of the type. */
+/* An instruction that takes the value's items, if it is a tuple, and gives those of the type. */
 static Value *reinterpret(Builder *builder, Value *value, const Type *to) {
     Values leaves = {0};
     flatten(builder->arena, value, &leaves);
@@ -123,9 +123,9 @@ Value *convert(Builder *builder, Value *value, const Type *to) {
         value = none_constant(builder->arena, &none_type);
     if (plain->kind == TYPE_LIST && value->type->kind == TYPE_INT)
         value = convert_items(builder, VALUES(builder->arena, value), plain);
-    else if (plain->kind == TYPE_LIST && plain->item && is_primitive(value->node, PRIMITIVE_LIST) &&
-             !same_type(value->type, plain))
-        value = convert_items(builder, value->node->inputs, plain);
+    else if (plain->kind == TYPE_LIST && plain->item &&
+             is_primitive(value->instruction, PRIMITIVE_LIST) && !same_type(value->type, plain))
+        value = convert_items(builder, value->instruction->inputs, plain);
     if (same_type(value->type, to))
         return value;
     Value *constant = is_constant(value) ? convert_constant(builder->arena, value, to) : NULL;
@@ -222,6 +222,6 @@ Value *convert_to_joined(Builder *builder, Value *value, const Type *to) {
         return convert(builder, value, to);
     Value *wrapped = PRIMITIVE(builder, WRAP_NUMBER, to, convert(builder, value, &scalar_type));
     wrapped->may_be_number = true;
-    wrapped->node->name = STAYS_A_NUMBER;
+    wrapped->instruction->name = STAYS_A_NUMBER;
     return wrapped;
 }

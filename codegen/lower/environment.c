@@ -16,7 +16,7 @@ Variable *set_variable(Lowering *lowering, const char *name, Value *value) {
     }
     *variable = (Variable){.name = name, .value = value};
     outdate_functions(lowering, name);
-    if (value && value->node && !value->name)
+    if (value && value->instruction && !value->name)
         value->name = name + (*name == '$');
     return variable;
 }
@@ -49,9 +49,9 @@ void assume(Lowering *lowering, const Expression *condition, bool holds) {
         narrow(lowering, find_variable(&lowering->environment, condition->left->name));
 }
 
-Block *enter_block(Lowering *lowering, Node *node, int index) {
+Block *enter_block(Lowering *lowering, Instruction *instruction, int index) {
     Block *outer = lowering->builder.block;
-    lowering->builder.block = &node->blocks[index];
+    lowering->builder.block = &instruction->blocks[index];
     lowering->block_depth++;
     return outer;
 }
@@ -61,7 +61,7 @@ void leave_block(Lowering *lowering, Block *outer) {
     lowering->block_depth--;
 }
 
-Value *lower_side(Lowering *lowering, Node *branch, int side, const Expression *condition,
+Value *lower_side(Lowering *lowering, Instruction *branch, int side, const Expression *condition,
                   const Expression *expression, const Environment *before) {
     lowering->environment = copy_environment(lowering->arena, before);
     Block *outer = enter_block(lowering, branch, side);
@@ -72,7 +72,7 @@ Value *lower_side(Lowering *lowering, Node *branch, int side, const Expression *
     return value;
 }
 
-Value *join_values(Lowering *lowering, Node *branch, Value *if_true, Value *if_false) {
+Value *join_values(Lowering *lowering, Instruction *branch, Value *if_true, Value *if_false) {
     Value *values[2] = {if_true, if_false};
     const Type *type = joined_type(lowering, if_true->type, if_false->type);
     /* A branch that never yields takes the other's type. */
@@ -96,7 +96,7 @@ static Value *declared_value(const Variable *variable) {
 }
 
 /* `sides` has the variable at the end of each branch, or NULL where it does not matter. */
-static Variable join_variable(Lowering *lowering, Node *branch, const char *name,
+static Variable join_variable(Lowering *lowering, Instruction *branch, const char *name,
                               const Variable *sides[2]) {
     Variable joined = {.name = name};
     for (int i = 0; i < 2; i++)
@@ -118,12 +118,12 @@ static Variable join_variable(Lowering *lowering, Node *branch, const char *name
         joined.problem = format(lowering->arena, "is %s on one path and %s on another",
                                 type_name(lowering->arena, values[0]->type),
                                 type_name(lowering->arena, values[1]->type));
-    else if (joined.value->node == branch && !joined.value->name)
+    else if (joined.value->instruction == branch && !joined.value->name)
         joined.value->name = name + (*name == '$');
     return joined;
 }
 
-void join_environments(Lowering *lowering, Node *branch, const Environment ends[2]) {
+void join_environments(Lowering *lowering, Instruction *branch, const Environment ends[2]) {
     Environment joined = {.flow = ends[0].flow < ends[1].flow ? ends[0].flow : ends[1].flow};
     for (int side = 0; side < 2; side++) {
         for (int i = 0; i < ends[side].variables.count; i++) {

@@ -79,7 +79,8 @@ static Value *lower_conditional(Lowering *lowering, const Expression *choice) {
     if (in_script(lowering) && is_literal(condition, LITERAL_BOOL))
         return lower_expression(lowering, choice->items.items[2 - condition->literal.integer]);
     lowering->builder.span = choice->name_span;
-    Node *branch = add_node(&lowering->builder, NODE_IF, VALUES(lowering->arena, condition));
+    Instruction *branch =
+        add_instruction(&lowering->builder, INSTRUCTION_IF, VALUES(lowering->arena, condition));
     Environment before = lowering->environment;
     Environment ends[2];
     Value *sides[2];

@@ -17,12 +17,12 @@ typedef struct {
     bool is_tangent;
 } FormulaLowering;
 
-static Value *frame_value(const FormulaLowering *context, int index) {
+static Value *formula_parameter(const FormulaLowering *context, int index) {
     return context->lowering.builder.function->parameters.items[index];
 }
 
 static Value *gradient_of(const FormulaLowering *context, int output) {
-    return frame_value(context, frame_of(context->derivative->op).seeds + output);
+    return formula_parameter(context, layout_of(context->derivative->op).seeds + output);
 }
 
 static void note_style(FormulaLowering *context, GradientStyle style, const Expression *name) {
@@ -111,7 +111,7 @@ static Value *lower_input_mask(FormulaLowering *context, const Expression *name)
     Values wanted = {0};
     EACH(target, context->formula->targets)
         PUSH(context->lowering.arena, wanted,
-             frame_value(context, frame_of(context->derivative->op).wanted + target));
+             formula_parameter(context, layout_of(context->derivative->op).wanted + target));
     return make_list(&context->lowering, wanted, context->formula->key);
 }
 
@@ -146,7 +146,7 @@ static Value *lower_dual_name(FormulaLowering *context, const Expression *name) 
                       "an in-place op has overwritten 'self_p'; write 'result' for the new value "
                       "or 'original_self_p' for the old");
     context->formula->tangents |= is_tangent ? bit(input) : 0;
-    Value *value = frame_value(context, is_tangent ? frame_of(op).seeds + input : input);
+    Value *value = formula_parameter(context, is_tangent ? layout_of(op).seeds + input : input);
     if (is_per_item(op) && value->type->kind == TYPE_LIST)
         return PRIMITIVE(&lowering->builder, GET, value->type->item, value, item_index(context));
     return value;
@@ -162,10 +162,10 @@ static Value *find_value(FormulaLowering *context, const Expression *name) {
                       "'%s_t' for its tangent",
                       name->name, name->name, name->name);
     if (input >= 0)
-        return frame_value(context, input);
+        return formula_parameter(context, input);
     for (int i = 0; i < op->signature->returns.count; i++)
         if (same(name->name, result_name(op, i)))
-            return frame_value(context, frame_of(op).results + i);
+            return formula_parameter(context, layout_of(op).results + i);
     return lower_dual_name(context, name);
 }
 
@@ -200,11 +200,11 @@ static Value *find_name(Lowering *lowering, const Expression *name, const Expres
 static void offer_names(Lowering *lowering, Suggestion *suggestion) {
     const FormulaLowering *context = (const FormulaLowering *)lowering;
     const Op *op = context->derivative->op;
-    for (int i = 0; i < frame_of(op).wanted && i < lowering->builder.function->parameters.count;
+    for (int i = 0; i < layout_of(op).wanted && i < lowering->builder.function->parameters.count;
          i++) {
         bool is_dual = context->is_tangent && i < op->signature->parameters.count &&
                        context->derivative->inputs & bit(i);
-        const char *name = frame_value(context, i)->name;
+        const char *name = formula_parameter(context, i)->name;
         suggest(suggestion, is_dual ? concatenate(lowering->arena, name, "_p") : name);
         if (is_dual)
             suggest(suggestion, concatenate(lowering->arena, name, "_t"));
@@ -222,8 +222,8 @@ static Values split_result(FormulaLowering *context, Value *value) {
     if (count == 1)
         return VALUES(lowering->arena, value);
     const char *key = excerpt(lowering->arena, context->formula->key);
-    if (is_primitive(value->node, PRIMITIVE_LIST) && value->node->inputs.count)
-        value = new_tuple(lowering->arena, value->node->inputs);
+    if (is_primitive(value->instruction, PRIMITIVE_LIST) && value->instruction->inputs.count)
+        value = new_tuple(lowering->arena, value->instruction->inputs);
     if (is_tuple(value) && value->items.count > count)
         report(lowering->spec->diagnostics, RULE_TUPLE_TOO_LONG, span,
                "this gives %d values, but '%s' takes %d; the last %s dropped", value->items.count,
@@ -267,7 +267,7 @@ static FormulaLowering start_formula(Spec *spec, const Derivative *derivative, F
     };
     context.lowering.find_name = find_name;
     context.lowering.offer_names = offer_names;
-    declare_frame(&context.lowering.builder, derivative->op, context.is_tangent);
+    declare_formula_parameters(&context.lowering.builder, derivative->op, context.is_tangent);
     return context;
 }
 

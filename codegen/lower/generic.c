@@ -100,14 +100,16 @@ static Value *not_implemented(Lowering *lowering, const Call *call, Values value
     for (int i = 0; i < values.count; i++)
         values.items[i] = expect_type(lowering, values.items[i], &string_type,
                                       call->arguments.items[i].span, "this");
-    Node *node = add_node(&lowering->builder, NODE_RAISE, values);
-    node->name = values.count == 1 ? NOT_IMPLEMENTED_MESSAGE : NOT_IMPLEMENTED_MESSAGE ": {}";
+    Instruction *instruction = add_instruction(&lowering->builder, INSTRUCTION_RAISE, values);
+    instruction->name =
+        values.count == 1 ? NOT_IMPLEMENTED_MESSAGE : NOT_IMPLEMENTED_MESSAGE ": {}";
     lowering->builder.function->unimplemented = true;
     return unset_constant(lowering->arena, &opaque_type);
 }
 
 static Value *choose(Lowering *lowering, Value *condition, Value *if_true, Value *if_false) {
-    Node *branch = add_node(&lowering->builder, NODE_IF, VALUES(lowering->arena, condition));
+    Instruction *branch =
+        add_instruction(&lowering->builder, INSTRUCTION_IF, VALUES(lowering->arena, condition));
     return join_values(lowering, branch, if_true, if_false);
 }
 

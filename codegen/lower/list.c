@@ -166,10 +166,10 @@ Value *lower_index(Lowering *lowering, const Expression *index, Value *object) {
         return call_operator(lowering, index, "select",
                              VALUES(arena, object, int_constant(arena, 0), position));
     /* In a script, a test of the list's length may guard the subscript. */
-    bool is_literal_list = is_primitive(object->node, PRIMITIVE_LIST) &&
+    bool is_literal_list = is_primitive(object->instruction, PRIMITIVE_LIST) &&
                            !(in_script(lowering) && lowering->block_depth > 0);
     if (is_known && (is_literal_list || (is_tuple(object) && in_script(lowering)))) {
-        Values items = is_literal_list ? object->node->inputs : object->items;
+        Values items = is_literal_list ? object->instruction->inputs : object->items;
         if (!is_in_range(lowering, index, position, items.count))
             return mistake(lowering);
         if (!is_literal_list || !in_script(lowering))
@@ -215,13 +215,13 @@ Value *lower_list_operator(Lowering *lowering, const Expression *binary, Value *
 }
 
 Value *copy_list(Builder *builder, Value *list) {
-    return is_primitive(list->node, PRIMITIVE_LIST) && !list->name
+    return is_primitive(list->instruction, PRIMITIVE_LIST) && !list->name
                ? list
                : PRIMITIVE(builder, COPY, list->type, list);
 }
 
 void replace_list(Lowering *lowering, const Expression *target, const Value *old, Value *changed) {
-    changed->node->update = target;
+    changed->instruction->update = target;
     for (int i = 0; i < lowering->environment.variables.count; i++) {
         const Variable *variable = &lowering->environment.variables.items[i];
         if (variable->value == old)

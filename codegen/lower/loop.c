@@ -103,7 +103,7 @@ static Value *item_at(Builder *builder, const Iterable *iterable, Value *index) 
 }
 
 /* A new variable of the loop. Its next values must be added to the body in the same order. */
-static Value *carry(Lowering *lowering, Node *loop, Value *initial) {
+static Value *carry(Lowering *lowering, Instruction *loop, Value *initial) {
     flatten(lowering->arena, initial, &loop->inputs);
     Value *carried = add_output(&lowering->builder, loop, initial->type);
     carried->may_be_number = initial->may_be_number;
@@ -111,7 +111,7 @@ static Value *carry(Lowering *lowering, Node *loop, Value *initial) {
 }
 
 /* Makes those of the names that are set variables of the loop. */
-static void carry_variables(Lowering *lowering, Node *loop, Strings names) {
+static void carry_variables(Lowering *lowering, Instruction *loop, Strings names) {
     EACH(name, names) {
         const Variable *variable = find_variable(&lowering->environment, name);
         if (variable && variable->value)
@@ -178,7 +178,8 @@ static Value *add_comprehended(Lowering *lowering, const Expression *comprehensi
     if (comprehension->items.count == 3)
         return add_item(lowering, list, lower_expression(lowering, parts[0]), comprehension->span);
     Value *passes = lower_condition(lowering, parts[3]);
-    Node *filter = add_node(&lowering->builder, NODE_IF, VALUES(lowering->arena, passes));
+    Instruction *filter =
+        add_instruction(&lowering->builder, INSTRUCTION_IF, VALUES(lowering->arena, passes));
     Environment ends[2] = {lowering->environment, lowering->environment};
     item = lower_side(lowering, filter, 0, parts[3], parts[0], &ends[1]);
     ends[0] = lowering->environment;
@@ -197,7 +198,7 @@ static Value *collect(Lowering *lowering, const Iterable *iterable, const Expres
     Builder *builder = &lowering->builder;
     Strings changed = comprehension ? changed_by(lowering, comprehension) : (Strings){0};
     Value *empty = add_primitive(builder, PRIMITIVE_LIST, &empty_list_type, (Values){0});
-    Node *loop = add_node(builder, NODE_LOOP, (Values){0});
+    Instruction *loop = add_instruction(builder, INSTRUCTION_LOOP, (Values){0});
     Value *counter = carry(lowering, loop, int_constant(arena, 0));
     Value *list = carry(lowering, loop, empty);
     carry_variables(lowering, loop, changed);
@@ -230,12 +231,12 @@ Value *collect_iterable(Lowering *lowering, const Expression *iterable) {
 static Value *lower_repetition(Lowering *lowering, const Statement *statement, Value *state,
                                Value *counter, const Iterable *iterable) {
     Builder *builder = &lowering->builder;
-    Node *branch = NULL;
+    Instruction *branch = NULL;
     Block *outer = builder->block;
     if (state) {
         Value *running =
             PRIMITIVE(builder, LESS, &bool_type, state, int_constant(lowering->arena, STATE_BROKE));
-        branch = add_node(builder, NODE_IF, VALUES(lowering->arena, running));
+        branch = add_instruction(builder, INSTRUCTION_IF, VALUES(lowering->arena, running));
         builder->block = &branch->blocks[0];
     }
     Value *holds = iterable ? PRIMITIVE(builder, LESS, &bool_type, counter, iterable->count)
@@ -314,7 +315,7 @@ static bool try_loop(Lowering *lowering, const Statement *statement, const Itera
     Effects effects = {.arena = arena};
     note_statement(&effects, statement, 0);
     start_widened(lowering, effects.assigned, types);
-    Node *loop = add_node(&lowering->builder, NODE_LOOP, (Values){0});
+    Instruction *loop = add_instruction(&lowering->builder, INSTRUCTION_LOOP, (Values){0});
     carry_variables(lowering, loop, effects.assigned);
     Value *counter = iterable ? carry(lowering, loop, int_constant(arena, 0)) : NULL;
     Value *state = effects.breaks || effects.returns
@@ -367,10 +368,10 @@ void lower_loop(Lowering *lowering, const Statement *statement) {
     const Iterable *iterable =
         statement->target ? lower_iterable(lowering, statement->value) : NULL;
     Environment before = copy_environment(arena, &lowering->environment);
-    int node_count = lowering->builder.block->nodes.count;
+    int instruction_count = lowering->builder.block->instructions.count;
     while (!try_loop(lowering, statement, iterable, types)) {
         lowering->environment = copy_environment(arena, &before);
-        lowering->builder.block->nodes.count = node_count;
+        lowering->builder.block->instructions.count = instruction_count;
         lowering->changes = (Map){0};
     }
 }

@@ -52,9 +52,9 @@ void leave(Lowering *lowering) {
 }
 
 Value *add_opaque(Lowering *lowering, const char *name, const Type *type, Values inputs) {
-    Node *node = add_node(&lowering->builder, NODE_OPAQUE, (Values){0});
-    node->name = name;
+    Instruction *instruction = add_instruction(&lowering->builder, INSTRUCTION_OPAQUE, (Values){0});
+    instruction->name = name;
     EACH(input, inputs)
-        flatten(lowering->arena, input, &node->inputs);
-    return add_output(&lowering->builder, node, type);
+        flatten(lowering->arena, input, &instruction->inputs);
+    return add_output(&lowering->builder, instruction, type);
 }

@@ -92,17 +92,17 @@ Variable *set_variable(Lowering *lowering, const char *name, Value *value);
 Environment copy_environment(Arena *arena, const Environment *environment);
 /* Gives optionals their plain type where the condition shows that they are not None. */
 void assume(Lowering *lowering, const Expression *condition, bool holds);
-/* Lowers into one block of a node; `leave_block` takes what this returns. */
-Block *enter_block(Lowering *lowering, Node *node, int index);
+/* Lowers into one block of an instruction; `leave_block` takes what this returns. */
+Block *enter_block(Lowering *lowering, Instruction *instruction, int index);
 void leave_block(Lowering *lowering, Block *outer);
 /* Lowers an expression in one block of `branch`, where `condition` holds or does not, starting
  * from the environment `before`. It leaves the environment at the end of that block. */
-Value *lower_side(Lowering *lowering, Node *branch, int side, const Expression *condition,
+Value *lower_side(Lowering *lowering, Instruction *branch, int side, const Expression *condition,
                   const Expression *expression, const Environment *before);
 /* The value of an `if` from that of each branch; NULL if they have no type in common. */
-Value *join_values(Lowering *lowering, Node *branch, Value *if_true, Value *if_false);
+Value *join_values(Lowering *lowering, Instruction *branch, Value *if_true, Value *if_false);
 /* Makes the environment after an `if` from that at the end of each branch. */
-void join_environments(Lowering *lowering, Node *branch, const Environment ends[2]);
+void join_environments(Lowering *lowering, Instruction *branch, const Environment ends[2]);
 
 /* ---- conversion.c ---- */
 
@@ -137,7 +137,7 @@ Value *lower_index(Lowering *lowering, const Expression *index, Value *object);
 Values lower_bounds(Lowering *lowering, const Expression *slice);
 /* NULL if it is not an operator on lists. */
 Value *lower_list_operator(Lowering *lowering, const Expression *binary, Value *left, Value *right);
-/* Gives every name of the list `old` its new value, which a node has just made from it. */
+/* Gives every name of the list `old` its new value, which an instruction has just made from it. */
 void replace_list(Lowering *lowering, const Expression *target, const Value *old, Value *changed);
 /* A list with the same items, which can change apart from it. */
 Value *copy_list(Builder *builder, Value *list);

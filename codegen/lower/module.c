@@ -73,20 +73,20 @@ typedef struct {
     Map seen;
 } Search;
 
-static bool draws(const Node *node, void *context) {
+static bool draws(const Instruction *instruction, void *context) {
     Search *search = context;
-    Op *op = working_op(node);
-    const Function *body = op ? op->body : node->callee;
+    Op *op = working_op(instruction);
+    const Function *body = op ? op->body : instruction->callee;
     if (!body && op && op->script && !op->script->is_being_lowered)
         body = lower_script(search->spec, op->script);
     if (!body || map_get(&search->seen, body))
         return op && has_trait(op_facts(op), TRAIT_RANDOM);
     map_set(search->spec->arena, &search->seen, body, search);
-    return find_node(&body->body, draws, search);
+    return find_instruction(&body->body, draws, search);
 }
 
 bool draws_numbers(Spec *spec, const Function *function) {
-    return find_node(&function->body, draws, &(Search){.spec = spec});
+    return find_instruction(&function->body, draws, &(Search){.spec = spec});
 }
 
 /* Numbers stay literals, so that they can choose an item of a tuple, or the type of a power. */

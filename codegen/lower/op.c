@@ -42,14 +42,14 @@ Value *lower_default(Spec *spec, const Parameter *parameter) {
     bool becomes_list = is_list(parameter->type) && value->type->kind != TYPE_NONE;
     value = convert(&lowering.builder, value,
                     becomes_list ? without_optional(parameter->type) : parameter->type);
-    return is_constant(value) || is_primitive(value->node, PRIMITIVE_LIST) ? value : NULL;
+    return is_constant(value) || is_primitive(value->instruction, PRIMITIVE_LIST) ? value : NULL;
 }
 
 Value *add_default(Lowering *lowering, const Parameter *parameter) {
     Value *value = lower_default(lowering->spec, parameter);
-    return value && value->node
-               ? add_primitive(&lowering->builder, PRIMITIVE_LIST, value->type, value->node->inputs)
-               : value;
+    return value && value->instruction ? add_primitive(&lowering->builder, PRIMITIVE_LIST,
+                                                       value->type, value->instruction->inputs)
+                                       : value;
 }
 
 static bool has_elementwise_schema(Lowering *lowering, const Op *op) {

@@ -72,7 +72,8 @@ static Value *lower_logical(Lowering *lowering, const Expression *binary, Value 
     Value *first = to_condition(lowering, left, binary->left->span);
     if (in_script(lowering) && is_literal(left, LITERAL_BOOL) && left->literal.integer == side)
         return left;
-    Node *branch = add_node(&lowering->builder, NODE_IF, VALUES(lowering->arena, first));
+    Instruction *branch =
+        add_instruction(&lowering->builder, INSTRUCTION_IF, VALUES(lowering->arena, first));
     Environment ends[2] = {lowering->environment, lowering->environment};
     Value *values[2] = {left, left};
     values[side] = lower_side(lowering, branch, side, binary->left, right, &ends[!side]);

@@ -127,8 +127,9 @@ static int argument_cost(const Lowering *lowering, const Match *match, int index
     if (cost == IMPOSSIBLE && (match->callee->script || lowering->over_elements))
         cost = conversion_cost(value->type, type, DIALECT_SCRIPT);
     /* In C++ `{dim}` is as good an int as a list. */
-    if (cost == IMPOSSIBLE && !in_script(lowering) && is_primitive(value->node, PRIMITIVE_LIST) &&
-        value->node->inputs.count == 1 && same_type(value->type->item, type))
+    if (cost == IMPOSSIBLE && !in_script(lowering) &&
+        is_primitive(value->instruction, PRIMITIVE_LIST) && value->instruction->inputs.count == 1 &&
+        same_type(value->type->item, type))
         return FORM_COST;
     return cost;
 }
@@ -208,9 +209,9 @@ static Value *bind_argument(Lowering *lowering, const Call *call, const Match *m
     if (parameter->is_untyped && is_generic(lowering, match->callee))
         return value->type == &empty_list_type ? convert(&lowering->builder, value, &tensors_type)
                                                : value;
-    if (is_primitive(value->node, PRIMITIVE_LIST) && value->node->inputs.count == 1 &&
+    if (is_primitive(value->instruction, PRIMITIVE_LIST) && value->instruction->inputs.count == 1 &&
         is_number(parameter->type))
-        return value->node->inputs.items[0];
+        return value->instruction->inputs.items[0];
     if (is_placement(value->type) && without_optional(parameter->type)->kind == TYPE_DTYPE)
         return none_constant(lowering->arena, parameter->type);
     return value;

@@ -34,9 +34,10 @@ static void unpack(Lowering *lowering, const Expression *target, Value *value) {
         Value *length = PRIMITIVE(builder, LENGTH, &int_type, value);
         Value *differs =
             PRIMITIVE(builder, NOT_EQUAL, &bool_type, length, int_constant(lowering->arena, count));
-        Block *outer =
-            enter_block(lowering, add_node(builder, NODE_IF, VALUES(lowering->arena, differs)), 0);
-        add_node(builder, NODE_RAISE, VALUES(lowering->arena, length))->name =
+        Block *outer = enter_block(
+            lowering, add_instruction(builder, INSTRUCTION_IF, VALUES(lowering->arena, differs)),
+            0);
+        add_instruction(builder, INSTRUCTION_RAISE, VALUES(lowering->arena, length))->name =
             format(lowering->arena, "expected %d values, but got {}", count);
         leave_block(lowering, outer);
     } else if (!is_opaque(value) && (!is_sequence(value) || value->items.count != count)) {
@@ -111,9 +112,9 @@ static void update_elements(Lowering *lowering, const Statement *statement, Valu
 
 /* An op on a tensor and a number is the one with a Scalar, which keeps the dtype if it can. */
 static bool may_promote(const Value *old, const Value *value) {
-    const Node *node = value->node;
-    return !old->may_be_number && node->inputs.count > 1 &&
-           node->inputs.items[1]->type == &tensor_type;
+    const Instruction *instruction = value->instruction;
+    return !old->may_be_number && instruction->inputs.count > 1 &&
+           instruction->inputs.items[1]->type == &tensor_type;
 }
 
 /* `x += y`. Python changes a list or a tensor in place, and gives a number a new value. */
@@ -128,15 +129,15 @@ static void lower_update(Lowering *lowering, const Statement *statement) {
     Value *old =
         object ? lower_index(lowering, target, object) : lower_expression(lowering, target);
     Value *value = lower_binary(lowering, statement->value, old);
-    bool is_new = value->node && value != old && !is_opaque(value);
+    bool is_new = value->instruction && value != old && !is_opaque(value);
     if (is_new && old->type->kind == TYPE_LIST) {
         replace_list(lowering, target, object ? old : lower_expression(lowering, target), value);
     } else if (is_new && old->type == &tensor_type) {
         if (may_promote(old, value))
             value = call_operator(lowering, statement->value, "_updated",
                                   VALUES(lowering->arena, old, value));
-        if (value->node)
-            value->node->update = statement->value;
+        if (value->instruction)
+            value->instruction->update = statement->value;
     }
     assign(lowering, target, value);
 }
@@ -167,7 +168,7 @@ static void lower_raise(Lowering *lowering, const Statement *statement) {
         refuse(lowering, RULE_ARGUMENT_COUNT, statement->span,
                "this message has %d '{}' for %d value%s", holes, values.count,
                plural(values.count));
-    add_node(&lowering->builder, NODE_RAISE, values)->name = text;
+    add_instruction(&lowering->builder, INSTRUCTION_RAISE, values)->name = text;
     lowering->environment.flow = LEFT_FUNCTION;
 }
 
@@ -190,7 +191,7 @@ static void lower_return(Lowering *lowering, const Statement *statement) {
 }
 
 /* Lowers a branch of an `if`, and then `rest`, starting from a copy of `before`. */
-static Environment lower_branch(Lowering *lowering, Node *branch, const Statement *statement,
+static Environment lower_branch(Lowering *lowering, Instruction *branch, const Statement *statement,
                                 int index, const Environment *before, Statements rest) {
     lowering->environment = copy_environment(lowering->arena, before);
     Block *outer = enter_block(lowering, branch, index);
@@ -209,7 +210,8 @@ static bool lower_if(Lowering *lowering, const Statement *statement, Statements 
         lower_statements(lowering, bodies[!condition->literal.integer]);
         return false;
     }
-    Node *branch = add_node(&lowering->builder, NODE_IF, VALUES(lowering->arena, condition));
+    Instruction *branch =
+        add_instruction(&lowering->builder, INSTRUCTION_IF, VALUES(lowering->arena, condition));
     Environment before = lowering->environment;
     for (int i = 0; i < 2; i++) {
         if (!always_leaves(bodies[i], false))
@@ -268,7 +270,8 @@ static void lower_statement(Lowering *lowering, const Statement *statement) {
 static void lower_guarded(Lowering *lowering, Value *state, Statements statements) {
     Value *running = PRIMITIVE(&lowering->builder, EQUAL, &bool_type, state,
                                int_constant(lowering->arena, STATE_RUNNING));
-    Node *branch = add_node(&lowering->builder, NODE_IF, VALUES(lowering->arena, running));
+    Instruction *branch =
+        add_instruction(&lowering->builder, INSTRUCTION_IF, VALUES(lowering->arena, running));
     Environment ends[2] = {{{0}, RUNS_ON},
                            copy_environment(lowering->arena, &lowering->environment)};
     ends[1].flow = lowering->loop_depth ? LEFT_LOOP : LEFT_FUNCTION;

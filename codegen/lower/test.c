@@ -11,23 +11,23 @@ typedef struct {
     int tensors_drawn;
 } Sampler;
 
-static Value *lower_node(Lowering *lowering, const Yaml *node) {
-    if (node->kind == YAML_SEQUENCE) {
+static Value *lower_yaml(Lowering *lowering, const Yaml *yaml) {
+    if (yaml->kind == YAML_SEQUENCE) {
         Values items = {0};
-        for (int i = 0; i < node->count; i++)
-            PUSH(lowering->arena, items, lower_node(lowering, node->items[i]));
-        return make_list(lowering, items, yaml_span(node));
+        for (int i = 0; i < yaml->count; i++)
+            PUSH(lowering->arena, items, lower_yaml(lowering, yaml->items[i]));
+        return make_list(lowering, items, yaml_span(yaml));
     }
     bool truth = false;
-    if (yaml_boolean(node, &truth))
+    if (yaml_boolean(yaml, &truth))
         return bool_constant(lowering->arena, truth);
-    if (yaml_is_null(node))
+    if (yaml_is_null(yaml))
         return none_constant(lowering->arena, &none_type);
-    if (node->kind == YAML_MAPPING)
-        return refuse(lowering, RULE_INVALID_TEST, yaml_span(node),
+    if (yaml->kind == YAML_MAPPING)
+        return refuse(lowering, RULE_INVALID_TEST, yaml_span(yaml),
                       "an argument is a script expression or a list, not a mapping");
     const Expression *expression =
-        parse_script_expression(lowering->spec->diagnostics, &node->text);
+        parse_script_expression(lowering->spec->diagnostics, &yaml->text);
     return expression ? lower_expression(lowering, expression) : mistake(lowering);
 }
 
@@ -43,27 +43,27 @@ static Value *draw(Sampler *sampler, const Parameter *parameter, Value *shape) {
     for (int i = 0; i < 2; i++)
         PUSH(lowering->arena, inputs,
              !domain ? lowering->builder.function->parameters.items[i]
-                     : expect_type(lowering, lower_node(lowering, domain->items[i]), &float_type,
+                     : expect_type(lowering, lower_yaml(lowering, domain->items[i]), &float_type,
                                    yaml_span(domain->items[i]), "a bound"));
     return add_primitive(&lowering->builder, PRIMITIVE_SAMPLE, &tensor_type, inputs);
 }
 
-static Value *lower_tensor(Sampler *sampler, const Parameter *parameter, const Yaml *node) {
-    Value *value = lower_node(&sampler->lowering, node);
+static Value *lower_tensor(Sampler *sampler, const Parameter *parameter, const Yaml *yaml) {
+    Value *value = lower_yaml(&sampler->lowering, yaml);
     bool is_shape = value->type == &empty_list_type || same_type(value->type, &ints_type);
     return is_shape ? draw(sampler, parameter, value) : value;
 }
 
-static Value *lower_given(Sampler *sampler, const Parameter *parameter, const Yaml *node) {
+static Value *lower_given(Sampler *sampler, const Parameter *parameter, const Yaml *yaml) {
     Lowering *lowering = &sampler->lowering;
     if (!holds_tensors(parameter->type))
-        return lower_node(lowering, node);
-    if (!is_list(parameter->type) || node->kind != YAML_SEQUENCE)
-        return lower_tensor(sampler, parameter, node);
+        return lower_yaml(lowering, yaml);
+    if (!is_list(parameter->type) || yaml->kind != YAML_SEQUENCE)
+        return lower_tensor(sampler, parameter, yaml);
     Values items = {0};
-    for (int i = 0; i < node->count; i++)
-        PUSH(lowering->arena, items, lower_tensor(sampler, parameter, node->items[i]));
-    return make_list(lowering, items, yaml_span(node));
+    for (int i = 0; i < yaml->count; i++)
+        PUSH(lowering->arena, items, lower_tensor(sampler, parameter, yaml->items[i]));
+    return make_list(lowering, items, yaml_span(yaml));
 }
 
 static Value *draw_default(Sampler *sampler, const Parameter *parameter) {
@@ -146,10 +146,10 @@ static bool add_sample(Spec *spec, Op *op, const Yaml *domain, const Yaml *given
     Values arguments = {0};
     for (int i = 0; i < op->signature->parameters.count; i++) {
         const Parameter *parameter = parameter_of(op, i);
-        const Yaml *node = given ? yaml_get(given, parameter->name) : NULL;
-        Value *value = node ? lower_given(&sampler, parameter, node) : lower_omitted(&sampler, i);
+        const Yaml *yaml = given ? yaml_get(given, parameter->name) : NULL;
+        Value *value = yaml ? lower_given(&sampler, parameter, yaml) : lower_omitted(&sampler, i);
         value =
-            expect_type(lowering, value, parameter->type, node ? yaml_span(node) : parameter->span,
+            expect_type(lowering, value, parameter->type, yaml ? yaml_span(yaml) : parameter->span,
                         format(spec->arena, "'%s'", parameter->name));
         PUSH(spec->arena, arguments, value);
         set_variable(lowering, parameter->name, value);

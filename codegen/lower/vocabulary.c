@@ -7,7 +7,7 @@ static Value *primitive(Lowering *lowering, const Builtin *builtin, const char *
                         const Type *result, Values inputs) {
     Value *value = add_primitive(&lowering->builder, builtin->primitive, result, inputs);
     if (builtin->primitive == PRIMITIVE_MATH)
-        value->node->name = same(name, "fabs") ? "abs" : name;
+        value->instruction->name = same(name, "fabs") ? "abs" : name;
     return value;
 }
 

@@ -38,14 +38,14 @@ static const Kind kinds[] = {
     {"delegate", ROLE_AS, ROLE_SHARED | ROLE_UNLESS, 1, 0, true},
 };
 
-#define REJECT(spec, node, ...) \
-    report((spec)->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node), __VA_ARGS__)
+#define REJECT(spec, yaml, ...) \
+    report((spec)->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(yaml), __VA_ARGS__)
 
-static const Kind *read_kind(Spec *spec, const Yaml *node) {
+static const Kind *read_kind(Spec *spec, const Yaml *yaml) {
     const char *names[COUNT_OF(kinds)];
     for (int i = 0; i < COUNT_OF(kinds); i++)
         names[i] = kinds[i].name;
-    int index = read_word(spec, node, "batching", names, COUNT_OF(kinds));
+    int index = read_word(spec, yaml, "batching", names, COUNT_OF(kinds));
     return index < 0 ? NULL : &kinds[index];
 }
 
@@ -63,18 +63,18 @@ static const char *unmet_type(const Kind *kind, Role role, const Type *type) {
     return is_ints ? NULL : "an int, or a list of them";
 }
 
-static Mask read_names(Spec *spec, const Op *op, const Kind *kind, Role role, const Yaml *node) {
+static Mask read_names(Spec *spec, const Op *op, const Kind *kind, Role role, const Yaml *yaml) {
     Mask mask = 0;
-    for (int i = 0; node->kind == YAML_SEQUENCE && i < node->count; i++)
-        mask |= read_names(spec, op, kind, role, node->items[i]);
-    if (node->kind == YAML_SEQUENCE && node->count > 0)
+    for (int i = 0; yaml->kind == YAML_SEQUENCE && i < yaml->count; i++)
+        mask |= read_names(spec, op, kind, role, yaml->items[i]);
+    if (yaml->kind == YAML_SEQUENCE && yaml->count > 0)
         return mask;
-    int index = find_parameter(op->signature->parameters, node->text.chars);
+    int index = find_parameter(op->signature->parameters, yaml->text.chars);
     const char *wanted =
         index < 0 ? "a name" : unmet_type(kind, role, parameter_of(op, index)->type);
     if (!wanted)
         return bit(index);
-    REJECT(spec, node, "expected %s among the arguments of '%s'", wanted, op_name(op));
+    REJECT(spec, yaml, "expected %s among the arguments of '%s'", wanted, op_name(op));
     return 0;
 }
 
@@ -102,44 +102,44 @@ static bool can_stand_in(const Kind *kind, const Op *op, const Op *other) {
     return true;
 }
 
-static Op *read_other(Spec *spec, const Op *op, const Kind *kind, const Yaml *node) {
-    Op *other = find_op(spec, node->text.chars);
-    if (!other && is_broken_op(spec, node->text.chars))
+static Op *read_other(Spec *spec, const Op *op, const Kind *kind, const Yaml *yaml) {
+    Op *other = find_op(spec, yaml->text.chars);
+    if (!other && is_broken_op(spec, yaml->text.chars))
         return NULL;
     if (!other)
-        REJECT(spec, node, "there is no op '%s'", excerpt(spec->arena, yaml_span(node)));
+        REJECT(spec, yaml, "there is no op '%s'", excerpt(spec->arena, yaml_span(yaml)));
     else if (other == op || !can_stand_in(kind, op, other))
-        REJECT(spec, node, "the arguments of '%s' do not let it stand in for '%s' as a '%s'",
+        REJECT(spec, yaml, "the arguments of '%s' do not let it stand in for '%s' as a '%s'",
                op_name(other), op_name(op), kind->name);
     return other;
 }
 
-static void read_role(Spec *spec, Op *op, const Kind *kind, Role role, const Yaml *node) {
+static void read_role(Spec *spec, Op *op, const Kind *kind, Role role, const Yaml *yaml) {
     Batching *batching = op->batching;
-    const char *text = node->text.chars;
+    const char *text = yaml->text.chars;
     if (role == ROLE_AS) {
-        batching->other = read_other(spec, op, kind, node);
+        batching->other = read_other(spec, op, kind, yaml);
     } else if (role == ROLE_RANK) {
         batching->rank = text[0] - '0';
         if (!is_digit(text[0]) || text[1])
-            REJECT(spec, node, "'rank' should be a number from 0 to 9");
+            REJECT(spec, yaml, "'rank' should be a number from 0 to 9");
     } else {
         Mask *masks[] = {&batching->dims, &batching->shape, &batching->shared, &batching->unless};
-        *masks[first_bit(role)] = read_names(spec, op, kind, role, node);
+        *masks[first_bit(role)] = read_names(spec, op, kind, role, yaml);
     }
 }
 
 /* Returns the roles that are stated. */
-static unsigned read_roles(Spec *spec, Op *op, const Kind *kind, const Yaml *node) {
+static unsigned read_roles(Spec *spec, Op *op, const Kind *kind, const Yaml *yaml) {
     unsigned stated = 0;
-    for (int i = 0; node->kind == YAML_MAPPING && i < node->count; i++) {
-        const Yaml *key = yaml_key(node, i);
+    for (int i = 0; yaml->kind == YAML_MAPPING && i < yaml->count; i++) {
+        const Yaml *key = yaml_key(yaml, i);
         if (same(key->text.chars, "kind"))
             continue;
         int index = read_word(spec, key, "a key of batching", role_keys, COUNT_OF(role_keys));
         Role role = index < 0 ? 0 : (Role)(1U << index);
         if (role & (kind->required | kind->optional))
-            read_role(spec, op, kind, role, yaml_value(node, i));
+            read_role(spec, op, kind, role, yaml_value(yaml, i));
         else if (role)
             REJECT(spec, key, "the kind '%s' has no use for '%s'", kind->name, role_keys[index]);
         stated |= role;
@@ -170,22 +170,22 @@ static bool has_suitable_tensors(const Kind *kind, const Op *op) {
 }
 
 void read_batching(Spec *spec, Op *op) {
-    const Yaml *node = yaml_get(op->item, "batching");
-    if (!node)
+    const Yaml *yaml = yaml_get(op->item, "batching");
+    if (!yaml)
         return;
-    const Yaml *name = yaml_get(node, "kind");
-    const Kind *kind = read_kind(spec, name ? name : node);
+    const Yaml *name = yaml_get(yaml, "kind");
+    const Kind *kind = read_kind(spec, name ? name : yaml);
     if (!kind)
         return;
     op->batching = NEW(spec->arena, Batching);
     op->batching->kind = kind->name;
-    unsigned missing = kind->required & ~read_roles(spec, op, kind, node);
+    unsigned missing = kind->required & ~read_roles(spec, op, kind, yaml);
     if (missing)
-        REJECT(spec, node, "the kind '%s' needs '%s'", kind->name, role_keys[first_bit(missing)]);
+        REJECT(spec, yaml, "the kind '%s' needs '%s'", kind->name, role_keys[first_bit(missing)]);
     else if (!has_suitable_tensors(kind, op))
-        REJECT(spec, node, "the tensors that '%s' takes and returns do not suit the kind '%s'",
+        REJECT(spec, yaml, "the tensors that '%s' takes and returns do not suit the kind '%s'",
                op_name(op), kind->name);
     else if (op->expression || op->functional)
-        REJECT(spec, node, "an %s op needs no 'batching'",
+        REJECT(spec, yaml, "an %s op needs no 'batching'",
                op->expression ? "elementwise" : "in-place");
 }

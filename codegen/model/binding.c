@@ -16,11 +16,11 @@ static void bind_in_place(Spec *spec, Op *op) {
     }
 }
 
-static void bind_sparse_form(Spec *spec, Op *form, const Yaml *node) {
-    if (!expect_text(spec, node, "the name of an op"))
+static void bind_sparse_form(Spec *spec, Op *form, const Yaml *yaml) {
+    if (!expect_text(spec, yaml, "the name of an op"))
         return;
-    Op *op = find_op(spec, node->text.chars);
-    if (!op && is_broken_op(spec, node->text.chars))
+    Op *op = find_op(spec, yaml->text.chars);
+    if (!op && is_broken_op(spec, yaml->text.chars))
         return;
     const char *fault = NULL;
     if (!op)
@@ -37,28 +37,28 @@ static void bind_sparse_form(Spec *spec, Op *form, const Yaml *node) {
     else
         op->sparse_form = form;
     if (fault)
-        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node), "'%s' %s",
-               excerpt(spec->arena, yaml_span(node)), fault);
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(yaml), "'%s' %s",
+               excerpt(spec->arena, yaml_span(yaml)), fault);
 }
 
-static void bind_call(Spec *spec, Op *op, const Yaml *node) {
-    if (!expect_text(spec, node, "the name of an op"))
+static void bind_call(Spec *spec, Op *op, const Yaml *yaml) {
+    if (!expect_text(spec, yaml, "the name of an op"))
         return;
-    Op *callee = find_op(spec, node->text.chars);
+    Op *callee = find_op(spec, yaml->text.chars);
     if (callee)
         PUSH(spec->arena, op->calls, callee);
-    else if (!is_broken_op(spec, node->text.chars))
-        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node), "'%s' is not an op",
-               excerpt(spec->arena, yaml_span(node)));
+    else if (!is_broken_op(spec, yaml->text.chars))
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(yaml), "'%s' is not an op",
+               excerpt(spec->arena, yaml_span(yaml)));
 }
 
 static void bind_named_ops(Spec *spec, Op *op) {
     set_subject(spec, op_name(op), op->signature->span);
-    const Yaml *node = yaml_get(op->item, "sparse_form_of");
-    if (node)
-        bind_sparse_form(spec, op, node);
-    node = yaml_get(op->item, "calls");
-    YamlItems callees = node ? one_or_many(spec->arena, node) : (YamlItems){0};
+    const Yaml *yaml = yaml_get(op->item, "sparse_form_of");
+    if (yaml)
+        bind_sparse_form(spec, op, yaml);
+    yaml = yaml_get(op->item, "calls");
+    YamlItems callees = yaml ? one_or_many(spec->arena, yaml) : (YamlItems){0};
     EACH(callee, callees)
         bind_call(spec, op, callee);
     read_batching(spec, op);

@@ -1,11 +1,11 @@
 /* The keys of a schema's item that say what the op is. */
 #include "model/load.h"
 
-static Mask read_number_or_tensor(Spec *spec, const Op *op, const Yaml *node) {
-    int index = find_parameter(op->signature->parameters, node->text.chars);
+static Mask read_number_or_tensor(Spec *spec, const Op *op, const Yaml *yaml) {
+    int index = find_parameter(op->signature->parameters, yaml->text.chars);
     return index >= 0 && is_number(without_optional(parameter_of(op, index)->type))
                ? bit(index)
-               : read_tensor_name(spec, op, node);
+               : read_tensor_name(spec, op, yaml);
 }
 
 /* sets = "[" (NAME | "[" NAME* "]")* "]" */
@@ -22,25 +22,25 @@ static void read_linearity(Spec *spec, const Op *op, const Yaml *sets, Facts *fa
     }
 }
 
-static void read_traits(Spec *spec, const Yaml *node, Facts *facts) {
+static void read_traits(Spec *spec, const Yaml *yaml, Facts *facts) {
 #define SPELL(NAME, word) word,
     static const char *const words[] = {TRAITS(SPELL)};
 #undef SPELL
-    YamlItems items = one_or_many(spec->arena, node);
+    YamlItems items = one_or_many(spec->arena, yaml);
     EACH(item, items) {
         int trait = read_word(spec, item, "is", words, COUNT_OF(words));
         facts->traits |= trait < 0 ? 0 : bit(trait);
     }
 }
 
-static void read_fill(Spec *spec, const Op *op, const Yaml *node, Facts *facts) {
-    int index = find_parameter(op->signature->parameters, node->text.chars);
+static void read_fill(Spec *spec, const Op *op, const Yaml *yaml, Facts *facts) {
+    int index = find_parameter(op->signature->parameters, yaml->text.chars);
     if (index >= 0 && is_number(parameter_of(op, index)->type))
         facts->fill_from = bit(index);
-    else if (is_one_of(node->text.chars, "0 1"))
-        facts->fill = int_constant(spec->arena, *node->text.chars == '1');
+    else if (is_one_of(yaml->text.chars, "0 1"))
+        facts->fill = int_constant(spec->arena, *yaml->text.chars == '1');
     else
-        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(yaml),
                "'fill' should be 0, 1, or the name of an argument that is a number");
     facts->traits |= facts->fill && facts->fill->literal.integer == 0 ? bit(TRAIT_ZERO) : 0;
 }

@@ -26,45 +26,45 @@ static void read_dispatch(Spec *spec, Op *op, const Yaml *dispatch) {
     }
 }
 
-int read_word(Spec *spec, const Yaml *node, const char *key, const char *const *words, int count) {
+int read_word(Spec *spec, const Yaml *yaml, const char *key, const char *const *words, int count) {
     Buffer choices = {.arena = spec->arena};
     for (int i = 0; i < count; i++) {
-        if (same(node->text.chars, words[i]))
+        if (same(yaml->text.chars, words[i]))
             return i;
         append_item(&choices, ", ", words[i]);
     }
-    report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),
+    report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(yaml),
            "'%s' should be one of %s", key, buffer_text(&choices));
     return -1;
 }
 
-static unsigned read_dtype_set(Spec *spec, const Yaml *node) {
+static unsigned read_dtype_set(Spec *spec, const Yaml *yaml) {
     static const char *const words[] = {"floating", "integer", "complex", DTYPE_NAMES};
     static const unsigned groups[] = {DTYPES_FLOATING, DTYPES_INTEGER, DTYPES_COMPLEX};
     unsigned set = 0;
-    if (node->kind == YAML_SEQUENCE) {
-        for (int i = 0; i < node->count; i++)
-            set |= read_dtype_set(spec, node->items[i]);
+    if (yaml->kind == YAML_SEQUENCE) {
+        for (int i = 0; i < yaml->count; i++)
+            set |= read_dtype_set(spec, yaml->items[i]);
         return set;
     }
-    int word = read_word(spec, node, "dtypes", words, COUNT_OF(words));
+    int word = read_word(spec, yaml, "dtypes", words, COUNT_OF(words));
     if (word < 0)
         return 0;
     return word < COUNT_OF(groups) ? groups[word] : 1U << (word - COUNT_OF(groups));
 }
 
-Mask read_tensor_name(Spec *spec, const Op *op, const Yaml *node) {
+Mask read_tensor_name(Spec *spec, const Op *op, const Yaml *yaml) {
     Parameters parameters = op->signature->parameters;
-    int index = find_parameter(parameters, node->text.chars);
+    int index = find_parameter(parameters, yaml->text.chars);
     if (index >= 0 && holds_tensors(parameters.items[index].type))
         return bit(index);
-    Suggestion suggestion = {.word = node->text.chars};
+    Suggestion suggestion = {.word = yaml->text.chars};
     EACH(parameter, parameters)
         suggest(&suggestion, parameter.name);
-    report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),
-           "'%s' is not a tensor argument of '%s'%s", excerpt(spec->arena, yaml_span(node)),
+    report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(yaml),
+           "'%s' is not a tensor argument of '%s'%s", excerpt(spec->arena, yaml_span(yaml)),
            op_name(op), suggestion_text(spec->arena, &suggestion));
-    offer_spelling(spec->diagnostics, yaml_span(node), &suggestion, AMONG_FEW);
+    offer_spelling(spec->diagnostics, yaml_span(yaml), &suggestion, AMONG_FEW);
     return 0;
 }
 
@@ -73,20 +73,20 @@ static void restrict_dtypes(Op *op, Mask parameters, unsigned set) {
         op->dtypes[first_bit(parameters)] = set;
 }
 
-static void read_dtypes(Spec *spec, Op *op, const Yaml *node) {
+static void read_dtypes(Spec *spec, Op *op, const Yaml *yaml) {
     op->dtypes = NEW_ARRAY(spec->arena, unsigned, op->signature->parameters.count);
-    if (node->kind != YAML_MAPPING)
-        restrict_dtypes(op, tensors_among(op->signature->parameters), read_dtype_set(spec, node));
-    for (int i = 0; node->kind == YAML_MAPPING && i < node->count; i++)
-        restrict_dtypes(op, read_tensor_name(spec, op, yaml_key(node, i)),
-                        read_dtype_set(spec, yaml_value(node, i)));
+    if (yaml->kind != YAML_MAPPING)
+        restrict_dtypes(op, tensors_among(op->signature->parameters), read_dtype_set(spec, yaml));
+    for (int i = 0; yaml->kind == YAML_MAPPING && i < yaml->count; i++)
+        restrict_dtypes(op, read_tensor_name(spec, op, yaml_key(yaml, i)),
+                        read_dtype_set(spec, yaml_value(yaml, i)));
 }
 
-Mask read_tensor_set(Spec *spec, const Op *op, const Yaml *node) {
+Mask read_tensor_set(Spec *spec, const Op *op, const Yaml *yaml) {
     bool all = false;
-    if (yaml_boolean(node, &all))
+    if (yaml_boolean(yaml, &all))
         return all ? tensors_among(op->signature->parameters) : 0;
-    YamlItems names = one_or_many(spec->arena, node);
+    YamlItems names = one_or_many(spec->arena, yaml);
     Mask set = 0;
     EACH(name, names)
         set |= read_tensor_name(spec, op, name);
@@ -94,30 +94,30 @@ Mask read_tensor_set(Spec *spec, const Op *op, const Yaml *node) {
 }
 
 static void read_sparse(Spec *spec, Op *op) {
-    const Yaml *node = yaml_get(op->item, "sparse");
-    if (node)
-        op->sparse = read_tensor_set(spec, op, node);
-    else if ((node = yaml_get(op->item, "sparse_form_of")))
+    const Yaml *yaml = yaml_get(op->item, "sparse");
+    if (yaml)
+        op->sparse = read_tensor_set(spec, op, yaml);
+    else if ((yaml = yaml_get(op->item, "sparse_form_of")))
         op->sparse = tensors_among(op->signature->parameters);
-    if (node && op->sparse && (op->expression || changes_an_argument(op)))
-        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),
+    if (yaml && op->sparse && (op->expression || changes_an_argument(op)))
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(yaml),
                "'%s' is elementwise or in place, and so cannot take sparse tensors", op_name(op));
 }
 
-static void read_expression(Spec *spec, Op *op, const Yaml *node) {
+static void read_expression(Spec *spec, Op *op, const Yaml *yaml) {
     op->implementation = IMPLEMENTATION_ELEMENTWISE;
-    if (expect_text(spec, node, "an elementwise expression"))
-        op->expression = node;
+    if (expect_text(spec, yaml, "an elementwise expression"))
+        op->expression = yaml;
 }
 
-static void read_complex(Spec *spec, Op *op, const Yaml *node) {
+static void read_complex(Spec *spec, Op *op, const Yaml *yaml) {
     static const char *const results[] = {"false", "true", "to_real"};
     bool accepts = false;
-    int word = yaml_boolean(node, &accepts)
+    int word = yaml_boolean(yaml, &accepts)
                    ? accepts
-                   : read_word(spec, node, "complex", results, COUNT_OF(results));
+                   : read_word(spec, yaml, "complex", results, COUNT_OF(results));
     if (word == COMPLEX_TO_REAL && op->implementation != IMPLEMENTATION_ELEMENTWISE)
-        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(yaml),
                "'to_real' is for elementwise ops; write 'complex: true'");
     else if (word >= 0)
         op->complex_result = (ComplexResult)word;
@@ -162,26 +162,26 @@ void read_kernels(Spec *spec) {
 
 static void read_implementation(Spec *spec, Op *op) {
     static const char *const promotions[] = {"float", "common", "bool", "first"};
-    const Yaml *node = NULL;
-    if ((node = yaml_get(op->item, "elementwise")))
-        read_expression(spec, op, node);
+    const Yaml *yaml = NULL;
+    if ((yaml = yaml_get(op->item, "elementwise")))
+        read_expression(spec, op, yaml);
     /* No other format has that key, so the item is meant for us. */
     if (op->expression)
         read_kernel(spec, op);
     bool is_ahead = true;
-    if ((node = yaml_get(op->item, "ahead_of_time")) && !yaml_boolean(node, &is_ahead))
-        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(node),
+    if ((yaml = yaml_get(op->item, "ahead_of_time")) && !yaml_boolean(yaml, &is_ahead))
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(yaml),
                "'ahead_of_time' should be true or false");
-    if ((node = yaml_get(op->item, "promote"))) {
-        int word = read_word(spec, node, "promote", promotions, COUNT_OF(promotions));
+    if ((yaml = yaml_get(op->item, "promote"))) {
+        int word = read_word(spec, yaml, "promote", promotions, COUNT_OF(promotions));
         op->promotion = word < 0 ? PROMOTE_FLOAT : (Promotion)word;
     }
-    if ((node = yaml_get(op->item, "complex")))
-        read_complex(spec, op, node);
-    if ((node = yaml_get(op->item, "dtypes")))
-        read_dtypes(spec, op, node);
-    if ((node = yaml_get(op->item, "contiguous")))
-        op->contiguous = read_tensor_set(spec, op, node);
+    if ((yaml = yaml_get(op->item, "complex")))
+        read_complex(spec, op, yaml);
+    if ((yaml = yaml_get(op->item, "dtypes")))
+        read_dtypes(spec, op, yaml);
+    if ((yaml = yaml_get(op->item, "contiguous")))
+        op->contiguous = read_tensor_set(spec, op, yaml);
     read_sparse(spec, op);
     op->is_op_by_op = !is_ahead || op->sparse;
 }

@@ -1,17 +1,17 @@
 /* What schema files and derivatives files have in common. */
 #include "model/load.h"
 
-bool expect_text(Spec *spec, const Yaml *node, const char *what) {
-    if (node->kind == YAML_SCALAR && !yaml_is_null(node))
+bool expect_text(Spec *spec, const Yaml *yaml, const char *what) {
+    if (yaml->kind == YAML_SCALAR && !yaml_is_null(yaml))
         return true;
-    report(spec->diagnostics, RULE_WRONG_STRUCTURE, yaml_span(node), "%s should be text, but is %s",
-           what, yaml_kind_name(node));
+    report(spec->diagnostics, RULE_WRONG_STRUCTURE, yaml_span(yaml), "%s should be text, but is %s",
+           what, yaml_kind_name(yaml));
     return false;
 }
 
-static bool is_section(const Yaml *node, const char *key) {
-    for (int i = 0; node->kind == YAML_SEQUENCE && i < node->count; i++)
-        if (yaml_get(node->items[i], key))
+static bool is_section(const Yaml *yaml, const char *key) {
+    for (int i = 0; yaml->kind == YAML_SEQUENCE && i < yaml->count; i++)
+        if (yaml_get(yaml->items[i], key))
             return true;
     return false;
 }
@@ -133,10 +133,10 @@ Spans split_commas(Arena *arena, const Text *text) {
     return pieces;
 }
 
-YamlItems one_or_many(Arena *arena, const Yaml *node) {
+YamlItems one_or_many(Arena *arena, const Yaml *yaml) {
     YamlItems items = {0};
-    if (node->kind == YAML_SEQUENCE)
-        return (YamlItems){node->items, node->count, 0};
-    PUSH(arena, items, node);
+    if (yaml->kind == YAML_SEQUENCE)
+        return (YamlItems){yaml->items, yaml->count, 0};
+    PUSH(arena, items, yaml);
     return items;
 }

@@ -38,20 +38,20 @@ typedef VECTOR(const Yaml *) YamlItems;
 YamlItems read_items(Spec *spec, Source *source, const char *key, bool *has_sections);
 /* The schema under the item's `key`; NULL after reporting why there is none. */
 const Signature *read_schema(Spec *spec, const Yaml *item, const char *key);
-/* Whether the node is text; if not, reports that `what` should be. */
-bool expect_text(Spec *spec, const Yaml *node, const char *what);
+/* Whether the value is text; if not, reports that `what` should be. */
+bool expect_text(Spec *spec, const Yaml *yaml, const char *what);
 /* The pieces of a text between its commas, without the white space around them. */
 typedef VECTOR(Span) Spans;
 Spans split_commas(Arena *arena, const Text *text);
 
-/* The index of the node's text among the words; -1, after an error, if it is none of them. */
-int read_word(Spec *spec, const Yaml *node, const char *key, const char *const *words, int count);
-/* The items of a list, or the node alone. */
-YamlItems one_or_many(Arena *arena, const Yaml *node);
-/* The tensor parameter that the node names, as a mask; 0 after an error. */
-Mask read_tensor_name(Spec *spec, const Op *op, const Yaml *node);
+/* The index of the value's text among the words; -1, after an error, if it is none of them. */
+int read_word(Spec *spec, const Yaml *yaml, const char *key, const char *const *words, int count);
+/* The items of a list, or the value alone. */
+YamlItems one_or_many(Arena *arena, const Yaml *yaml);
+/* The tensor parameter that the value names, as a mask; 0 after an error. */
+Mask read_tensor_name(Spec *spec, const Op *op, const Yaml *yaml);
 /* A boolean for all tensors, or the names of some. */
-Mask read_tensor_set(Spec *spec, const Op *op, const Yaml *node);
+Mask read_tensor_set(Spec *spec, const Op *op, const Yaml *yaml);
 /* Reads the keys that our format adds to PyTorch's. In a file that is not known to be meant for us,
  * one that makes no sense as ours is taken for another framework's. */
 void read_own_keys(Spec *spec, Op *op, bool is_meant_for_us);
@@ -68,8 +68,8 @@ typedef struct {
 
 typedef VECTOR(VersionRange) Versions;
 
-/* What an entry's `version` covers; everything if `node` is NULL. */
-Versions read_versions(Spec *spec, const Yaml *node);
+/* What an entry's `version` covers; everything if `yaml` is NULL. */
+Versions read_versions(Spec *spec, const Yaml *yaml);
 bool versions_overlap(Versions left, Versions right);
 
 #endif

@@ -125,7 +125,7 @@ bool returns_a_view(const Op *op) {
            !return_of(op, 0)->is_mutable;
 }
 
-void declare_frame(Builder *builder, const Op *op, bool for_tangent) {
+void declare_formula_parameters(Builder *builder, const Op *op, bool for_tangent) {
     Arena *arena = builder->arena;
     const Signature *signature = op->signature;
     RESERVE(arena, builder->function->parameters,
@@ -161,13 +161,13 @@ const Facts *op_facts(const Op *op) {
     return op->facts ? op->facts : &none;
 }
 
-Node *add_op_call(Builder *builder, Op *op, Values inputs) {
-    Node *node = add_node(builder, NODE_OP, inputs);
-    node->op = op;
-    node->name = op_name(op);
-    node->mutates = changes_an_argument(op);
-    builder->function->mutates |= node->mutates;
-    return node;
+Instruction *add_op_call(Builder *builder, Op *op, Values inputs) {
+    Instruction *instruction = add_instruction(builder, INSTRUCTION_OP, inputs);
+    instruction->op = op;
+    instruction->name = op_name(op);
+    instruction->mutates = changes_an_argument(op);
+    builder->function->mutates |= instruction->mutates;
+    return instruction;
 }
 
 static int rank_for_cpu(const Derivative *derivative) {

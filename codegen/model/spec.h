@@ -162,7 +162,8 @@ typedef struct {
     Span key;
     const Text *text;
     Ints targets; /* parameters for a gradient, returns for a tangent */
-    /* Its parameters are a Frame, and it has one result per target. NULL if it has a mistake. */
+    /* Its parameters are a FormulaLayout, and it has one result per target. NULL if it has a
+     * mistake. */
     const Function *function;
     Mask named_gradients; /* returns */
     Mask tangents;        /* parameters whose `_t` it mentions */
@@ -236,17 +237,17 @@ typedef struct {
     int results;
     int seeds; /* the gradients or the tangents */
     int wanted;
-} Frame;
+} FormulaLayout;
 
-static inline Frame frame_of(const Op *op) {
+static inline FormulaLayout layout_of(const Op *op) {
     int parameters = op->signature->parameters.count;
     int returns = op->signature->returns.count;
-    return (Frame){parameters, parameters + returns, parameters + 2 * returns};
+    return (FormulaLayout){parameters, parameters + returns, parameters + 2 * returns};
 }
 
 /* Adds a call with one input per parameter, and no outputs yet. */
-Node *add_op_call(Builder *builder, Op *op, Values inputs);
-void declare_frame(Builder *builder, const Op *op, bool for_tangent);
+Instruction *add_op_call(Builder *builder, Op *op, Values inputs);
+void declare_formula_parameters(Builder *builder, const Op *op, bool for_tangent);
 
 typedef struct Builtin Builtin;
 
@@ -353,9 +354,9 @@ bool answers_to(const Op *op, const char *name);
 /* Never NULL. An in-place op has those of its functional form. */
 const Facts *op_facts(const Op *op);
 
-/* The op that does the work of a call; NULL for any other node. */
-static inline Op *working_op(const Node *node) {
-    Op *op = node->op;
+/* The op that does the work of a call; NULL for any other instruction. */
+static inline Op *working_op(const Instruction *instruction) {
+    Op *op = instruction->op;
     return !op ? NULL : op->functional ? op->functional : op->transformed ? op->transformed : op;
 }
 

@@ -33,34 +33,34 @@ static VersionRange read_version(Spec *spec, Span span) {
     return (VersionRange){-1, -2};
 }
 
-static bool is_range(const Yaml *node) {
-    return node->kind == YAML_SEQUENCE && node->count == 2 && node->items[0]->kind == YAML_SCALAR &&
-           node->items[1]->kind == YAML_SCALAR;
+static bool is_range(const Yaml *yaml) {
+    return yaml->kind == YAML_SEQUENCE && yaml->count == 2 && yaml->items[0]->kind == YAML_SCALAR &&
+           yaml->items[1]->kind == YAML_SCALAR;
 }
 
-static void gather(Spec *spec, const Yaml *node, Versions *versions) {
-    if (is_range(node)) {
-        VersionRange first = read_version(spec, yaml_span(node->items[0]));
-        VersionRange last = read_version(spec, yaml_span(node->items[1]));
+static void gather(Spec *spec, const Yaml *yaml, Versions *versions) {
+    if (is_range(yaml)) {
+        VersionRange first = read_version(spec, yaml_span(yaml->items[0]));
+        VersionRange last = read_version(spec, yaml_span(yaml->items[1]));
         if (last.last >= 0 && first.first > last.last)
-            report(spec->diagnostics, RULE_INVALID_VERSION, yaml_span(node),
+            report(spec->diagnostics, RULE_INVALID_VERSION, yaml_span(yaml),
                    "this range of versions ends before it starts");
         PUSH(spec->arena, *versions,
              (VersionRange){first.first, first.first < 0 ? first.last : last.last});
-    } else if (node->kind == YAML_SEQUENCE) {
-        for (int i = 0; i < node->count; i++)
-            gather(spec, node->items[i], versions);
+    } else if (yaml->kind == YAML_SEQUENCE) {
+        for (int i = 0; i < yaml->count; i++)
+            gather(spec, yaml->items[i], versions);
     } else {
-        Spans pieces = split_commas(spec->arena, &node->text);
+        Spans pieces = split_commas(spec->arena, &yaml->text);
         EACH(piece, pieces)
             PUSH(spec->arena, *versions, read_version(spec, piece));
     }
 }
 
-Versions read_versions(Spec *spec, const Yaml *node) {
+Versions read_versions(Spec *spec, const Yaml *yaml) {
     Versions versions = {0};
-    if (node)
-        gather(spec, node, &versions);
+    if (yaml)
+        gather(spec, yaml, &versions);
     else
         PUSH(spec->arena, versions, every_version);
     return versions;

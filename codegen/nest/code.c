@@ -5,7 +5,7 @@ Memory *new_memory(Graph *graph, Sequence *home, MemoryKind kind, Sort sort, int
     Memory *memory = NEW(graph->arena, Memory);
     *memory = (Memory){.kind = kind, .sort = sort, .count = count, .name = name, .home = home};
     if (kind == MEMORY_LOCAL)
-        add_instruction(graph, home, (Instruction){.kind = INSTRUCTION_DECLARE, .memory = memory});
+        add_action(graph, home, (Action){.kind = ACTION_DECLARE, .memory = memory});
     return memory;
 }
 
@@ -32,20 +32,20 @@ Scalar *load_scalar(Graph *graph, const Memory *memory, Scalar *place) {
                                          .is_data = true});
 }
 
-void add_instruction(Graph *graph, Sequence *sequence, Instruction instruction) {
-    instruction.scalars_before = graph->scalar_count;
-    PUSH(graph->arena, sequence->instructions, instruction);
+void add_action(Graph *graph, Sequence *sequence, Action action) {
+    action.scalars_before = graph->scalar_count;
+    PUSH(graph->arena, sequence->actions, action);
 }
 
 void add_store(Graph *graph, Sequence *sequence, Memory *memory, Scalar *place, Join join,
                Scalar *value) {
     if (join != JOIN_ADD || !is_exactly(value, 0))
-        add_instruction(graph, sequence,
-                        (Instruction){.kind = INSTRUCTION_STORE,
-                                      .memory = memory,
-                                      .place = place,
-                                      .join = join,
-                                      .value = value});
+        add_action(graph, sequence,
+                   (Action){.kind = ACTION_STORE,
+                            .memory = memory,
+                            .place = place,
+                            .join = join,
+                            .value = value});
 }
 
 Sequence *new_body(Graph *graph, const Sequence *outer, int64_t most_steps) {

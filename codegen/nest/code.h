@@ -1,5 +1,5 @@
-/* Loops and stores, from which C is printed. Scalars are no instructions: each is computed once, in
- * the outermost loop that it can be, before the first instruction that was added after it. */
+/* Loops and stores, from which C is printed. Scalars are no actions: each is computed once, in
+ * the outermost loop that it can be, before the first action that was added after it. */
 #ifndef DERIVC_NEST_CODE_H
 #define DERIVC_NEST_CODE_H
 
@@ -31,16 +31,16 @@ struct Memory {
 };
 
 typedef enum {
-    INSTRUCTION_DECLARE, /* local `memory` */
-    INSTRUCTION_STORE,
-    INSTRUCTION_COPY, /* `source` to `memory`; it goes if they can be the same */
-    INSTRUCTION_LOOP, /* runs `body` `value` times */
-    INSTRUCTION_BREAK_UNLESS,
-    INSTRUCTION_LET, /* computes `value`; only `finish_procedure` adds these */
-} InstructionKind;
+    ACTION_DECLARE, /* local `memory` */
+    ACTION_STORE,
+    ACTION_COPY, /* `source` to `memory`; it goes if they can be the same */
+    ACTION_LOOP, /* runs `body` `value` times */
+    ACTION_BREAK_UNLESS,
+    ACTION_LET, /* computes `value`; only `finish_procedure` adds these */
+} ActionKind;
 
 typedef struct {
-    InstructionKind kind;
+    ActionKind kind;
     int scalars_before;
     Scalar *value;
     Scalar *place;
@@ -50,12 +50,12 @@ typedef struct {
     Sequence *body;
     bool is_reversed;
     bool is_independent; /* no step of the loop uses what another stores */
-} Instruction;
+} Action;
 
 struct Sequence {
     Scalar *counter; /* NULL for the body of a function */
     int depth;
-    VECTOR(Instruction) instructions;
+    VECTOR(Action) actions;
 };
 
 /* ---- code.c ---- */
@@ -65,7 +65,7 @@ Memory *new_memory(Graph *graph, Sequence *home, MemoryKind kind, Sort sort, int
 /* An array of one dimension, of those constants. */
 Array *table_array(Graph *graph, Sort sort, Scalars constants);
 Scalar *load_scalar(Graph *graph, const Memory *memory, Scalar *place);
-void add_instruction(Graph *graph, Sequence *sequence, Instruction instruction);
+void add_action(Graph *graph, Sequence *sequence, Action action);
 void add_store(Graph *graph, Sequence *sequence, Memory *memory, Scalar *place, Join join,
                Scalar *value);
 /* The body of a loop of at most that many steps. The loop is added once its body is whole. */

@@ -23,11 +23,11 @@ static Sequence *open_loop(Nest *nest, Sequence *outer, Scalar *count, Scalar **
 static void close_loop(Nest *nest, Sequence *outer, Sequence *body, Scalar *count,
                        bool is_independent) {
     if (body != outer && !is_exactly(count, 0))
-        add_instruction(nest->graph, outer,
-                        (Instruction){.kind = INSTRUCTION_LOOP,
-                                      .value = count,
-                                      .body = body,
-                                      .is_independent = is_independent});
+        add_action(nest->graph, outer,
+                   (Action){.kind = ACTION_LOOP,
+                            .value = count,
+                            .body = body,
+                            .is_independent = is_independent});
 }
 
 /* Loops over the axes from `axis` to just before `end`, a tile at a time, but for the vector's. */

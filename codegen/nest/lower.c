@@ -196,9 +196,8 @@ void store_array(Lowerer *lowerer, Array *array, Memory *memory, Scalar *offset)
                       JOIN_REPLACE, form->elements[i]);
     } else if (form->memory && !form->strides && form->memory->kind == MEMORY_WORK &&
                memory->kind == MEMORY_WORK && memory->count == array->count) {
-        add_instruction(
-            graph, lowerer->sequence,
-            (Instruction){.kind = INSTRUCTION_COPY, .memory = memory, .source = form->memory});
+        add_action(graph, lowerer->sequence,
+                   (Action){.kind = ACTION_COPY, .memory = memory, .source = form->memory});
     } else {
         Scalar *indices[MAX_AXES];
         Kernel kernel = start_kernel(graph, array->shape, array->shape.rank, memory, indices);

@@ -1,4 +1,4 @@
-/* Dropping what nothing needs, and giving each scalar its place among the instructions. */
+/* Dropping what nothing needs, and giving each scalar its place among the actions. */
 #include "nest/code.h"
 
 #include <stdlib.h>
@@ -10,18 +10,18 @@ typedef struct {
     int next_operand;
 } Usage;
 
-typedef VECTOR(Instruction *) InstructionPointers;
+typedef VECTOR(Action *) ActionPointers;
 
 typedef struct {
     Graph *graph;
     Usage *usages;
     bool *is_inlined;
     Scalars live;
-    Map writers;    /* from storage to InstructionPointers */
-    Map loops;      /* from a body to its instruction */
-    Map containers; /* from an instruction to its sequence */
-    Map is_needed;  /* instructions and storage, as keys */
-    InstructionPointers unseen;
+    Map writers;    /* from storage to ActionPointers */
+    Map loops;      /* from a body to its action */
+    Map containers; /* from an action to its sequence */
+    Map is_needed;  /* actions and storage, as keys */
+    ActionPointers unseen;
     Map scalars; /* from a counter, or the graph, to the Scalars of that sequence */
     int stretch;
     int64_t cost;
@@ -29,21 +29,21 @@ typedef struct {
 
 /* ---- What is needed ---- */
 
-static void need_instruction(Ordering *ordering, Instruction *instruction) {
-    if (!instruction || map_get(&ordering->is_needed, instruction))
+static void need_action(Ordering *ordering, Action *action) {
+    if (!action || map_get(&ordering->is_needed, action))
         return;
-    map_set(ordering->graph->arena, &ordering->is_needed, instruction, instruction);
-    PUSH(ordering->graph->arena, ordering->unseen, instruction);
+    map_set(ordering->graph->arena, &ordering->is_needed, action, action);
+    PUSH(ordering->graph->arena, ordering->unseen, action);
 }
 
 static void need_memory(Ordering *ordering, const Memory *memory) {
     Memory *storage = storage_of(memory);
-    const InstructionPointers *writers = map_get(&ordering->writers, storage);
+    const ActionPointers *writers = map_get(&ordering->writers, storage);
     if (!writers || map_get(&ordering->is_needed, storage))
         return;
     map_set(ordering->graph->arena, &ordering->is_needed, storage, storage);
     EACH(writer, *writers)
-        need_instruction(ordering, writer);
+        need_action(ordering, writer);
 }
 
 static void need_scalar(Ordering *ordering, Scalar *scalar) {
@@ -51,38 +51,37 @@ static void need_scalar(Ordering *ordering, Scalar *scalar) {
         PUSH(ordering->graph->arena, ordering->live, scalar);
 }
 
-static void index_instructions(Ordering *ordering, Sequence *sequence) {
+static void index_actions(Ordering *ordering, Sequence *sequence) {
     Arena *arena = ordering->graph->arena;
-    for (int i = 0; i < sequence->instructions.count; i++) {
-        Instruction *instruction = &sequence->instructions.items[i];
-        map_set(arena, &ordering->containers, instruction, sequence);
-        if (instruction->body) {
-            map_set(arena, &ordering->loops, instruction->body, instruction);
-            index_instructions(ordering, instruction->body);
+    for (int i = 0; i < sequence->actions.count; i++) {
+        Action *action = &sequence->actions.items[i];
+        map_set(arena, &ordering->containers, action, sequence);
+        if (action->body) {
+            map_set(arena, &ordering->loops, action->body, action);
+            index_actions(ordering, action->body);
         }
-        if (!instruction->memory)
+        if (!action->memory)
             continue;
-        InstructionPointers *writers = map_get(&ordering->writers, instruction->memory);
+        ActionPointers *writers = map_get(&ordering->writers, action->memory);
         if (!writers) {
-            writers = NEW(arena, InstructionPointers);
-            map_set(arena, &ordering->writers, instruction->memory, writers);
+            writers = NEW(arena, ActionPointers);
+            map_set(arena, &ordering->writers, action->memory, writers);
         }
-        PUSH(arena, *writers, instruction);
-        if (instruction->memory->kind == MEMORY_OUTPUT)
-            need_instruction(ordering, instruction);
+        PUSH(arena, *writers, action);
+        if (action->memory->kind == MEMORY_OUTPUT)
+            need_action(ordering, action);
     }
 }
 
-static void need_parts(Ordering *ordering, const Instruction *instruction) {
-    need_scalar(ordering, instruction->value);
-    need_scalar(ordering, instruction->place);
-    if (instruction->source)
-        need_memory(ordering, instruction->source);
-    need_instruction(ordering,
-                     map_get(&ordering->loops, map_get(&ordering->containers, instruction)));
-    for (int i = 0; instruction->body && i < instruction->body->instructions.count; i++)
-        if (instruction->body->instructions.items[i].kind == INSTRUCTION_BREAK_UNLESS)
-            need_instruction(ordering, &instruction->body->instructions.items[i]);
+static void need_parts(Ordering *ordering, const Action *action) {
+    need_scalar(ordering, action->value);
+    need_scalar(ordering, action->place);
+    if (action->source)
+        need_memory(ordering, action->source);
+    need_action(ordering, map_get(&ordering->loops, map_get(&ordering->containers, action)));
+    for (int i = 0; action->body && i < action->body->actions.count; i++)
+        if (action->body->actions.items[i].kind == ACTION_BREAK_UNLESS)
+            need_action(ordering, &action->body->actions.items[i]);
 }
 
 static void find_needs(Ordering *ordering) {
@@ -165,8 +164,7 @@ static void place_scalar(Ordering *ordering, Sequence *placed, Scalar *root, Sca
             for (int i = 0; i < done->count; i++)
                 weight += use_here(ordering, done->operands[i]);
             ordering->usages[done->id].weight = weight;
-            PUSH(arena, placed->instructions,
-                 (Instruction){.kind = INSTRUCTION_LET, .value = done});
+            PUSH(arena, placed->actions, (Action){.kind = ACTION_LET, .value = done});
         }
         if (!path->count)
             return;
@@ -175,29 +173,28 @@ static void place_scalar(Ordering *ordering, Sequence *placed, Scalar *root, Sca
 }
 
 /* Whether the scalars that were made before it must also be computed before it. */
-static bool ends_stretch(const Instruction *instruction) {
-    const Memory *memory = instruction->memory;
-    return instruction->kind == INSTRUCTION_STORE
-               ? memory->kind == MEMORY_WORK || memory->is_carried
-               : instruction->kind != INSTRUCTION_DECLARE;
+static bool ends_stretch(const Action *action) {
+    const Memory *memory = action->memory;
+    return action->kind == ACTION_STORE ? memory->kind == MEMORY_WORK || memory->is_carried
+                                        : action->kind != ACTION_DECLARE;
 }
 
-static void place_stretch(Ordering *ordering, Sequence *placed, InstructionPointers instructions,
+static void place_stretch(Ordering *ordering, Sequence *placed, ActionPointers actions,
                           Scalars scalars, Scalar *result) {
     Scalars path = {0};
     ordering->stretch++;
     EACH(scalar, scalars)
         ordering->usages[scalar->id].stretch = ordering->stretch;
-    EACH(instruction, instructions) {
-        place_scalar(ordering, placed, instruction->place, &path);
-        place_scalar(ordering, placed, instruction->value, &path);
-        for (int i = 0; ends_stretch(instruction) && i < scalars.count; i++)
+    EACH(action, actions) {
+        place_scalar(ordering, placed, action->place, &path);
+        place_scalar(ordering, placed, action->value, &path);
+        for (int i = 0; ends_stretch(action) && i < scalars.count; i++)
             place_scalar(ordering, placed, scalars.items[i], &path);
-        if (instruction->place)
-            use_here(ordering, instruction->place);
-        if (instruction->value && !instruction->body)
-            use_here(ordering, instruction->value);
-        PUSH(ordering->graph->arena, placed->instructions, *instruction);
+        if (action->place)
+            use_here(ordering, action->place);
+        if (action->value && !action->body)
+            use_here(ordering, action->value);
+        PUSH(ordering->graph->arena, placed->actions, *action);
         ordering->cost++;
     }
     if (result) {
@@ -210,34 +207,33 @@ static void place_sequence(Ordering *ordering, Sequence *sequence, Scalar *resul
     const Scalars *own = map_get(&ordering->scalars, sequence_key(ordering, sequence->counter));
     Scalars rest = own ? *own : (Scalars){0};
     Sequence placed = {0};
-    InstructionPointers stretch = {0};
-    for (int i = 0; i < sequence->instructions.count; i++) {
-        Instruction *instruction = &sequence->instructions.items[i];
-        if (!map_get(&ordering->is_needed, instruction))
+    ActionPointers stretch = {0};
+    for (int i = 0; i < sequence->actions.count; i++) {
+        Action *action = &sequence->actions.items[i];
+        if (!map_get(&ordering->is_needed, action))
             continue;
-        PUSH(ordering->graph->arena, stretch, instruction);
-        if (!ends_stretch(instruction))
+        PUSH(ordering->graph->arena, stretch, action);
+        if (!ends_stretch(action))
             continue;
         Scalars before = {rest.items, 0, 0};
-        while (before.count < rest.count &&
-               rest.items[before.count]->id < instruction->scalars_before)
+        while (before.count < rest.count && rest.items[before.count]->id < action->scalars_before)
             before.count++;
         place_stretch(ordering, &placed, stretch, before, NULL);
         rest = (Scalars){before.count ? rest.items + before.count : rest.items,
                          rest.count - before.count, 0};
         stretch.count = 0;
-        if (instruction->body)
-            place_sequence(ordering, instruction->body, NULL);
+        if (action->body)
+            place_sequence(ordering, action->body, NULL);
     }
     place_stretch(ordering, &placed, stretch, rest, result);
-    sequence->instructions = placed.instructions;
+    sequence->actions = placed.actions;
 }
 
 Procedure finish_procedure(Graph *graph, Sequence *body, Scalar *result) {
     Ordering ordering = {.graph = graph,
                          .usages = NEW_ARRAY(graph->arena, Usage, graph->scalar_count),
                          .is_inlined = NEW_ARRAY(graph->arena, bool, graph->scalar_count)};
-    index_instructions(&ordering, body);
+    index_actions(&ordering, body);
     need_scalar(&ordering, result);
     find_needs(&ordering);
     sort_into_sequences(&ordering);

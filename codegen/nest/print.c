@@ -58,7 +58,7 @@ const char *memory_name(Scope *scope, const Memory *memory) {
     return name;
 }
 
-static void print_store(Scope *scope, Writer *writer, const Instruction *store) {
+static void print_store(Scope *scope, Writer *writer, const Action *store) {
     const Memory *memory = store->memory;
     const char *place = element_text(scope, memory, store->place);
     const char *value = scalar_text(scope, store->value);
@@ -79,7 +79,7 @@ static void print_store(Scope *scope, Writer *writer, const Instruction *store) 
 
 static void print_sequence(Scope *scope, Writer *writer, const Sequence *sequence);
 
-static void print_loop(Scope *scope, Writer *writer, const Instruction *loop) {
+static void print_loop(Scope *scope, Writer *writer, const Action *loop) {
     int depth = loop->body->depth - 1;
     const char *name =
         depth < COUNT_OF(counter_names) ? counter_names[depth] : take_name(scope, "i");
@@ -105,39 +105,39 @@ static void print_let(Scope *scope, Writer *writer, const Scalar *scalar) {
     map_set(scope->arena, &scope->names, scalar, (void *)name);
 }
 
-static void print_instruction(Scope *scope, Writer *writer, const Instruction *instruction) {
-    const Memory *memory = instruction->memory;
+static void print_action(Scope *scope, Writer *writer, const Action *action) {
+    const Memory *memory = action->memory;
     const char *name = NULL;
-    switch (instruction->kind) {
-    case INSTRUCTION_DECLARE:
+    switch (action->kind) {
+    case ACTION_DECLARE:
         line(writer, "%s %s%s;", sort_name(memory->sort), memory_name(scope, memory),
              memory->count > 1 ? format(scope->arena, "[%" PRId64 "]", memory->count) : "");
         break;
-    case INSTRUCTION_STORE:
-        print_store(scope, writer, instruction);
+    case ACTION_STORE:
+        print_store(scope, writer, action);
         break;
-    case INSTRUCTION_COPY:
+    case ACTION_COPY:
         name = memory_name(scope, memory);
-        if (storage_of(memory) != storage_of(instruction->source))
+        if (storage_of(memory) != storage_of(action->source))
             line(writer, "memcpy(%s, %s, %" PRId64 " * sizeof *%s);", name,
-                 memory_name(scope, instruction->source), memory->count, name);
+                 memory_name(scope, action->source), memory->count, name);
         break;
-    case INSTRUCTION_LOOP:
-        print_loop(scope, writer, instruction);
+    case ACTION_LOOP:
+        print_loop(scope, writer, action);
         break;
-    case INSTRUCTION_BREAK_UNLESS:
-        line(writer, "if (%s)", condition_against(scope, instruction->value));
+    case ACTION_BREAK_UNLESS:
+        line(writer, "if (%s)", condition_against(scope, action->value));
         line(writer, "    break;");
         break;
-    case INSTRUCTION_LET:
-        print_let(scope, writer, instruction->value);
+    case ACTION_LET:
+        print_let(scope, writer, action->value);
         break;
     }
 }
 
 static void print_sequence(Scope *scope, Writer *writer, const Sequence *sequence) {
-    for (int i = 0; i < sequence->instructions.count; i++)
-        print_instruction(scope, writer, &sequence->instructions.items[i]);
+    for (int i = 0; i < sequence->actions.count; i++)
+        print_action(scope, writer, &sequence->actions.items[i]);
 }
 
 void print_procedure(Printer *printer, Writer *writer, const Procedure *procedure,

@@ -57,16 +57,16 @@ static void advance_carries(Lowerer *lowerer, const Recurrence *recurrence,
                             const Memories *carried) {
     Graph *graph = lowerer->graph;
     Scalar *zero = integer_scalar(graph, 0);
-    VECTOR(Instruction) stores = {0};
+    VECTOR(Action) stores = {0};
     for (int i = 0; i < recurrence->carries.count; i++) {
         Array *next = recurrence->carries.items[i].next;
         for (int item = 0; item < carried[i].count; item++) {
-            Instruction store = {.memory = carried[i].items[item], .kind = INSTRUCTION_STORE};
+            Action store = {.memory = carried[i].items[item], .kind = ACTION_STORE};
             if (store.memory->kind == MEMORY_LOCAL) {
                 store.place = zero;
                 store.value = element_at(lowerer, next, item);
             } else {
-                store.kind = INSTRUCTION_COPY;
+                store.kind = ACTION_COPY;
                 store.source = new_memory(graph, lowerer->sequence, MEMORY_WORK, next->sort,
                                           next->count, next->name);
                 store.source->feeds = store.memory;
@@ -76,7 +76,7 @@ static void advance_carries(Lowerer *lowerer, const Recurrence *recurrence,
         }
     }
     EACH(store, stores)
-        add_instruction(graph, lowerer->sequence, store);
+        add_action(graph, lowerer->sequence, store);
 }
 
 static void lower_one(Lowerer *lowerer, Array *array) {
@@ -104,8 +104,8 @@ static void lower_step(Lowerer *lowerer, const Recurrence *recurrence, const Mem
         EACH(read, reads)
             lower_one(lowerer, (Array *)read->subject);
         Scalar *goes_on = lower_scalar(lowerer, recurrence->condition);
-        add_instruction(graph, lowerer->sequence,
-                        (Instruction){.kind = INSTRUCTION_BREAK_UNLESS, .value = goes_on});
+        add_action(graph, lowerer->sequence,
+                   (Action){.kind = ACTION_BREAK_UNLESS, .value = goes_on});
     }
     /* What is stacked as the step starts is out of the way of changes in place. */
     for (int is_late = 0; is_late < 2; is_late++) {
@@ -149,11 +149,11 @@ void lower_recurrence(Lowerer *lowerer, const Recurrence *recurrence) {
     while (lowerer->known.count > known)
         map_set(arena, &lowerer->forms, lowerer->known.items[--lowerer->known.count], NULL);
     lowerer->sequence = outer;
-    add_instruction(graph, outer,
-                    (Instruction){.kind = INSTRUCTION_LOOP,
-                                  .value = count,
-                                  .body = body,
-                                  .is_reversed = recurrence->is_reversed});
+    add_action(graph, outer,
+               (Action){.kind = ACTION_LOOP,
+                        .value = count,
+                        .body = body,
+                        .is_reversed = recurrence->is_reversed});
 
     for (int i = 0; i < recurrence->results.count; i++) {
         Array *result = recurrence->results.items[i];

@@ -66,7 +66,7 @@ struct Scalar {
     };
     int64_t low, high;        /* of an integer */
     const Counters *counters; /* the loops in which it changes */
-    int size;                 /* its nodes, were it written as a tree; it saturates */
+    int size;                 /* its terms, were it written as a tree; it saturates */
     bool has_axes;
     bool is_data; /* it depends on what the program is given when it runs */
     const char *name;

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* Instructions are numbered in the order of the text. */
+/* Actions are numbered in the order of the text. */
 typedef struct {
     Memory *memory;
     int first;
@@ -18,16 +18,16 @@ typedef struct {
     Map lifetimes;
     VECTOR(Lifetime *) all;
     int clock;
-    Ints starts; /* of the loops around the present instruction */
+    Ints starts; /* of the loops around the present action */
     Ints ends;
-    VECTOR(const Instruction *) copies;
+    VECTOR(const Action *) copies;
     Ints copy_times;
 } Layout;
 
-static int count_instructions(const Sequence *sequence) {
-    int count = sequence->instructions.count;
-    EACH(instruction, sequence->instructions)
-        count += instruction.body ? count_instructions(instruction.body) : 0;
+static int count_actions(const Sequence *sequence) {
+    int count = sequence->actions.count;
+    EACH(action, sequence->actions)
+        count += action.body ? count_actions(action.body) : 0;
     return count;
 }
 
@@ -59,23 +59,22 @@ static void touch(Layout *layout, const Memory *memory) {
 }
 
 static void find_lifetimes(Layout *layout, const Sequence *sequence) {
-    for (int i = 0; i < sequence->instructions.count; i++) {
-        const Instruction *instruction = &sequence->instructions.items[i];
+    for (int i = 0; i < sequence->actions.count; i++) {
+        const Action *action = &sequence->actions.items[i];
         layout->clock++;
-        touch(layout, instruction->memory);
-        touch(layout, instruction->source);
-        if (instruction->kind == INSTRUCTION_LET && instruction->value->kind == SCALAR_LOAD)
-            touch(layout, instruction->value->subject);
-        if (instruction->source && instruction->memory->home == sequence &&
-            instruction->source->home == sequence) {
-            PUSH(layout->arena, layout->copies, instruction);
+        touch(layout, action->memory);
+        touch(layout, action->source);
+        if (action->kind == ACTION_LET && action->value->kind == SCALAR_LOAD)
+            touch(layout, action->value->subject);
+        if (action->source && action->memory->home == sequence &&
+            action->source->home == sequence) {
+            PUSH(layout->arena, layout->copies, action);
             PUSH(layout->arena, layout->copy_times, layout->clock);
         }
-        if (instruction->body) {
+        if (action->body) {
             PUSH(layout->arena, layout->starts, layout->clock);
-            PUSH(layout->arena, layout->ends,
-                 layout->clock + count_instructions(instruction->body));
-            find_lifetimes(layout, instruction->body);
+            PUSH(layout->arena, layout->ends, layout->clock + count_actions(action->body));
+            find_lifetimes(layout, action->body);
             layout->starts.count--;
             layout->ends.count--;
         }

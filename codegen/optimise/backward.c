@@ -41,15 +41,15 @@ Function *differentiate_region(Spec *spec, const Function *forward, const Checkp
     Values results = forward->body.results;
     int count = forward->parameters.count;
     Rewriter rewriter = start_backward(spec, forward, returned, stops);
-    Values frame = rewriter.builder.function->parameters;
-    Value **seeds = frame.items + count + returned.count;
-    Values flags = {seeds + returned.count, frame.count - count - 2 * returned.count, 0};
+    Values operands = rewriter.builder.function->parameters;
+    Value **seeds = operands.items + count + returned.count;
+    Values flags = {seeds + returned.count, operands.count - count - 2 * returned.count, 0};
     const Mask *given = mark_sources(spec, forward, stops);
     Vjp *vjp = start_vjp(spec, &rewriter, forward, find_sources(spec, forward, given), flags,
                          FIT_TO_OPERANDS);
     for (int i = 0; i < count + returned.count; i++)
         set_primal(vjp, i < count ? forward->parameters.items[i] : returned.items[i - count],
-                   frame.items[i]);
+                   operands.items[i]);
     replay(vjp, checkpoint->replayed);
     /* Only a higher derivative sends a gradient to what is merely saved. */
     for (int i = 0; i < returned.count; i++)

@@ -31,8 +31,8 @@ static bool find_needs(Spec *spec, Choice *choice) {
     Values results = forward->body.results;
     Checkpoint all = {.returned = copy_values(spec->arena, results.items, results.count),
                       .is_seeded = choice->is_returned};
-    EACH(node, forward->body.nodes)
-        EACH(output, node->outputs)
+    EACH(instruction, forward->body.instructions)
+        EACH(output, instruction->outputs)
             if (!choice->is_result[output->id])
                 PUSH(spec->arena, all.returned, output);
     const Function *backward = differentiate_region(spec, forward, &all, choice->stops, &(Mask){0});
@@ -48,27 +48,30 @@ static bool find_needs(Spec *spec, Choice *choice) {
     return reads;
 }
 
-/* Passes the needs of a node's outputs on to its inputs. Returns whether it has any. */
-static bool pass_needs(Choice *choice, Node *node) {
+/* Passes the needs of an instruction's outputs on to its inputs. Returns whether it has any. */
+static bool pass_needs(Choice *choice, Instruction *instruction) {
     Need need = NEEDS_NOTHING;
     bool gives_tensors = false;
-    EACH(output, node->outputs) {
+    EACH(output, instruction->outputs) {
         gives_tensors |= holds_tensors(output->type);
         if (!choice->is_returned[output->id] && choice->needs[output->id] > need)
             need = choice->needs[output->id];
     }
-    Values inputs = need ? free_values_of(choice->arena, node) : (Values){0};
+    Values inputs = need ? free_values_of(choice->arena, instruction) : (Values){0};
     EACH(input, inputs)
-        add_need(choice, input, node->op ? NEEDS_VALUES : gives_tensors ? need : NEEDS_METADATA);
+        add_need(choice, input,
+                 instruction->op ? NEEDS_VALUES
+                 : gives_tensors ? need
+                                 : NEEDS_METADATA);
     return need;
 }
 
-static void return_what_cannot_be_replayed(Choice *choice, const Node *node) {
-    EACH(output, node->outputs) {
+static void return_what_cannot_be_replayed(Choice *choice, const Instruction *instruction) {
+    EACH(output, instruction->outputs) {
         Need need = choice->needs[output->id];
-        choice->is_returned[output->id] |= step_of(node) == STEP_OTHER
+        choice->is_returned[output->id] |= step_of(instruction) == STEP_OTHER
                                                ? need != NEEDS_NOTHING
-                                               : step_of(node) == STEP_ELEMENTWISE &&
+                                               : step_of(instruction) == STEP_ELEMENTWISE &&
                                                      need == NEEDS_METADATA &&
                                                      choice->is_stored[output->id];
     }
@@ -80,13 +83,13 @@ static int entry_of(const Value *value) {
 
 /* What cannot be computed again is saved only where the ops themselves would save it. */
 static void add_to_network(const Choice *choice, Network *network, Value *value) {
-    Node *node = value->node;
-    Step step = node && !choice->is_result[value->id] ? step_of(node) : STEP_OTHER;
-    bool is_private = node && !choice->is_result[value->id] && step >= STEP_ELEMENTWISE;
-    int cost = !is_private                           ? UNCUTTABLE
-               : node->op->promotion == PROMOTE_BOOL ? COST_OF_BOOL
-               : choice->is_stored[value->id]        ? COST_OF_STORED
-                                                     : COST_OF_UNSTORED;
+    Instruction *instruction = value->instruction;
+    Step step = instruction && !choice->is_result[value->id] ? step_of(instruction) : STEP_OTHER;
+    bool is_private = instruction && !choice->is_result[value->id] && step >= STEP_ELEMENTWISE;
+    int cost = !is_private                                  ? UNCUTTABLE
+               : instruction->op->promotion == PROMOTE_BOOL ? COST_OF_BOOL
+               : choice->is_stored[value->id]               ? COST_OF_STORED
+                                                            : COST_OF_UNSTORED;
     int entry = entry_of(value);
     add_edge(network, entry, entry + 1, cost);
     if (step == STEP_OTHER || choice->is_returned[value->id]) {
@@ -98,7 +101,7 @@ static void add_to_network(const Choice *choice, Network *network, Value *value)
         add_edge(network, SOURCE, entry, UNCUTTABLE);
     if (choice->is_pinned[value->id])
         add_edge(network, entry + 1, SINK, UNCUTTABLE);
-    EACH(input, node->inputs)
+    EACH(input, instruction->inputs)
         if (!is_constant(input) && holds_tensors(input->type))
             add_edge(network, entry + 1, entry_of(input), UNCUTTABLE);
 }
@@ -109,8 +112,8 @@ static void return_the_cut(Choice *choice) {
     Values tensors = {0};
     EACH(parameter, forward->parameters)
         add_to_network(choice, &network, parameter);
-    EACH(node, forward->body.nodes)
-        EACH(output, node->outputs)
+    EACH(instruction, forward->body.instructions)
+        EACH(output, instruction->outputs)
             if (holds_tensors(output->type))
                 PUSH(choice->arena, tensors, output);
     EACH(tensor, tensors)
@@ -123,25 +126,25 @@ static void return_the_cut(Choice *choice) {
 
 static void choose(Spec *spec, Choice *choice, const Flow *flow, Checkpoint *checkpoint) {
     const Block *body = &choice->forward->body;
-    for (int i = body->nodes.count - 1; i >= 0; i--) {
-        return_what_cannot_be_replayed(choice, body->nodes.items[i]);
-        if (step_of(body->nodes.items[i]) < STEP_ELEMENTWISE)
-            pass_needs(choice, body->nodes.items[i]);
+    for (int i = body->instructions.count - 1; i >= 0; i--) {
+        return_what_cannot_be_replayed(choice, body->instructions.items[i]);
+        if (step_of(body->instructions.items[i]) < STEP_ELEMENTWISE)
+            pass_needs(choice, body->instructions.items[i]);
     }
     choice->is_pinned = find_pinned(spec, choice->forward, flow, choice->needs);
     return_the_cut(choice);
-    bool *is_replayed = NEW_ARRAY(choice->arena, bool, body->nodes.count);
-    for (int i = body->nodes.count - 1; i >= 0; i--) {
-        return_what_cannot_be_replayed(choice, body->nodes.items[i]);
-        is_replayed[i] = pass_needs(choice, body->nodes.items[i]);
+    bool *is_replayed = NEW_ARRAY(choice->arena, bool, body->instructions.count);
+    for (int i = body->instructions.count - 1; i >= 0; i--) {
+        return_what_cannot_be_replayed(choice, body->instructions.items[i]);
+        is_replayed[i] = pass_needs(choice, body->instructions.items[i]);
     }
     *checkpoint = (Checkpoint){
         .returned = copy_values(choice->arena, body->results.items, body->results.count),
         .is_seeded = choice->is_returned};
-    for (int i = 0; i < body->nodes.count; i++) {
+    for (int i = 0; i < body->instructions.count; i++) {
         if (is_replayed[i])
-            PUSH(choice->arena, checkpoint->replayed, body->nodes.items[i]);
-        EACH(output, body->nodes.items[i]->outputs)
+            PUSH(choice->arena, checkpoint->replayed, body->instructions.items[i]);
+        EACH(output, body->instructions.items[i]->outputs)
             if (choice->is_returned[output->id] && !choice->is_result[output->id])
                 PUSH(choice->arena, checkpoint->returned, output);
     }
@@ -157,11 +160,11 @@ bool choose_checkpoint(Spec *spec, const Function *forward, Mask stops, Checkpoi
                      .is_returned = NEW_ARRAY(arena, bool, forward->value_count)};
     mark_values(choice.is_result, forward->body.results);
     mark_values(choice.is_returned, forward->body.results);
-    EACH(node, forward->body.nodes) {
-        if (step_of(node) != STEP_ELEMENTWISE)
-            find_within(node, mark_reads, choice.is_stored);
-        if (step_of(node) == STEP_OTHER)
-            mark_values(choice.is_stored, node->outputs);
+    EACH(instruction, forward->body.instructions) {
+        if (step_of(instruction) != STEP_ELEMENTWISE)
+            find_within(instruction, mark_reads, choice.is_stored);
+        if (step_of(instruction) == STEP_OTHER)
+            mark_values(choice.is_stored, instruction->outputs);
     }
     Flow flow = find_flow(spec, forward, forward->body.results, stops);
     /* What is saved gets gradients of its own, whose formulas may need more. */

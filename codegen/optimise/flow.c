@@ -8,11 +8,12 @@ static Mask mask_at(const Mask *masks, const Value *value) {
 }
 
 /* Of the inputs in `among`. */
-static Mask sources_of_inputs(Spec *spec, const Mask *sources, const Node *node, Mask among) {
+static Mask sources_of_inputs(Spec *spec, const Mask *sources, const Instruction *instruction,
+                              Mask among) {
     Mask found = 0;
-    for (int i = 0; i < node->inputs.count; i++)
-        if (among & bit(i < 63 ? i : 63) && passes_gradient(spec, node, i))
-            found |= mask_at(sources, node->inputs.items[i]);
+    for (int i = 0; i < instruction->inputs.count; i++)
+        if (among & bit(i < 63 ? i : 63) && passes_gradient(spec, instruction, i))
+            found |= mask_at(sources, instruction->inputs.items[i]);
     return found;
 }
 
@@ -22,33 +23,33 @@ static Mask *find_all_sources(Spec *spec, const Function *forward, Mask stops) {
     for (; stops; stops &= stops - 1)
         sources[forward->body.results.items[first_bit(stops)]->id] |=
             bit(forward->parameters.count + first_bit(stops));
-    EACH(node, forward->body.nodes)
-        EACH(output, node->outputs)
+    EACH(instruction, forward->body.instructions)
+        EACH(output, instruction->outputs)
             if (sources[output->id])
-                sources[output->id] |= sources_of_inputs(spec, sources, node, ~(Mask)0);
+                sources[output->id] |= sources_of_inputs(spec, sources, instruction, ~(Mask)0);
     return sources;
 }
 
-static Mask sinks_of_outputs(const Flow *flow, const Node *node) {
+static Mask sinks_of_outputs(const Flow *flow, const Instruction *instruction) {
     Mask found = 0;
-    EACH(output, node->outputs)
+    EACH(output, instruction->outputs)
         found |= flow->sources[output->id] ? flow->sinks[output->id] : 0;
     return found;
 }
 
-static void add_savings(Spec *spec, Flow *flow, const Node *node) {
-    Derivative *entry = node->op ? node->op->derivative : NULL;
-    Mask outputs = sinks_of_outputs(flow, node);
+static void add_savings(Spec *spec, Flow *flow, const Instruction *instruction) {
+    Derivative *entry = instruction->op ? instruction->op->derivative : NULL;
+    Mask outputs = sinks_of_outputs(flow, instruction);
     const Function *vjp = entry && outputs ? entry_vjp(spec, entry) : NULL;
     if (!vjp)
         return;
-    Frame frame = frame_of(node->op);
-    const Reads *reads = find_reads(spec, vjp, frame.wanted, entry->inputs);
-    Mask inputs = sources_of_inputs(spec, flow->sources, node, ~(Mask)0);
-    for (int i = 0; i < frame.seeds; i++) {
-        Value *value =
-            i < frame.results ? node->inputs.items[i] : node->outputs.items[i - frame.results];
-        Mask reads_for = sources_of_inputs(spec, flow->sources, node, reads[i].values);
+    FormulaLayout layout = layout_of(instruction->op);
+    const Reads *reads = find_reads(spec, vjp, layout.wanted, entry->inputs);
+    Mask inputs = sources_of_inputs(spec, flow->sources, instruction, ~(Mask)0);
+    for (int i = 0; i < layout.seeds; i++) {
+        Value *value = i < layout.results ? instruction->inputs.items[i]
+                                          : instruction->outputs.items[i - layout.results];
+        Mask reads_for = sources_of_inputs(spec, flow->sources, instruction, reads[i].values);
         if (reads_for && !is_constant(value) && holds_tensors(value->type))
             PUSH(spec->arena, flow->savings, (Saving){value, {outputs, inputs, reads_for, 0}});
     }
@@ -59,12 +60,14 @@ Flow find_flow(Spec *spec, const Function *forward, Values returned, Mask stops)
                  .sinks = NEW_ARRAY(spec->arena, Mask, forward->value_count)};
     for (int i = 0; i < returned.count; i++)
         flow.sinks[returned.items[i]->id] |= bit(i);
-    for (int at = forward->body.nodes.count - 1; at >= 0; at--) {
-        const Node *node = forward->body.nodes.items[at];
-        for (int i = 0; i < node->inputs.count; i++)
-            if (is_active(flow.sources, node->inputs.items[i]) && passes_gradient(spec, node, i))
-                flow.sinks[node->inputs.items[i]->id] |= sinks_of_outputs(&flow, node);
-        add_savings(spec, &flow, node);
+    for (int at = forward->body.instructions.count - 1; at >= 0; at--) {
+        const Instruction *instruction = forward->body.instructions.items[at];
+        for (int i = 0; i < instruction->inputs.count; i++)
+            if (is_active(flow.sources, instruction->inputs.items[i]) &&
+                passes_gradient(spec, instruction, i))
+                flow.sinks[instruction->inputs.items[i]->id] |=
+                    sinks_of_outputs(&flow, instruction);
+        add_savings(spec, &flow, instruction);
     }
     return flow;
 }
@@ -75,11 +78,11 @@ static const Mask *find_positions(Spec *spec, const Function *forward,
     Mask *positions = parameters_as_sources(spec->arena, forward, 0, ~(Mask)0);
     for (int i = 0; i < checkpoint->returned.count; i++)
         positions[checkpoint->returned.items[i]->id] = bit(forward->parameters.count + i);
-    EACH(node, checkpoint->replayed) {
+    EACH(instruction, checkpoint->replayed) {
         Mask read = 0;
-        EACH(input, node->inputs)
+        EACH(input, instruction->inputs)
             read |= mask_at(positions, input);
-        EACH(output, node->outputs)
+        EACH(output, instruction->outputs)
             if (holds_tensors(output->type) && !positions[output->id])
                 positions[output->id] = read;
     }

@@ -68,7 +68,7 @@ static Value *copy_or_fill(Rewriter *rewriter, Op *op, Values inputs) {
     const Type *type = inputs.items[0]->type;
     for (int i = 1; i < inputs.count; i++) {
         const Value *input = inputs.items[i];
-        if (is_primitive(input->node, PRIMITIVE_ELEMENT_DTYPE))
+        if (is_primitive(input->instruction, PRIMITIVE_ELEMENT_DTYPE))
             type = &float_type;
         else if (holds_tensors(parameter_of(op, i)->type) ||
                  (without_optional(input->type) == &dtype_type && !is_literal(input, LITERAL_NONE)))
@@ -81,18 +81,19 @@ static Value *copy_or_fill(Rewriter *rewriter, Op *op, Values inputs) {
 }
 
 /* NULL if the primitive means nothing for an element. */
-static Value *element_primitive(Rewriter *rewriter, const Node *node, Values inputs) {
+static Value *element_primitive(Rewriter *rewriter, const Instruction *instruction, Values inputs) {
     Value *element = inputs.items[0];
     Arena *arena = rewriter->arena;
     bool is_bool = without_optional(element->type) == &bool_type;
-    switch (node->primitive) {
+    switch (instruction->primitive) {
     case PRIMITIVE_CONVERT: {
         const Type *type = is_bool ? &bool_type : &float_type;
-        if (!is_tensor(node->outputs.items[0]))
+        if (!is_tensor(instruction->outputs.items[0]))
             return NULL;
-        return rewrite_conversion(
-            rewriter, element,
-            node->outputs.items[0]->type->kind == TYPE_OPTIONAL ? optional_of(arena, type) : type);
+        return rewrite_conversion(rewriter, element,
+                                  instruction->outputs.items[0]->type->kind == TYPE_OPTIONAL
+                                      ? optional_of(arena, type)
+                                      : type);
     }
     case PRIMITIVE_WRAP_NUMBER:
         return rewrite_conversion(rewriter, element, &float_type);
@@ -118,23 +119,24 @@ static Value *element_primitive(Rewriter *rewriter, const Node *node, Values inp
     }
 }
 
-/* What cannot be fused becomes an opaque node, which does no harm if it turns out to be dead. */
-static Values obstacle(Rewriter *rewriter, const Node *node) {
-    Node *opaque = add_node(&rewriter->builder, NODE_OPAQUE, (Values){0});
+/* What cannot be fused becomes an opaque instruction, which does no harm if it turns out to be
+ * dead. */
+static Values obstacle(Rewriter *rewriter, const Instruction *instruction) {
+    Instruction *opaque = add_instruction(&rewriter->builder, INSTRUCTION_OPAQUE, (Values){0});
     opaque->name = "obstacle";
-    EACH(output, node->outputs)
+    EACH(output, instruction->outputs)
         add_output(&rewriter->builder, opaque, is_tensor(output) ? &float_type : output->type);
     return opaque->outputs;
 }
 
 /* Whether it gives real numbers, which a loop over complex elements would take for complex. */
-static bool gives_real(const Node *node, Values inputs) {
-    const Op *op = node->op;
+static bool gives_real(const Instruction *instruction, Values inputs) {
+    const Op *op = instruction->op;
     if (!op || !op->element)
-        return is_primitive(node, PRIMITIVE_WRAP_NUMBER) ||
-               (is_primitive(node, PRIMITIVE_CONVERT) &&
-                without_optional(node->inputs.items[0]->type) == &scalar_type &&
-                without_optional(node->outputs.items[0]->type) == &float_type);
+        return is_primitive(instruction, PRIMITIVE_WRAP_NUMBER) ||
+               (is_primitive(instruction, PRIMITIVE_CONVERT) &&
+                without_optional(instruction->inputs.items[0]->type) == &scalar_type &&
+                without_optional(instruction->outputs.items[0]->type) == &float_type);
     bool has_complex = false;
     for (int i = 0; i < inputs.count && (i == 0 || op->promotion != PROMOTE_FIRST); i++)
         has_complex |=
@@ -142,22 +144,24 @@ static bool gives_real(const Node *node, Values inputs) {
     return op->complex_result != COMPLEX_TO_COMPLEX || !has_complex;
 }
 
-static bool intercept(Rewriter *rewriter, const Node *node, Values inputs, Values *outputs) {
-    Op *op = node->op;
-    if (rewriter->over_complex && gives_real(node, inputs)) {
-        *outputs = obstacle(rewriter, node);
+static bool intercept(Rewriter *rewriter, const Instruction *instruction, Values inputs,
+                      Values *outputs) {
+    Op *op = instruction->op;
+    if (rewriter->over_complex && gives_real(instruction, inputs)) {
+        *outputs = obstacle(rewriter, instruction);
         return true;
     }
-    bool touches_tensors = op || is_primitive(node, PRIMITIVE_WRAP_NUMBER);
-    EACH(input, node->inputs)
+    bool touches_tensors = op || is_primitive(instruction, PRIMITIVE_WRAP_NUMBER);
+    EACH(input, instruction->inputs)
         touches_tensors |= holds_tensors(input->type);
-    if (is_primitive(node, PRIMITIVE_GRAD_ENABLED))
+    if (is_primitive(instruction, PRIMITIVE_GRAD_ENABLED))
         *outputs = VALUES(rewriter->arena, bool_constant(rewriter->arena, false));
     if (!touches_tensors)
         return outputs->count;
-    Value *value = op                             ? copy_or_fill(rewriter, op, inputs)
-                   : node->kind == NODE_PRIMITIVE ? element_primitive(rewriter, node, inputs)
-                                                  : NULL;
+    Value *value = op ? copy_or_fill(rewriter, op, inputs)
+                   : instruction->kind == INSTRUCTION_PRIMITIVE
+                       ? element_primitive(rewriter, instruction, inputs)
+                       : NULL;
     if (value)
         *outputs = VALUES(rewriter->arena, value);
     else if (op && op->element)
@@ -165,16 +169,16 @@ static bool intercept(Rewriter *rewriter, const Node *node, Values inputs, Value
     else if (can_inline_body(rewriter, op))
         *outputs = inline_function(rewriter, op->body, inputs);
     else
-        *outputs = obstacle(rewriter, node);
+        *outputs = obstacle(rewriter, instruction);
     return true;
 }
 
-static bool is_obstacle(const Node *node, void *context) {
+static bool is_obstacle(const Instruction *instruction, void *context) {
     (void)context;
     bool makes_list = false;
-    EACH(output, node->outputs)
+    EACH(output, instruction->outputs)
         makes_list |= is_list(output->type);
-    return node->kind == NODE_OPAQUE || makes_list;
+    return instruction->kind == INSTRUCTION_OPAQUE || makes_list;
 }
 
 static Rewriter start_fusion(Arena *arena, const Function *model) {
@@ -203,7 +207,7 @@ static Loop *finish_fusion(Rewriter *rewriter, Values results) {
     for (int i = 0; i < results.count; i++)
         results.items[i] = rewrite_conversion(rewriter, results.items[i], &float_type);
     Function *function = finish_rewriter(rewriter, results);
-    if (!function || (rewriter->intercept && find_node(&function->body, is_obstacle, NULL)))
+    if (!function || (rewriter->intercept && find_instruction(&function->body, is_obstacle, NULL)))
         return NULL;
     Loop *loop = schedule_loop(rewriter->arena, function);
     loop->is_complex = rewriter->over_complex;
@@ -237,12 +241,12 @@ Loop *make_gradient_loop(Arena *arena, const Program *program, Mask wanted, bool
     const Function *gradients = program->vjp;
     if (gradients->mutates || gradients->unimplemented)
         return NULL;
-    Frame frame = frame_of(derivative->op);
+    FormulaLayout layout = layout_of(derivative->op);
     Rewriter rewriter = start_fusion(arena, gradients);
     rewriter.over_complex = is_complex;
     Values arguments = read_elements(&rewriter, conditions_of(derivative->op));
-    for (int i = frame.wanted; i < arguments.count; i++)
-        arguments.items[i] = bool_constant(arena, wanted & bit(i - frame.wanted));
+    for (int i = layout.wanted; i < arguments.count; i++)
+        arguments.items[i] = bool_constant(arena, wanted & bit(i - layout.wanted));
     rewriter.intercept = intercept;
     Values all = inline_function(&rewriter, gradients, arguments);
 
@@ -252,7 +256,7 @@ Loop *make_gradient_loop(Arena *arena, const Program *program, Mask wanted, bool
     for (Mask inputs = derivative->inputs; inputs; inputs &= inputs - 1, index++) {
         Value *gradient = rewrite_conversion(&rewriter, all.items[index], &float_type);
         bool is_grad = derivative->op->signature->returns.count == 1 &&
-                       gradient == arguments.items[frame.seeds];
+                       gradient == arguments.items[layout.seeds];
         passes |= is_grad ? bit(first_bit(inputs)) & wanted : 0;
         if (wanted & bit(first_bit(inputs)) && !is_grad)
             PUSH(arena, results, gradient);
@@ -270,7 +274,7 @@ Loop *make_tangent_loop(Arena *arena, const Program *program) {
     const Op *op = derivative->op;
     const Function *gradients = program->vjp;
     Builder model = start_function(arena, op_name(op), derivative->span);
-    declare_frame(&model, op, true);
+    declare_formula_parameters(&model, op, true);
     model.function->value_count += count_bits(derivative->inputs) * gradients->value_count;
     Rewriter rewriter = start_fusion(arena, model.function);
     Values elements = read_elements(&rewriter, conditions_of(op));
@@ -278,14 +282,14 @@ Loop *make_tangent_loop(Arena *arena, const Program *program) {
     Value *sum = NULL;
     int index = 0;
     for (Mask inputs = derivative->inputs; inputs; inputs &= inputs - 1, index++) {
-        Values frame = copy_values(arena, elements.items, frame_of(op).seeds);
-        PUSH(arena, frame, elements.items[frame_of(op).seeds + first_bit(inputs)]);
-        if (LAST(frame)->type != &float_type)
+        Values operands = copy_values(arena, elements.items, layout_of(op).seeds);
+        PUSH(arena, operands, elements.items[layout_of(op).seeds + first_bit(inputs)]);
+        if (LAST(operands)->type != &float_type)
             return NULL;
         for (int i = 0; i < op->signature->parameters.count; i++)
-            PUSH(arena, frame, bool_constant(arena, i == first_bit(inputs)));
+            PUSH(arena, operands, bool_constant(arena, i == first_bit(inputs)));
         Value *term = rewrite_conversion(
-            &rewriter, inline_function(&rewriter, gradients, frame).items[index], &float_type);
+            &rewriter, inline_function(&rewriter, gradients, operands).items[index], &float_type);
         sum = sum ? rewrite_primitive(&rewriter, PRIMITIVE_ADD, NULL, &float_type,
                                       VALUES(arena, sum, term))
                   : term;

@@ -3,7 +3,7 @@
 #include "support/limits.h"
 
 enum { UNFUSABLE = -1 };
-/* In nodes, with those of the composites that it inlines, most of which fold away. */
+/* In instructions, with those of the composites that it inlines, most of which fold away. */
 enum { LARGEST_LOOP = 8192 };
 
 typedef enum { HOLDS_UNKNOWN, HOLDS_WRAPPED_NUMBER, HOLDS_BOOL, HOLDS_NUMBERS } Contents;
@@ -13,8 +13,8 @@ typedef struct {
     Contents contents;
     Mask shape; /* it is at least as large as these */
     Mask may_be;
-    const Node *sum; /* the `fit_gradient` that the loop still owes it, or NULL */
-    Mask sources;    /* it surely depends on these */
+    const Instruction *sum; /* the `fit_gradient` that the loop still owes it, or NULL */
+    Mask sources;           /* it surely depends on these */
 } Known;
 
 typedef struct {
@@ -25,12 +25,13 @@ typedef struct {
 
 /* A loop runs only on real numbers that are present and that nothing tracks, so an op is no more
  * than its body. */
-static bool specialise(Rewriter *rewriter, const Node *node, Values inputs, Values *outputs) {
-    Op *op = node->op;
-    if (is_primitive(node, PRIMITIVE_IS_COMPLEX) && inputs.items[0]->type != &dtype_type)
+static bool specialise(Rewriter *rewriter, const Instruction *instruction, Values inputs,
+                       Values *outputs) {
+    Op *op = instruction->op;
+    if (is_primitive(instruction, PRIMITIVE_IS_COMPLEX) && inputs.items[0]->type != &dtype_type)
         *outputs = VALUES(rewriter->arena, bool_constant(rewriter->arena, false));
-    else if (is_primitive(node, PRIMITIVE_DEFINED) && inputs.items[0]->type == &tensor_type &&
-             !is_constant(inputs.items[0]))
+    else if (is_primitive(instruction, PRIMITIVE_DEFINED) &&
+             inputs.items[0]->type == &tensor_type && !is_constant(inputs.items[0]))
         *outputs = VALUES(rewriter->arena, bool_constant(rewriter->arena, true));
     else if (can_inline_body(rewriter, op) && !only_copies_or_fills(op))
         *outputs = inline_function(rewriter, op->body, inputs);
@@ -64,21 +65,21 @@ static Known use(Inference *inference, const Value *value) {
     return known;
 }
 
-static bool is_costly(const Node *node, void *context) {
-    if (node->kind == NODE_CALL)
-        return find_node(&node->callee->body, is_costly, context);
-    return node->kind == NODE_LOOP || is_primitive(node, PRIMITIVE_POWER) ||
-           (is_primitive(node, PRIMITIVE_MATH) && node->inputs.count > 0 &&
-            !is_one_of(node->name, "abs copysign isnan isinf isfinite conj real imag"));
+static bool is_costly(const Instruction *instruction, void *context) {
+    if (instruction->kind == INSTRUCTION_CALL)
+        return find_instruction(&instruction->callee->body, is_costly, context);
+    return instruction->kind == INSTRUCTION_LOOP || is_primitive(instruction, PRIMITIVE_POWER) ||
+           (is_primitive(instruction, PRIMITIVE_MATH) && instruction->inputs.count > 0 &&
+            !is_one_of(instruction->name, "abs copysign isnan isinf isfinite conj real imag"));
 }
 
-static int infer_elementwise(Inference *inference, const Node *node) {
-    const Op *op = node->op;
+static int infer_elementwise(Inference *inference, const Instruction *instruction) {
+    const Op *op = instruction->op;
     Known result = {.contents = HOLDS_BOOL};
     bool has_number = false;
     bool has_dtype = false;
-    for (int i = 0; i < node->inputs.count; i++) {
-        const Value *input = node->inputs.items[i];
+    for (int i = 0; i < instruction->inputs.count; i++) {
+        const Value *input = instruction->inputs.items[i];
         const Parameter *parameter = parameter_of(op, i);
         has_number |= parameter->type == &scalar_type && !parameter->default_value;
         if (!holds_tensors(parameter->type) || is_literal(input, LITERAL_NONE))
@@ -99,83 +100,84 @@ static int infer_elementwise(Inference *inference, const Node *node) {
     if (has_dtype && op->promotion != PROMOTE_BOOL)
         result.contents = HOLDS_NUMBERS;
     if (op->promotion == PROMOTE_FIRST)
-        add_span(inference, result.shape = known_of(inference, node->inputs.items[0]).shape);
-    if (find_node(&op->element->body, is_costly, NULL))
+        add_span(inference, result.shape = known_of(inference, instruction->inputs.items[0]).shape);
+    if (find_instruction(&op->element->body, is_costly, NULL))
         add_span(inference, result.shape);
-    EACH(output, node->outputs)
+    EACH(output, instruction->outputs)
         inference->known[output->id] = result;
     PUSH(inference->arena, inference->group->names, op->signature->name);
     return 1;
 }
 
-static int infer_copy_or_fill(Inference *inference, const Node *node) {
-    Known known = use(inference, node->inputs.items[0]);
+static int infer_copy_or_fill(Inference *inference, const Instruction *instruction) {
+    Known known = use(inference, instruction->inputs.items[0]);
     if (known.contents < HOLDS_BOOL)
         return UNFUSABLE;
-    EACH(input, node->inputs)
-        if (is_primitive(input->node, PRIMITIVE_DTYPE))
-            known.contents = known_of(inference, input->node->inputs.items[0]).contents;
-    known.may_be = returns_a_view(node->op) ? known.may_be : 0;
-    inference->known[node->outputs.items[0]->id] = known;
+    EACH(input, instruction->inputs)
+        if (is_primitive(input->instruction, PRIMITIVE_DTYPE))
+            known.contents = known_of(inference, input->instruction->inputs.items[0]).contents;
+    known.may_be = returns_a_view(instruction->op) ? known.may_be : 0;
+    inference->known[instruction->outputs.items[0]->id] = known;
     return 0;
 }
 
-static int infer_fit(Inference *inference, const Node *node) {
-    Known known = use(inference, node->inputs.items[FIT_GRADIENT]);
+static int infer_fit(Inference *inference, const Instruction *instruction) {
+    Known known = use(inference, instruction->inputs.items[FIT_GRADIENT]);
     add_span(inference, known.shape);
     bool has_dtype = false;
     known.shape = 0;
-    known.sum = node;
-    for (int i = FIT_MODELS; i < node->inputs.count; i++) {
-        const Value *model = node->inputs.items[i];
-        if (model->node)
+    known.sum = instruction;
+    for (int i = FIT_MODELS; i < instruction->inputs.count; i++) {
+        const Value *model = instruction->inputs.items[i];
+        if (model->instruction)
             return UNFUSABLE;
         known.shape |= use(inference, model).shape;
         has_dtype |= known_of(inference, model).contents == HOLDS_NUMBERS;
     }
-    inference->known[node->outputs.items[0]->id] = known;
+    inference->known[instruction->outputs.items[0]->id] = known;
     /* A loop adds up all that it computes, so it serves only where no term must be dropped. */
-    const Value *reached = node->inputs.items[FIT_REACHED];
-    if (!has_dtype || known.contents != HOLDS_NUMBERS || node->inputs.items[FIT_WANTED]->node ||
-        reached->node || (is_constant(reached) && !reached->literal.integer))
+    const Value *reached = instruction->inputs.items[FIT_REACHED];
+    if (!has_dtype || known.contents != HOLDS_NUMBERS ||
+        instruction->inputs.items[FIT_WANTED]->instruction || reached->instruction ||
+        (is_constant(reached) && !reached->literal.integer))
         return UNFUSABLE;
     inference->group->required |= is_constant(reached) ? 0 : bit(reached->id);
     return 0;
 }
 
-static int infer_accumulation(Inference *inference, const Node *node) {
-    const Value *second = node->inputs.items[1];
-    Known known = known_of(inference, node->inputs.items[0]);
+static int infer_accumulation(Inference *inference, const Instruction *instruction) {
+    const Value *second = instruction->inputs.items[1];
+    Known known = known_of(inference, instruction->inputs.items[0]);
     Known other = known_of(inference, second);
-    bool is_rare = node->primitive == PRIMITIVE_ACCUMULATE_RARELY;
+    bool is_rare = instruction->primitive == PRIMITIVE_ACCUMULATE_RARELY;
     if (known.contents != HOLDS_NUMBERS || other.contents != HOLDS_NUMBERS ||
-        (is_rare && second->node))
+        (is_rare && second->instruction))
         return UNFUSABLE;
     if (is_rare) {
         inference->group->absent |= bit(second->id);
     } else if (!known.sum || !other.sum || known.shape != other.shape) {
-        known = use(inference, node->inputs.items[0]);
+        known = use(inference, instruction->inputs.items[0]);
         known.shape |= use(inference, second).shape;
     }
     known.sources |= is_rare ? 0 : other.sources;
     known.may_be = is_rare ? known.may_be : 0;
-    inference->known[node->outputs.items[0]->id] = known;
+    inference->known[instruction->outputs.items[0]->id] = known;
     return !is_rare;
 }
 
 static int infer_block(Inference *inference, const Block *block);
 
 /* Sides that do more work are better fused apart, since each may read other tensors. */
-static int infer_branch(Inference *inference, const Node *node) {
-    int first = infer_block(inference, &node->blocks[0]);
-    int second = infer_block(inference, &node->blocks[1]);
+static int infer_branch(Inference *inference, const Instruction *instruction) {
+    int first = infer_block(inference, &instruction->blocks[0]);
+    int second = infer_block(inference, &instruction->blocks[1]);
     if (first == UNFUSABLE || second == UNFUSABLE || first > 1 || second > 1)
         return UNFUSABLE;
-    for (int i = 0; i < node->outputs.count; i++) {
-        if (!holds_tensors(node->outputs.items[i]->type))
+    for (int i = 0; i < instruction->outputs.count; i++) {
+        if (!holds_tensors(instruction->outputs.items[i]->type))
             continue;
-        Known known = use(inference, node->blocks[0].results.items[i]);
-        Known other = use(inference, node->blocks[1].results.items[i]);
+        Known known = use(inference, instruction->blocks[0].results.items[i]);
+        Known other = use(inference, instruction->blocks[1].results.items[i]);
         if (known.contents != other.contents || known.contents == HOLDS_UNKNOWN)
             return UNFUSABLE;
         /* Only what both sides have is sure. If that is nothing, each must have the whole shape. */
@@ -187,39 +189,40 @@ static int infer_branch(Inference *inference, const Node *node) {
         }
         known.may_be |= other.may_be;
         known.sources &= other.sources;
-        inference->known[node->outputs.items[i]->id] = known;
+        inference->known[instruction->outputs.items[i]->id] = known;
     }
     return first < second ? first : second;
 }
 
-static int infer_primitive(Inference *inference, const Node *node) {
-    switch (node->primitive) {
+static int infer_primitive(Inference *inference, const Instruction *instruction) {
+    switch (instruction->primitive) {
     case PRIMITIVE_WRAP_NUMBER:
-        inference->known[node->outputs.items[0]->id].contents = HOLDS_WRAPPED_NUMBER;
+        inference->known[instruction->outputs.items[0]->id].contents = HOLDS_WRAPPED_NUMBER;
         return 0;
     case PRIMITIVE_FIT_GRADIENT:
-        return infer_fit(inference, node);
+        return infer_fit(inference, instruction);
     case PRIMITIVE_ACCUMULATE:
     case PRIMITIVE_ACCUMULATE_RARELY:
-        return infer_accumulation(inference, node);
+        return infer_accumulation(inference, instruction);
     default:
-        EACH(input, node->inputs)
+        EACH(input, instruction->inputs)
             if (holds_tensors(input->type) && known_of(inference, input).contents < HOLDS_BOOL)
                 return UNFUSABLE;
         /* An empty loop would not run, and so not fail. */
-        return primitive_class(node->primitive) == FALLIBLE ? UNFUSABLE : 0;
+        return primitive_class(instruction->primitive) == FALLIBLE ? UNFUSABLE : 0;
     }
 }
 
 /* The fewest passes over memory that the block makes. */
 static int infer_block(Inference *inference, const Block *block) {
     int passes = 0;
-    EACH(node, block->nodes) {
-        int more = node->kind == NODE_IF            ? infer_branch(inference, node)
-                   : node->kind == NODE_PRIMITIVE   ? infer_primitive(inference, node)
-                   : node->kind != NODE_OP          ? UNFUSABLE
-                   : node->op->element              ? infer_elementwise(inference, node)
-                   : only_copies_or_fills(node->op) ? infer_copy_or_fill(inference, node)
+    EACH(instruction, block->instructions) {
+        int more =
+            instruction->kind == INSTRUCTION_IF          ? infer_branch(inference, instruction)
+            : instruction->kind == INSTRUCTION_PRIMITIVE ? infer_primitive(inference, instruction)
+            : instruction->kind != INSTRUCTION_OP        ? UNFUSABLE
+            : instruction->op->element                   ? infer_elementwise(inference, instruction)
+            : only_copies_or_fills(instruction->op) ? infer_copy_or_fill(inference, instruction)
                                                     : UNFUSABLE;
         if (more == UNFUSABLE)
             return UNFUSABLE;
@@ -228,10 +231,10 @@ static int infer_block(Inference *inference, const Block *block) {
     return passes;
 }
 
-static bool note_conditions(const Node *node, void *conditions) {
-    for (int i = 0; node->op && i < node->inputs.count; i++) {
-        const Value *input = node->inputs.items[i];
-        if (is_condition(node->op, i) && !is_constant(input) && !input->node)
+static bool note_conditions(const Instruction *instruction, void *conditions) {
+    for (int i = 0; instruction->op && i < instruction->inputs.count; i++) {
+        const Value *input = instruction->inputs.items[i];
+        if (is_condition(instruction->op, i) && !is_constant(input) && !input->instruction)
             *(Mask *)conditions |= bit(input->id);
     }
     return false;
@@ -239,7 +242,7 @@ static bool note_conditions(const Node *node, void *conditions) {
 
 static void describe_inputs(Inference *inference, const Function *function) {
     Group *group = inference->group;
-    find_node(&function->body, note_conditions, &group->conditions);
+    find_instruction(&function->body, note_conditions, &group->conditions);
     EACH(input, function->parameters) {
         if (!holds_tensors(input->type))
             continue;

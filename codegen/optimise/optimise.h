@@ -25,10 +25,10 @@ typedef struct Variant {
 } Variant;
 
 /* The side of a branch that the tests around the variant have settled, or -1. It may be NULL. */
-int settled_side(const Variant *variant, const Node *node);
+int settled_side(const Variant *variant, const Instruction *instruction);
 
-/* The body of one loop over elements. Its function has the parameters of the op or the Frame, and
- * reads a tensor only through `$element`. */
+/* The body of one loop over elements. Its function has the parameters of the op or the
+ * FormulaLayout, and reads a tensor only through `$element`. */
 typedef struct {
     Function *function;
     Block prologue; /* what is the same for every element, and so comes before the loop */

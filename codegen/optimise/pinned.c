@@ -27,9 +27,10 @@ static bool covers(const Passes *passes, const Passes *others) {
 }
 
 static const Value *base_of(const Value *value) {
-    while (value->node && (step_of(value->node) == STEP_VIEW || is_item_of_call(value->node)) &&
-           !is_constant(value->node->inputs.items[0]))
-        value = value->node->inputs.items[0];
+    while (value->instruction &&
+           (step_of(value->instruction) == STEP_VIEW || is_item_of_call(value->instruction)) &&
+           !is_constant(value->instruction->inputs.items[0]))
+        value = value->instruction->inputs.items[0];
     return value;
 }
 
@@ -47,12 +48,12 @@ static Demand *find_own_demands(Arena *arena, const Function *forward, const Flo
 
 /* Arguments and results belong to the user, who may change them in place. A pass may then fail only
  * if it would op by op. */
-static bool relies_on_user(const Demand *demands, const bool *is_result, const Node *node,
-                           const Passes *needing) {
-    EACH(input, node->inputs) {
+static bool relies_on_user(const Demand *demands, const bool *is_result,
+                           const Instruction *instruction, const Passes *needing) {
+    EACH(input, instruction->inputs) {
         const Value *base =
             is_constant(input) || !holds_tensors(input->type) ? NULL : base_of(input);
-        if (base && (!base->node || is_result[base->id]) &&
+        if (base && (!base->instruction || is_result[base->id]) &&
             !covers(&demands[base->id].saving, needing))
             return true;
     }
@@ -60,17 +61,18 @@ static bool relies_on_user(const Demand *demands, const bool *is_result, const N
 }
 
 /* An op that checks its elements could refuse those that stand in for changed or freed ones. */
-static bool is_pinned(Spec *spec, const Demand *demands, const bool *is_result, const Node *node,
-                      const Demand *demand) {
-    return (demand->must_be_exact && !is_exact(node->op)) ||
-           relies_on_user(demands, is_result, node, &demand->needing) ||
-           (can_raise(node->op->element) && op_jumps(spec, node->op));
+static bool is_pinned(Spec *spec, const Demand *demands, const bool *is_result,
+                      const Instruction *instruction, const Demand *demand) {
+    return (demand->must_be_exact && !is_exact(instruction->op)) ||
+           relies_on_user(demands, is_result, instruction, &demand->needing) ||
+           (can_raise(instruction->op->element) && op_jumps(spec, instruction->op));
 }
 
-static void pass_on(Spec *spec, Demand *demands, const Node *node, const Demand *demand) {
-    Mask jumps = node->op ? op_jumps(spec, node->op) : 0;
-    for (int i = 0; i < node->inputs.count; i++) {
-        const Value *input = node->inputs.items[i];
+static void pass_on(Spec *spec, Demand *demands, const Instruction *instruction,
+                    const Demand *demand) {
+    Mask jumps = instruction->op ? op_jumps(spec, instruction->op) : 0;
+    for (int i = 0; i < instruction->inputs.count; i++) {
+        const Value *input = instruction->inputs.items[i];
         if (is_constant(input) || !holds_tensors(input->type))
             continue;
         add_passes(&demands[input->id].needing, &demand->needing);
@@ -84,10 +86,10 @@ const bool *find_pinned(Spec *spec, const Function *forward, const Flow *flow, c
     bool *pinned = NEW_ARRAY(spec->arena, bool, forward->value_count);
     bool *is_result = NEW_ARRAY(spec->arena, bool, forward->value_count);
     mark_values(is_result, forward->body.results);
-    for (int at = forward->body.nodes.count - 1; at >= 0; at--) {
-        const Node *node = forward->body.nodes.items[at];
+    for (int at = forward->body.instructions.count - 1; at >= 0; at--) {
+        const Instruction *instruction = forward->body.instructions.items[at];
         Demand demand = {0};
-        EACH(output, node->outputs) {
+        EACH(output, instruction->outputs) {
             if (is_result[output->id] || !holds_tensors(output->type))
                 continue;
             add_passes(&demand.needing, &demands[output->id].needing);
@@ -95,12 +97,13 @@ const bool *find_pinned(Spec *spec, const Function *forward, const Flow *flow, c
             demand.must_be_exact |=
                 demands[output->id].must_be_exact || needs[output->id] == NEEDS_EXACT_VALUES;
         }
-        if (!demand.may_be_needed || step_of(node) == STEP_OTHER)
+        if (!demand.may_be_needed || step_of(instruction) == STEP_OTHER)
             continue;
-        if (step_of(node) == STEP_ELEMENTWISE && is_pinned(spec, demands, is_result, node, &demand))
-            mark_values(pinned, node->outputs);
+        if (step_of(instruction) == STEP_ELEMENTWISE &&
+            is_pinned(spec, demands, is_result, instruction, &demand))
+            mark_values(pinned, instruction->outputs);
         else
-            pass_on(spec, demands, node, &demand);
+            pass_on(spec, demands, instruction, &demand);
     }
     return pinned;
 }

@@ -10,7 +10,7 @@
 
 /* The work on one region grows faster than its size, so a longer stretch makes several. */
 enum { LONGEST_STRETCH = 256 };
-/* The nodes that one attempt to inline a composite may visit. Most of them fold away. */
+/* The instructions that one attempt to inline a composite may visit. Most of them fold away. */
 enum { LONGEST_TRIAL = 16 * LONGEST_STRETCH };
 
 typedef struct {
@@ -26,9 +26,9 @@ typedef struct {
     int region_count;
 } Finder;
 
-static bool is_call(const Node *node, void *context) {
+static bool is_call(const Instruction *instruction, void *context) {
     (void)context;
-    return node->kind == NODE_OP || node->kind == NODE_OPAQUE;
+    return instruction->kind == INSTRUCTION_OP || instruction->kind == INSTRUCTION_OPAQUE;
 }
 
 static bool is_plain_list(const Type *type) {
@@ -39,21 +39,23 @@ static bool is_plain_list(const Type *type) {
 
 /* Whether the result can be an integer though an input has a gradient, which then goes no further.
  */
-static bool may_change_dtype(const Node *node) {
-    EACH(input, node->inputs)
+static bool may_change_dtype(const Instruction *instruction) {
+    EACH(input, instruction->inputs)
         if (!is_literal(input, LITERAL_NONE) && (without_optional(input->type) == &dtype_type ||
                                                  without_optional(input->type) == &options_type))
             return true;
-    return node->op->promotion == PROMOTE_FIRST && node->op->derivative->inputs > bit(0);
+    return instruction->op->promotion == PROMOTE_FIRST &&
+           instruction->op->derivative->inputs > bit(0);
 }
 
 /* Whether the op says, for each tensor that it reads, what its gradient is. */
-static bool has_whole_entry(Spec *spec, const Node *node) {
-    Op *op = node->op;
+static bool has_whole_entry(Spec *spec, const Instruction *instruction) {
+    Op *op = instruction->op;
     Derivative *entry = op->derivative;
-    if (is_composite(op) || op->is_op_by_op || changes_an_argument(op) || node->outputs.count == 0)
+    if (is_composite(op) || op->is_op_by_op || changes_an_argument(op) ||
+        instruction->outputs.count == 0)
         return false;
-    EACH(output, node->outputs)
+    EACH(output, instruction->outputs)
         if (is_list(output->type) ? !returns_a_view(op) : output->type != &tensor_type)
             return false;
     Mask read = tensors_among(op->signature->parameters) & ~op_metadata_parameters(spec, op);
@@ -62,34 +64,37 @@ static bool has_whole_entry(Spec *spec, const Node *node) {
     const Function *vjp = entry_vjp(spec, entry);
     if (entry->inputs && (!vjp || vjp->mutates || depends_on_layout(spec, entry)))
         return false;
-    for (int i = 0; i < node->inputs.count; i++)
-        if (entry->inputs & bit(i) && is_list(node->inputs.items[i]->type) &&
-            !is_primitive(node->inputs.items[i]->node, PRIMITIVE_LIST))
+    for (int i = 0; i < instruction->inputs.count; i++)
+        if (entry->inputs & bit(i) && is_list(instruction->inputs.items[i]->type) &&
+            !is_primitive(instruction->inputs.items[i]->instruction, PRIMITIVE_LIST))
             return false;
     Mask unexplained = read & ~entry->inputs & ~entry->non_differentiable;
-    return !entry->condition && (!entry->outputs || (!unexplained && !may_change_dtype(node)));
+    return !entry->condition &&
+           (!entry->outputs || (!unexplained && !may_change_dtype(instruction)));
 }
 
 /* A branch or a loop can be in a region only if no tensor comes out of it. */
-static bool is_straight(Spec *spec, Node *node) {
-    if (node->kind == NODE_OP)
-        return has_whole_entry(spec, node);
+static bool is_straight(Spec *spec, Instruction *instruction) {
+    if (instruction->kind == INSTRUCTION_OP)
+        return has_whole_entry(spec, instruction);
     bool gives_tensors = false;
-    EACH(output, node->outputs)
+    EACH(output, instruction->outputs)
         gives_tensors |= holds_tensors(output->type);
-    if (is_primitive(node, PRIMITIVE_GET) && gives_tensors)
-        return is_item_of_call(node);
-    if (is_primitive(node, PRIMITIVE_LIST) || is_primitive(node, PRIMITIVE_WRAP_NUMBER))
+    if (is_primitive(instruction, PRIMITIVE_GET) && gives_tensors)
+        return is_item_of_call(instruction);
+    if (is_primitive(instruction, PRIMITIVE_LIST) ||
+        is_primitive(instruction, PRIMITIVE_WRAP_NUMBER))
         return true;
-    return !gives_tensors && node->kind != NODE_RAISE && !find_within(node, is_call, NULL);
+    return !gives_tensors && instruction->kind != INSTRUCTION_RAISE &&
+           !find_within(instruction, is_call, NULL);
 }
 
-static bool inline_straight_composites(Rewriter *rewriter, const Node *node, Values inputs,
-                                       Values *outputs) {
+static bool inline_straight_composites(Rewriter *rewriter, const Instruction *instruction,
+                                       Values inputs, Values *outputs) {
     Spec *spec = rewriter->context;
-    const Op *op = node->op;
+    const Op *op = instruction->op;
     if (!can_inline_body(rewriter, op) || !is_only_its_body(op) || op->is_op_by_op ||
-        node->outputs.count == 0)
+        instruction->outputs.count == 0)
         return false;
     /* Constant arguments may settle its branches. */
     Rewriter trial = start_rewriter(spec->arena, op->body);
@@ -104,10 +109,10 @@ static bool inline_straight_composites(Rewriter *rewriter, const Node *node, Val
         arguments.items[i] = is_constant(inputs.items[i]) ? inputs.items[i] : arguments.items[i];
     const Function *body = finish_rewriter(&trial, inline_function(&trial, op->body, arguments));
     rewriter->budget -= allowance - trial.budget;
-    if (!body || body->body.nodes.count > LONGEST_STRETCH)
+    if (!body || body->body.instructions.count > LONGEST_STRETCH)
         return false;
-    for (int i = 0; i < body->body.nodes.count; i++)
-        if (!is_straight(spec, body->body.nodes.items[i]))
+    for (int i = 0; i < body->body.instructions.count; i++)
+        if (!is_straight(spec, body->body.instructions.items[i]))
             return false;
     *outputs = inline_function(rewriter, body, inputs);
     return true;
@@ -134,15 +139,16 @@ static Parameters as_parameters(const Finder *finder, Values values, const char 
 }
 
 /* Whether one more dimension in front of its tensors could change what it does to an element. */
-static bool depends_on_shapes(const Node *node, void *context) {
+static bool depends_on_shapes(const Instruction *instruction, void *context) {
     (void)context;
-    if (node->kind == NODE_OP)
-        return !node->op->element || node->op->promotion == PROMOTE_FIRST;
+    if (instruction->kind == INSTRUCTION_OP)
+        return !instruction->op->element || instruction->op->promotion == PROMOTE_FIRST;
     bool reads_tensor = false;
-    EACH(input, node->inputs)
+    EACH(input, instruction->inputs)
         reads_tensor |= holds_tensors(input->type);
-    return reads_tensor && !is_primitive(node, PRIMITIVE_DTYPE) &&
-           !is_primitive(node, PRIMITIVE_IS_COMPLEX) && !is_primitive(node, PRIMITIVE_IS_FLOATING);
+    return reads_tensor && !is_primitive(instruction, PRIMITIVE_DTYPE) &&
+           !is_primitive(instruction, PRIMITIVE_IS_COMPLEX) &&
+           !is_primitive(instruction, PRIMITIVE_IS_FLOATING);
 }
 
 static Op *new_region_op(const Finder *finder, Function *forward, Values returned) {
@@ -155,15 +161,15 @@ static Op *new_region_op(const Finder *finder, Function *forward, Values returne
     signature->parameters = as_parameters(finder, forward->parameters, "input", &names);
     signature->returns = as_parameters(finder, returned, "value", &names);
     Op *op = NEW(arena, Op);
-    *op =
-        (Op){.signature = signature,
-             .library = finder->op->library,
-             .item = finder->op->item,
-             .is_internal = true,
-             .batching = find_node(&forward->body, depends_on_shapes, NULL) ? &inlined : &pointwise,
-             .stands_for = finder->op,
-             .implementation = IMPLEMENTATION_SCRIPT,
-             .body = forward};
+    *op = (Op){.signature = signature,
+               .library = finder->op->library,
+               .item = finder->op->item,
+               .is_internal = true,
+               .batching = find_instruction(&forward->body, depends_on_shapes, NULL) ? &inlined
+                                                                                     : &pointwise,
+               .stands_for = finder->op,
+               .implementation = IMPLEMENTATION_SCRIPT,
+               .body = forward};
     return op;
 }
 
@@ -246,12 +252,12 @@ static void add_region(Finder *finder, Builder *builder, const Part *part, Op *o
     EACH(input, part->inputs)
         if (holds_tensors(input->type) || without_optional(input->type) == &scalar_type)
             PUSH(arena, checked, input);
-    builder->span = LAST(part->nodes)->span;
-    Node *branch = add_shortcut(builder, part,
-                                add_primitive(builder, PRIMITIVE_ARE_PLAIN, &bool_type, checked));
+    builder->span = LAST(part->instructions)->span;
+    Instruction *branch = add_shortcut(
+        builder, part, add_primitive(builder, PRIMITIVE_ARE_PLAIN, &bool_type, checked));
     Builder inside = *builder;
     inside.block = &branch->blocks[0];
-    Node *call =
+    Instruction *call =
         add_op_call(&inside, op, copy_values(arena, part->inputs.items, part->inputs.count));
     EACH(returned, op->signature->returns)
         add_output(&inside, call, returned.type);
@@ -261,75 +267,76 @@ static void add_region(Finder *finder, Builder *builder, const Part *part, Op *o
 
 /* ---- Stretches ---- */
 
-static void find_among(Finder *finder, Builder *builder, Nodes nodes);
+static void find_among(Finder *finder, Builder *builder, Instructions instructions);
 
-static void end_stretch(Finder *finder, Builder *builder, Nodes *stretch) {
+static void end_stretch(Finder *finder, Builder *builder, Instructions *stretch) {
     Arena *arena = builder->arena;
-    Nodes nodes = *stretch;
-    *stretch = (Nodes){0};
-    if (nodes.count == 0)
+    Instructions instructions = *stretch;
+    *stretch = (Instructions){0};
+    if (instructions.count == 0)
         return;
     /* A view must stay a view of its base, so it is taken again afterwards. */
-    EACH(node, nodes) {
-        EACH(output, node->outputs) {
-            finder->can_give[output->id] = step_of(node) >= STEP_ELEMENTWISE;
+    EACH(instruction, instructions) {
+        EACH(output, instruction->outputs) {
+            finder->can_give[output->id] = step_of(instruction) >= STEP_ELEMENTWISE;
             finder->is_inside[output->id] = false;
         }
     }
-    Part part = make_part(arena, nodes, finder->reads, finder->can_give);
+    Part part = make_part(arena, instructions, finder->reads, finder->can_give);
     bool is_too_large = false;
     Op *op = part.outputs.count ? make_region_op(finder, &part, &is_too_large) : NULL;
     if (op) {
         add_region(finder, builder, &part, op);
-    } else if (is_too_large && nodes.count > 1) {
-        finder->longest = (nodes.count + 1) / 2;
-        find_among(finder, builder, nodes);
+    } else if (is_too_large && instructions.count > 1) {
+        finder->longest = (instructions.count + 1) / 2;
+        find_among(finder, builder, instructions);
     } else {
-        EACH(node, nodes)
-            PUSH(arena, builder->block->nodes, node);
+        EACH(instruction, instructions)
+            PUSH(arena, builder->block->instructions, instruction);
     }
 }
 
 /* A region takes only the lists that an op can, and no list of tensors. A view that a user gets is
  * taken outside the region, and so must be the one that everything reads. */
-static bool can_join(const Finder *finder, Node *node) {
-    Values inputs = free_values_of(finder->spec->arena, node);
+static bool can_join(const Finder *finder, Instruction *instruction) {
+    Values inputs = free_values_of(finder->spec->arena, instruction);
     EACH(input, inputs)
         if (!is_plain_list(input->type) && !finder->is_inside[input->id])
             return false;
-    EACH(output, node->outputs)
-        if (step_of(node) < STEP_ELEMENTWISE && finder->is_visible[output->id] &&
+    EACH(output, instruction->outputs)
+        if (step_of(instruction) < STEP_ELEMENTWISE && finder->is_visible[output->id] &&
             finder->reads[output->id] > 1)
             return false;
-    return is_straight(finder->spec, node);
+    return is_straight(finder->spec, instruction);
 }
 
 static void find_in_block(Finder *finder, Block *block) {
     Builder builder = {finder->spec->arena, finder->body, block, {0}};
-    Nodes nodes = block->nodes;
-    block->nodes = (Nodes){0};
+    Instructions instructions = block->instructions;
+    block->instructions = (Instructions){0};
     int outer = finder->longest;
     finder->longest = LONGEST_STRETCH;
-    find_among(finder, &builder, nodes);
+    find_among(finder, &builder, instructions);
     finder->longest = outer;
 }
 
-static void find_among(Finder *finder, Builder *builder, Nodes nodes) {
-    Nodes stretch = {0};
-    EACH(node, nodes) {
+static void find_among(Finder *finder, Builder *builder, Instructions instructions) {
+    Instructions stretch = {0};
+    EACH(instruction, instructions) {
         if (stretch.count >= finder->longest)
             end_stretch(finder, builder, &stretch);
         /* The checks of the arguments stay in front. */
-        bool can_start = node->outputs.count && holds_tensors(node->outputs.items[0]->type);
-        if ((stretch.count || can_start) && can_join(finder, node)) {
-            PUSH(builder->arena, stretch, node);
-            mark_values(finder->is_inside, node->outputs);
+        bool can_start =
+            instruction->outputs.count && holds_tensors(instruction->outputs.items[0]->type);
+        if ((stretch.count || can_start) && can_join(finder, instruction)) {
+            PUSH(builder->arena, stretch, instruction);
+            mark_values(finder->is_inside, instruction->outputs);
             continue;
         }
         end_stretch(finder, builder, &stretch);
-        for (int i = 0; i < block_count(node); i++)
-            find_in_block(finder, &node->blocks[i]);
-        PUSH(builder->arena, builder->block->nodes, node);
+        for (int i = 0; i < block_count(instruction); i++)
+            find_in_block(finder, &instruction->blocks[i]);
+        PUSH(builder->arena, builder->block->instructions, instruction);
     }
     end_stretch(finder, builder, &stretch);
 }
@@ -343,12 +350,12 @@ static const bool *find_visible(Arena *arena, const Function *function) {
         if (is_constant(value) || !holds_tensors(value->type) || is_visible[value->id])
             continue;
         is_visible[value->id] = true;
-        const Node *node = value->node;
-        if (!node || (node->op && !is_composite(node->op)))
+        const Instruction *instruction = value->instruction;
+        if (!instruction || (instruction->op && !is_composite(instruction->op)))
             continue;
-        mark_values(is_visible, node->outputs);
-        for (int i = 0; i < read_list_count(node); i++) {
-            Values read = read_list(node, i);
+        mark_values(is_visible, instruction->outputs);
+        for (int i = 0; i < read_list_count(instruction); i++) {
+            Values read = read_list(instruction, i);
             EACH(source, read)
                 PUSH(arena, pending, source);
         }

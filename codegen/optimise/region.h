@@ -16,14 +16,14 @@
 typedef struct {
     Values returned;       /* the region's results, and then what it saves */
     const bool *is_seeded; /* by ids: those of them that may get a gradient */
-    Nodes replayed;        /* they give the other values that it reads */
+    Instructions replayed; /* they give the other values that it reads */
 } Checkpoint;
 
 /* ---- backward.c ---- */
 
-/* A function of a Frame with a result for each parameter in `*targets`, which it sets. It stops at
- * the region's results in `stops`, which count as parameters after the last. NULL if it cannot be
- * made. */
+/* A function of a FormulaLayout with a result for each parameter in `*targets`, which it sets. It
+ * stops at the region's results in `stops`, which count as parameters after the last. NULL if it
+ * cannot be made. */
 Function *differentiate_region(Spec *spec, const Function *forward, const Checkpoint *checkpoint,
                                Mask stops, Mask *targets);
 

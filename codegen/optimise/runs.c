@@ -1,7 +1,7 @@
 /* Finds the runs of elementwise operations in a function, and gives each a loop to try first.
  *
- * A node that could be part of a loop waits, joined to the waiting nodes that it reads. Any other
- * node goes ahead of them, unless it reads one, whose run then ends. */
+ * An instruction that could be part of a loop waits, joined to the waiting instructions that it
+ * reads. Any other instruction goes ahead of them, unless it reads one, whose run then ends. */
 #include <stdlib.h>
 
 #include "optimise/group.h"
@@ -12,7 +12,7 @@
 enum { LONGEST_RUN = 512 };
 
 typedef struct {
-    Node *node;
+    Instruction *instruction;
     int position; /* in its block */
 } Waiting;
 
@@ -23,8 +23,8 @@ typedef struct {
     Spec *spec;
     Function *function;
     const int *reads;
-    Run **run_of;   /* NULL unless its node is waiting */
-    int *positions; /* of that node */
+    Run **run_of;   /* NULL unless its instruction is waiting */
+    int *positions; /* of that instruction */
     bool *is_bool;
     bool *is_new; /* a tensor that its run makes, and that a loop can therefore give */
     const bool *is_reduced;
@@ -40,48 +40,49 @@ typedef struct {
 
 static void fuse_block(Fuser *fuser, Block *block);
 
-static void add_as_it_is(Sweep *sweep, Node *node) {
+static void add_as_it_is(Sweep *sweep, Instruction *instruction) {
     /* What runs in place of a composite's single node has tensors that no loop would take. */
-    bool is_fallback =
-        node->kind == NODE_IF && is_primitive(node->inputs.items[0]->node, PRIMITIVE_ARE_PLAIN);
-    for (int i = 0; i < block_count(node) && !is_fallback; i++)
-        fuse_block(sweep->fuser, &node->blocks[i]);
-    PUSH(sweep->builder.arena, sweep->builder.block->nodes, node);
+    bool is_fallback = instruction->kind == INSTRUCTION_IF &&
+                       is_primitive(instruction->inputs.items[0]->instruction, PRIMITIVE_ARE_PLAIN);
+    for (int i = 0; i < block_count(instruction) && !is_fallback; i++)
+        fuse_block(sweep->fuser, &instruction->blocks[i]);
+    PUSH(sweep->builder.arena, sweep->builder.block->instructions, instruction);
 }
 
 static void add_group(Sweep *sweep, const Part *part, const Group *group) {
     Builder *builder = &sweep->builder;
-    builder->span = LAST(part->nodes)->span;
-    Node *attempt = add_node(builder, NODE_GROUP,
-                             copy_values(builder->arena, part->inputs.items, part->inputs.count));
+    builder->span = LAST(part->instructions)->span;
+    Instruction *attempt =
+        add_instruction(builder, INSTRUCTION_GROUP,
+                        copy_values(builder->arena, part->inputs.items, part->inputs.count));
     attempt->group = group;
     attempt->name = "fused";
     Value *applies = add_output(builder, attempt, &bool_type);
-    Node *branch = add_shortcut(builder, part, applies);
+    Instruction *branch = add_shortcut(builder, part, applies);
     for (int i = 0; i < part->outputs.count; i++)
         PUSH(builder->arena, branch->blocks[0].results, add_output(builder, attempt, &tensor_type));
     sweep->fuser->group_count++;
 }
 
-static void add_run(Sweep *sweep, Nodes nodes) {
+static void add_run(Sweep *sweep, Instructions instructions) {
     Fuser *fuser = sweep->fuser;
     Arena *arena = fuser->spec->arena;
-    Part part = make_part(arena, nodes, fuser->reads, fuser->is_new);
+    Part part = make_part(arena, instructions, fuser->reads, fuser->is_new);
     const Group *group = part.outputs.count
                              ? make_group(arena, &part, marked_among(fuser->is_bool, part.inputs))
                              : NULL;
     bool is_too_large = part.inputs.count > MAX_COMPILED_PARAMETERS ||
                         (group && (group->loop->inputs.count + part.outputs.count > MAX_OPERANDS ||
                                    group->loop->is_scalar));
-    if (is_too_large && nodes.count > 1) {
-        int half = nodes.count / 2;
-        add_run(sweep, (Nodes){nodes.items, half, 0});
-        add_run(sweep, (Nodes){nodes.items + half, nodes.count - half, 0});
+    if (is_too_large && instructions.count > 1) {
+        int half = instructions.count / 2;
+        add_run(sweep, (Instructions){instructions.items, half, 0});
+        add_run(sweep, (Instructions){instructions.items + half, instructions.count - half, 0});
     } else if (group && !is_too_large && group->numbers && group->saved_passes > 0) {
         add_group(sweep, &part, group);
     } else {
-        EACH(node, nodes)
-            add_as_it_is(sweep, node);
+        EACH(instruction, instructions)
+            add_as_it_is(sweep, instruction);
     }
 }
 
@@ -89,23 +90,23 @@ static int compare_positions(const void *left, const void *right) {
     return ((const Waiting *)left)->position - ((const Waiting *)right)->position;
 }
 
-static Nodes in_order(Arena *arena, Run run) {
-    Nodes nodes = {0};
+static Instructions in_order(Arena *arena, Run run) {
+    Instructions instructions = {0};
     if (run.count)
         qsort(run.items, (size_t)run.count, sizeof *run.items, compare_positions);
     EACH(waiting, run)
-        PUSH(arena, nodes, waiting.node);
-    return nodes;
+        PUSH(arena, instructions, waiting.instruction);
+    return instructions;
 }
 
 static void end_run(Sweep *sweep, Run *run) {
-    Nodes nodes = in_order(sweep->builder.arena, *run);
+    Instructions instructions = in_order(sweep->builder.arena, *run);
     run->count = 0;
-    EACH(node, nodes)
-        EACH(output, node->outputs)
+    EACH(instruction, instructions)
+        EACH(output, instruction->outputs)
             sweep->fuser->run_of[output->id] = NULL;
-    if (nodes.count)
-        add_run(sweep, nodes);
+    if (instructions.count)
+        add_run(sweep, instructions);
 }
 
 static void end_runs_of(Sweep *sweep, Values values) {
@@ -122,13 +123,13 @@ static void end_all_runs(Sweep *sweep) {
 
 static void add_to_run(Fuser *fuser, Run *run, Waiting waiting) {
     PUSH(fuser->spec->arena, *run, waiting);
-    EACH(output, waiting.node->outputs) {
+    EACH(output, waiting.instruction->outputs) {
         fuser->run_of[output->id] = run;
         fuser->positions[output->id] = waiting.position;
     }
 }
 
-/* Joins the node, and the runs of its inputs, to the oldest of those. */
+/* Joins the instruction, and the runs of its inputs, to the oldest of those. */
 static void start_waiting(Sweep *sweep, Waiting waiting, Values inputs) {
     Fuser *fuser = sweep->fuser;
     Run *oldest = NULL;
@@ -160,15 +161,16 @@ static bool would_be_too_long(const Fuser *fuser, Values inputs) {
     return length >= LONGEST_RUN;
 }
 
-/* The node, after the waiting ones that give it numbers and dtypes, which may settle a branch. */
-static Nodes with_its_options(Arena *arena, const Fuser *fuser, Waiting last) {
+/* The instruction, after the waiting ones that give it numbers and dtypes, which may settle a
+ * branch. */
+static Instructions with_its_options(Arena *arena, const Fuser *fuser, Waiting last) {
     Run found = {0};
     Map seen = {0};
     PUSH(arena, found, last);
     for (int i = 0; i < found.count; i++) {
-        Values inputs = free_values_of(arena, found.items[i].node);
+        Values inputs = free_values_of(arena, found.items[i].instruction);
         EACH(input, inputs) {
-            Node *earlier = fuser->run_of[input->id] ? input->node : NULL;
+            Instruction *earlier = fuser->run_of[input->id] ? input->instruction : NULL;
             if (!earlier || map_get(&seen, earlier) ||
                 (holds_tensors(earlier->outputs.items[0]->type) &&
                  !is_primitive(earlier, PRIMITIVE_WRAP_NUMBER)))
@@ -180,32 +182,33 @@ static Nodes with_its_options(Arena *arena, const Fuser *fuser, Waiting last) {
     return in_order(arena, found);
 }
 
-/* Work on numbers alone stays outside, unless it depends on a waiting node. */
-static bool concerns_tensors(const Fuser *fuser, const Node *node, Values inputs) {
+/* Work on numbers alone stays outside, unless it depends on a waiting instruction. */
+static bool concerns_tensors(const Fuser *fuser, const Instruction *instruction, Values inputs) {
     bool concerns = false;
-    EACH(output, node->outputs)
+    EACH(output, instruction->outputs)
         concerns |= holds_tensors(output->type);
     EACH(input, inputs)
         concerns |= holds_tensors(input->type) || fuser->run_of[input->id];
-    return concerns && node->outputs.count > 0;
+    return concerns && instruction->outputs.count > 0;
 }
 
-/* If so, it also notes what the node's outputs are. */
+/* If so, it also notes what the instruction's outputs are. */
 static bool can_wait(Fuser *fuser, Waiting waiting) {
     Spec *spec = fuser->spec;
-    const Node *node = waiting.node;
+    const Instruction *instruction = waiting.instruction;
     if (!spec->trials)
         spec->trials = new_scratch(spec->arena);
     clear_scratch(spec->trials);
-    Part part = {.nodes = with_its_options(spec->trials, fuser, waiting), .outputs = node->outputs};
-    part.inputs = free_values(spec->trials, part.nodes);
+    Part part = {.instructions = with_its_options(spec->trials, fuser, waiting),
+                 .outputs = instruction->outputs};
+    part.inputs = free_values(spec->trials, part.instructions);
     const Group *group = make_group(spec->trials, &part, marked_among(fuser->is_bool, part.inputs));
     /* It would slow down all that shared its loop, and change their last bits. */
     if (!group || group->loop->is_scalar)
         return false;
-    for (int i = 0; i < node->outputs.count; i++) {
+    for (int i = 0; i < instruction->outputs.count; i++) {
         const GroupOutput *output = &group->outputs.items[i];
-        int id = node->outputs.items[i]->id;
+        int id = instruction->outputs.items[i]->id;
         fuser->is_bool[id] = output->is_bool;
         fuser->is_new[id] = output->may_be != ~(Mask)0;
         for (Mask rest = output->may_be; rest && fuser->is_new[id]; rest &= rest - 1) {
@@ -220,17 +223,17 @@ static bool can_wait(Fuser *fuser, Waiting waiting) {
 
 /* Work on a reduced tensor gets a loop of its own size. Among larger tensors it would be repeated,
  * or need a sum that is not yet complete, and so keep their loop from applying. */
-static void end_runs_of_another_size(Sweep *sweep, const Node *node, Values inputs) {
+static void end_runs_of_another_size(Sweep *sweep, const Instruction *instruction, Values inputs) {
     Fuser *fuser = sweep->fuser;
-    if (node->outputs.count == 0 || !holds_tensors(node->outputs.items[0]->type))
+    if (instruction->outputs.count == 0 || !holds_tensors(instruction->outputs.items[0]->type))
         return;
-    int id = node->outputs.items[0]->id;
-    const Value *first = node->inputs.count ? node->inputs.items[0] : NULL;
+    int id = instruction->outputs.items[0]->id;
+    const Value *first = instruction->inputs.count ? instruction->inputs.items[0] : NULL;
     Mask sums = marked_among(fuser->is_sum, inputs);
-    bool adds_sums = (is_primitive(node, PRIMITIVE_ACCUMULATE_RARELY) && sums & 1) ||
-                     (is_primitive(node, PRIMITIVE_ACCUMULATE) && sums == 3);
+    bool adds_sums = (is_primitive(instruction, PRIMITIVE_ACCUMULATE_RARELY) && sums & 1) ||
+                     (is_primitive(instruction, PRIMITIVE_ACCUMULATE) && sums == 3);
     fuser->is_sum[id] =
-        adds_sums || (is_primitive(node, PRIMITIVE_FIT_GRADIENT) && fuser->is_reduced[id] &&
+        adds_sums || (is_primitive(instruction, PRIMITIVE_FIT_GRADIENT) && fuser->is_reduced[id] &&
                       first && !is_constant(first) && !fuser->is_reduced[first->id]);
     EACH(input, inputs)
         if (!adds_sums && fuser->run_of[input->id] && fuser->is_reduced[input->id] &&
@@ -240,29 +243,29 @@ static void end_runs_of_another_size(Sweep *sweep, const Node *node, Values inpu
 
 static void visit(Sweep *sweep, Waiting waiting) {
     Fuser *fuser = sweep->fuser;
-    Node *node = waiting.node;
-    Values inputs = free_values_of(fuser->spec->arena, node);
-    end_runs_of_another_size(sweep, node, inputs);
+    Instruction *instruction = waiting.instruction;
+    Values inputs = free_values_of(fuser->spec->arena, instruction);
+    end_runs_of_another_size(sweep, instruction, inputs);
     if (would_be_too_long(fuser, inputs))
         end_runs_of(sweep, inputs);
-    if (concerns_tensors(fuser, node, inputs) && can_wait(fuser, waiting)) {
+    if (concerns_tensors(fuser, instruction, inputs) && can_wait(fuser, waiting)) {
         start_waiting(sweep, waiting, inputs);
         return;
     }
     end_runs_of(sweep, inputs);
-    if (find_within(node, is_impure_call, fuser->spec))
+    if (find_within(instruction, is_impure_call, fuser->spec))
         end_all_runs(sweep);
-    EACH(output, node->outputs)
-        fuser->is_bool[output->id] = node->op && node->op->promotion == PROMOTE_BOOL;
-    add_as_it_is(sweep, node);
+    EACH(output, instruction->outputs)
+        fuser->is_bool[output->id] = instruction->op && instruction->op->promotion == PROMOTE_BOOL;
+    add_as_it_is(sweep, instruction);
 }
 
 static void fuse_block(Fuser *fuser, Block *block) {
-    Nodes nodes = block->nodes;
+    Instructions instructions = block->instructions;
     Sweep sweep = {.fuser = fuser, .builder = {fuser->spec->arena, fuser->function, block, {0}}};
-    block->nodes = (Nodes){0};
-    for (int i = 0; i < nodes.count; i++)
-        visit(&sweep, (Waiting){nodes.items[i], i});
+    block->instructions = (Instructions){0};
+    for (int i = 0; i < instructions.count; i++)
+        visit(&sweep, (Waiting){instructions.items[i], i});
     end_all_runs(&sweep);
 }
 

@@ -7,21 +7,22 @@ typedef struct {
     int test_count;
 } Scheduler;
 
-static bool reads_element(const Node *node, void *varies) {
-    return is_primitive(node, PRIMITIVE_ELEMENT) || reads_marked(node, varies);
+static bool reads_element(const Instruction *instruction, void *varies) {
+    return is_primitive(instruction, PRIMITIVE_ELEMENT) || reads_marked(instruction, varies);
 }
 
-static bool is_pure(const Node *node) {
-    return node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) != FALLIBLE;
+static bool is_pure(const Instruction *instruction) {
+    return instruction->kind == INSTRUCTION_PRIMITIVE &&
+           primitive_class(instruction->primitive) != FALLIBLE;
 }
 
-static bool can_become_selection(const Node *branch, bool at_any_cost) {
+static bool can_become_selection(const Instruction *branch, bool at_any_cost) {
     for (int i = 0; i < 2; i++) {
-        EACH(node, branch->blocks[i].nodes) {
-            bool is_costly =
-                node->primitive == PRIMITIVE_MATH ||
-                (node->primitive >= PRIMITIVE_DIVIDE && node->primitive <= PRIMITIVE_POWER);
-            if (!is_pure(node) || (is_costly && !at_any_cost))
+        EACH(instruction, branch->blocks[i].instructions) {
+            bool is_costly = instruction->primitive == PRIMITIVE_MATH ||
+                             (instruction->primitive >= PRIMITIVE_DIVIDE &&
+                              instruction->primitive <= PRIMITIVE_POWER);
+            if (!is_pure(instruction) || (is_costly && !at_any_cost))
                 return false;
         }
     }
@@ -30,65 +31,67 @@ static bool can_become_selection(const Node *branch, bool at_any_cost) {
 
 /* `is_integral()` is a constant in each compiled loop, so a branch on it costs nothing. */
 static bool is_compile_time(const Value *condition) {
-    return is_primitive(condition->node, PRIMITIVE_MATH) && condition->node->inputs.count == 0;
+    return is_primitive(condition->instruction, PRIMITIVE_MATH) &&
+           condition->instruction->inputs.count == 0;
 }
 
-static void add_selections(Scheduler *scheduler, const Node *branch, Block *block) {
+static void add_selections(Scheduler *scheduler, const Instruction *branch, Block *block) {
     Builder builder = {scheduler->arena, scheduler->loop->function, block, branch->span};
     for (int i = 0; i < 2; i++)
-        EACH(node, branch->blocks[i].nodes)
-            PUSH(scheduler->arena, block->nodes, node);
+        EACH(instruction, branch->blocks[i].instructions)
+            PUSH(scheduler->arena, block->instructions, instruction);
     for (int i = 0; i < branch->outputs.count; i++) {
         Values inputs =
             VALUES(scheduler->arena, branch->inputs.items[0], branch->blocks[0].results.items[i],
                    branch->blocks[1].results.items[i]);
-        Node *selection = add_node(&builder, NODE_PRIMITIVE, inputs);
+        Instruction *selection = add_instruction(&builder, INSTRUCTION_PRIMITIVE, inputs);
         selection->primitive = PRIMITIVE_SELECT;
         selection->outputs = VALUES(scheduler->arena, branch->outputs.items[i]);
-        branch->outputs.items[i]->node = selection;
+        branch->outputs.items[i]->instruction = selection;
     }
 }
 
 static void flatten_branches(Scheduler *scheduler, Block *block, bool under_element) {
     Block old = *block;
     *block = (Block){.results = old.results};
-    EACH(node, old.nodes) {
-        if (find_within(node, reads_element, scheduler->varies))
-            mark_values(scheduler->varies, node->outputs);
-        bool on_element =
-            under_element || (node->kind == NODE_IF && any_marked(scheduler->varies, node->inputs));
-        for (int i = 0; i < block_count(node); i++)
-            flatten_branches(scheduler, &node->blocks[i], on_element);
-        if (node->kind == NODE_IF && can_become_selection(node, on_element) &&
-            (under_element || !is_compile_time(node->inputs.items[0])))
-            add_selections(scheduler, node, block);
+    EACH(instruction, old.instructions) {
+        if (find_within(instruction, reads_element, scheduler->varies))
+            mark_values(scheduler->varies, instruction->outputs);
+        bool on_element = under_element || (instruction->kind == INSTRUCTION_IF &&
+                                            any_marked(scheduler->varies, instruction->inputs));
+        for (int i = 0; i < block_count(instruction); i++)
+            flatten_branches(scheduler, &instruction->blocks[i], on_element);
+        if (instruction->kind == INSTRUCTION_IF && can_become_selection(instruction, on_element) &&
+            (under_element || !is_compile_time(instruction->inputs.items[0])))
+            add_selections(scheduler, instruction, block);
         else
-            PUSH(scheduler->arena, block->nodes, node);
+            PUSH(scheduler->arena, block->instructions, instruction);
     }
 }
 
 /* What can fail moves only if it would have run in any case. */
 static void hoist(Scheduler *scheduler, Block *block, bool always_runs) {
     int kept = 0;
-    EACH(node, block->nodes) {
-        if ((always_runs || is_pure(node)) &&
-            !find_within(node, reads_element, scheduler->varies)) {
-            PUSH(scheduler->arena, scheduler->loop->prologue.nodes, node);
+    EACH(instruction, block->instructions) {
+        if ((always_runs || is_pure(instruction)) &&
+            !find_within(instruction, reads_element, scheduler->varies)) {
+            PUSH(scheduler->arena, scheduler->loop->prologue.instructions, instruction);
             continue;
         }
-        block->nodes.items[kept++] = node;
-        mark_values(scheduler->varies, node->outputs);
-        for (int i = 0; i < block_count(node); i++)
-            hoist(scheduler, &node->blocks[i], false);
-        if (is_primitive(node, PRIMITIVE_ELEMENT))
-            PUSH(scheduler->arena, scheduler->loop->inputs, node->inputs.items[0]->id);
+        block->instructions.items[kept++] = instruction;
+        mark_values(scheduler->varies, instruction->outputs);
+        for (int i = 0; i < block_count(instruction); i++)
+            hoist(scheduler, &instruction->blocks[i], false);
+        if (is_primitive(instruction, PRIMITIVE_ELEMENT))
+            PUSH(scheduler->arena, scheduler->loop->inputs, instruction->inputs.items[0]->id);
     }
-    block->nodes.count = kept;
+    block->instructions.count = kept;
 }
 
-int settled_side(const Variant *variant, const Node *node) {
-    for (; node->kind == NODE_IF && variant && variant->outer; variant = variant->outer)
-        if (variant->outer->condition == node->inputs.items[0])
+int settled_side(const Variant *variant, const Instruction *instruction) {
+    for (; instruction->kind == INSTRUCTION_IF && variant && variant->outer;
+         variant = variant->outer)
+        if (variant->outer->condition == instruction->inputs.items[0])
             return variant == variant->outer->sides[1];
     return -1;
 }
@@ -96,13 +99,14 @@ int settled_side(const Variant *variant, const Node *node) {
 /* The first condition on the settled path that is the same for every element. */
 static const Value *find_open_condition(const Scheduler *scheduler, const Variant *variant,
                                         const Block *block) {
-    EACH(node, block->nodes) {
-        const Value *condition = node->kind == NODE_IF ? node->inputs.items[0] : NULL;
+    EACH(instruction, block->instructions) {
+        const Value *condition =
+            instruction->kind == INSTRUCTION_IF ? instruction->inputs.items[0] : NULL;
         if (!condition || is_constant(condition) || scheduler->varies[condition->id])
             continue;
-        int side = settled_side(variant, node);
+        int side = settled_side(variant, instruction);
         if (side >= 0)
-            condition = find_open_condition(scheduler, variant, &node->blocks[side]);
+            condition = find_open_condition(scheduler, variant, &instruction->blocks[side]);
         if (condition)
             return condition;
     }
@@ -127,10 +131,13 @@ static void split_variant(Scheduler *scheduler, Variant *variant, int depth) {
 }
 
 /* libm has no vector form of these functions. */
-static bool needs_scalar_code(const Node *node, void *varies) {
-    return node->kind == NODE_LOOP || (node->kind == NODE_IF && any_marked(varies, node->inputs)) ||
-           is_primitive(node, PRIMITIVE_FLOOR_DIVIDE) || is_primitive(node, PRIMITIVE_MODULO) ||
-           (is_primitive(node, PRIMITIVE_MATH) && is_one_of(node->name, "fmod lgamma"));
+static bool needs_scalar_code(const Instruction *instruction, void *varies) {
+    return instruction->kind == INSTRUCTION_LOOP ||
+           (instruction->kind == INSTRUCTION_IF && any_marked(varies, instruction->inputs)) ||
+           is_primitive(instruction, PRIMITIVE_FLOOR_DIVIDE) ||
+           is_primitive(instruction, PRIMITIVE_MODULO) ||
+           (is_primitive(instruction, PRIMITIVE_MATH) &&
+            is_one_of(instruction->name, "fmod lgamma"));
 }
 
 Loop *schedule_loop(Arena *arena, Function *function) {
@@ -144,7 +151,7 @@ Loop *schedule_loop(Arena *arena, Function *function) {
     loop->function = shared ? shared : function;
     scheduler.varies = NEW_ARRAY(arena, bool, loop->function->value_count);
     hoist(&scheduler, &loop->function->body, true);
-    loop->is_scalar = find_node(&loop->function->body, needs_scalar_code, scheduler.varies);
+    loop->is_scalar = find_instruction(&loop->function->body, needs_scalar_code, scheduler.varies);
     Variant *whole = NEW(arena, Variant);
     split_variant(&scheduler, whole, 0);
     loop->variants = whole;

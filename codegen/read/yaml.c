@@ -8,10 +8,10 @@
 #include "support/strings.h"
 #include "support/table.h"
 
-enum { NODE_WEIGHT = 16, FEW_KEYS = 16, LONG_SCALAR = 1 << 16 };
+enum { VALUE_WEIGHT = 16, FEW_KEYS = 16, LONG_SCALAR = 1 << 16 };
 
 typedef struct {
-    const Yaml *node;
+    const Yaml *yaml;
     int64_t weight; /* bytes that an alias to it stands for */
     int height;
 } Anchor;
@@ -62,20 +62,20 @@ static bool advance(Reader *reader) {
     return false;
 }
 
-static Yaml *new_node(Reader *reader, YamlKind kind) {
-    Yaml *node = NEW(reader->arena, Yaml);
-    node->kind = kind;
-    node->text = text_at_mark(reader->source, reader->event.start_mark, reader->first_line);
-    return node;
+static Yaml *new_yaml(Reader *reader, YamlKind kind) {
+    Yaml *yaml = NEW(reader->arena, Yaml);
+    yaml->kind = kind;
+    yaml->text = text_at_mark(reader->source, reader->event.start_mark, reader->first_line);
+    return yaml;
 }
 
 static const Yaml *refuse(Reader *reader, Rule rule, const char *message) {
-    report(reader->diagnostics, rule, yaml_span(new_node(reader, YAML_SCALAR)), "%s", message);
+    report(reader->diagnostics, rule, yaml_span(new_yaml(reader, YAML_SCALAR)), "%s", message);
     return NULL;
 }
 
-static void note_liberty(Reader *reader, const Yaml *node, const char *what) {
-    PUSH(reader->arena, reader->diagnostics->liberties, (Liberty){yaml_span(node), what});
+static void note_liberty(Reader *reader, const Yaml *yaml, const char *what) {
+    PUSH(reader->arena, reader->diagnostics->liberties, (Liberty){yaml_span(yaml), what});
 }
 
 static const Yaml *refuse_depth(Reader *reader) {
@@ -107,17 +107,17 @@ static const Yaml *read_scalar(Reader *reader) {
         return NULL;
     if (has_escapes && memchr(value, '\0', length))
         return refuse(reader, RULE_YAML_SYNTAX, "this text has a NUL character in it");
-    Yaml *node = new_node(reader, YAML_SCALAR);
-    node->text.chars = length < LONG_SCALAR ? arena_copy(reader->arena, value, length) : value;
+    Yaml *yaml = new_yaml(reader, YAML_SCALAR);
+    yaml->text.chars = length < LONG_SCALAR ? arena_copy(reader->arena, value, length) : value;
     if (length >= LONG_SCALAR) {
         /* A copy could take as much memory again as the file. */
         reader->event.data.scalar.value = NULL;
         arena_defer(reader->arena, free, (void *)value);
     }
-    node->text.length = (int)length;
-    node->text.style = styles[reader->event.data.scalar.style];
+    yaml->text.length = (int)length;
+    yaml->text.style = styles[reader->event.data.scalar.style];
     reader->weight += (int64_t)length;
-    return node;
+    return yaml;
 }
 
 static const Yaml *read_alias(Reader *reader, int depth) {
@@ -139,7 +139,7 @@ static const Yaml *read_alias(Reader *reader, int depth) {
         return refuse_depth(reader);
     if (depth + anchor->height > reader->deepest)
         reader->deepest = depth + anchor->height;
-    return anchor->node;
+    return anchor->yaml;
 }
 
 /* The pairs of a mapping as they are gathered. Few are searched directly. */
@@ -275,7 +275,7 @@ static bool can_resume(const Reader *reader) {
            reader->parser.error != YAML_READER_ERROR;
 }
 
-static const Yaml *read_node(Reader *reader, int depth);
+static const Yaml *read_value(Reader *reader, int depth);
 
 /* Adds a collection's items to those that are pending. False if it is lost. */
 static bool read_members(Reader *reader, YamlKind kind, int depth) {
@@ -295,7 +295,7 @@ static bool read_members(Reader *reader, YamlKind kind, int depth) {
             line = reader->first_line + (int)reader->event.start_mark.line;
         else if (line < reader->first_line)
             line = reader->first_line;
-        const Yaml *item = has_event ? read_node(reader, depth + 1) : NULL;
+        const Yaml *item = has_event ? read_value(reader, depth + 1) : NULL;
         reader->pending.count = complete;
         if (item)
             PUSH(reader->arena, reader->pending, item);
@@ -318,23 +318,23 @@ static const Yaml *read_collection(Reader *reader, YamlKind kind, int depth) {
     if (depth == 0)
         reader->has_sections = kind == YAML_MAPPING &&
                                reader->event.data.mapping_start.style == YAML_BLOCK_MAPPING_STYLE;
-    Yaml *node = new_node(reader, kind);
+    Yaml *yaml = new_yaml(reader, kind);
     int first = reader->pending.count;
     if (!read_members(reader, kind, depth))
         return NULL;
     int count = reader->pending.count - first;
     if (count && kind == YAML_MAPPING) {
-        gather_pairs(reader, node, reader->pending.items + first, count);
+        gather_pairs(reader, yaml, reader->pending.items + first, count);
     } else if (count) {
-        node->count = count;
-        node->items = NEW_ARRAY(reader->arena, const Yaml *, count);
-        memcpy(node->items, reader->pending.items + first, (size_t)count * sizeof(const Yaml *));
+        yaml->count = count;
+        yaml->items = NEW_ARRAY(reader->arena, const Yaml *, count);
+        memcpy(yaml->items, reader->pending.items + first, (size_t)count * sizeof(const Yaml *));
     }
     reader->pending.count = first;
-    return node;
+    return yaml;
 }
 
-static const Yaml *read_node(Reader *reader, int depth) {
+static const Yaml *read_value(Reader *reader, int depth) {
     const yaml_event_t *event = &reader->event;
     if (event->type == YAML_ALIAS_EVENT)
         return read_alias(reader, depth);
@@ -345,23 +345,23 @@ static const Yaml *read_node(Reader *reader, int depth) {
                                                 : event->data.sequence_start.anchor);
     name = name ? arena_copy(reader->arena, name, strlen(name)) : NULL;
     if (name && table_get(&reader->anchors, name))
-        note_liberty(reader, new_node(reader, YAML_SCALAR),
+        note_liberty(reader, new_yaml(reader, YAML_SCALAR),
                      "an anchor that is defined twice; give this one another name");
     int64_t weight_before = reader->weight;
     int deepest_before = reader->deepest;
-    reader->weight += NODE_WEIGHT;
+    reader->weight += VALUE_WEIGHT;
     reader->deepest = depth + !scalar;
-    const Yaml *node = scalar
+    const Yaml *yaml = scalar
                            ? read_scalar(reader)
                            : read_collection(reader, mapping ? YAML_MAPPING : YAML_SEQUENCE, depth);
-    if (name && node) {
+    if (name && yaml) {
         Anchor *anchor = NEW(reader->arena, Anchor);
-        *anchor = (Anchor){node, reader->weight - weight_before, reader->deepest - depth};
+        *anchor = (Anchor){yaml, reader->weight - weight_before, reader->deepest - depth};
         *table_slot(reader->arena, &reader->anchors, name) = anchor;
     }
     if (deepest_before > reader->deepest)
         reader->deepest = deepest_before;
-    return node;
+    return yaml;
 }
 
 static const Yaml *read_stream(Reader *reader) {
@@ -369,15 +369,15 @@ static const Yaml *read_stream(Reader *reader) {
     int documents = 0;
     while (advance(reader)) {
         if (reader->event.type == YAML_STREAM_END_EVENT && !root) {
-            root = new_node(reader, YAML_SEQUENCE);
+            root = new_yaml(reader, YAML_SEQUENCE);
             note_liberty(reader, root, "an empty file; write '[]'");
         }
         if (reader->event.type == YAML_STREAM_END_EVENT)
             return root;
         if (reader->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
-        const Yaml *start = new_node(reader, YAML_SCALAR);
-        const Yaml *document = advance(reader) ? read_node(reader, 0) : NULL;
+        const Yaml *start = new_yaml(reader, YAML_SCALAR);
+        const Yaml *document = advance(reader) ? read_value(reader, 0) : NULL;
         if (!document || reader->has_stopped)
             return document;
         if (documents++ > 0 && (!root || yaml_is_null(document)))
@@ -419,23 +419,23 @@ const Yaml *read_yaml(Diagnostics *diagnostics, Source *source) {
     return root || reader->has_root || !can_resume(reader) ? root : read_from_first_item(reader);
 }
 
-static bool is_plain(const Yaml *node) {
-    return node->kind == YAML_SCALAR && node->text.style == TEXT_PLAIN;
+static bool is_plain(const Yaml *yaml) {
+    return yaml->kind == YAML_SCALAR && yaml->text.style == TEXT_PLAIN;
 }
 
-bool yaml_boolean(const Yaml *node, bool *value) {
-    *value = is_one_of(node->text.chars, "true True TRUE yes Yes YES on On ON");
-    return is_plain(node) &&
-           (*value || is_one_of(node->text.chars, "false False FALSE no No NO off Off OFF"));
+bool yaml_boolean(const Yaml *yaml, bool *value) {
+    *value = is_one_of(yaml->text.chars, "true True TRUE yes Yes YES on On ON");
+    return is_plain(yaml) &&
+           (*value || is_one_of(yaml->text.chars, "false False FALSE no No NO off Off OFF"));
 }
 
-bool yaml_is_null(const Yaml *node) {
-    return is_plain(node) && node->text.length <= (int)strlen("null") &&
-           (node->text.length == 0 || is_one_of(node->text.chars, "~ null Null NULL"));
+bool yaml_is_null(const Yaml *yaml) {
+    return is_plain(yaml) && yaml->text.length <= (int)strlen("null") &&
+           (yaml->text.length == 0 || is_one_of(yaml->text.chars, "~ null Null NULL"));
 }
 
-const char *yaml_kind_name(const Yaml *node) {
-    if (node->kind == YAML_SCALAR)
-        return yaml_is_null(node) ? "empty" : "text";
-    return node->kind == YAML_SEQUENCE ? "a list" : "a mapping";
+const char *yaml_kind_name(const Yaml *yaml) {
+    if (yaml->kind == YAML_SCALAR)
+        return yaml_is_null(yaml) ? "empty" : "text";
+    return yaml->kind == YAML_SEQUENCE ? "a list" : "a mapping";
 }

@@ -1,4 +1,4 @@
-/* A YAML file as a tree with positions. Aliases share their anchor's node. */
+/* A YAML file as a tree with positions. Aliases share their anchor's value. */
 #ifndef DERIVC_READ_YAML_H
 #define DERIVC_READ_YAML_H
 
@@ -13,7 +13,7 @@ struct Yaml {
     YamlKind kind;
     int count;          /* of a sequence's items, or a mapping's pairs */
     const Yaml **items; /* in a mapping, each key and then its value; keys are scalars */
-    /* The `key_mark` of each key. Most searches fail, and then need not leave this node. */
+    /* The `key_mark` of each key. Most searches fail, and then need not leave this value. */
     uint64_t key_marks;
 };
 
@@ -22,8 +22,8 @@ struct Yaml {
  * and a repeated key is reported and dropped. An empty file is an empty sequence. */
 const Yaml *read_yaml(Diagnostics *diagnostics, Source *source);
 
-static inline Span yaml_span(const Yaml *node) {
-    return whole_span(&node->text);
+static inline Span yaml_span(const Yaml *yaml) {
+    return whole_span(&yaml->text);
 }
 
 static inline const Yaml *yaml_key(const Yaml *mapping, int index) {
@@ -38,7 +38,7 @@ static inline uint64_t key_mark(const char *key) {
     return (uint64_t)1 << (key[0] ? key[0] + 5U * (unsigned char)key[1] : 0) % 64;
 }
 
-/* NULL if the node is not a mapping with that key. */
+/* NULL if the value is not a mapping with that key. */
 static inline const Yaml *yaml_get(const Yaml *mapping, const char *key) {
     for (int i = 0; mapping->key_marks & key_mark(key) && i < mapping->count; i++)
         if (same(yaml_key(mapping, i)->text.chars, key))
@@ -46,10 +46,10 @@ static inline const Yaml *yaml_get(const Yaml *mapping, const char *key) {
     return NULL;
 }
 
-/* Whether the node is one of YAML 1.1's booleans, and if so, which. */
-bool yaml_boolean(const Yaml *node, bool *value);
-bool yaml_is_null(const Yaml *node);
+/* Whether the value is one of YAML 1.1's booleans, and if so, which. */
+bool yaml_boolean(const Yaml *yaml, bool *value);
+bool yaml_is_null(const Yaml *yaml);
 /* "a list", "a mapping", "empty" or "text", for messages. */
-const char *yaml_kind_name(const Yaml *node);
+const char *yaml_kind_name(const Yaml *yaml);
 
 #endif

@@ -48,42 +48,43 @@ typedef struct {
     int region_count;
 } Listing;
 
-static bool explain_group(const Node *node, void *context) {
+static bool explain_group(const Instruction *instruction, void *context) {
     const Listing *listing = context;
-    if (node->kind == NODE_GROUP)
+    if (instruction->kind == INSTRUCTION_GROUP)
         append_format(listing->out, "%sone fused loop for %s\n", listing->lead,
-                      describe_group(listing->spec->arena, node->group));
+                      describe_group(listing->spec->arena, instruction->group));
     return false;
 }
 
 static void explain_groups(Buffer *out, Spec *spec, const char *lead, const Function *function) {
     if (function)
-        find_node(&function->body, explain_group, &(Listing){out, spec, lead, 0});
+        find_instruction(&function->body, explain_group, &(Listing){out, spec, lead, 0});
 }
 
 /* The ops and loops that run when every loop applies; of a branch, the first side that has any. */
 static void explain_steps(Listing *listing, const Block *block) {
-    EACH(node, block->nodes) {
-        if (node->op && !returns_a_view(node->op) && !is_composite(node->op))
-            append_format(listing->out, "%s%s\n", listing->lead, op_name(node->op));
-        explain_group(node, listing);
-        const Node *condition = node->kind == NODE_IF ? node->inputs.items[0]->node : NULL;
+    EACH(instruction, block->instructions) {
+        if (instruction->op && !returns_a_view(instruction->op) && !is_composite(instruction->op))
+            append_format(listing->out, "%s%s\n", listing->lead, op_name(instruction->op));
+        explain_group(instruction, listing);
+        const Instruction *condition =
+            instruction->kind == INSTRUCTION_IF ? instruction->inputs.items[0]->instruction : NULL;
         size_t before = condition && condition->group ? 0 : listing->out->length;
-        for (int i = 0; i < block_count(node) && listing->out->length == before; i++)
-            explain_steps(listing, &node->blocks[i]);
+        for (int i = 0; i < block_count(instruction) && listing->out->length == before; i++)
+            explain_steps(listing, &instruction->blocks[i]);
     }
 }
 
-static bool explain_region(const Node *node, void *context) {
+static bool explain_region(const Instruction *instruction, void *context) {
     Listing *listing = context;
-    Op *op = node->op;
+    Op *op = instruction->op;
     if (!op || !op->derivative || !op->derivative->region)
         return false;
     Spec *spec = listing->spec;
     const Plan *plan = plan_op(spec, op, op->derivative);
     Buffer saved = {.arena = spec->arena};
-    for (int i = 0; plan->saved && i < frame_of(op).seeds; i++) {
-        int result = i - frame_of(op).results;
+    for (int i = 0; plan->saved && i < layout_of(op).seeds; i++) {
+        int result = i - layout_of(op).results;
         const Parameter *value = result < 0 ? parameter_of(op, i) : return_of(op, result);
         if (plan->saved[i].values && holds_tensors(value->type))
             append_item(&saved, ", ", value->name);
@@ -102,7 +103,7 @@ static void explain_composite(Buffer *out, Spec *spec, Op *op) {
     const Function *body = plan_op(spec, op, NULL)->body;
     Listing listing = {out, spec, "", 0};
     if (body)
-        find_node(&body->body, explain_region, &listing);
+        find_instruction(&body->body, explain_region, &listing);
     append(out, listing.region_count
                     ? "  composite: the rest is differentiated through the ops that it calls\n"
                     : "  composite: it is differentiated through the ops that it calls\n");

@@ -15,7 +15,7 @@ enum {
     MAX_COMPILED_RETURNS = 16,
     MAX_USES = 32,
     MAX_STEPS = 96,
-    /* What the aliases of one file may add to it: text, and 16 bytes for each node. */
+    /* What the aliases of one file may add to it: text, and 16 bytes for each value. */
     MAX_ALIAS_BYTES = 4 * 1024 * 1024,
     /* Parameters, or returns, of one schema or function; a Mask has a bit for each. */
     MAX_PARAMETERS = 64,
@@ -25,8 +25,8 @@ enum {
     MAX_INSTANCES = 4096,
     /* Values that inlining script functions may add to one formula. */
     MAX_INLINED_VALUES = 100 * 1000,
-    /* Nodes of the IR that are run at build time for one stand-alone function. */
-    MAX_TRACED_NODES = 200 * 1000 * 1000,
+    /* Instructions of the IR that are run at build time for one stand-alone function. */
+    MAX_TRACED_INSTRUCTIONS = 200 * 1000 * 1000,
 };
 
 #endif

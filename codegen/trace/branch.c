@@ -156,7 +156,7 @@ static Outcome trace_side(Tracer *tracer, Activation *frame, Branch *branch, con
     return outcome;
 }
 
-bool trace_branch(Tracer *tracer, Activation *frame, const Node *node, Scalar *condition,
+bool trace_branch(Tracer *tracer, Activation *frame, const Instruction *node, Scalar *condition,
                   Data *results) {
     Branch *branch = open_branch(tracer, condition);
     Activation inside = {.registers = frame->registers, .is_conditional = true};

@@ -59,9 +59,9 @@ static Shape common_shape(Tracer *tracer, const Op *op, Data arguments) {
     return shape;
 }
 
-static bool is_loop(const Node *node, void *unused) {
+static bool is_loop(const Instruction *node, void *unused) {
     (void)unused;
-    return node->kind == NODE_LOOP;
+    return node->kind == INSTRUCTION_LOOP;
 }
 
 static bool is_variable(Datum datum) {
@@ -154,7 +154,7 @@ Data trace_elementwise(Tracer *tracer, Op *op, Data arguments) {
         PUSH(tracer->arena, elements, argument);
     }
     const Function *function = program_of(tracer, op)->element;
-    Data results = function && find_node(&function->body, is_loop, NULL)
+    Data results = function && find_instruction(&function->body, is_loop, NULL)
                        ? call_routines(tracer, op, elements)
                        : run_traced(tracer, function, elements);
     Scalar *status = tracer->context.status;

@@ -262,7 +262,7 @@ static Datum changed(Tracer *tracer, Primitive primitive, Data items, const Datu
                    primitive == PRIMITIVE_SET ? DATA(inputs[2]) : (Data){0});
 }
 
-Datum list_primitive(Tracer *tracer, const Node *node, const Datum *inputs) {
+Datum list_primitive(Tracer *tracer, const Instruction *node, const Datum *inputs) {
     switch (node->primitive) {
     case PRIMITIVE_LIST:
         return list_datum(tracer, (Data){(Datum *)inputs, node->inputs.count, 0});

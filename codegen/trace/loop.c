@@ -39,7 +39,7 @@ struct Slot {
 
 typedef struct {
     Activation frame;
-    const Node *node;
+    const Instruction *node;
     Data *variables;
     Slots slots; /* for those, and then for cells */
     int first_cell;
@@ -309,14 +309,14 @@ static Datum final_datum(Tracer *tracer, const Rolling *rolling, const Slot *slo
 }
 
 static void start_slots(Tracer *tracer, Rolling *rolling) {
-    const Node *node = rolling->node;
+    const Instruction *node = rolling->node;
     for (int i = 0; i < node->outputs.count; i++) {
         const Value *variable = node->outputs.items[i];
         Datum first = rolling->variables->items[i];
         Slot *slot = new_slot(
             tracer, first.kind == DATUM_TENSOR ? tensor_of(refreshed(tracer, first.tensor)) : first,
             variable->name);
-        const Node *update = node->blocks[1].results.items[i]->node;
+        const Instruction *update = node->blocks[1].results.items[i]->instruction;
         bool adds = is_primitive(update, PRIMITIVE_ADD);
         if ((adds || is_primitive(update, PRIMITIVE_SUBTRACT)) &&
             update->inputs.items[0] == variable &&
@@ -400,22 +400,22 @@ static void roll(Tracer *tracer, void *context) {
                    tracer->max_steps));
 }
 
-static bool changes_a_tensor(const Node *node, void *unused) {
+static bool changes_a_tensor(const Instruction *node, void *unused) {
     (void)unused;
     return node->mutates;
 }
 
 /* A loop over integers alone is there to work out shapes. */
-static bool is_worth_rolling(const Tracer *tracer, const Node *node) {
+static bool is_worth_rolling(const Tracer *tracer, const Instruction *node) {
     bool computes = false;
     EACH(variable, node->outputs)
         computes |= holds_tensors(variable->type) || variable->type == &float_type;
     return tracer->context.is_in_routine ||
            (!tracer->work_limit &&
-            (computes || find_node(&node->blocks[1], changes_a_tensor, NULL)));
+            (computes || find_instruction(&node->blocks[1], changes_a_tensor, NULL)));
 }
 
-bool trace_loop(Tracer *tracer, Activation *frame, const Node *node, Data *variables) {
+bool trace_loop(Tracer *tracer, Activation *frame, const Instruction *node, Data *variables) {
     bool may_roll = is_worth_rolling(tracer, node);
     const Context start = tracer->context;
     Check obstacle = {start.place, "it has no tensor"};

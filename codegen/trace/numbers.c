@@ -141,7 +141,7 @@ static Scalar *divide_ints(Tracer *tracer, Primitive primitive, Scalar *x, Scala
                : floored(graph, primitive == PRIMITIVE_INT_FLOOR_DIVIDE, x, y);
 }
 
-static Scalar *apply_binary(Tracer *tracer, const Node *node, Scalar *x, Scalar *y) {
+static Scalar *apply_binary(Tracer *tracer, const Instruction *node, Scalar *x, Scalar *y) {
     static const ScalarKind kinds[PRIMITIVE_COUNT] = {
         [PRIMITIVE_ADD] = SCALAR_ADD,
         [PRIMITIVE_SUBTRACT] = SCALAR_SUBTRACT,
@@ -183,7 +183,7 @@ static Scalar *apply_binary(Tracer *tracer, const Node *node, Scalar *x, Scalar 
 }
 
 /* Arithmetic on Scalars makes integers of bools, and a float of a quotient. */
-static Scalar *operand_of(Tracer *tracer, const Node *node, Scalar *number) {
+static Scalar *operand_of(Tracer *tracer, const Instruction *node, Scalar *number) {
     if (node->outputs.items[0]->type != &scalar_type || is_real_sort(number->sort))
         return number;
     return cast_scalar(tracer->graph, number,
@@ -192,7 +192,7 @@ static Scalar *operand_of(Tracer *tracer, const Node *node, Scalar *number) {
                                                            : tracer->real);
 }
 
-Datum number_primitive(Tracer *tracer, const Node *node, const Datum *inputs) {
+Datum number_primitive(Tracer *tracer, const Instruction *node, const Datum *inputs) {
     Graph *graph = tracer->graph;
     if (node->inputs.count == 0)
         return number_of(dtype_constant(tracer, node->name));

@@ -152,7 +152,7 @@ Datum absent_datum(Tracer *tracer, Datum model) {
     return map_tensors(tracer, model, absent_for);
 }
 
-static Datum gradient_primitive(Tracer *tracer, const Node *node, const Datum *inputs) {
+static Datum gradient_primitive(Tracer *tracer, const Instruction *node, const Datum *inputs) {
     Data items = {0};
     switch (node->primitive) {
     case PRIMITIVE_ABSENT_LIKE:
@@ -224,7 +224,7 @@ static Datum shape_primitive(Tracer *tracer, Primitive primitive, const Datum *i
     return ints_datum(tracer, shape.sizes, shape.rank);
 }
 
-Datum run_primitive(Tracer *tracer, const Node *node, const Datum *inputs) {
+Datum run_primitive(Tracer *tracer, const Instruction *node, const Datum *inputs) {
     Primitive primitive = node->primitive;
     switch (primitive) {
     case PRIMITIVE_CONVERT:

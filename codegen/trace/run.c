@@ -1,12 +1,12 @@
-/* Functions, blocks and nodes. */
+/* Functions, blocks and instructions. */
 #include "support/limits.h"
 #include "trace/tracer.h"
 
 Datum constant_datum_of(Tracer *tracer, const Value *constant) {
     Literal literal = constant->literal;
     Data items = {0};
-    if (constant->node) {
-        EACH(item, constant->node->inputs)
+    if (constant->instruction) {
+        EACH(item, constant->instruction->inputs)
             PUSH(tracer->arena, items, constant_datum_of(tracer, item));
         return list_datum(tracer, items);
     }
@@ -49,7 +49,7 @@ void set_registers(Activation *frame, Values values, const Datum *data) {
         frame->registers[values.items[i]->id] = data[i];
 }
 
-static const char *message_of(Tracer *tracer, const Node *raise, Data values) {
+static const char *message_of(Tracer *tracer, const Instruction *raise, Data values) {
     Buffer text = {.arena = tracer->arena};
     const char *at = raise->name;
     EACH(value, values) {
@@ -65,7 +65,7 @@ static const char *message_of(Tracer *tracer, const Node *raise, Data values) {
 }
 
 /* The generated code has the names that the user gave. */
-static void pass_names_on(const Node *node, const Datum *data) {
+static void pass_names_on(const Instruction *node, const Datum *data) {
     for (int i = 0; i < node->outputs.count; i++) {
         const char *name = node->outputs.items[i]->name;
         Tensor *tensor = data[i].kind == DATUM_TENSOR ? data[i].tensor : NULL;
@@ -75,30 +75,30 @@ static void pass_names_on(const Node *node, const Datum *data) {
     }
 }
 
-static bool run_node(Tracer *tracer, Activation *frame, const Node *node, Data inputs,
+static bool run_node(Tracer *tracer, Activation *frame, const Instruction *node, Data inputs,
                      Data *outputs) {
     Scalar *condition = NULL;
     switch (node->kind) {
-    case NODE_PRIMITIVE:
+    case INSTRUCTION_PRIMITIVE:
         if (node->outputs.count != 1)
             fail(tracer, "a tuple of unknown type has no form in stand-alone C");
         PUSH(tracer->arena, *outputs, run_primitive(tracer, node, inputs.items));
         return true;
-    case NODE_OP:
+    case INSTRUCTION_OP:
         *outputs = trace_op(tracer, node->op, inputs);
         return true;
-    case NODE_RAISE:
+    case INSTRUCTION_RAISE:
         if (!frame->is_conditional)
             fail(tracer, "%s", message_of(tracer, node, inputs));
         add_check(tracer, truth_scalar(tracer->graph, true), message_of(tracer, node, inputs));
         return false;
-    case NODE_IF:
+    case INSTRUCTION_IF:
         condition = inputs.items[0].kind == DATUM_NUMBER ? inputs.items[0].number
                                                          : truth_scalar(tracer->graph, false);
         return is_known(condition)
                    ? trace_block(tracer, frame, &node->blocks[!condition->integer], outputs)
                    : trace_branch(tracer, frame, node, condition, outputs);
-    case NODE_LOOP:
+    case INSTRUCTION_LOOP:
         EACH(input, inputs)
             PUSH(tracer->arena, *outputs, input);
         return trace_loop(tracer, frame, node, outputs);
@@ -109,7 +109,7 @@ static bool run_node(Tracer *tracer, Activation *frame, const Node *node, Data i
 
 bool trace_block(Tracer *tracer, Activation *frame, const Block *block, Data *results) {
     enum { FEW = 8 };
-    EACH(node, block->nodes) {
+    EACH(node, block->instructions) {
         Datum room[2][FEW];
         Data inputs = load_values(tracer, frame, node->inputs, (Data){room[0], 0, FEW});
         Data outputs = {room[1], 0, FEW};

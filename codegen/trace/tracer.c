@@ -67,13 +67,13 @@ void fail(Tracer *tracer, const char *pattern, ...) {
 }
 
 void check_work(Tracer *tracer) {
-    enum { NODES_PER_UNIT_OF_WORK = 100 };
+    enum { INSTRUCTIONS_PER_UNIT_OF_WORK = 100 };
     int64_t limit = tracer->work_limit;
     if (limit &&
-        (tracer->graph->work > limit || tracer->nodes_run > NODES_PER_UNIT_OF_WORK * limit))
+        (tracer->graph->work > limit || tracer->nodes_run > INSTRUCTIONS_PER_UNIT_OF_WORK * limit))
         fail(tracer, "it is too large to be written without loops");
-    if (tracer->nodes_run > MAX_TRACED_NODES)
-        fail(tracer, "it takes more than %d steps to compile", MAX_TRACED_NODES);
+    if (tracer->nodes_run > MAX_TRACED_INSTRUCTIONS)
+        fail(tracer, "it takes more than %d steps to compile", MAX_TRACED_INSTRUCTIONS);
 }
 
 Scalar *shallow(Tracer *tracer, Scalar *scalar) {

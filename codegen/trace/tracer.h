@@ -132,7 +132,7 @@ int64_t known_int(Tracer *tracer, Datum datum, const char *what);
 /* Gives two numbers one sort. */
 void unify_numbers(Tracer *tracer, Scalar **left, Scalar **right);
 Scalar *as_float(Tracer *tracer, Scalar *number);
-Datum number_primitive(Tracer *tracer, const Node *node, const Datum *inputs);
+Datum number_primitive(Tracer *tracer, const Instruction *node, const Datum *inputs);
 
 /* ---- lists.c ---- */
 
@@ -144,11 +144,11 @@ Shape known_sizes(Tracer *tracer, Datum list);
 Data only(Tracer *tracer, Datum datum);
 Datum list_with_rows(Tracer *tracer, Data items, Tensor *rows, bool is_open);
 int wrapped_dim(Tracer *tracer, int64_t dim, int rank);
-Datum list_primitive(Tracer *tracer, const Node *node, const Datum *inputs);
+Datum list_primitive(Tracer *tracer, const Instruction *node, const Datum *inputs);
 
 /* ---- primitives.c ---- */
 
-Datum run_primitive(Tracer *tracer, const Node *node, const Datum *inputs);
+Datum run_primitive(Tracer *tracer, const Instruction *node, const Datum *inputs);
 bool is_present(Datum gradient);
 Datum absent_datum(Tracer *tracer, Datum model);
 /* Undoes broadcasting and promotion. */
@@ -180,7 +180,7 @@ Tensor *merge_tensors(Tracer *tracer, Branch *branch, Tensor *if_true, Tensor *i
 Datum merge_data(Tracer *tracer, Branch *branch, Datum if_true, Datum if_false, int first_cell);
 bool same_datum(Datum left, Datum right);
 void close_branch(Tracer *tracer, Branch *branch);
-bool trace_branch(Tracer *tracer, Activation *frame, const Node *node, Scalar *condition,
+bool trace_branch(Tracer *tracer, Activation *frame, const Instruction *node, Scalar *condition,
                   Data *results);
 
 /* ---- scan.c ---- */
@@ -243,7 +243,7 @@ Arrival finish_relay(Tracer *tracer, const Scan *scan, const Relay *relay);
 
 /* ---- loop.c ---- */
 
-bool trace_loop(Tracer *tracer, Activation *frame, const Node *node, Data *variables);
+bool trace_loop(Tracer *tracer, Activation *frame, const Instruction *node, Data *variables);
 
 /* ---- calls.c ---- */
 

@@ -85,7 +85,7 @@ def _pack(kind: str, value: Any, alive: list[Any]) -> bytes:
 
 @dataclass(frozen=True)
 class Loop:
-    """A fused loop over elements, on the arguments or on the frame of a backward function."""
+    """A fused loop over elements, on the arguments of an op or of its backward function."""
 
     index: int
     kinds: str  # of the values that it reads besides elements; 'o' is whether a tensor is given

@@ -283,10 +283,10 @@ def _fused_gradients(task: Task, values: list[Any], grads: tuple[Any, ...]) -> A
         return None
     if not private.are_in_memory(grads):
         return None
-    frame = [*values, *grads]
+    operands = [*values, *grads]
     found: dict[int, Any] = {}
     for loop in task.loops:
-        gradients = loop.run(frame, grads[0], [frame[i] for i in loop.computes])
+        gradients = loop.run(operands, grads[0], [operands[i] for i in loop.computes])
         if gradients is None:
             return None
         found.update(zip(loop.computes, gradients))

@@ -20,7 +20,7 @@ static const Function *make_function(Arena *arena, Case spoilt) {
     Block *body = builder.block;
     Value *condition = add_function_parameter(&builder, "c", &bool_type);
     Value *x = add_function_parameter(&builder, "x", &float_type);
-    Node *branch = add_node(&builder, NODE_IF, VALUES(arena, condition));
+    Instruction *branch = add_instruction(&builder, INSTRUCTION_IF, VALUES(arena, condition));
     builder.block = &branch->blocks[0];
     Value *inner = PRIMITIVE(&builder, NEGATE, &float_type, x);
     builder.block = body;
@@ -28,7 +28,7 @@ static const Function *make_function(Arena *arena, Case spoilt) {
     Value *last = PRIMITIVE(&builder, NEGATE, &float_type, spoilt == ESCAPES ? inner : choice);
     PUSH(arena, body->results, last);
     if (spoilt == COMES_LATE)
-        inner->node->inputs.items[0] = last;
+        inner->instruction->inputs.items[0] = last;
     branch->blocks[1].results.count -= spoilt == IS_SHORT;
     last->id = spoilt == HAS_TWIN ? inner->id : last->id;
     choice->type = spoilt == IS_MISTYPED ? &tensor_type : choice->type;

@@ -16,73 +16,82 @@ static bool has_c_form(Values values) {
     return true;
 }
 
-static bool is_uncompilable(const Node *node, void *in_loop) {
-    if (node->kind == NODE_OPAQUE || !has_c_form(node->inputs) || !has_c_form(node->outputs))
+static bool is_uncompilable(const Instruction *instruction, void *in_loop) {
+    if (instruction->kind == INSTRUCTION_OPAQUE || !has_c_form(instruction->inputs) ||
+        !has_c_form(instruction->outputs))
         return true;
-    if (node->kind == NODE_OP)
-        return in_loop || !(node->op->item || node->op->is_internal);
-    if (is_primitive(node, PRIMITIVE_CONVERT))
-        return node->inputs.count != 1 || node->outputs.count != 1 ||
-               !can_convert(node->inputs.items[0]->type, node->outputs.items[0]->type);
-    if (is_primitive(node, PRIMITIVE_EQUAL) || is_primitive(node, PRIMITIVE_IS_NONE))
-        return is_placement(node->inputs.items[0]->type);
-    return in_loop && node->outputs.count && is_list(node->outputs.items[0]->type);
+    if (instruction->kind == INSTRUCTION_OP)
+        return in_loop || !(instruction->op->item || instruction->op->is_internal);
+    if (is_primitive(instruction, PRIMITIVE_CONVERT))
+        return instruction->inputs.count != 1 || instruction->outputs.count != 1 ||
+               !can_convert(instruction->inputs.items[0]->type,
+                            instruction->outputs.items[0]->type);
+    if (is_primitive(instruction, PRIMITIVE_EQUAL) || is_primitive(instruction, PRIMITIVE_IS_NONE))
+        return is_placement(instruction->inputs.items[0]->type);
+    return in_loop && instruction->outputs.count && is_list(instruction->outputs.items[0]->type);
 }
 
-const Node *find_uncompilable(const Function *function) {
-    return find_node(&function->body, is_uncompilable, NULL);
+const Instruction *find_uncompilable(const Function *function) {
+    return find_instruction(&function->body, is_uncompilable, NULL);
 }
 
-const char *describe_uncompilable(Arena *arena, const Node *node) {
-    if (node->kind == NODE_OPAQUE || node->kind == NODE_OP)
-        return format(arena, "'%s' has no implementation here", node->name);
+const char *describe_uncompilable(Arena *arena, const Instruction *instruction) {
+    if (instruction->kind == INSTRUCTION_OPAQUE || instruction->kind == INSTRUCTION_OP)
+        return format(arena, "'%s' has no implementation here", instruction->name);
     return format(arena, "'%s' involves a type that generated code does not have here",
-                  excerpt(arena, node->span));
+                  excerpt(arena, instruction->span));
 }
 
-static bool needs_real_operands(const Node *node) {
-    if (is_primitive(node, PRIMITIVE_MATH))
+static bool needs_real_operands(const Instruction *instruction) {
+    if (is_primitive(instruction, PRIMITIVE_MATH))
         return is_one_of(
-            node->name,
+            instruction->name,
             "atan2 ceil copysign erf erfc floor fmod from_parts hypot lgamma round trunc");
-    if (is_primitive(node, PRIMITIVE_CONVERT))
-        return node->outputs.items[0]->type == &int_type;
-    return (node->kind == NODE_PRIMITIVE && node->primitive >= PRIMITIVE_LESS &&
-            node->primitive <= PRIMITIVE_GREATER_EQUAL) ||
-           is_primitive(node, PRIMITIVE_MINIMUM) || is_primitive(node, PRIMITIVE_MAXIMUM) ||
-           is_primitive(node, PRIMITIVE_FLOOR_DIVIDE) || is_primitive(node, PRIMITIVE_MODULO);
+    if (is_primitive(instruction, PRIMITIVE_CONVERT))
+        return instruction->outputs.items[0]->type == &int_type;
+    return (instruction->kind == INSTRUCTION_PRIMITIVE &&
+            instruction->primitive >= PRIMITIVE_LESS &&
+            instruction->primitive <= PRIMITIVE_GREATER_EQUAL) ||
+           is_primitive(instruction, PRIMITIVE_MINIMUM) ||
+           is_primitive(instruction, PRIMITIVE_MAXIMUM) ||
+           is_primitive(instruction, PRIMITIVE_FLOOR_DIVIDE) ||
+           is_primitive(instruction, PRIMITIVE_MODULO);
 }
 
-static bool gives_real(const Node *node) {
-    return is_primitive(node, PRIMITIVE_MATH) && is_one_of(node->name, "abs real imag");
+static bool gives_real(const Instruction *instruction) {
+    return is_primitive(instruction, PRIMITIVE_MATH) &&
+           is_one_of(instruction->name, "abs real imag");
 }
 
-static bool meets_complex(const Node *node, void *is_complex) {
-    return is_primitive(node, PRIMITIVE_ELEMENT) || reads_marked(node, is_complex) ||
-           (is_primitive(node, PRIMITIVE_MATH) && same(node->name, "from_parts"));
+static bool meets_complex(const Instruction *instruction, void *is_complex) {
+    return is_primitive(instruction, PRIMITIVE_ELEMENT) || reads_marked(instruction, is_complex) ||
+           (is_primitive(instruction, PRIMITIVE_MATH) && same(instruction->name, "from_parts"));
 }
 
-/* Visits the nodes in order, and marks the values that may have an imaginary part. */
-static bool misuses_complex(const Node *node, void *marks) {
+/* Visits the instructions in order, and marks the values that may have an imaginary part. */
+static bool misuses_complex(const Instruction *instruction, void *marks) {
     bool *is_complex = marks;
-    if (!gives_real(node) && find_within((Node *)node, meets_complex, is_complex))
-        EACH(output, node->outputs)
+    if (!gives_real(instruction) &&
+        find_within((Instruction *)instruction, meets_complex, is_complex))
+        EACH(output, instruction->outputs)
             is_complex[output->id] = without_optional(output->type) == &float_type ||
                                      without_optional(output->type) == &scalar_type;
-    return needs_real_operands(node) && any_marked(is_complex, node->inputs);
+    return needs_real_operands(instruction) && any_marked(is_complex, instruction->inputs);
 }
 
 static void check_complex_loop(Spec *spec, const Loop *loop) {
     bool *is_complex = NEW_ARRAY(spec->arena, bool, loop->function->value_count);
     EACH(parameter, loop->function->parameters)
         is_complex[parameter->id] = without_optional(parameter->type) == &scalar_type;
-    const Node *node = find_node(&loop->prologue, misuses_complex, is_complex);
-    node = node ? node : find_node(&loop->function->body, misuses_complex, is_complex);
-    if (node)
-        report(spec->diagnostics, RULE_CANNOT_COMPILE, node->span,
+    const Instruction *instruction = find_instruction(&loop->prologue, misuses_complex, is_complex);
+    instruction = instruction
+                      ? instruction
+                      : find_instruction(&loop->function->body, misuses_complex, is_complex);
+    if (instruction)
+        report(spec->diagnostics, RULE_CANNOT_COMPILE, instruction->span,
                "'%s' needs real numbers, but the op takes complex ones; use 'real', 'imag' or "
                "'abs' first",
-               excerpt(spec->arena, node->span));
+               excerpt(spec->arena, instruction->span));
 }
 
 static void check_parameters(Spec *spec, const Op *op, Parameters parameters, int most) {
@@ -211,7 +220,7 @@ typedef struct {
     Map states; /* by op: its own address while it is being searched, and the map's after */
 } Recursion;
 
-static bool closes_cycle(const Node *node, void *context);
+static bool closes_cycle(const Instruction *instruction, void *context);
 
 static void search_op(Recursion *recursion, Op *op) {
     Spec *spec = recursion->spec;
@@ -219,16 +228,16 @@ static void search_op(Recursion *recursion, Op *op) {
     if (!body)
         return;
     map_set(spec->arena, &recursion->states, op, (void *)op);
-    const Node *call = find_node(&body->body, closes_cycle, recursion);
+    const Instruction *call = find_instruction(&body->body, closes_cycle, recursion);
     if (call)
         report(spec->diagnostics, RULE_RECURSION, call->span,
                "'%s' is called from within itself; write a loop or a helper", call->name);
     map_set(spec->arena, &recursion->states, op, &recursion->states);
 }
 
-static bool closes_cycle(const Node *node, void *context) {
+static bool closes_cycle(const Instruction *instruction, void *context) {
     Recursion *recursion = context;
-    Op *op = working_op(node);
+    Op *op = working_op(instruction);
     if (op)
         search_op(recursion, op);
     return op && map_get(&recursion->states, op) == op;
@@ -247,14 +256,15 @@ void check_plans(Spec *spec, Plans plans) {
         if (plan->complex_loop)
             check_complex_loop(spec, plan->complex_loop);
         search_op(&recursion, op);
-        const Node *node = find_node_in_plan(plan, is_uncompilable, NULL);
-        if (!node && plan->loop)
-            node = find_node(&plan->loop->function->body, is_uncompilable, plan->loop);
-        if (!node && plan->loop)
-            node = find_node(&plan->loop->prologue, is_uncompilable, plan->loop);
-        if (node)
-            report(spec->diagnostics, RULE_CANNOT_COMPILE, node->span, "%s",
-                   describe_uncompilable(spec->arena, node));
+        const Instruction *instruction = find_instruction_in_plan(plan, is_uncompilable, NULL);
+        if (!instruction && plan->loop)
+            instruction =
+                find_instruction(&plan->loop->function->body, is_uncompilable, plan->loop);
+        if (!instruction && plan->loop)
+            instruction = find_instruction(&plan->loop->prologue, is_uncompilable, plan->loop);
+        if (instruction)
+            report(spec->diagnostics, RULE_CANNOT_COMPILE, instruction->span, "%s",
+                   describe_uncompilable(spec->arena, instruction));
     }
     Table kernels = {0};
     EACH(plan, plans)

@@ -17,9 +17,9 @@ static bool always_raises(const Function *function) {
 static void emit_saved(Writer *writer, const Plan *plan, const char *name) {
     const Op *op = plan->op;
     line(writer, "static const dv_saved saved_by_%s[] = {", name);
-    for (int i = 0; i < frame_of(op).seeds; i++) {
+    for (int i = 0; i < layout_of(op).seeds; i++) {
         Reads reads = plan->saved ? plan->saved[i] : (Reads){0};
-        int output = i - frame_of(op).results;
+        int output = i - layout_of(op).results;
         line(writer, "{.values_for = 0x%llx, .metadata_for = 0x%llx}, /* %s */",
              (unsigned long long)reads.values, (unsigned long long)reads.metadata,
              output < 0 ? parameter_of(op, i)->name : result_name(op, output));
@@ -58,7 +58,7 @@ static void emit_region(Writer *writer, const Plan *plan, const char *name) {
         line(writer,
              "/* For a pass that asks for the gradient of a result which feeds another. */");
         emit_body(writer, concatenate(arena, "stages_of_", name), plan->stages,
-                  region->stages->targets, frame_of(plan->op).wanted);
+                  region->stages->targets, layout_of(plan->op).wanted);
     }
     line(writer, "static const dv_region_info region_of_%s = {", name);
     line(writer, ".sources = %s,", mask_list(arena, region->sources, returns));
@@ -86,7 +86,7 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
     if (plan->gradients) {
         quote_formulas(writer, derivative->gradients, derivative->inputs);
         emit_body(writer, concatenate(arena, "gradients_of_", name), plan->gradients,
-                  derivative->inputs, frame_of(plan->op).wanted);
+                  derivative->inputs, layout_of(plan->op).wanted);
     }
     if (derivative->region)
         emit_region(writer, plan, name);
@@ -104,7 +104,7 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
                                         plan->tangent_loop, true, false, NULL);
         line(writer, "static const dv_fused fused_tangent_of_%s = %s;", name, kernel);
     }
-    if (frame_of(plan->op).seeds)
+    if (layout_of(plan->op).seeds)
         emit_saved(writer, plan, name);
     line(writer, "extern const dv_origin %s;", c_symbol(arena, plan->op, "origin_of_"));
     line(writer, "static const dv_derivative derivative_of_%s = {", name);
@@ -119,7 +119,7 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
         unimplemented |= always_raises(formula->function) ? mask_of(formula->targets) : 0;
     if (unimplemented)
         line(writer, ".unimplemented_inputs = 0x%llx,", (unsigned long long)unimplemented);
-    if (frame_of(plan->op).seeds)
+    if (layout_of(plan->op).seeds)
         line(writer, ".saved = saved_by_%s,", name);
     if (plan->gradients)
         line(writer, ".backward = gradients_of_%s,", name);

@@ -17,9 +17,9 @@ typedef VECTOR(OutputFile *) OutputFiles;
 
 /* Reports what C cannot express, and C names that clash. Call it before `emit_files`. */
 void check_plans(Spec *spec, Plans plans);
-/* A node that can be checked but not compiled, or NULL. */
-const Node *find_uncompilable(const Function *function);
-const char *describe_uncompilable(Arena *arena, const Node *node);
+/* An instruction that can be checked but not compiled, or NULL. */
+const Instruction *find_uncompilable(const Function *function);
+const char *describe_uncompilable(Arena *arena, const Instruction *instruction);
 
 /* The plans must be in the order of their ops' names. */
 OutputFiles emit_files(Spec *spec, Plans plans);

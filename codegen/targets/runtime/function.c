@@ -4,7 +4,7 @@
 
 enum { TALLEST_EXPRESSION = 4 };
 
-/* The statements that hold the node being visited, from the outermost. */
+/* The statements that hold the instruction being visited, from the outermost. */
 typedef struct Path {
     const Block *block;
     int position;
@@ -23,31 +23,31 @@ static void note_use(Emitter *emitter, const Value *value, const Path *path, boo
     info->last_use = path ? path->position : -1;
 }
 
-/* Whether nothing that the node gives can point into the value. */
-static bool only_borrows(const Node *node, const Value *value) {
-    if (node->kind != NODE_PRIMITIVE || makes_tensors(node))
-        return node->kind != NODE_LOOP;
-    const Type *output = node->outputs.items[0]->type;
+/* Whether nothing that the instruction gives can point into the value. */
+static bool only_borrows(const Instruction *instruction, const Value *value) {
+    if (instruction->kind != INSTRUCTION_PRIMITIVE || makes_tensors(instruction))
+        return instruction->kind != INSTRUCTION_LOOP;
+    const Type *output = instruction->outputs.items[0]->type;
     if (holds_tensors(value->type))
         return !holds_tensors(output) && !is_list(output);
-    return node->primitive != PRIMITIVE_LIST && node->primitive != PRIMITIVE_SELECT &&
+    return instruction->primitive != PRIMITIVE_LIST && instruction->primitive != PRIMITIVE_SELECT &&
            !(is_list(output) &&
              is_list(without_optional(output)->item ? without_optional(output)->item : output));
 }
 
 static void count_uses(Emitter *emitter, const Block *block, const Path *outer) {
     Path path = {block, 0, outer};
-    for (; path.position < block->nodes.count; path.position++) {
-        const Node *node = block->nodes.items[path.position];
-        EACH(input, node->inputs)
-            if (!is_primitive(node, PRIMITIVE_ELEMENT))
-                note_use(emitter, input, &path, only_borrows(node, input));
-        for (int i = 0; i < node->outputs.count; i++) {
-            emitter->values[node->outputs.items[i]->id].home = block;
-            emitter->values[node->outputs.items[i]->id].position = i;
+    for (; path.position < block->instructions.count; path.position++) {
+        const Instruction *instruction = block->instructions.items[path.position];
+        EACH(input, instruction->inputs)
+            if (!is_primitive(instruction, PRIMITIVE_ELEMENT))
+                note_use(emitter, input, &path, only_borrows(instruction, input));
+        for (int i = 0; i < instruction->outputs.count; i++) {
+            emitter->values[instruction->outputs.items[i]->id].home = block;
+            emitter->values[instruction->outputs.items[i]->id].position = i;
         }
-        for (int i = 0; i < block_count(node); i++)
-            count_uses(emitter, &node->blocks[i], &path);
+        for (int i = 0; i < block_count(instruction); i++)
+            count_uses(emitter, &instruction->blocks[i], &path);
     }
     path.position = -1;
     EACH(result, block->results)
@@ -127,10 +127,10 @@ static void declare(Emitter *emitter, const Value *value, const char *initial) {
         line(emitter->writer, "%s;", declaration);
 }
 
-static bool declare_growth(const Node *node, void *context) {
+static bool declare_growth(const Instruction *instruction, void *context) {
     Emitter *emitter = context;
-    const char *list = !is_primitive(node, PRIMITIVE_APPEND) ? NULL
-                       : node->outputs.items[0]->name        ? node->outputs.items[0]->name
+    const char *list = !is_primitive(instruction, PRIMITIVE_APPEND) ? NULL
+                       : instruction->outputs.items[0]->name ? instruction->outputs.items[0]->name
                                                              : "list";
     if (list && !table_get(&emitter->growths, list)) {
         const char *name = variable_name(emitter, concatenate(emitter->arena, list, "_growth"));
@@ -152,23 +152,23 @@ void emit_parameters(Emitter *emitter, int first_flag) {
             source = format(emitter->arena, "DV_MATH(T, from_double)(%s)", source);
         declare(emitter, parameter, source);
     }
-    find_node(&emitter->function->body, declare_growth, emitter);
+    find_instruction(&emitter->function->body, declare_growth, emitter);
 }
 
 /* Whether the scope holds a reference for this value alone. A branch hands on that of its result.
  */
 static bool has_own_reference(const Emitter *emitter, const Value *value) {
-    const Node *node = value->node;
-    if (!node || node->kind != NODE_IF)
-        return node && makes_tensors(node);
+    const Instruction *instruction = value->instruction;
+    if (!instruction || instruction->kind != INSTRUCTION_IF)
+        return instruction && makes_tensors(instruction);
     int index = emitter->values[value->id].position;
     for (int i = 0; i < 2; i++) {
-        const Value *result = node->blocks[i].results.items[index];
+        const Value *result = instruction->blocks[i].results.items[index];
         if (is_constant(result))
             continue;
         const ValueInfo *info = &emitter->values[result->id];
-        bool is_of_group = result->node && result->node->kind == NODE_GROUP;
-        if (info->escapes > 1 || (info->home != &node->blocks[i] && !is_of_group) ||
+        bool is_of_group = result->instruction && result->instruction->kind == INSTRUCTION_GROUP;
+        if (info->escapes > 1 || (info->home != &instruction->blocks[i] && !is_of_group) ||
             !has_own_reference(emitter, result))
             return false;
     }
@@ -181,19 +181,19 @@ static bool is_temporary(const Emitter *emitter, const Value *value) {
            !emitter->values[value->id].escapes && has_own_reference(emitter, value);
 }
 
-/* Whether the node can be written where its one use is, and not as a statement. */
-static bool can_move(const Emitter *emitter, const Node *node) {
-    const ValueInfo *info = &emitter->values[node->outputs.items[0]->id];
+/* Whether the instruction can be written where its one use is, and not as a statement. */
+static bool can_move(const Emitter *emitter, const Instruction *instruction) {
+    const ValueInfo *info = &emitter->values[instruction->outputs.items[0]->id];
     bool moves = info->uses == 1 && info->user == info->home;
-    EACH(input, node->inputs)
+    EACH(input, instruction->inputs)
         moves &= !is_temporary(emitter, input);
     return moves;
 }
 
-static bool is_movable_primitive(const Emitter *emitter, const Node *node) {
-    return node->kind == NODE_PRIMITIVE &&
-           (primitive_class(node->primitive) != FALLIBLE || has_safe_divisor(node)) &&
-           can_move(emitter, node);
+static bool is_movable_primitive(const Emitter *emitter, const Instruction *instruction) {
+    return instruction->kind == INSTRUCTION_PRIMITIVE &&
+           (primitive_class(instruction->primitive) != FALLIBLE || has_safe_divisor(instruction)) &&
+           can_move(emitter, instruction);
 }
 
 static int height_above(const Emitter *emitter, Values operands) {
@@ -216,58 +216,60 @@ static void define(Emitter *emitter, const Value *value, const char *text, bool 
         line(emitter->writer, "(void)%s;", text);
 }
 
-static void emit_primitive(Emitter *emitter, const Node *node) {
-    const Value *output = node->outputs.items[0];
+static void emit_primitive(Emitter *emitter, const Instruction *instruction) {
+    const Value *output = instruction->outputs.items[0];
     /* A call that moved into one side of a selection would keep the loop scalar. */
-    bool is_call =
-        is_primitive(node, PRIMITIVE_MATH) && node->inputs.count && output->type == &float_type;
+    bool is_call = is_primitive(instruction, PRIMITIVE_MATH) && instruction->inputs.count &&
+                   output->type == &float_type;
     bool keeps_name = emitter->loop && (output->name || (is_call && !emitter->loop->is_complex));
-    define(emitter, output, primitive_text(emitter, node),
-           is_movable_primitive(emitter, node) && !keeps_name, height_above(emitter, node->inputs));
+    define(emitter, output, primitive_text(emitter, instruction),
+           is_movable_primitive(emitter, instruction) && !keeps_name,
+           height_above(emitter, instruction->inputs));
 }
 
-static void emit_call(Emitter *emitter, const Node *node) {
+static void emit_call(Emitter *emitter, const Instruction *instruction) {
     Arena *arena = emitter->arena;
-    const Op *op = node->op;
+    const Op *op = instruction->op;
     Buffer call = {.arena = arena};
     PUSH(arena, emitter->writer->mentioned, op);
     append_format(&call, "%s(scope", full_function(arena, op));
-    for (int i = 0; i < node->inputs.count; i++)
+    for (int i = 0; i < instruction->inputs.count; i++)
         if (is_c_parameter(parameter_of(op, i), true))
-            append_item(
-                &call, ", ",
-                bare(arena, use_as(emitter, node->inputs.items[i], parameter_of(op, i)->type)));
-        else if (!is_constant(node->inputs.items[i]))
-            line(emitter->writer, "(void)%s;", use(emitter, node->inputs.items[i]));
+            append_item(&call, ", ",
+                        bare(arena, use_as(emitter, instruction->inputs.items[i],
+                                           parameter_of(op, i)->type)));
+        else if (!is_constant(instruction->inputs.items[i]))
+            line(emitter->writer, "(void)%s;", use(emitter, instruction->inputs.items[i]));
     append(&call, ")");
     int uses = 0;
-    EACH(output, node->outputs)
+    EACH(output, instruction->outputs)
         uses += emitter->values[output->id].uses;
     if (uses == 0) {
         line(emitter->writer, "%s;", call.chars);
-    } else if (node->outputs.count == 1) {
-        declare(emitter, node->outputs.items[0], call.chars);
+    } else if (instruction->outputs.count == 1) {
+        declare(emitter, instruction->outputs.items[0], call.chars);
     } else {
         const char *name =
             variable_name(emitter, concatenate(arena, op->signature->name, "_results"));
         line(emitter->writer, "%s %s = %s;", c_result_type(arena, op), name, call.chars);
-        for (int i = 0; i < node->outputs.count; i++)
-            emitter->values[node->outputs.items[i]->id].text =
+        for (int i = 0; i < instruction->outputs.count; i++)
+            emitter->values[instruction->outputs.items[i]->id].text =
                 format(arena, "%s.%s", name, c_identifier(arena, return_of(op, i)->name));
     }
 }
 
-static void emit_branch(Emitter *emitter, const Node *node, int index) {
-    const Block *block = &node->blocks[index];
-    for (int i = 0; i < node->outputs.count; i++) {
+static void emit_branch(Emitter *emitter, const Instruction *instruction, int index) {
+    const Block *block = &instruction->blocks[index];
+    for (int i = 0; i < instruction->outputs.count; i++) {
         const Value *result = block->results.items[i];
         ValueInfo *info = is_constant(result) ? NULL : &emitter->values[result->id];
-        if (info && info->home == block && info->uses == 1 && result->node->kind != NODE_LOOP)
-            info->target = use(emitter, node->outputs.items[i]);
+        if (info && info->home == block && info->uses == 1 &&
+            result->instruction->kind != INSTRUCTION_LOOP)
+            info->target = use(emitter, instruction->outputs.items[i]);
     }
     emit_block(emitter, block);
-    for (int i = 0; i < node->outputs.count && !block_raises(block); i++) {
-        const Value *output = node->outputs.items[i];
+    for (int i = 0; i < instruction->outputs.count && !block_raises(block); i++) {
+        const Value *output = instruction->outputs.items[i];
         const char *result = use_as(emitter, block->results.items[i], output->type);
         if (!is_literal(block->results.items[i], LITERAL_UNSET) && result != use(emitter, output))
             line(emitter->writer, "%s = %s;", use(emitter, output), bare(emitter->arena, result));
@@ -278,38 +280,39 @@ static bool is_empty_branch(const Block *block) {
     EACH(result, block->results)
         if (!is_literal(result, LITERAL_UNSET))
             return false;
-    return block->nodes.count == 0;
+    return block->instructions.count == 0;
 }
 
 /* Whether the block does no more than give one short expression. */
 static bool is_expression(const Emitter *emitter, const Block *block) {
-    bool is_short = block->results.count == 1 && block->nodes.count < TALLEST_EXPRESSION &&
+    bool is_short = block->results.count == 1 && block->instructions.count < TALLEST_EXPRESSION &&
                     !is_literal(block->results.items[0], LITERAL_UNSET);
-    EACH(node, block->nodes)
-        is_short &= is_movable_primitive(emitter, node);
+    EACH(instruction, block->instructions)
+        is_short &= is_movable_primitive(emitter, instruction);
     return is_short;
 }
 
 static const char *expression_text(Emitter *emitter, const Block *block, const Type *type) {
-    EACH(node, block->nodes)
-        define(emitter, node->outputs.items[0], primitive_text(emitter, node), true, 1);
+    EACH(instruction, block->instructions)
+        define(emitter, instruction->outputs.items[0], primitive_text(emitter, instruction), true,
+               1);
     return use_as(emitter, block->results.items[0], type);
 }
 
-static bool is_choice(const Emitter *emitter, const Node *node) {
-    return !emitter->loop && is_expression(emitter, &node->blocks[0]) &&
-           is_expression(emitter, &node->blocks[1]);
+static bool is_choice(const Emitter *emitter, const Instruction *instruction) {
+    return !emitter->loop && is_expression(emitter, &instruction->blocks[0]) &&
+           is_expression(emitter, &instruction->blocks[1]);
 }
 
-static void emit_choice(Emitter *emitter, const Node *node) {
-    const Value *output = node->outputs.items[0];
+static void emit_choice(Emitter *emitter, const Instruction *instruction) {
+    const Value *output = instruction->outputs.items[0];
     const Value *sides[2];
     const char *texts[2];
     for (int i = 0; i < 2; i++) {
-        sides[i] = node->blocks[i].results.items[0];
-        texts[i] = expression_text(emitter, &node->blocks[i], output->type);
+        sides[i] = instruction->blocks[i].results.items[0];
+        texts[i] = expression_text(emitter, &instruction->blocks[i], output->type);
     }
-    const char *condition = use(emitter, node->inputs.items[0]);
+    const char *condition = use(emitter, instruction->inputs.items[0]);
     const char *text = format(emitter->arena, "(%s ? %s : %s)", condition, texts[0], texts[1]);
     if (output->type == &bool_type && is_literal(sides[0], LITERAL_BOOL) &&
         sides[0]->literal.integer)
@@ -317,31 +320,31 @@ static void emit_choice(Emitter *emitter, const Node *node) {
     else if (output->type == &bool_type && is_literal(sides[1], LITERAL_BOOL) &&
              !sides[1]->literal.integer)
         text = format(emitter->arena, "(%s && %s)", condition, texts[0]);
-    bool moves = output->type == &bool_type && can_move(emitter, node);
-    define(emitter, output, text, moves, height_above(emitter, node->inputs));
+    bool moves = output->type == &bool_type && can_move(emitter, instruction);
+    define(emitter, output, text, moves, height_above(emitter, instruction->inputs));
 }
 
-static void emit_if(Emitter *emitter, const Node *node) {
+static void emit_if(Emitter *emitter, const Instruction *instruction) {
     Arena *arena = emitter->arena;
-    for (int i = 0; i < node->outputs.count; i++) {
-        const Value *output = node->outputs.items[i];
-        bool is_partial = is_literal(node->blocks[0].results.items[i], LITERAL_UNSET) ||
-                          is_literal(node->blocks[1].results.items[i], LITERAL_UNSET);
+    for (int i = 0; i < instruction->outputs.count; i++) {
+        const Value *output = instruction->outputs.items[i];
+        bool is_partial = is_literal(instruction->blocks[0].results.items[i], LITERAL_UNSET) ||
+                          is_literal(instruction->blocks[1].results.items[i], LITERAL_UNSET);
         declare(emitter, output, is_partial ? c_constant(arena, (Literal){0}, output->type) : NULL);
     }
-    int side = settled_side(emitter->variant, node);
+    int side = settled_side(emitter->variant, instruction);
     if (side >= 0) {
-        emit_branch(emitter, node, side);
+        emit_branch(emitter, instruction, side);
         return;
     }
-    int first = is_empty_branch(&node->blocks[0]);
-    const char *condition = use(emitter, node->inputs.items[0]);
+    int first = is_empty_branch(&instruction->blocks[0]);
+    const char *condition = use(emitter, instruction->inputs.items[0]);
     line(emitter->writer, "if (%s) {",
          first ? concatenate(arena, "!", condition) : bare(arena, condition));
-    emit_branch(emitter, node, first);
-    if (!first && !is_empty_branch(&node->blocks[1])) {
+    emit_branch(emitter, instruction, first);
+    if (!first && !is_empty_branch(&instruction->blocks[1])) {
         line(emitter->writer, "} else {");
-        emit_branch(emitter, node, 1);
+        emit_branch(emitter, instruction, 1);
     }
     line(emitter->writer, "}");
 }
@@ -362,24 +365,24 @@ static void open_loop(Emitter *emitter, const Block *test) {
     line(emitter->writer, "    break;");
 }
 
-static void emit_loop(Emitter *emitter, const Node *node) {
+static void emit_loop(Emitter *emitter, const Instruction *instruction) {
     Arena *arena = emitter->arena;
-    Values variables = node->outputs;
+    Values variables = instruction->outputs;
     for (int i = 0; i < variables.count; i++)
         declare(emitter, variables.items[i],
-                use_as(emitter, node->inputs.items[i], variables.items[i]->type));
-    open_loop(emitter, &node->blocks[0]);
-    emit_block(emitter, &node->blocks[1]);
+                use_as(emitter, instruction->inputs.items[i], variables.items[i]->type));
+    open_loop(emitter, &instruction->blocks[0]);
+    emit_block(emitter, &instruction->blocks[1]);
     /* The variables change all at once, so a value that reads an earlier one is taken first. */
     Strings next = {0};
     for (int i = 0; i < variables.count; i++) {
-        const Value *value = node->blocks[1].results.items[i];
+        const Value *value = instruction->blocks[1].results.items[i];
         PUSH(arena, next, bare(arena, use_as(emitter, value, variables.items[i]->type)));
         bool is_stale = false;
         for (int k = 0; k < i; k++)
             is_stale |= strstr(LAST(next), use(emitter, variables.items[k])) != NULL;
         if (is_stale && !is_constant(value) &&
-            (value->node == node || emitter->values[value->id].height)) {
+            (value->instruction == instruction || emitter->values[value->id].height)) {
             const char *name = variable_name(emitter, "next");
             line(emitter->writer, "%s = %s;",
                  c_declaration(arena, type_text(emitter, variables.items[i]->type), name),
@@ -388,66 +391,71 @@ static void emit_loop(Emitter *emitter, const Node *node) {
         }
     }
     for (int i = 0; i < variables.count; i++)
-        if (node->blocks[1].results.items[i] != variables.items[i])
+        if (instruction->blocks[1].results.items[i] != variables.items[i])
             line(emitter->writer, "%s = %s;", use(emitter, variables.items[i]), next.items[i]);
     line(emitter->writer, "}");
 }
 
-static void emit_group(Emitter *emitter, const Node *node) {
+static void emit_group(Emitter *emitter, const Instruction *instruction) {
     const char *applies = variable_name(emitter, "is_fused");
-    const char *results = emit_group_call(emitter, node, applies);
-    for (int i = 0; i < node->outputs.count; i++)
-        emitter->values[node->outputs.items[i]->id].text =
+    const char *results = emit_group_call(emitter, instruction, applies);
+    for (int i = 0; i < instruction->outputs.count; i++)
+        emitter->values[instruction->outputs.items[i]->id].text =
             i == 0 ? applies : format(emitter->arena, "%s[%d]", results, i - 1);
 }
 
-static bool names_line(const Emitter *emitter, const Node *node) {
-    return emitter->writer->names_lines && !emitter->loop && is_users(node->span);
+static bool names_line(const Emitter *emitter, const Instruction *instruction) {
+    return emitter->writer->names_lines && !emitter->loop && is_users(instruction->span);
 }
 
-static void emit_node(Emitter *emitter, const Node *node) {
-    if (node->kind == NODE_PRIMITIVE) {
-        emit_primitive(emitter, node);
-    } else if (node->kind == NODE_OP) {
-        emit_call(emitter, node);
-    } else if (node->kind == NODE_IF && is_choice(emitter, node)) {
-        emit_choice(emitter, node);
-    } else if (node->kind == NODE_IF) {
-        emit_if(emitter, node);
-    } else if (node->kind == NODE_GROUP) {
-        emit_group(emitter, node);
-    } else if (node->kind == NODE_LOOP) {
-        emit_loop(emitter, node);
+static void emit_instruction(Emitter *emitter, const Instruction *instruction) {
+    if (instruction->kind == INSTRUCTION_PRIMITIVE) {
+        emit_primitive(emitter, instruction);
+    } else if (instruction->kind == INSTRUCTION_OP) {
+        emit_call(emitter, instruction);
+    } else if (instruction->kind == INSTRUCTION_IF && is_choice(emitter, instruction)) {
+        emit_choice(emitter, instruction);
+    } else if (instruction->kind == INSTRUCTION_IF) {
+        emit_if(emitter, instruction);
+    } else if (instruction->kind == INSTRUCTION_GROUP) {
+        emit_group(emitter, instruction);
+    } else if (instruction->kind == INSTRUCTION_LOOP) {
+        emit_loop(emitter, instruction);
     } else {
-        bool is_missing = starts_with(node->name, NOT_IMPLEMENTED_MESSAGE);
+        bool is_missing = starts_with(instruction->name, NOT_IMPLEMENTED_MESSAGE);
         line(emitter->writer, "dv_fail(scope, %s, %s);",
              is_missing ? "DV_ERROR_UNSUPPORTED" : "DV_ERROR_ARGUMENT",
-             message_text(emitter, node));
-        if (names_line(emitter, node))
-            line(emitter->writer, "dv_failed_at(scope, %s);", c_place(emitter->arena, node->span));
+             message_text(emitter, instruction));
+        if (names_line(emitter, instruction))
+            line(emitter->writer, "dv_failed_at(scope, %s);",
+                 c_place(emitter->arena, instruction->span));
         line(emitter->writer, "return;");
     }
 }
 
-static bool can_fail(const Node *node) {
-    return node->kind == NODE_OP ||
-           (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == FALLIBLE);
+static bool can_fail(const Instruction *instruction) {
+    return instruction->kind == INSTRUCTION_OP ||
+           (instruction->kind == INSTRUCTION_PRIMITIVE &&
+            primitive_class(instruction->primitive) == FALLIBLE);
 }
 
 /* The ops of a fused node name their own lines. */
-static const char *place_of(const Emitter *emitter, const Node *node) {
-    bool is_region =
-        node->op && node->op->derivative && node->op->derivative->origin == ORIGIN_REGION;
-    return is_region || !names_line(emitter, node) ? "" : c_place(emitter->arena, node->span);
+static const char *place_of(const Emitter *emitter, const Instruction *instruction) {
+    bool is_region = instruction->op && instruction->op->derivative &&
+                     instruction->op->derivative->origin == ORIGIN_REGION;
+    return is_region || !names_line(emitter, instruction)
+               ? ""
+               : c_place(emitter->arena, instruction->span);
 }
 
 /* After the last call of a line, whether any has failed. */
 static void emit_line_check(const Emitter *emitter, const Block *block, int index) {
-    const Node *node = block->nodes.items[index];
-    if (!emitter->writer->names_lines || emitter->loop || !can_fail(node))
+    const Instruction *instruction = block->instructions.items[index];
+    if (!emitter->writer->names_lines || emitter->loop || !can_fail(instruction))
         return;
-    const char *place = place_of(emitter, node);
-    const Node *next = index + 1 < block->nodes.count ? block->nodes.items[index + 1] : NULL;
+    const char *place = place_of(emitter, instruction);
+    const Instruction *next =
+        index + 1 < block->instructions.count ? block->instructions.items[index + 1] : NULL;
     if (next && can_fail(next) && same(place, place_of(emitter, next)))
         return;
     line(emitter->writer, *place ? "if (dv_failed_at(scope, %s))" : "if (dv_failed(scope%s))",
@@ -456,19 +464,20 @@ static void emit_line_check(const Emitter *emitter, const Block *block, int inde
 }
 
 void emit_block(Emitter *emitter, const Block *block) {
-    Values *dropped = NEW_ARRAY(emitter->arena, Values, block->nodes.count);
-    for (int i = 0; i < block->nodes.count; i++) {
-        const Node *node = block->nodes.items[i];
-        emit_node(emitter, node);
+    Values *dropped = NEW_ARRAY(emitter->arena, Values, block->instructions.count);
+    for (int i = 0; i < block->instructions.count; i++) {
+        const Instruction *instruction = block->instructions.items[i];
+        emit_instruction(emitter, instruction);
         emit_line_check(emitter, block, i);
-        EACH(output, node->outputs) {
+        EACH(output, instruction->outputs) {
             const ValueInfo *info = &emitter->values[output->id];
             if (info->uses && info->last_use >= 0 && is_temporary(emitter, output))
                 PUSH(emitter->arena, dropped[info->last_use], output);
         }
         /* The caller releases what is left at the end. */
-        bool is_end = block == &emitter->function->body && i == block->nodes.count - 1;
-        for (int k = 0; !is_end && node->kind != NODE_RAISE && k < dropped[i].count; k++)
+        bool is_end = block == &emitter->function->body && i == block->instructions.count - 1;
+        for (int k = 0; !is_end && instruction->kind != INSTRUCTION_RAISE && k < dropped[i].count;
+             k++)
             line(emitter->writer, "dv_drop(scope, %s);", use(emitter, dropped[i].items[k]));
     }
 }

@@ -11,7 +11,7 @@ typedef struct {
     const Block *user; /* the block of its latest use */
     int last_use;      /* the position, in its own block, of the statement that holds that; or -1 */
     const Block *home;
-    int position;       /* among its node's outputs */
+    int position;       /* among its instruction's outputs */
     const char *target; /* the variable of the `if` that it is yielded to, and is computed into */
     int height;         /* of `text` as an expression */
     int escapes;        /* its uses other than by calls that only borrow it */
@@ -53,7 +53,7 @@ const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool 
 /* Defines the loops and the table of each group in the function, whose C name is `name`. */
 void emit_group_tables(Writer *writer, const char *name, const Function *function);
 /* Runs the next group of the function, and returns the name of the array of its results. */
-const char *emit_group_call(Emitter *emitter, const Node *node, const char *applies);
+const char *emit_group_call(Emitter *emitter, const Instruction *instruction, const char *applies);
 
 /* ---- steps.c ---- */
 
@@ -64,11 +64,11 @@ void emit_steps(Writer *writer, const char *name, const Loop *loop, Ints operand
 
 /* ---- primitive.c ---- */
 
-const char *primitive_text(Emitter *emitter, const Node *node);
+const char *primitive_text(Emitter *emitter, const Instruction *instruction);
 /* The arguments of dv_fail after the status. */
-const char *message_text(Emitter *emitter, const Node *raise);
+const char *message_text(Emitter *emitter, const Instruction *raise);
 /* Whether it divides integers by a constant other than zero, and so cannot fail. */
-bool has_safe_divisor(const Node *node);
+bool has_safe_divisor(const Instruction *instruction);
 bool can_convert(const Type *from, const Type *to);
 
 #endif

@@ -26,21 +26,21 @@ static const char *outputs_text(Arena *arena, const Group *group) {
     return buffer_text(&text);
 }
 
-static bool emit_table(const Node *node, void *context) {
-    if (node->kind != NODE_GROUP)
+static bool emit_table(const Instruction *instruction, void *context) {
+    if (instruction->kind != INSTRUCTION_GROUP)
         return false;
     Tables *tables = context;
     Writer *writer = tables->writer;
     Arena *arena = writer->buffer.arena;
-    const Group *group = node->group;
+    const Group *group = instruction->group;
     const char *name = group_name(arena, tables->function, tables->count++);
     Buffer spans = {.arena = arena};
     EACH(span, group->spans)
         append_item(&spans, ", ", format(arena, "0x%llx", (unsigned long long)span));
     Mask scalars = 0;
     Mask optional = 0;
-    for (int i = 0; i < node->inputs.count; i++) {
-        const Type *type = node->inputs.items[i]->type;
+    for (int i = 0; i < instruction->inputs.count; i++) {
+        const Type *type = instruction->inputs.items[i]->type;
         scalars |= without_optional(type) == &scalar_type ? bit(i) : 0;
         optional |= holds_tensors(type) && type->kind == TYPE_OPTIONAL ? bit(i) : 0;
     }
@@ -67,18 +67,18 @@ static bool emit_table(const Node *node, void *context) {
 }
 
 void emit_group_tables(Writer *writer, const char *name, const Function *function) {
-    find_node(&function->body, emit_table, &(Tables){writer, name, 0});
+    find_instruction(&function->body, emit_table, &(Tables){writer, name, 0});
 }
 
-const char *emit_group_call(Emitter *emitter, const Node *node, const char *applies) {
+const char *emit_group_call(Emitter *emitter, const Instruction *instruction, const char *applies) {
     Arena *arena = emitter->arena;
     const char *results = variable_name(emitter, "fused");
     Buffer inputs = {.arena = arena};
-    EACH(input, node->inputs)
+    EACH(input, instruction->inputs)
         append_item(&inputs, ", ",
                     format(arena, "{.%s = %s}", value_member(input->type),
                            bare(arena, use(emitter, input))));
-    line(emitter->writer, "dv_tensor *%s[%d];", results, node->outputs.count - 1);
+    line(emitter->writer, "dv_tensor *%s[%d];", results, instruction->outputs.count - 1);
     line(emitter->writer, "bool %s = dv_run_group(scope, &%s, (const dv_value[]){%s}, %s);",
          applies, group_name(arena, emitter->name, emitter->group_count++), inputs.chars, results);
     return results;

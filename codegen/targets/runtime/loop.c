@@ -3,10 +3,10 @@
 #include "targets/runtime/function.h"
 
 static bool raises_on_settled_path(const Variant *variant, const Block *block) {
-    EACH(node, block->nodes) {
-        int side = settled_side(variant, node);
-        if (node->kind == NODE_RAISE ||
-            (side >= 0 && raises_on_settled_path(variant, &node->blocks[side])))
+    EACH(instruction, block->instructions) {
+        int side = settled_side(variant, instruction);
+        if (instruction->kind == INSTRUCTION_RAISE ||
+            (side >= 0 && raises_on_settled_path(variant, &instruction->blocks[side])))
             return true;
     }
     return false;
@@ -34,15 +34,16 @@ static void emit_variant(Emitter *emitter, const Variant *variant) {
     line(writer, "}");
 }
 
-static bool can_fail(const Node *node, void *context) {
+static bool can_fail(const Instruction *instruction, void *context) {
     (void)context;
-    return node->kind == NODE_RAISE ||
-           (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == FALLIBLE);
+    return instruction->kind == INSTRUCTION_RAISE ||
+           (instruction->kind == INSTRUCTION_PRIMITIVE &&
+            primitive_class(instruction->primitive) == FALLIBLE);
 }
 
 static bool loop_can_fail(const Loop *loop) {
-    return loop && (find_node(&loop->prologue, can_fail, NULL) ||
-                    find_node(&loop->function->body, can_fail, NULL));
+    return loop && (find_instruction(&loop->prologue, can_fail, NULL) ||
+                    find_instruction(&loop->function->body, can_fail, NULL));
 }
 
 static void emit_macro(Writer *writer, const char *name, const Loop *loop) {

@@ -21,8 +21,8 @@ static void need_op(Planner *planner, Op *op) {
         PUSH(planner->spec->arena, planner->plans, plan_op(planner->spec, op, op->derivative));
 }
 
-static bool need_callee(const Node *node, void *planner) {
-    need_op(planner, node->op);
+static bool need_callee(const Instruction *instruction, void *planner) {
+    need_op(planner, instruction->op);
     return false;
 }
 
@@ -44,7 +44,7 @@ static void need_dependencies(Planner *planner) {
         need_op(planner, plan->op->transformed);
         EACH(callee, plan->op->calls)
             need_op(planner, callee);
-        find_node_in_plan(plan, need_callee, planner);
+        find_instruction_in_plan(plan, need_callee, planner);
         has_sparse |= handles_sparse_tensors(plan->op);
         for (; has_sparse && with_forms <= i; with_forms++)
             need_op(planner, planner->plans.items[with_forms]->op->sparse_form);

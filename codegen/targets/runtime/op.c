@@ -41,13 +41,13 @@ static const char *default_initialiser(Spec *spec, const Parameter *parameter) {
     Arena *arena = spec->arena;
     const Value *value = lower_default(spec, parameter);
     Literal literal = value->literal;
-    if (value->node) {
+    if (value->instruction) {
         Buffer items = {.arena = arena};
-        EACH(item, value->node->inputs)
+        EACH(item, value->instruction->inputs)
             append_item(&items, ", ", c_constant(arena, item->literal, item->type));
         return !items.length ? "{NULL, 0}"
                              : format(arena, "{(const %s[]){%s}, %d}", c_type(value->type->item),
-                                      items.chars, value->node->inputs.count);
+                                      items.chars, value->instruction->inputs.count);
     }
     if (is_list(parameter->type))
         return "{NULL, -1}";

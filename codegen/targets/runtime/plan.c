@@ -35,22 +35,22 @@ static void plan_elementwise(Spec *spec, Plan *plan) {
 
 /* Whether some path through the block calls no op, when every gradient is wanted. */
 static bool can_be_free(const Block *block, int first_flag) {
-    EACH(node, block->nodes) {
-        if (node->kind == NODE_OP || node->kind == NODE_LOOP)
+    EACH(instruction, block->instructions) {
+        if (instruction->kind == INSTRUCTION_OP || instruction->kind == INSTRUCTION_LOOP)
             return false;
-        if (node->kind != NODE_IF)
+        if (instruction->kind != INSTRUCTION_IF)
             continue;
-        const Value *condition = node->inputs.items[0];
-        bool is_flag = !condition->node && condition->id >= first_flag;
-        if (!can_be_free(&node->blocks[0], first_flag) &&
-            (is_flag || !can_be_free(&node->blocks[1], first_flag)))
+        const Value *condition = instruction->inputs.items[0];
+        bool is_flag = !condition->instruction && condition->id >= first_flag;
+        if (!can_be_free(&instruction->blocks[0], first_flag) &&
+            (is_flag || !can_be_free(&instruction->blocks[1], first_flag)))
             return false;
     }
     return true;
 }
 
-static bool count_op_calls(const Node *node, void *count) {
-    *(int *)count += node->kind == NODE_OP;
+static bool count_op_calls(const Instruction *instruction, void *count) {
+    *(int *)count += instruction->kind == INSTRUCTION_OP;
     return false;
 }
 
@@ -58,8 +58,8 @@ static bool count_op_calls(const Node *node, void *count) {
  * only add a copy. */
 static bool is_nearly_free(const Plan *plan) {
     int calls = 0;
-    find_node(&plan->gradients->body, count_op_calls, &calls);
-    return calls <= 1 && can_be_free(&plan->gradients->body, frame_of(plan->op).wanted);
+    find_instruction(&plan->gradients->body, count_op_calls, &calls);
+    return calls <= 1 && can_be_free(&plan->gradients->body, layout_of(plan->op).wanted);
 }
 
 /* It shares the real loop's table, so it must give the same gradients from no other tensors. */
@@ -120,9 +120,9 @@ static void plan_stages(Spec *spec, Plan *plan) {
     Mask targets = derivative->region->stages->targets;
     plan->stages = derivative->region->stages->function;
     guard_gradients(spec->arena, plan->stages, derivative, targets, NULL);
-    const Reads *staged = find_reads(spec, plan->stages, frame_of(plan->op).wanted, targets);
-    Reads *saved = NEW_ARRAY(spec->arena, Reads, frame_of(plan->op).seeds);
-    for (int i = 0; i < frame_of(plan->op).seeds; i++)
+    const Reads *staged = find_reads(spec, plan->stages, layout_of(plan->op).wanted, targets);
+    Reads *saved = NEW_ARRAY(spec->arena, Reads, layout_of(plan->op).seeds);
+    for (int i = 0; i < layout_of(plan->op).seeds; i++)
         saved[i] = (Reads){plan->saved[i].values | with_inputs(derivative, staged[i].values),
                            plan->saved[i].metadata | with_inputs(derivative, staged[i].metadata)};
     plan->saved = saved;
@@ -135,7 +135,7 @@ static Function *copy_of(Spec *spec, const Function *function) {
 static void plan_region(Spec *spec, Plan *plan) {
     const Derivative *derivative = plan->derivative;
     plan->gradients = region_gradients(spec, derivative);
-    plan->saved = find_reads(spec, plan->gradients, frame_of(plan->op).wanted, derivative->inputs);
+    plan->saved = find_reads(spec, plan->gradients, layout_of(plan->op).wanted, derivative->inputs);
     if (derivative->region->stages)
         plan_stages(spec, plan);
 }
@@ -188,14 +188,16 @@ Plan *plan_op(Spec *spec, Op *op, Derivative *derivative) {
     return plan;
 }
 
-Node *find_node_in_plan(const Plan *plan, bool (*visit)(const Node *, void *), void *context) {
+Instruction *find_instruction_in_plan(const Plan *plan, bool (*visit)(const Instruction *, void *),
+                                      void *context) {
     const Function *const functions[] = {plan->body, plan->gradients, plan->stages, plan->tangents,
                                          plan->loop ? plan->loop->function : NULL};
-    Node *found = plan->loop ? find_node(&plan->loop->prologue, visit, context) : NULL;
+    Instruction *found =
+        plan->loop ? find_instruction(&plan->loop->prologue, visit, context) : NULL;
     for (int i = 0; !found && i < COUNT_OF(functions) + plan->samples.count; i++) {
         const Function *function =
             i < COUNT_OF(functions) ? functions[i] : plan->samples.items[i - COUNT_OF(functions)];
-        found = function ? find_node(&function->body, visit, context) : NULL;
+        found = function ? find_instruction(&function->body, visit, context) : NULL;
     }
     return found;
 }

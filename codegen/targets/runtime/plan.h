@@ -35,8 +35,9 @@ typedef struct {
 typedef VECTOR(Plan *) Plans;
 
 Plan *plan_op(Spec *spec, Op *op, Derivative *derivative);
-/* Calls `find_node` on each of the plan's functions. */
-Node *find_node_in_plan(const Plan *plan, bool (*visit)(const Node *, void *), void *context);
+/* Calls `find_instruction` on each of the plan's functions. */
+Instruction *find_instruction_in_plan(const Plan *plan, bool (*visit)(const Instruction *, void *),
+                                      void *context);
 
 /* ---- needs.c ---- */
 

@@ -2,23 +2,24 @@
 #include "targets/runtime/function.h"
 
 /* In a pattern, $0 is an input, @0 one without its parentheses, $L the C type of the first, $T the
- * type of a float, $N the node's name, and $D the second input, checked as a divisor. */
-static const char *expand(Emitter *emitter, const Node *node, const char *pattern) {
+ * type of a float, $N the instruction's name, and $D the second input, checked as a divisor. */
+static const char *expand(Emitter *emitter, const Instruction *instruction, const char *pattern) {
     Buffer text = {.arena = emitter->arena};
     for (const char *at = pattern; *at; at++) {
         if (*at != '$' && *at != '@') {
             append_bytes(&text, at, 1);
         } else if (is_digit(at[1])) {
-            const char *input = use(emitter, node->inputs.items[at[1] - '0']);
+            const char *input = use(emitter, instruction->inputs.items[at[1] - '0']);
             append(&text, *at++ == '@' ? bare(emitter->arena, input) : input);
         } else if (at[1] == 'D') {
             at++;
-            append(&text, expand(emitter, node,
-                                 has_safe_divisor(node) ? "@1" : "dv_nonzero_divisor(scope, @1)"));
+            append(&text,
+                   expand(emitter, instruction,
+                          has_safe_divisor(instruction) ? "@1" : "dv_nonzero_divisor(scope, @1)"));
         } else {
             at++;
-            append(&text, *at == 'N'      ? node->name
-                          : *at == 'L'    ? c_type(node->inputs.items[0]->type)
+            append(&text, *at == 'N'      ? instruction->name
+                          : *at == 'L'    ? c_type(instruction->inputs.items[0]->type)
                           : emitter->loop ? "T"
                                           : "double");
         }
@@ -99,10 +100,11 @@ static const struct {
 };
 /* clang-format on */
 
-bool has_safe_divisor(const Node *node) {
-    return node->primitive >= PRIMITIVE_INT_DIVIDE && node->primitive <= PRIMITIVE_INT_MODULO &&
-           is_literal(node->inputs.items[1], LITERAL_INT) &&
-           node->inputs.items[1]->literal.integer != 0;
+bool has_safe_divisor(const Instruction *instruction) {
+    return instruction->primitive >= PRIMITIVE_INT_DIVIDE &&
+           instruction->primitive <= PRIMITIVE_INT_MODULO &&
+           is_literal(instruction->inputs.items[1], LITERAL_INT) &&
+           instruction->inputs.items[1]->literal.integer != 0;
 }
 
 bool can_convert(const Type *from, const Type *to) {
@@ -140,13 +142,13 @@ static const char *none_pattern(const Type *type) {
                                  : "(!$0)";
 }
 
-static const char *list_text(Emitter *emitter, const Node *node) {
-    const Value *list = node->outputs.items[0];
+static const char *list_text(Emitter *emitter, const Instruction *instruction) {
+    const Value *list = instruction->outputs.items[0];
     const char *type = c_type(list->type);
-    if (node->inputs.count == 0)
+    if (instruction->inputs.count == 0)
         return format(emitter->arena, "DV_EMPTY(%s)", type);
     Buffer items = {.arena = emitter->arena};
-    EACH(item, node->inputs)
+    EACH(item, instruction->inputs)
         append_item(&items, ", ", bare(emitter->arena, use_as(emitter, item, list->type->item)));
     const char *literal = format(emitter->arena, "DV_LIST(%s, %s, %s)", type,
                                  c_type(list->type->item), buffer_text(&items));
@@ -156,31 +158,33 @@ static const char *list_text(Emitter *emitter, const Node *node) {
                : literal;
 }
 
-static const char *element_text(const Emitter *emitter, const Node *node) {
+static const char *element_text(const Emitter *emitter, const Instruction *instruction) {
     int operand = 0;
-    while (emitter->loop->inputs.items[operand] != node->inputs.items[0]->id)
+    while (emitter->loop->inputs.items[operand] != instruction->inputs.items[0]->id)
         operand++;
     return format(emitter->arena, "operand%d[element]", operand);
 }
 
-static const char *selection_text(Emitter *emitter, const Node *node) {
-    const Type *type = node->outputs.items[0]->type;
-    const Value *otherwise = node->inputs.items[2];
-    const Value *then = node->inputs.items[1];
+static const char *selection_text(Emitter *emitter, const Instruction *instruction) {
+    const Type *type = instruction->outputs.items[0]->type;
+    const Value *otherwise = instruction->inputs.items[2];
+    const Value *then = instruction->inputs.items[1];
     if (type == &bool_type && is_literal(otherwise, LITERAL_BOOL) && !otherwise->literal.integer)
-        return expand(emitter, node, "((int)$0 & $1)");
+        return expand(emitter, instruction, "((int)$0 & $1)");
     if (type == &bool_type && is_literal(then, LITERAL_BOOL) && then->literal.integer)
-        return expand(emitter, node, "((int)$0 | $2)");
-    return format(emitter->arena, "(%s ? %s : %s)", use(emitter, node->inputs.items[0]),
+        return expand(emitter, instruction, "((int)$0 | $2)");
+    return format(emitter->arena, "(%s ? %s : %s)", use(emitter, instruction->inputs.items[0]),
                   use_as(emitter, then, type), use_as(emitter, otherwise, type));
 }
 
-/* The node's inputs of one kind, from `first` on, as a list. */
-static const char *inputs_as_list(Emitter *emitter, const Node *node, int first, bool tensors) {
+/* The instruction's inputs of one kind, from `first` on, as a list. */
+static const char *inputs_as_list(Emitter *emitter, const Instruction *instruction, int first,
+                                  bool tensors) {
     Buffer items = {.arena = emitter->arena};
-    for (int i = first; i < node->inputs.count; i++)
-        if (holds_tensors(node->inputs.items[i]->type) == tensors)
-            append_item(&items, ", ", bare(emitter->arena, use(emitter, node->inputs.items[i])));
+    for (int i = first; i < instruction->inputs.count; i++)
+        if (holds_tensors(instruction->inputs.items[i]->type) == tensors)
+            append_item(&items, ", ",
+                        bare(emitter->arena, use(emitter, instruction->inputs.items[i])));
     if (!items.length)
         return tensors ? "DV_EMPTY(dv_tensors)" : "DV_EMPTY(dv_scalars)";
     return format(emitter->arena, tensors ? "DV_TENSORS(%s)" : "DV_LIST(dv_scalars, dv_scalar, %s)",
@@ -188,7 +192,7 @@ static const char *inputs_as_list(Emitter *emitter, const Node *node, int first,
 }
 
 /* C's operators do not order complex numbers, and its product spoils a real factor of infinity. */
-static const char *complex_pattern(const Node *node) {
+static const char *complex_pattern(const Instruction *instruction) {
     static const char *const operators[PRIMITIVE_COUNT] = {
         [PRIMITIVE_MULTIPLY] = "dv_complex_product(@0, @1)",
         [PRIMITIVE_LESS] = "(DV_REAL(@0) < DV_REAL(@1))",
@@ -196,73 +200,74 @@ static const char *complex_pattern(const Node *node) {
         [PRIMITIVE_GREATER] = "(DV_REAL(@0) > DV_REAL(@1))",
         [PRIMITIVE_GREATER_EQUAL] = "(DV_REAL(@0) >= DV_REAL(@1))",
     };
-    return operators[node->primitive];
+    return operators[instruction->primitive];
 }
 
 /* A loop must not branch, and without the cast Clang takes its operator on two calls for a slip. */
-static const char *logical_pattern(const Emitter *emitter, const Node *node) {
-    const char *sign = node->primitive == PRIMITIVE_BIT_AND ? "&" : "|";
-    bool is_chain = is_primitive(node->inputs.items[0]->node, node->primitive);
+static const char *logical_pattern(const Emitter *emitter, const Instruction *instruction) {
+    const char *sign = instruction->primitive == PRIMITIVE_BIT_AND ? "&" : "|";
+    bool is_chain = is_primitive(instruction->inputs.items[0]->instruction, instruction->primitive);
     return emitter->loop
                ? format(emitter->arena, "((int)$0 %s $1)", sign)
                : format(emitter->arena, "(%s %s%s $1)", is_chain ? "@0" : "$0", sign, sign);
 }
 
 /* The arguments of dv_fit_to before the models. */
-static const char *fit_pattern(const Node *node) {
-    const Value *wanted = node->inputs.items[FIT_WANTED];
-    const Value *reached = node->inputs.items[FIT_REACHED];
+static const char *fit_pattern(const Instruction *instruction) {
+    const Value *wanted = instruction->inputs.items[FIT_WANTED];
+    const Value *reached = instruction->inputs.items[FIT_REACHED];
     return is_constant(reached) && reached->literal.integer ? "@0, @1, @3"
            : is_constant(wanted) && wanted->literal.integer ? "@0, @2, @3"
                                                             : "@0, $1 && $2, @3";
 }
 
 /* Integers wrap around, which C's own operators leave undefined. NULL for any other primitive. */
-static const char *wrapping_pattern(const Emitter *emitter, const Node *node) {
+static const char *wrapping_pattern(const Emitter *emitter, const Instruction *instruction) {
     static const char *const operations[PRIMITIVE_COUNT] = {
         [PRIMITIVE_ADD] = "add)(@0, @1)",
         [PRIMITIVE_SUBTRACT] = "subtract)(@0, @1)",
         [PRIMITIVE_MULTIPLY] = "multiply)(@0, @1)",
         [PRIMITIVE_NEGATE] = "negate)(@0)",
     };
-    const Type *type = node->outputs.items[0]->type;
+    const Type *type = instruction->outputs.items[0]->type;
     bool is_element = type == &float_type && emitter->loop && emitter->loop->may_be_integral;
-    if (!operations[node->primitive] || (type != &int_type && !is_element))
+    if (!operations[instruction->primitive] || (type != &int_type && !is_element))
         return NULL;
     return concatenate(emitter->arena, is_element ? "DV_MATH(T, " : "DV_MATH(int64_t, ",
-                       operations[node->primitive]);
+                       operations[instruction->primitive]);
 }
 
 /* NULL where the table's pattern serves. */
-static const char *special_pattern(Emitter *emitter, const Node *node) {
-    if (node->inputs.count == 0)
-        return node->primitive != PRIMITIVE_MATH ? NULL
-               : emitter->makes_steps            ? "DV_STEP_LIMIT($N)"
-                                                 : "DV_MATH($T, $N)()";
-    const Value *first = node->inputs.items[0];
-    const Value *output = node->outputs.items[0];
+static const char *special_pattern(Emitter *emitter, const Instruction *instruction) {
+    if (instruction->inputs.count == 0)
+        return instruction->primitive != PRIMITIVE_MATH ? NULL
+               : emitter->makes_steps                   ? "DV_STEP_LIMIT($N)"
+                                                        : "DV_MATH($T, $N)()";
+    const Value *first = instruction->inputs.items[0];
+    const Value *output = instruction->outputs.items[0];
     if (emitter->loop && emitter->loop->is_complex && first->type == &float_type &&
-        complex_pattern(node))
-        return complex_pattern(node);
-    switch (node->primitive) {
+        complex_pattern(instruction))
+        return complex_pattern(instruction);
+    switch (instruction->primitive) {
     case PRIMITIVE_CONVERT:
         return conversion_pattern(first->type, output->type);
     case PRIMITIVE_BIT_AND:
     case PRIMITIVE_BIT_OR:
-        return first->type == &bool_type ? logical_pattern(emitter, node) : NULL;
+        return first->type == &bool_type ? logical_pattern(emitter, instruction) : NULL;
     case PRIMITIVE_IS_NONE:
         return none_pattern(first->type);
     case PRIMITIVE_MATH:
-        return node->inputs.count == 2    ? "DV_MATH($T, $N)(@0, @1)"
-               : first->type == &int_type ? "DV_MATH(int64_t, $N)(@0)"
-                                          : "DV_MATH($T, $N)(@0)";
+        return instruction->inputs.count == 2 ? "DV_MATH($T, $N)(@0, @1)"
+               : first->type == &int_type     ? "DV_MATH(int64_t, $N)(@0)"
+                                              : "DV_MATH($T, $N)(@0)";
     case PRIMITIVE_EQUAL:
         return is_list(first->type)                            ? "$L_equal(@0, @1)"
                : without_optional(first->type) == &string_type ? "dv_string_equal(@0, @1)"
                                                                : NULL;
     case PRIMITIVE_GET:
-        return is_primitive(first->node, PRIMITIVE_SIZES) ? "$L_get(scope, @0, @1, \"dimension\")"
-                                                          : NULL;
+        return is_primitive(first->instruction, PRIMITIVE_SIZES)
+                   ? "$L_get(scope, @0, @1, \"dimension\")"
+                   : NULL;
     case PRIMITIVE_APPEND:
         return format(
             emitter->arena, "$L_append(scope, &%s, @0, @1)",
@@ -274,37 +279,37 @@ static const char *special_pattern(Emitter *emitter, const Node *node) {
     case PRIMITIVE_IS_COMPLEX:
         return holds_tensors(first->type) ? "dv_dtype_is_complex(dv_dtype_of(@0))" : NULL;
     default:
-        return wrapping_pattern(emitter, node);
+        return wrapping_pattern(emitter, instruction);
     }
 }
 
-const char *primitive_text(Emitter *emitter, const Node *node) {
-    const Type *input = node->inputs.count ? node->inputs.items[0]->type : &none_type;
-    const Type *output = node->outputs.items[0]->type;
-    if (node->primitive == PRIMITIVE_LIST)
-        return list_text(emitter, node);
-    if (node->primitive == PRIMITIVE_ELEMENT)
-        return element_text(emitter, node);
-    if (node->primitive == PRIMITIVE_SELECT)
-        return selection_text(emitter, node);
-    if (node->primitive == PRIMITIVE_ARE_PLAIN)
+const char *primitive_text(Emitter *emitter, const Instruction *instruction) {
+    const Type *input = instruction->inputs.count ? instruction->inputs.items[0]->type : &none_type;
+    const Type *output = instruction->outputs.items[0]->type;
+    if (instruction->primitive == PRIMITIVE_LIST)
+        return list_text(emitter, instruction);
+    if (instruction->primitive == PRIMITIVE_ELEMENT)
+        return element_text(emitter, instruction);
+    if (instruction->primitive == PRIMITIVE_SELECT)
+        return selection_text(emitter, instruction);
+    if (instruction->primitive == PRIMITIVE_ARE_PLAIN)
         return format(emitter->arena, "dv_are_plain(scope, %s, %s)",
-                      inputs_as_list(emitter, node, 0, true),
-                      inputs_as_list(emitter, node, 0, false));
-    if (node->primitive == PRIMITIVE_FIT_GRADIENT)
+                      inputs_as_list(emitter, instruction, 0, true),
+                      inputs_as_list(emitter, instruction, 0, false));
+    if (instruction->primitive == PRIMITIVE_FIT_GRADIENT)
         return format(emitter->arena, "dv_fit_to(scope, %s, %s)",
-                      expand(emitter, node, fit_pattern(node)),
-                      inputs_as_list(emitter, node, FIT_MODELS, true));
-    if (node->primitive == PRIMITIVE_CONVERT &&
+                      expand(emitter, instruction, fit_pattern(instruction)),
+                      inputs_as_list(emitter, instruction, FIT_MODELS, true));
+    if (instruction->primitive == PRIMITIVE_CONVERT &&
         !(is_number(without_optional(input)) && is_number(without_optional(output))))
         return c_constant(emitter->arena,
                           (Literal){.kind = is_list(input) ? LITERAL_UNSET : LITERAL_NONE}, output);
-    const char *pattern = special_pattern(emitter, node);
+    const char *pattern = special_pattern(emitter, instruction);
     if (!pattern)
-        pattern = is_boxed(input)        ? patterns[node->primitive].boxed
-                  : input == &float_type ? patterns[node->primitive].real
+        pattern = is_boxed(input)        ? patterns[instruction->primitive].boxed
+                  : input == &float_type ? patterns[instruction->primitive].real
                                          : NULL;
-    return expand(emitter, node, pattern ? pattern : patterns[node->primitive].plain);
+    return expand(emitter, instruction, pattern ? pattern : patterns[instruction->primitive].plain);
 }
 
 /* A `const char *` that shows the value. */
@@ -326,7 +331,7 @@ static const char *description(Emitter *emitter, const Value *value) {
                   c_string(emitter->arena, type_name(emitter->arena, type)));
 }
 
-const char *message_text(Emitter *emitter, const Node *raise) {
+const char *message_text(Emitter *emitter, const Instruction *raise) {
     Buffer pattern = {.arena = emitter->arena};
     for (const char *at = raise->name; *at; at++) {
         bool is_hole = starts_with(at, "{}");

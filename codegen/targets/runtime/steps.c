@@ -9,9 +9,9 @@ typedef struct {
     const char **slots; /* by ids: the variable that says where the runtime has the value */
 } Stepper;
 
-/* In a pattern, $0 is the slot of an input, $F and $T those of false and true, and $N the node's
- * name. A bool is the number 0 or 1. */
-static const char *step_pattern(const Node *node) {
+/* In a pattern, $0 is the slot of an input, $F and $T those of false and true, and $N the
+ * instruction's name. A bool is the number 0 or 1. */
+static const char *step_pattern(const Instruction *instruction) {
     static const char *const patterns[PRIMITIVE_COUNT] = {
         [PRIMITIVE_SELECT] = "DV_STEP(select, $0, $1, $2)",
         [PRIMITIVE_ADD] = "DV_STEP(add, $0, $1, 0)",
@@ -34,13 +34,14 @@ static const char *step_pattern(const Node *node) {
         [PRIMITIVE_MAXIMUM] = "DV_STEP(max, $0, $1, 0)",
         [PRIMITIVE_CONJUGATE] = "DV_STEP(conj, $0, 0, 0)",
     };
-    if (node->primitive == PRIMITIVE_MATH)
-        return node->inputs.count == 2   ? "DV_STEP($N, $0, $1, 0)"
-               : node->inputs.count == 1 ? "DV_STEP($N, $0, 0, 0)"
-                                         : NULL;
-    if (node->primitive == PRIMITIVE_CONVERT)
-        return node->outputs.items[0]->type == &bool_type ? "DV_STEP(not_equal, $0, $F, 0)" : "$0";
-    return patterns[node->primitive];
+    if (instruction->primitive == PRIMITIVE_MATH)
+        return instruction->inputs.count == 2   ? "DV_STEP($N, $0, $1, 0)"
+               : instruction->inputs.count == 1 ? "DV_STEP($N, $0, 0, 0)"
+                                                : NULL;
+    if (instruction->primitive == PRIMITIVE_CONVERT)
+        return instruction->outputs.items[0]->type == &bool_type ? "DV_STEP(not_equal, $0, $F, 0)"
+                                                                 : "$0";
+    return patterns[instruction->primitive];
 }
 
 static bool fit_in_slots(Values values) {
@@ -62,33 +63,35 @@ static int count_outside_slots(const Survey *survey, Values values) {
     return count;
 }
 
-static bool is_no_step(const Node *node, void *context) {
+static bool is_no_step(const Instruction *instruction, void *context) {
     Survey *survey = context;
-    int constants = count_outside_slots(survey, node->inputs);
-    mark_values(survey->is_in_slot, node->outputs);
-    survey->step_count +=
-        1 + constants + is_primitive(node, PRIMITIVE_NOT) + is_primitive(node, PRIMITIVE_CONVERT) +
-        is_primitive(node, PRIMITIVE_BIT_AND) + is_primitive(node, PRIMITIVE_BIT_OR);
-    if (node->kind == NODE_IF || node->kind == NODE_RAISE) {
-        survey->step_count += node->outputs.count;
-        return constants < node->inputs.count || !fit_in_slots(node->outputs);
+    int constants = count_outside_slots(survey, instruction->inputs);
+    mark_values(survey->is_in_slot, instruction->outputs);
+    survey->step_count += 1 + constants + is_primitive(instruction, PRIMITIVE_NOT) +
+                          is_primitive(instruction, PRIMITIVE_CONVERT) +
+                          is_primitive(instruction, PRIMITIVE_BIT_AND) +
+                          is_primitive(instruction, PRIMITIVE_BIT_OR);
+    if (instruction->kind == INSTRUCTION_IF || instruction->kind == INSTRUCTION_RAISE) {
+        survey->step_count += instruction->outputs.count;
+        return constants < instruction->inputs.count || !fit_in_slots(instruction->outputs);
     }
-    if (node->kind != NODE_PRIMITIVE || !fit_in_slots(node->outputs))
+    if (instruction->kind != INSTRUCTION_PRIMITIVE || !fit_in_slots(instruction->outputs))
         return true;
-    return node->primitive != PRIMITIVE_ELEMENT &&
-           !(step_pattern(node) && fit_in_slots(node->inputs));
+    return instruction->primitive != PRIMITIVE_ELEMENT &&
+           !(step_pattern(instruction) && fit_in_slots(instruction->inputs));
 }
 
-static bool asks_for_dtype(const Node *node, void *context) {
+static bool asks_for_dtype(const Instruction *instruction, void *context) {
     (void)context;
-    return is_primitive(node, PRIMITIVE_ELEMENT_DTYPE);
+    return is_primitive(instruction, PRIMITIVE_ELEMENT_DTYPE);
 }
 
 bool can_be_steps(Arena *arena, const Loop *loop) {
     const Function *function = loop->function;
     Survey survey = {NEW_ARRAY(arena, bool, function->value_count), function->body.results.count};
-    return !find_node(&loop->prologue, asks_for_dtype, NULL) &&
-           !find_node(&function->body, is_no_step, &survey) && survey.step_count <= MAX_STEPS;
+    return !find_instruction(&loop->prologue, asks_for_dtype, NULL) &&
+           !find_instruction(&function->body, is_no_step, &survey) &&
+           survey.step_count <= MAX_STEPS;
 }
 
 static bool has_slot(const Stepper *stepper, const Value *value) {
@@ -103,26 +106,26 @@ static const char *slot_of(Stepper *stepper, const Value *value) {
                   bare(emitter->arena, use(emitter, value)));
 }
 
-static const char *step_text(Stepper *stepper, const Node *node) {
+static const char *step_text(Stepper *stepper, const Instruction *instruction) {
     Arena *arena = stepper->emitter.arena;
-    Value *const *inputs = node->inputs.items;
-    if (node->primitive == PRIMITIVE_ELEMENT) {
+    Value *const *inputs = instruction->inputs.items;
+    if (instruction->primitive == PRIMITIVE_ELEMENT) {
         int operand = 0;
         while (stepper->operands.items[operand] != inputs[0]->id)
             operand++;
         return format(arena, "%d", operand);
     }
-    if (node->primitive == PRIMITIVE_SELECT && !has_slot(stepper, inputs[0]))
+    if (instruction->primitive == PRIMITIVE_SELECT && !has_slot(stepper, inputs[0]))
         return format(arena, "%s ? %s : %s", use(&stepper->emitter, inputs[0]),
                       slot_of(stepper, inputs[1]), slot_of(stepper, inputs[2]));
     Buffer text = {.arena = arena};
-    for (const char *at = step_pattern(node); *at; at++) {
+    for (const char *at = step_pattern(instruction); *at; at++) {
         if (*at != '$')
             append_bytes(&text, at, 1);
         else if (is_digit(*++at))
             append(&text, slot_of(stepper, inputs[*at - '0']));
         else if (*at == 'N')
-            append(&text, node->name);
+            append(&text, instruction->name);
         else
             append_format(&text, "dv_add_constant(steps, %d)", *at == 'T');
     }
@@ -135,7 +138,7 @@ static const char *name_slot(Stepper *stepper, const Value *value) {
 
 static void emit_steps_of(Stepper *stepper, const Block *block);
 
-static void emit_branch(Stepper *stepper, const Node *branch) {
+static void emit_branch(Stepper *stepper, const Instruction *branch) {
     Emitter *emitter = &stepper->emitter;
     EACH(output, branch->outputs)
         line(emitter->writer, "int %s = 0;", name_slot(stepper, output));
@@ -151,15 +154,15 @@ static void emit_branch(Stepper *stepper, const Node *branch) {
 }
 
 static void emit_steps_of(Stepper *stepper, const Block *block) {
-    EACH(node, block->nodes) {
-        if (node->kind == NODE_IF) {
-            emit_branch(stepper, node);
-        } else if (node->kind == NODE_RAISE) {
-            emit_block(&stepper->emitter, &(Block){.nodes = {&node, 1, 0}});
+    EACH(instruction, block->instructions) {
+        if (instruction->kind == INSTRUCTION_IF) {
+            emit_branch(stepper, instruction);
+        } else if (instruction->kind == INSTRUCTION_RAISE) {
+            emit_block(&stepper->emitter, &(Block){.instructions = {&instruction, 1, 0}});
         } else {
-            const char *text = step_text(stepper, node);
+            const char *text = step_text(stepper, instruction);
             line(stepper->emitter.writer, "int %s = %s;",
-                 name_slot(stepper, node->outputs.items[0]), text);
+                 name_slot(stepper, instruction->outputs.items[0]), text);
         }
     }
 }

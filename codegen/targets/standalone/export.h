@@ -78,7 +78,7 @@ typedef VECTOR(Export *) Exports;
 
 /* NULL if the op has no such key, or after reporting what is wrong with it. */
 Export *read_export(Spec *spec, Op *op);
-bool read_real(const Yaml *node, double *value);
+bool read_real(const Yaml *yaml, double *value);
 /* What a parameter that is no port is compiled with. */
 Datum fixed_datum(Tracer *tracer, const Export *export, int parameter);
 

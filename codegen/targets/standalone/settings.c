@@ -20,33 +20,33 @@ enum { USUAL_MAX_STEPS = 1000, MOST_STEPS = 1000 * 1000 * 1000 };
 #define COMPLAIN(spec, span, ...) \
     report((spec)->diagnostics, RULE_INVALID_IMPLEMENTATION, span, __VA_ARGS__)
 
-static bool read_integer(const Yaml *node, int64_t *value) {
+static bool read_integer(const Yaml *yaml, int64_t *value) {
     char *end = NULL;
     errno = 0;
-    *value = strtoll(node->text.chars, &end, 10);
-    return node->kind == YAML_SCALAR && end > node->text.chars && !*end && !errno;
+    *value = strtoll(yaml->text.chars, &end, 10);
+    return yaml->kind == YAML_SCALAR && end > yaml->text.chars && !*end && !errno;
 }
 
-bool read_real(const Yaml *node, double *value) {
-    const char *text = node->text.chars;
+bool read_real(const Yaml *yaml, double *value) {
+    const char *text = yaml->text.chars;
     char *end = NULL;
     bool is_infinite = is_one_of(text + (*text == '-' || *text == '+'), ".inf .Inf .INF");
     *value = is_infinite ? (*text == '-' ? -INFINITY : INFINITY) : strtod(text, &end);
-    return node->kind == YAML_SCALAR && (is_infinite || (end > text && !*end));
+    return yaml->kind == YAML_SCALAR && (is_infinite || (end > text && !*end));
 }
 
-/* False if the node is no value of that type. */
-static bool read_datum(Tracer *tracer, const Yaml *node, const Type *type, Datum *datum) {
+/* False if the value is no value of that type. */
+static bool read_datum(Tracer *tracer, const Yaml *yaml, const Type *type, Datum *datum) {
     int64_t integer = 0;
     double real = 0;
     bool truth = false;
     *datum = (Datum){.kind = DATUM_NONE};
     if (type->kind == TYPE_OPTIONAL)
-        return yaml_is_null(node) || read_datum(tracer, node, type->item, datum);
+        return yaml_is_null(yaml) || read_datum(tracer, yaml, type->item, datum);
     if (type->kind == TYPE_LIST) {
         Data items = {0};
-        YamlItems given = one_or_many(tracer->arena, node);
-        bool fits = node->kind == YAML_SEQUENCE || type->length > 0;
+        YamlItems given = one_or_many(tracer->arena, yaml);
+        bool fits = yaml->kind == YAML_SEQUENCE || type->length > 0;
         EACH(item, given) {
             fits = fits && read_datum(tracer, item, type->item, datum);
             PUSH(tracer->arena, items, *datum);
@@ -54,17 +54,17 @@ static bool read_datum(Tracer *tracer, const Yaml *node, const Type *type, Datum
         *datum = list_datum(tracer, items);
         return fits;
     }
-    if (yaml_boolean(node, &truth) && (type == &bool_type || type == &scalar_type))
+    if (yaml_boolean(yaml, &truth) && (type == &bool_type || type == &scalar_type))
         *datum = number_of(truth_scalar(tracer->graph, truth));
-    else if (read_integer(node, &integer) && (type->kind == TYPE_INT || type == &scalar_type))
+    else if (read_integer(yaml, &integer) && (type->kind == TYPE_INT || type == &scalar_type))
         *datum = int_of(tracer, integer);
-    else if (read_real(node, &real) && (type->kind == TYPE_FLOAT || type == &scalar_type))
+    else if (read_real(yaml, &real) && (type->kind == TYPE_FLOAT || type == &scalar_type))
         *datum = number_of(constant_scalar(tracer->graph, SORT_FLOAT64, real));
-    else if (node->kind == YAML_SCALAR &&
+    else if (yaml->kind == YAML_SCALAR &&
              (type->kind == TYPE_STRING || type->kind == TYPE_PLACEMENT))
-        *datum = (Datum){.kind = DATUM_STRING, .string = node->text.chars};
+        *datum = (Datum){.kind = DATUM_STRING, .string = yaml->text.chars};
     for (Dtype dtype = 0; type->kind == TYPE_DTYPE && dtype <= DTYPE_FLOAT64; dtype++)
-        if (same(node->text.chars, dtype_name(dtype)))
+        if (same(yaml->text.chars, dtype_name(dtype)))
             *datum = (Datum){.kind = DATUM_DTYPE, .dtype = dtype};
     return datum->kind != DATUM_NONE;
 }
@@ -81,19 +81,19 @@ Datum fixed_datum(Tracer *tracer, const Export *export, int parameter) {
 
 /* ---- Arguments ---- */
 
-static bool read_shape(Spec *spec, const Yaml *node, const char *name, Shape *shape) {
-    int64_t *sizes = NEW_ARRAY(spec->arena, int64_t, node->count);
-    bool fits = node->kind == YAML_SEQUENCE && node->count <= MAX_RANK;
-    for (int i = 0; fits && i < node->count; i++)
-        fits = read_integer(node->items[i], &sizes[i]) && sizes[i] >= 0;
-    *shape = (Shape){sizes, fits ? node->count : 0};
+static bool read_shape(Spec *spec, const Yaml *yaml, const char *name, Shape *shape) {
+    int64_t *sizes = NEW_ARRAY(spec->arena, int64_t, yaml->count);
+    bool fits = yaml->kind == YAML_SEQUENCE && yaml->count <= MAX_RANK;
+    for (int i = 0; fits && i < yaml->count; i++)
+        fits = read_integer(yaml->items[i], &sizes[i]) && sizes[i] >= 0;
+    *shape = (Shape){sizes, fits ? yaml->count : 0};
     if (!fits)
-        COMPLAIN(spec, yaml_span(node),
+        COMPLAIN(spec, yaml_span(yaml),
                  "the shape of '%s' should be a list of at most %d sizes, such as [3, 4], or [] "
                  "for one number",
                  name, MAX_RANK);
     else if (count_elements(*shape) > INT32_MAX)
-        COMPLAIN(spec, yaml_span(node), "'%s' has more than %d elements", name, INT32_MAX);
+        COMPLAIN(spec, yaml_span(yaml), "'%s' has more than %d elements", name, INT32_MAX);
     return fits;
 }
 
@@ -106,40 +106,40 @@ static Dtype dtype_for(const Export *export, int parameter) {
     return dtype;
 }
 
-static void add_tensor_ports(Spec *spec, Export *export, int index, const Yaml *node) {
+static void add_tensor_ports(Spec *spec, Export *export, int index, const Yaml *yaml) {
     const Parameter *parameter = parameter_of(export->op, index);
     bool is_many = is_list(parameter->type);
-    if (is_many && node->kind != YAML_SEQUENCE)
-        COMPLAIN(spec, yaml_span(node), "'%s' should have a list of shapes, such as [[3], [2]]",
+    if (is_many && yaml->kind != YAML_SEQUENCE)
+        COMPLAIN(spec, yaml_span(yaml), "'%s' should have a list of shapes, such as [[3], [2]]",
                  parameter->name);
-    for (int i = 0; i < (!is_many ? 1 : node->kind == YAML_SEQUENCE ? node->count : 0); i++) {
+    for (int i = 0; i < (!is_many ? 1 : yaml->kind == YAML_SEQUENCE ? yaml->count : 0); i++) {
         Port port = {PORT_TENSOR,
                      is_many ? format(spec->arena, "%s%d", parameter->name, i) : parameter->name,
                      dtype_for(export, index), .parameter = index};
-        if (read_shape(spec, is_many ? node->items[i] : node, parameter->name, &port.shape))
+        if (read_shape(spec, is_many ? yaml->items[i] : yaml, parameter->name, &port.shape))
             PUSH(spec->arena, export->arguments, port);
     }
 }
 
-static void read_argument(Spec *spec, Export *export, int index, const Yaml *node) {
+static void read_argument(Spec *spec, Export *export, int index, const Yaml *yaml) {
     const Parameter *parameter = parameter_of(export->op, index);
     const Type *type = parameter->type;
     bool is_none = type->kind == TYPE_OPTIONAL &&
-                   (node ? yaml_is_null(node) : parameter->default_value != NULL);
+                   (yaml ? yaml_is_null(yaml) : parameter->default_value != NULL);
     Datum unused;
-    if (holds_tensors(type) && node && !is_none) {
-        add_tensor_ports(spec, export, index, node);
-    } else if (!node && (type == &float_type || type == &scalar_type)) {
+    if (holds_tensors(type) && yaml && !is_none) {
+        add_tensor_ports(spec, export, index, yaml);
+    } else if (!yaml && (type == &float_type || type == &scalar_type)) {
         PUSH(spec->arena, export->arguments,
              (Port){PORT_NUMBER, parameter->name, export->dtype, .parameter = index});
-    } else if (!node && !parameter->default_value) {
+    } else if (!yaml && !parameter->default_value) {
         COMPLAIN(spec, export->span, "'fixed' needs the %s of '%s'",
                  holds_tensors(type) ? "shape" : "value", parameter->name);
-    } else if (node && !read_datum(&export->tracer, node, type, &unused)) {
-        COMPLAIN(spec, yaml_span(node), "'%s' should be %s", parameter->name,
+    } else if (yaml && !read_datum(&export->tracer, yaml, type, &unused)) {
+        COMPLAIN(spec, yaml_span(yaml), "'%s' should be %s", parameter->name,
                  type_name(spec->arena, type));
     }
-    export->fixed[index] = node;
+    export->fixed[index] = yaml;
 }
 
 static void read_fixed(Spec *spec, Export *export, const Yaml *fixed) {
@@ -186,14 +186,14 @@ static void read_wrt(Spec *spec, Export *export, const Yaml *wrt) {
 
 /* ---- The key ---- */
 
-static void read_products(Spec *spec, Export *export, const Yaml *node) {
-    YamlItems words = node ? one_or_many(spec->arena, node) : (YamlItems){0};
-    export->products = bit(PRODUCT_VALUE) | (!node && export->wrt.count ? bit(PRODUCT_VJP) : 0);
+static void read_products(Spec *spec, Export *export, const Yaml *yaml) {
+    YamlItems words = yaml ? one_or_many(spec->arena, yaml) : (YamlItems){0};
+    export->products = bit(PRODUCT_VALUE) | (!yaml && export->wrt.count ? bit(PRODUCT_VJP) : 0);
     EACH(word, words)
         export->products |=
             bit(1 + read_word(spec, word, "derivatives", product_names + 1, PRODUCT_COUNT - 1));
     if (words.count && !export->wrt.count)
-        COMPLAIN(spec, yaml_span(node),
+        COMPLAIN(spec, yaml_span(yaml),
                  "there is no floating-point tensor to differentiate with respect to");
 }
 
@@ -208,17 +208,17 @@ static void read_options(Spec *spec, Export *export, const Yaml *key) {
                      excerpt(spec->arena, yaml_span(yaml_key(key, i))),
                      suggestion_text(spec->arena, &suggestion));
     }
-    const Yaml *node = yaml_get(key, "dtype");
-    export->dtype = node && read_word(spec, node, "dtype", dtypes, COUNT_OF(dtypes)) == 0
+    const Yaml *yaml = yaml_get(key, "dtype");
+    export->dtype = yaml && read_word(spec, yaml, "dtype", dtypes, COUNT_OF(dtypes)) == 0
                         ? DTYPE_FLOAT32
                         : DTYPE_FLOAT64;
     int64_t *steps = &export->tracer.max_steps;
-    if ((node = yaml_get(key, "max_steps")) &&
-        (!read_integer(node, steps) || *steps < 1 || *steps > MOST_STEPS))
-        COMPLAIN(spec, yaml_span(node), "'max_steps' should be an integer from 1 to %d",
+    if ((yaml = yaml_get(key, "max_steps")) &&
+        (!read_integer(yaml, steps) || *steps < 1 || *steps > MOST_STEPS))
+        COMPLAIN(spec, yaml_span(yaml), "'max_steps' should be an integer from 1 to %d",
                  MOST_STEPS);
-    if ((node = yaml_get(key, "casadi")) && !yaml_boolean(node, &export->is_for_casadi))
-        COMPLAIN(spec, yaml_span(node), "'casadi' should be true or false");
+    if ((yaml = yaml_get(key, "casadi")) && !yaml_boolean(yaml, &export->is_for_casadi))
+        COMPLAIN(spec, yaml_span(yaml), "'casadi' should be true or false");
     export->tracer.real = sort_of(export->dtype);
 }
 

@@ -34,9 +34,9 @@ const char *need_op(Module *module, Op *op) {
     return stem;
 }
 
-static bool has_default(const Printer *printer, const Node *node, int index) {
-    const Parameter *parameter = parameter_of(node->op, index);
-    const Value *given = node->inputs.items[index];
+static bool has_default(const Printer *printer, const Instruction *instruction, int index) {
+    const Parameter *parameter = parameter_of(instruction->op, index);
+    const Value *given = instruction->inputs.items[index];
     const Value *usual = parameter->default_value && is_constant(given)
                              ? lower_default(printer->module->spec, parameter)
                              : NULL;
@@ -54,12 +54,12 @@ static const char *device_text(const Printer *printer) {
 
 /* The positions of numbers that stand for tensors, if there is a real tensor to promote them with.
  */
-static Mask find_numbers(const Node *node) {
+static Mask find_numbers(const Instruction *instruction) {
     Mask numbers = 0;
     bool has_tensor = false;
-    for (int i = 0; i < node->inputs.count; i++) {
-        const Value *input = node->inputs.items[i];
-        if (is_primitive(input->node, PRIMITIVE_WRAP_NUMBER))
+    for (int i = 0; i < instruction->inputs.count; i++) {
+        const Value *input = instruction->inputs.items[i];
+        if (is_primitive(input->instruction, PRIMITIVE_WRAP_NUMBER))
             numbers |= bit(i);
         else
             has_tensor |= input->type == &tensor_type;
@@ -67,12 +67,12 @@ static Mask find_numbers(const Node *node) {
     return has_tensor ? numbers : 0;
 }
 
-static Node with_plain_numbers(Arena *arena, const Node *node) {
-    Node plain = *node;
-    plain.inputs = copy_values(arena, node->inputs.items, node->inputs.count);
-    for (Mask numbers = find_numbers(node); numbers; numbers &= numbers - 1) {
+static Instruction with_plain_numbers(Arena *arena, const Instruction *instruction) {
+    Instruction plain = *instruction;
+    plain.inputs = copy_values(arena, instruction->inputs.items, instruction->inputs.count);
+    for (Mask numbers = find_numbers(instruction); numbers; numbers &= numbers - 1) {
         Value **input = &plain.inputs.items[first_bit(numbers)];
-        *input = (*input)->node->inputs.items[0];
+        *input = (*input)->instruction->inputs.items[0];
     }
     return plain;
 }
@@ -85,31 +85,33 @@ static Term invocation(Arena *arena, const char *callee, Mask numbers, Strings a
 }
 
 /* NULL for one that is left out. */
-static const char *argument_text(const Printer *printer, const Node *node, int index) {
-    const Parameter *parameter = parameter_of(node->op, index);
-    const Value *value = node->inputs.items[index];
+static const char *argument_text(const Printer *printer, const Instruction *instruction,
+                                 int index) {
+    const Parameter *parameter = parameter_of(instruction->op, index);
+    const Value *value = instruction->inputs.items[index];
     if (without_optional(parameter->type) == &device_type && is_constant(value))
-        return parameter->default_value && tensors_among(node->op->signature->parameters)
+        return parameter->default_value && tensors_among(instruction->op->signature->parameters)
                    ? NULL
                    : device_text(printer);
-    bool is_omitted = has_default(printer, node, index);
-    for (int i = index; !parameter->keyword_only && i < node->inputs.count; i++)
-        is_omitted &= parameter_of(node->op, i)->keyword_only || has_default(printer, node, i);
+    bool is_omitted = has_default(printer, instruction, index);
+    for (int i = index; !parameter->keyword_only && i < instruction->inputs.count; i++)
+        is_omitted &=
+            parameter_of(instruction->op, i)->keyword_only || has_default(printer, instruction, i);
     const char *text = is_omitted ? NULL : operand(printer, value, BINDS_LOOSELY);
     /* One number stands for all those of an `int[N]`, but not in a list. */
     int length = parameter->type->length;
-    bool may_be_short = length > 1 && !(is_primitive(value->node, PRIMITIVE_LIST) &&
-                                        value->node->inputs.count != 1);
+    bool may_be_short = length > 1 && !(is_primitive(value->instruction, PRIMITIVE_LIST) &&
+                                        value->instruction->inputs.count != 1);
     return text && may_be_short ? format(printer->arena, "ir.repeated(%s, %d)", text, length)
                                 : text;
 }
 
-static Strings arguments_of(const Printer *printer, const Node *node) {
+static Strings arguments_of(const Printer *printer, const Instruction *instruction) {
     Arena *arena = printer->arena;
     Strings arguments = {0};
-    for (int i = 0; i < node->inputs.count; i++) {
-        const Parameter *parameter = parameter_of(node->op, i);
-        const char *text = argument_text(printer, node, i);
+    for (int i = 0; i < instruction->inputs.count; i++) {
+        const Parameter *parameter = parameter_of(instruction->op, i);
+        const char *text = argument_text(printer, instruction, i);
         if (text && parameter->keyword_only)
             text = format(arena, is_python_keyword(parameter->name) ? "**{\"%s\": %s}" : "%s=%s",
                           parameter->name, text);
@@ -119,7 +121,7 @@ static Strings arguments_of(const Printer *printer, const Node *node) {
     return arguments;
 }
 
-static Term pytorch_term(const Printer *printer, const Node *node, Mask numbers) {
+static Term pytorch_term(const Printer *printer, const Instruction *instruction, Mask numbers) {
     static const struct {
         const char *ops;
         const char *sign;
@@ -131,41 +133,43 @@ static Term pytorch_term(const Printer *printer, const Node *node, Mask numbers)
         {"div.Tensor div.Scalar", "/", BINDS_AS_PRODUCT},
     };
     Arena *arena = printer->arena;
-    const char *name = op_name(node->op);
-    Strings arguments = arguments_of(printer, node);
+    const char *name = op_name(instruction->op);
+    Strings arguments = arguments_of(printer, instruction);
     for (int i = 0; i < COUNT_OF(operators) && arguments.count == 2; i++)
         if (is_one_of(name, operators[i].ops))
-            return infix(printer, node, operators[i].sign, operators[i].binds);
+            return infix(printer, instruction, operators[i].sign, operators[i].binds);
     if (same(name, "neg"))
         return (Term){
-            concatenate(arena, "-", operand(printer, node->inputs.items[0], BINDS_AS_ATOM)),
+            concatenate(arena, "-", operand(printer, instruction->inputs.items[0], BINDS_AS_ATOM)),
             BINDS_AS_SIGN};
     /* vmap has no rule for this op; the method decomposes it first. */
     if (same(name, "conj") && !numbers)
-        return atom(
-            concatenate(arena, operand(printer, node->inputs.items[0], BINDS_AS_ATOM), ".conj()"));
+        return atom(concatenate(
+            arena, operand(printer, instruction->inputs.items[0], BINDS_AS_ATOM), ".conj()"));
     const char *overload = strchr(name, '.');
-    const char *callee = python_attribute(arena, "aten", node->op->signature->name);
-    if (overload || node->inputs.count != 1 || node->inputs.items[0]->type != &tensor_type)
+    const char *callee = python_attribute(arena, "aten", instruction->op->signature->name);
+    if (overload || instruction->inputs.count != 1 ||
+        instruction->inputs.items[0]->type != &tensor_type)
         callee = python_attribute(arena, callee, overload ? overload + 1 : "default");
     return invocation(arena, callee, numbers, arguments);
 }
 
-Term call_term(const Printer *printer, const Node *node) {
+Term call_term(const Printer *printer, const Instruction *instruction) {
     Arena *arena = printer->arena;
     Module *module = printer->module;
-    if (!node->op) {
-        const char *inputs = joined(arena, operands(printer, node->inputs));
-        return atom(format(arena, "call(%s%s%s)", python_string(arena, node->name),
+    if (!instruction->op) {
+        const char *inputs = joined(arena, operands(printer, instruction->inputs));
+        return atom(format(arena, "call(%s%s%s)", python_string(arena, instruction->name),
                            *inputs ? ", " : "", inputs));
     }
-    Node plain = with_plain_numbers(arena, node);
-    if (is_in_pytorch(module, node->op))
-        return pytorch_term(printer, &plain, find_numbers(node));
-    Op *transformed = node->op->transformed;
+    Instruction plain = with_plain_numbers(arena, instruction);
+    if (is_in_pytorch(module, instruction->op))
+        return pytorch_term(printer, &plain, find_numbers(instruction));
+    Op *transformed = instruction->op->transformed;
     const char *callee = format(arena, "%sop_%s", module->home ? module->home : "",
-                                need_op(module, transformed ? transformed : node->op));
+                                need_op(module, transformed ? transformed : instruction->op));
     if (transformed)
-        callee = format(arena, "_transforms.of(\"%s\", %s)", node->op->signature->name, callee);
-    return invocation(arena, callee, find_numbers(node), operands(printer, plain.inputs));
+        callee =
+            format(arena, "_transforms.of(\"%s\", %s)", instruction->op->signature->name, callee);
+    return invocation(arena, callee, find_numbers(instruction), operands(printer, plain.inputs));
 }

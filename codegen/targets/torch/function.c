@@ -16,12 +16,12 @@ static void note_uses(Printer *printer, Values values, const Block *block) {
 }
 
 static void count_uses(Printer *printer, const Block *block) {
-    EACH(node, block->nodes) {
-        note_uses(printer, node->inputs, block);
-        EACH(output, node->outputs)
+    EACH(instruction, block->instructions) {
+        note_uses(printer, instruction->inputs, block);
+        EACH(output, instruction->outputs)
             printer->values[output->id].home = block;
-        for (int i = 0; i < block_count(node); i++)
-            count_uses(printer, &node->blocks[i]);
+        for (int i = 0; i < block_count(instruction); i++)
+            count_uses(printer, &instruction->blocks[i]);
     }
     note_uses(printer, block->results, block);
 }
@@ -67,35 +67,37 @@ Strings operands(const Printer *printer, Values values) {
     return texts;
 }
 
-Term infix(const Printer *printer, const Node *node, const char *sign, Binds binds) {
+Term infix(const Printer *printer, const Instruction *instruction, const char *sign, Binds binds) {
     Binds left = binds == BINDS_LOOSELY ? BINDS_AS_SUM : binds;
-    return (Term){format(printer->arena, "%s %s %s", operand(printer, node->inputs.items[0], left),
-                         sign, operand(printer, node->inputs.items[1], binds + 1)),
+    return (Term){format(printer->arena, "%s %s %s",
+                         operand(printer, instruction->inputs.items[0], left), sign,
+                         operand(printer, instruction->inputs.items[1], binds + 1)),
                   binds};
 }
 
-/* Whether the node can be written where its one use is. The differentiator's names say little. */
-static bool can_nest(const Printer *printer, const Node *node, Term term) {
-    const Value *output = node->outputs.items[0];
+/* Whether the instruction can be written where its one use is. The differentiator's names say
+ * little. */
+static bool can_nest(const Printer *printer, const Instruction *instruction, Term term) {
+    const Value *output = instruction->outputs.items[0];
     const Printed *printed = &printer->values[output->id];
     if (term.binds == BINDS_AS_ATOM && is_identifier(term.text))
         return true;
-    if (is_primitive(node, PRIMITIVE_WRAP_NUMBER))
+    if (is_primitive(instruction, PRIMITIVE_WRAP_NUMBER))
         return true;
     return printed->uses == 1 && printed->user == printed->home && !printer->function->mutates &&
-           !is_random_call(node, printer->module->spec) &&
+           !is_random_call(instruction, printer->module->spec) &&
            (!output->name || starts_with(output->name, "grad_")) &&
            strlen(term.text) <= LONGEST_NESTED_TERM;
 }
 
-static void put_definition(Printer *printer, const Node *node, Term term) {
-    if (node->outputs.count == 1 && can_nest(printer, node, term)) {
-        printer->values[node->outputs.items[0]->id].term = term;
+static void put_definition(Printer *printer, const Instruction *instruction, Term term) {
+    if (instruction->outputs.count == 1 && can_nest(printer, instruction, term)) {
+        printer->values[instruction->outputs.items[0]->id].term = term;
         return;
     }
     Strings names = {0};
     bool is_read = false;
-    EACH(output, node->outputs) {
+    EACH(output, instruction->outputs) {
         is_read |= printer->values[output->id].uses > 0;
         PUSH(printer->arena, names,
              printer->values[output->id].uses ? name_value(printer, output) : "_");
@@ -106,28 +108,31 @@ static void put_definition(Printer *printer, const Node *node, Term term) {
 
 static void put_block(Printer *printer, const Block *block);
 
-static void put_raise(Printer *printer, const Node *node) {
+static void put_raise(Printer *printer, const Instruction *instruction) {
     Python *python = &printer->module->python;
     Strings parts = {0};
     PUSH(printer->arena, parts,
-         python_string(printer->arena, *node->name ? node->name : "invalid arguments"));
-    EACH(input, node->inputs)
+         python_string(printer->arena,
+                       *instruction->name ? instruction->name : "invalid arguments"));
+    EACH(input, instruction->inputs)
         PUSH(printer->arena, parts, operand(printer, input, BINDS_LOOSELY));
     if (printer->active)
         put(python, "if ir.holds_anywhere(%s):", printer->active);
     put(python, "%sraise %s(ir.message(%s))", printer->active ? "    " : "",
-        starts_with(node->name, NOT_IMPLEMENTED_MESSAGE) ? "NotImplementedError" : "ValueError",
+        starts_with(instruction->name, NOT_IMPLEMENTED_MESSAGE) ? "NotImplementedError"
+                                                                : "ValueError",
         joined(printer->arena, parts));
 }
 
-static void put_side(Printer *printer, const Node *node, int side) {
+static void put_side(Printer *printer, const Instruction *instruction, int side) {
     Python *python = &printer->module->python;
-    const Block *block = &node->blocks[side];
+    const Block *block = &instruction->blocks[side];
     size_t start = python->buffer.length;
     python->indent++;
     put_block(printer, block);
-    for (int i = 0; i < node->outputs.count && (printer->active || !block_raises(block)); i++)
-        put(python, "%s = %s", printer->values[node->outputs.items[i]->id].term.text,
+    for (int i = 0; i < instruction->outputs.count && (printer->active || !block_raises(block));
+         i++)
+        put(python, "%s = %s", printer->values[instruction->outputs.items[i]->id].term.text,
             operand(printer, block->results.items[i], BINDS_LOOSELY));
     if (python->buffer.length == start)
         put(python, "pass");
@@ -135,30 +140,30 @@ static void put_side(Printer *printer, const Node *node, int side) {
 }
 
 /* A type checker would take the first assignment's type for the variable's. */
-static void declare_variables(Printer *printer, const Node *node) {
-    EACH(output, node->outputs) {
+static void declare_variables(Printer *printer, const Instruction *instruction) {
+    EACH(output, instruction->outputs) {
         const char *name = name_value(printer, output);
         if (output->type != &tensor_type)
             put(&printer->module->python, "%s: Any", name);
     }
 }
 
-static void put_if(Printer *printer, const Node *node) {
+static void put_if(Printer *printer, const Instruction *instruction) {
     Python *python = &printer->module->python;
-    declare_variables(printer, node);
-    bool is_negated = !node->outputs.count && !node->blocks[0].nodes.count;
+    declare_variables(printer, instruction);
+    bool is_negated = !instruction->outputs.count && !instruction->blocks[0].instructions.count;
     put(python, "if %s%s:", is_negated ? "not " : "",
-        operand(printer, node->inputs.items[0], is_negated ? BINDS_AS_ATOM : BINDS_LOOSELY));
-    put_side(printer, node, is_negated);
-    if (!is_negated && (node->outputs.count || node->blocks[1].nodes.count)) {
+        operand(printer, instruction->inputs.items[0], is_negated ? BINDS_AS_ATOM : BINDS_LOOSELY));
+    put_side(printer, instruction, is_negated);
+    if (!is_negated && (instruction->outputs.count || instruction->blocks[1].instructions.count)) {
         put(python, "else:");
-        put_side(printer, node, 1);
+        put_side(printer, instruction, 1);
     }
 }
 
-static bool needs_active(const Node *node, void *unused) {
+static bool needs_active(const Instruction *instruction, void *unused) {
     (void)unused;
-    return node->kind == NODE_RAISE || node->kind == NODE_LOOP;
+    return instruction->kind == INSTRUCTION_RAISE || instruction->kind == INSTRUCTION_LOOP;
 }
 
 static const char *narrowed(const Printer *printer, const char *condition) {
@@ -167,42 +172,44 @@ static const char *narrowed(const Printer *printer, const char *condition) {
 }
 
 /* Each element takes its own side, so both are computed. */
-static void put_selection(Printer *printer, const Node *node) {
+static void put_selection(Printer *printer, const Instruction *instruction) {
     Python *python = &printer->module->python;
-    const char *condition = operand(printer, node->inputs.items[0], BINDS_AS_ATOM);
+    const char *condition = operand(printer, instruction->inputs.items[0], BINDS_AS_ATOM);
     if (!is_identifier(condition)) {
         const char *name = fresh_name(printer, "taken");
-        put(python, "%s = %s", name, operand(printer, node->inputs.items[0], BINDS_LOOSELY));
+        put(python, "%s = %s", name, operand(printer, instruction->inputs.items[0], BINDS_LOOSELY));
         condition = name;
     }
     const char *outer = printer->active;
     for (int side = 0; side < 2; side++) {
-        if (find_node(&node->blocks[side], needs_active, NULL))
+        if (find_instruction(&instruction->blocks[side], needs_active, NULL))
             printer->active = narrowed(
                 printer, side ? format(printer->arena, "ir.negation(%s)", condition) : condition);
-        put_block(printer, &node->blocks[side]);
+        put_block(printer, &instruction->blocks[side]);
         printer->active = outer;
     }
-    for (int i = 0; i < node->outputs.count; i++) {
-        const char *if_true = operand(printer, node->blocks[0].results.items[i], BINDS_LOOSELY);
-        const char *if_false = operand(printer, node->blocks[1].results.items[i], BINDS_LOOSELY);
-        put(python, "%s = ir.choose(%s, %s, %s, %s)", name_value(printer, node->outputs.items[i]),
-            condition, if_true, if_false,
-            node->outputs.items[i]->type == &float_type ? printer->dtype : "None");
+    for (int i = 0; i < instruction->outputs.count; i++) {
+        const char *if_true =
+            operand(printer, instruction->blocks[0].results.items[i], BINDS_LOOSELY);
+        const char *if_false =
+            operand(printer, instruction->blocks[1].results.items[i], BINDS_LOOSELY);
+        put(python, "%s = ir.choose(%s, %s, %s, %s)",
+            name_value(printer, instruction->outputs.items[i]), condition, if_true, if_false,
+            instruction->outputs.items[i]->type == &float_type ? printer->dtype : "None");
     }
 }
 
 /* Over elements, it goes on while any does, and leaves the others as they are. */
-static void put_loop(Printer *printer, const Node *node) {
+static void put_loop(Printer *printer, const Instruction *instruction) {
     Arena *arena = printer->arena;
     Python *python = &printer->module->python;
-    for (int i = 0; i < node->outputs.count; i++)
-        put(python, "%s: Any = %s", name_value(printer, node->outputs.items[i]),
-            operand(printer, node->inputs.items[i], BINDS_LOOSELY));
+    for (int i = 0; i < instruction->outputs.count; i++)
+        put(python, "%s: Any = %s", name_value(printer, instruction->outputs.items[i]),
+            operand(printer, instruction->inputs.items[i], BINDS_LOOSELY));
     put(python, "while True:");
     python->indent++;
-    put_block(printer, &node->blocks[0]);
-    const Value *test = node->blocks[0].results.items[0];
+    put_block(printer, &instruction->blocks[0]);
+    const Value *test = instruction->blocks[0].results.items[0];
     const char *going = operand(printer, test, BINDS_AS_ATOM);
     const char *outer = printer->active;
     bool is_masked = outer || varies(printer, test);
@@ -214,13 +221,13 @@ static void put_loop(Printer *printer, const Node *node) {
     }
     put(python, "if not %s:", going);
     put(python, "    break");
-    put_block(printer, &node->blocks[1]);
-    Strings variables = operands(printer, node->outputs);
-    Strings next = operands(printer, node->blocks[1].results);
+    put_block(printer, &instruction->blocks[1]);
+    Strings variables = operands(printer, instruction->outputs);
+    Strings next = operands(printer, instruction->blocks[1].results);
     for (int i = 0; is_masked && i < next.count; i++)
         next.items[i] = format(
             arena, "ir.choose(%s, %s, %s, %s)", printer->active, next.items[i], variables.items[i],
-            node->outputs.items[i]->type == &float_type ? printer->dtype : "None");
+            instruction->outputs.items[i]->type == &float_type ? printer->dtype : "None");
     if (next.count)
         put(python, "%s = %s", joined(arena, variables), joined(arena, next));
     printer->active = outer;
@@ -228,20 +235,22 @@ static void put_loop(Printer *printer, const Node *node) {
 }
 
 static void put_block(Printer *printer, const Block *block) {
-    EACH(node, block->nodes) {
-        if (printer->varies && !is_primitive(node, PRIMITIVE_IS_NONE) &&
-            find_within(node, reads_marked, printer->varies))
-            mark_values(printer->varies, node->outputs);
-        if (node->kind == NODE_RAISE)
-            put_raise(printer, node);
-        else if (node->kind == NODE_LOOP)
-            put_loop(printer, node);
-        else if (node->kind == NODE_IF)
-            (varies(printer, node->inputs.items[0]) ? put_selection : put_if)(printer, node);
+    EACH(instruction, block->instructions) {
+        if (printer->varies && !is_primitive(instruction, PRIMITIVE_IS_NONE) &&
+            find_within(instruction, reads_marked, printer->varies))
+            mark_values(printer->varies, instruction->outputs);
+        if (instruction->kind == INSTRUCTION_RAISE)
+            put_raise(printer, instruction);
+        else if (instruction->kind == INSTRUCTION_LOOP)
+            put_loop(printer, instruction);
+        else if (instruction->kind == INSTRUCTION_IF)
+            (varies(printer, instruction->inputs.items[0]) ? put_selection : put_if)(printer,
+                                                                                     instruction);
         else
-            put_definition(
-                printer, node,
-                (node->kind == NODE_PRIMITIVE ? primitive_term : call_term)(printer, node));
+            put_definition(printer, instruction,
+                           (instruction->kind == INSTRUCTION_PRIMITIVE
+                                ? primitive_term
+                                : call_term)(printer, instruction));
     }
 }
 

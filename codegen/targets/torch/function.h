@@ -45,8 +45,8 @@ const char *place_text(Arena *arena, Span span);
 
 /* ---- primitive.c ---- */
 
-/* Why the node cannot be printed, or NULL. */
-const char *describe_unprintable(Arena *arena, const Node *node);
+/* Why the instruction cannot be printed, or NULL. */
+const char *describe_unprintable(Arena *arena, const Instruction *instruction);
 
 /* ---- Shared by the files of the printer ---- */
 
@@ -81,9 +81,9 @@ typedef struct {
 /* In parentheses, unless it binds at least so tightly. */
 const char *operand(const Printer *printer, const Value *value, Binds binds);
 Strings operands(const Printer *printer, Values values);
-Term infix(const Printer *printer, const Node *node, const char *sign, Binds binds);
-Term primitive_term(const Printer *printer, const Node *node);
-Term call_term(const Printer *printer, const Node *node);
+Term infix(const Printer *printer, const Instruction *instruction, const char *sign, Binds binds);
+Term primitive_term(const Printer *printer, const Instruction *instruction);
+Term call_term(const Printer *printer, const Instruction *instruction);
 
 static inline Term atom(const char *text) {
     return (Term){text, BINDS_AS_ATOM};

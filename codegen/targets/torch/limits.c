@@ -65,19 +65,19 @@ typedef struct {
     const char *reason;
 } Search;
 
-static bool is_obstacle(const Node *node, void *context);
+static bool is_obstacle(const Instruction *instruction, void *context);
 
 static bool has_obstacle(Search *search, const Function *function) {
-    return function && find_node(&function->body, is_obstacle, search);
+    return function && find_instruction(&function->body, is_obstacle, search);
 }
 
 /* An op of the base spec that PyTorch lacks comes along, with its gradients. */
-static bool is_obstacle(const Node *node, void *context) {
+static bool is_obstacle(const Instruction *instruction, void *context) {
     Search *search = context;
     Spec *spec = search->package->module.spec;
-    Op *op = node->op;
+    Op *op = instruction->op;
     if (!op)
-        return (search->reason = describe_unprintable(spec->arena, node));
+        return (search->reason = describe_unprintable(spec->arena, instruction));
     if (is_own(spec, op) || is_in_pytorch(&search->package->module, op) ||
         map_get(&search->seen, op))
         return false;
@@ -101,13 +101,16 @@ bool can_print(Package *package, const Function *function) {
     Diagnostics *diagnostics = package->module.spec->diagnostics;
     Subject subject = diagnostics->subject;
     Search search = {.package = package};
-    const Node *node = function ? find_node(&function->body, is_obstacle, &search) : NULL;
+    const Instruction *instruction =
+        function ? find_instruction(&function->body, is_obstacle, &search) : NULL;
     diagnostics->subject = subject;
-    if (!node)
+    if (!instruction)
         return function;
-    /* A node that was inlined from the base spec stands in a file that is not the user's. */
-    bool is_own_line = node->span.text && node->span.text->source->order >= package->first_own_file;
-    report(diagnostics, RULE_CANNOT_COMPILE, is_own_line ? node->span : subject.span,
+    /* An instruction that was inlined from the base spec stands in a file that is not the user's.
+     */
+    bool is_own_line =
+        instruction->span.text && instruction->span.text->source->order >= package->first_own_file;
+    report(diagnostics, RULE_CANNOT_COMPILE, is_own_line ? instruction->span : subject.span,
            "'%s' cannot be made for PyTorch, as %s", subject.name, search.reason);
     return false;
 }

@@ -12,17 +12,19 @@ static char kind_of(const Type *type) {
     return letters[is_boxed(type) ? TYPE_SCALAR : without_optional(type)->kind];
 }
 
-static bool needs_runtime(const Node *node, void *unused) {
+static bool needs_runtime(const Instruction *instruction, void *unused) {
     (void)unused;
-    bool needs = node->kind == NODE_RAISE ||
-                 (node->kind == NODE_PRIMITIVE && primitive_class(node->primitive) == FALLIBLE &&
-                  !has_safe_divisor(node));
-    bool is_arithmetic = is_primitive(node, PRIMITIVE_NEGATE) ||
-                         (node->kind == NODE_PRIMITIVE && node->primitive >= PRIMITIVE_ADD &&
-                          node->primitive <= PRIMITIVE_DIVIDE);
-    EACH(input, node->inputs)
+    bool needs =
+        instruction->kind == INSTRUCTION_RAISE ||
+        (instruction->kind == INSTRUCTION_PRIMITIVE &&
+         primitive_class(instruction->primitive) == FALLIBLE && !has_safe_divisor(instruction));
+    bool is_arithmetic =
+        is_primitive(instruction, PRIMITIVE_NEGATE) ||
+        (instruction->kind == INSTRUCTION_PRIMITIVE && instruction->primitive >= PRIMITIVE_ADD &&
+         instruction->primitive <= PRIMITIVE_DIVIDE);
+    EACH(input, instruction->inputs)
         needs |= is_list(input->type) || (is_arithmetic && is_boxed(input->type));
-    return needs || is_primitive(node, PRIMITIVE_DEFINED);
+    return needs || is_primitive(instruction, PRIMITIVE_DEFINED);
 }
 
 /* Up to the last value that is more than its elements. */
@@ -41,8 +43,8 @@ static const char *loop_kinds(Arena *arena, const Op *op) {
 
 const char *add_loop(Package *package, const Op *op, const Loop *loop, Mask computes) {
     Arena *arena = package->module.spec->arena;
-    if (!loop || find_node(&loop->prologue, needs_runtime, NULL) ||
-        find_node(&loop->function->body, needs_runtime, NULL))
+    if (!loop || find_instruction(&loop->prologue, needs_runtime, NULL) ||
+        find_instruction(&loop->function->body, needs_runtime, NULL))
         return NULL;
     int index = package->loop_tables.count;
     line(&package->loops, "/* %s */", c_comment(arena, op_name(op)));

@@ -23,10 +23,10 @@ static void put_formulas(Package *package, const Op *op, Formulas formulas, cons
 
 /* A stand-in has a tensor's shape and dtype, but not its strides. */
 static void add_saves(Arena *arena, const Program *program, Strings *fields) {
-    bool is_laid_out = find_node(&program->vjp->body, reads_layout, NULL);
+    bool is_laid_out = find_instruction(&program->vjp->body, reads_layout, NULL);
     Strings saves = {0};
     Strings measures = {0};
-    for (int i = 0; i < frame_of(program->op).seeds; i++) {
+    for (int i = 0; i < layout_of(program->op).seeds; i++) {
         Reads reads = program->saved[i];
         Mask readers = reads.values | (is_laid_out ? reads.metadata : 0);
         if (!holds_tensors(program->vjp->parameters.items[i]->type))

@@ -3,9 +3,9 @@
 #include "support/limits.h"
 
 /* Tracing has no elements to look at. */
-static bool depends_on_elements(const Node *node, void *unused) {
+static bool depends_on_elements(const Instruction *instruction, void *unused) {
     (void)unused;
-    return node->kind == NODE_LOOP || node->kind == NODE_RAISE;
+    return instruction->kind == INSTRUCTION_LOOP || instruction->kind == INSTRUCTION_RAISE;
 }
 
 static const char *put_reference(Package *package, Op *op) {
@@ -56,9 +56,9 @@ static void put_op(Package *package, Op *op) {
              concatenate(arena, "derivative=", put_derivative(package, op, program)));
     add_compiled_code(package, op, &options);
     if (has_trait(op_facts(op), TRAIT_RANDOM) ||
-        (program->body && find_node(&program->body->body, is_random_call, spec)))
+        (program->body && find_instruction(&program->body->body, is_random_call, spec)))
         PUSH(arena, options, "is_random=True");
-    if (op->element && find_node(&program->element->body, depends_on_elements, NULL))
+    if (op->element && find_instruction(&program->element->body, depends_on_elements, NULL))
         PUSH(arena, options, "is_traceable=False");
     put_bracketed(&module->python, format(arena, "op_%s = Op", need_op(module, op)), options, "");
     put_gap(&module->python);

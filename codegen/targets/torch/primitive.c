@@ -80,7 +80,7 @@ static const struct {
     [PRIMITIVE_GREATER_EQUAL] = {">=", BINDS_LOOSELY},
 };
 
-static Term expand(const Printer *printer, const Node *node, const char *pattern) {
+static Term expand(const Printer *printer, const Instruction *instruction, const char *pattern) {
     Buffer text = {.arena = printer->arena};
     for (const char *at = pattern + (*pattern == ' '); *at; at++) {
         if (*at != '$' && *at != '@') {
@@ -88,9 +88,9 @@ static Term expand(const Printer *printer, const Node *node, const char *pattern
             continue;
         }
         Binds binds = *at++ == '$' ? BINDS_AS_ATOM : BINDS_LOOSELY;
-        append(&text, *at == '*'   ? joined(printer->arena, operands(printer, node->inputs))
+        append(&text, *at == '*'   ? joined(printer->arena, operands(printer, instruction->inputs))
                       : *at == 'T' ? (printer->dtype ? printer->dtype : "torch.float64")
-                                   : operand(printer, node->inputs.items[*at - '0'], binds));
+                                   : operand(printer, instruction->inputs.items[*at - '0'], binds));
     }
     return (Term){buffer_text(&text), *pattern == ' ' ? BINDS_LOOSELY : BINDS_AS_ATOM};
 }
@@ -100,12 +100,12 @@ static bool is_enumeration(const Type *type) {
 }
 
 /* NULL where TorchScript takes an integer for a dtype, or the other way round. */
-static const char *conversion_pattern(const Printer *printer, const Node *node) {
-    if (node->inputs.count != 1)
+static const char *conversion_pattern(const Printer *printer, const Instruction *instruction) {
+    if (instruction->inputs.count != 1)
         return "(@*)";
-    const Type *given = node->inputs.items[0]->type;
+    const Type *given = instruction->inputs.items[0]->type;
     const Type *from = without_optional(given);
-    const Type *to = without_optional(node->outputs.items[0]->type);
+    const Type *to = without_optional(instruction->outputs.items[0]->type);
     if ((from == &int_type && is_enumeration(to)) || (to == &int_type && is_enumeration(from)))
         return NULL;
     bool is_element = printer && printer->varies;
@@ -116,75 +116,77 @@ static const char *conversion_pattern(const Printer *printer, const Node *node) 
     return to == &int_type ? "ir.as_int(@0)" : "ir.as_bool(@0)";
 }
 
-static const char *math_pattern(const Printer *printer, const Node *node) {
+static const char *math_pattern(const Printer *printer, const Instruction *instruction) {
     Arena *arena = printer->arena;
-    if (node->inputs.count == 0)
-        return format(arena, "ir.dtype_constant(%s, $T)", python_string(arena, node->name));
-    if (same(node->name, "from_parts"))
+    if (instruction->inputs.count == 0)
+        return format(arena, "ir.dtype_constant(%s, $T)", python_string(arena, instruction->name));
+    if (same(instruction->name, "from_parts"))
         return "ir.from_parts(@*, $T)";
-    return format(arena, "ir.math(%s, @*)", python_string(arena, node->name));
+    return format(arena, "ir.math(%s, @*)", python_string(arena, instruction->name));
 }
 
 /* Python's own `/` raises at a zero, and makes floats of integers. */
-static bool divides_as_python(const Printer *printer, const Node *node) {
-    const Value *divisor = node->inputs.items[1];
+static bool divides_as_python(const Printer *printer, const Instruction *instruction) {
+    const Value *divisor = instruction->inputs.items[1];
     return !printer->may_be_integral && divisor->type == &float_type &&
-           (varies(printer, node->outputs.items[0]) ||
+           (varies(printer, instruction->outputs.items[0]) ||
             (is_literal(divisor, LITERAL_FLOAT) && divisor->literal.real != 0));
 }
 
 /* A size needs no list made of the shape. */
-static Term item_term(const Printer *printer, const Node *node) {
-    const char *list = operand(printer, node->inputs.items[0], BINDS_AS_ATOM);
-    if (is_primitive(node->inputs.items[0]->node, PRIMITIVE_SIZES) && starts_with(list, "list("))
+static Term item_term(const Printer *printer, const Instruction *instruction) {
+    const char *list = operand(printer, instruction->inputs.items[0], BINDS_AS_ATOM);
+    if (is_primitive(instruction->inputs.items[0]->instruction, PRIMITIVE_SIZES) &&
+        starts_with(list, "list("))
         list = arena_copy(printer->arena, list + strlen("list("), strlen(list) - strlen("list()"));
     return atom(format(printer->arena, "%s[%s]", list,
-                       operand(printer, node->inputs.items[1], BINDS_LOOSELY)));
+                       operand(printer, instruction->inputs.items[1], BINDS_LOOSELY)));
 }
 
-const char *describe_unprintable(Arena *arena, const Node *node) {
-    if (node->kind == NODE_OPAQUE)
-        return format(arena, "'%s' has no implementation here", node->name);
-    if (node->kind != NODE_PRIMITIVE)
+const char *describe_unprintable(Arena *arena, const Instruction *instruction) {
+    if (instruction->kind == INSTRUCTION_OPAQUE)
+        return format(arena, "'%s' has no implementation here", instruction->name);
+    if (instruction->kind != INSTRUCTION_PRIMITIVE)
         return NULL;
-    Primitive primitive = node->primitive;
+    Primitive primitive = instruction->primitive;
     if (primitive == PRIMITIVE_CONVERT)
-        return conversion_pattern(NULL, node) ? NULL : "PyTorch takes no integer for a dtype";
+        return conversion_pattern(NULL, instruction) ? NULL
+                                                     : "PyTorch takes no integer for a dtype";
     if (patterns[primitive] || operators[primitive].sign || primitive == PRIMITIVE_MATH ||
         primitive == PRIMITIVE_NEGATE || primitive == PRIMITIVE_GET)
         return NULL;
     return format(arena, "the primitive '%s' has no form in PyTorch", primitive_name(primitive));
 }
 
-Term primitive_term(const Printer *printer, const Node *node) {
+Term primitive_term(const Printer *printer, const Instruction *instruction) {
     Arena *arena = printer->arena;
-    const char *problem = describe_unprintable(arena, node);
-    Primitive primitive = node->primitive;
+    const char *problem = describe_unprintable(arena, instruction);
+    Primitive primitive = instruction->primitive;
     if (problem)
         return atom(format(arena, "ir.unsupported(%s)", python_string(arena, problem)));
     if (operators[primitive].sign)
-        return infix(printer, node, operators[primitive].sign, operators[primitive].binds);
-    if (primitive == PRIMITIVE_DIVIDE && divides_as_python(printer, node))
-        return infix(printer, node, "/", BINDS_AS_PRODUCT);
+        return infix(printer, instruction, operators[primitive].sign, operators[primitive].binds);
+    if (primitive == PRIMITIVE_DIVIDE && divides_as_python(printer, instruction))
+        return infix(printer, instruction, "/", BINDS_AS_PRODUCT);
     if (primitive == PRIMITIVE_NEGATE)
-        return (Term){expand(printer, node, "-$0").text, BINDS_AS_SIGN};
+        return (Term){expand(printer, instruction, "-$0").text, BINDS_AS_SIGN};
     if (primitive == PRIMITIVE_GET)
-        return item_term(printer, node);
+        return item_term(printer, instruction);
     const char *pattern = patterns[primitive];
     if (primitive == PRIMITIVE_CONVERT)
-        pattern = conversion_pattern(printer, node);
-    else if (primitive == PRIMITIVE_WRAP_NUMBER && node->name)
+        pattern = conversion_pattern(printer, instruction);
+    else if (primitive == PRIMITIVE_WRAP_NUMBER && instruction->name)
         pattern = "ir.retyped(@0)";
     else if (primitive == PRIMITIVE_MATH)
-        pattern = math_pattern(printer, node);
+        pattern = math_pattern(printer, instruction);
     else if (primitive == PRIMITIVE_DIVIDE && printer->may_be_integral)
         pattern = "ir.divide_elements(@*, $T)";
-    else if (primitive == PRIMITIVE_LIST && node->inputs.count == 0)
+    else if (primitive == PRIMITIVE_LIST && instruction->inputs.count == 0)
         pattern = "ir.retyped([])";
-    else if (primitive == PRIMITIVE_NOT && varies(printer, node->inputs.items[0]))
+    else if (primitive == PRIMITIVE_NOT && varies(printer, instruction->inputs.items[0]))
         pattern = "ir.negation(@0)";
-    else if (primitive == PRIMITIVE_SELECT && varies(printer, node->inputs.items[0]))
-        pattern = node->outputs.items[0]->type == &float_type ? "ir.choose(@*, $T)"
-                                                              : "ir.choose(@*, None)";
-    return expand(printer, node, pattern);
+    else if (primitive == PRIMITIVE_SELECT && varies(printer, instruction->inputs.items[0]))
+        pattern = instruction->outputs.items[0]->type == &float_type ? "ir.choose(@*, $T)"
+                                                                     : "ir.choose(@*, None)";
+    return expand(printer, instruction, pattern);
 }

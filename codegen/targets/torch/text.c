@@ -148,7 +148,7 @@ const char *python_default(Spec *spec, const Parameter *parameter) {
     if (!value || is_constant(value))
         return value ? python_constant(spec->arena, value) : "None";
     Strings items = {0};
-    EACH(item, value->node->inputs)
+    EACH(item, value->instruction->inputs)
         PUSH(spec->arena, items, python_constant(spec->arena, item));
     return format(spec->arena, "[%s]", joined(spec->arena, items));
 }

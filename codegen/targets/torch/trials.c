@@ -8,16 +8,17 @@ typedef struct {
     Strings *names;
 } Helpers;
 
-static bool note_helper(const Node *node, void *context) {
+static bool note_helper(const Instruction *instruction, void *context) {
     Helpers *helpers = context;
-    if (node->kind == NODE_OPAQUE && !table_count(helpers->arena, &helpers->seen, node->name))
-        PUSH(helpers->arena, *helpers->names, node->name);
+    if (instruction->kind == INSTRUCTION_OPAQUE &&
+        !table_count(helpers->arena, &helpers->seen, instruction->name))
+        PUSH(helpers->arena, *helpers->names, instruction->name);
     return false;
 }
 
-static bool is_script_call(const Node *node, void *unused) {
+static bool is_script_call(const Instruction *instruction, void *unused) {
     (void)unused;
-    return node->kind == NODE_CALL;
+    return instruction->kind == INSTRUCTION_CALL;
 }
 
 static const char *put_formula(Module *module, const Formula *formula, Helpers *helpers) {
@@ -25,12 +26,12 @@ static const char *put_formula(Module *module, const Formula *formula, Helpers *
     Arena *arena = module->spec->arena;
     const Function *function = formula->function ? simplify(arena, formula->function) : NULL;
     const char *name = "None";
-    const Node *script = NULL;
+    const Instruction *script = NULL;
     if (function) {
         name = format(arena, "formula_%d", table_count(arena, &module->names, "."));
         put_function(module, name, function);
-        find_node(&function->body, note_helper, helpers);
-        script = find_node(&formula->function->body, is_script_call, NULL);
+        find_instruction(&function->body, note_helper, helpers);
+        script = find_instruction(&formula->function->body, is_script_call, NULL);
     }
     Strings targets = {0};
     EACH(target, formula->targets)

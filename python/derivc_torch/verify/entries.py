@@ -26,7 +26,7 @@ class CannotTry(Exception):
 class Formula:
     targets: tuple[int, ...]  # arguments for a gradient, results for a tangent
     kind: str
-    function: Function | None  # of a frame, as in codegen/model/spec.h
+    function: Function | None  # with a FormulaLayout, as in codegen/model/spec.h
     script: str  # a function of the user's that it calls, or ""
 
 

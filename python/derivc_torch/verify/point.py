@@ -135,13 +135,13 @@ class Point:
     def _evaluate(self, formula: Formula, seeds: list[Any], wanted: list[bool]) -> list[Any]:
         if formula.function is None:
             raise CannotTry("it has a mistake")
-        frame = ir.map_tensors(
+        operands = ir.map_tensors(
             lambda x: x.clone() if ir.defined(x) else x, [*self.seen, *self.results, *seeds]
         )
         if self.entry.name.startswith("_foreach_"):
-            items = [formula.function(*frame, *wanted) for _ in each_item(len(self.results[0]))]
+            items = [formula.function(*operands, *wanted) for _ in each_item(len(self.results[0]))]
             return [list(column) for column in zip(*items)]
-        values = list(formula.function(*frame, *wanted))
+        values = list(formula.function(*operands, *wanted))
         if len(values) > 1 and isinstance(values[0], tuple):  # from one call of a helper
             return list(values[0])
         return values

@@ -18,7 +18,7 @@ static bool picks_by_index(const dv_op *op) {
     return !dv_is_list(&op->schema.returns[0]);
 }
 
-/* The same view of the sum, whose strides and offset then are those of the region. */
+/* The same view of the sum, whose strides and offset then are those of the section. */
 static const dv_tensor *view_of(dv_scope *scope, const dv_node *node, const dv_tensor *sum) {
     dv_value arguments[DV_MAX_PARAMETERS], view = {0};
     for (int i = 1; i < node->op->schema.parameter_count; i++)
@@ -74,21 +74,21 @@ static bool can_take(const dv_scope *scope, const dv_tensor *sum, const dv_tenso
 /* `view` has the strides and offset of the part in one sample. */
 static void add(dv_scope *scope, dv_tensor *sum, dv_tensor *part, const dv_tensor *view,
                 const dv_level *level) {
-    dv_region region = {.shape = dv_sizes_of(part), .offset = view->offset};
+    dv_section section = {.shape = dv_sizes_of(part), .offset = view->offset};
     int batch_rank = part->rank - view->rank;
     for (int dim = 0; dim < part->rank; dim++)
-        region.strides[dim] =
+        section.strides[dim] =
             dim < batch_rank ? dv_strides_of(sum)[dim] : dv_strides_of(view)[dim - batch_rank];
     if (sum->inner) {
         add(scope, sum->inner, part->inner, view, level);
     } else {
-        dv_tensor *target = dv_new_header(scope, sum->storage, sum->dtype, region.shape,
-                                          region.strides, region.offset);
+        dv_tensor *target = dv_new_header(scope, sum->storage, sum->dtype, section.shape,
+                                          section.strides, section.offset);
         if (target)
             dv_add_to_elements(scope, target, part);
     }
     if (scope->modes.grad_enabled && dv_is_usable(scope))
-        dv_record_region_addition(scope, sum, part, &region);
+        dv_record_section_addition(scope, sum, part, &section);
     for (; level; level = level->outer)
         if (dv_tangent_at(part, level))
             add(scope, dv_tangent_at(sum, level), dv_tangent_at(part, level), view, level->outer);

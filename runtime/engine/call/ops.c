@@ -56,27 +56,27 @@ void dv_add_to_elements(dv_scope *scope, dv_tensor *target, dv_tensor *addend) {
     dv_run_fused(scope, &dv_op_add.elementwise->kernel, target->dtype, arguments, &target);
 }
 
-dv_tensor *dv_select_region(dv_scope *scope, dv_tensor *tensor, const dv_region *region) {
-    return DV_CALL(scope, dv_op__strided_select, {.tensor = tensor}, {.ints = region->shape},
-                   {.ints = {region->strides, region->shape.count}}, {.integer = region->offset})
+dv_tensor *dv_select_section(dv_scope *scope, dv_tensor *tensor, const dv_section *section) {
+    return DV_CALL(scope, dv_op__strided_select, {.tensor = tensor}, {.ints = section->shape},
+                   {.ints = {section->strides, section->shape.count}}, {.integer = section->offset})
         .tensor;
 }
 
-dv_tensor *dv_replace_region(dv_scope *scope, dv_tensor *tensor, dv_tensor *values,
-                             const dv_region *region) {
+dv_tensor *dv_replace_section(dv_scope *scope, dv_tensor *tensor, dv_tensor *values,
+                              const dv_section *section) {
     return DV_CALL(scope, dv_op__strided_replace, {.tensor = tensor}, {.tensor = values},
-                   {.ints = region->shape}, {.ints = {region->strides, region->shape.count}},
-                   {.integer = region->offset})
+                   {.ints = section->shape}, {.ints = {section->strides, section->shape.count}},
+                   {.integer = section->offset})
         .tensor;
 }
 
-void dv_record_region_addition(dv_scope *scope, dv_tensor *sum, dv_tensor *addend,
-                               const dv_region *region) {
+void dv_record_section_addition(dv_scope *scope, dv_tensor *sum, dv_tensor *addend,
+                                const dv_section *section) {
     const dv_value arguments[] = {{.tensor = sum},
                                   {.tensor = addend},
-                                  {.ints = region->shape},
-                                  {.ints = {region->strides, region->shape.count}},
-                                  {.integer = region->offset}};
+                                  {.ints = section->shape},
+                                  {.ints = {section->strides, section->shape.count}},
+                                  {.integer = section->offset}};
     dv_node *earlier = sum->history.node;
     dv_invocation call = {&dv_op__strided_add, arguments, &(dv_value){.tensor = sum},
                           .with_history =

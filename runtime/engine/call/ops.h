@@ -28,15 +28,16 @@ typedef struct {
     dv_ints shape;
     int64_t strides[DV_MAX_RANK];
     int64_t offset;
-} dv_region;
+} dv_section;
 
-dv_tensor *dv_select_region(dv_scope *scope, dv_tensor *tensor, const dv_region *region);
-dv_tensor *dv_replace_region(dv_scope *scope, dv_tensor *tensor, dv_tensor *values,
-                             const dv_region *region);
-/* Gives `sum`, which nobody else holds, the history of having had `addend` added to that region. */
-void dv_record_region_addition(dv_scope *scope, dv_tensor *sum, dv_tensor *addend,
-                               const dv_region *region);
-/* The op behind dv_select_region. */
+dv_tensor *dv_select_section(dv_scope *scope, dv_tensor *tensor, const dv_section *section);
+dv_tensor *dv_replace_section(dv_scope *scope, dv_tensor *tensor, dv_tensor *values,
+                              const dv_section *section);
+/* Gives `sum`, which nobody else holds, the history of having had `addend` added to that section.
+ */
+void dv_record_section_addition(dv_scope *scope, dv_tensor *sum, dv_tensor *addend,
+                                const dv_section *section);
+/* The op behind dv_select_section. */
 const dv_op *dv_view_refreshing_op(void);
 
 #endif

@@ -66,27 +66,27 @@ static int64_t flat_distance(base_walk *walk, int64_t distance, int64_t steps) {
     return flat;
 }
 
-static bool locate_in_strided_base(const dv_tensor *view, dv_region *region) {
+static bool locate_in_strided_base(const dv_tensor *view, dv_section *section) {
     base_walk walk = {.base = view->base, .is_regular = true};
     if (dv_may_overlap_itself(walk.base))
         return false;
     walk.dim_count = dv_dims_by_stride(walk.base, walk.dims);
     dv_row_major_strides(dv_sizes_of(walk.base), walk.flat_strides);
-    region->offset = flat_distance(&walk, region->offset, 1);
+    section->offset = flat_distance(&walk, section->offset, 1);
     for (int dim = 0; dim < view->rank; dim++)
-        region->strides[dim] = flat_distance(&walk, region->strides[dim], view->sizes[dim] - 1);
+        section->strides[dim] = flat_distance(&walk, section->strides[dim], view->sizes[dim] - 1);
     return walk.is_regular;
 }
 
-DV_COMPACT static bool locate_in_base(dv_scope *scope, const dv_tensor *view, dv_region *region) {
+DV_COMPACT static bool locate_in_base(dv_scope *scope, const dv_tensor *view, dv_section *section) {
     const dv_tensor *base = view->base;
-    region->shape = dv_sizes_of(view);
-    region->offset = view->numel > 0 ? view->offset - base->offset : 0;
+    section->shape = dv_sizes_of(view);
+    section->offset = view->numel > 0 ? view->offset - base->offset : 0;
     for (int dim = 0; dim < view->rank; dim++)
-        region->strides[dim] =
+        section->strides[dim] =
             view->numel > 0 && view->sizes[dim] > 1 ? dv_strides_of(view)[dim] : 0;
-    if (view->dtype == base->dtype && region->offset >= 0 &&
-        (base->is_contiguous || locate_in_strided_base(view, region)))
+    if (view->dtype == base->dtype && section->offset >= 0 &&
+        (base->is_contiguous || locate_in_strided_base(view, section)))
         return true;
     dv_fail(scope, DV_ERROR_UNSUPPORTED,
             "cannot follow a change between the view %s and its base, %s with strides %s; clone "
@@ -97,10 +97,10 @@ DV_COMPACT static bool locate_in_base(dv_scope *scope, const dv_tensor *view, dv
 }
 
 dv_tensor *dv_base_after_write(dv_scope *scope, const dv_tensor *view, dv_tensor *values) {
-    dv_region region;
-    if (!locate_in_base(scope, view, &region))
+    dv_section section;
+    if (!locate_in_base(scope, view, &section))
         return NULL;
-    return dv_replace_region(scope, view->base, values, &region);
+    return dv_replace_section(scope, view->base, values, &section);
 }
 
 static void copy_derivatives(dv_scope *scope, dv_tensor *tensor, const dv_tensor *successor) {
@@ -135,9 +135,9 @@ DV_COMPACT static void refresh(dv_scope *scope, dv_tensor *view) {
     dv_modes modes = dv_switch_modes(scope, !view->is_unrecorded_view, dv_innermost_level_of(base));
     dv_frame frame = dv_enter_frame(scope);
     const dv_tensor *successor = DV_NONE;
-    dv_region region;
-    if (dv_is_tracked(scope, base) && locate_in_base(scope, view, &region))
-        successor = dv_select_region(scope, base, &region);
+    dv_section section;
+    if (dv_is_tracked(scope, base) && locate_in_base(scope, view, &section))
+        successor = dv_select_section(scope, base, &section);
     if (dv_is_usable(scope)) {
         copy_derivatives(scope, view, successor);
         view->revision = base->revision;

@@ -1,5 +1,5 @@
-/* A plane of pixels and one of windows are each laid in a frame, of the size of the padded image.
- * With strides of 1, a tap is then one offset in the flattened frame. */
+/* A plane of pixels and one of windows are each laid on a canvas, of the size of the padded image.
+ * With strides of 1, a tap is then one offset in the flattened canvas. */
 #include "ops/convolution/depthwise.h"
 
 #include "ops/convolution/routines.h"
@@ -13,7 +13,7 @@
 /* The weight's gradient is added up in pieces that stay in the cache. */
 enum { PIECE = 4096 };
 
-/* The part of a plane that lies in the frame, and where it starts there. */
+/* The part of a plane that lies on the canvas, and where it starts there. */
 typedef struct {
     int64_t lengths[DV_WINDOW_AXES], inside[DV_WINDOW_AXES];
     int64_t size, corner;
@@ -28,8 +28,8 @@ typedef struct {
     int64_t pitches[DV_WINDOW_AXES];
     placement image, output;
     int64_t *offsets;
-    int64_t length; /* of a frame, in whole steps of a stencil */
-    int64_t margin; /* of zeros, on each side of a frame */
+    int64_t length; /* of a canvas, in whole steps of a stencil */
+    int64_t margin; /* of zeros, on each side of a canvas */
 } job;
 
 static char *plane_of(const job *work, dv_convolution_operand operand, int64_t index,
@@ -38,18 +38,18 @@ static char *plane_of(const job *work, dv_convolution_operand operand, int64_t i
 }
 
 static void move_plane(const job *work, dv_convolution_operand operand, int64_t index,
-                       char *frame) {
+                       char *canvas) {
     const placement *place = operand == DV_IMAGE ? &work->image : &work->output;
     int64_t width = place->lengths[DV_WIDTH], pitch = work->pitches[DV_HEIGHT];
     bool stores = operand == work->wanted;
     for (int64_t slice = 0; slice < place->inside[DV_DEPTH]; slice++) {
         char *own = plane_of(work, operand, index, place->size) +
                     slice * place->lengths[DV_HEIGHT] * width * work->element_size;
-        char *framed =
-            frame + (place->corner + slice * work->pitches[DV_DEPTH]) * work->element_size;
-        dv_matrix source = {stores ? framed : own, place->inside[DV_HEIGHT],
+        char *on_canvas =
+            canvas + (place->corner + slice * work->pitches[DV_DEPTH]) * work->element_size;
+        dv_matrix source = {stores ? on_canvas : own, place->inside[DV_HEIGHT],
                             place->inside[DV_WIDTH], stores ? pitch : width, 1};
-        dv_copy_block_for(work->dtype)(stores ? own : framed, stores ? width : pitch, &source);
+        dv_copy_block_for(work->dtype)(stores ? own : on_canvas, stores ? width : pitch, &source);
     }
 }
 
@@ -89,7 +89,7 @@ static void convolve_plane(const job *work, int64_t index, char *image, char *ou
     move_plane(work, work->wanted, index, result);
 }
 
-/* A margin comes before, between and after the two frames. */
+/* A margin comes before, between and after the two canvases. */
 static int64_t scratch_size(const job *work) {
     return (2 * work->length + 3 * work->margin) * work->element_size;
 }
@@ -104,7 +104,7 @@ static void convolve_channels(const void *context, int64_t start, int64_t end, v
             convolve_plane(work, sample * work->channels + channel, image, output);
 }
 
-/* False for other strides, and where the frame would be mostly padding. */
+/* False for other strides, and where the canvas would be mostly padding. */
 static bool lay_out(job *work) {
     const dv_windows *windows = work->windows;
     int64_t volume = 1, most = 4 * dv_smaller(windows->pixels, windows->count);
