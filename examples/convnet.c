@@ -40,8 +40,8 @@ static batch draw_outlines(dv_scope *s, int64_t count) {
     };
     dv_tensor *labels = dv_randint(s, CLASSES, DV_SHAPE(count));
     dv_tensor *choice = dv_expand_as(s, dv_view(s, labels, DV_SHAPE(count, 1, 1, 1)), square);
-    dv_tensor *level = dv_gather(s, dv_cat_with(s, (dv_tensors){outlines, CLASSES}, 1), 1, choice);
-    dv_tensor *ink = dv_exp(s, dv_neg(s, dv_square(s, level)));
+    dv_tensor *height = dv_gather(s, dv_cat_with(s, (dv_tensors){outlines, CLASSES}, 1), 1, choice);
+    dv_tensor *ink = dv_exp(s, dv_neg(s, dv_square(s, height)));
     return (batch){dv_add_with(s, ink, dv_randn_like(s, ink), 0.2), labels};
 }
 

@@ -33,10 +33,10 @@ static dv_tensor *residuals(dv_scope *s, dv_tensor *rotation, clouds data) {
 static dv_tensor *transposed_jacobian(dv_scope *s, dv_tensor *rotation, clouds data) {
     dv_tensor *directions = dv_eye_with(s, AXES, DV_FLOAT64), *rows[AXES];
     for (int axis = 0; axis < AXES; axis++) {
-        dv_scope *level = dv_jvp_open(s);
-        dv_tensor *moving = dv_dual(level, rotation, dv_select(level, directions, 0, axis));
-        rows[axis] = dv_keep(level, dv_tangent(level, residuals(level, moving, data)));
-        dv_scope_close(level);
+        dv_scope *tier = dv_jvp_open(s);
+        dv_tensor *moving = dv_dual(tier, rotation, dv_select(tier, directions, 0, axis));
+        rows[axis] = dv_keep(tier, dv_tangent(tier, residuals(tier, moving, data)));
+        dv_scope_close(tier);
     }
     return dv_stack(s, (dv_tensors){rows, AXES});
 }

@@ -45,7 +45,8 @@ static inline bool is_active(const Mask *sources, const Value *value) {
 const bool *find_jumps(Spec *spec, const Function *function);
 /* The same for the op's tensor parameters. */
 Mask op_jumps(Spec *spec, Op *op);
-/* Whether the op is elementwise and rounds nothing, so that it gives the same bits in any loop. */
+/* Whether the op is elementwise and rounds nothing, so that it gives the same bits in any fusion.
+ */
 bool is_exact(const Op *op);
 
 /* ---- reads.c ---- */

@@ -1,7 +1,8 @@
 /* Where the last bit of a value matters.
  *
- * A value that is computed twice may differ in that bit: one loop is vectorised and the other not,
- * or a product is fused with a sum. That is harmless, unless the value is compared or rounded. */
+ * A value that is computed twice may differ in that bit: one fusion is vectorised and the other
+ * not, or a product is fused with a sum. That is harmless, unless the value is compared or rounded.
+ */
 #include "analyse/analyse.h"
 #include "analyse/findings.h"
 

@@ -62,7 +62,7 @@ static Mask metadata_inputs(const Analysis *analysis, const Instruction *instruc
     if (is_primitive(instruction, PRIMITIVE_FIT_GRADIENT) ||
         is_primitive(instruction, PRIMITIVE_SPREAD))
         return ~bit(FIT_GRADIENT);
-    /* What a group's loop reads, the operations that it stands for read too. */
+    /* What a group's fusion reads, the operations that it stands for read too. */
     return instruction->kind == INSTRUCTION_RAISE || instruction->kind == INSTRUCTION_GROUP ||
                    is_primitive(instruction, PRIMITIVE_ABSENT_LIKE) ||
                    (instruction->kind == INSTRUCTION_PRIMITIVE &&

@@ -68,7 +68,7 @@ static Values look_up_all(const Lifter *lifter, Values values) {
 
 /* ---- Primitives ---- */
 
-/* `epsilon()` and the like, which outside a loop must ask the dtype. */
+/* `epsilon()` and the like, which outside a fusion must ask the dtype. */
 static Value *dtype_constant(Lifter *lifter, const char *name) {
     Builder *builder = &lifter->lowering.builder;
     Arena *arena = builder->arena;

@@ -370,7 +370,7 @@ static const char *find_fault(const Vjp *vjp, const Instruction *instruction) {
 
 /* An engine skips a node whose gradients are all absent. Its formulas might read those as zeros,
  * and multiply them by what is infinite. So a kernel's do not run, and of the others, which must go
- * under no condition to share a loop, the results are dropped. */
+ * under no condition to share a fusion, the results are dropped. */
 static void reverse_op(Vjp *vjp, const Instruction *instruction) {
     Derivative *entry = instruction->op->derivative;
     Value *first = incoming(vjp, instruction->outputs.items[0]);

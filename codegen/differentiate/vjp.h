@@ -23,7 +23,7 @@ bool is_item_of_call(const Instruction *instruction);
 /* How a gradient gets the shape and the dtype of its value. */
 typedef enum {
     FIT_TO_VALUES,
-    /* An elementwise result is not asked, so that no loop need store it: its operands are. The
+    /* An elementwise result is not asked, so that no fusion need store it: its operands are. The
      * function must have no branch that gives a tensor, and no complex Scalar. */
     FIT_TO_OPERANDS,
     /* The function is elementwise throughout. Gradients keep the shape of its results, and whoever

@@ -114,7 +114,7 @@ static Package start_package(Session *session, Plans plans, Strings sources) {
     Package package = {.module = {.spec = &session->spec, .python.buffer.arena = arena},
                        .first_own_file = find_base_spec(session).count,
                        .has_sources = sources.count > 0,
-                       .loops.buffer.arena = arena};
+                       .fusions.buffer.arena = arena};
     EACH(plan, plans)
         map_set(arena, &package.plans, plan->op, plan);
     Ops selected = select_ops(session);

@@ -147,7 +147,7 @@ typedef enum {
     /* Its outputs are its variables, which both blocks can read. They start as its inputs, and
      * while the result of blocks[0] holds, they become the results of blocks[1]. */
     INSTRUCTION_LOOP,
-    /* Tries the loop of `group`. Its outputs are whether that applied, and then its results. */
+    /* Tries the fusion of `group`. Its outputs are whether that applied, and then its results. */
     INSTRUCTION_GROUP,
 } InstructionKind;
 

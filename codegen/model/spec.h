@@ -275,7 +275,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     Arena *scratch; /* or NULL; holds an entry's IR if that is dropped once it is linted */
-    Arena *trials;  /* or NULL; for loops that are made only to see whether they can be */
+    Arena *trials;  /* or NULL; for fusions that are made only to see whether they can be */
     Diagnostics *diagnostics;
     bool has_schemas; /* without them, what a formula calls cannot be known */
     bool has_helpers;

@@ -1,4 +1,4 @@
-/* What a region saves. Elementwise work costs little inside a loop that runs anyway, so the
+/* What a region saves. Elementwise work costs little inside a fusion that runs anyway, so the
  * backward pass computes such values again from the fewest tensors that will do: a minimum cut
  * between what it reads and what cannot be computed again. */
 #include "ir/part.h"

@@ -61,7 +61,7 @@ static Values inline_element(Rewriter *rewriter, const Op *op, Values inputs) {
     return outputs;
 }
 
-/* For the ops that copy or fill a tensor, if they keep its dtype or give it the loop's. */
+/* For the ops that copy or fill a tensor, if they keep its dtype or give it the fusion's. */
 static Value *copy_or_fill(Rewriter *rewriter, Op *op, Values inputs) {
     if (!only_copies_or_fills(op) || !is_number(inputs.items[0]->type))
         return NULL;
@@ -129,7 +129,7 @@ static Values obstacle(Rewriter *rewriter, const Instruction *instruction) {
     return opaque->outputs;
 }
 
-/* Whether it gives real numbers, which a loop over complex elements would take for complex. */
+/* Whether it gives real numbers, which a fusion over complex elements would take for complex. */
 static bool gives_real(const Instruction *instruction, Values inputs) {
     const Op *op = instruction->op;
     if (!op || !op->element)
@@ -203,18 +203,18 @@ static Mask conditions_of(const Op *op) {
     return conditions;
 }
 
-static Loop *finish_fusion(Rewriter *rewriter, Values results) {
+static Fusion *finish_fusion(Rewriter *rewriter, Values results) {
     for (int i = 0; i < results.count; i++)
         results.items[i] = rewrite_conversion(rewriter, results.items[i], &float_type);
     Function *function = finish_rewriter(rewriter, results);
     if (!function || (rewriter->intercept && find_instruction(&function->body, is_obstacle, NULL)))
         return NULL;
-    Loop *loop = schedule_loop(rewriter->arena, function);
-    loop->is_complex = rewriter->over_complex;
-    return loop;
+    Fusion *fusion = schedule_fusion(rewriter->arena, function);
+    fusion->is_complex = rewriter->over_complex;
+    return fusion;
 }
 
-Loop *make_forward_loop(Arena *arena, const Op *op, bool is_complex) {
+Fusion *make_forward_fusion(Arena *arena, const Op *op, bool is_complex) {
     Builder model = start_function(arena, op_name(op), op->signature->span);
     EACH(parameter, op->signature->parameters)
         add_function_parameter(&model, parameter.name, parameter.type);
@@ -224,19 +224,19 @@ Loop *make_forward_loop(Arena *arena, const Op *op, bool is_complex) {
     rewriter.may_be_integral = !is_complex;
     Values results =
         inline_function(&rewriter, op->element, read_elements(&rewriter, conditions_of(op)));
-    Loop *loop = finish_fusion(&rewriter, results);
-    if (loop) {
-        loop->may_be_integral = !is_complex && op->promotion != PROMOTE_FLOAT;
+    Fusion *fusion = finish_fusion(&rewriter, results);
+    if (fusion) {
+        fusion->may_be_integral = !is_complex && op->promotion != PROMOTE_FLOAT;
         /* A tensor that the expression ignores still takes part in broadcasting. */
-        loop->inputs.count = 0;
+        fusion->inputs.count = 0;
         for (Mask tensors = tensors_among(op->signature->parameters); tensors;
              tensors &= tensors - 1)
-            PUSH(arena, loop->inputs, first_bit(tensors));
+            PUSH(arena, fusion->inputs, first_bit(tensors));
     }
-    return loop;
+    return fusion;
 }
 
-Loop *make_gradient_loop(Arena *arena, const Program *program, Mask wanted, bool is_complex) {
+Fusion *make_gradient_fusion(Arena *arena, const Program *program, Mask wanted, bool is_complex) {
     const Derivative *derivative = program->derivative;
     const Function *gradients = program->vjp;
     if (gradients->mutates || gradients->unimplemented)
@@ -261,15 +261,15 @@ Loop *make_gradient_loop(Arena *arena, const Program *program, Mask wanted, bool
         if (wanted & bit(first_bit(inputs)) && !is_grad)
             PUSH(arena, results, gradient);
     }
-    Loop *loop = finish_fusion(&rewriter, results);
-    if (loop) {
-        loop->passes = passes;
-        loop->computes = wanted & ~passes;
+    Fusion *fusion = finish_fusion(&rewriter, results);
+    if (fusion) {
+        fusion->passes = passes;
+        fusion->computes = wanted & ~passes;
     }
-    return loop;
+    return fusion;
 }
 
-Loop *make_tangent_loop(Arena *arena, const Program *program) {
+Fusion *make_tangent_fusion(Arena *arena, const Program *program) {
     const Derivative *derivative = program->derivative;
     const Op *op = derivative->op;
     const Function *gradients = program->vjp;
@@ -297,12 +297,12 @@ Loop *make_tangent_loop(Arena *arena, const Program *program) {
     return finish_fusion(&rewriter, VALUES(arena, sum));
 }
 
-Loop *make_group_loop(Arena *arena, const Function *function, Mask conditions) {
+Fusion *make_group_fusion(Arena *arena, const Function *function, Mask conditions) {
     Rewriter rewriter = start_fusion(arena, function);
     Values arguments = read_elements(&rewriter, conditions);
     rewriter.intercept = intercept;
     Values results = inline_function(&rewriter, function, arguments);
-    /* A loop gives tensors alone; the others only have to be free of obstacles. */
+    /* A fusion gives tensors alone; the others only have to be free of obstacles. */
     for (int i = 0; i < results.count; i++)
         if (!is_number(results.items[i]->type))
             results.items[i] = bool_constant(arena, false);

@@ -4,7 +4,7 @@
 
 enum { UNFUSABLE = -1 };
 /* In instructions, with those of the composites that it inlines, most of which fold away. */
-enum { LARGEST_LOOP = 8192 };
+enum { LARGEST_FUSION = 8192 };
 
 typedef enum { HOLDS_UNKNOWN, HOLDS_WRAPPED_NUMBER, HOLDS_BOOL, HOLDS_NUMBERS } Contents;
 
@@ -13,7 +13,7 @@ typedef struct {
     Contents contents;
     Mask shape; /* it is at least as large as these */
     Mask may_be;
-    const Instruction *sum; /* the `fit_gradient` that the loop still owes it, or NULL */
+    const Instruction *sum; /* the `fit_gradient` that the fusion still owes it, or NULL */
     Mask sources;           /* it surely depends on these */
 } Known;
 
@@ -23,7 +23,7 @@ typedef struct {
     Known *known;
 } Inference;
 
-/* A loop runs only on real numbers that are present and that nothing tracks, so an op is no more
+/* A fusion runs only on real numbers that are present and that nothing tracks, so an op is no more
  * than its body. */
 static bool specialise(Rewriter *rewriter, const Instruction *instruction, Values inputs,
                        Values *outputs) {
@@ -94,7 +94,7 @@ static int infer_elementwise(Inference *inference, const Instruction *instructio
         has_number |= known.contents != HOLDS_BOOL;
         has_dtype |= known.contents == HOLDS_NUMBERS && (op->promotion != PROMOTE_FIRST || i == 0);
     }
-    /* With no tensor of the loop's dtype among the operands, the op would compute in another. */
+    /* With no tensor of the fusion's dtype among the operands, the op would compute in another. */
     if (!has_dtype && (has_number || op->promotion == PROMOTE_FLOAT))
         return UNFUSABLE;
     if (has_dtype && op->promotion != PROMOTE_BOOL)
@@ -135,7 +135,7 @@ static int infer_fit(Inference *inference, const Instruction *instruction) {
         has_dtype |= known_of(inference, model).contents == HOLDS_NUMBERS;
     }
     inference->known[instruction->outputs.items[0]->id] = known;
-    /* A loop adds up all that it computes, so it serves only where no term must be dropped. */
+    /* A fusion adds up all that it computes, so it serves only where no term must be dropped. */
     const Value *reached = instruction->inputs.items[FIT_REACHED];
     if (!has_dtype || known.contents != HOLDS_NUMBERS ||
         instruction->inputs.items[FIT_WANTED]->instruction || reached->instruction ||
@@ -208,7 +208,7 @@ static int infer_primitive(Inference *inference, const Instruction *instruction)
         EACH(input, instruction->inputs)
             if (holds_tensors(input->type) && known_of(inference, input).contents < HOLDS_BOOL)
                 return UNFUSABLE;
-        /* An empty loop would not run, and so not fail. */
+        /* An empty fusion would not run, and so not fail. */
         return primitive_class(instruction->primitive) == FALLIBLE ? UNFUSABLE : 0;
     }
 }
@@ -273,10 +273,10 @@ Group *make_group(Arena *arena, const Part *part, Mask known_bools) {
     EACH(input, part->inputs)
         if (is_list(input->type) || input->type->kind == TYPE_NONE || input->type == &opaque_type)
             return NULL;
-    const Function *original = part_as_function(arena, "loop", part);
+    const Function *original = part_as_function(arena, "fusion", part);
     Rewriter rewriter = start_rewriter(arena, original);
     rewriter.intercept = specialise;
-    rewriter.budget = LARGEST_LOOP;
+    rewriter.budget = LARGEST_FUSION;
     const Function *real = rewrite_function(&rewriter, original);
     if (!real)
         return NULL;
@@ -292,15 +292,15 @@ Group *make_group(Arena *arena, const Part *part, Mask known_bools) {
         describe_output(&inference, output);
     group->saved_passes = passes ? group->saved_passes + passes - 1 : 0;
     group->numbers &= ~group->absent;
-    group->loop = make_group_loop(arena, real, group->conditions);
-    return group->loop ? group : NULL;
+    group->fusion = make_group_fusion(arena, real, group->conditions);
+    return group->fusion ? group : NULL;
 }
 
 const char *describe_group(Arena *arena, const Group *group) {
     Buffer text = {.arena = arena};
     EACH(name, group->names)
         append_item(&text, ", ", name);
-    int reads = group->loop->inputs.count;
+    int reads = group->fusion->inputs.count;
     append_format(&text, "%sreads %d tensor%s and writes %d", text.length ? ": " : "", reads,
                   plural(reads), group->outputs.count);
     return buffer_text(&text);

@@ -1,4 +1,4 @@
-/* A run of elementwise operations as one loop, and the conditions under which the two agree. */
+/* A run of elementwise operations as one fusion, and the conditions under which the two agree. */
 #ifndef DERIVC_OPTIMISE_GROUP_H
 #define DERIVC_OPTIMISE_GROUP_H
 
@@ -14,15 +14,15 @@ typedef struct {
     int wanted;     /* the input that says whether such a gradient is needed, or -1 */
 } GroupOutput;
 
-/* The loop's shape is that to which the inputs in `shaping` broadcast. */
+/* The fusion's shape is that to which the inputs in `shaping` broadcast. */
 struct Group {
-    Loop *loop;
+    Fusion *fusion;
     Mask numbers;    /* tensors, which must have one floating dtype */
     Mask conditions; /* tensors that must be bool */
     Mask absent;     /* tensors that must be symbolic zeros */
     Mask required;   /* bools that must be true */
     Mask shaping;
-    /* Each must broadcast to the whole shape by itself. If not, the loop would give too large a
+    /* Each must broadcast to the whole shape by itself. If not, the fusion would give too large a
      * result, or repeat costly work. */
     Masks spans;
     VECTOR(GroupOutput) outputs;
@@ -31,7 +31,7 @@ struct Group {
 };
 
 /* `known_bools` has the inputs that are known to be bool. NULL unless the part is made of
- * elementwise operations alone. The outputs need not all be tensors that a loop can give. */
+ * elementwise operations alone. The outputs need not all be tensors that a fusion can give. */
 Group *make_group(Arena *arena, const Part *part, Mask known_bools);
 /* "mul, add: reads 3 tensors and writes 1". */
 const char *describe_group(Arena *arena, const Group *group);

@@ -1,4 +1,4 @@
-/* Fusion: loops over elements in place of ops, and one node in place of many. */
+/* Fusions in place of elementwise ops, and one node in place of many. */
 #ifndef DERIVC_OPTIMISE_OPTIMISE_H
 #define DERIVC_OPTIMISE_OPTIMISE_H
 
@@ -11,7 +11,7 @@ static inline bool can_inline_body(const Rewriter *rewriter, const Op *op) {
     return op && op->body && !op->body->mutates && !op->dtypes && rewriter->depth < DEEPEST;
 }
 
-/* Whether a loop may take the op's facts for all that it does. */
+/* Whether a fusion may take the op's facts for all that it does. */
 static inline bool only_copies_or_fills(const Op *op) {
     return is_copy_or_fill(op_facts(op)) && !op->dtypes && !changes_an_argument(op);
 }
@@ -27,8 +27,8 @@ typedef struct Variant {
 /* The side of a branch that the tests around the variant have settled, or -1. It may be NULL. */
 int settled_side(const Variant *variant, const Instruction *instruction);
 
-/* The body of one loop over elements. Its function has the parameters of the op or the
- * FormulaLayout, and reads a tensor only through `$element`. */
+/* Elementwise ops done in one pass over the elements. Its function has the parameters of the op or
+ * the FormulaLayout, and reads a tensor only through `$element`. */
 typedef struct {
     Function *function;
     Block prologue; /* what is the same for every element, and so comes before the loop */
@@ -39,19 +39,19 @@ typedef struct {
     Mask passes;     /* for gradients: those whose gradient is `grad` itself */
     bool is_complex; /* its elements are */
     bool may_be_integral;
-} Loop;
+} Fusion;
 
 /* NULL if the expression is too large. */
-Loop *make_forward_loop(Arena *arena, const Op *op, bool is_complex);
+Fusion *make_forward_fusion(Arena *arena, const Op *op, bool is_complex);
 /* NULL unless those gradients are made of elementwise operations alone. */
-Loop *make_gradient_loop(Arena *arena, const Program *program, Mask wanted, bool is_complex);
-/* For an op with one result and loops for its gradients: the sum of those, each with its input's
+Fusion *make_gradient_fusion(Arena *arena, const Program *program, Mask wanted, bool is_complex);
+/* For an op with one result and fusions for its gradients: the sum of those, each with its input's
  * tangent as `grad`. NULL if an input is optional. */
-Loop *make_tangent_loop(Arena *arena, const Program *program);
+Fusion *make_tangent_fusion(Arena *arena, const Program *program);
 /* NULL unless the function is elementwise. `conditions` has its bool parameters. */
-Loop *make_group_loop(Arena *arena, const Function *function, Mask conditions);
+Fusion *make_group_fusion(Arena *arena, const Function *function, Mask conditions);
 
-/* Gives each run of elementwise operations in a simplified function a loop to try first, and
+/* Gives each run of elementwise operations in a simplified function a fusion to try first, and
  * returns their number. The function cannot be simplified or inlined afterwards. It may be NULL. */
 int fuse_runs(Spec *spec, Function *function);
 /* The body of a composite op, with an internal op for each stretch that is better as one node.

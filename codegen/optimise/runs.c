@@ -1,6 +1,6 @@
-/* Finds the runs of elementwise operations in a function, and gives each a loop to try first.
+/* Finds the runs of elementwise operations in a function, and gives each a fusion to try first.
  *
- * An instruction that could be part of a loop waits, joined to the waiting instructions that it
+ * An instruction that could be part of a fusion waits, joined to the waiting instructions that it
  * reads. Any other instruction goes ahead of them, unless it reads one, whose run then ends. */
 #include <stdlib.h>
 
@@ -8,7 +8,7 @@
 #include "support/limits.h"
 #include "support/map.h"
 
-/* A longer loop would save next to nothing, and take a C compiler much longer. */
+/* A longer fusion would save next to nothing, and take a C compiler much longer. */
 enum { LONGEST_RUN = 512 };
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
     Run **run_of;   /* NULL unless its instruction is waiting */
     int *positions; /* of that instruction */
     bool *is_bool;
-    bool *is_new; /* a tensor that its run makes, and that a loop can therefore give */
+    bool *is_new; /* a tensor that its run makes, and that a fusion can therefore give */
     const bool *is_reduced;
     bool *is_sum; /* a reduced gradient of terms that are not */
     int group_count;
@@ -41,7 +41,7 @@ typedef struct {
 static void fuse_block(Fuser *fuser, Block *block);
 
 static void add_as_it_is(Sweep *sweep, Instruction *instruction) {
-    /* What runs in place of a composite's single node has tensors that no loop would take. */
+    /* What runs in place of a composite's single node has tensors that no fusion would take. */
     bool is_fallback = instruction->kind == INSTRUCTION_IF &&
                        is_primitive(instruction->inputs.items[0]->instruction, PRIMITIVE_ARE_PLAIN);
     for (int i = 0; i < block_count(instruction) && !is_fallback; i++)
@@ -71,9 +71,10 @@ static void add_run(Sweep *sweep, Instructions instructions) {
     const Group *group = part.outputs.count
                              ? make_group(arena, &part, marked_among(fuser->is_bool, part.inputs))
                              : NULL;
-    bool is_too_large = part.inputs.count > MAX_COMPILED_PARAMETERS ||
-                        (group && (group->loop->inputs.count + part.outputs.count > MAX_OPERANDS ||
-                                   group->loop->is_scalar));
+    bool is_too_large =
+        part.inputs.count > MAX_COMPILED_PARAMETERS ||
+        (group && (group->fusion->inputs.count + part.outputs.count > MAX_OPERANDS ||
+                   group->fusion->is_scalar));
     if (is_too_large && instructions.count > 1) {
         int half = instructions.count / 2;
         add_run(sweep, (Instructions){instructions.items, half, 0});
@@ -203,8 +204,8 @@ static bool can_wait(Fuser *fuser, Waiting waiting) {
                  .outputs = instruction->outputs};
     part.inputs = free_values(spec->trials, part.instructions);
     const Group *group = make_group(spec->trials, &part, marked_among(fuser->is_bool, part.inputs));
-    /* It would slow down all that shared its loop, and change their last bits. */
-    if (!group || group->loop->is_scalar)
+    /* It would slow down all that shared its fusion, and change their last bits. */
+    if (!group || group->fusion->is_scalar)
         return false;
     for (int i = 0; i < instruction->outputs.count; i++) {
         const GroupOutput *output = &group->outputs.items[i];
@@ -221,8 +222,8 @@ static bool can_wait(Fuser *fuser, Waiting waiting) {
     return true;
 }
 
-/* Work on a reduced tensor gets a loop of its own size. Among larger tensors it would be repeated,
- * or need a sum that is not yet complete, and so keep their loop from applying. */
+/* Work on a reduced tensor gets a fusion of its own size. Among larger tensors it would be
+ * repeated, or need a sum that is not yet complete, and so keep their fusion from applying. */
 static void end_runs_of_another_size(Sweep *sweep, const Instruction *instruction, Values inputs) {
     Fuser *fuser = sweep->fuser;
     if (instruction->outputs.count == 0 || !holds_tensors(instruction->outputs.items[0]->type))

@@ -3,7 +3,7 @@
 typedef struct {
     Arena *arena;
     bool *varies;
-    Loop *loop;
+    Fusion *fusion;
     int test_count;
 } Scheduler;
 
@@ -29,14 +29,14 @@ static bool can_become_selection(const Instruction *branch, bool at_any_cost) {
     return true;
 }
 
-/* `is_integral()` is a constant in each compiled loop, so a branch on it costs nothing. */
+/* `is_integral()` is a constant in each compiled fusion, so a branch on it costs nothing. */
 static bool is_compile_time(const Value *condition) {
     return is_primitive(condition->instruction, PRIMITIVE_MATH) &&
            condition->instruction->inputs.count == 0;
 }
 
 static void add_selections(Scheduler *scheduler, const Instruction *branch, Block *block) {
-    Builder builder = {scheduler->arena, scheduler->loop->function, block, branch->span};
+    Builder builder = {scheduler->arena, scheduler->fusion->function, block, branch->span};
     for (int i = 0; i < 2; i++)
         EACH(instruction, branch->blocks[i].instructions)
             PUSH(scheduler->arena, block->instructions, instruction);
@@ -75,7 +75,7 @@ static void hoist(Scheduler *scheduler, Block *block, bool always_runs) {
     EACH(instruction, block->instructions) {
         if ((always_runs || is_pure(instruction)) &&
             !find_within(instruction, reads_element, scheduler->varies)) {
-            PUSH(scheduler->arena, scheduler->loop->prologue.instructions, instruction);
+            PUSH(scheduler->arena, scheduler->fusion->prologue.instructions, instruction);
             continue;
         }
         block->instructions.items[kept++] = instruction;
@@ -83,7 +83,7 @@ static void hoist(Scheduler *scheduler, Block *block, bool always_runs) {
         for (int i = 0; i < block_count(instruction); i++)
             hoist(scheduler, &instruction->blocks[i], false);
         if (is_primitive(instruction, PRIMITIVE_ELEMENT))
-            PUSH(scheduler->arena, scheduler->loop->inputs, instruction->inputs.items[0]->id);
+            PUSH(scheduler->arena, scheduler->fusion->inputs, instruction->inputs.items[0]->id);
     }
     block->instructions.count = kept;
 }
@@ -115,9 +115,9 @@ static const Value *find_open_condition(const Scheduler *scheduler, const Varian
 
 static void split_variant(Scheduler *scheduler, Variant *variant, int depth) {
     enum { DEEPEST = 6, MOST_TESTS = 11 };
-    const Value *open = find_open_condition(scheduler, variant, &scheduler->loop->function->body);
+    const Value *open = find_open_condition(scheduler, variant, &scheduler->fusion->function->body);
     if (!open || depth == DEEPEST || scheduler->test_count == MOST_TESTS) {
-        scheduler->loop->is_scalar |= open != NULL;
+        scheduler->fusion->is_scalar |= open != NULL;
         return;
     }
     scheduler->test_count++;
@@ -140,20 +140,21 @@ static bool needs_scalar_code(const Instruction *instruction, void *varies) {
             is_one_of(instruction->name, "fmod lgamma"));
 }
 
-Loop *schedule_loop(Arena *arena, Function *function) {
-    Loop *loop = NEW(arena, Loop);
-    Scheduler scheduler = {arena, NEW_ARRAY(arena, bool, function->value_count), loop, 0};
-    loop->function = function;
+Fusion *schedule_fusion(Arena *arena, Function *function) {
+    Fusion *fusion = NEW(arena, Fusion);
+    Scheduler scheduler = {arena, NEW_ARRAY(arena, bool, function->value_count), fusion, 0};
+    fusion->function = function;
     flatten_branches(&scheduler, &function->body, false);
     verify(arena, function, "flattening branches");
     /* The two sides of a branch now lie side by side, and may share work. */
     Function *shared = simplify(arena, function);
-    loop->function = shared ? shared : function;
-    scheduler.varies = NEW_ARRAY(arena, bool, loop->function->value_count);
-    hoist(&scheduler, &loop->function->body, true);
-    loop->is_scalar = find_instruction(&loop->function->body, needs_scalar_code, scheduler.varies);
+    fusion->function = shared ? shared : function;
+    scheduler.varies = NEW_ARRAY(arena, bool, fusion->function->value_count);
+    hoist(&scheduler, &fusion->function->body, true);
+    fusion->is_scalar =
+        find_instruction(&fusion->function->body, needs_scalar_code, scheduler.varies);
     Variant *whole = NEW(arena, Variant);
     split_variant(&scheduler, whole, 0);
-    loop->variants = whole;
-    return loop;
+    fusion->variants = whole;
+    return fusion;
 }

@@ -6,6 +6,6 @@
 
 /* Branches become selections, and what does not depend on an element moves before the loop. A
  * branch on such a value stays if its sides are costly, and gets a variant of the loop for each. */
-Loop *schedule_loop(Arena *arena, Function *function);
+Fusion *schedule_fusion(Arena *arena, Function *function);
 
 #endif

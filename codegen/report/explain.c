@@ -51,7 +51,7 @@ typedef struct {
 static bool explain_group(const Instruction *instruction, void *context) {
     const Listing *listing = context;
     if (instruction->kind == INSTRUCTION_GROUP)
-        append_format(listing->out, "%sone fused loop for %s\n", listing->lead,
+        append_format(listing->out, "%sone fusion for %s\n", listing->lead,
                       describe_group(listing->spec->arena, instruction->group));
     return false;
 }
@@ -61,7 +61,8 @@ static void explain_groups(Buffer *out, Spec *spec, const char *lead, const Func
         find_instruction(&function->body, explain_group, &(Listing){out, spec, lead, 0});
 }
 
-/* The ops and loops that run when every loop applies; of a branch, the first side that has any. */
+/* The ops and fusions that run when every fusion applies; of a branch, the first side that has any.
+ */
 static void explain_steps(Listing *listing, const Block *block) {
     EACH(instruction, block->instructions) {
         if (instruction->op && !returns_a_view(instruction->op) && !is_composite(instruction->op))
@@ -151,15 +152,15 @@ static void explain_derivative(Buffer *out, Spec *spec, Derivative *derivative) 
         append_format(out, "  not differentiable: %s\n",
                       names_of(arena, parameters,
                                derivative->non_differentiable & ~derivative->op->captures, ""));
-    if (plan->gradient_loops.count)
-        append_format(out, "  one fused loop gives the gradient of %s\n",
-                      names_of(arena, parameters, LAST(plan->gradient_loops)->computes, ""));
+    if (plan->gradient_fusions.count)
+        append_format(out, "  one fusion gives the gradient of %s\n",
+                      names_of(arena, parameters, LAST(plan->gradient_fusions)->computes, ""));
     explain_groups(out, spec, "  forward: ", plan->body);
     explain_groups(out, spec, "  backward: ", plan->gradients);
     explain_tangent(out, spec, plan);
     explain_groups(out, spec, "  tangent: ", plan->tangents);
-    if (plan->tangent_loop)
-        append(out, "  one fused loop gives the tangent if every input has one\n");
+    if (plan->tangent_fusion)
+        append(out, "  one fusion gives the tangent if every input has one\n");
 }
 
 static void explain(Buffer *out, Spec *spec, Op *op) {

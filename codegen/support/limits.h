@@ -8,8 +8,8 @@ enum {
     /* Calls nest functions whose own nesting is each within the limit; this bounds the C stack. */
     MAX_DEPTH = 8 * MAX_NESTING,
     /* These five are the runtime's, and generated code asserts that they agree. The operands are
-     * the tensors of one loop over elements, with its outputs; the uses are those of a
-     * dv_region_info; the steps are those of a loop over complex elements. */
+     * the tensors of one fusion over elements, with its outputs; the uses are those of a
+     * dv_region_info; the steps are those of a fusion over complex elements. */
     MAX_OPERANDS = 16,
     MAX_COMPILED_PARAMETERS = 32,
     MAX_COMPILED_RETURNS = 16,

@@ -136,13 +136,13 @@ typedef struct {
     Map contents; /* of the older cells that it changed */
 } Outcome;
 
-static Outcome trace_side(Tracer *tracer, Activation *frame, Branch *branch, const Block *block,
-                          int side, Cells *changed) {
+static Outcome trace_side(Tracer *tracer, Activation *activation, Branch *branch,
+                          const Block *block, int side, Cells *changed) {
     Outcome outcome = {0};
     int first_write = tracer->writes.count;
     int first_cell = tracer->cell_count;
     enter_branch(tracer, branch, side);
-    outcome.returns = trace_block(tracer, frame, block, &outcome.results);
+    outcome.returns = trace_block(tracer, activation, block, &outcome.results);
     EACH(result, outcome.results)
         PUSH(tracer->arena, outcome.current,
              result.kind == DATUM_LIST && result.list->is_open
@@ -156,18 +156,19 @@ static Outcome trace_side(Tracer *tracer, Activation *frame, Branch *branch, con
     return outcome;
 }
 
-bool trace_branch(Tracer *tracer, Activation *frame, const Instruction *node, Scalar *condition,
-                  Data *results) {
+bool trace_branch(Tracer *tracer, Activation *activation, const Instruction *instruction,
+                  Scalar *condition, Data *results) {
     Branch *branch = open_branch(tracer, condition);
-    Activation inside = {.registers = frame->registers, .is_conditional = true};
+    Activation inside = {.registers = activation->registers, .is_conditional = true};
     int first_cell = tracer->cell_count;
     Cells changed = {0};
     Outcome sides[2];
     for (int side = 0; side < 2; side++)
-        sides[side] = trace_side(tracer, &inside, branch, &node->blocks[side], side, &changed);
-    if (!sides[0].returns && !sides[1].returns && !frame->is_conditional)
+        sides[side] =
+            trace_side(tracer, &inside, branch, &instruction->blocks[side], side, &changed);
+    if (!sides[0].returns && !sides[1].returns && !activation->is_conditional)
         fail(tracer, "it raises an error whatever the data are");
-    for (int i = 0; i < node->outputs.count; i++) {
+    for (int i = 0; i < instruction->outputs.count; i++) {
         Datum given[2] = {{.kind = DATUM_UNSET}, {.kind = DATUM_UNSET}};
         bool is_same = sides[0].returns && sides[1].returns &&
                        same_datum(sides[0].results.items[i], sides[1].results.items[i]);

@@ -59,9 +59,9 @@ static Shape common_shape(Tracer *tracer, const Op *op, Data arguments) {
     return shape;
 }
 
-static bool is_loop(const Instruction *node, void *unused) {
+static bool is_loop(const Instruction *instruction, void *unused) {
     (void)unused;
-    return node->kind == INSTRUCTION_LOOP;
+    return instruction->kind == INSTRUCTION_LOOP;
 }
 
 static bool is_variable(Datum datum) {

@@ -87,22 +87,22 @@ static void transpose_gradients(Tracer *tracer, const TapeStep *step, Mask movin
 /* One datum for each result. */
 static Data run_tangents(Tracer *tracer, const TapeStep *step, const Program *program, Data given) {
     const Derivative *entry = step->op->derivative;
-    Data frame = {0};
+    Data operands = {0};
     for (int i = 0; i < step->inputs.count; i++)
-        PUSH(tracer->arena, frame,
+        PUSH(tracer->arena, operands,
              (program->jvp_kind == JVP_ITSELF && entry->inputs & bit(i) ? given : step->inputs)
                  .items[i]);
     if (program->jvp_kind == JVP_ITSELF) {
         /* A view that the argument's strides allow need not be one that its tangent's do. */
-        if (returns_a_view(step->op) && !is_contiguous_tensor(frame.items[0].tensor))
-            frame.items[0].tensor = TRACE(tracer, "clone", frame.items[0]);
-        return trace_op(tracer, step->op, frame);
+        if (returns_a_view(step->op) && !is_contiguous_tensor(operands.items[0].tensor))
+            operands.items[0].tensor = TRACE(tracer, "clone", operands.items[0]);
+        return trace_op(tracer, step->op, operands);
     }
     EACH(output, step->outputs)
-        PUSH(tracer->arena, frame, output);
+        PUSH(tracer->arena, operands, output);
     EACH(tangent, given)
-        PUSH(tracer->arena, frame, tangent);
-    Data results = run_traced(tracer, program->jvp, frame);
+        PUSH(tracer->arena, operands, tangent);
+    Data results = run_traced(tracer, program->jvp, operands);
     Data all = {0};
     for (int i = 0, next = 0; i < step->outputs.count; i++)
         PUSH(tracer->arena, all,

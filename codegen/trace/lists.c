@@ -262,10 +262,10 @@ static Datum changed(Tracer *tracer, Primitive primitive, Data items, const Datu
                    primitive == PRIMITIVE_SET ? DATA(inputs[2]) : (Data){0});
 }
 
-Datum list_primitive(Tracer *tracer, const Instruction *node, const Datum *inputs) {
-    switch (node->primitive) {
+Datum list_primitive(Tracer *tracer, const Instruction *instruction, const Datum *inputs) {
+    switch (instruction->primitive) {
     case PRIMITIVE_LIST:
-        return list_datum(tracer, (Data){(Datum *)inputs, node->inputs.count, 0});
+        return list_datum(tracer, (Data){(Datum *)inputs, instruction->inputs.count, 0});
     case PRIMITIVE_COPY:
         return inputs[0];
     case PRIMITIVE_LENGTH:
@@ -280,8 +280,8 @@ Datum list_primitive(Tracer *tracer, const Instruction *node, const Datum *input
         return sorted(tracer, inputs[0]);
     case PRIMITIVE_SUM:
     case PRIMITIVE_PRODUCT:
-        return folded(tracer, inputs[0], node->primitive == PRIMITIVE_SUM);
+        return folded(tracer, inputs[0], instruction->primitive == PRIMITIVE_SUM);
     default:
-        return changed(tracer, node->primitive, items_of(tracer, inputs[0]), inputs);
+        return changed(tracer, instruction->primitive, items_of(tracer, inputs[0]), inputs);
     }
 }

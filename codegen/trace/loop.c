@@ -38,8 +38,8 @@ struct Slot {
 };
 
 typedef struct {
-    Activation frame;
-    const Instruction *node;
+    Activation activation;
+    const Instruction *instruction;
     Data *variables;
     Slots slots; /* for those, and then for cells */
     int first_cell;
@@ -86,9 +86,9 @@ static Scalar *enter_step(Tracer *tracer, Rolling *rolling, int64_t low, int64_t
     Data variables = {0};
     EACH(slot, rolling->slots)
         PUSH(tracer->arena, variables, enter_slot(tracer, rolling->scan, slot));
-    set_registers(&rolling->frame, rolling->node->outputs, variables.items);
+    set_registers(&rolling->activation, rolling->instruction->outputs, variables.items);
     Data condition = {0};
-    trace_block(tracer, &rolling->frame, &rolling->node->blocks[0], &condition);
+    trace_block(tracer, &rolling->activation, &rolling->instruction->blocks[0], &condition);
     return condition.items[0].number;
 }
 
@@ -309,14 +309,14 @@ static Datum final_datum(Tracer *tracer, const Rolling *rolling, const Slot *slo
 }
 
 static void start_slots(Tracer *tracer, Rolling *rolling) {
-    const Instruction *node = rolling->node;
-    for (int i = 0; i < node->outputs.count; i++) {
-        const Value *variable = node->outputs.items[i];
+    const Instruction *instruction = rolling->instruction;
+    for (int i = 0; i < instruction->outputs.count; i++) {
+        const Value *variable = instruction->outputs.items[i];
         Datum first = rolling->variables->items[i];
         Slot *slot = new_slot(
             tracer, first.kind == DATUM_TENSOR ? tensor_of(refreshed(tracer, first.tensor)) : first,
             variable->name);
-        const Instruction *update = node->blocks[1].results.items[i]->instruction;
+        const Instruction *update = instruction->blocks[1].results.items[i]->instruction;
         bool adds = is_primitive(update, PRIMITIVE_ADD);
         if ((adds || is_primitive(update, PRIMITIVE_SUBTRACT)) &&
             update->inputs.items[0] == variable &&
@@ -344,7 +344,7 @@ static bool find_roles(Tracer *tracer, Rolling *rolling) {
             rolling->scan->recurrence->condition =
                 COMBINE(graph, AND, condition, tracer->context.path);
         Data next = {0};
-        trace_block(tracer, &rolling->frame, &rolling->node->blocks[1], &next);
+        trace_block(tracer, &rolling->activation, &rolling->instruction->blocks[1], &next);
         tracer->context.place = mark.context.place;
         tracer->context.doing = mark.context.doing;
         if (!leave_step(tracer, rolling, next, mark.writes))
@@ -400,37 +400,38 @@ static void roll(Tracer *tracer, void *context) {
                    tracer->max_steps));
 }
 
-static bool changes_a_tensor(const Instruction *node, void *unused) {
+static bool changes_a_tensor(const Instruction *instruction, void *unused) {
     (void)unused;
-    return node->mutates;
+    return instruction->mutates;
 }
 
 /* A loop over integers alone is there to work out shapes. */
-static bool is_worth_rolling(const Tracer *tracer, const Instruction *node) {
+static bool is_worth_rolling(const Tracer *tracer, const Instruction *instruction) {
     bool computes = false;
-    EACH(variable, node->outputs)
+    EACH(variable, instruction->outputs)
         computes |= holds_tensors(variable->type) || variable->type == &float_type;
     return tracer->context.is_in_routine ||
            (!tracer->work_limit &&
-            (computes || find_instruction(&node->blocks[1], changes_a_tensor, NULL)));
+            (computes || find_instruction(&instruction->blocks[1], changes_a_tensor, NULL)));
 }
 
-bool trace_loop(Tracer *tracer, Activation *frame, const Instruction *node, Data *variables) {
-    bool may_roll = is_worth_rolling(tracer, node);
+bool trace_loop(Tracer *tracer, Activation *activation, const Instruction *instruction,
+                Data *variables) {
+    bool may_roll = is_worth_rolling(tracer, instruction);
     const Context start = tracer->context;
     Check obstacle = {start.place, "it has no tensor"};
     for (int step = 0;; step++) {
         Bookmark mark = bookmark(tracer);
         Datum room;
         Data condition = {&room, 0, 1};
-        set_registers(frame, node->outputs, variables->items);
-        if (!trace_block(tracer, frame, &node->blocks[0], &condition))
+        set_registers(activation, instruction->outputs, variables->items);
+        if (!trace_block(tracer, activation, &instruction->blocks[0], &condition))
             return false;
         Scalar *goes_on = evaluated(tracer, condition.items[0].number);
         if (is_exactly(goes_on, 0))
             return true;
-        Rolling rolling = {.frame.registers = frame->registers,
-                           .node = node,
+        Rolling rolling = {.activation.registers = activation->registers,
+                           .instruction = instruction,
                            .variables = variables,
                            .is_needed = !is_known(goes_on)};
         if (rolling.is_needed && tracer->work_limit && !tracer->context.is_in_routine)
@@ -445,7 +446,7 @@ bool trace_loop(Tracer *tracer, Activation *frame, const Instruction *node, Data
             if (rolling.is_needed)
                 fail_again(tracer, obstacle);
             may_roll = !rolling.is_short;
-            set_registers(frame, node->outputs, variables->items);
+            set_registers(activation, instruction->outputs, variables->items);
         }
         if (step == MOST_UNROLLED)
             fail_again(tracer,
@@ -453,7 +454,7 @@ bool trace_loop(Tracer *tracer, Activation *frame, const Instruction *node, Data
                                format(tracer->arena,
                                       "a loop of more than %d steps must stay a loop, but %s",
                                       MOST_UNROLLED, obstacle.problem)});
-        if (!trace_block(tracer, frame, &node->blocks[1], variables))
+        if (!trace_block(tracer, activation, &instruction->blocks[1], variables))
             return false;
     }
 }

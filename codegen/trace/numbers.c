@@ -141,7 +141,7 @@ static Scalar *divide_ints(Tracer *tracer, Primitive primitive, Scalar *x, Scala
                : floored(graph, primitive == PRIMITIVE_INT_FLOOR_DIVIDE, x, y);
 }
 
-static Scalar *apply_binary(Tracer *tracer, const Instruction *node, Scalar *x, Scalar *y) {
+static Scalar *apply_binary(Tracer *tracer, const Instruction *instruction, Scalar *x, Scalar *y) {
     static const ScalarKind kinds[PRIMITIVE_COUNT] = {
         [PRIMITIVE_ADD] = SCALAR_ADD,
         [PRIMITIVE_SUBTRACT] = SCALAR_SUBTRACT,
@@ -159,7 +159,7 @@ static Scalar *apply_binary(Tracer *tracer, const Instruction *node, Scalar *x, 
         [PRIMITIVE_MAXIMUM] = SCALAR_MAXIMUM,
     };
     Graph *graph = tracer->graph;
-    Primitive primitive = node->primitive;
+    Primitive primitive = instruction->primitive;
     if (primitive >= PRIMITIVE_BIT_AND && primitive <= PRIMITIVE_SHIFT_RIGHT &&
         is_real_sort(x->sort))
         fail(tracer, "floating-point numbers have no bits to work on");
@@ -175,7 +175,7 @@ static Scalar *apply_binary(Tracer *tracer, const Instruction *node, Scalar *x, 
         return floored(graph, primitive == PRIMITIVE_FLOOR_DIVIDE, x, y);
     case PRIMITIVE_POWER:
     case PRIMITIVE_MATH:
-        return apply_math(tracer, primitive == PRIMITIVE_POWER ? "pow" : node->name, x, y);
+        return apply_math(tracer, primitive == PRIMITIVE_POWER ? "pow" : instruction->name, x, y);
     default:
         return kinds[primitive] ? combine_scalars(graph, kinds[primitive], x, y)
                                 : divide_ints(tracer, primitive, x, y);
@@ -183,34 +183,35 @@ static Scalar *apply_binary(Tracer *tracer, const Instruction *node, Scalar *x, 
 }
 
 /* Arithmetic on Scalars makes integers of bools, and a float of a quotient. */
-static Scalar *operand_of(Tracer *tracer, const Instruction *node, Scalar *number) {
-    if (node->outputs.items[0]->type != &scalar_type || is_real_sort(number->sort))
+static Scalar *operand_of(Tracer *tracer, const Instruction *instruction, Scalar *number) {
+    if (instruction->outputs.items[0]->type != &scalar_type || is_real_sort(number->sort))
         return number;
     return cast_scalar(tracer->graph, number,
-                       node->primitive != PRIMITIVE_DIVIDE ? SORT_INT
-                       : is_known(number)                  ? SORT_FLOAT64
-                                                           : tracer->real);
+                       instruction->primitive != PRIMITIVE_DIVIDE ? SORT_INT
+                       : is_known(number)                         ? SORT_FLOAT64
+                                                                  : tracer->real);
 }
 
-Datum number_primitive(Tracer *tracer, const Instruction *node, const Datum *inputs) {
+Datum number_primitive(Tracer *tracer, const Instruction *instruction, const Datum *inputs) {
     Graph *graph = tracer->graph;
-    if (node->inputs.count == 0)
-        return number_of(dtype_constant(tracer, node->name));
-    if (inputs[0].kind != DATUM_NUMBER || inputs[node->inputs.count - 1].kind != DATUM_NUMBER)
+    if (instruction->inputs.count == 0)
+        return number_of(dtype_constant(tracer, instruction->name));
+    if (inputs[0].kind != DATUM_NUMBER ||
+        inputs[instruction->inputs.count - 1].kind != DATUM_NUMBER)
         return (Datum){.kind = DATUM_UNSET};
-    if (node->primitive == PRIMITIVE_CONJUGATE)
+    if (instruction->primitive == PRIMITIVE_CONJUGATE)
         return inputs[0];
-    Scalar *x = operand_of(tracer, node, inputs[0].number);
-    if (node->inputs.count == 2) {
-        Scalar *y = operand_of(tracer, node, inputs[1].number);
+    Scalar *x = operand_of(tracer, instruction, inputs[0].number);
+    if (instruction->inputs.count == 2) {
+        Scalar *y = operand_of(tracer, instruction, inputs[1].number);
         unify_numbers(tracer, &x, &y);
-        return number_of(shallow(tracer, apply_binary(tracer, node, x, y)));
+        return number_of(shallow(tracer, apply_binary(tracer, instruction, x, y)));
     }
-    if (node->primitive == PRIMITIVE_MATH)
-        return number_of(shallow(tracer, apply_math(tracer, node->name, x, NULL)));
+    if (instruction->primitive == PRIMITIVE_MATH)
+        return number_of(shallow(tracer, apply_math(tracer, instruction->name, x, NULL)));
     if (x->sort == SORT_BOOL)
         return number_of(not_scalar(graph, x));
     Scalar *negative = negate_scalar(graph, x);
-    return number_of(node->primitive == PRIMITIVE_INVERT ? add_constant(graph, negative, -1)
-                                                         : negative);
+    return number_of(instruction->primitive == PRIMITIVE_INVERT ? add_constant(graph, negative, -1)
+                                                                : negative);
 }

@@ -152,9 +152,10 @@ Datum absent_datum(Tracer *tracer, Datum model) {
     return map_tensors(tracer, model, absent_for);
 }
 
-static Datum gradient_primitive(Tracer *tracer, const Instruction *node, const Datum *inputs) {
+static Datum gradient_primitive(Tracer *tracer, const Instruction *instruction,
+                                const Datum *inputs) {
     Data items = {0};
-    switch (node->primitive) {
+    switch (instruction->primitive) {
     case PRIMITIVE_ABSENT_LIKE:
         return absent_datum(tracer, inputs[0]);
     case PRIMITIVE_ITEM_OF_GRADIENTS:
@@ -162,7 +163,7 @@ static Datum gradient_primitive(Tracer *tracer, const Instruction *node, const D
         return inputs[1].number->integer < items.count ? items.items[inputs[1].number->integer]
                                                        : (Datum){.kind = DATUM_NONE};
     case PRIMITIVE_FIT_GRADIENT:
-        return fitted(tracer, inputs, node->inputs.count);
+        return fitted(tracer, inputs, instruction->inputs.count);
     case PRIMITIVE_SPREAD:
         return is_present(inputs[0]) && inputs[1].kind == DATUM_TENSOR
                    ? tensor_of(spread_tangent(tracer, inputs[0].tensor, inputs[1].tensor))
@@ -224,12 +225,13 @@ static Datum shape_primitive(Tracer *tracer, Primitive primitive, const Datum *i
     return ints_datum(tracer, shape.sizes, shape.rank);
 }
 
-Datum run_primitive(Tracer *tracer, const Instruction *node, const Datum *inputs) {
-    Primitive primitive = node->primitive;
+Datum run_primitive(Tracer *tracer, const Instruction *instruction, const Datum *inputs) {
+    Primitive primitive = instruction->primitive;
     switch (primitive) {
     case PRIMITIVE_CONVERT:
-        return node->inputs.count ? converted(tracer, inputs[0], node->outputs.items[0]->type)
-                                  : (Datum){.kind = DATUM_NONE};
+        return instruction->inputs.count
+                   ? converted(tracer, inputs[0], instruction->outputs.items[0]->type)
+                   : (Datum){.kind = DATUM_NONE};
     case PRIMITIVE_SELECT:
         return selected(tracer, inputs);
     case PRIMITIVE_IS_NONE:
@@ -263,12 +265,12 @@ Datum run_primitive(Tracer *tracer, const Instruction *node, const Datum *inputs
         break;
     }
     if (primitive <= PRIMITIVE_MATH)
-        return number_primitive(tracer, node, inputs);
+        return number_primitive(tracer, instruction, inputs);
     if (primitive <= PRIMITIVE_PRODUCT)
-        return list_primitive(tracer, node, inputs);
+        return list_primitive(tracer, instruction, inputs);
     if (primitive <= PRIMITIVE_IS_CONTIGUOUS)
         return property_of(tracer, primitive, inputs[0]);
     if (primitive < PRIMITIVE_ABSENT_LIKE)
         fail(tracer, "'%s' has no meaning in stand-alone C", primitive_name(primitive));
-    return gradient_primitive(tracer, node, inputs);
+    return gradient_primitive(tracer, instruction, inputs);
 }

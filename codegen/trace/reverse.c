@@ -32,14 +32,14 @@ static Arrival take_adjoint(Tracer *tracer, Adjoints *adjoints, const Tensor *te
 
 Data run_gradients(Tracer *tracer, const TapeStep *step, Mask wanted, Data seeds) {
     const Program *program = entry_for(tracer, step, wanted);
-    Data frame = {0};
+    Data activation = {0};
     const Data parts[] = {step->inputs, step->outputs, seeds};
     for (int i = 0; i < COUNT_OF(parts); i++)
         EACH(datum, parts[i])
-            PUSH(tracer->arena, frame, datum);
+            PUSH(tracer->arena, activation, datum);
     for (int i = 0; i < step->inputs.count; i++)
-        PUSH(tracer->arena, frame, number_of(truth_scalar(tracer->graph, wanted & bit(i))));
-    Data results = run_traced(tracer, program->vjp, frame);
+        PUSH(tracer->arena, activation, number_of(truth_scalar(tracer->graph, wanted & bit(i))));
+    Data results = run_traced(tracer, program->vjp, activation);
     Data gradients = {0};
     for (int i = 0, next = 0; i < step->inputs.count; i++) {
         Datum gradient = step->op->derivative->inputs & bit(i) ? results.items[next++]

@@ -36,17 +36,17 @@ Datum constant_datum_of(Tracer *tracer, const Value *constant) {
 }
 
 /* `room` is used if it is large enough. */
-static Data load_values(Tracer *tracer, const Activation *frame, Values values, Data room) {
+static Data load_values(Tracer *tracer, const Activation *activation, Values values, Data room) {
     room.count = 0;
     EACH(value, values)
         PUSH(tracer->arena, room,
-             value->id >= 0 ? frame->registers[value->id] : constant_datum_of(tracer, value));
+             value->id >= 0 ? activation->registers[value->id] : constant_datum_of(tracer, value));
     return room;
 }
 
-void set_registers(Activation *frame, Values values, const Datum *data) {
+void set_registers(Activation *activation, Values values, const Datum *data) {
     for (int i = 0; i < values.count; i++)
-        frame->registers[values.items[i]->id] = data[i];
+        activation->registers[values.items[i]->id] = data[i];
 }
 
 static const char *message_of(Tracer *tracer, const Instruction *raise, Data values) {
@@ -65,9 +65,9 @@ static const char *message_of(Tracer *tracer, const Instruction *raise, Data val
 }
 
 /* The generated code has the names that the user gave. */
-static void pass_names_on(const Instruction *node, const Datum *data) {
-    for (int i = 0; i < node->outputs.count; i++) {
-        const char *name = node->outputs.items[i]->name;
+static void pass_names_on(const Instruction *instruction, const Datum *data) {
+    for (int i = 0; i < instruction->outputs.count; i++) {
+        const char *name = instruction->outputs.items[i]->name;
         Tensor *tensor = data[i].kind == DATUM_TENSOR ? data[i].tensor : NULL;
         if (name && tensor && !tensor->storage->name &&
             count_elements(tensor->shape) == tensor->storage->count)
@@ -75,58 +75,61 @@ static void pass_names_on(const Instruction *node, const Datum *data) {
     }
 }
 
-static bool run_node(Tracer *tracer, Activation *frame, const Instruction *node, Data inputs,
-                     Data *outputs) {
+static bool run_instruction(Tracer *tracer, Activation *activation, const Instruction *instruction,
+                            Data inputs, Data *outputs) {
     Scalar *condition = NULL;
-    switch (node->kind) {
+    switch (instruction->kind) {
     case INSTRUCTION_PRIMITIVE:
-        if (node->outputs.count != 1)
+        if (instruction->outputs.count != 1)
             fail(tracer, "a tuple of unknown type has no form in stand-alone C");
-        PUSH(tracer->arena, *outputs, run_primitive(tracer, node, inputs.items));
+        PUSH(tracer->arena, *outputs, run_primitive(tracer, instruction, inputs.items));
         return true;
     case INSTRUCTION_OP:
-        *outputs = trace_op(tracer, node->op, inputs);
+        *outputs = trace_op(tracer, instruction->op, inputs);
         return true;
     case INSTRUCTION_RAISE:
-        if (!frame->is_conditional)
-            fail(tracer, "%s", message_of(tracer, node, inputs));
-        add_check(tracer, truth_scalar(tracer->graph, true), message_of(tracer, node, inputs));
+        if (!activation->is_conditional)
+            fail(tracer, "%s", message_of(tracer, instruction, inputs));
+        add_check(tracer, truth_scalar(tracer->graph, true),
+                  message_of(tracer, instruction, inputs));
         return false;
     case INSTRUCTION_IF:
         condition = inputs.items[0].kind == DATUM_NUMBER ? inputs.items[0].number
                                                          : truth_scalar(tracer->graph, false);
         return is_known(condition)
-                   ? trace_block(tracer, frame, &node->blocks[!condition->integer], outputs)
-                   : trace_branch(tracer, frame, node, condition, outputs);
+                   ? trace_block(tracer, activation, &instruction->blocks[!condition->integer],
+                                 outputs)
+                   : trace_branch(tracer, activation, instruction, condition, outputs);
     case INSTRUCTION_LOOP:
         EACH(input, inputs)
             PUSH(tracer->arena, *outputs, input);
-        return trace_loop(tracer, frame, node, outputs);
+        return trace_loop(tracer, activation, instruction, outputs);
     default:
-        fail(tracer, "'%s' has no implementation here", node->name);
+        fail(tracer, "'%s' has no implementation here", instruction->name);
     }
 }
 
-bool trace_block(Tracer *tracer, Activation *frame, const Block *block, Data *results) {
+bool trace_block(Tracer *tracer, Activation *activation, const Block *block, Data *results) {
     enum { FEW = 8 };
-    EACH(node, block->instructions) {
+    EACH(instruction, block->instructions) {
         Datum room[2][FEW];
-        Data inputs = load_values(tracer, frame, node->inputs, (Data){room[0], 0, FEW});
+        Data inputs = load_values(tracer, activation, instruction->inputs, (Data){room[0], 0, FEW});
         Data outputs = {room[1], 0, FEW};
-        bool is_own = is_users(node->span);
+        bool is_own = is_users(instruction->span);
         if (is_own || tracer->context.call_depth <= 1)
-            tracer->context.doing =
-                node->op && !node->op->is_internal ? node->op->signature->name : NULL;
-        tracer->context.place = is_own ? node->span : tracer->context.place;
-        tracer->nodes_run++;
+            tracer->context.doing = instruction->op && !instruction->op->is_internal
+                                        ? instruction->op->signature->name
+                                        : NULL;
+        tracer->context.place = is_own ? instruction->span : tracer->context.place;
+        tracer->instructions_run++;
         check_work(tracer);
-        if (!run_node(tracer, frame, node, inputs, &outputs))
+        if (!run_instruction(tracer, activation, instruction, inputs, &outputs))
             return false;
-        set_registers(frame, node->outputs, outputs.items);
+        set_registers(activation, instruction->outputs, outputs.items);
         if (is_own)
-            pass_names_on(node, outputs.items);
+            pass_names_on(instruction, outputs.items);
     }
-    *results = load_values(tracer, frame, block->results, *results);
+    *results = load_values(tracer, activation, block->results, *results);
     return true;
 }
 
@@ -135,15 +138,15 @@ Data run_traced(Tracer *tracer, const Function *function, Data arguments) {
         fail(tracer, "it has a mistake, or is too large");
     if (++tracer->context.call_depth > MAX_NESTING)
         fail(tracer, "calls nest more than %d deep", MAX_NESTING);
-    Activation frame = {.registers = map_get(&tracer->spare_registers, function)};
-    if (!frame.registers)
-        frame.registers = NEW_ARRAY(tracer->arena, Datum, function->value_count);
+    Activation activation = {.registers = map_get(&tracer->spare_registers, function)};
+    if (!activation.registers)
+        activation.registers = NEW_ARRAY(tracer->arena, Datum, function->value_count);
     map_set(tracer->arena, &tracer->spare_registers, function, NULL);
     Context caller = tracer->context;
     Data results = {0};
-    set_registers(&frame, function->parameters, arguments.items);
-    trace_block(tracer, &frame, &function->body, &results);
-    map_set(tracer->arena, &tracer->spare_registers, function, frame.registers);
+    set_registers(&activation, function->parameters, arguments.items);
+    trace_block(tracer, &activation, &function->body, &results);
+    map_set(tracer->arena, &tracer->spare_registers, function, activation.registers);
     tracer->context.place = caller.place;
     tracer->context.doing = caller.doing;
     tracer->context.call_depth--;

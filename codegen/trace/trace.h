@@ -87,7 +87,7 @@ typedef struct {
     Context context;
     VECTOR(Check) checks;
     Check failure;
-    int64_t nodes_run;
+    int64_t instructions_run;
     int cell_count;
     VECTOR(struct Write *) writes;
     VECTOR(struct Specialised *) routines;

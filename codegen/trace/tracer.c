@@ -13,7 +13,7 @@ void restart_tracer(Tracer *tracer, Span place, int64_t work_limit) {
                                 .path = truth_scalar(graph, true),
                                 .place = place};
     tracer->work_limit = work_limit;
-    tracer->nodes_run = 0;
+    tracer->instructions_run = 0;
     tracer->routines.count = tracer->writes.count = 0;
 }
 
@@ -69,10 +69,10 @@ void fail(Tracer *tracer, const char *pattern, ...) {
 void check_work(Tracer *tracer) {
     enum { INSTRUCTIONS_PER_UNIT_OF_WORK = 100 };
     int64_t limit = tracer->work_limit;
-    if (limit &&
-        (tracer->graph->work > limit || tracer->nodes_run > INSTRUCTIONS_PER_UNIT_OF_WORK * limit))
+    if (limit && (tracer->graph->work > limit ||
+                  tracer->instructions_run > INSTRUCTIONS_PER_UNIT_OF_WORK * limit))
         fail(tracer, "it is too large to be written without loops");
-    if (tracer->nodes_run > MAX_TRACED_INSTRUCTIONS)
+    if (tracer->instructions_run > MAX_TRACED_INSTRUCTIONS)
         fail(tracer, "it takes more than %d steps to compile", MAX_TRACED_INSTRUCTIONS);
 }
 

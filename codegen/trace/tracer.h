@@ -132,7 +132,7 @@ int64_t known_int(Tracer *tracer, Datum datum, const char *what);
 /* Gives two numbers one sort. */
 void unify_numbers(Tracer *tracer, Scalar **left, Scalar **right);
 Scalar *as_float(Tracer *tracer, Scalar *number);
-Datum number_primitive(Tracer *tracer, const Instruction *node, const Datum *inputs);
+Datum number_primitive(Tracer *tracer, const Instruction *instruction, const Datum *inputs);
 
 /* ---- lists.c ---- */
 
@@ -144,11 +144,11 @@ Shape known_sizes(Tracer *tracer, Datum list);
 Data only(Tracer *tracer, Datum datum);
 Datum list_with_rows(Tracer *tracer, Data items, Tensor *rows, bool is_open);
 int wrapped_dim(Tracer *tracer, int64_t dim, int rank);
-Datum list_primitive(Tracer *tracer, const Instruction *node, const Datum *inputs);
+Datum list_primitive(Tracer *tracer, const Instruction *instruction, const Datum *inputs);
 
 /* ---- primitives.c ---- */
 
-Datum run_primitive(Tracer *tracer, const Instruction *node, const Datum *inputs);
+Datum run_primitive(Tracer *tracer, const Instruction *instruction, const Datum *inputs);
 bool is_present(Datum gradient);
 Datum absent_datum(Tracer *tracer, Datum model);
 /* Undoes broadcasting and promotion. */
@@ -166,8 +166,8 @@ typedef struct {
 
 Data run_traced(Tracer *tracer, const Function *function, Data arguments);
 /* False if it raises, which it may only if it is conditional. */
-bool trace_block(Tracer *tracer, Activation *frame, const Block *block, Data *results);
-void set_registers(Activation *frame, Values values, const Datum *data);
+bool trace_block(Tracer *tracer, Activation *activation, const Block *block, Data *results);
+void set_registers(Activation *activation, Values values, const Datum *data);
 
 /* ---- branch.c ---- */
 
@@ -180,8 +180,8 @@ Tensor *merge_tensors(Tracer *tracer, Branch *branch, Tensor *if_true, Tensor *i
 Datum merge_data(Tracer *tracer, Branch *branch, Datum if_true, Datum if_false, int first_cell);
 bool same_datum(Datum left, Datum right);
 void close_branch(Tracer *tracer, Branch *branch);
-bool trace_branch(Tracer *tracer, Activation *frame, const Instruction *node, Scalar *condition,
-                  Data *results);
+bool trace_branch(Tracer *tracer, Activation *activation, const Instruction *instruction,
+                  Scalar *condition, Data *results);
 
 /* ---- scan.c ---- */
 
@@ -243,7 +243,8 @@ Arrival finish_relay(Tracer *tracer, const Scan *scan, const Relay *relay);
 
 /* ---- loop.c ---- */
 
-bool trace_loop(Tracer *tracer, Activation *frame, const Instruction *node, Data *variables);
+bool trace_loop(Tracer *tracer, Activation *activation, const Instruction *instruction,
+                Data *variables);
 
 /* ---- calls.c ---- */
 

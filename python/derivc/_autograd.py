@@ -47,8 +47,8 @@ def grad(
 
 
 @contextmanager
-def _level(scope: int) -> Iterator[None]:
-    """Runs the block in a scope that was just opened with a new level, and closes that."""
+def _tier(scope: int) -> Iterator[None]:
+    """Runs the block in a scope that was just opened with a new tier, and closes that."""
     with checked(scope):
         raise_error(scope)
         stack().append(scope)
@@ -78,7 +78,7 @@ def jvp(
     """The outputs of `function(*primals)` and their tangents. A tangent of None is zero."""
     if len(primals) != len(tangents):
         raise ValueError(f"got {len(primals)} primals, but {len(tangents)} tangents")
-    with _level(library.dv_jvp_open(stack()[-1])):
+    with _tier(library.dv_jvp_open(stack()[-1])):
         outputs = _as_list(function(*map(_dual, primals, tangents)))
         return outputs, [_tangent_of(output) for output in outputs]
 
@@ -100,7 +100,7 @@ def vmap(
         sizes = [x.shape[dim] for x, dim in zip(arguments, dims) if dim is not None]
         if len(dims) != len(arguments) or not sizes:
             raise ValueError(f"in_dims={in_dims} does not suit {len(arguments)} arguments")
-        with _level(library.dv_vmap_open(stack()[-1], sizes[0], 0)):
+        with _tier(library.dv_vmap_open(stack()[-1], sizes[0], 0)):
             pairs = zip(arguments, dims)
             samples = [x if d is None else _moved(library.dv_batch, x, d) for x, d in pairs]
             found = function(*samples)

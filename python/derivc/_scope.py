@@ -14,7 +14,7 @@ class Error(RuntimeError):
 
 
 class _Stack(list[int]):
-    """A root scope, which is closed when its thread ends, then one scope per open level."""
+    """A root scope, which is closed when its thread ends, then one scope per open tier."""
 
     def __init__(self) -> None:
         root = library.dv_scope_open(None)

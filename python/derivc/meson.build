@@ -47,7 +47,7 @@ install_data(
 )
 
 # And in this one what `compile` needs: the tool, the flags of generated C, and the headers' folders.
-# Without contraction a fused loop rounds as its ops do.
+# Without contraction a fusion rounds as its ops do.
 toolchain = {'flags': ' '.join(portable_loop_args + ['-ffp-contract=off'])}
 configure_file(
   input: 'toolchain.txt.in',

@@ -84,8 +84,8 @@ def _pack(kind: str, value: Any, alive: list[Any]) -> bytes:
 
 
 @dataclass(frozen=True)
-class Loop:
-    """A fused loop over elements, on the arguments of an op or of its backward function."""
+class Fusion:
+    """A fusion over elements, on the arguments of an op or of its backward function."""
 
     index: int
     kinds: str  # of the values that it reads besides elements; 'o' is whether a tensor is given
@@ -109,7 +109,7 @@ class Loop:
         return self.run(arguments, like, [like] * len(self.computes))
 
     def run(self, values: list[Any], like: Tensor, models: Sequence[Any]) -> list[Tensor] | None:
-        """Gives a tensor for each model, summed to its shape. None if the loop does not apply."""
+        """Gives a tensor for each model, summed to its shape. None if the fusion does not apply."""
         dtype, shape = like.dtype, like.shape
         if dtype is not torch.float32 and dtype is not torch.float64:
             return None
@@ -140,7 +140,7 @@ class Loop:
             words.append(x.data_ptr())
             words += x.stride() if x.shape == shape else x.expand(shape).stride()
         layout, threads = array("q", words).tobytes(), torch.get_num_threads()
-        if _library.package_run_loop(self.index, dtype is torch.float64, threads, packed, layout):
+        if _library.package_run_fusion(self.index, dtype is torch.float64, threads, packed, layout):
             raise MemoryError
         return outputs
 

@@ -15,7 +15,7 @@ from torch.autograd import forward_ad
 
 from . import _ir as ir
 from . import _private as private
-from ._native import Loop, is_built
+from ._native import Fusion, is_built
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Derivative:
     measures: tuple[int, ...] = ()
     lacks: tuple[int, ...] = ()  # arguments that should have a formula, but have none
     takes_complex: bool = False
-    loops: tuple[Loop, ...] = ()  # each gives the gradients of some inputs
+    fusions: tuple[Fusion, ...] = ()  # each gives the gradients of some inputs
 
 
 class Outline:
@@ -110,11 +110,13 @@ class Task:
         self.owners = [owner if need else None for owner, need in zip(owners, needs)]
         self.wanted = wanted = {owner for owner in self.owners if owner is not None}
         self.saves = {i for i, readers in derivative.saves.items() if wanted.intersection(readers)}
-        loops = derivative.loops if wanted.isdisjoint(derivative.lacks) else ()
-        self.has_loops = bool(loops)
-        self.passes = wanted.difference(*(loop.computes for loop in loops))  # `grad` itself
-        is_whole = loops and wanted.issuperset(loops[-1].computes)
-        self.loops = loops[-1:] if is_whole else [x for x in loops[:-1] if x.computes[0] in wanted]
+        fusions = derivative.fusions if wanted.isdisjoint(derivative.lacks) else ()
+        self.has_fusions = bool(fusions)
+        self.passes = wanted.difference(*(fusion.computes for fusion in fusions))  # `grad` itself
+        is_whole = fusions and wanted.issuperset(fusions[-1].computes)
+        self.fusions = (
+            fusions[-1:] if is_whole else [x for x in fusions[:-1] if x.computes[0] in wanted]
+        )
 
 
 class Recorder:
@@ -205,7 +207,7 @@ class Recorder:
         _, task, stored, count, is_plain = ctx.state
         saved = iter(ctx.saved_tensors)
         values = [next(saved) if x is _SAVED else _load(x, saved) for x in stored]
-        if is_plain and task.has_loops and (fused := _fused_gradients(task, values, flat)):
+        if is_plain and task.has_fusions and (fused := _fused_gradients(task, values, flat)):
             return None, *map(fused.get, task.owners)
         if all(grad is None for grad in flat):
             return (None,) * (1 + len(task.owners))
@@ -278,18 +280,18 @@ class Recorder:
 
 
 def _fused_gradients(task: Task, values: list[Any], grads: tuple[Any, ...]) -> Any:
-    """By argument; None unless the compiled loops apply. Nothing differentiates those."""
+    """By argument; None unless the compiled fusions apply. Nothing differentiates those."""
     if not is_built() or torch.is_grad_enabled() or private.is_in_forward_mode():
         return None
     if not private.are_in_memory(grads):
         return None
     operands = [*values, *grads]
     found: dict[int, Any] = {}
-    for loop in task.loops:
-        gradients = loop.run(operands, grads[0], [operands[i] for i in loop.computes])
+    for fusion in task.fusions:
+        gradients = fusion.run(operands, grads[0], [operands[i] for i in fusion.computes])
         if gradients is None:
             return None
-        found.update(zip(loop.computes, gradients))
+        found.update(zip(fusion.computes, gradients))
     for i in task.passes:
         found[i] = _fit(grads[0], values[i])
     return found

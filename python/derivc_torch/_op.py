@@ -14,7 +14,7 @@ from torch import Tensor
 
 from . import _ir as ir
 from . import _private as private
-from ._native import Kernel, Loop
+from ._native import Fusion, Kernel
 from ._node import Derivative, Recorder
 
 _NAMESPACE = __name__.split(".")[-2]
@@ -41,7 +41,7 @@ class Op:
         defaults: tuple[Any, ...] = (),  # of the last arguments
         dtypes: dict[int, str] | None = None,  # those that an argument may have
         derivative: Derivative | None = None,
-        loop: Loop | None = None,
+        fusion: Fusion | None = None,
         kernel: Kernel | None = None,
         is_random: bool = False,
         is_traceable: bool = True,  # its path does not depend on its elements
@@ -60,7 +60,7 @@ class Op:
         self.result_count = len(private.schema_of(self.overload).returns)
         self.defaults = [None] * (len(parameters) - len(defaults)) + list(defaults)
         self.forward, self.dtypes, self.kernel = forward, dtypes or {}, kernel
-        self.compiled = loop.run_forward if loop else kernel.run if kernel else None
+        self.compiled = fusion.run_forward if fusion else kernel.run if kernel else None
         self.elementwise = forward if isinstance(forward, ir.Elementwise) else None
         self.is_random, self.is_traceable = is_random, is_traceable and not kernel
         self.derivative = derivative

@@ -1,4 +1,4 @@
-/* What tensors hold for their derivatives: the nodes of reverse mode, and the levels and tangents
+/* What tensors hold for their derivatives: the nodes of reverse mode, and the tiers and tangents
  * of forward mode. The engine makes and runs them; release.c frees them. */
 #ifndef DERIVC_HEAP_GRAPH_H
 #define DERIVC_HEAP_GRAPH_H
@@ -76,7 +76,7 @@ typedef struct {
     dv_node node;
     atomic_bool is_locked;
     bool has_leaf;
-    uint64_t birth; /* on the clock of dv_next_level_number */
+    uint64_t birth; /* on the clock of dv_next_tier_number */
     dv_tensor *gradient;
     dv_output output;
     int64_t sizes[];
@@ -105,18 +105,18 @@ dv_tensor *dv_abandon_accumulator(dv_tensor *leaf);
 
 /* ---- Tangents ---- */
 
-struct dv_level {
+struct dv_tier {
     dv_references references;
     uint64_t number;
-    dv_level *outer; /* valid while this level is open */
+    dv_tier *outer; /* valid while this tier is open */
     atomic_bool is_open;
     dv_tangents *saved; /* those to clear on closing */
 };
 
-/* A list from the innermost level outwards. Tensors share tails, so it never changes. */
+/* A list from the innermost tier outwards. Tensors share tails, so it never changes. */
 struct dv_tangents {
     dv_references references;
-    dv_level *level;
+    dv_tier *tier;
     dv_tensor *tangent;
     dv_tangents *outer;
     dv_tangents *next_saved;
@@ -129,6 +129,6 @@ static inline dv_tangents *dv_retain_tangents(dv_tangents *tangents) {
 }
 
 void dv_release_tangents(dv_tangents *tangents);
-void dv_release_level(dv_level *level);
+void dv_release_tier(dv_tier *tier);
 
 #endif

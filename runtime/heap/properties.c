@@ -60,7 +60,7 @@ bool dv_check_is_tensor(dv_scope *scope, const dv_tensor *tensor, const char *na
     else if (!tensor->storage)
         dv_fail(scope, DV_ERROR_AUTOGRAD,
                 "the elements of '%s' are needed, but only its shape and dtype were saved", name);
-    else if (tensor->batch_level && scope && !dv_find_batch_level(scope, tensor->batch_level))
+    else if (tensor->batch_tier && scope && !dv_find_batch_tier(scope, tensor->batch_tier))
         dv_fail(scope, DV_ERROR_ARGUMENT,
                 "'%s' is batched by a vmap that is not open in this scope; return it from the "
                 "function, or use dv_unbatch",

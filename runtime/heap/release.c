@@ -12,16 +12,16 @@ static void release_node(dv_node *node, dv_node **unused) {
     }
 }
 
-void dv_release_level(dv_level *level) {
-    if (dv_remove_reference(&level->references))
-        dv_deallocate(level, sizeof *level);
+void dv_release_tier(dv_tier *tier) {
+    if (dv_remove_reference(&tier->references))
+        dv_deallocate(tier, sizeof *tier);
 }
 
 static void release_tangents(dv_tangents *tangents, dv_node **unused) {
     while (tangents && dv_remove_reference(&tangents->references)) {
         dv_tangents *outer = tangents->outer;
         release_tensor(tangents->tangent, unused);
-        dv_release_level(tangents->level);
+        dv_release_tier(tangents->tier);
         dv_deallocate(tangents, sizeof *tangents);
         tangents = outer;
     }

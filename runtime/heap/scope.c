@@ -49,19 +49,19 @@ void dv_scope_close(dv_scope *scope) {
         return;
     pass_error(scope, scope->parent);
     dv_scope_reset(scope);
-    if (scope->own_level)
-        scope->close_level(scope->own_level);
+    if (scope->own_tier)
+        scope->close_tier(scope->own_tier);
     dv_free_owned(scope);
     dv_deallocate(scope, sizeof *scope);
 }
 
-uint64_t dv_next_level_number(void) {
+uint64_t dv_next_tier_number(void) {
     static atomic_ullong latest;
     return atomic_fetch_add_explicit(&latest, 1, memory_order_relaxed) + 1;
 }
 
 bool dv_set_grad_enabled(dv_scope *scope, bool enabled) {
-    return scope && dv_switch_modes(scope, enabled, scope->modes.level).grad_enabled;
+    return scope && dv_switch_modes(scope, enabled, scope->modes.tier).grad_enabled;
 }
 
 bool dv_grad_enabled(const dv_scope *scope) {

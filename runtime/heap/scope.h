@@ -4,30 +4,30 @@
 
 #include <derivc/kernel.h>
 
-typedef struct dv_batched_loops dv_batched_loops;
+typedef struct dv_batched_fusions dv_batched_fusions;
 typedef struct dv_invocation dv_invocation;
-typedef struct dv_level dv_level;
+typedef struct dv_tier dv_tier;
 typedef struct dv_read_watch dv_read_watch;
 typedef struct dv_scratch_chunk dv_scratch_chunk;
 
 /* Which derivatives ops compute. */
 typedef struct {
     bool grad_enabled;
-    dv_level *level; /* the innermost active forward-mode level, or NULL */
+    dv_tier *tier; /* the innermost active forward-mode tier, or NULL */
 } dv_modes;
 
-/* A level of vmap. Its functions are pointers so that only programs that open one link them. */
-typedef struct dv_batch_level {
+/* A tier of vmap. Its functions are pointers so that only programs that open one link them. */
+typedef struct dv_batch_tier {
     uint64_t number;
     int64_t size;
     unsigned flags;
-    const struct dv_batch_level *outer;
+    const struct dv_batch_tier *outer;
     /* Computes and differentiates an op that is neither composite nor in place. */
     void (*run)(dv_scope *scope, const dv_invocation *call);
     /* Stores the result of an in-place op. */
     void (*write)(dv_scope *scope, dv_tensor *target, dv_tensor *values);
-    const dv_batched_loops *loops;
-} dv_batch_level;
+    const dv_batched_fusions *fusions;
+} dv_batch_tier;
 
 /* All zero until it is seeded or first drawn from. */
 typedef struct {
@@ -55,7 +55,7 @@ enum { DV_MESSAGE_SIZE = 1024, DV_FIRST_CHUNK_SIZE = 8192 };
 struct dv_scope {
     dv_status status;
     dv_modes modes;
-    const dv_batch_level *batch;                     /* the innermost, or NULL */
+    const dv_batch_tier *batch;                      /* the innermost, or NULL */
     bool (*is_anomalous)(const dv_tensor *gradient); /* NULL unless anomalies are detected */
     dv_read_watch *read_watch; /* NULL outside a custom function's derivative */
 
@@ -71,9 +71,9 @@ struct dv_scope {
     dv_generator own_generator;
     uint64_t first_seed; /* of a root, once it has drawn without a seed */
     bool has_first_seed;
-    dv_batch_level own_batch;
-    dv_level *own_level;
-    void (*close_level)(dv_level *level);
+    dv_batch_tier own_batch;
+    dv_tier *own_tier;
+    void (*close_tier)(dv_tier *tier);
 
     char message[DV_MESSAGE_SIZE];
     _Alignas(max_align_t) char first_chunk[DV_FIRST_CHUNK_SIZE];
@@ -84,22 +84,22 @@ static inline bool dv_is_usable(const dv_scope *scope) {
 }
 
 static inline bool dv_is_differentiating(const dv_scope *scope) {
-    return scope->modes.grad_enabled || scope->modes.level;
+    return scope->modes.grad_enabled || scope->modes.tier;
 }
 
 /* Returns the earlier modes. */
-static inline dv_modes dv_switch_modes(dv_scope *scope, bool grad_enabled, dv_level *level) {
+static inline dv_modes dv_switch_modes(dv_scope *scope, bool grad_enabled, dv_tier *tier) {
     dv_modes earlier = scope->modes;
-    scope->modes = (dv_modes){grad_enabled, level};
+    scope->modes = (dv_modes){grad_enabled, tier};
     return earlier;
 }
 
-/* Levels of forward mode and of vmap are numbered together, so an inner one has a higher number. */
-uint64_t dv_next_level_number(void);
+/* Tiers of forward mode and of vmap are numbered together, so an inner one has a higher number. */
+uint64_t dv_next_tier_number(void);
 
 /* NULL if it is not open in this scope. */
-static inline const dv_batch_level *dv_find_batch_level(const dv_scope *scope, uint64_t number) {
-    const dv_batch_level *batch = scope->batch;
+static inline const dv_batch_tier *dv_find_batch_tier(const dv_scope *scope, uint64_t number) {
+    const dv_batch_tier *batch = scope->batch;
     while (batch && batch->number != number)
         batch = batch->outer;
     return batch;

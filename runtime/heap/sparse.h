@@ -47,7 +47,7 @@ static inline dv_tensor *dv_dense_if_needed(dv_scope *scope, dv_tensor *tensor) 
 
 /* The first sparse tensor in an argument that the op itself does not take as such, or NULL. */
 static inline const dv_tensor *dv_unexpected_sparse(const dv_invocation *call, int index) {
-    /* A loop loads even the operands that it does not use. */
+    /* A fusion loads even the operands that it does not use. */
     unsigned shape_only = call->op->form == DV_OP_ELEMENTWISE ? 0 : DV_PARAMETER_METADATA;
     if (call->op->schema.parameters[index].flags & (DV_PARAMETER_SPARSE | shape_only))
         return NULL;

@@ -161,7 +161,7 @@ dv_tensor *dv_new_alias(dv_scope *scope, const dv_tensor *source) {
     return alias;
 }
 
-void dv_become_batched(dv_tensor *tensor, dv_tensor *inner, uint64_t batch_level) {
+void dv_become_batched(dv_tensor *tensor, dv_tensor *inner, uint64_t batch_tier) {
     if (tensor->storage != inner->storage) {
         dv_add_reference(&inner->storage->references);
         if (!tensor->is_embedded)
@@ -170,16 +170,16 @@ void dv_become_batched(dv_tensor *tensor, dv_tensor *inner, uint64_t batch_level
     }
     tensor->kind = DV_BATCHED;
     tensor->inner = dv_retain(inner);
-    tensor->batch_level = batch_level;
+    tensor->batch_tier = batch_tier;
     tensor->data = NULL;
 }
 
-dv_tensor *dv_new_batched(dv_scope *scope, dv_tensor *inner, uint64_t batch_level) {
+dv_tensor *dv_new_batched(dv_scope *scope, dv_tensor *inner, uint64_t batch_tier) {
     dv_tensor *tensor = dv_new_header(scope, inner->storage, inner->dtype,
                                       (dv_ints){inner->sizes + 1, inner->rank - 1},
                                       dv_strides_of(inner) + 1, inner->offset);
     if (tensor)
-        dv_become_batched(tensor, inner, batch_level);
+        dv_become_batched(tensor, inner, batch_tier);
     return tensor;
 }
 

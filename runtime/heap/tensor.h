@@ -13,7 +13,7 @@ typedef struct dv_tangents dv_tangents;
 typedef struct dv_storage {
     dv_references references;
     atomic_ulong version;    /* counts writes in place */
-    atomic_ullong frozen_by; /* a level of vmap that, while it is open, forbids them */
+    atomic_ullong frozen_by; /* a tier of vmap that, while it is open, forbids them */
     char *data;
     size_t size;       /* of the elements, in bytes */
     size_t block_size; /* of the allocation that this header starts */
@@ -60,9 +60,9 @@ struct dv_tensor {
     int64_t *sizes; /* followed by the strides */
     int64_t offset;
     char *data;
-    dv_storage *storage;  /* NULL in DV_NONE, and in a snapshot of metadata */
-    dv_tensor *inner;     /* owned; NULL in an ordinary tensor */
-    uint64_t batch_level; /* the number of the vmap level of a batched tensor; else 0 */
+    dv_storage *storage; /* NULL in DV_NONE, and in a snapshot of metadata */
+    dv_tensor *inner;    /* owned; NULL in an ordinary tensor */
+    uint64_t batch_tier; /* the number of the vmap tier of a batched tensor; else 0 */
 
     dv_history history;
     dv_tangents *tangents;
@@ -98,7 +98,7 @@ static inline bool dv_is_stale_view(const dv_tensor *tensor) {
 
 /* Whether an op on this tensor would be recorded, or might compute a tangent. */
 static inline bool dv_is_tracked_in(dv_modes modes, const dv_tensor *tensor) {
-    return (modes.grad_enabled && tensor->history.node) || (modes.level && tensor->tangents);
+    return (modes.grad_enabled && tensor->history.node) || (modes.tier && tensor->tangents);
 }
 
 static inline bool dv_is_tracked(const dv_scope *scope, const dv_tensor *tensor) {
@@ -111,7 +111,7 @@ static inline void dv_share_kind(dv_tensor *header, const dv_tensor *source) {
         return;
     header->kind = source->kind;
     header->inner = dv_retain(source->inner);
-    header->batch_level = source->batch_level;
+    header->batch_tier = source->batch_tier;
     header->sparsity = source->sparsity;
     header->is_contiguous = source->is_contiguous;
     header->data = NULL;
@@ -170,9 +170,9 @@ dv_tensor *dv_new_header(dv_scope *scope, dv_storage *storage, dv_dtype dtype, d
 /* A new header for the same elements, with no history, tangents or base. */
 dv_tensor *dv_new_alias(dv_scope *scope, const dv_tensor *source);
 /* A batched tensor whose samples lie along the first dimension of `inner`. */
-dv_tensor *dv_new_batched(dv_scope *scope, dv_tensor *inner, uint64_t batch_level);
+dv_tensor *dv_new_batched(dv_scope *scope, dv_tensor *inner, uint64_t batch_tier);
 /* Makes an ordinary tensor such a one. The samples must have its shape, strides and offset. */
-void dv_become_batched(dv_tensor *tensor, dv_tensor *inner, uint64_t batch_level);
+void dv_become_batched(dv_tensor *tensor, dv_tensor *inner, uint64_t batch_tier);
 /* Moves a symbolic zero to real zeros of its own. */
 bool dv_give_real_storage(dv_scope *scope, dv_tensor *zero);
 

@@ -10,9 +10,9 @@ struct dv_invocation {
     const dv_value *arguments;
     dv_value *results;
     uint32_t with_history;  /* 0 in no-grad mode */
-    uint32_t with_tangents; /* at any level; 0 if none is active */
+    uint32_t with_tangents; /* at any tier; 0 if none is active */
     uint32_t kinds;         /* a bit per dv_tensor_kind among the arguments, DV_ORDINARY aside */
-    uint64_t batch_level;   /* the innermost at which an argument is batched, or 0 */
+    uint64_t batch_tier;    /* the innermost at which an argument is batched, or 0 */
 };
 
 static inline uint32_t dv_bit(int index) {

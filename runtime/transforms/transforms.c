@@ -1,4 +1,4 @@
-/* Derivatives of a caller's function, built on levels and dv_grad. */
+/* Derivatives of a caller's function, built on tiers and dv_grad. */
 #include "transforms/transforms.h"
 
 #include "engine/call/ops.h"
@@ -75,12 +75,12 @@ dv_status dv_jvp(dv_scope *scope, dv_function *function, void *context, dv_tenso
     if (!dv_is_usable(scope))
         return dv_scope_status(scope);
 
-    dv_scope *level = dv_jvp_open(scope);
+    dv_scope *tier = dv_jvp_open(scope);
     dv_tensors values =
-        dv_apply_function(level, function, context, make_duals(level, primals, tangents));
-    dv_tensors slopes = dv_own_tensors(scope, tangents_of(level, values));
+        dv_apply_function(tier, function, context, make_duals(tier, primals, tangents));
+    dv_tensors slopes = dv_own_tensors(scope, tangents_of(tier, values));
     values = dv_own_tensors(scope, values);
-    dv_scope_close(level);
+    dv_scope_close(tier);
     if (dv_is_usable(scope)) {
         *outputs = values;
         *output_tangents = slopes;
@@ -88,37 +88,37 @@ dv_status dv_jvp(dv_scope *scope, dv_function *function, void *context, dv_tenso
     return dv_explain_error(scope, "jvp");
 }
 
-static dv_tensors hessian_products(dv_scope *level, dv_function *function, void *context,
+static dv_tensors hessian_products(dv_scope *tier, dv_function *function, void *context,
                                    dv_tensors primals, dv_tensors vectors) {
     /* The duals are unrecorded copies, so the pass neither walks nor frees the primals' history. */
-    dv_set_grad_enabled(level, false);
-    dv_tensors duals = make_duals(level, primals, vectors);
+    dv_set_grad_enabled(tier, false);
+    dv_tensors duals = make_duals(tier, primals, vectors);
     for (int64_t i = 0; i < duals.count; i++)
-        dv_set_requires_grad(level, duals.items[i], true);
-    dv_set_grad_enabled(level, true);
-    dv_tensors outputs = apply_to_copies(level, function, context, duals);
+        dv_set_requires_grad(tier, duals.items[i], true);
+    dv_set_grad_enabled(tier, true);
+    dv_tensors outputs = apply_to_copies(tier, function, context, duals);
     if (outputs.count != 1)
-        dv_fail(level, DV_ERROR_ARGUMENT, "the function must return one tensor, not %" PRId64,
+        dv_fail(tier, DV_ERROR_ARGUMENT, "the function must return one tensor, not %" PRId64,
                 outputs.count);
 
-    dv_set_grad_enabled(level, false);
-    dv_tensor **gradients = dv_scratch(level, duals.count, sizeof(dv_tensor *));
-    if (dv_grad(level, outputs, duals, DV_EMPTY(dv_tensors), 0, gradients) != DV_OK)
+    dv_set_grad_enabled(tier, false);
+    dv_tensor **gradients = dv_scratch(tier, duals.count, sizeof(dv_tensor *));
+    if (dv_grad(tier, outputs, duals, DV_EMPTY(dv_tensors), 0, gradients) != DV_OK)
         return DV_EMPTY(dv_tensors);
-    return tangents_of(level, (dv_tensors){gradients, duals.count});
+    return tangents_of(tier, (dv_tensors){gradients, duals.count});
 }
 
 dv_status dv_hvp(dv_scope *scope, dv_function *function, void *context, dv_tensors primals,
                  dv_tensors vectors, dv_tensor **products) {
     if (dv_is_usable(scope)) {
         dv_check_list(scope, products, primals.count > 0 ? primals.count : 0, "products");
-        dv_scope *level = dv_jvp_open(scope);
-        dv_tensors found = hessian_products(level, function, context, primals, vectors);
+        dv_scope *tier = dv_jvp_open(scope);
+        dv_tensors found = hessian_products(tier, function, context, primals, vectors);
         for (int64_t i = 0; products && i < found.count; i++)
             products[i] = found.items[i] == DV_NONE ? dv_new_zeroed(scope, primals.items[i]->dtype,
                                                                     dv_sizes_of(primals.items[i]))
                                                     : dv_share_with_scope(scope, found.items[i]);
-        dv_scope_close(level);
+        dv_scope_close(tier);
         dv_explain_error(scope, "hvp");
     }
     for (int64_t i = 0; products && i < primals.count && !dv_is_usable(scope); i++)

@@ -82,15 +82,15 @@ def transformed_backward(function, arrays):
     return [*values, *tangents, derivc.vmap(backward)(derivc.stack([seed, other]))]
 
 
-def mapped(function, arrays, levels):
-    """Values, each sample's gradients, and their sums. A level says which inputs it batches."""
+def mapped(function, arrays, tiers):
+    """Values, each sample's gradients, and their sums. A tier says which inputs it batches."""
 
     def with_gradients(*inputs):
         outputs = function(*inputs)
         return [*outputs, *gradients(outputs, inputs, 1, retain_graph=True)]
 
     plain, whole = function, with_gradients
-    for size, dims in enumerate(levels, 2):
+    for size, dims in enumerate(tiers, 2):
         plain, whole = derivc.vmap(plain, dims), derivc.vmap(whole, dims)
         arrays = [
             array if dim is None else np.stack([array * (1 - i / 8) for i in range(size)], dim)
@@ -148,8 +148,8 @@ class Programs(unittest.TestCase):
         self.compare(tangents)
 
     def test_under_vmap(self):
-        for levels in [(0, 0, 0)], [(1, None, None)], [(None, 0, 0), (0, None, 1)]:
-            self.compare(lambda f, arrays, levels=levels: mapped(f, arrays, levels))
+        for tiers in [(0, 0, 0)], [(1, None, None)], [(None, 0, 0), (0, None, 1)]:
+            self.compare(lambda f, arrays, tiers=tiers: mapped(f, arrays, tiers))
 
     def test_numbers_keep_their_precedence_under_vmap(self):
         single, double = derivc.ones([3], dtype=np.float32), derivc.tensor(2.0)

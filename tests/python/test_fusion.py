@@ -1,4 +1,4 @@
-"""Fused loops and ahead-of-time nodes."""
+"""Fusions and ahead-of-time nodes."""
 
 import os
 import unittest
@@ -36,21 +36,21 @@ class Fusion(unittest.TestCase):
 
     def steps(self, op, direction):
         lines = [line.split() for line in self.explain(op) if line.startswith(f"    {direction}: ")]
-        return sorted("loop" if "fused" in words else words[1] for words in lines)
+        return sorted("fusion" if "fusion" in words else words[1] for words in lines)
 
     def test_programs_agree_with_their_ops(self):
         self.trial.run_python(Path(__file__).with_name("check_fusion.py"))
 
-    def test_an_lstm_cell_is_matrix_products_and_three_loops_in_all(self):
-        self.assertEqual(self.steps("lstm_cell", "forward"), ["loop"] * 2 + ["mm"] * 2)
-        self.assertEqual(self.steps("lstm_cell", "backward"), ["cat", "loop"] + ["mm"] * 4)
+    def test_an_lstm_cell_is_matrix_products_and_three_fusions_in_all(self):
+        self.assertEqual(self.steps("lstm_cell", "forward"), ["fusion"] * 2 + ["mm"] * 2)
+        self.assertEqual(self.steps("lstm_cell", "backward"), ["cat", "fusion"] + ["mm"] * 4)
 
     def test_activations_are_computed_again_and_not_saved(self):
         self.assertIn("    saves b, a, state, gates", self.explain("trial_cell"))
 
     def test_work_on_a_reduced_tensor_is_not_repeated_for_each_element(self):
-        loops = [line for line in self.explain("trial_normalised") if "forward: one" in line]
-        ops = [line.split(" for ")[1].split(":")[0] for line in loops]
+        fusions = [line for line in self.explain("trial_normalised") if "forward: one" in line]
+        ops = [line.split(" for ")[1].split(":")[0] for line in fusions]
         self.assertCountEqual(ops, ["add, rsqrt", "mul, mul", "sub, mul"])
 
     def test_the_body_of_a_loop_is_a_node(self):
@@ -59,9 +59,7 @@ class Fusion(unittest.TestCase):
 
     def test_an_op_can_ask_for_a_node_per_op(self):
         self.assertEqual(self.steps("trial_apart", "forward"), [])
-        self.assertIn("one fused loop for mul, add, tanh", self.explain("trial_apart")[-1])
+        self.assertIn("one fusion for mul, add, tanh", self.explain("trial_apart")[-1])
 
     def test_formulas_are_fused(self):
-        self.assertIn(
-            "  tangent: one fused loop for", "\n".join(self.explain("_log_softmax_gradient"))
-        )
+        self.assertIn("  tangent: one fusion for", "\n".join(self.explain("_log_softmax_gradient")))

@@ -40,7 +40,7 @@ class Language(unittest.TestCase):
 
     def test_derived_gradients_are_fused(self):
         for op in ("trial_softsign", "trial_guarded", "trial_polar", "trial_mode", "trial_hypot"):
-            self.assertIn("one fused loop", self.trial.derivc("explain", op))
+            self.assertIn("one fusion", self.trial.derivc("explain", op))
 
     def test_the_ir_shows_a_closure_before_and_after_lifting(self):
         text = self.trial.derivc("dump", "--ir")

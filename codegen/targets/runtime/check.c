@@ -16,19 +16,19 @@ static bool has_c_form(Values values) {
     return true;
 }
 
-static bool is_uncompilable(const Instruction *instruction, void *in_loop) {
+static bool is_uncompilable(const Instruction *instruction, void *in_fusion) {
     if (instruction->kind == INSTRUCTION_OPAQUE || !has_c_form(instruction->inputs) ||
         !has_c_form(instruction->outputs))
         return true;
     if (instruction->kind == INSTRUCTION_OP)
-        return in_loop || !(instruction->op->item || instruction->op->is_internal);
+        return in_fusion || !(instruction->op->item || instruction->op->is_internal);
     if (is_primitive(instruction, PRIMITIVE_CONVERT))
         return instruction->inputs.count != 1 || instruction->outputs.count != 1 ||
                !can_convert(instruction->inputs.items[0]->type,
                             instruction->outputs.items[0]->type);
     if (is_primitive(instruction, PRIMITIVE_EQUAL) || is_primitive(instruction, PRIMITIVE_IS_NONE))
         return is_placement(instruction->inputs.items[0]->type);
-    return in_loop && instruction->outputs.count && is_list(instruction->outputs.items[0]->type);
+    return in_fusion && instruction->outputs.count && is_list(instruction->outputs.items[0]->type);
 }
 
 const Instruction *find_uncompilable(const Function *function) {
@@ -79,14 +79,15 @@ static bool misuses_complex(const Instruction *instruction, void *marks) {
     return needs_real_operands(instruction) && any_marked(is_complex, instruction->inputs);
 }
 
-static void check_complex_loop(Spec *spec, const Loop *loop) {
-    bool *is_complex = NEW_ARRAY(spec->arena, bool, loop->function->value_count);
-    EACH(parameter, loop->function->parameters)
+static void check_complex_fusion(Spec *spec, const Fusion *fusion) {
+    bool *is_complex = NEW_ARRAY(spec->arena, bool, fusion->function->value_count);
+    EACH(parameter, fusion->function->parameters)
         is_complex[parameter->id] = without_optional(parameter->type) == &scalar_type;
-    const Instruction *instruction = find_instruction(&loop->prologue, misuses_complex, is_complex);
+    const Instruction *instruction =
+        find_instruction(&fusion->prologue, misuses_complex, is_complex);
     instruction = instruction
                       ? instruction
-                      : find_instruction(&loop->function->body, misuses_complex, is_complex);
+                      : find_instruction(&fusion->function->body, misuses_complex, is_complex);
     if (instruction)
         report(spec->diagnostics, RULE_CANNOT_COMPILE, instruction->span,
                "'%s' needs real numbers, but the op takes complex ones; use 'real', 'imag' or "
@@ -125,7 +126,7 @@ static void check_implementation(Spec *spec, const Plan *plan) {
                "parameter types",
                op_name(op),
                op->is_in_place ? "an op without the '_'" : "a script function of its name");
-    if (plan->loop && plan->loop->inputs.count + op->signature->returns.count > MAX_OPERANDS)
+    if (plan->fusion && plan->fusion->inputs.count + op->signature->returns.count > MAX_OPERANDS)
         report(spec->diagnostics, RULE_LIMIT_EXCEEDED, name,
                "an elementwise op has at most %d tensors, with its outputs", MAX_OPERANDS);
     if (plan->derivative && op->functional)
@@ -253,15 +254,15 @@ void check_plans(Spec *spec, Plans plans) {
         check_parameters(spec, op, op->signature->returns, MAX_COMPILED_RETURNS);
         check_implementation(spec, plan);
         check_names(spec, &owners, op);
-        if (plan->complex_loop)
-            check_complex_loop(spec, plan->complex_loop);
+        if (plan->complex_fusion)
+            check_complex_fusion(spec, plan->complex_fusion);
         search_op(&recursion, op);
         const Instruction *instruction = find_instruction_in_plan(plan, is_uncompilable, NULL);
-        if (!instruction && plan->loop)
+        if (!instruction && plan->fusion)
             instruction =
-                find_instruction(&plan->loop->function->body, is_uncompilable, plan->loop);
-        if (!instruction && plan->loop)
-            instruction = find_instruction(&plan->loop->prologue, is_uncompilable, plan->loop);
+                find_instruction(&plan->fusion->function->body, is_uncompilable, plan->fusion);
+        if (!instruction && plan->fusion)
+            instruction = find_instruction(&plan->fusion->prologue, is_uncompilable, plan->fusion);
         if (instruction)
             report(spec->diagnostics, RULE_CANNOT_COMPILE, instruction->span, "%s",
                    describe_uncompilable(spec->arena, instruction));

@@ -1,4 +1,4 @@
-/* An op's backward node: what it saves, its gradients, their fused loops, and its tangent. */
+/* An op's backward node: what it saves, its gradients, their fusions, and its tangent. */
 #include "targets/runtime/emit.h"
 #include "targets/runtime/function.h"
 
@@ -30,16 +30,16 @@ static void emit_saved(Writer *writer, const Plan *plan, const char *name) {
 static void emit_fused(Writer *writer, const Plan *plan, const char *name) {
     Arena *arena = writer->buffer.arena;
     Strings kernels = {0};
-    EACH(loop, plan->gradient_loops) {
-        quote_formulas(writer, plan->derivative->gradients, loop->computes);
-        const char *macro = format(arena, "gradient_loop%d_of_%s", kernels.count, name);
-        const Loop *for_complex = plan->complex_gradient_loops.items[kernels.count];
-        PUSH(arena, kernels, emit_loops(writer, macro, loop, true, false, for_complex));
+    EACH(fusion, plan->gradient_fusions) {
+        quote_formulas(writer, plan->derivative->gradients, fusion->computes);
+        const char *macro = format(arena, "gradient_fusion%d_of_%s", kernels.count, name);
+        const Fusion *for_complex = plan->complex_gradient_fusions.items[kernels.count];
+        PUSH(arena, kernels, emit_fusions(writer, macro, fusion, true, false, for_complex));
     }
-    line(writer, "static const dv_fused_backward gradient_loops_of_%s[] = {", name);
+    line(writer, "static const dv_fused_backward gradient_fusions_of_%s[] = {", name);
     for (int i = 0; i < kernels.count; i++)
         line(writer, "{.computes = 0x%llx, .kernel = %s},",
-             (unsigned long long)plan->gradient_loops.items[i]->computes, kernels.items[i]);
+             (unsigned long long)plan->gradient_fusions.items[i]->computes, kernels.items[i]);
     line(writer, "};");
 }
 
@@ -97,11 +97,11 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
         emit_body(writer, concatenate(arena, "tangents_of_", name), plan->tangents,
                   derivative->outputs, -1);
     }
-    if (plan->gradient_loops.count)
+    if (plan->gradient_fusions.count)
         emit_fused(writer, plan, name);
-    if (plan->tangent_loop) {
-        const char *kernel = emit_loops(writer, concatenate(arena, "tangent_loop_of_", name),
-                                        plan->tangent_loop, true, false, NULL);
+    if (plan->tangent_fusion) {
+        const char *kernel = emit_fusions(writer, concatenate(arena, "tangent_fusion_of_", name),
+                                          plan->tangent_fusion, true, false, NULL);
         line(writer, "static const dv_fused fused_tangent_of_%s = %s;", name, kernel);
     }
     if (layout_of(plan->op).seeds)
@@ -125,13 +125,13 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
         line(writer, ".backward = gradients_of_%s,", name);
     if (derivative->region)
         line(writer, ".region = &region_of_%s,", name);
-    if (plan->gradient_loops.count)
-        line(writer, ".fused = gradient_loops_of_%s, .fused_count = %d, .passed_inputs = 0x%llx,",
-             name, plan->gradient_loops.count, (unsigned long long)plan->passed_inputs);
+    if (plan->gradient_fusions.count)
+        line(writer, ".fused = gradient_fusions_of_%s, .fused_count = %d, .passed_inputs = 0x%llx,",
+             name, plan->gradient_fusions.count, (unsigned long long)plan->passed_inputs);
     line(writer, ".tangent_rule = DV_TANGENT_%s,", tangent_rules[plan->tangent_rule]);
     if (plan->tangents)
         line(writer, ".tangent = tangents_of_%s,", name);
-    if (plan->tangent_loop)
+    if (plan->tangent_fusion)
         line(writer, ".fused_tangent = &fused_tangent_of_%s,", name);
     line(writer, "};");
     blank_line(writer);

@@ -54,15 +54,15 @@ static void count_uses(Emitter *emitter, const Block *block, const Path *outer) 
         note_use(emitter, result, &path, false);
 }
 
-Emitter start_emitter(Writer *writer, const Function *function, const Loop *loop) {
+Emitter start_emitter(Writer *writer, const Function *function, const Fusion *fusion) {
     Arena *arena = writer->buffer.arena;
     Emitter emitter = {.arena = arena,
                        .writer = writer,
                        .function = function,
-                       .loop = loop,
+                       .fusion = fusion,
                        .values = NEW_ARRAY(arena, ValueInfo, function->value_count)};
-    if (loop) {
-        count_uses(&emitter, &loop->prologue, NULL);
+    if (fusion) {
+        count_uses(&emitter, &fusion->prologue, NULL);
         table_count(arena, &emitter.names, "count");
     }
     count_uses(&emitter, &function->body, NULL);
@@ -86,7 +86,7 @@ const char *use_as(Emitter *emitter, const Value *value, const Type *type) {
         return emitter->values[value->id].text;
     const char *text = c_constant(emitter->arena, value->literal, type);
     double real = value->literal.real;
-    if (emitter->loop && type == &float_type && value->literal.kind == LITERAL_FLOAT)
+    if (emitter->fusion && type == &float_type && value->literal.kind == LITERAL_FLOAT)
         return format(emitter->arena, fabs(real) < 0x1p62 ? "(T)%s" : "DV_MATH(T, from_double)(%s)",
                       text);
     return *text == '-' ? format(emitter->arena, "(%s)", text) : text;
@@ -108,7 +108,7 @@ const char *bare(Arena *arena, const char *expression) {
 }
 
 static const char *type_text(const Emitter *emitter, const Type *type) {
-    return emitter->loop && type == &float_type ? "T" : c_type(type);
+    return emitter->fusion && type == &float_type ? "T" : c_type(type);
 }
 
 static void declare(Emitter *emitter, const Value *value, const char *initial) {
@@ -148,7 +148,7 @@ void emit_parameters(Emitter *emitter, int first_flag) {
         const char *source = format(emitter->arena, "in[%d].%s", i, value_member(parameter->type));
         if (first_flag >= 0 && i >= first_flag)
             source = format(emitter->arena, "in[%d].bools.items[%d]", first_flag, i - first_flag);
-        else if (emitter->loop && parameter->type == &float_type)
+        else if (emitter->fusion && parameter->type == &float_type)
             source = format(emitter->arena, "DV_MATH(T, from_double)(%s)", source);
         declare(emitter, parameter, source);
     }
@@ -218,10 +218,11 @@ static void define(Emitter *emitter, const Value *value, const char *text, bool 
 
 static void emit_primitive(Emitter *emitter, const Instruction *instruction) {
     const Value *output = instruction->outputs.items[0];
-    /* A call that moved into one side of a selection would keep the loop scalar. */
+    /* A call that moved into one side of a selection would keep the fusion scalar. */
     bool is_call = is_primitive(instruction, PRIMITIVE_MATH) && instruction->inputs.count &&
                    output->type == &float_type;
-    bool keeps_name = emitter->loop && (output->name || (is_call && !emitter->loop->is_complex));
+    bool keeps_name =
+        emitter->fusion && (output->name || (is_call && !emitter->fusion->is_complex));
     define(emitter, output, primitive_text(emitter, instruction),
            is_movable_primitive(emitter, instruction) && !keeps_name,
            height_above(emitter, instruction->inputs));
@@ -300,7 +301,7 @@ static const char *expression_text(Emitter *emitter, const Block *block, const T
 }
 
 static bool is_choice(const Emitter *emitter, const Instruction *instruction) {
-    return !emitter->loop && is_expression(emitter, &instruction->blocks[0]) &&
+    return !emitter->fusion && is_expression(emitter, &instruction->blocks[0]) &&
            is_expression(emitter, &instruction->blocks[1]);
 }
 
@@ -353,13 +354,13 @@ static void emit_if(Emitter *emitter, const Instruction *instruction) {
 static void open_loop(Emitter *emitter, const Block *test) {
     if (is_expression(emitter, test)) {
         const char *condition = expression_text(emitter, test, &bool_type);
-        if (emitter->loop)
+        if (emitter->fusion)
             line(emitter->writer, "while (%s) {", bare(emitter->arena, condition));
         else
             line(emitter->writer, "while (!dv_failed(scope) && %s) {", condition);
         return;
     }
-    line(emitter->writer, emitter->loop ? "for (;;) {" : "while (!dv_failed(scope)) {");
+    line(emitter->writer, emitter->fusion ? "for (;;) {" : "while (!dv_failed(scope)) {");
     emit_block(emitter, test);
     line(emitter->writer, "if (!%s)", use(emitter, test->results.items[0]));
     line(emitter->writer, "    break;");
@@ -405,7 +406,7 @@ static void emit_group(Emitter *emitter, const Instruction *instruction) {
 }
 
 static bool names_line(const Emitter *emitter, const Instruction *instruction) {
-    return emitter->writer->names_lines && !emitter->loop && is_users(instruction->span);
+    return emitter->writer->names_lines && !emitter->fusion && is_users(instruction->span);
 }
 
 static void emit_instruction(Emitter *emitter, const Instruction *instruction) {
@@ -451,7 +452,7 @@ static const char *place_of(const Emitter *emitter, const Instruction *instructi
 /* After the last call of a line, whether any has failed. */
 static void emit_line_check(const Emitter *emitter, const Block *block, int index) {
     const Instruction *instruction = block->instructions.items[index];
-    if (!emitter->writer->names_lines || emitter->loop || !can_fail(instruction))
+    if (!emitter->writer->names_lines || emitter->fusion || !can_fail(instruction))
         return;
     const char *place = place_of(emitter, instruction);
     const Instruction *next =

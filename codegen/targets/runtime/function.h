@@ -21,17 +21,17 @@ typedef struct {
     Arena *arena;
     Writer *writer;
     const Function *function;
-    const Loop *loop; /* if it is the body of one, where `float` is the element type T */
+    const Fusion *fusion; /* if it is the body of one, where `float` is the element type T */
     ValueInfo *values;
     Table names;
     Table growths;
     const char *name;       /* of the C function */
     int group_count;        /* those emitted so far */
-    const Variant *variant; /* of the loop, while one is being written */
-    bool makes_steps;       /* it writes the prologue of a loop's steps */
+    const Variant *variant; /* of the fusion, while one is being written */
+    bool makes_steps;       /* it writes the prologue of a fusion's steps */
 } Emitter;
 
-Emitter start_emitter(Writer *writer, const Function *function, const Loop *loop);
+Emitter start_emitter(Writer *writer, const Function *function, const Fusion *fusion);
 /* Declares the parameters that are read. From `first_flag` on they are the items of a dv_bools. */
 void emit_parameters(Emitter *emitter, int first_flag);
 void emit_block(Emitter *emitter, const Block *block);
@@ -44,23 +44,23 @@ const char *variable_name(Emitter *emitter, const char *hint);
 /* A dv_body. `slots` has the position in `out` of each result. */
 void emit_body(Writer *writer, const char *name, const Function *function, Mask slots,
                int first_flag);
-/* Defines the loops, and returns the initialiser of their dv_fused. */
-const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool for_floats,
-                       bool for_integers, const Loop *for_complex);
+/* Defines the fusions, and returns the initialiser of their dv_fused. */
+const char *emit_fusions(Writer *writer, const char *name, const Fusion *fusion, bool for_floats,
+                         bool for_integers, const Fusion *for_complex);
 
 /* ---- group.c ---- */
 
-/* Defines the loops and the table of each group in the function, whose C name is `name`. */
+/* Defines the fusions and the table of each group in the function, whose C name is `name`. */
 void emit_group_tables(Writer *writer, const char *name, const Function *function);
 /* Runs the next group of the function, and returns the name of the array of its results. */
 const char *emit_group_call(Emitter *emitter, const Instruction *instruction, const char *applies);
 
 /* ---- steps.c ---- */
 
-/* Whether a complex loop does the same to each element, in few enough steps. */
-bool can_be_steps(Arena *arena, const Loop *loop);
+/* Whether a complex fusion does the same to each element, in few enough steps. */
+bool can_be_steps(Arena *arena, const Fusion *fusion);
 /* A dv_complex_step_lister, for a dv_fused whose inputs are the parameters in `operands`. */
-void emit_steps(Writer *writer, const char *name, const Loop *loop, Ints operands);
+void emit_steps(Writer *writer, const char *name, const Fusion *fusion, Ints operands);
 
 /* ---- primitive.c ---- */
 

@@ -1,4 +1,4 @@
-/* The loop that a run of elementwise operations tries first. */
+/* The fusion that a run of elementwise operations tries first. */
 #include "optimise/group.h"
 
 #include "targets/runtime/function.h"
@@ -45,8 +45,8 @@ static bool emit_table(const Instruction *instruction, void *context) {
         optional |= holds_tensors(type) && type->kind == TYPE_OPTIONAL ? bit(i) : 0;
     }
     line(writer, "/* %s */", describe_group(arena, group));
-    const char *kernel =
-        emit_loops(writer, concatenate(arena, "loop_of_", name), group->loop, true, false, NULL);
+    const char *kernel = emit_fusions(writer, concatenate(arena, "fusion_of_", name), group->fusion,
+                                      true, false, NULL);
     line(writer, "static const dv_group %s = {", name);
     line(writer, ".kernel = %s,", kernel);
     line(writer, ".numbers = 0x%llx, .conditions = 0x%llx, .absent = 0x%llx,",

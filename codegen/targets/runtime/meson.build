@@ -6,7 +6,7 @@ codegen_sources += files(
   'function.c',
   'group.c',
   'headers.c',
-  'loop.c',
+  'fusion.c',
   'needs.c',
   'op.c',
   'plan.c',

@@ -164,8 +164,8 @@ static void emit_elementwise(Writer *writer, const Plan *plan, const char *name)
         op->promotion != PROMOTE_FLOAT && (!allowed || allowed & (DTYPES_INTEGER | DTYPES_BOOL));
     bool for_floats = !for_integers || !allowed || allowed & DTYPES_FLOATING;
     line(writer, "/* %s */", c_comment(arena, op->expression->text.chars));
-    const char *kernel = emit_loops(writer, concatenate(arena, "loop_of_", c_name(arena, op)),
-                                    plan->loop, for_floats, for_integers, plan->complex_loop);
+    const char *kernel = emit_fusions(writer, concatenate(arena, "fusion_of_", c_name(arena, op)),
+                                      plan->fusion, for_floats, for_integers, plan->complex_fusion);
     Buffer linear = {.arena = arena};
     EACH(mask, plan->linear_in)
         append_item(&linear, ", ", format(arena, "0x%llx", (unsigned long long)mask));
@@ -190,7 +190,7 @@ static const char *emit_implementation(Writer *writer, const Plan *plan) {
         return format(arena, ".form = DV_OP_IN_PLACE, .functional = &%s",
                       c_symbol(arena, op->functional, "op_"));
     }
-    if (plan->loop) {
+    if (plan->fusion) {
         emit_elementwise(writer, plan, name);
         return format(arena, ".form = DV_OP_ELEMENTWISE, .elementwise = &%s", name);
     }

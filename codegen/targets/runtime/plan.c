@@ -18,9 +18,9 @@ static bool is_linear_in(Spec *spec, const Function *element, Mask parameters) {
 static void plan_elementwise(Spec *spec, Plan *plan) {
     const Op *op = plan->op;
     const Function *element = plan->program->element;
-    plan->loop = make_forward_loop(spec->arena, op, false);
+    plan->fusion = make_forward_fusion(spec->arena, op, false);
     if (op->complex_result)
-        plan->complex_loop = make_forward_loop(spec->arena, op, true);
+        plan->complex_fusion = make_forward_fusion(spec->arena, op, true);
     Mask operands = 0;
     for (int i = 0; i < op->signature->parameters.count; i++) {
         if (parameter_of(op, i)->type->kind != TYPE_TENSOR || is_condition(op, i))
@@ -54,52 +54,54 @@ static bool count_op_calls(const Instruction *instruction, void *count) {
     return false;
 }
 
-/* Whether the gradients are `grad` itself, or only for some options one op on it: a loop could then
- * only add a copy. */
+/* Whether the gradients are `grad` itself, or only for some options one op on it: a fusion could
+ * then only add a copy. */
 static bool is_nearly_free(const Plan *plan) {
     int calls = 0;
     find_instruction(&plan->gradients->body, count_op_calls, &calls);
     return calls <= 1 && can_be_free(&plan->gradients->body, layout_of(plan->op).wanted);
 }
 
-/* It shares the real loop's table, so it must give the same gradients from no other tensors. */
-static Loop *complex_gradient_loop(Spec *spec, const Plan *plan, const Loop *real) {
+/* It shares the real fusion's table, so it must give the same gradients from no other tensors. */
+static Fusion *complex_gradient_fusion(Spec *spec, const Plan *plan, const Fusion *real) {
     if (plan->op->complex_result != COMPLEX_TO_COMPLEX)
         return NULL;
-    Loop *loop =
-        make_gradient_loop(spec->arena, plan->program, real->computes | plan->passed_inputs, true);
-    if (!loop || loop->computes != real->computes || !can_be_steps(spec->arena, loop))
+    Fusion *fusion = make_gradient_fusion(spec->arena, plan->program,
+                                          real->computes | plan->passed_inputs, true);
+    if (!fusion || fusion->computes != real->computes || !can_be_steps(spec->arena, fusion))
         return NULL;
     int shared = 0;
-    EACH(input, loop->inputs)
+    EACH(input, fusion->inputs)
         EACH(other, real->inputs)
             shared += input == other;
-    return shared == loop->inputs.count ? loop : NULL;
+    return shared == fusion->inputs.count ? fusion : NULL;
 }
 
 /* Returns whether the gradients are elementwise. */
-static bool plan_gradient_loops(Spec *spec, Plan *plan) {
+static bool plan_gradient_fusions(Spec *spec, Plan *plan) {
     const Derivative *derivative = plan->derivative;
-    Loop *whole = make_gradient_loop(spec->arena, plan->program, derivative->inputs, false);
+    Fusion *whole = make_gradient_fusion(spec->arena, plan->program, derivative->inputs, false);
     if (!whole || !whole->computes || is_nearly_free(plan) ||
         whole->inputs.count + count_bits(whole->computes) > MAX_OPERANDS)
         return whole;
     plan->passed_inputs = whole->passes;
     for (Mask rest = whole->computes; count_bits(whole->computes) > 1 && rest; rest &= rest - 1) {
-        Loop *single = make_gradient_loop(spec->arena, plan->program, bit(first_bit(rest)), false);
+        Fusion *single =
+            make_gradient_fusion(spec->arena, plan->program, bit(first_bit(rest)), false);
         if (!single || !single->computes) {
-            plan->gradient_loops.count = 0;
+            plan->gradient_fusions.count = 0;
             return false;
         }
-        PUSH(spec->arena, plan->gradient_loops, single);
+        PUSH(spec->arena, plan->gradient_fusions, single);
     }
-    PUSH(spec->arena, plan->gradient_loops, whole);
-    EACH(loop, plan->gradient_loops)
-        PUSH(spec->arena, plan->complex_gradient_loops, complex_gradient_loop(spec, plan, loop));
+    PUSH(spec->arena, plan->gradient_fusions, whole);
+    EACH(fusion, plan->gradient_fusions)
+        PUSH(spec->arena, plan->complex_gradient_fusions,
+             complex_gradient_fusion(spec, plan, fusion));
     return true;
 }
 
-/* Fused first, so that one loop serves all the gradients. A written entry keeps apart what its
+/* Fused first, so that one fusion serves all the gradients. A written entry keeps apart what its
  * gradients do not share, and so saves nothing for one that is not wanted. */
 static Function *region_gradients(Spec *spec, const Derivative *derivative) {
     Function *function = simplify(spec->arena, derivative->gradients.items[0]->function);
@@ -145,9 +147,9 @@ static void plan_diagonal_tangent(Spec *spec, Plan *plan) {
     plan->tangent_rule = TANGENT_DIAGONAL;
     if (plan->op->complex_result)
         plan->tangents = copy_of(spec, plan->program->jvp);
-    bool has_several = plan->gradient_loops.count && count_bits(plan->derivative->inputs) > 1;
-    Loop *loop = has_several ? make_tangent_loop(spec->arena, plan->program) : NULL;
-    plan->tangent_loop = loop && loop->inputs.count < MAX_OPERANDS ? loop : NULL;
+    bool has_several = plan->gradient_fusions.count && count_bits(plan->derivative->inputs) > 1;
+    Fusion *fusion = has_several ? make_tangent_fusion(spec->arena, plan->program) : NULL;
+    plan->tangent_fusion = fusion && fusion->inputs.count < MAX_OPERANDS ? fusion : NULL;
 }
 
 static void plan_entry(Spec *spec, Plan *plan) {
@@ -155,11 +157,12 @@ static void plan_entry(Spec *spec, Plan *plan) {
     Formulas written = plan->derivative->tangents;
     plan->gradients = copy_of(spec, program->vjp);
     plan->saved = program->saved;
-    bool is_diagonal = plan->op->element && plan_gradient_loops(spec, plan) &&
+    bool is_diagonal = plan->op->element && plan_gradient_fusions(spec, plan) &&
                        plan->op->signature->returns.count == 1;
     is_diagonal |= written.count && written.items[0]->kind == FORMULA_AUTO_ELEMENT_WISE;
-    /* Where the gradients have loops of their own, this function gets only what no loop takes. */
-    if (plan->gradient_loops.count == 0)
+    /* Where the gradients have fusions of their own, this function gets only what no fusion takes.
+     */
+    if (plan->gradient_fusions.count == 0)
         fuse_runs(spec, plan->gradients);
     if (program->jvp_kind == JVP_ITSELF) {
         plan->tangent_rule = TANGENT_LINEAR;
@@ -191,9 +194,9 @@ Plan *plan_op(Spec *spec, Op *op, Derivative *derivative) {
 Instruction *find_instruction_in_plan(const Plan *plan, bool (*visit)(const Instruction *, void *),
                                       void *context) {
     const Function *const functions[] = {plan->body, plan->gradients, plan->stages, plan->tangents,
-                                         plan->loop ? plan->loop->function : NULL};
+                                         plan->fusion ? plan->fusion->function : NULL};
     Instruction *found =
-        plan->loop ? find_instruction(&plan->loop->prologue, visit, context) : NULL;
+        plan->fusion ? find_instruction(&plan->fusion->prologue, visit, context) : NULL;
     for (int i = 0; !found && i < COUNT_OF(functions) + plan->samples.count; i++) {
         const Function *function =
             i < COUNT_OF(functions) ? functions[i] : plan->samples.items[i - COUNT_OF(functions)];

@@ -14,9 +14,9 @@ typedef struct {
     Op *op;
     const Program *program;
     Function *body;
-    Loop *loop;
-    Loop *complex_loop; /* NULL if the op takes no complex numbers */
-    Masks linear_in;    /* sets of parameters in which the loop is linear */
+    Fusion *fusion;
+    Fusion *complex_fusion; /* NULL if the op takes no complex numbers */
+    Masks linear_in;        /* sets of parameters in which the fusion is linear */
     bool is_tested;
     Functions samples;
 
@@ -24,12 +24,12 @@ typedef struct {
     Function *gradients;
     Function *stages;
     const Reads *saved; /* per argument, then per result */
-    VECTOR(Loop *) gradient_loops;
-    VECTOR(Loop *) complex_gradient_loops; /* one for each of those, which may be NULL */
+    VECTOR(Fusion *) gradient_fusions;
+    VECTOR(Fusion *) complex_gradient_fusions; /* one for each of those, which may be NULL */
     Mask passed_inputs;
     TangentRule tangent_rule;
-    Function *tangents; /* beside TANGENT_DIAGONAL, those of complex calls */
-    Loop *tangent_loop; /* for when each of several inputs has a tangent */
+    Function *tangents;     /* beside TANGENT_DIAGONAL, those of complex calls */
+    Fusion *tangent_fusion; /* for when each of several inputs has a tangent */
 } Plan;
 
 typedef VECTOR(Plan *) Plans;

@@ -18,10 +18,10 @@ static const char *expand(Emitter *emitter, const Instruction *instruction, cons
                           has_safe_divisor(instruction) ? "@1" : "dv_nonzero_divisor(scope, @1)"));
         } else {
             at++;
-            append(&text, *at == 'N'      ? instruction->name
-                          : *at == 'L'    ? c_type(instruction->inputs.items[0]->type)
-                          : emitter->loop ? "T"
-                                          : "double");
+            append(&text, *at == 'N'        ? instruction->name
+                          : *at == 'L'      ? c_type(instruction->inputs.items[0]->type)
+                          : emitter->fusion ? "T"
+                                            : "double");
         }
     }
     return buffer_text(&text);
@@ -160,7 +160,7 @@ static const char *list_text(Emitter *emitter, const Instruction *instruction) {
 
 static const char *element_text(const Emitter *emitter, const Instruction *instruction) {
     int operand = 0;
-    while (emitter->loop->inputs.items[operand] != instruction->inputs.items[0]->id)
+    while (emitter->fusion->inputs.items[operand] != instruction->inputs.items[0]->id)
         operand++;
     return format(emitter->arena, "operand%d[element]", operand);
 }
@@ -203,11 +203,12 @@ static const char *complex_pattern(const Instruction *instruction) {
     return operators[instruction->primitive];
 }
 
-/* A loop must not branch, and without the cast Clang takes its operator on two calls for a slip. */
+/* A fusion must not branch, and without the cast Clang takes its operator on two calls for a slip.
+ */
 static const char *logical_pattern(const Emitter *emitter, const Instruction *instruction) {
     const char *sign = instruction->primitive == PRIMITIVE_BIT_AND ? "&" : "|";
     bool is_chain = is_primitive(instruction->inputs.items[0]->instruction, instruction->primitive);
-    return emitter->loop
+    return emitter->fusion
                ? format(emitter->arena, "((int)$0 %s $1)", sign)
                : format(emitter->arena, "(%s %s%s $1)", is_chain ? "@0" : "$0", sign, sign);
 }
@@ -230,7 +231,7 @@ static const char *wrapping_pattern(const Emitter *emitter, const Instruction *i
         [PRIMITIVE_NEGATE] = "negate)(@0)",
     };
     const Type *type = instruction->outputs.items[0]->type;
-    bool is_element = type == &float_type && emitter->loop && emitter->loop->may_be_integral;
+    bool is_element = type == &float_type && emitter->fusion && emitter->fusion->may_be_integral;
     if (!operations[instruction->primitive] || (type != &int_type && !is_element))
         return NULL;
     return concatenate(emitter->arena, is_element ? "DV_MATH(T, " : "DV_MATH(int64_t, ",
@@ -245,7 +246,7 @@ static const char *special_pattern(Emitter *emitter, const Instruction *instruct
                                                         : "DV_MATH($T, $N)()";
     const Value *first = instruction->inputs.items[0];
     const Value *output = instruction->outputs.items[0];
-    if (emitter->loop && emitter->loop->is_complex && first->type == &float_type &&
+    if (emitter->fusion && emitter->fusion->is_complex && first->type == &float_type &&
         complex_pattern(instruction))
         return complex_pattern(instruction);
     switch (instruction->primitive) {

@@ -1,11 +1,11 @@
-/* A loop over complex elements as a list of steps, each of which the runtime has vector code for.
+/* A fusion over complex elements as a list of steps, each of which the runtime has vector code for.
  * What is the same for every element, branches included, is settled while the list is made. */
 #include "support/limits.h"
 #include "targets/runtime/function.h"
 
 typedef struct {
     Emitter emitter;
-    Ints operands;      /* the parameters whose elements the loop gets */
+    Ints operands;      /* the parameters whose elements the fusion gets */
     const char **slots; /* by ids: the variable that says where the runtime has the value */
 } Stepper;
 
@@ -86,10 +86,10 @@ static bool asks_for_dtype(const Instruction *instruction, void *context) {
     return is_primitive(instruction, PRIMITIVE_ELEMENT_DTYPE);
 }
 
-bool can_be_steps(Arena *arena, const Loop *loop) {
-    const Function *function = loop->function;
+bool can_be_steps(Arena *arena, const Fusion *fusion) {
+    const Function *function = fusion->function;
     Survey survey = {NEW_ARRAY(arena, bool, function->value_count), function->body.results.count};
-    return !find_instruction(&loop->prologue, asks_for_dtype, NULL) &&
+    return !find_instruction(&fusion->prologue, asks_for_dtype, NULL) &&
            !find_instruction(&function->body, is_no_step, &survey) &&
            survey.step_count <= MAX_STEPS;
 }
@@ -167,9 +167,9 @@ static void emit_steps_of(Stepper *stepper, const Block *block) {
     }
 }
 
-void emit_steps(Writer *writer, const char *name, const Loop *loop, Ints operands) {
-    const Function *function = loop->function;
-    Stepper stepper = {start_emitter(writer, function, loop), operands,
+void emit_steps(Writer *writer, const char *name, const Fusion *fusion, Ints operands) {
+    const Function *function = fusion->function;
+    Stepper stepper = {start_emitter(writer, function, fusion), operands,
                        NEW_ARRAY(writer->buffer.arena, const char *, function->value_count)};
     stepper.emitter.makes_steps = true;
     table_count(writer->buffer.arena, &stepper.emitter.names, "steps");
@@ -177,7 +177,7 @@ void emit_steps(Writer *writer, const char *name, const Loop *loop, Ints operand
     line(writer, "#define %s(T)", name);
     writer->indent++;
     emit_parameters(&stepper.emitter, -1);
-    emit_block(&stepper.emitter, &loop->prologue);
+    emit_block(&stepper.emitter, &fusion->prologue);
     emit_steps_of(&stepper, &function->body);
     for (int i = 0; i < function->body.results.count && !block_raises(&function->body); i++)
         line(writer, "dv_add_output(steps, %s);",

@@ -1,4 +1,5 @@
-/* The C that `pip install` compiles: the loops of the runtime's target, and a table of kernels. */
+/* The C that `pip install` compiles: the fusions of the runtime's target, and a table of kernels.
+ */
 #include "targets/runtime/function.h"
 #include "targets/torch/package.h"
 
@@ -28,7 +29,7 @@ static bool needs_runtime(const Instruction *instruction, void *unused) {
 }
 
 /* Up to the last value that is more than its elements. */
-static const char *loop_kinds(Arena *arena, const Op *op) {
+static const char *fusion_kinds(Arena *arena, const Op *op) {
     char *kinds = NEW_ARRAY(arena, char, op->signature->parameters.count + 1);
     int length = 0;
     for (int i = 0; i < op->signature->parameters.count; i++) {
@@ -41,23 +42,24 @@ static const char *loop_kinds(Arena *arena, const Op *op) {
     return arena_copy(arena, kinds, (size_t)length);
 }
 
-const char *add_loop(Package *package, const Op *op, const Loop *loop, Mask computes) {
+const char *add_fusion(Package *package, const Op *op, const Fusion *fusion, Mask computes) {
     Arena *arena = package->module.spec->arena;
-    if (!loop || find_instruction(&loop->prologue, needs_runtime, NULL) ||
-        find_instruction(&loop->function->body, needs_runtime, NULL))
+    if (!fusion || find_instruction(&fusion->prologue, needs_runtime, NULL) ||
+        find_instruction(&fusion->function->body, needs_runtime, NULL))
         return NULL;
-    int index = package->loop_tables.count;
-    line(&package->loops, "/* %s */", c_comment(arena, op_name(op)));
-    PUSH(arena, package->loop_tables,
-         emit_loops(&package->loops, format(arena, "loop_%d", index), loop, true, false, NULL));
+    int index = package->fusion_tables.count;
+    line(&package->fusions, "/* %s */", c_comment(arena, op_name(op)));
+    PUSH(arena, package->fusion_tables,
+         emit_fusions(&package->fusions, format(arena, "fusion_%d", index), fusion, true, false,
+                      NULL));
     Strings inputs = {0};
     Mask conditions = 0;
-    EACH(input, loop->inputs) {
+    EACH(input, fusion->inputs) {
         PUSH(arena, inputs, format(arena, "%d", input));
         if (input < op->signature->parameters.count && is_condition(op, input))
             conditions |= bit(input);
     }
-    return format(arena, "Loop(%d, \"%s\", %s, %s, %s)", index, loop_kinds(arena, op),
+    return format(arena, "Fusion(%d, \"%s\", %s, %s, %s)", index, fusion_kinds(arena, op),
                   python_tuple(arena, inputs), python_positions(arena, conditions),
                   python_positions(arena, computes));
 }
@@ -88,13 +90,13 @@ const char *print_tables(Package *package) {
     line(&writer, "#include <derivc/generated/script.h>");
     line(&writer, "#include \"package.h\"");
     blank_line(&writer);
-    line(&writer, "/* A loop asks only whether a tensor is given. */");
+    line(&writer, "/* A fusion asks only whether a tensor is given. */");
     line(&writer, "#undef DV_NONE");
     line(&writer, "#define DV_NONE NULL");
     blank_line(&writer);
-    append(&writer.buffer, buffer_text(&package->loops.buffer));
-    line(&writer, "const dv_fused package_loops[] = {");
-    EACH(table, package->loop_tables)
+    append(&writer.buffer, buffer_text(&package->fusions.buffer));
+    line(&writer, "const dv_fused package_fusions[] = {");
+    EACH(table, package->fusion_tables)
         line(&writer, "%s,", table);
     line(&writer, "{.input_count = 0},");
     line(&writer, "};");

@@ -42,18 +42,18 @@ static void add_saves(Arena *arena, const Program *program, Strings *fields) {
         PUSH(arena, *fields, concatenate(arena, "measures=", python_tuple(arena, measures)));
 }
 
-static void add_gradient_loops(Package *package, const Op *op, Strings *fields) {
+static void add_gradient_fusions(Package *package, const Op *op, Strings *fields) {
     Arena *arena = package->module.spec->arena;
     const Plan *plan = map_get(&package->plans, op);
-    Strings loops = {0};
-    for (int i = 0; plan && op->element && i < plan->gradient_loops.count; i++) {
-        const Loop *loop = plan->gradient_loops.items[i];
-        PUSH(arena, loops, add_loop(package, op, loop, loop->computes));
-        if (!LAST(loops))
+    Strings fusions = {0};
+    for (int i = 0; plan && op->element && i < plan->gradient_fusions.count; i++) {
+        const Fusion *fusion = plan->gradient_fusions.items[i];
+        PUSH(arena, fusions, add_fusion(package, op, fusion, fusion->computes));
+        if (!LAST(fusions))
             return;
     }
-    if (loops.count)
-        PUSH(arena, *fields, concatenate(arena, "loops=", python_tuple(arena, loops)));
+    if (fusions.count)
+        PUSH(arena, *fields, concatenate(arena, "fusions=", python_tuple(arena, fusions)));
 }
 
 /* A tangent that was transposed through derivc's own kernels is left to be transposed in PyTorch.
@@ -80,7 +80,7 @@ static void put_functions(Package *package, Op *op, const Program *program, Stri
     if (program->jvp_kind == JVP_ITSELF)
         PUSH(arena, *fields, "is_linear=True");
     add_saves(arena, program, fields);
-    add_gradient_loops(package, op, fields);
+    add_gradient_fusions(package, op, fields);
 }
 
 /* The tensors that could have a gradient, of which the spec says nothing. */

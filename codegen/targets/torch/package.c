@@ -24,12 +24,13 @@ static const char *put_reference(Package *package, Op *op) {
 static void add_compiled_code(Package *package, Op *op, Strings *options) {
     Arena *arena = package->module.spec->arena;
     const Plan *plan = map_get(&package->plans, op);
-    bool has_loop = plan && op->element && op->promotion <= PROMOTE_COMMON;
-    const char *loop =
-        has_loop ? add_loop(package, op, plan->loop, tensors_among(op->signature->returns)) : NULL;
+    bool has_fusion = plan && op->element && op->promotion <= PROMOTE_COMMON;
+    const char *fusion =
+        has_fusion ? add_fusion(package, op, plan->fusion, tensors_among(op->signature->returns))
+                   : NULL;
     const char *kernel = add_kernel(package, op);
-    if (loop)
-        PUSH(arena, *options, concatenate(arena, "loop=", loop));
+    if (fusion)
+        PUSH(arena, *options, concatenate(arena, "fusion=", fusion));
     if (kernel)
         PUSH(arena, *options, concatenate(arena, "kernel=", kernel));
 }
@@ -90,7 +91,7 @@ static const char *with_imports(Arena *arena, const char *text, const char *home
         {"_ops", "_ops", ""},
         {"_transforms", "_transforms", ""},
         {"Kernel", "Kernel", "_native"},
-        {"Loop", "Loop", "_native"},
+        {"Fusion", "Fusion", "_native"},
         {"Derivative", "Derivative", "_node"},
         {"Op", "Op", "_op"},
         {"Case", "Case", "_testing"},

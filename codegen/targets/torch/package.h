@@ -12,8 +12,8 @@ typedef struct {
     Map plans;          /* by op, for those of the project */
     int first_own_file; /* the `order` from which sources are the project's */
     bool has_sources;   /* of C kernels */
-    Writer loops;
-    Strings loop_tables;
+    Writer fusions;
+    Strings fusion_tables;
     Ops kernels;
 } Package;
 
@@ -55,9 +55,9 @@ const char *put_derivative(Package *package, Op *op, const Program *program);
 
 /* ---- native.c ---- */
 
-/* Adds the loop to the C, and returns its `Loop`; or NULL if it would need the runtime. `computes`
- * are positions of results or of arguments. */
-const char *add_loop(Package *package, const Op *op, const Loop *loop, Mask computes);
+/* Adds the fusion to the C, and returns its `Fusion`; or NULL if it would need the runtime.
+ * `computes` are positions of results or of arguments. */
+const char *add_fusion(Package *package, const Op *op, const Fusion *fusion, Mask computes);
 /* Likewise its `Kernel`, or NULL. */
 const char *add_kernel(Package *package, Op *op);
 /* Without the fingerprint. */

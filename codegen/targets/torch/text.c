@@ -70,9 +70,10 @@ bool is_python_keyword(const char *name) {
 const char *python_identifier(Arena *arena, const char *name) {
     if (starts_with(name, "op_") || *name == '_' || !is_identifier(name))
         return is_identifier(name) ? concatenate(arena, "v_", name) : "value";
-    bool is_taken = is_one_of(name, "Any Case Derivative Kernel Loop Op Sequence Tensor ValueError "
-                                    "NotImplementedError aten bool call "
-                                    "float int ir len list math sorted sum torch I O l");
+    bool is_taken =
+        is_one_of(name, "Any Case Derivative Kernel Fusion Op Sequence Tensor ValueError "
+                        "NotImplementedError aten bool call "
+                        "float int ir len list math sorted sum torch I O l");
     return is_taken || is_python_keyword(name) ? concatenate(arena, name, "_") : name;
 }
 

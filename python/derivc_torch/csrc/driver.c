@@ -1,4 +1,4 @@
-/* Runs a fused loop over tensors of any layout, a tile of elements at a time. */
+/* Runs a fusion over tensors of any layout, a tile of elements at a time. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +14,7 @@ typedef struct {
 
 /* Dimensions go from the innermost outwards. */
 typedef struct {
-    dv_loop *loop;
+    dv_fusion *fusion;
     const dv_value *in;
     int64_t item_size;
     int64_t total;
@@ -151,7 +151,7 @@ static void run_tile(const Job *job, int64_t first, int64_t count, char *buffers
                    : is_whole && !operand->span ? operand->data + first * size
                                                 : buffer;
     }
-    job->loop(NULL, job->in, count + (-count & (WIDEST_VECTOR - 1)), tiles);
+    job->fusion(NULL, job->in, count + (-count & (WIDEST_VECTOR - 1)), tiles);
     for (int k = 0; k < job->count; k++) {
         const Operand *operand = &job->operands[k];
         if (operand->span)
@@ -186,10 +186,11 @@ static void run_part(const Job *job, int part, int parts, char *buffers, double 
     }
 }
 
-int package_run_loop(int index, int is_double, int threads, const dv_value *in,
-                     const int64_t *layout) {
-    const dv_fused *fused = &package_loops[index];
-    Job job = {.loop = (is_double ? fused->loops.float64 : fused->loops.float32)[vector_level()],
+int package_run_fusion(int index, int is_double, int threads, const dv_value *in,
+                       const int64_t *layout) {
+    const dv_fused *fused = &package_fusions[index];
+    Job job = {.fusion =
+                   (is_double ? fused->fusions.float64 : fused->fusions.float32)[vector_level()],
                .in = in,
                .item_size = is_double ? 8 : 4,
                .input_count = fused->input_count,

@@ -8,14 +8,14 @@
 
 /* These three are generated. */
 PACKAGE_API extern const uint32_t package_fingerprint;
-extern const dv_fused package_loops[];
+extern const dv_fused package_fusions[];
 extern const dv_op *const package_kernels[];
 
 /* `layout` has the rank and the sizes of a shape with elements, and then for each input and output
  * its address and its strides. An output is contiguous, but has a stride of 0 where it is summed.
  * Returns 0, or 1 for lack of memory. */
-PACKAGE_API int package_run_loop(int index, int is_double, int threads, const dv_value *in,
-                                 const int64_t *layout);
+PACKAGE_API int package_run_fusion(int index, int is_double, int threads, const dv_value *in,
+                                   const int64_t *layout);
 
 /* Gives the memory for the next tensor of a result. */
 typedef void *package_allocator(int result, int dtype, int64_t rank, const int64_t *sizes);

@@ -1,7 +1,7 @@
 /* The two ends of a backward pass: seeding it, and handing over its gradients. */
 #include "engine/backward/engine.h"
-#include "engine/call/level.h"
 #include "engine/call/ops.h"
+#include "engine/call/tier.h"
 #include "heap/read_watch.h"
 
 #include <inttypes.h>
@@ -144,7 +144,7 @@ static void collect_gradients(dv_scope *scope, const dv_schedule *schedule, dv_t
 
 static void differentiate(dv_scope *scope, dv_tensors outputs, const dv_tensors *inputs,
                           dv_tensors seeds, unsigned flags) {
-    dv_modes modes = dv_switch_modes(scope, flags & DV_CREATE_GRAPH, scope->modes.level);
+    dv_modes modes = dv_switch_modes(scope, flags & DV_CREATE_GRAPH, scope->modes.tier);
     dv_frame frame = dv_enter_frame(scope);
     dv_schedule schedule = {0};
     dv_pause_read_watch(scope);

@@ -2,8 +2,8 @@
 
 #include "engine/backward/claim.h"
 #include "engine/call/formula.h"
-#include "engine/call/level.h"
 #include "engine/call/ops.h"
+#include "engine/call/tier.h"
 #include "heap/sparse.h"
 #include "loops/elementwise/elementwise.h"
 
@@ -21,8 +21,8 @@ static bool can_add_in_place(const dv_scope *scope, dv_tensor *sum, const dv_ten
     for (const dv_tensor *total = sum, *term = addend; total && term;
          total = total->inner, term = term->inner)
         if (total->history.node || total->tangents || total->kind != term->kind ||
-            total->batch_level != term->batch_level || dv_is_tracked(scope, term) ||
-            (term->inner && !dv_suits_loop(scope, term)))
+            total->batch_tier != term->batch_tier || dv_is_tracked(scope, term) ||
+            (term->inner && !dv_suits_fusion(scope, term)))
             return false;
     return dv_claim_elements(sum) || dv_is_private_batch(sum);
 }

@@ -1,8 +1,8 @@
 /* The gradient of a small view is a tensor of zeros with a small part filled in. Taking each row of
  * a tensor would make one such per row, so all but the first are added straight to their part. */
 #include "engine/backward/engine.h"
-#include "engine/call/level.h"
 #include "engine/call/ops.h"
+#include "engine/call/tier.h"
 
 enum { SMALL_SHARE = 4 };
 
@@ -51,36 +51,36 @@ bool dv_is_private_batch(const dv_tensor *tensor) {
     return headers > 0 && is_private(tensor, headers);
 }
 
-/* Whether `sum` is private and has room for all that `part` has: samples, and tangents from `level`
+/* Whether `sum` is private and has room for all that `part` has: samples, and tangents from `tier`
  * outwards. It must have no derivatives that an op in these modes would drop. */
 static bool can_take(const dv_scope *scope, const dv_tensor *sum, const dv_tensor *part,
-                     const dv_level *level, long headers) {
+                     const dv_tier *tier, long headers) {
     if (!is_private(sum, headers) || part->kind != sum->kind ||
-        part->batch_level != sum->batch_level || part->dtype != sum->dtype ||
+        part->batch_tier != sum->batch_tier || part->dtype != sum->dtype ||
         dv_is_stale_view(part) || (sum->history.node && !scope->modes.grad_enabled))
         return false;
     for (const dv_tangents *tangents = sum->tangents; tangents; tangents = tangents->outer)
-        if (!dv_is_only_reference(&tangents->references) || !level ||
-            tangents->level->number > level->number)
+        if (!dv_is_only_reference(&tangents->references) || !tier ||
+            tangents->tier->number > tier->number)
             return false;
-    for (const dv_level *at = level; at; at = at->outer) {
+    for (const dv_tier *at = tier; at; at = at->outer) {
         const dv_tensor *moving = dv_tangent_at(part, at), *total = dv_tangent_at(sum, at);
         if (moving && !(total && can_take(scope, total, moving, at->outer, 0)))
             return false;
     }
-    return !sum->inner || can_take(scope, sum->inner, part->inner, level, headers + 1);
+    return !sum->inner || can_take(scope, sum->inner, part->inner, tier, headers + 1);
 }
 
 /* `view` has the strides and offset of the part in one sample. */
 static void add(dv_scope *scope, dv_tensor *sum, dv_tensor *part, const dv_tensor *view,
-                const dv_level *level) {
+                const dv_tier *tier) {
     dv_section section = {.shape = dv_sizes_of(part), .offset = view->offset};
     int batch_rank = part->rank - view->rank;
     for (int dim = 0; dim < part->rank; dim++)
         section.strides[dim] =
             dim < batch_rank ? dv_strides_of(sum)[dim] : dv_strides_of(view)[dim - batch_rank];
     if (sum->inner) {
-        add(scope, sum->inner, part->inner, view, level);
+        add(scope, sum->inner, part->inner, view, tier);
     } else {
         dv_tensor *target = dv_new_header(scope, sum->storage, sum->dtype, section.shape,
                                           section.strides, section.offset);
@@ -89,9 +89,9 @@ static void add(dv_scope *scope, dv_tensor *sum, dv_tensor *part, const dv_tenso
     }
     if (scope->modes.grad_enabled && dv_is_usable(scope))
         dv_record_section_addition(scope, sum, part, &section);
-    for (; level; level = level->outer)
-        if (dv_tangent_at(part, level))
-            add(scope, dv_tangent_at(sum, level), dv_tangent_at(part, level), view, level->outer);
+    for (; tier; tier = tier->outer)
+        if (dv_tangent_at(part, tier))
+            add(scope, dv_tangent_at(sum, tier), dv_tangent_at(part, tier), view, tier->outer);
 }
 
 /* Under vmap there may be no samples, whatever the size of each. */
@@ -104,7 +104,7 @@ static bool has_elements(const dv_tensor *tensor) {
 bool dv_add_to_part(dv_scope *scope, const dv_node *node, dv_tensor *sum, dv_tensor *gradient) {
     if (!sum || !gradient || !has_elements(gradient) ||
         gradient->numel > sum->numel / SMALL_SHARE || node->edges[0].parameter != 0 ||
-        scope->is_anomalous || !can_take(scope, sum, gradient, scope->modes.level, 0))
+        scope->is_anomalous || !can_take(scope, sum, gradient, scope->modes.tier, 0))
         return false;
     if (node->op != dv_view_refreshing_op() && !picks_by_index(node->op)) {
         dv_part_adder *add_lookups = atomic_load_explicit(&dv_lookup_adder, memory_order_relaxed);
@@ -114,6 +114,6 @@ bool dv_add_to_part(dv_scope *scope, const dv_node *node, dv_tensor *sum, dv_ten
     const dv_tensor *view = view_of(scope, node, sum);
     if (!view || dv_may_overlap_itself(view))
         return false;
-    add(scope, sum, gradient, view, scope->modes.level);
+    add(scope, sum, gradient, view, scope->modes.tier);
     return true;
 }

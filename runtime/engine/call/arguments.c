@@ -42,8 +42,8 @@ static bool allows_dtype(const dv_parameter *parameter, const dv_tensor *tensor)
 static void note_kind(dv_scope *scope, dv_invocation *call, const dv_tensor *tensor,
                       const dv_parameter *parameter) {
     call->kinds |= dv_bit(tensor->kind);
-    if (tensor->batch_level > call->batch_level)
-        call->batch_level = tensor->batch_level;
+    if (tensor->batch_tier > call->batch_tier)
+        call->batch_tier = tensor->batch_tier;
     dv_check_is_tensor(scope, tensor, parameter->name);
 }
 
@@ -78,7 +78,7 @@ static inline __attribute__((always_inline)) void prepare_tensor(dv_scope *scope
         return;
     if (scope->modes.grad_enabled && tensor->history.node)
         call->with_history |= dv_bit(index);
-    if (scope->modes.level && tensor->tangents)
+    if (scope->modes.tier && tensor->tangents)
         call->with_tangents |= dv_bit(index);
 }
 

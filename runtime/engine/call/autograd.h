@@ -15,7 +15,7 @@ bool dv_claim_elements(dv_tensor *tensor);
 /* Points the differentiable results of a view op to their base. */
 void dv_link_views(dv_scope *scope, const dv_invocation *call);
 
-/* Whether it is a leaf only in that its history lies outside its level of vmap. */
+/* Whether it is a leaf only in that its history lies outside its tier of vmap. */
 static inline bool dv_is_batched_input(const dv_tensor *tensor) {
     return tensor->is_leaf && tensor->kind == DV_BATCHED && dv_requires_grad(tensor->inner);
 }

@@ -26,25 +26,25 @@ static dv_tensor *diagonal_term(dv_scope *scope, const dv_tangent_call *work, in
     return dv_formula_item(scope, &schema->parameters[parameter], &terms[parameter], 0);
 }
 
-static bool run_tangent_loop(dv_scope *scope, const dv_tangent_call *work, dv_value *out) {
+static bool run_tangent_fusion(dv_scope *scope, const dv_tangent_call *work, dv_value *out) {
     const dv_op *op = work->call->op;
-    const dv_fused *loop = op->derivative->fused_tangent;
+    const dv_fused *fusion = op->derivative->fused_tangent;
     const dv_tensor *result = work->call->results[0].tensor;
-    if (!loop || work->moving != op->derivative->inputs || dv_is_sparse(result))
+    if (!fusion || work->moving != op->derivative->inputs || dv_is_sparse(result))
         return false;
     for (int i = 0; i < op->schema.parameter_count; i++)
         gradient_inputs(work)[i] = work->tangents[i];
-    if (!dv_loop_applies(scope, op, loop, work->in, result->dtype))
+    if (!dv_fusion_applies(scope, op, fusion, work->in, result->dtype))
         return false;
-    out->tensor = dv_new_loop_output(scope, loop, work->in, result->dtype, dv_sizes_of(result));
+    out->tensor = dv_new_fusion_output(scope, fusion, work->in, result->dtype, dv_sizes_of(result));
     if (out->tensor)
-        dv_run_fused(scope, loop, result->dtype, work->in, &out->tensor);
+        dv_run_fused(scope, fusion, result->dtype, work->in, &out->tensor);
     return true;
 }
 
 void dv_diagonal_tangents(dv_scope *scope, const dv_tangent_call *work, dv_value *out) {
     const dv_op *op = work->call->op;
-    if (run_tangent_loop(scope, work, out))
+    if (run_tangent_fusion(scope, work, out))
         return;
     for (int i = 0; i < op->schema.return_count; i++) {
         if (!dv_is_differentiable_result(op, i, work->call->results[i].tensor))
@@ -143,14 +143,14 @@ DV_COMPACT void dv_transposed_tangents(dv_scope *scope, const dv_tangent_call *w
     tensor_list seeds = new_list(scope, work);
     tensor_list found = new_list(scope, work);
 
-    dv_modes modes = dv_switch_modes(scope, true, scope->modes.level);
+    dv_modes modes = dv_switch_modes(scope, true, scope->modes.tier);
     tensor_list dummies = make_dummies(scope, work);
     pull_back(scope, work, &gradients, &seeds);
     scope->modes = modes;
 
-    /* Under an outer level, the tangents of any of these may require grad too. */
+    /* Under an outer tier, the tangents of any of these may require grad too. */
     bool is_recorded =
-        modes.grad_enabled && (work->call->with_history || modes.level || any_requires_grad(seeds));
+        modes.grad_enabled && (work->call->with_history || modes.tier || any_requires_grad(seeds));
     if (dv_grad(scope, list_items(gradients), list_items(dummies), list_items(seeds),
                 is_recorded ? DV_CREATE_GRAPH : 0, found.items) != DV_OK)
         return;

@@ -28,14 +28,14 @@ static int first_gradient_position(const dv_op *op) {
     return op->schema.parameter_count + op->schema.return_count;
 }
 
-bool dv_loop_applies(const dv_scope *scope, const dv_op *op, const dv_fused *loop,
-                     const dv_value *in, dv_dtype dtype) {
-    for (int i = 0; i < loop->input_count; i++) {
-        int position = loop->inputs[i];
+bool dv_fusion_applies(const dv_scope *scope, const dv_op *op, const dv_fused *fusion,
+                       const dv_value *in, dv_dtype dtype) {
+    for (int i = 0; i < fusion->input_count; i++) {
+        int position = fusion->inputs[i];
         const dv_tensor *tensor = in[position].tensor;
         if (tensor == DV_NONE)
             continue;
-        if (!tensor || !tensor->storage || !dv_suits_loop(scope, tensor))
+        if (!tensor || !tensor->storage || !dv_suits_fusion(scope, tensor))
             return false;
         if (tensor->dtype != dtype && !(position < op->schema.parameter_count &&
                                         dv_is_condition(&op->schema.parameters[position])))
@@ -44,26 +44,26 @@ bool dv_loop_applies(const dv_scope *scope, const dv_op *op, const dv_fused *loo
     return true;
 }
 
-/* The loop for exactly these parameters, if there is one and it applies to these tensors. */
-static const dv_fused *find_loop(const dv_scope *scope, const dv_formula_call *call,
-                                 uint32_t parameters, dv_dtype dtype) {
+/* The fusion for exactly these parameters, if there is one and it applies to these tensors. */
+static const dv_fused *find_fusion(const dv_scope *scope, const dv_formula_call *call,
+                                   uint32_t parameters, dv_dtype dtype) {
     const dv_derivative *derivative = call->op->derivative;
     for (int i = 0; i < derivative->fused_count; i++) {
-        const dv_fused *loop = &derivative->fused[i].kernel;
+        const dv_fused *fusion = &derivative->fused[i].kernel;
         if (derivative->fused[i].computes != parameters)
             continue;
         /* Several gradients are batched alike only if that comes from `grad`. */
         uint64_t incoming = (uint64_t)1 << first_gradient_position(call->op);
-        bool applies =
-            (dv_dtype_is_floating(dtype) || loop->loops.complex_steps) &&
-            dv_loop_applies(scope, call->op, loop, call->in, dtype) &&
-            (loop->output_count == 1 || dv_has_levels_of_loop(scope, loop, call->in, incoming));
-        return applies ? loop : NULL;
+        bool applies = (dv_dtype_is_floating(dtype) || fusion->fusions.complex_steps) &&
+                       dv_fusion_applies(scope, call->op, fusion, call->in, dtype) &&
+                       (fusion->output_count == 1 ||
+                        dv_has_tiers_of_fusion(scope, fusion, call->in, incoming));
+        return applies ? fusion : NULL;
     }
     return NULL;
 }
 
-/* The shape of an input that was broadcast, if its gradient is better summed within the loop. */
+/* The shape of an input that was broadcast, if its gradient is better summed within the fusion. */
 static const dv_ints *find_summed_shape(const dv_node *node, int parameter,
                                         const dv_tensor *incoming) {
     enum { FEWEST_ELEMENTS = 1024 };
@@ -73,14 +73,14 @@ static const dv_ints *find_summed_shape(const dv_node *node, int parameter,
         dv_history target = node->edges[i].target;
         const dv_ints *shape = &target.node->outputs[target.output].shape;
         if (node->edges[i].parameter == parameter &&
-            dv_sums_within_loop(dv_sizes_of(incoming), incoming->numel, *shape))
+            dv_sums_within_fusion(dv_sizes_of(incoming), incoming->numel, *shape))
             return shape;
     }
     return NULL;
 }
 
-static void run_loop(dv_scope *scope, const dv_formula_call *call, const dv_fused *loop,
-                     uint32_t parameters, dv_value *gradients) {
+static void run_fusion(dv_scope *scope, const dv_formula_call *call, const dv_fused *fusion,
+                       uint32_t parameters, dv_value *gradients) {
     dv_tensor *incoming = call->in[first_gradient_position(call->op)].tensor;
     bool reuses = call->node && parameters == call->wanted && !dv_is_tracked(scope, incoming) &&
                   !scope->batch && dv_claim_elements(incoming);
@@ -90,35 +90,35 @@ static void run_loop(dv_scope *scope, const dv_formula_call *call, const dv_fuse
         const dv_ints *summed = find_summed_shape(call->node, dv_first_bit(rest), incoming);
         outputs[count] = reuses && !summed
                              ? incoming
-                             : dv_new_loop_output(scope, loop, call->in, incoming->dtype,
-                                                  summed ? *summed : dv_sizes_of(incoming));
+                             : dv_new_fusion_output(scope, fusion, call->in, incoming->dtype,
+                                                    summed ? *summed : dv_sizes_of(incoming));
         reuses &= summed != NULL;
         gradients[dv_first_bit(rest)].tensor = outputs[count];
     }
     if (dv_is_usable(scope))
-        dv_run_fused_over(scope, loop, incoming->dtype, call->in, dv_sizes_of(incoming),
+        dv_run_fused_over(scope, fusion, incoming->dtype, call->in, dv_sizes_of(incoming),
                           incoming->numel, outputs);
 }
 
-/* One loop for all of them, or else one each. False, with nothing done, if neither applies. */
-static bool run_loops(dv_scope *scope, const dv_formula_call *call, uint32_t parameters,
-                      dv_value *gradients) {
+/* One fusion for all of them, or else one each. False, with nothing done, if neither applies. */
+static bool run_fusions(dv_scope *scope, const dv_formula_call *call, uint32_t parameters,
+                        dv_value *gradients) {
     dv_dtype dtype = call->in[first_gradient_position(call->op)].tensor->dtype;
-    const dv_fused *shared = find_loop(scope, call, parameters, dtype);
+    const dv_fused *shared = find_fusion(scope, call, parameters, dtype);
     if (shared) {
-        run_loop(scope, call, shared, parameters, gradients);
+        run_fusion(scope, call, shared, parameters, gradients);
         return true;
     }
-    const dv_fused *loops[DV_MAX_PARAMETERS];
+    const dv_fused *fusions[DV_MAX_PARAMETERS];
     for (uint32_t rest = parameters; rest; rest &= rest - 1) {
         int i = dv_first_bit(rest);
-        loops[i] = find_loop(scope, call, dv_bit(i), dtype);
-        if (!loops[i])
+        fusions[i] = find_fusion(scope, call, dv_bit(i), dtype);
+        if (!fusions[i])
             return false;
     }
     for (uint32_t rest = parameters; rest; rest &= rest - 1) {
         int i = dv_first_bit(rest);
-        run_loop(scope, call, loops[i], dv_bit(i), gradients);
+        run_fusion(scope, call, fusions[i], dv_bit(i), gradients);
     }
     return true;
 }
@@ -141,8 +141,8 @@ static __attribute__((noinline)) void run_ops(dv_scope *scope, const dv_formula_
     *flags = DV_EMPTY(dv_bools);
 }
 
-/* The loops and the passed inputs were worked out for tensors that are all real, or all complex. A
- * real gradient rules out complex inputs, except in an op with a real result. */
+/* The fusions and the passed inputs were worked out for tensors that are all real, or all complex.
+ * A real gradient rules out complex inputs, except in an op with a real result. */
 static bool mixes_real_and_complex(const dv_formula_call *call, bool is_complex) {
     const dv_op *op = call->op;
     for (int i = 0;
@@ -157,14 +157,14 @@ static bool mixes_real_and_complex(const dv_formula_call *call, bool is_complex)
     return false;
 }
 
-/* False, with nothing done, unless loops and passed inputs give all that is wanted. */
+/* False, with nothing done, unless fusions and passed inputs give all that is wanted. */
 static bool run_without_ops(dv_scope *scope, const dv_formula_call *call, dv_value *gradients) {
     dv_tensor *incoming = call->in[first_gradient_position(call->op)].tensor;
     bool is_complex = dv_category_of(incoming->dtype) == DV_CATEGORY_COMPLEX;
     uint32_t passed = call->wanted & call->op->derivative->passed_inputs;
     uint32_t computed = call->wanted & ~passed;
     if (mixes_real_and_complex(call, is_complex) ||
-        (computed ? !run_loops(scope, call, computed, gradients) : is_complex))
+        (computed ? !run_fusions(scope, call, computed, gradients) : is_complex))
         return false;
     for (; passed; passed &= passed - 1)
         gradients[dv_first_bit(passed)].tensor = incoming;

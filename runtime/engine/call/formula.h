@@ -16,9 +16,9 @@ typedef struct {
 /* Fails, naming what to add to the spec, unless each wanted parameter has a formula. */
 bool dv_check_has_formulas(dv_scope *scope, const dv_op *op, uint32_t wanted);
 
-/* Whether a loop of the op's derivative, for a floating dtype, can take these inputs. */
-bool dv_loop_applies(const dv_scope *scope, const dv_op *op, const dv_fused *loop,
-                     const dv_value *in, dv_dtype dtype);
+/* Whether a fusion of the op's derivative, for a floating dtype, can take these inputs. */
+bool dv_fusion_applies(const dv_scope *scope, const dv_op *op, const dv_fused *fusion,
+                       const dv_value *in, dv_dtype dtype);
 
 /* Stores a value for each wanted parameter in `gradients`; they are borrowed from the scope. */
 void dv_run_formulas(dv_scope *scope, const dv_formula_call *call, dv_value *gradients);

@@ -1,4 +1,4 @@
-/* The loop of a run of elementwise operations, where it gives what they would. */
+/* The fusion of a run of elementwise operations, where it gives what they would. */
 #include "engine/call/ops.h"
 #include "loops/elementwise/elementwise.h"
 
@@ -29,7 +29,7 @@ static bool broadcast(joint_shape *shape, const dv_value *in, uint32_t tensors) 
     return true;
 }
 
-/* The dtype of the loop, or DV_NO_DTYPE if the inputs are not of the kinds that it takes. */
+/* The dtype of the fusion, or DV_NO_DTYPE if the inputs are not of the kinds that it takes. */
 static dv_dtype check_inputs(const dv_scope *scope, const dv_group *group, const dv_value *in) {
     dv_dtype dtype = DV_NO_DTYPE;
     for (uint32_t rest = group->numbers | group->conditions; rest; rest &= rest - 1) {
@@ -38,7 +38,7 @@ static dv_dtype check_inputs(const dv_scope *scope, const dv_group *group, const
         if (tensor == DV_NONE && group->optional & dv_bit(i))
             continue;
         if (!tensor || tensor == DV_NONE || tensor->is_wrapped_number ||
-            !dv_suits_loop(scope, tensor))
+            !dv_suits_fusion(scope, tensor))
             return DV_NO_DTYPE;
         if (!dtype && group->numbers & dv_bit(i))
             dtype = tensor->dtype;
@@ -76,7 +76,7 @@ static bool is_wanted(const dv_group_output *output, const dv_value *in) {
     return !output->summed_to || output->wanted < 0 || in[output->wanted].boolean;
 }
 
-/* Gives a gradient that the loop could not sum, or did not store, its shape. */
+/* Gives a gradient that the fusion could not sum, or did not store, its shape. */
 static dv_tensor *finish_gradient(dv_scope *scope, dv_tensor *gradient, dv_dtype dtype,
                                   dv_ints shape) {
     if (!gradient)
@@ -95,18 +95,18 @@ bool dv_run_group(dv_scope *scope, const dv_group *group, const dv_value *in, dv
         return false;
     for (int i = 0; i < group->kernel.output_count; i++)
         if (is_wanted(&group->outputs[i], in) &&
-            !dv_has_levels_of_loop(scope, &group->kernel, in, group->outputs[i].sources))
+            !dv_has_tiers_of_fusion(scope, &group->kernel, in, group->outputs[i].sources))
             return false;
     dv_ints shape = sizes_of(&whole);
     int64_t numel = dv_checked_numel(scope, dtype, shape);
     for (int i = 0; i < group->kernel.output_count; i++) {
         const dv_group_output *output = &group->outputs[i];
         bool sums = output->summed_to && broadcast(&target, in, output->summed_to) &&
-                    dv_sums_within_loop(shape, numel, sizes_of(&target));
+                    dv_sums_within_fusion(shape, numel, sizes_of(&target));
         out[i] = !is_wanted(output, in) ? NULL
-                                        : dv_new_loop_output(scope, &group->kernel, in,
-                                                             output->is_bool ? DV_BOOL : dtype,
-                                                             sums ? sizes_of(&target) : shape);
+                                        : dv_new_fusion_output(scope, &group->kernel, in,
+                                                               output->is_bool ? DV_BOOL : dtype,
+                                                               sums ? sizes_of(&target) : shape);
     }
     if (dv_is_usable(scope))
         dv_run_fused_over(scope, &group->kernel, dtype, in, shape, numel, out);

@@ -100,7 +100,7 @@ static dv_tensor *clone_if_aliased(dv_scope *scope, dv_tensor *tensor, const voi
  * anything. */
 static bool may_be_saved(const dv_invocation *call, int index) {
     const dv_op *functional = call->op->functional;
-    return call->with_tangents || call->batch_level || !functional->derivative ||
+    return call->with_tangents || call->batch_tier || !functional->derivative ||
            functional->form == DV_OP_VIEW ||
            (functional->derivative->saved[index].values_for & call->with_history);
 }
@@ -133,7 +133,7 @@ static void update(dv_scope *scope, const dv_invocation *call) {
                 "'self' is a view that was made in no-grad mode, so a change through it cannot be "
                 "recorded; make the view and the change in the same mode");
     else if (is_recorded || call->with_tangents ||
-             (scope->modes.level && (call->batch_level || (base && base->tangents))))
+             (scope->modes.tier && (call->batch_tier || (base && base->tangents))))
         update_values_and_derivatives(scope, call);
     else
         update_values(scope, call);

@@ -15,7 +15,7 @@ static void make_leaf(dv_scope *scope, dv_tensor *tensor) {
                  .outputs = &accumulator->output,
                  .output_count = 1},
         .has_leaf = true,
-        .birth = dv_next_level_number(),
+        .birth = dv_next_tier_number(),
         .output = {{accumulator->sizes, tensor->rank}, tensor->dtype, 0, dv_is_sparse(tensor)},
     };
     for (int dim = 0; dim < tensor->rank; dim++)

@@ -1,6 +1,6 @@
 /* What a node keeps of its op's arguments and results. */
 #include "engine/call/graph.h"
-#include "engine/call/level.h"
+#include "engine/call/tier.h"
 #include "loops/copy.h"
 
 #include <string.h>
@@ -86,7 +86,7 @@ static __attribute__((cold)) dv_tensor *unexposed(dv_scope *scope, const dv_tens
     dv_tensor *copy = tensor->inner ? unexposed(scope, tensor->inner)
                                     : dv_copy_of_elements(scope, tensor, tensor->dtype);
     if (copy && tensor->inner)
-        copy = dv_new_batched(scope, copy, tensor->batch_level);
+        copy = dv_new_batched(scope, copy, tensor->batch_tier);
     if (copy) {
         copy->history = dv_retain_history(tensor->history);
         copy->tangents = dv_retain_tangents(tensor->tangents);

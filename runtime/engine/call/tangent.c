@@ -2,8 +2,8 @@
 
 #include "engine/call/formula.h"
 #include "engine/call/graph.h"
-#include "engine/call/level.h"
 #include "engine/call/ops.h"
+#include "engine/call/tier.h"
 
 dv_tensor *dv_absent_like(dv_scope *scope, dv_tensor *tensor, const void *context) {
     (void)context;
@@ -18,18 +18,18 @@ dv_tensor *dv_fit_tangent(dv_scope *scope, dv_tensor *tangent, const dv_tensor *
                                dv_sizes_of(result));
 }
 
-static dv_tensor *tangent_or_zero(dv_scope *scope, dv_tensor *tensor, const void *level) {
-    dv_tensor *tangent = dv_tangent_at(tensor, level);
+static dv_tensor *tangent_or_zero(dv_scope *scope, dv_tensor *tensor, const void *tier) {
+    dv_tensor *tangent = dv_tangent_at(tensor, tier);
     return tangent ? tangent : dv_absent_like(scope, tensor, NULL);
 }
 
-static uint32_t moving_parameters(const dv_invocation *call, const dv_level *level) {
+static uint32_t moving_parameters(const dv_invocation *call, const dv_tier *tier) {
     uint32_t moving = 0;
     uint32_t candidates = call->with_tangents & dv_differentiable_parameters(call->op);
     for (; candidates; candidates &= candidates - 1) {
         dv_tensors tensors = dv_argument_tensors(call, dv_first_bit(candidates));
         for (int64_t item = 0; item < tensors.count; item++)
-            if (dv_tangent_at(tensors.items[item], level))
+            if (dv_tangent_at(tensors.items[item], tier))
                 moving |= dv_bit(dv_first_bit(candidates));
     }
     return moving;
@@ -75,8 +75,7 @@ static void apply_rule(dv_scope *scope, const dv_tangent_call *work, dv_value *o
     }
 }
 
-static void attach(dv_scope *scope, const dv_invocation *call, dv_level *level,
-                   const dv_value *out) {
+static void attach(dv_scope *scope, const dv_invocation *call, dv_tier *tier, const dv_value *out) {
     const dv_schema *schema = &call->op->schema;
     for (int i = 0; i < schema->return_count; i++) {
         dv_tensors results = dv_result_tensors(call, i);
@@ -86,12 +85,12 @@ static void attach(dv_scope *scope, const dv_invocation *call, dv_level *level,
                 continue;
             dv_tensor *tangent = dv_formula_item(scope, &schema->returns[i], &out[i], item);
             if (tangent)
-                dv_attach_tangent(scope, result, level, dv_fit_tangent(scope, tangent, result));
+                dv_attach_tangent(scope, result, tier, dv_fit_tangent(scope, tangent, result));
         }
     }
 }
 
-static void propagate_at(dv_scope *scope, const dv_invocation *call, dv_level *level,
+static void propagate_at(dv_scope *scope, const dv_invocation *call, dv_tier *tier,
                          uint32_t moving) {
     const dv_schema *schema = &call->op->schema;
     dv_value in[DV_MAX_FORMULA_INPUTS];
@@ -99,7 +98,7 @@ static void propagate_at(dv_scope *scope, const dv_invocation *call, dv_level *l
     dv_value out[DV_MAX_RETURNS] = {0};
     for (int i = 0; i < schema->parameter_count; i++) {
         in[i] = call->arguments[i];
-        tangents[i] = dv_map_tensors(scope, &schema->parameters[i], in[i], tangent_or_zero, level);
+        tangents[i] = dv_map_tensors(scope, &schema->parameters[i], in[i], tangent_or_zero, tier);
         if (i == 0 && call->op->form == DV_OP_VIEW)
             tangents[i].tensor = make_viewable(scope, tangents[i].tensor, in[i].tensor);
     }
@@ -107,7 +106,7 @@ static void propagate_at(dv_scope *scope, const dv_invocation *call, dv_level *l
         in[schema->parameter_count + i] = call->results[i];
     if (dv_is_usable(scope))
         apply_rule(scope, &(dv_tangent_call){call, moving, in, tangents}, out);
-    attach(scope, call, level, out);
+    attach(scope, call, tier, out);
 }
 
 /* A written tangent would leave such an input out without a word. */
@@ -120,19 +119,19 @@ static bool check_implemented(dv_scope *scope, const dv_op *op, uint32_t moving)
 }
 
 /* Outermost first, since a formula may read the results, which then need their outer tangents. A
- * level outside the arguments' vmap has been served by their inner tensors. */
-static void propagate_up_to(dv_scope *scope, const dv_invocation *call, dv_level *level) {
-    if (level->number < call->batch_level)
+ * tier outside the arguments' vmap has been served by their inner tensors. */
+static void propagate_up_to(dv_scope *scope, const dv_invocation *call, dv_tier *tier) {
+    if (tier->number < call->batch_tier)
         return;
-    if (level->outer)
-        propagate_up_to(scope, call, level->outer);
-    uint32_t moving = moving_parameters(call, level);
+    if (tier->outer)
+        propagate_up_to(scope, call, tier->outer);
+    uint32_t moving = moving_parameters(call, tier);
     if (!moving || !dv_is_usable(scope) || !dv_check_has_formulas(scope, call->op, moving) ||
         !check_implemented(scope, call->op, moving))
         return;
-    dv_modes modes = dv_switch_modes(scope, scope->modes.grad_enabled, level->outer);
+    dv_modes modes = dv_switch_modes(scope, scope->modes.grad_enabled, tier->outer);
     dv_frame frame = dv_enter_frame(scope);
-    propagate_at(scope, call, level, moving);
+    propagate_at(scope, call, tier, moving);
     dv_leave_frame(scope, &frame, 0);
     scope->modes = modes;
 }
@@ -140,6 +139,6 @@ static void propagate_up_to(dv_scope *scope, const dv_invocation *call, dv_level
 void dv_propagate_tangents(dv_scope *scope, const dv_invocation *call) {
     if (!dv_is_usable(scope))
         return;
-    propagate_up_to(scope, call, scope->modes.level);
+    propagate_up_to(scope, call, scope->modes.tier);
     dv_explain_error(scope, "tangent");
 }

@@ -4,10 +4,10 @@
 
 #include "heap/values.h"
 
-/* Gives the results their tangents at every active level. */
+/* Gives the results their tangents at every active tier. */
 void dv_propagate_tangents(dv_scope *scope, const dv_invocation *call);
 
-/* The work at one level, which runs with only the levels outside it active. */
+/* The work at one tier, which runs with only the tiers outside it active. */
 typedef struct {
     const dv_invocation *call;
     uint32_t moving; /* the differentiable parameters that have a tangent */

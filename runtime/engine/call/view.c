@@ -1,7 +1,7 @@
 /* Keeping the derivatives of views and their bases in step under changes in place. */
 #include "engine/call/graph.h"
-#include "engine/call/level.h"
 #include "engine/call/ops.h"
+#include "engine/call/tier.h"
 
 bool dv_claim_elements(dv_tensor *tensor) {
     if (!tensor->is_contiguous || !tensor->storage || !dv_is_ordinary(tensor) ||
@@ -132,7 +132,7 @@ DV_COMPACT static void refresh(dv_scope *scope, dv_tensor *view) {
         return;
     }
     /* What the view becomes must not depend on the modes of whichever op uses it first. */
-    dv_modes modes = dv_switch_modes(scope, !view->is_unrecorded_view, dv_innermost_level_of(base));
+    dv_modes modes = dv_switch_modes(scope, !view->is_unrecorded_view, dv_innermost_tier_of(base));
     dv_frame frame = dv_enter_frame(scope);
     const dv_tensor *successor = DV_NONE;
     dv_section section;

@@ -5,7 +5,7 @@
 #include <derivc/generated/script.h>
 
 bool dv_are_plain(const dv_scope *scope, dv_tensors tensors, dv_scalars scalars) {
-    if (!dv_is_usable(scope) || scope->modes.level || scope->is_anomalous)
+    if (!dv_is_usable(scope) || scope->modes.tier || scope->is_anomalous)
         return false;
     for (int64_t i = 0; i < tensors.count; i++) {
         const dv_tensor *tensor = tensors.items[i];

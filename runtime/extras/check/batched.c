@@ -213,19 +213,19 @@ bool dv_runs_without_loop(const dv_subject *subject) {
     bool succeeds = false;
     for (int64_t chosen = DV_ALL_TENSORS; chosen <= subject->inputs.count && !succeeds; chosen++) {
         dv_scope *root = dv_scope_open(NULL);
-        dv_scope *level = dv_vmap_open(root, SAMPLE_COUNT, DV_FORBID_LOOPS | DV_SAME_RANDOMNESS);
+        dv_scope *tier = dv_vmap_open(root, SAMPLE_COUNT, DV_FORBID_LOOPS | DV_SAME_RANDOMNESS);
         dv_ints dims = DV_EMPTY(dv_ints);
         dv_tensors inputs = DV_EMPTY(dv_tensors);
-        if (level)
+        if (tier)
             inputs = spread_inputs(root, subject->inputs, chosen, SAMPLE_COUNT, &dims);
-        dv_tensor **samples = dv_is_usable(root) ? new_list(level, inputs.count) : NULL;
+        dv_tensor **samples = dv_is_usable(root) ? new_list(tier, inputs.count) : NULL;
         for (int64_t i = 0; samples && i < inputs.count; i++)
-            samples[i] = dims.items[i] == 0 ? dv_batch(level, inputs.items[i], 0) : inputs.items[i];
+            samples[i] = dims.items[i] == 0 ? dv_batch(tier, inputs.items[i], 0) : inputs.items[i];
         dv_tensors outputs =
-            dv_evaluate_subject(level, (dv_tensors){samples, inputs.count}, (void *)subject);
+            dv_evaluate_subject(tier, (dv_tensors){samples, inputs.count}, (void *)subject);
         for (int64_t i = 0; i < outputs.count; i++)
             succeeds |= dv_is_batched(outputs.items[i]);
-        dv_scope_close(level);
+        dv_scope_close(tier);
         dv_scope_close(root);
     }
     return succeeds;

@@ -44,12 +44,12 @@ DV_API DV_MUST_CHECK dv_status dv_set_grad(dv_scope *scope, dv_tensor *leaf,
 /* Forgets what a leaf has gathered. */
 DV_API void dv_clear_grad(dv_tensor *leaf);
 
-/* A child scope with a new forward-mode level, which dv_scope_close ends. Levels nest. */
+/* A child scope with a new forward-mode tier, which dv_scope_close ends. Tiers nest. */
 DV_API dv_scope *dv_jvp_open(dv_scope *parent);
 /* A differentiable copy of `primal` that carries `tangent`, of the same shape, at the scope's
- * innermost level. */
+ * innermost tier. */
 DV_API dv_tensor *dv_dual(dv_scope *scope, dv_tensor *primal, dv_tensor *tangent);
-/* The tensor's tangent at the scope's innermost level, owned by the scope; DV_NONE for zero. */
+/* The tensor's tangent at the scope's innermost tier, owned by the scope; DV_NONE for zero. */
 DV_API dv_tensor *dv_tangent(dv_scope *scope, dv_tensor *tensor);
 
 /* A function of tensors. It runs in a child scope, and returns a list from an op or from

@@ -33,17 +33,17 @@ typedef void dv_body(dv_scope *scope, const dv_value *in, dv_value *out);
 /* A string in a table. A linker can drop it with the table, which it cannot do with a literal. */
 #define DV_NAME(text) ((const char[]){text})
 
-/* ---- Elementwise loops ---- */
+/* ---- Fusions ---- */
 
 typedef enum { DV_BASELINE, DV_AVX2, DV_AVX512, DV_VECTOR_LEVELS } dv_vector_level;
 
 /* Runs on `count` contiguous elements of its type. `operands` has the inputs, then the outputs; an
  * output may be the same memory as an input, but not overlap it otherwise. Values that are not
- * tensors are read from `in`. A float loop has no scalar tail: `count` elements must fill whole
+ * tensors are read from `in`. A float fusion has no scalar tail: `count` elements must fill whole
  * vectors of `16 << level` bytes. Nothing need be aligned. */
-typedef void dv_loop(dv_scope *scope, const dv_value *in, int64_t count, void *const *operands);
+typedef void dv_fusion(dv_scope *scope, const dv_value *in, int64_t count, void *const *operands);
 
-/* Lists the steps of a loop over complex elements; see <derivc/generated/element.h>. */
+/* Lists the steps of a fusion over complex elements; see <derivc/generated/element.h>. */
 typedef struct dv_complex_steps dv_complex_steps;
 typedef void dv_complex_step_lister(dv_scope *scope, const dv_value *in, dv_complex_steps *steps);
 
@@ -51,18 +51,18 @@ enum { DV_MAX_STEPS = 96 };
 
 /* Off x86-64 only the baseline is set. */
 typedef struct {
-    dv_loop *float32[DV_VECTOR_LEVELS];
-    dv_loop *float64[DV_VECTOR_LEVELS];
-    dv_loop *int64; /* serves every integer dtype and bool; may be NULL */
+    dv_fusion *float32[DV_VECTOR_LEVELS];
+    dv_fusion *float64[DV_VECTOR_LEVELS];
+    dv_fusion *int64; /* serves every integer dtype and bool; may be NULL */
     /* At most one of these is set, and serves both complex dtypes. */
     dv_complex_step_lister *complex_steps;
-    dv_loop *complex128;
-} dv_loops;
+    dv_fusion *complex128;
+} dv_fusions;
 
-/* Every operand is converted to and from the loop's type, so a bool is 0 or 1. An omitted optional
- * tensor is never used, but must be readable. */
+/* Every operand is converted to and from the fusion's type, so a bool is 0 or 1. An omitted
+ * optional tensor is never used, but must be readable. */
 typedef struct {
-    dv_loops loops;
+    dv_fusions fusions;
     uint8_t inputs[DV_MAX_OPERANDS]; /* positions in `in` */
     uint8_t input_count;
     uint8_t output_count;
@@ -107,7 +107,7 @@ typedef struct {
     uint32_t required;     /* bools that must be true */
     uint32_t optional;     /* those that may be DV_NONE */
     uint32_t scalars;      /* they must be real */
-    uint32_t shaping;      /* the loop has the shape to which these broadcast */
+    uint32_t shaping;      /* the fusion has the shape to which these broadcast */
     const uint32_t *spans; /* each must broadcast to that shape by itself */
     int span_count;
     const dv_group_output *outputs;
@@ -127,7 +127,7 @@ typedef struct {
     uint32_t metadata_for; /* a tensor with no storage is enough */
 } dv_saved;
 
-/* One loop for the gradients of some inputs of an elementwise op, all in the result's shape. It
+/* One fusion for the gradients of some inputs of an elementwise op, all in the result's shape. It
  * applies when nothing is recorded or carries a tangent, it has code for the gradients' dtype,
  * and each tensor that it reads, unless restricted to bool, has that dtype. For a complex one, so
  * must those of which only the metadata is saved. */
@@ -210,8 +210,8 @@ typedef struct {
      * an empty list are zero. The engine undoes broadcasting and casts. NULL if `inputs` is 0. */
     dv_body *backward;
     const dv_region_info *region; /* or NULL */
-    /* One loop for each input alone, then one for all of them together if there are several. The
-     * gradients of `passed_inputs` are `grad` itself, and are in no loop. */
+    /* One fusion for each input alone, then one for all of them together if there are several. The
+     * gradients of `passed_inputs` are `grad` itself, and are in no fusion. */
     const dv_fused_backward *fused;
     int fused_count;
     uint32_t passed_inputs;
@@ -274,7 +274,8 @@ struct dv_op {
     /* NULL where the spec has no entry. A gradient or a tangent that must pass through such a
      * kernel is an error that names the entry to add. */
     const dv_derivative *derivative;
-    const dv_batching *batching; /* NULL if it is elementwise or composite, or loops */
+    const dv_batching
+        *batching; /* NULL if it is elementwise or composite, or runs once per sample */
 };
 
 /* The returns of most ops: one tensor, named "result". */

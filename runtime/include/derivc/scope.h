@@ -10,7 +10,7 @@
 
 DV_BEGIN_DECLARATIONS
 
-/* A new scope. With a parent, it inherits the parent's error, grad mode, levels of forward mode and
+/* A new scope. With a parent, it inherits the parent's error, grad mode, tiers of forward mode and
  * of vmap, anomaly detection and random generator, and must be closed before the parent. NULL if
  * memory runs out. */
 DV_API dv_scope *dv_scope_open(dv_scope *parent);

@@ -26,15 +26,15 @@ DV_API dv_tensors dv_vmap_with(dv_scope *scope, dv_function *function, void *con
                                dv_tensors inputs, dv_ints input_dims, dv_ints output_dims,
                                unsigned flags);
 
-/* A child scope with a new level of `size` samples, which dv_scope_close ends. Levels nest. */
+/* A child scope with a new tier of `size` samples, which dv_scope_close ends. Tiers nest. */
 DV_API dv_scope *dv_vmap_open(dv_scope *parent, int64_t size, unsigned flags);
-/* A batched view, at the scope's innermost level, whose samples lie along `dim` of the tensor. It
- * requires grad if the tensor does. Ops refuse it once the level has ended. */
+/* A batched view, at the scope's innermost tier, whose samples lie along `dim` of the tensor. It
+ * requires grad if the tensor does. Ops refuse it once the tier has ended. */
 DV_API dv_tensor *dv_batch(dv_scope *scope, dv_tensor *tensor, int64_t dim);
-/* The samples at the scope's innermost level, along a new dimension `dim`. A tensor that is not
+/* The samples at the scope's innermost tier, along a new dimension `dim`. A tensor that is not
  * batched there is expanded. */
 DV_API dv_tensor *dv_unbatch(dv_scope *scope, dv_tensor *tensor, int64_t dim);
-/* At any level. Only ops can read such a tensor: dv_read fails, and dv_data gives NULL. */
+/* At any tier. Only ops can read such a tensor: dv_read fails, and dv_data gives NULL. */
 DV_API bool dv_is_batched(const dv_tensor *tensor);
 
 /* The Jacobian of `function` at real `inputs`: for each output, a block per input, whose shape is

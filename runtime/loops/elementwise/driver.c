@@ -1,4 +1,4 @@
-/* Feeds a loop whole vectors of one type, on as many threads as are worth it. */
+/* Feeds a fusion whole vectors of one type, on as many threads as are worth it. */
 #include "loops/copy.h"
 #include "loops/elementwise/elementwise.h"
 #include "loops/elementwise/steps.h"
@@ -14,8 +14,8 @@ typedef struct {
     dv_scope **part_scopes; /* or NULL, if the parts share `scope` */
     const dv_fused *kernel;
     const dv_value *in;
-    dv_typed_loop loop;
-    const dv_complex_steps *steps; /* what runs if the loop has no function */
+    dv_typed_fusion fusion;
+    const dv_complex_steps *steps; /* what runs if the fusion has no function */
     dv_ints shape;
     int64_t numel;
     int operand_count;
@@ -23,27 +23,28 @@ typedef struct {
     double *totals[DV_MAX_OPERANDS]; /* of an output that is summed, for each part in turn */
 } work;
 
-static inline dv_typed_loop choose_real_loop(const dv_loops *loops, dv_dtype dtype) {
+static inline dv_typed_fusion choose_real_fusion(const dv_fusions *fusions, dv_dtype dtype) {
     dv_vector_level level = dv_chosen_vector_level();
     if (dtype == DV_FLOAT32)
-        return (dv_typed_loop){loops->float32[level], dtype, 4, DV_NARROWEST_VECTOR / 4 << level};
-    return (dv_typed_loop){loops->float64[level], dtype, 8, DV_NARROWEST_VECTOR / 8 << level};
+        return (dv_typed_fusion){fusions->float32[level], dtype, 4,
+                                 DV_NARROWEST_VECTOR / 4 << level};
+    return (dv_typed_fusion){fusions->float64[level], dtype, 8, DV_NARROWEST_VECTOR / 8 << level};
 }
 
-static dv_typed_loop choose_loop(const dv_loops *loops, dv_dtype dtype) {
+static dv_typed_fusion choose_fusion(const dv_fusions *fusions, dv_dtype dtype) {
     if (dv_dtype_is_floating(dtype))
-        return choose_real_loop(loops, dtype);
-    if (dv_dtype_is_complex(dtype) && loops->complex_steps)
-        return (dv_typed_loop){NULL, dtype, dv_element_sizes[dtype],
-                               DV_WIDEST_VECTOR / dv_element_sizes[dtype]};
+        return choose_real_fusion(fusions, dtype);
+    if (dv_dtype_is_complex(dtype) && fusions->complex_steps)
+        return (dv_typed_fusion){NULL, dtype, dv_element_sizes[dtype],
+                                 DV_WIDEST_VECTOR / dv_element_sizes[dtype]};
     if (dv_dtype_is_complex(dtype))
-        return (dv_typed_loop){loops->complex128, DV_COMPLEX128, 16, 1};
-    return (dv_typed_loop){loops->int64, DV_INT64, 8, 1};
+        return (dv_typed_fusion){fusions->complex128, DV_COMPLEX128, 16, 1};
+    return (dv_typed_fusion){fusions->int64, DV_INT64, 8, 1};
 }
 
-static void run_loop(const work *job, dv_scope *scope, int64_t count, void *const *operands) {
-    if (job->loop.function)
-        job->loop.function(scope, job->in, count, operands);
+static void run_fusion(const work *job, dv_scope *scope, int64_t count, void *const *operands) {
+    if (job->fusion.function)
+        job->fusion.function(scope, job->in, count, operands);
     else
         dv_run_steps(job->steps, count, operands);
 }
@@ -61,35 +62,36 @@ static void run_tail(const work *job, dv_scope *scope, int64_t start, int64_t co
                      void *const *arrays) {
     _Alignas(DV_WIDEST_VECTOR) char vectors[DV_MAX_OPERANDS][DV_WIDEST_VECTOR];
     void *operands[DV_MAX_OPERANDS];
-    const dv_typed_loop *loop = &job->loop;
+    const dv_typed_fusion *fusion = &job->fusion;
     int input_count = job->kernel->input_count;
-    int64_t size = count * loop->item_size;
+    int64_t size = count * fusion->item_size;
     for (int i = 0; i < job->operand_count; i++) {
         operands[i] = vectors[i];
         if (i < input_count)
-            dv_fill_vector(vectors[i], (char *)arrays[i] + start * loop->item_size, loop, count);
+            dv_fill_vector(vectors[i], (char *)arrays[i] + start * fusion->item_size, fusion,
+                           count);
     }
-    run_loop(job, scope, loop->lanes, operands);
+    run_fusion(job, scope, fusion->lanes, operands);
     for (int i = input_count; i < job->operand_count; i++)
-        memcpy((char *)arrays[i] + start * loop->item_size, vectors[i], (size_t)size);
+        memcpy((char *)arrays[i] + start * fusion->item_size, vectors[i], (size_t)size);
 }
 
 static inline void run_on_arrays(const work *job, dv_scope *scope, int64_t count,
                                  void *const *arrays) {
-    int64_t whole = count & -job->loop.lanes;
+    int64_t whole = count & -job->fusion.lanes;
     if (whole > 0)
-        run_loop(job, scope, whole, arrays);
+        run_fusion(job, scope, whole, arrays);
     if (whole < count)
         run_tail(job, scope, whole, count - whole, arrays);
 }
 
-/* The common case: every operand is one array of the loop's type. */
+/* The common case: every operand is one array of the fusion's type. */
 static void run_arrays(void *context, int64_t first_block, int64_t end_block, int part) {
     const work *job = context;
     void *arrays[DV_MAX_OPERANDS];
     int64_t start = first_block * BLOCK;
     for (int i = 0; i < job->operand_count; i++)
-        arrays[i] = job->tensors[i]->data + start * job->loop.item_size;
+        arrays[i] = job->tensors[i]->data + start * job->fusion.item_size;
     run_on_arrays(job, scope_of(job, part), end_of_block(job, end_block) - start, arrays);
 }
 
@@ -103,15 +105,15 @@ static inline bool is_array(const dv_tensor *tensor, dv_dtype dtype, int64_t num
  * straddle two such runs are then gathered. */
 static int64_t chunk_length(const work *job, const dv_stream *streams, int64_t left) {
     enum { LONG_RUN = 8 * DV_SHORT_RUN };
-    int64_t count = dv_smaller(left, DV_CHUNK_SIZE / job->loop.item_size);
+    int64_t count = dv_smaller(left, DV_CHUNK_SIZE / job->fusion.item_size);
     for (int i = 0; i < job->operand_count; i++) {
         int64_t reach = job->tensors[i] ? dv_stream_reach(&streams[i]) : 0;
         if (reach >= DV_SHORT_RUN)
             count = dv_smaller(count, reach);
         else if (reach > 0 && streams[i].sizes[0] >= LONG_RUN)
-            count = dv_smaller(count, (reach + job->loop.lanes - 1) & -job->loop.lanes);
+            count = dv_smaller(count, (reach + job->fusion.lanes - 1) & -job->fusion.lanes);
     }
-    return count > job->loop.lanes ? count & -job->loop.lanes : count;
+    return count > job->fusion.lanes ? count & -job->fusion.lanes : count;
 }
 
 static void run_streams(void *context, int64_t first_block, int64_t end_block, int part) {
@@ -124,10 +126,10 @@ static void run_streams(void *context, int64_t first_block, int64_t end_block, i
     for (int i = 0; i < job->operand_count; i++) {
         const dv_tensor *tensor = job->tensors[i];
         if (job->totals[i])
-            dv_open_totals(&streams[i], &job->loop, tensor, job->totals[i] + part * tensor->numel,
+            dv_open_totals(&streams[i], &job->fusion, tensor, job->totals[i] + part * tensor->numel,
                            job->shape, start);
         else if (tensor)
-            dv_open_stream(&streams[i], &job->loop, tensor, job->shape, start, i < input_count);
+            dv_open_stream(&streams[i], &job->fusion, tensor, job->shape, start, i < input_count);
     }
     for (int64_t left = end_of_block(job, end_block) - start; left > 0;) {
         int64_t count = chunk_length(job, streams, left);
@@ -135,7 +137,7 @@ static void run_streams(void *context, int64_t first_block, int64_t end_block, i
             operands[i] = i < input_count   ? dv_read_stream(&streams[i], count)
                           : job->tensors[i] ? dv_stream_target(&streams[i], count)
                                             : streams[i].buffer;
-        run_loop(job, scope, count < job->loop.lanes ? job->loop.lanes : count, operands);
+        run_fusion(job, scope, count < job->fusion.lanes ? job->fusion.lanes : count, operands);
         if (job->kernel->can_fail && !dv_is_usable(scope))
             return;
         for (int i = input_count; i < job->operand_count; i++) {
@@ -177,17 +179,17 @@ void dv_run_on_operands(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype,
     job.scope = scope;
     job.kernel = kernel;
     job.in = in;
-    job.loop = choose_loop(&kernel->loops, dtype);
+    job.fusion = choose_fusion(&kernel->fusions, dtype);
     job.shape = shape;
     job.numel = numel;
     job.operand_count = kernel->input_count + kernel->output_count;
     job.tensors = operands;
     job.steps = &steps;
-    if (!job.loop.function && !dv_list_steps(scope, kernel, dtype, in, &steps))
+    if (!job.fusion.function && !dv_list_steps(scope, kernel, dtype, in, &steps))
         return;
     bool are_arrays = true;
     for (int i = 0; i < job.operand_count; i++)
-        are_arrays &= is_array(operands[i], job.loop.dtype, numel);
+        are_arrays &= is_array(operands[i], job.fusion.dtype, numel);
     int64_t blocks = (numel - 1) / BLOCK + 1;
     int parts =
         numel < FEWEST_TO_SHARE ? 1 : dv_count_parts(blocks, (int64_t)BLOCK * job.operand_count);
@@ -222,7 +224,7 @@ static bool run_short_arrays(dv_scope *scope, const dv_fused *kernel, dv_dtype d
     work job;
     job.kernel = kernel;
     job.in = in;
-    job.loop = choose_real_loop(&kernel->loops, dtype);
+    job.fusion = choose_real_fusion(&kernel->fusions, dtype);
     job.operand_count = count;
     job.steps = NULL;
     run_on_arrays(&job, scope, numel, arrays);
@@ -243,7 +245,7 @@ void dv_run_fused_over(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, 
     for (int i = 0; i < kernel->output_count; i++)
         operands[kernel->input_count + i] = outputs[i];
     if (is_batched)
-        scope->batch->loops->run(scope, kernel, dtype, in, shape, operands);
+        scope->batch->fusions->run(scope, kernel, dtype, in, shape, operands);
     else if (numel > 0)
         dv_run_on_operands(scope, kernel, dtype, in, shape, numel, operands);
 }
@@ -254,7 +256,7 @@ void dv_run_fused(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const
                       outputs);
 }
 
-bool dv_sums_within_loop(dv_ints shape, int64_t numel, dv_ints target) {
+bool dv_sums_within_fusion(dv_ints shape, int64_t numel, dv_ints target) {
     enum { FEWEST_TERMS = 16 };
     int64_t target_numel = 1;
     int64_t run = 1;

@@ -49,7 +49,7 @@ static const dv_tensor *find_model(const dv_invocation *call) {
     const dv_fused *kernel = &elementwise->kernel;
     const dv_tensor *model = call->arguments[kernel->inputs[0]].tensor;
     if (kernel->input_count == 0 || dv_category_of(model->dtype) != DV_CATEGORY_FLOATING ||
-        elementwise->promotion == DV_PROMOTE_BOOL || !kernel->loops.float32[DV_BASELINE])
+        elementwise->promotion == DV_PROMOTE_BOOL || !kernel->fusions.float32[DV_BASELINE])
         return NULL;
     for (int i = 0; i < call->op->schema.parameter_count; i++) {
         const dv_value *argument = &call->arguments[i];

@@ -74,10 +74,10 @@ static void add_shape(dv_scope *scope, dv_promotion promotion, dv_ints *shape, d
 
 static void check_other_dtype(dv_scope *scope, const dv_elementwise *elementwise,
                               dv_elementwise_plan *plan) {
-    const dv_loops *loops = &elementwise->kernel.loops;
+    const dv_fusions *fusions = &elementwise->kernel.fusions;
     if (dv_dtype_is_floating(plan->computed) ||
-        (dv_dtype_is_complex(plan->computed) ? !loops->complex_steps && !loops->complex128
-                                             : !loops->int64))
+        (dv_dtype_is_complex(plan->computed) ? !fusions->complex_steps && !fusions->complex128
+                                             : !fusions->int64))
         dv_fail(scope, DV_ERROR_UNSUPPORTED, "not implemented for %s",
                 dv_dtype_name(plan->computed));
     if (elementwise->has_real_result)
@@ -107,8 +107,8 @@ bool dv_plan_elementwise(dv_scope *scope, const dv_invocation *call, dv_elementw
         }
     }
     choose_dtypes(elementwise->promotion, &dtypes, first, plan);
-    /* An op on integers has no other loop, but a Scalar can make the dtype floating. */
-    if (!dv_dtype_is_floating(plan->computed) || !elementwise->kernel.loops.float32[DV_BASELINE])
+    /* An op on integers has no other fusion, but a Scalar can make the dtype floating. */
+    if (!dv_dtype_is_floating(plan->computed) || !elementwise->kernel.fusions.float32[DV_BASELINE])
         check_other_dtype(scope, elementwise, plan);
     if (dtypes.numbers == DV_CATEGORY_COMPLEX && !dv_dtype_is_complex(plan->computed))
         dv_fail(scope, DV_ERROR_ARGUMENT, "%s cannot hold a complex value",

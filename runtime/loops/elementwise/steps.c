@@ -13,7 +13,7 @@ bool dv_list_steps(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, cons
     steps->dtype = dtype;
     steps->input_count = kernel->input_count;
     steps->count = steps->output_count = 0;
-    kernel->loops.complex_steps(scope, in, steps);
+    kernel->fusions.complex_steps(scope, in, steps);
     return dv_is_usable(scope);
 }
 
@@ -100,7 +100,7 @@ void dv_run_steps(const dv_complex_steps *steps, int64_t count, void *const *ope
     int64_t total = count * item_size;
     int64_t block = dv_smaller(dv_smaller(total, LONGEST_BLOCK),
                                WORK_SIZE / (steps->count | 1) & -DV_WIDEST_VECTOR);
-    slots[0] = work; /* for the operands that a step does not have, in a loop with no inputs */
+    slots[0] = work; /* for the operands that a step does not have, in a fusion with no inputs */
     for (int i = 0; i < steps->count; i++)
         if (steps->items[i].is_constant)
             fill(steps, work + i * block, block, steps->items[i].constant);

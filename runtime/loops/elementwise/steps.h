@@ -1,5 +1,5 @@
-/* A loop over complex elements is a list of steps, each of which applies one function to a block of
- * them. So all ops share the vector code, and an element that is out of range for it is computed
+/* A fusion over complex elements is a list of steps, each of which applies one function to a block
+ * of them. So all ops share the vector code, and an element that is out of range for it is computed
  * again with care before the next step sees it. */
 #ifndef DERIVC_LOOPS_ELEMENTWISE_STEPS_H
 #define DERIVC_LOOPS_ELEMENTWISE_STEPS_H
@@ -29,7 +29,7 @@ struct dv_complex_function {
 
 typedef struct {
     const dv_complex_function *function; /* NULL for a constant, or a copy of an input */
-    uint8_t operands[3];                 /* slots: the loop's inputs, and then the steps' results */
+    uint8_t operands[3]; /* slots: the fusion's inputs, and then the steps' results */
     bool is_constant;
     dv_complex128 constant;
 } dv_complex_step;
@@ -46,7 +46,7 @@ struct dv_complex_steps {
 /* False if the kernel refuses its options, which fails the scope. */
 bool dv_list_steps(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,
                    dv_complex_steps *steps);
-/* As a dv_loop does, on elements of the steps' dtype. */
+/* As a dv_fusion does, on elements of the steps' dtype. */
 void dv_run_steps(const dv_complex_steps *steps, int64_t count, void *const *operands);
 
 #endif

@@ -35,23 +35,23 @@ static void seek(dv_stream *stream, int64_t start) {
     }
 }
 
-void dv_open_stream(dv_stream *stream, const dv_typed_loop *loop, const dv_tensor *tensor,
+void dv_open_stream(dv_stream *stream, const dv_typed_fusion *fusion, const dv_tensor *tensor,
                     dv_ints shape, int64_t start, bool is_input) {
-    stream->loop = loop;
+    stream->fusion = fusion;
     stream->dtype = tensor->storage ? tensor->dtype : DV_INT64;
     stream->data = tensor->storage ? tensor->data : dv_zero_storage.data;
     merge_dimensions(stream, dv_sizes_of(tensor), tensor->storage ? dv_strides_of(tensor) : NULL,
                      dv_element_sizes[stream->dtype], shape);
     seek(stream, start);
     bool repeats_row = stream->steps[1] == 0 && stream->sizes[1] > 1 &&
-                       stream->sizes[0] * loop->item_size <= DV_PERIOD_SIZE;
+                       stream->sizes[0] * fusion->item_size <= DV_PERIOD_SIZE;
     stream->period = !is_input ? 0 : stream->steps[0] == 0 ? 1 : repeats_row ? stream->sizes[0] : 0;
     stream->repeated = NULL;
 }
 
-void dv_open_totals(dv_stream *stream, const dv_typed_loop *loop, const dv_tensor *tensor,
+void dv_open_totals(dv_stream *stream, const dv_typed_fusion *fusion, const dv_tensor *tensor,
                     double *totals, dv_ints shape, int64_t start) {
-    stream->loop = loop;
+    stream->fusion = fusion;
     stream->dtype = DV_NO_DTYPE;
     stream->data = (char *)totals;
     merge_dimensions(stream, dv_sizes_of(tensor), dv_strides_of(tensor), sizeof *totals, shape);
@@ -82,9 +82,9 @@ static inline void advance(dv_stream *stream, int64_t count) {
 int64_t dv_stream_reach(const dv_stream *stream) {
     if (stream->period > 1)
         return (stream->sizes[1] - stream->position[1]) * stream->period - stream->position[0];
-    bool suits_loop =
-        stream->dtype == stream->loop->dtype && stream->steps[0] == stream->loop->item_size;
-    return stream->period || suits_loop ? left_in_run(stream) : 0;
+    bool suits_fusion =
+        stream->dtype == stream->fusion->dtype && stream->steps[0] == stream->fusion->item_size;
+    return stream->period || suits_fusion ? left_in_run(stream) : 0;
 }
 
 #define COPY(size)                      \
@@ -103,8 +103,8 @@ static inline void move_elements(dv_elements target, dv_elements source, int64_t
 
 /* Moves whole runs as one matrix, as many as `count` covers. Returns how many. */
 static int64_t transfer_runs(dv_stream *stream, char *buffer, int64_t count, bool is_input) {
-    int64_t size = stream->loop->item_size, length = stream->sizes[0];
-    if (count < 2 * length || stream->position[0] > 0 || stream->dtype != stream->loop->dtype ||
+    int64_t size = stream->fusion->item_size, length = stream->sizes[0];
+    if (count < 2 * length || stream->position[0] > 0 || stream->dtype != stream->fusion->dtype ||
         !dv_dtype_is_floating(stream->dtype) || (!is_input && stream->steps[0] != size))
         return 0;
     int64_t rows = dv_smaller(count / length, stream->sizes[1] - stream->position[1]);
@@ -120,7 +120,7 @@ static int64_t transfer_runs(dv_stream *stream, char *buffer, int64_t count, boo
 
 /* Moves the next `count` elements into the buffer, or out of it. */
 static inline void transfer(dv_stream *stream, int64_t count, bool is_input) {
-    dv_elements buffer = {stream->buffer, stream->loop->item_size, stream->loop->dtype};
+    dv_elements buffer = {stream->buffer, stream->fusion->item_size, stream->fusion->dtype};
     while (count > 0) {
         int64_t length = dv_smaller(count, left_in_run(stream));
         int64_t moved = transfer_runs(stream, buffer.data, count, is_input) * length;
@@ -134,9 +134,10 @@ static inline void transfer(dv_stream *stream, int64_t count, bool is_input) {
     }
 }
 
-void dv_fill_vector(char *vector, const char *elements, const dv_typed_loop *loop, int64_t count) {
-    int64_t item_size = loop->item_size, size = count * item_size;
-    for (int64_t at = 0; at < loop->lanes * item_size; at += sizeof(uint32_t))
+void dv_fill_vector(char *vector, const char *elements, const dv_typed_fusion *fusion,
+                    int64_t count) {
+    int64_t item_size = fusion->item_size, size = count * item_size;
+    for (int64_t at = 0; at < fusion->lanes * item_size; at += sizeof(uint32_t))
         memmove(vector + at,
                 elements + (at < size ? at : size - item_size + (at & (item_size - 1))),
                 sizeof(uint32_t));
@@ -154,9 +155,9 @@ static void fill_with_first(char *buffer, int64_t item_size, int64_t length) {
 
 /* Makes the buffer hold at least `length` elements of the repeats. */
 static void fill_with_repeats(dv_stream *stream, int64_t length) {
-    int64_t item_size = stream->loop->item_size;
+    int64_t item_size = stream->fusion->item_size;
     if (stream->repeated != stream->data) {
-        move_elements((dv_elements){stream->buffer, item_size, stream->loop->dtype},
+        move_elements((dv_elements){stream->buffer, item_size, stream->fusion->dtype},
                       (dv_elements){stream->data, stream->steps[0], stream->dtype}, stream->period);
         stream->repeated = stream->data;
         stream->repeats_length = stream->period;
@@ -176,7 +177,8 @@ static void fill_with_repeats(dv_stream *stream, int64_t length) {
 
 static void *read_repeats(dv_stream *stream, int64_t count) {
     int64_t phase = stream->period > 1 ? stream->position[0] : 0;
-    fill_with_repeats(stream, phase + (count < stream->loop->lanes ? stream->loop->lanes : count));
+    fill_with_repeats(stream,
+                      phase + (count < stream->fusion->lanes ? stream->fusion->lanes : count));
     if (stream->period > 1) {
         /* Whole rows are skipped, and `advance` sees to the end of the last. */
         int64_t rows = (phase + count - 1) / stream->period;
@@ -184,12 +186,12 @@ static void *read_repeats(dv_stream *stream, int64_t count) {
         count -= rows * stream->period;
     }
     advance(stream, count);
-    return stream->buffer + phase * stream->loop->item_size;
+    return stream->buffer + phase * stream->fusion->item_size;
 }
 
 void *dv_read_stream(dv_stream *stream, int64_t count) {
     bool is_in_reach = count <= dv_stream_reach(stream);
-    bool is_whole = count >= stream->loop->lanes;
+    bool is_whole = count >= stream->fusion->lanes;
     if (is_in_reach && stream->period && (is_whole || stream->period == 1))
         return read_repeats(stream, count);
     if (is_in_reach && is_whole) {
@@ -200,13 +202,13 @@ void *dv_read_stream(dv_stream *stream, int64_t count) {
     stream->repeated = NULL;
     transfer(stream, count, true);
     if (!is_whole)
-        dv_fill_vector(stream->buffer, stream->buffer, stream->loop, count);
+        dv_fill_vector(stream->buffer, stream->buffer, stream->fusion, count);
     return stream->buffer;
 }
 
 void *dv_stream_target(dv_stream *stream, int64_t count) {
-    return count >= stream->loop->lanes && count <= dv_stream_reach(stream) ? next_element(stream)
-                                                                            : stream->buffer;
+    return count >= stream->fusion->lanes && count <= dv_stream_reach(stream) ? next_element(stream)
+                                                                              : stream->buffer;
 }
 
 void dv_write_stream(dv_stream *stream, const void *target, int64_t count) {
@@ -242,7 +244,7 @@ void dv_add_to_totals(dv_stream *stream, int64_t count) {
     for (int64_t done = 0; done < count;) {
         int64_t length = dv_smaller(count - done, left_in_run(stream));
         double *totals = (double *)next_element(stream);
-        if (stream->loop->dtype == DV_FLOAT32)
+        if (stream->fusion->dtype == DV_FLOAT32)
             add_run_float(totals, stream->steps[0] == 0, (float *)stream->buffer + done, length);
         else
             add_run_double(totals, stream->steps[0] == 0, (double *)stream->buffer + done, length);

@@ -1,5 +1,5 @@
-/* One operand of a loop, as a stream of elements in row-major order. They are handed over where
- * they lie if they suit the loop, and through a buffer if not. */
+/* One operand of a fusion, as a stream of elements in row-major order. They are handed over where
+ * they lie if they suit the fusion, and through a buffer if not. */
 #ifndef DERIVC_LOOPS_ELEMENTWISE_STREAM_H
 #define DERIVC_LOOPS_ELEMENTWISE_STREAM_H
 
@@ -7,21 +7,21 @@
 #include "loops/matrix.h"
 #include "loops/vector_level.h"
 
-/* In bytes: what the loop gets at a time, and the longest row that the buffer repeats. */
+/* In bytes: what the fusion gets at a time, and the longest row that the buffer repeats. */
 enum { DV_CHUNK_SIZE = 2048, DV_PERIOD_SIZE = 1024 };
 
 /* A run of fewer elements than this does not pay for a call of its own. */
 enum { DV_SHORT_RUN = 32 };
 
 typedef struct {
-    dv_loop *function;
+    dv_fusion *function;
     dv_dtype dtype;
     int64_t item_size;
     int64_t lanes;
-} dv_typed_loop;
+} dv_typed_fusion;
 
 typedef struct {
-    const dv_typed_loop *loop;
+    const dv_typed_fusion *fusion;
     dv_dtype dtype;
     char *data; /* the start of the current run */
 
@@ -39,10 +39,10 @@ typedef struct {
 } dv_stream;
 
 /* Starts at element `start` of `shape`, to which the tensor broadcasts. DV_NONE reads as zeros. */
-void dv_open_stream(dv_stream *stream, const dv_typed_loop *loop, const dv_tensor *tensor,
+void dv_open_stream(dv_stream *stream, const dv_typed_fusion *fusion, const dv_tensor *tensor,
                     dv_ints shape, int64_t start, bool is_input);
 /* A stream over the row-major doubles in which the sum to `tensor`'s shape gathers. */
-void dv_open_totals(dv_stream *stream, const dv_typed_loop *loop, const dv_tensor *tensor,
+void dv_open_totals(dv_stream *stream, const dv_typed_fusion *fusion, const dv_tensor *tensor,
                     double *totals, dv_ints shape, int64_t start);
 
 /* How many elements it can give next without gathering them; 0 if it always must. */
@@ -50,9 +50,9 @@ int64_t dv_stream_reach(const dv_stream *stream);
 
 /* The next `count` elements of an input, padded to a whole vector. */
 void *dv_read_stream(dv_stream *stream, int64_t count);
-/* Where the loop is to put the next `count` elements of an output. */
+/* Where the fusion is to put the next `count` elements of an output. */
 void *dv_stream_target(dv_stream *stream, int64_t count);
-/* Moves past them once the loop has run, and stores them if they are in the buffer. */
+/* Moves past them once the fusion has run, and stores them if they are in the buffer. */
 void dv_write_stream(dv_stream *stream, const void *target, int64_t count);
 /* Adds the first `count` elements of the buffer to the next totals. */
 void dv_add_to_totals(dv_stream *stream, int64_t count);
@@ -60,6 +60,7 @@ void dv_add_to_totals(dv_stream *stream, int64_t count);
 /* Copies `count` elements, which may be there already, and repeats the last up to a whole vector. A
  * real element makes safer padding than a zero, which could take a slow path or fail as a divisor.
  */
-void dv_fill_vector(char *vector, const char *elements, const dv_typed_loop *loop, int64_t count);
+void dv_fill_vector(char *vector, const char *elements, const dv_typed_fusion *fusion,
+                    int64_t count);
 
 #endif

@@ -68,13 +68,13 @@ static double remove_chord(const double *x, double *y, int64_t length, int64_t f
 }
 
 static double remove_best_line(const double *x, double *y, int64_t length, dv_double_pair mean) {
-    double level = mean_of(y, length).high, overlap = 0, squares = 0;
+    double middle = mean_of(y, length).high, overlap = 0, squares = 0;
     for (int64_t i = 0; i < length; i++) {
-        overlap += deviation(x[i], mean) * (y[i] - level);
+        overlap += deviation(x[i], mean) * (y[i] - middle);
         squares += deviation(x[i], mean) * deviation(x[i], mean);
     }
     for (int64_t i = 0; i < length; i++)
-        y[i] -= level + overlap / squares * deviation(x[i], mean);
+        y[i] -= middle + overlap / squares * deviation(x[i], mean);
     return overlap / squares;
 }
 

@@ -76,11 +76,11 @@ typedef struct {
     const void *gradient, *scores;
     void *result;
     int64_t length, stride;
-} level_lines;
+} even_lines;
 
-/* Where the scores and the gradient g of a line are both nearly level, g - p sum(g) is found from
+/* Where the scores and the gradient g of a line are both nearly even, g - p sum(g) is found from
  * their differences from the first: u = expm1 of those of the scores, and h. */
-static void refine_line(const level_lines *all, int64_t start) {
+static void refine_line(const even_lines *all, int64_t start) {
     dv_dtype dtype = all->dtype;
     int64_t end = start + all->length * all->stride;
     double first = dv_get_real(dtype, all->gradient, start);
@@ -115,8 +115,8 @@ dv_tensor *dv_log_softmax_gradient_cpu(dv_scope *scope, dv_tensor *grad_output, 
     if (!has_scores || !needs_care || dv_failed(scope))
         return result;
     dv_line_shape shape = dv_lines_along(result, dv_wrap_dim(scope, dim, dv_rank(result)));
-    level_lines lines = {dv_dtype_of(result), dv_data(grad_output), dv_data(scores),
-                         dv_data(result),     shape.length,         shape.inner};
+    even_lines lines = {dv_dtype_of(result), dv_data(grad_output), dv_data(scores),
+                        dv_data(result),     shape.length,         shape.inner};
     for (int64_t block = 0; block < shape.outer; block++)
         for (int64_t column = 0; column < shape.inner; column++)
             refine_line(&lines, block * shape.length * shape.inner + column);

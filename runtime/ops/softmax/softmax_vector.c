@@ -3,8 +3,8 @@
 #include "ops/softmax/routines.h"
 #include "ops/softmax/weights.h"
 
-/* Values that differ by less than this part of themselves count as level. */
-#define LEVEL ((real)0.0625)
+/* Values that differ by less than this part of themselves count as even. */
+#define EVEN ((real)0.0625)
 
 typedef struct {
     vector *values, *other; /* `other` starts as the gradient, if there is one */
@@ -100,7 +100,7 @@ static vector log_softmax(bundle lines) {
     vector log_total = vector_log1p(others);
     for (int64_t i = 0; i < lines.count; i++)
         lines.values[i] -= log_total;
-    return others - (lines.length - 1) * (1 - LEVEL);
+    return others - (lines.length - 1) * (1 - EVEN);
 }
 
 /* The largest value of each line in which no other equals it, and NaN in the others. */
@@ -131,7 +131,7 @@ static vector log_softmax_backward(bundle lines) {
         lines.values[i] =
             choose(is_top, kept, lines.other[i]) - probability * choose(is_top, others, total);
     }
-    vector evenness = magnitude(total) * LEVEL - magnitude(own * lines.length - total);
+    vector evenness = magnitude(total) * EVEN - magnitude(own * lines.length - total);
     return choose((integers)(top <= 0), evenness, splat(1));
 }
 

@@ -5,9 +5,9 @@
 #include "engine/backward/schedule.h"
 #include "engine/call/dispatch.h"
 #include "engine/call/graph.h"
-#include "engine/call/level.h"
 #include "engine/call/ops.h"
 #include "engine/call/tangent.h"
+#include "engine/call/tier.h"
 #include "transforms/checkpoint/recipe.h"
 #include "transforms/transforms.h"
 #include "transforms/vmap/vmap.h"
@@ -38,21 +38,21 @@ static dv_tensors checkpoint_on_both(dv_scope *scope, dv_recipe *recipe, dv_tens
     return outputs;
 }
 
-/* The first run was not inside the levels from `batch` out to the recipe's, such as that of a
+/* The first run was not inside the tiers from `batch` out to the recipe's, such as that of a
  * Jacobian's rows, so their samples must not draw numbers of their own. */
-static dv_tensors pull_back(dv_scope *scope, const dv_value *in, dv_batch_level *batch) {
-    if (!batch || batch->number <= recipe_in(in)->batch_level)
+static dv_tensors pull_back(dv_scope *scope, const dv_value *in, dv_batch_tier *batch) {
+    if (!batch || batch->number <= recipe_in(in)->batch_tier)
         return checkpoint_on_both(scope, dv_recipe_of_vjp(scope, recipe_in(in)), in[INPUTS].tensors,
                                   in[SEEDS].tensors);
     unsigned flags = batch->flags;
     batch->flags |= DV_SAME_RANDOMNESS;
-    dv_tensors gradients = pull_back(scope, in, (dv_batch_level *)batch->outer);
+    dv_tensors gradients = pull_back(scope, in, (dv_batch_tier *)batch->outer);
     batch->flags = flags;
     return gradients;
 }
 
 static void backward(dv_scope *scope, const dv_value *in, dv_value *out) {
-    out[INPUTS].tensors = pull_back(scope, in, (dv_batch_level *)scope->batch);
+    out[INPUTS].tensors = pull_back(scope, in, (dv_batch_tier *)scope->batch);
 }
 
 static void tangent(dv_scope *scope, const dv_value *in, dv_value *out) {
@@ -88,7 +88,7 @@ static const dv_op op = {
 
 /* Gives the results the derivatives of one layer. `first` has the outputs of the first run. */
 static void differentiate(dv_scope *scope, dv_recipe *recipe, dv_tensors inputs, dv_tensors results,
-                          dv_tensors first, const dv_batch_level *batch) {
+                          dv_tensors first, const dv_batch_tier *batch) {
     dv_value arguments[] = {{.string = (const char *)recipe}, {.tensors = inputs}};
     dv_tensor **recorded = dv_scratch(scope, results.count, sizeof(dv_tensor *));
     dv_value result = {.tensors = {recorded, results.count}};
@@ -97,8 +97,8 @@ static void differentiate(dv_scope *scope, dv_recipe *recipe, dv_tensors inputs,
         return;
     for (int64_t i = 0; i < first.count && i < results.count; i++)
         recorded[i] = dv_requires_grad(first.items[i]) ? results.items[i] : DV_NONE;
-    call.batch_level = batch ? batch->number : 0;
-    recipe->batch_level = scope->batch ? scope->batch->number : 0;
+    call.batch_tier = batch ? batch->number : 0;
+    recipe->batch_tier = scope->batch ? scope->batch->number : 0;
     dv_invocation without_tangents = call;
     without_tangents.with_tangents = 0;
     dv_node *node = dv_differentiate_call(scope, &without_tangents);
@@ -112,10 +112,10 @@ static void differentiate(dv_scope *scope, dv_recipe *recipe, dv_tensors inputs,
         dv_propagate_tangents(scope, &call);
 }
 
-static uint64_t innermost_level(dv_tensors tensors, uint64_t level) {
+static uint64_t innermost_tier(dv_tensors tensors, uint64_t tier) {
     for (int64_t i = 0; i < tensors.count; i++)
-        level = tensors.items[i]->batch_level > level ? tensors.items[i]->batch_level : level;
-    return level;
+        tier = tensors.items[i]->batch_tier > tier ? tensors.items[i]->batch_tier : tier;
+    return tier;
 }
 
 static dv_tensor *outside(dv_scope *scope, dv_tensor *tensor, const void *batch) {
@@ -136,14 +136,14 @@ static dv_tensors record(dv_scope *scope, dv_recipe *recipe, dv_tensors inputs, 
                          dv_tensors first) {
     if (!dv_is_usable(scope))
         return DV_EMPTY(dv_tensors);
-    const dv_batch_level *batch =
-        dv_find_batch_level(scope, innermost_level(inputs, innermost_level(values, 0)));
+    const dv_batch_tier *batch =
+        dv_find_batch_tier(scope, innermost_tier(inputs, innermost_tier(values, 0)));
     if (batch) {
         dv_recipe *mapped = dv_recipe_of_vmap(scope, recipe, inputs, batch);
-        dv_open_levels levels = dv_step_outside(scope, batch);
+        dv_open_tiers tiers = dv_step_outside(scope, batch);
         values = record(scope, mapped, dv_map_list(scope, inputs, outside, batch),
                         dv_map_list(scope, values, dv_all_samples, batch), first);
-        dv_step_back(scope, levels);
+        dv_step_back(scope, tiers);
         dv_release_recipe(mapped);
     }
     dv_tensors results = dv_map_list(scope, values, batch ? dv_as_one_sample : copied, batch);
@@ -157,7 +157,7 @@ static dv_tensor *without_derivatives(dv_scope *scope, const dv_tensor *tensor) 
     if (tensor->kind != DV_BATCHED)
         return dv_new_alias(scope, tensor);
     dv_tensor *inner = without_derivatives(scope, tensor->inner);
-    return inner ? dv_new_batched(scope, inner, tensor->batch_level) : NULL;
+    return inner ? dv_new_batched(scope, inner, tensor->batch_tier) : NULL;
 }
 
 static dv_tensor *new_leaf(dv_scope *scope, dv_tensor *tensor, const void *context) {
@@ -175,7 +175,7 @@ static void check_captures(dv_scope *scope, dv_tensors outputs, uint64_t start) 
     for (int64_t i = 0; i < outputs.count; i++) {
         dv_refresh_view(scope, outputs.items[i]);
         for (const dv_tensor *layer = outputs.items[i]; layer; layer = layer->inner)
-            if (dv_innermost_level_of(layer))
+            if (dv_innermost_tier_of(layer))
                 dv_fail(scope, DV_ERROR_AUTOGRAD, "output %" PRId64 " gets a tangent" NOT_AN_INPUT,
                         i);
     }
@@ -194,7 +194,7 @@ static void check_captures(dv_scope *scope, dv_tensors outputs, uint64_t start) 
 
 /* It is recorded as later runs are, so it takes the same paths, and shows what requires grad. */
 static dv_tensors run_first(dv_scope *scope, dv_recipe *recipe, dv_tensors inputs) {
-    uint64_t start = dv_next_level_number();
+    uint64_t start = dv_next_tier_number();
     uint64_t *versions = dv_scratch(scope, inputs.count, sizeof *versions);
     if (!versions)
         return DV_EMPTY(dv_tensors);

@@ -145,24 +145,24 @@ dv_recipe *dv_recipe_of_vjp(dv_scope *scope, dv_recipe *base) {
     return new_recipe(scope, run_vjp, base, 0);
 }
 
-static dv_tensor *tangent_of(dv_scope *level, dv_tensor *tensor, const void *context) {
+static dv_tensor *tangent_of(dv_scope *tier, dv_tensor *tensor, const void *context) {
     (void)context;
-    return dv_tangent(level, tensor);
+    return dv_tangent(tier, tensor);
 }
 
 static dv_tensors run_jvp(dv_scope *scope, dv_tensors given, void *context) {
     int64_t count = given.count / 2;
-    dv_scope *level = dv_jvp_open(scope);
-    dv_tensor **duals = dv_scratch(level, count, sizeof(dv_tensor *));
+    dv_scope *tier = dv_jvp_open(scope);
+    dv_tensor **duals = dv_scratch(tier, count, sizeof(dv_tensor *));
     for (int64_t i = 0; duals && i < count; i++) {
         dv_tensor *primal = given.items[i], *tangent = given.items[count + i];
         bool moves = tangent != DV_NONE && !dv_is_symbolic_zero(tangent);
-        duals[i] = moves ? dv_dual(level, primal, tangent) : primal;
+        duals[i] = moves ? dv_dual(tier, primal, tangent) : primal;
     }
     dv_tensors outputs =
-        dv_run_recipe(level, ((dv_recipe *)context)->base, (dv_tensors){duals, count});
-    outputs = dv_own_tensors(scope, dv_map_list(level, outputs, tangent_of, NULL));
-    dv_scope_close(level);
+        dv_run_recipe(tier, ((dv_recipe *)context)->base, (dv_tensors){duals, count});
+    outputs = dv_own_tensors(scope, dv_map_list(tier, outputs, tangent_of, NULL));
+    dv_scope_close(tier);
     return outputs;
 }
 
@@ -170,32 +170,32 @@ dv_recipe *dv_recipe_of_jvp(dv_scope *scope, dv_recipe *base) {
     return new_recipe(scope, run_jvp, base, 0);
 }
 
-/* A sample may have been made a leaf inside its level, which nothing outside that shows. */
+/* A sample may have been made a leaf inside its tier, which nothing outside that shows. */
 enum { SHARED, BATCHED, BATCHED_WITH_HISTORY };
 
-static dv_tensor *unbatched(dv_scope *level, dv_tensor *tensor, const void *context) {
+static dv_tensor *unbatched(dv_scope *tier, dv_tensor *tensor, const void *context) {
     (void)context;
-    return dv_unbatch(level, tensor, 0);
+    return dv_unbatch(tier, tensor, 0);
 }
 
 static dv_tensors run_vmap(dv_scope *scope, dv_tensors inputs, void *context) {
     const dv_recipe *recipe = context;
     const uint8_t *roles = (const uint8_t *)recipe->bytes;
-    dv_scope *level = dv_vmap_open(scope, recipe->batch.size, recipe->batch.flags);
-    dv_tensor **samples = dv_scratch(level, inputs.count, sizeof(dv_tensor *));
+    dv_scope *tier = dv_vmap_open(scope, recipe->batch.size, recipe->batch.flags);
+    dv_tensor **samples = dv_scratch(tier, inputs.count, sizeof(dv_tensor *));
     for (int64_t i = 0; samples && i < inputs.count; i++) {
-        samples[i] = roles[i] == SHARED ? inputs.items[i] : dv_batch(level, inputs.items[i], 0);
+        samples[i] = roles[i] == SHARED ? inputs.items[i] : dv_batch(tier, inputs.items[i], 0);
         if (roles[i] == BATCHED_WITH_HISTORY)
-            dv_set_requires_grad(level, samples[i], true);
+            dv_set_requires_grad(tier, samples[i], true);
     }
-    dv_tensors outputs = dv_run_recipe(level, recipe->base, (dv_tensors){samples, inputs.count});
-    outputs = dv_own_tensors(scope, dv_map_list(level, outputs, unbatched, NULL));
-    dv_scope_close(level);
+    dv_tensors outputs = dv_run_recipe(tier, recipe->base, (dv_tensors){samples, inputs.count});
+    outputs = dv_own_tensors(scope, dv_map_list(tier, outputs, unbatched, NULL));
+    dv_scope_close(tier);
     return outputs;
 }
 
 dv_recipe *dv_recipe_of_vmap(dv_scope *scope, dv_recipe *base, dv_tensors inputs,
-                             const dv_batch_level *batch) {
+                             const dv_batch_tier *batch) {
     dv_recipe *recipe = new_recipe(scope, run_vmap, base, (size_t)inputs.count);
     if (!recipe)
         return NULL;

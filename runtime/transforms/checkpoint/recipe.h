@@ -1,7 +1,7 @@
 /* What a checkpoint's node runs again: the caller's function, or a transform of another recipe.
  *
  * The gradient of a checkpoint is a checkpoint of the vjp, its tangent one of the jvp, and outside
- * a level of vmap it is one of the vmap. So a graph of any order keeps only inputs. */
+ * a tier of vmap it is one of the vmap. So a graph of any order keeps only inputs. */
 #ifndef DERIVC_TRANSFORMS_CHECKPOINT_RECIPE_H
 #define DERIVC_TRANSFORMS_CHECKPOINT_RECIPE_H
 
@@ -14,7 +14,7 @@ typedef struct dv_recipe {
     dv_function *run;       /* whose context is the recipe */
     struct dv_recipe *base; /* what is transformed; NULL for the caller's function */
     int64_t output_count;   /* -1 until it has run */
-    uint64_t batch_level;   /* the innermost that was open when its node was recorded, or 0 */
+    uint64_t batch_tier;    /* the innermost that was open when its node was recorded, or 0 */
     union {
         struct {
             dv_function *function;
@@ -37,9 +37,9 @@ dv_recipe *dv_recipe_of_function(dv_scope *scope, dv_function *function, void *c
 dv_recipe *dv_recipe_of_vjp(dv_scope *scope, dv_recipe *base);
 /* From the inputs and a tangent for each, to a tangent per output. */
 dv_recipe *dv_recipe_of_jvp(dv_scope *scope, dv_recipe *base);
-/* From all samples of those inputs that are batched at the level, to all samples of each output. */
+/* From all samples of those inputs that are batched at the tier, to all samples of each output. */
 dv_recipe *dv_recipe_of_vmap(dv_scope *scope, dv_recipe *base, dv_tensors inputs,
-                             const dv_batch_level *batch);
+                             const dv_batch_tier *batch);
 /* Passes over NULL. */
 void dv_release_recipe(dv_recipe *recipe);
 

@@ -1,7 +1,7 @@
 /* Calling a custom function: its arguments, its `forward` or `vmap`, and its outputs. */
 #include "engine/call/dispatch.h"
-#include "engine/call/level.h"
 #include "engine/call/ops.h"
+#include "engine/call/tier.h"
 #include "heap/read_watch.h"
 #include "heap/sparse.h"
 #include "transforms/custom/custom.h"
@@ -139,17 +139,17 @@ static void run_callback(dv_scope *scope, application *work, dv_forward_callback
     dv_scope_close(context.scope);
 }
 
-/* The function's own rule sees ordinary tensors, with the samples of all levels in one dimension.
- * `sizes` has those of the levels that have been taken off. */
+/* The function's own rule sees ordinary tensors, with the samples of all tiers in one dimension.
+ * `sizes` has those of the tiers that have been taken off. */
 static void run_rule_on_merged(dv_scope *scope, application *work, dv_value *arguments,
                                dv_ints sizes) {
     const dv_custom_call *call = &work->call;
     int64_t count = dv_checked_numel(scope, DV_BOOL, sizes);
     for (int i = 0; i < call->parameter_count; i++)
         if (dv_is_tensor_parameter(call, i) && arguments[i].tensor != DV_NONE)
-            for (int64_t level = 1; level < sizes.count; level++)
+            for (int64_t tier = 1; tier < sizes.count; tier++)
                 arguments[i].tensor = dv_merge_dims(scope, arguments[i].tensor, 0);
-    const dv_batch_level *batch = scope->batch;
+    const dv_batch_tier *batch = scope->batch;
     scope->batch = NULL;
     run_callback(scope, work, call->function->vmap, arguments);
     scope->batch = batch;
@@ -166,19 +166,19 @@ static void run_rule_on_merged(dv_scope *scope, application *work, dv_value *arg
 
 static void run_rule(dv_scope *scope, application *work, dv_value *arguments, dv_ints sizes) {
     const dv_schema *schema = &work->invocation.op->schema;
-    const dv_batch_level *batch = dv_innermost_batch_of(scope, &work->call, arguments, NULL);
+    const dv_batch_tier *batch = dv_innermost_batch_of(scope, &work->call, arguments, NULL);
     if (!batch) {
         run_rule_on_merged(scope, work, arguments, sizes);
         return;
     }
-    dv_open_levels levels = dv_step_outside(scope, batch);
+    dv_open_tiers tiers = dv_step_outside(scope, batch);
     for (int i = 0; i < schema->parameter_count; i++)
         arguments[i] =
             dv_map_tensors(scope, &schema->parameters[i], arguments[i], dv_all_samples, batch);
     sizes = dv_joined_shapes(scope, DV_SHAPE(batch->size), sizes);
     if (dv_is_usable(scope))
         run_rule(scope, work, arguments, sizes);
-    dv_step_back(scope, levels);
+    dv_step_back(scope, tiers);
     for (int i = 0; i < work->call.return_count; i++)
         work->results[i].tensor = dv_as_one_sample(scope, work->results[i].tensor, batch);
 }
@@ -188,14 +188,14 @@ static void run_forward(dv_scope *scope, application *work) {
     dv_value arguments[DV_MAX_CUSTOM_PARAMETERS];
     memcpy(arguments, work->invocation.arguments,
            (size_t)work->call.parameter_count * sizeof *arguments);
-    const dv_batch_level *batch = scope->batch;
+    const dv_batch_tier *batch = scope->batch;
     dv_generator generator = *scope->generator;
-    if (work->invocation.batch_level && function->vmap) {
+    if (work->invocation.batch_tier && function->vmap) {
         run_rule(scope, work, arguments, DV_EMPTY(dv_ints));
     } else if (function->flags & DV_GENERATE_VMAP_RULE) {
         run_callback(scope, work, function->forward, arguments);
         return;
-    } else if (work->invocation.batch_level) {
+    } else if (work->invocation.batch_tier) {
         dv_fail(scope, DV_ERROR_UNSUPPORTED,
                 "it cannot run under vmap; give it a 'vmap' callback, or DV_GENERATE_VMAP_RULE");
     } else {
@@ -203,7 +203,7 @@ static void run_forward(dv_scope *scope, application *work) {
         run_callback(scope, work, function->forward, arguments);
         scope->batch = batch;
     }
-    if (dv_level_that_draws(scope, work->invocation.batch_level) &&
+    if (dv_tier_that_draws(scope, work->invocation.batch_tier) &&
         dv_has_drawn_since(scope, &generator))
         dv_fail(scope, DV_ERROR_UNSUPPORTED,
                 "it draws random numbers under a vmap that batches none of its arguments, which "
@@ -256,19 +256,19 @@ static bool check_layouts(dv_scope *scope, const dv_invocation *call) {
     return dv_is_usable(scope);
 }
 
-static bool moves_at(dv_scope *scope, dv_tensor *layer, const dv_level *level) {
+static bool moves_at(dv_scope *scope, dv_tensor *layer, const dv_tier *tier) {
     dv_refresh_view(scope, layer);
-    return dv_tangent_at(layer, level) || (layer->inner && moves_at(scope, layer->inner, level));
+    return dv_tangent_at(layer, tier) || (layer->inner && moves_at(scope, layer->inner, tier));
 }
 
-/* The outermost active level at which any layer of an argument has a tangent, or 0. */
-static uint64_t first_moving_level(dv_scope *scope, const dv_invocation *call) {
+/* The outermost active tier at which any layer of an argument has a tangent, or 0. */
+static uint64_t first_moving_tier(dv_scope *scope, const dv_invocation *call) {
     uint64_t number = 0;
-    for (const dv_level *level = scope->modes.level; level; level = level->outer)
+    for (const dv_tier *tier = scope->modes.tier; tier; tier = tier->outer)
         for (int i = 0; i < call->op->schema.parameter_count; i++)
             if (call->op->schema.parameters[i].kind == DV_KIND_TENSOR &&
-                moves_at(scope, call->arguments[i].tensor, level))
-                number = level->number;
+                moves_at(scope, call->arguments[i].tensor, tier))
+                number = tier->number;
     return number;
 }
 
@@ -282,7 +282,7 @@ static int apply(dv_scope *scope, const dv_custom_function *function, dv_value_l
     if (!complete_arguments(scope, &op.schema, given, arguments) ||
         !dv_prepare_arguments(scope, &work.invocation) || !check_layouts(scope, &work.invocation))
         return 0;
-    work.call.first_moving = first_moving_level(scope, &work.invocation);
+    work.call.first_moving = first_moving_tier(scope, &work.invocation);
 
     dv_modes modes = dv_switch_modes(scope, false, NULL);
     run_forward(scope, &work);

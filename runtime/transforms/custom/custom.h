@@ -3,7 +3,7 @@
  * are the outputs, then the intermediates. A position counts through all but the hidden one.
  *
  * Under vmap the callback runs once, and the call is differentiated once per layer of its tensors:
- * on the batched ones, and on the inner ones of each level. */
+ * on the batched ones, and on the inner ones of each tier. */
 #ifndef DERIVC_TRANSFORMS_CUSTOM_CUSTOM_H
 #define DERIVC_TRANSFORMS_CUSTOM_CUSTOM_H
 
@@ -18,7 +18,7 @@ enum {
     DV_SAVED_NONE = -1, /* the position of a saved DV_NONE */
 };
 
-/* A level that a layer lies outside of. */
+/* A tier that a layer lies outside of. */
 typedef struct {
     int64_t size;
     uint32_t batched; /* parameters; every return is batched */
@@ -35,7 +35,7 @@ typedef struct {
     int saved_counts[DV_PURPOSES];
     const void *data;
     size_t data_size;
-    uint64_t first_moving;      /* the outermost level at which an argument had a tangent, or 0 */
+    uint64_t first_moving;      /* the outermost tier at which an argument had a tangent, or 0 */
     dv_lift lifts[DV_MAX_RANK]; /* from the innermost outwards */
     int lift_count;
 } dv_custom_call;
@@ -89,15 +89,15 @@ static inline bool dv_must_be_packed(const dv_custom_call *call, int index,
 /* Differentiates a call whose `forward` has run. Replaces the results by tensors that are new. */
 void dv_record_custom_call(dv_scope *scope, const dv_custom_call *call, const dv_value *arguments,
                            dv_value *results);
-/* The innermost level at which any of them is batched, or NULL. `results` may be NULL. */
-const dv_batch_level *dv_innermost_batch_of(const dv_scope *scope, const dv_custom_call *call,
-                                            const dv_value *arguments, const dv_value *results);
+/* The innermost tier at which any of them is batched, or NULL. `results` may be NULL. */
+const dv_batch_tier *dv_innermost_batch_of(const dv_scope *scope, const dv_custom_call *call,
+                                           const dv_value *arguments, const dv_value *results);
 
 /* ---- derivatives.c ---- */
 
 dv_body dv_custom_backward;
 dv_body dv_custom_tangent;
-/* Whether a level is active at which the arguments had tangents. */
+/* Whether a tier is active at which the arguments had tangents. */
 bool dv_is_still_moving(const dv_scope *scope, const dv_custom_call *call);
 
 #endif

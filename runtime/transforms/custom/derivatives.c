@@ -1,8 +1,8 @@
 /* Running `backward` and `jvp` as the formulas of a custom function's op. */
 #include "engine/call/formula.h"
-#include "engine/call/level.h"
 #include "engine/call/ops.h"
 #include "engine/call/tangent.h"
+#include "engine/call/tier.h"
 #include "heap/read_watch.h"
 #include "heap/sparse.h"
 #include "transforms/custom/custom.h"
@@ -53,8 +53,8 @@ static dv_tensor *subject_of(const request *asked, int answer) {
 }
 
 bool dv_is_still_moving(const dv_scope *scope, const dv_custom_call *call) {
-    for (const dv_level *level = scope->modes.level; level; level = level->outer)
-        if (level->number == call->first_moving)
+    for (const dv_tier *tier = scope->modes.tier; tier; tier = tier->outer)
+        if (tier->number == call->first_moving)
             return true;
     return false;
 }
@@ -220,15 +220,15 @@ static void make_opaque(dv_scope *scope, request asked, dv_tensor **answers) {
     run_opaque(scope, &asked, answers);
 }
 
-/* ---- Going back into the levels that a layer lies outside of ---- */
+/* ---- Going back into the tiers that a layer lies outside of ---- */
 
-static dv_tensor *one_sample(dv_scope *level, dv_tensor *tensor) {
+static dv_tensor *one_sample(dv_scope *tier, dv_tensor *tensor) {
     if (!tensor || tensor == DV_NONE)
         return tensor;
     if (tensor->storage)
-        return dv_batch(level, tensor, 0);
-    dv_tensor *stand_in = dv_absent_like(level, tensor, NULL);
-    return dv_as_one_sample(level, stand_in, level->batch);
+        return dv_batch(tier, tensor, 0);
+    dv_tensor *stand_in = dv_absent_like(tier, tensor, NULL);
+    return dv_as_one_sample(tier, stand_in, tier->batch);
 }
 
 static void answer(dv_scope *scope, const request *asked, int lifts_left, dv_tensor **answers);
@@ -236,20 +236,20 @@ static void answer(dv_scope *scope, const request *asked, int lifts_left, dv_ten
 static void answer_lifted(dv_scope *scope, const request *asked, int lift, dv_tensor **answers) {
     const dv_custom_call *call = asked->call;
     uint32_t batched = call->lifts[lift].batched;
-    dv_scope *level = dv_vmap_open(scope, call->lifts[lift].size, 0);
+    dv_scope *tier = dv_vmap_open(scope, call->lifts[lift].size, 0);
     request sample = *asked;
-    for (int i = 0; i < dv_position_count(call) && dv_is_usable(level); i++)
+    for (int i = 0; i < dv_position_count(call) && dv_is_usable(tier); i++)
         if (i >= call->parameter_count || (batched & dv_bit(i)))
-            sample.values[i].tensor = one_sample(level, asked->values[i].tensor);
-    for (int i = 0; i < seed_count(asked) && dv_is_usable(level); i++)
+            sample.values[i].tensor = one_sample(tier, asked->values[i].tensor);
+    for (int i = 0; i < seed_count(asked) && dv_is_usable(tier); i++)
         if (is_backward(asked) || (batched & dv_bit(i)))
-            sample.seeds[i] = one_sample(level, asked->seeds[i]);
-    answer(level, &sample, lift, answers);
-    for (int i = 0; i < answer_count(asked) && dv_is_usable(level); i++)
+            sample.seeds[i] = one_sample(tier, asked->seeds[i]);
+    answer(tier, &sample, lift, answers);
+    for (int i = 0; i < answer_count(asked) && dv_is_usable(tier); i++)
         if (answers[i] != DV_NONE)
-            answers[i] = dv_keep(level, dv_sum_if_needed(level, dv_unbatch(level, answers[i], 0),
-                                                         dv_sizes_of(subject_of(asked, i))));
-    dv_scope_close(level);
+            answers[i] = dv_keep(tier, dv_sum_if_needed(tier, dv_unbatch(tier, answers[i], 0),
+                                                        dv_sizes_of(subject_of(asked, i))));
+    dv_scope_close(tier);
 }
 
 static void answer(dv_scope *scope, const request *asked, int lifts_left, dv_tensor **answers) {

@@ -73,7 +73,7 @@ static custom_op *new_op(dv_scope *scope, const dv_custom_call *call) {
 
 static void differentiate_layer(dv_scope *scope, const dv_custom_call *call,
                                 const dv_value *arguments, dv_value *results,
-                                const dv_batch_level *batch) {
+                                const dv_batch_tier *batch) {
     custom_op *made =
         dv_is_usable(scope) && dv_is_differentiating(scope) ? new_op(scope, call) : NULL;
     if (!made)
@@ -83,7 +83,7 @@ static void differentiate_layer(dv_scope *scope, const dv_custom_call *call,
     dv_invocation invocation = {.op = &made->op, .arguments = in, .results = results};
     dv_node *node = NULL;
     if (dv_prepare_arguments(scope, &invocation)) {
-        invocation.batch_level = batch ? batch->number : 0;
+        invocation.batch_tier = batch ? batch->number : 0;
         node = dv_differentiate_call(scope, &invocation);
     }
     if (node)
@@ -105,20 +105,20 @@ static void make_private(dv_scope *scope, const dv_custom_call *call, dv_value *
     scope->modes = modes;
 }
 
-const dv_batch_level *dv_innermost_batch_of(const dv_scope *scope, const dv_custom_call *call,
-                                            const dv_value *arguments, const dv_value *results) {
+const dv_batch_tier *dv_innermost_batch_of(const dv_scope *scope, const dv_custom_call *call,
+                                           const dv_value *arguments, const dv_value *results) {
     uint64_t number = 0;
     for (int i = 0; i < call->parameter_count; i++)
-        if (dv_is_tensor_parameter(call, i) && arguments[i].tensor->batch_level > number)
-            number = arguments[i].tensor->batch_level;
+        if (dv_is_tensor_parameter(call, i) && arguments[i].tensor->batch_tier > number)
+            number = arguments[i].tensor->batch_tier;
     for (int i = 0; results && i < call->return_count; i++)
-        if (results[i].tensor->batch_level > number)
-            number = results[i].tensor->batch_level;
-    return dv_find_batch_level(scope, number);
+        if (results[i].tensor->batch_tier > number)
+            number = results[i].tensor->batch_tier;
+    return dv_find_batch_tier(scope, number);
 }
 
 static void record_outside(dv_scope *scope, const dv_custom_call *call, const dv_value *arguments,
-                           dv_value *results, const dv_batch_level *batch) {
+                           dv_value *results, const dv_batch_tier *batch) {
     dv_custom_call lifted = *call;
     dv_lift lift = {batch->size, 0};
     dv_value inner[DV_MAX_CUSTOM_PARAMETERS];
@@ -129,14 +129,14 @@ static void record_outside(dv_scope *scope, const dv_custom_call *call, const dv
             lift.batched |= dv_bit(i);
         }
     }
-    dv_open_levels levels = dv_step_outside(scope, batch);
+    dv_open_tiers tiers = dv_step_outside(scope, batch);
     for (int i = 0; i < call->return_count; i++)
         results[i].tensor = dv_all_samples(scope, results[i].tensor, batch);
     /* Each lift adds a dimension to the results, so there is room for as many as succeed. */
     if (dv_is_usable(scope))
         lifted.lifts[lifted.lift_count++] = lift;
     dv_record_custom_call(scope, &lifted, inner, results);
-    dv_step_back(scope, levels);
+    dv_step_back(scope, tiers);
     for (int i = 0; i < call->return_count; i++)
         results[i].tensor = dv_as_one_sample(scope, results[i].tensor, batch);
 }
@@ -145,7 +145,7 @@ void dv_record_custom_call(dv_scope *scope, const dv_custom_call *call, const dv
                            dv_value *results) {
     if (!dv_is_usable(scope) || call->return_count == 0)
         return;
-    const dv_batch_level *batch = dv_innermost_batch_of(scope, call, arguments, results);
+    const dv_batch_tier *batch = dv_innermost_batch_of(scope, call, arguments, results);
     if (batch)
         record_outside(scope, call, arguments, results, batch);
     else

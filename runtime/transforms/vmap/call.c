@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-const dv_batch_level *dv_level_that_draws(const dv_scope *scope, uint64_t outer) {
-    const dv_batch_level *batch = scope->batch;
+const dv_batch_tier *dv_tier_that_draws(const dv_scope *scope, uint64_t outer) {
+    const dv_batch_tier *batch = scope->batch;
     while (batch && (batch->flags & DV_SAME_RANDOMNESS))
         batch = batch->outer;
     return batch && batch->number > outer ? batch : NULL;
@@ -17,7 +17,7 @@ bool dv_has_drawn_since(const dv_scope *scope, const dv_generator *earlier) {
 }
 
 /* An op may give a placeholder for a result that it was not asked for. */
-static bool has_all_samples(const dv_invocation *call, const dv_batch_level *batch) {
+static bool has_all_samples(const dv_invocation *call, const dv_batch_tier *batch) {
     for (int i = 0; i < call->op->schema.return_count; i++) {
         dv_tensors results = dv_result_tensors(call, i);
         for (int64_t item = 0; item < results.count; item++)
@@ -29,7 +29,7 @@ static bool has_all_samples(const dv_invocation *call, const dv_batch_level *bat
 
 /* The loop finds the right result where a rule fails for a reason of its own, and otherwise gives
  * the error in the shapes of one sample. */
-static bool try_rule(dv_scope *scope, const dv_invocation *call, const dv_batch_level *batch) {
+static bool try_rule(dv_scope *scope, const dv_invocation *call, const dv_batch_tier *batch) {
     if (dv_apply_batching_rule(scope, call, batch) && dv_is_usable(scope) &&
         has_all_samples(call, batch))
         return true;
@@ -38,17 +38,17 @@ static bool try_rule(dv_scope *scope, const dv_invocation *call, const dv_batch_
     return false;
 }
 
-/* Unless an outer level has, which lasts longer. */
-static void freeze_storage(const dv_batch_level *batch, dv_storage *storage) {
+/* Unless an outer tier has, which lasts longer. */
+static void freeze_storage(const dv_batch_tier *batch, dv_storage *storage) {
     uint64_t earlier = atomic_load(&storage->frozen_by);
-    for (const dv_batch_level *outer = batch->outer; outer; outer = outer->outer)
+    for (const dv_batch_tier *outer = batch->outer; outer; outer = outer->outer)
         if (outer->number == earlier)
             return;
     atomic_store(&storage->frozen_by, batch->number);
 }
 
 /* A loop makes copies where a view op promises views, so neither side may change. */
-static void freeze(const dv_invocation *call, const dv_batch_level *batch) {
+static void freeze(const dv_invocation *call, const dv_batch_tier *batch) {
     freeze_storage(batch, call->arguments[0].tensor->storage);
     for (int i = 0; i < call->op->schema.return_count; i++) {
         dv_tensors results = dv_result_tensors(call, i);
@@ -63,19 +63,19 @@ static bool is_pointwise_region(const dv_op *op) {
 }
 
 /* False if it is a region that its rule does not suit, which leaves nothing done. */
-static bool compute_at(dv_scope *scope, const dv_invocation *call, const dv_batch_level *batch) {
+static bool compute_at(dv_scope *scope, const dv_invocation *call, const dv_batch_tier *batch) {
     const dv_op *op = call->op;
     dv_frame frame = dv_enter_frame(scope);
-    dv_open_levels levels = dv_step_outside(scope, batch);
-    bool loops = call->batch_level != batch->number || !try_rule(scope, call, batch);
+    dv_open_tiers tiers = dv_step_outside(scope, batch);
+    bool loops = call->batch_tier != batch->number || !try_rule(scope, call, batch);
     if (loops && is_pointwise_region(op)) {
-        dv_step_back(scope, levels);
+        dv_step_back(scope, tiers);
         dv_leave_frame(scope, &frame, 0);
         return false;
     }
     if (loops)
         dv_loop_over_samples(scope, call, batch);
-    dv_step_back(scope, levels);
+    dv_step_back(scope, tiers);
     for (int i = 0; i < op->schema.return_count && dv_is_usable(scope); i++)
         call->results[i] = dv_map_tensors(scope, &op->schema.returns[i], call->results[i],
                                           dv_as_one_sample, batch);
@@ -90,7 +90,7 @@ static bool compute_at(dv_scope *scope, const dv_invocation *call, const dv_batc
 }
 
 static void compute_once(dv_scope *scope, const dv_invocation *call) {
-    const dv_batch_level *batch = scope->batch;
+    const dv_batch_tier *batch = scope->batch;
     scope->batch = NULL;
     dv_compute(scope, call);
     scope->batch = batch;
@@ -101,24 +101,24 @@ void dv_run_under_vmap(dv_scope *scope, const dv_invocation *call) {
         call->op->body(scope, call->arguments, call->results);
         return;
     }
-    if (call->batch_level && call->op->form == DV_OP_ELEMENTWISE &&
+    if (call->batch_tier && call->op->form == DV_OP_ELEMENTWISE &&
         dv_run_elementwise_on_samples(scope, call))
         return;
     dv_invocation batched = *call;
     dv_generator generator = *scope->generator;
-    if (!call->batch_level) {
+    if (!call->batch_tier) {
         compute_once(scope, call);
-    } else if (!compute_at(scope, call, dv_find_batch_level(scope, call->batch_level))) {
+    } else if (!compute_at(scope, call, dv_find_batch_tier(scope, call->batch_tier))) {
         call->op->body(scope, call->arguments, call->results);
         return;
     }
 
     /* No op declares that it is random: one that turns out to be runs again, for each sample. */
-    const dv_batch_level *drawing = dv_level_that_draws(scope, call->batch_level);
+    const dv_batch_tier *drawing = dv_tier_that_draws(scope, call->batch_tier);
     if (drawing && dv_is_usable(scope) && dv_has_drawn_since(scope, &generator)) {
         *scope->generator = generator;
         compute_at(scope, call, drawing);
-        batched.batch_level = drawing->number;
+        batched.batch_tier = drawing->number;
     }
     if ((call->with_history | call->with_tangents) && dv_is_usable(scope))
         dv_differentiate_call(scope, &batched);

@@ -1,37 +1,37 @@
-/* Generated loops on batched tensors: each level of vmap is one more dimension of the loop. */
+/* Fusions on batched tensors: each tier of vmap is one more dimension of the fusion. */
 #include "loops/elementwise/elementwise.h"
 #include "transforms/vmap/vmap.h"
 
-static bool has_level(const dv_tensor *tensor, const dv_batch_level *batch) {
-    while (tensor->batch_level > batch->number)
+static bool has_tier(const dv_tensor *tensor, const dv_batch_tier *batch) {
+    while (tensor->batch_tier > batch->number)
         tensor = tensor->inner;
     return dv_is_batched_at(tensor, batch);
 }
 
-static bool loop_has_level(const dv_fused *kernel, const dv_value *in,
-                           const dv_batch_level *batch) {
+static bool fusion_has_tier(const dv_fused *kernel, const dv_value *in,
+                            const dv_batch_tier *batch) {
     for (int i = 0; i < kernel->input_count; i++)
-        if (has_level(in[kernel->inputs[i]].tensor, batch))
+        if (has_tier(in[kernel->inputs[i]].tensor, batch))
             return true;
     return false;
 }
 
-static bool has_levels_of_loop(const dv_scope *scope, const dv_fused *kernel, const dv_value *in,
-                               uint64_t sources) {
-    for (const dv_batch_level *batch = scope->batch; batch; batch = batch->outer) {
+static bool has_tiers_of_fusion(const dv_scope *scope, const dv_fused *kernel, const dv_value *in,
+                                uint64_t sources) {
+    for (const dv_batch_tier *batch = scope->batch; batch; batch = batch->outer) {
         bool is_found = false;
         for (uint64_t rest = sources; rest; rest &= rest - 1)
-            is_found |= has_level(in[__builtin_ctzll(rest)].tensor, batch);
-        if (is_found != loop_has_level(kernel, in, batch))
+            is_found |= has_tier(in[__builtin_ctzll(rest)].tensor, batch);
+        if (is_found != fusion_has_tier(kernel, in, batch))
             return false;
     }
     return true;
 }
 
-static dv_tensor *new_output_from(dv_scope *scope, const dv_batch_level *batch,
+static dv_tensor *new_output_from(dv_scope *scope, const dv_batch_tier *batch,
                                   const dv_fused *kernel, const dv_value *in, dv_dtype dtype,
                                   dv_ints shape) {
-    while (batch && !loop_has_level(kernel, in, batch))
+    while (batch && !fusion_has_tier(kernel, in, batch))
         batch = batch->outer;
     if (!batch)
         return dv_new_tensor(scope, dtype, shape);
@@ -47,19 +47,19 @@ static dv_tensor *new_output(dv_scope *scope, const dv_fused *kernel, const dv_v
     return new_output_from(scope, scope->batch, kernel, in, dtype, shape);
 }
 
-/* The levels of a loop, from the innermost. */
+/* The tiers of a fusion, from the innermost. */
 typedef struct {
-    const dv_batch_level *items[DV_MAX_RANK];
+    const dv_batch_tier *items[DV_MAX_RANK];
     int count;
-} levels;
+} tiers;
 
-/* A header that owns nothing, with a dimension for each level and then `sample_rank` more. */
+/* A header that owns nothing, with a dimension for each tier and then `sample_rank` more. */
 typedef struct {
     dv_tensor tensor;
     int64_t layout[2 * DV_MAX_RANK];
 } flat_tensor;
 
-static dv_tensor *flatten(flat_tensor *flat, const dv_tensor *tensor, const levels *open,
+static dv_tensor *flatten(flat_tensor *flat, const dv_tensor *tensor, const tiers *open,
                           int sample_rank) {
     const dv_tensor *whole = dv_outermost(tensor);
     int rank = open->count + sample_rank;
@@ -72,7 +72,7 @@ static dv_tensor *flatten(flat_tensor *flat, const dv_tensor *tensor, const leve
                                .is_contiguous = whole->is_contiguous};
     for (int dim = rank, own = whole->rank; dim-- > 0;) {
         bool is_own = dim >= open->count ? dim >= rank - tensor->rank
-                                         : has_level(tensor, open->items[open->count - 1 - dim]);
+                                         : has_tier(tensor, open->items[open->count - 1 - dim]);
         own -= is_own;
         flat->layout[dim] = is_own ? whole->sizes[own] : 1;
         flat->layout[rank + dim] = is_own ? dv_strides_of(whole)[own] : 0;
@@ -82,10 +82,10 @@ static dv_tensor *flatten(flat_tensor *flat, const dv_tensor *tensor, const leve
 
 static void run(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,
                 dv_ints shape, dv_tensor **operands) {
-    levels open = {.count = 0};
+    tiers open = {.count = 0};
     int64_t sample_rank = shape.count;
-    for (const dv_batch_level *batch = scope->batch; batch; batch = batch->outer) {
-        if (!loop_has_level(kernel, in, batch))
+    for (const dv_batch_tier *batch = scope->batch; batch; batch = batch->outer) {
+        if (!fusion_has_tier(kernel, in, batch))
             continue;
         shape = dv_joined_shapes(scope, DV_SHAPE(batch->size), shape);
         if (open.count < DV_MAX_RANK)
@@ -101,13 +101,13 @@ static void run(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const d
     dv_run_on_operands(scope, kernel, dtype, in, shape, numel, operands);
 }
 
-const dv_batched_loops dv_loops_under_vmap = {has_levels_of_loop, new_output, run};
+const dv_batched_fusions dv_fusions_under_vmap = {has_tiers_of_fusion, new_output, run};
 
 bool dv_run_elementwise_on_samples(dv_scope *scope, const dv_invocation *call) {
     const dv_elementwise *elementwise = call->op->elementwise;
     const dv_fused *kernel = &elementwise->kernel;
     for (int i = 0; i < kernel->input_count; i++)
-        if (!dv_suits_loop(scope, call->arguments[kernel->inputs[i]].tensor))
+        if (!dv_suits_fusion(scope, call->arguments[kernel->inputs[i]].tensor))
             return false;
     dv_elementwise_plan plan;
     if (!dv_plan_elementwise(scope, call, &plan))

@@ -1,7 +1,7 @@
 /* Jacobians: a backward pass, or forward mode, under a vmap over the rows of the identity. */
 #include "engine/backward/schedule.h"
-#include "engine/call/level.h"
 #include "engine/call/ops.h"
+#include "engine/call/tier.h"
 #include "loops/copy.h"
 #include "loops/elementwise/elementwise.h"
 #include "transforms/transforms.h"
@@ -53,26 +53,26 @@ static dv_tensor *unit_vector(dv_scope *scope, const dv_tensor *model, int64_t i
 }
 
 /* All of those, as a batched tensor. */
-static dv_tensor *unit_vectors(dv_scope *level, const dv_tensor *model) {
+static dv_tensor *unit_vectors(dv_scope *tier, const dv_tensor *model) {
     int64_t count = model->numel;
     dv_tensor *identity = dv_new_zeroed(
-        level, model->dtype, dv_joined_shapes(level, DV_SHAPE(count), dv_sizes_of(model)));
-    dv_fill_elements(dv_new_view(level, identity, DV_SHAPE(count), DV_INTS(count + 1), 0),
+        tier, model->dtype, dv_joined_shapes(tier, DV_SHAPE(count), dv_sizes_of(model)));
+    dv_fill_elements(dv_new_view(tier, identity, DV_SHAPE(count), DV_INTS(count + 1), 0),
                      dv_int(1));
-    return dv_batch(level, identity, 0);
+    return dv_batch(tier, identity, 0);
 }
 
 /* One block, from the derivatives of all samples, which become dimension `dim` of it; or from the
- * only one, in a scope with no level of its own. */
-static dv_tensor *block_of(dv_scope *level, dv_tensor *derivative, int64_t dim,
+ * only one, in a scope with no tier of its own. */
+static dv_tensor *block_of(dv_scope *tier, dv_tensor *derivative, int64_t dim,
                            const dv_tensor *output, const dv_tensor *input) {
-    dv_ints shape = dv_joined_shapes(level, dv_sizes_of(output), dv_sizes_of(input));
+    dv_ints shape = dv_joined_shapes(tier, dv_sizes_of(output), dv_sizes_of(input));
     if (derivative == DV_NONE)
-        return dv_keep(level, dv_new_zeroed(level, dim == 0 ? input->dtype : output->dtype, shape));
-    if (level->batch == &level->own_batch)
-        derivative = dv_unbatch(level, derivative, dim);
-    dv_tensor *block = dv_reshape_if_needed(level, derivative, shape);
-    return dv_keep(level, block && block->is_contiguous ? block : dv_recorded_copy(level, block));
+        return dv_keep(tier, dv_new_zeroed(tier, dim == 0 ? input->dtype : output->dtype, shape));
+    if (tier->batch == &tier->own_batch)
+        derivative = dv_unbatch(tier, derivative, dim);
+    dv_tensor *block = dv_reshape_if_needed(tier, derivative, shape);
+    return dv_keep(tier, block && block->is_contiguous ? block : dv_recorded_copy(tier, block));
 }
 
 /* A leaf that the function made and let go of, as a transform inside it does, is nobody's to ask
@@ -98,9 +98,9 @@ static bool has_other_leaves(dv_scope *scope, dv_tensor *tensor, dv_tensors inpu
             others -= dv_wanted_slot(&schedule, inputs.items[i]->history) != NULL;
     }
     dv_free_schedule(&schedule);
-    for (const dv_level *level = scope->modes.level; level && !others; level = level->outer)
-        others = dv_tangent_at(tensor, level) &&
-                 has_other_leaves(scope, dv_tangent_at(tensor, level), inputs, start);
+    for (const dv_tier *tier = scope->modes.tier; tier && !others; tier = tier->outer)
+        others = dv_tangent_at(tensor, tier) &&
+                 has_other_leaves(scope, dv_tangent_at(tensor, tier), inputs, start);
     return others > 0 || (tensor->inner && has_other_leaves(scope, tensor->inner, inputs, start));
 }
 
@@ -131,16 +131,16 @@ static void reverse_one_by_one(dv_scope *scope, dv_tensor *output, dv_tensors in
 
 static void reverse_together(dv_scope *scope, dv_tensor *output, dv_tensors inputs, unsigned flags,
                              dv_tensor **blocks) {
-    dv_scope *level = dv_vmap_open(scope, output->numel, DV_SAME_RANDOMNESS);
-    if (dv_grad(level, DV_TENSORS(output), inputs, DV_TENSORS(unit_vectors(level, output)), flags,
+    dv_scope *tier = dv_vmap_open(scope, output->numel, DV_SAME_RANDOMNESS);
+    if (dv_grad(tier, DV_TENSORS(output), inputs, DV_TENSORS(unit_vectors(tier, output)), flags,
                 blocks) == DV_OK)
         for (int64_t i = 0; i < inputs.count; i++)
-            blocks[i] = block_of(level, blocks[i], 0, output, inputs.items[i]);
-    dv_scope_close(level);
+            blocks[i] = block_of(tier, blocks[i], 0, output, inputs.items[i]);
+    dv_scope_close(tier);
 }
 
 static bool is_plain(const dv_scope *scope, const dv_tensor *tensor) {
-    return dv_is_ordinary(tensor) && dv_suits_loop(scope, tensor);
+    return dv_is_ordinary(tensor) && dv_suits_fusion(scope, tensor);
 }
 
 /* What the function gets, and may change in place. Where it can, it takes the source's history as
@@ -169,7 +169,7 @@ dv_trace dv_trace_function(dv_scope *scope, dv_function *function, void *context
         dv_set_requires_grad(scope, copies[i], true);
     }
     bool records = dv_set_grad_enabled(scope, true);
-    uint64_t start = dv_next_level_number();
+    uint64_t start = dv_next_tier_number();
     for (int64_t i = 0; i < trace.inputs.count && dv_is_usable(scope); i++)
         copies[inputs.count + i] = changeable_copy(scope, copies[i]);
     if (dv_is_usable(scope))
@@ -204,25 +204,25 @@ static dv_tensors forward_column(dv_scope *scope, const closure *subject, dv_ten
                                  int64_t moving) {
     const dv_tensor *input = inputs.items[moving];
     bool is_single = input->numel == 1;
-    dv_scope *level =
+    dv_scope *tier =
         is_single ? dv_scope_open(scope) : dv_vmap_open(scope, input->numel, DV_SAME_RANDOMNESS);
-    dv_tensor **tangents = dv_scratch(level, inputs.count, sizeof(dv_tensor *));
+    dv_tensor **tangents = dv_scratch(tier, inputs.count, sizeof(dv_tensor *));
     for (int64_t i = 0; tangents && i < inputs.count; i++)
         tangents[i] = i != moving ? DV_NONE
-                      : is_single ? unit_vector(level, input, 0)
-                                  : unit_vectors(level, input);
+                      : is_single ? unit_vector(tier, input, 0)
+                                  : unit_vectors(tier, input);
     dv_tensors outputs;
     dv_tensors slopes;
     dv_tensor **blocks = NULL;
-    if (dv_jvp(level, subject->function, subject->context, inputs,
+    if (dv_jvp(tier, subject->function, subject->context, inputs,
                (dv_tensors){tangents, inputs.count}, &outputs, &slopes) == DV_OK &&
-        check_real(level, outputs, "the function's outputs"))
+        check_real(tier, outputs, "the function's outputs"))
         blocks = dv_scratch(scope, outputs.count, sizeof(dv_tensor *));
     if (blocks)
         note_values(subject->values, outputs, true);
     for (int64_t i = 0; blocks && i < outputs.count; i++)
-        blocks[i] = block_of(level, slopes.items[i], -1, outputs.items[i], input);
-    dv_scope_close(level);
+        blocks[i] = block_of(tier, slopes.items[i], -1, outputs.items[i], input);
+    dv_scope_close(tier);
     return (dv_tensors){blocks, blocks ? outputs.count : 0};
 }
 
@@ -250,7 +250,7 @@ static dv_tensors forward_blocks(dv_scope *scope, dv_tensors inputs, void *conte
 static dv_tensors handed_over(dv_scope *scope, const found_values *values) {
     dv_tensor **copies = dv_scratch(scope, values->tensors.count, sizeof(dv_tensor *));
     dv_modes modes = dv_switch_modes(scope, scope->modes.grad_enabled && values->are_recorded,
-                                     scope->modes.level);
+                                     scope->modes.tier);
     for (int64_t i = 0; copies && i < values->tensors.count; i++)
         copies[i] = dv_recorded_copy(scope, values->tensors.items[i]);
     scope->modes = modes;

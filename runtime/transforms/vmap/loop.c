@@ -6,7 +6,7 @@
 
 /* The samples of each batched argument, in the order in which dv_map_tensors meets them. */
 typedef struct {
-    const dv_batch_level *batch;
+    const dv_batch_tier *batch;
     dv_tensors *samples;
     int64_t *next;
     int64_t index;
@@ -21,7 +21,7 @@ static dv_tensors stand_in(dv_scope *scope, const dv_tensor *tensor, int filler)
 }
 
 static dv_tensors *slice_arguments(dv_scope *scope, const dv_invocation *call,
-                                   const dv_batch_level *batch, int filler) {
+                                   const dv_batch_tier *batch, int filler) {
     int64_t count = 0;
     for (int i = 0; i < call->op->schema.parameter_count; i++)
         count += dv_argument_tensors(call, i).count;
@@ -47,8 +47,8 @@ static dv_tensor *pick_sample(dv_scope *scope, dv_tensor *tensor, const void *co
 }
 
 /* Returns the results of each sample in turn. */
-static dv_value *run_samples(dv_scope *scope, const dv_invocation *call,
-                             const dv_batch_level *batch, int64_t count, int filler) {
+static dv_value *run_samples(dv_scope *scope, const dv_invocation *call, const dv_batch_tier *batch,
+                             int64_t count, int filler) {
     const dv_schema *schema = &call->op->schema;
     dv_tensors *samples = slice_arguments(scope, call, batch, filler);
     dv_value *results = dv_scratch(scope, count, (size_t)schema->return_count * sizeof *results);
@@ -70,7 +70,7 @@ static dv_value *run_samples(dv_scope *scope, const dv_invocation *call,
     return results;
 }
 
-static dv_tensor *join_samples(dv_scope *scope, dv_tensors samples, const dv_batch_level *batch) {
+static dv_tensor *join_samples(dv_scope *scope, dv_tensors samples, const dv_batch_tier *batch) {
     dv_tensor *first = samples.items[0];
     if (first->kind == DV_SPARSE)
         return dv_fail(scope, DV_ERROR_UNSUPPORTED, DV_SPARSE_IS_NOT_BATCHED);
@@ -89,7 +89,7 @@ static dv_tensor *join_samples(dv_scope *scope, dv_tensors samples, const dv_bat
 
 /* `results` has one return of `count` samples, `step` values apart. */
 static dv_value join_return(dv_scope *scope, const dv_parameter *returned, const dv_value *results,
-                            int64_t count, int step, const dv_batch_level *batch) {
+                            int64_t count, int step, const dv_batch_tier *batch) {
     int64_t length = dv_tensors_in(returned, results).count;
     for (int64_t index = 1; index < count; index++)
         if (dv_tensors_in(returned, &results[index * step]).count != length)
@@ -109,7 +109,7 @@ static dv_value join_return(dv_scope *scope, const dv_parameter *returned, const
                                 : (dv_value){.tensor = joined[0]};
 }
 
-void dv_loop_over_samples(dv_scope *scope, const dv_invocation *call, const dv_batch_level *batch) {
+void dv_loop_over_samples(dv_scope *scope, const dv_invocation *call, const dv_batch_tier *batch) {
     const dv_schema *schema = &call->op->schema;
     if (batch->flags & DV_FORBID_LOOPS)
         dv_fail(scope, DV_ERROR_UNSUPPORTED,

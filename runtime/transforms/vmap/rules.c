@@ -9,7 +9,7 @@
 typedef struct {
     const dv_op *op;
     const dv_batching *batching;
-    const dv_batch_level *batch;
+    const dv_batch_tier *batch;
     uint32_t tensors;    /* the tensor parameters that are present and not shared */
     dv_value *arguments; /* a copy, for the rule to rewrite */
     dv_value *results;
@@ -427,7 +427,7 @@ static rule *const rules[] = {
 
 /* The tensor parameters that get the batch, or 0 if the declaration rules these arguments out. */
 static uint32_t batchable_tensors(const dv_invocation *call, const dv_batching *batching,
-                                  const dv_batch_level *batch) {
+                                  const dv_batch_tier *batch) {
     uint32_t batchable = 0;
     for (int i = 0; i < call->op->schema.parameter_count; i++) {
         bool is_shared = batching->shared & dv_bit(i);
@@ -450,7 +450,7 @@ static dv_tensor *made_contiguous(dv_scope *scope, dv_tensor *result, const void
 }
 
 bool dv_apply_batching_rule(dv_scope *scope, const dv_invocation *call,
-                            const dv_batch_level *batch) {
+                            const dv_batch_tier *batch) {
     static const dv_batching undeclared;
     const dv_op *op = call->op;
     if (!op->batching && op->form != DV_OP_ELEMENTWISE)

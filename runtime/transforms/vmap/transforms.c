@@ -30,28 +30,28 @@ static int64_t batch_size(dv_scope *scope, dv_tensors inputs, dv_ints dims) {
     return 0;
 }
 
-static dv_tensor *unbatch_or_share(dv_scope *level, dv_tensor *output, int64_t dim) {
+static dv_tensor *unbatch_or_share(dv_scope *tier, dv_tensor *output, int64_t dim) {
     if (dim != DV_NOT_BATCHED)
-        return dv_unbatch(level, output, dim);
-    if (dv_is_batched_at(output, level->batch))
-        return dv_fail(level, DV_ERROR_ARGUMENT, "it is DV_NOT_BATCHED, but depends on the sample");
+        return dv_unbatch(tier, output, dim);
+    if (dv_is_batched_at(output, tier->batch))
+        return dv_fail(tier, DV_ERROR_ARGUMENT, "it is DV_NOT_BATCHED, but depends on the sample");
     return output;
 }
 
-static dv_tensor *batch_or_share(dv_scope *level, dv_tensor *input, int64_t dim) {
-    return dim == DV_NOT_BATCHED ? input : dv_batch(level, input, dim);
+static dv_tensor *batch_or_share(dv_scope *tier, dv_tensor *input, int64_t dim) {
+    return dim == DV_NOT_BATCHED ? input : dv_batch(tier, input, dim);
 }
 
-static dv_tensors move_all(dv_scope *level, dv_tensors tensors, dv_ints dims, const char *role,
+static dv_tensors move_all(dv_scope *tier, dv_tensors tensors, dv_ints dims, const char *role,
                            dv_tensor *(*move)(dv_scope *, dv_tensor *, int64_t)) {
-    check_dims(level, dims, tensors.count, role);
-    dv_tensor **moved = dv_scratch(level, tensors.count, sizeof(dv_tensor *));
-    for (int64_t i = 0; i < tensors.count && dv_is_usable(level); i++) {
+    check_dims(tier, dims, tensors.count, role);
+    dv_tensor **moved = dv_scratch(tier, tensors.count, sizeof(dv_tensor *));
+    for (int64_t i = 0; i < tensors.count && dv_is_usable(tier); i++) {
         dv_tensor *tensor = tensors.items[i];
-        moved[i] = tensor == DV_NONE ? DV_NONE : move(level, tensor, dim_at(dims, i));
-        dv_explain_error(level, "%s %" PRId64, role, i);
+        moved[i] = tensor == DV_NONE ? DV_NONE : move(tier, tensor, dim_at(dims, i));
+        dv_explain_error(tier, "%s %" PRId64, role, i);
     }
-    return dv_is_usable(level) ? (dv_tensors){moved, tensors.count} : DV_EMPTY(dv_tensors);
+    return dv_is_usable(tier) ? (dv_tensors){moved, tensors.count} : DV_EMPTY(dv_tensors);
 }
 
 dv_tensors dv_vmap_with(dv_scope *scope, dv_function *function, void *context, dv_tensors inputs,
@@ -63,12 +63,12 @@ dv_tensors dv_vmap_with(dv_scope *scope, dv_function *function, void *context, d
         dv_check_list(scope, input_dims.items, input_dims.count, "input_dims") &&
         dv_check_list(scope, output_dims.items, output_dims.count, "output_dims") &&
         check_dims(scope, input_dims, inputs.count, "input")) {
-        dv_scope *level = dv_vmap_open(scope, batch_size(scope, inputs, input_dims), flags);
-        outputs = dv_apply_function(level, function, context,
-                                    move_all(level, inputs, input_dims, "input", batch_or_share));
-        outputs = dv_own_tensors(scope,
-                                 move_all(level, outputs, output_dims, "output", unbatch_or_share));
-        dv_scope_close(level);
+        dv_scope *tier = dv_vmap_open(scope, batch_size(scope, inputs, input_dims), flags);
+        outputs = dv_apply_function(tier, function, context,
+                                    move_all(tier, inputs, input_dims, "input", batch_or_share));
+        outputs =
+            dv_own_tensors(scope, move_all(tier, outputs, output_dims, "output", unbatch_or_share));
+        dv_scope_close(tier);
     }
     return dv_explain_error(scope, "vmap") == DV_OK ? outputs : dv_failed_list();
 }

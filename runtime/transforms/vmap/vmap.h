@@ -1,8 +1,8 @@
 /* Batched tensors, and running ops on them.
  *
  * A batched tensor has the shape of one sample, and wraps an inner tensor whose first dimension has
- * all of them; that may in turn be batched at an outer level. An op on batched tensors becomes ops
- * on the inner ones. Those are differentiated as usual, which serves transforms outside the level;
+ * all of them; that may in turn be batched at an outer tier. An op on batched tensors becomes ops
+ * on the inner ones. Those are differentiated as usual, which serves transforms outside the tier;
  * the op itself is differentiated too, which serves those inside. So a batched tensor requires grad
  * whenever its inner one does. */
 #ifndef DERIVC_TRANSFORMS_VMAP_VMAP_H
@@ -14,57 +14,56 @@
 
 #define DV_SPARSE_IS_NOT_BATCHED "a sparse tensor cannot be batched"
 
-/* ---- level.c ---- */
+/* ---- tier.c ---- */
 
-/* What to go back to after working outside a level. */
+/* What to go back to after working outside a tier. */
 typedef struct {
-    const dv_batch_level *batch;
-    dv_level *level;
-} dv_open_levels;
+    const dv_batch_tier *batch;
+    dv_tier *tier;
+} dv_open_tiers;
 
-/* Leaves only the levels of either kind that are outside `batch` active. */
-dv_open_levels dv_step_outside(dv_scope *scope, const dv_batch_level *batch);
-void dv_step_back(dv_scope *scope, dv_open_levels levels);
+/* Leaves only the tiers of either kind that are outside `batch` active. */
+dv_open_tiers dv_step_outside(dv_scope *scope, const dv_batch_tier *batch);
+void dv_step_back(dv_scope *scope, dv_open_tiers tiers);
 
-static inline bool dv_is_batched_at(const dv_tensor *tensor, const dv_batch_level *batch) {
-    return tensor->batch_level == batch->number;
+static inline bool dv_is_batched_at(const dv_tensor *tensor, const dv_batch_tier *batch) {
+    return tensor->batch_tier == batch->number;
 }
 
-/* The tensor under every level. */
+/* The tensor under every tier. */
 static inline const dv_tensor *dv_outermost(const dv_tensor *tensor) {
     while (tensor->kind == DV_BATCHED)
         tensor = tensor->inner;
     return tensor;
 }
 
-/* Both are a dv_tensor_map whose context is the level. The first gives the inner tensor, or expands
+/* Both are a dv_tensor_map whose context is the tier. The first gives the inner tensor, or expands
  * one that is not batched there. The second is its inverse, and gives no history. */
 dv_tensor *dv_all_samples(dv_scope *scope, dv_tensor *tensor, const void *batch);
 dv_tensor *dv_as_one_sample(dv_scope *scope, dv_tensor *samples, const void *batch);
 
 /* ---- call.c and write.c ---- */
 
-/* The members of every dv_batch_level. */
+/* The members of every dv_batch_tier. */
 void dv_run_under_vmap(dv_scope *scope, const dv_invocation *call);
 void dv_write_under_vmap(dv_scope *scope, dv_tensor *target, dv_tensor *values);
-/* The innermost open level inside number `outer` whose samples draw their own random numbers. */
-const dv_batch_level *dv_level_that_draws(const dv_scope *scope, uint64_t outer);
+/* The innermost open tier inside number `outer` whose samples draw their own random numbers. */
+const dv_batch_tier *dv_tier_that_draws(const dv_scope *scope, uint64_t outer);
 bool dv_has_drawn_since(const dv_scope *scope, const dv_generator *earlier);
 
 /* ---- fused.c ---- */
 
-extern const dv_batched_loops dv_loops_under_vmap;
-/* Runs an elementwise op's loop on all samples. False, with nothing done, if the op would be
+extern const dv_batched_fusions dv_fusions_under_vmap;
+/* Runs an elementwise op's fusion on all samples. False, with nothing done, if the op would be
  * differentiated, or needs its rule for another reason. */
 bool dv_run_elementwise_on_samples(dv_scope *scope, const dv_invocation *call);
 
 /* ---- rules.c and loop.c ---- */
 
-/* Both run outside the level, and store the results of all samples. A rule may decline, by
+/* Both run outside the tier, and store the results of all samples. A rule may decline, by
  * returning false or by failing. */
-bool dv_apply_batching_rule(dv_scope *scope, const dv_invocation *call,
-                            const dv_batch_level *batch);
-void dv_loop_over_samples(dv_scope *scope, const dv_invocation *call, const dv_batch_level *batch);
+bool dv_apply_batching_rule(dv_scope *scope, const dv_invocation *call, const dv_batch_tier *batch);
+void dv_loop_over_samples(dv_scope *scope, const dv_invocation *call, const dv_batch_tier *batch);
 
 /* ---- jacobian.c ---- */
 

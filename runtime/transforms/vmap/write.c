@@ -2,7 +2,7 @@
 #include "engine/call/ops.h"
 #include "transforms/vmap/vmap.h"
 
-/* A tensor, then its views, as far as the scopes inside a level hold them. */
+/* A tensor, then its views, as far as the scopes inside a tier hold them. */
 typedef struct {
     dv_tensor **members;
     int64_t count;
@@ -18,7 +18,7 @@ static void add_reference(family *found, dv_tensor *member) {
     found->references++;
 }
 
-static family find_family(dv_scope *scope, const dv_batch_level *batch, dv_tensor *root) {
+static family find_family(dv_scope *scope, const dv_batch_tier *batch, dv_tensor *root) {
     /* Each member has a reference to the storage. */
     family found = {dv_scratch(scope, atomic_load(&root->storage->references), sizeof(dv_tensor *)),
                     1, 0};
@@ -47,10 +47,10 @@ static bool is_local(family found) {
 }
 
 /* Gives each sample a copy of the root, and views of that. */
-static void widen(dv_scope *scope, const dv_batch_level *batch, family found) {
+static void widen(dv_scope *scope, const dv_batch_tier *batch, family found) {
     dv_tensor *root = found.members[0];
     dv_tensor **inner = dv_scratch(scope, found.count, sizeof(dv_tensor *));
-    dv_open_levels levels = dv_step_outside(scope, batch);
+    dv_open_tiers tiers = dv_step_outside(scope, batch);
     for (int64_t i = 0; inner && i < found.count; i++) {
         const dv_tensor *member = found.members[i];
         dv_ints shape = dv_joined_shapes(scope, DV_SHAPE(batch->size), dv_shape(member));
@@ -58,15 +58,15 @@ static void widen(dv_scope *scope, const dv_batch_level *batch, family found) {
         inner[i] = i == 0 ? dv_recorded_copy(scope, dv_all_samples(scope, root, batch))
                           : dv_strided_view(scope, inner[0], shape, strides, member->offset);
     }
-    dv_step_back(scope, levels);
+    dv_step_back(scope, tiers);
     for (int64_t i = 0; inner && i < found.count && dv_is_usable(scope); i++)
         dv_become_batched(found.members[i], inner[i], batch->number);
 }
 
 static void widen_to_hold(dv_scope *scope, dv_tensor *target, const dv_tensor *values) {
-    const dv_batch_level *batch = dv_find_batch_level(scope, values->batch_level);
+    const dv_batch_tier *batch = dv_find_batch_tier(scope, values->batch_tier);
     family found = find_family(scope, batch, target->base ? target->base : target);
-    if (found.count > 0 && values->inner->batch_level == 0 && is_local(found))
+    if (found.count > 0 && values->inner->batch_tier == 0 && is_local(found))
         widen(scope, batch, found);
     else
         dv_fail(scope, DV_ERROR_ARGUMENT,
@@ -77,18 +77,18 @@ static void widen_to_hold(dv_scope *scope, dv_tensor *target, const dv_tensor *v
 void dv_write_under_vmap(dv_scope *scope, dv_tensor *target, dv_tensor *values) {
     if (!dv_is_usable(scope))
         return;
-    if (dv_find_batch_level(scope, atomic_load(&target->storage->frozen_by)))
+    if (dv_find_batch_tier(scope, atomic_load(&target->storage->frozen_by)))
         dv_fail(scope, DV_ERROR_UNSUPPORTED,
                 "'self' shares its elements with a view that vmap had to copy; clone it first");
-    else if (values->batch_level > target->batch_level)
+    else if (values->batch_tier > target->batch_tier)
         widen_to_hold(scope, target, values);
     if (target->kind != DV_BATCHED) {
         dv_copy_elements(scope, target, values);
         return;
     }
-    const dv_batch_level *batch = dv_find_batch_level(scope, target->batch_level);
-    dv_open_levels levels = dv_step_outside(scope, batch);
+    const dv_batch_tier *batch = dv_find_batch_tier(scope, target->batch_tier);
+    dv_open_tiers tiers = dv_step_outside(scope, batch);
     dv_recorded_write(scope, target->inner,
                       dv_is_batched_at(values, batch) ? values->inner : values);
-    dv_step_back(scope, levels);
+    dv_step_back(scope, tiers);
 }

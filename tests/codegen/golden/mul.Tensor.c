@@ -13,7 +13,7 @@ DV_API dv_tensor *dv_mul_tensor(dv_scope *scope, dv_tensor *self, dv_tensor *oth
 /* ==== mul.Tensor ==== */
 
 /* self * other */
-#define loop_of_mul_tensor(T) \
+#define fusion_of_mul_tensor(T) \
     const T *operand0 = operands[0]; \
     const T *operand1 = operands[1]; \
     T *operand2 = operands[2]; \
@@ -23,11 +23,11 @@ DV_API dv_tensor *dv_mul_tensor(dv_scope *scope, dv_tensor *self, dv_tensor *oth
         operand2[element] = DV_MATH(T, multiply)(self, other); \
     } \
 
-DV_DEFINE_FLOAT_LOOPS(loop_of_mul_tensor)
-DV_DEFINE_INTEGER_LOOP(loop_of_mul_tensor)
+DV_DEFINE_FLOAT_FUSIONS(fusion_of_mul_tensor)
+DV_DEFINE_INTEGER_FUSION(fusion_of_mul_tensor)
 
 static const dv_elementwise body_of_mul_tensor = {
-    .kernel = {.loops = {DV_FLOAT_LOOPS(loop_of_mul_tensor), DV_INTEGER_LOOP(loop_of_mul_tensor)}, .inputs = {0, 1}, .input_count = 2, .output_count = 1},
+    .kernel = {.fusions = {DV_FLOAT_FUSIONS(fusion_of_mul_tensor), DV_INTEGER_FUSION(fusion_of_mul_tensor)}, .inputs = {0, 1}, .input_count = 2, .output_count = 1},
     .promotion = DV_PROMOTE_COMMON,
     .linear_in = {0x1, 0x2, 0},
 };
@@ -53,7 +53,7 @@ DV_COMPACT static void gradients_of_mul_tensor(dv_scope *scope, const dv_value *
 }
 
 /* self: grad * other */
-#define gradient_loop0_of_mul_tensor(T) \
+#define gradient_fusion0_of_mul_tensor(T) \
     const T *operand0 = operands[0]; \
     const T *operand1 = operands[1]; \
     T *operand2 = operands[2]; \
@@ -64,10 +64,10 @@ DV_COMPACT static void gradients_of_mul_tensor(dv_scope *scope, const dv_value *
         operand2[element] = grad_self; \
     } \
 
-DV_DEFINE_FLOAT_LOOPS(gradient_loop0_of_mul_tensor)
+DV_DEFINE_FLOAT_FUSIONS(gradient_fusion0_of_mul_tensor)
 
 /* other: grad * self */
-#define gradient_loop1_of_mul_tensor(T) \
+#define gradient_fusion1_of_mul_tensor(T) \
     const T *operand0 = operands[0]; \
     const T *operand1 = operands[1]; \
     T *operand2 = operands[2]; \
@@ -78,11 +78,11 @@ DV_DEFINE_FLOAT_LOOPS(gradient_loop0_of_mul_tensor)
         operand2[element] = grad_other; \
     } \
 
-DV_DEFINE_FLOAT_LOOPS(gradient_loop1_of_mul_tensor)
+DV_DEFINE_FLOAT_FUSIONS(gradient_fusion1_of_mul_tensor)
 
 /* self: grad * other */
 /* other: grad * self */
-#define gradient_loop2_of_mul_tensor(T) \
+#define gradient_fusion2_of_mul_tensor(T) \
     const T *operand0 = operands[0]; \
     const T *operand1 = operands[1]; \
     const T *operand2 = operands[2]; \
@@ -98,14 +98,14 @@ DV_DEFINE_FLOAT_LOOPS(gradient_loop1_of_mul_tensor)
         operand4[element] = grad_other; \
     } \
 
-DV_DEFINE_FLOAT_LOOPS(gradient_loop2_of_mul_tensor)
+DV_DEFINE_FLOAT_FUSIONS(gradient_fusion2_of_mul_tensor)
 
-static const dv_fused_backward gradient_loops_of_mul_tensor[] = {
-    {.computes = 0x1, .kernel = {.loops = {DV_FLOAT_LOOPS(gradient_loop0_of_mul_tensor)}, .inputs = {1, 3}, .input_count = 2, .output_count = 1}},
-    {.computes = 0x2, .kernel = {.loops = {DV_FLOAT_LOOPS(gradient_loop1_of_mul_tensor)}, .inputs = {0, 3}, .input_count = 2, .output_count = 1}},
-    {.computes = 0x3, .kernel = {.loops = {DV_FLOAT_LOOPS(gradient_loop2_of_mul_tensor)}, .inputs = {0, 1, 3}, .input_count = 3, .output_count = 2}},
+static const dv_fused_backward gradient_fusions_of_mul_tensor[] = {
+    {.computes = 0x1, .kernel = {.fusions = {DV_FLOAT_FUSIONS(gradient_fusion0_of_mul_tensor)}, .inputs = {1, 3}, .input_count = 2, .output_count = 1}},
+    {.computes = 0x2, .kernel = {.fusions = {DV_FLOAT_FUSIONS(gradient_fusion1_of_mul_tensor)}, .inputs = {0, 3}, .input_count = 2, .output_count = 1}},
+    {.computes = 0x3, .kernel = {.fusions = {DV_FLOAT_FUSIONS(gradient_fusion2_of_mul_tensor)}, .inputs = {0, 1, 3}, .input_count = 3, .output_count = 2}},
 };
-#define tangent_loop_of_mul_tensor(T) \
+#define tangent_fusion_of_mul_tensor(T) \
     const T *operand0 = operands[0]; \
     const T *operand1 = operands[1]; \
     const T *operand2 = operands[2]; \
@@ -121,9 +121,9 @@ static const dv_fused_backward gradient_loops_of_mul_tensor[] = {
         operand4[element] = grad_self + grad_other; \
     } \
 
-DV_DEFINE_FLOAT_LOOPS(tangent_loop_of_mul_tensor)
+DV_DEFINE_FLOAT_FUSIONS(tangent_fusion_of_mul_tensor)
 
-static const dv_fused fused_tangent_of_mul_tensor = {.loops = {DV_FLOAT_LOOPS(tangent_loop_of_mul_tensor)}, .inputs = {0, 1, 3, 4}, .input_count = 4, .output_count = 1};
+static const dv_fused fused_tangent_of_mul_tensor = {.fusions = {DV_FLOAT_FUSIONS(tangent_fusion_of_mul_tensor)}, .inputs = {0, 1, 3, 4}, .input_count = 4, .output_count = 1};
 static const dv_saved saved_by_mul_tensor[] = {
     {.values_for = 0x2, .metadata_for = 0x0}, /* self */
     {.values_for = 0x1, .metadata_for = 0x0}, /* other */
@@ -136,7 +136,7 @@ static const dv_derivative derivative_of_mul_tensor = {
     .inputs = 0x3, .ignored_inputs = 0x0, .outputs = 0x1,
     .saved = saved_by_mul_tensor,
     .backward = gradients_of_mul_tensor,
-    .fused = gradient_loops_of_mul_tensor, .fused_count = 3, .passed_inputs = 0x0,
+    .fused = gradient_fusions_of_mul_tensor, .fused_count = 3, .passed_inputs = 0x0,
     .tangent_rule = DV_TANGENT_DIAGONAL,
     .fused_tangent = &fused_tangent_of_mul_tensor,
 };

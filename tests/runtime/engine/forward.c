@@ -1,14 +1,14 @@
 #include "helpers.h"
 
-/* Makes `s` a scope with a new level, and returns the one to go back to. */
-static dv_scope *open_level(void) {
+/* Makes `s` a scope with a new tier, and returns the one to go back to. */
+static dv_scope *open_tier(void) {
     dv_scope *outer = s;
     s = dv_jvp_open(outer);
     return outer;
 }
 
-/* Closes the level, and returns a tensor's tangent at it. */
-static dv_tensor *close_level(dv_scope *outer, dv_tensor *tensor) {
+/* Closes the tier, and returns a tensor's tangent at it. */
+static dv_tensor *close_tier(dv_scope *outer, dv_tensor *tensor) {
     dv_tensor *tangent = dv_keep(s, dv_tangent(s, tensor));
     dv_scope_close(s);
     s = outer;
@@ -35,11 +35,11 @@ static dv_tensor *fourth_power(dv_tensor *x, dv_tangent_rule rule) {
 static dv_tensor *nested_derivative(dv_tensor *x, int order, dv_tangent_rule rule) {
     if (order == 0)
         return fourth_power(x, rule);
-    dv_scope *outer = open_level();
-    return close_level(outer, nested_derivative(dv_dual(s, x, VECTOR(1)), order - 1, rule));
+    dv_scope *outer = open_tier();
+    return close_tier(outer, nested_derivative(dv_dual(s, x, VECTOR(1)), order - 1, rule));
 }
 
-START_TEST(levels_nest_with_grad_mode_on_or_off) {
+START_TEST(tiers_nest_with_grad_mode_on_or_off) {
     static const double derivatives[] = {81, 108, 108, 72, 24};
     dv_set_grad_enabled(s, _i % 2);
     for (int order = 0; order <= 4; order++)
@@ -54,9 +54,9 @@ START_TEST(reverse_mode_differentiates_tangents) {
     EXPECT(gradient_of(nested_derivative(x, 2, rules[_i]), x), "float64[1]", 72);
 
     /* Only the outer tangent requires grad. */
-    dv_scope *outer = open_level();
+    dv_scope *outer = open_tier();
     dv_tensor *second =
-        close_level(outer, nested_derivative(dv_dual(s, VECTOR(3), x), 1, rules[_i]));
+        close_tier(outer, nested_derivative(dv_dual(s, VECTOR(3), x), 1, rules[_i]));
     EXPECT(gradient_of(second, x), "float64[1]", 108);
 }
 END_TEST
@@ -70,27 +70,27 @@ START_TEST(tangent_leaves_older_history_unrun) {
 }
 END_TEST
 
-START_TEST(levels_are_not_confused) {
+START_TEST(tiers_are_not_confused) {
     /* d/dx (x * d/dy (x + y)) is 1; mixing the two up gives 2. */
-    dv_scope *outer = open_level();
+    dv_scope *outer = open_tier();
     dv_tensor *x = dv_dual(s, VECTOR(1), VECTOR(1));
-    dv_scope *middle = open_level();
-    dv_tensor *inner = close_level(middle, dv_add(s, x, dv_dual(s, VECTOR(1), VECTOR(1))));
+    dv_scope *middle = open_tier();
+    dv_tensor *inner = close_tier(middle, dv_add(s, x, dv_dual(s, VECTOR(1), VECTOR(1))));
     dv_tensor *product = dv_keep(s, dv_mul(s, x, inner));
-    EXPECT(close_level(outer, product), "float64[1]", 1);
+    EXPECT(close_tier(outer, product), "float64[1]", 1);
 
-    outer = open_level();
-    ck_assert_ptr_eq(close_level(outer, product), DV_NONE);
+    outer = open_tier();
+    ck_assert_ptr_eq(close_tier(outer, product), DV_NONE);
 }
 END_TEST
 
 START_TEST(tangents_are_expanded_cast_and_private) {
-    dv_scope *outer = open_level();
+    dv_scope *outer = open_tier();
     dv_tensor *direction = dv_full(s, NO_DIMENSIONS, 2.0);
     dv_tensor *y = dv_add(s, dv_dual(s, dv_ones(s, NO_DIMENSIONS), direction), VECTOR(1, 2));
     dv_zero_(s, direction);
     dv_zero_(s, dv_tangent(s, y));
-    EXPECT(close_level(outer, dv_view(s, y, DV_SHAPE(2, 1))), "float64[2, 1]", 2, 2);
+    EXPECT(close_tier(outer, dv_view(s, y, DV_SHAPE(2, 1))), "float64[2, 1]", 2, 2);
 }
 END_TEST
 
@@ -134,7 +134,7 @@ START_TEST(forward_misuse_is_explained) {
     dv_tensors one = DV_TENSORS(VECTOR(1));
     dv_tensors outputs;
     dv_tensors tangents;
-    EXPECT_ERROR(dv_dual(s, VECTOR(1), VECTOR(1)), "no forward-mode level; use dv_jvp_open");
+    EXPECT_ERROR(dv_dual(s, VECTOR(1), VECTOR(1)), "no forward-mode tier; use dv_jvp_open");
     EXPECT_FAILURE(dv_jvp(s, apply_handmade, &op, one, one, &outputs, &tangents), DV_ERROR_AUTOGRAD,
                    "square: tangent: 'self' has no derivative; add an entry");
     ck_assert_int_eq(outputs.count + tangents.count, 0);
@@ -163,10 +163,10 @@ END_TEST
 
 void add_forward_tests(TCase *tests) {
     int rule_count = sizeof rules / sizeof *rules;
-    tcase_add_loop_test(tests, levels_nest_with_grad_mode_on_or_off, 0, 2 * rule_count);
+    tcase_add_loop_test(tests, tiers_nest_with_grad_mode_on_or_off, 0, 2 * rule_count);
     tcase_add_loop_test(tests, reverse_mode_differentiates_tangents, 0, rule_count);
     tcase_add_loop_test(tests, tangent_leaves_older_history_unrun, 0, rule_count);
-    tcase_add_test(tests, levels_are_not_confused);
+    tcase_add_test(tests, tiers_are_not_confused);
     tcase_add_test(tests, tangents_are_expanded_cast_and_private);
     tcase_add_test(tests, jvp_returns_values_and_tangents);
     tcase_add_loop_test(tests, hvp_multiplies_by_the_hessian, 0, 2);

@@ -162,13 +162,13 @@ END_TEST
 
 START_TEST(nor_does_it_under_vmap) {
     double values[] = {2, 3};
-    dv_scope *level = dv_vmap_open(s, 2, 0);
-    dv_tensor *x = dv_batch(level, dv_from_buffer(s, doubles(values, DV_SHAPE(2), NULL)), 0);
-    dv_tensor *square = dv_square(level, dv_set_requires_grad(level, x, true)), *slope = NULL;
+    dv_scope *tier = dv_vmap_open(s, 2, 0);
+    dv_tensor *x = dv_batch(tier, dv_from_buffer(s, doubles(values, DV_SHAPE(2), NULL)), 0);
+    dv_tensor *square = dv_square(tier, dv_set_requires_grad(tier, x, true)), *slope = NULL;
     values[0] = 100;
-    ck_assert_int_eq(dv_grad(level, DV_TENSORS(square), DV_TENSORS(x), NO_SEEDS, 0, &slope), DV_OK);
-    EXPECT(dv_unbatch(level, slope, 0), "float64[2]", 4, 6);
-    dv_scope_close(level);
+    ck_assert_int_eq(dv_grad(tier, DV_TENSORS(square), DV_TENSORS(x), NO_SEEDS, 0, &slope), DV_OK);
+    EXPECT(dv_unbatch(tier, slope, 0), "float64[2]", 4, 6);
+    dv_scope_close(tier);
 }
 END_TEST
 

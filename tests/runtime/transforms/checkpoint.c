@@ -124,11 +124,11 @@ START_TEST(what_would_give_a_wrong_derivative_is_an_error) {
     EXPECT_ERROR(dv_checkpointed(s, overwrite, NULL, DV_TENSORS(x, constant)), "changed input 1");
     EXPECT_ERROR(dv_checkpointed(s, weigh, constant, DV_TENSORS(x, NULL)), "NULL");
 
-    dv_scope *level = dv_jvp_open(s);
-    dv_checkpointed(level, weigh, dv_dual(level, constant, constant), DV_TENSORS(x));
-    ck_assert_ptr_nonnull(strstr(dv_scope_error(level), "output 0 gets a tangent by way of"));
-    dv_scope_reset(level);
-    dv_scope_close(level);
+    dv_scope *tier = dv_jvp_open(s);
+    dv_checkpointed(tier, weigh, dv_dual(tier, constant, constant), DV_TENSORS(x));
+    ck_assert_ptr_nonnull(strstr(dv_scope_error(tier), "output 0 gets a tangent by way of"));
+    dv_scope_reset(tier);
+    dv_scope_close(tier);
 
     int count = 0;
     dv_tensor *y = dv_checkpointed(s, repeat_more, &count, DV_TENSORS(x)).items[0];

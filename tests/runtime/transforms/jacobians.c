@@ -45,18 +45,18 @@ START_TEST(the_outputs_come_too_with_the_history_of_a_plain_call) {
 END_TEST
 
 static size_t peak_of_rows(dv_tensor *output, dv_tensors inputs, int64_t rows) {
-    dv_scope *level = dv_vmap_open(s, rows, 0);
-    dv_tensor *seeds = dv_batch(level, dv_ones(level, DV_SHAPE(rows, dv_numel(output))), 0);
+    dv_scope *tier = dv_vmap_open(s, rows, 0);
+    dv_tensor *seeds = dv_batch(tier, dv_ones(tier, DV_SHAPE(rows, dv_numel(output))), 0);
     dv_tensor *found[2];
     dv_reset_peak_memory();
     size_t before = dv_measure_memory().peak_tensor_bytes;
-    EXPECT_OK(dv_grad(level, DV_TENSORS(output), inputs, DV_TENSORS(seeds), 0, found));
-    dv_scope_close(level);
+    EXPECT_OK(dv_grad(tier, DV_TENSORS(output), inputs, DV_TENSORS(seeds), 0, found));
+    dv_scope_close(tier);
     return dv_measure_memory().peak_tensor_bytes - before;
 }
 
 /* Op by op, this formula has many temporaries. */
-START_TEST(a_batched_pass_runs_the_fused_loop) {
+START_TEST(a_batched_pass_runs_the_fusion) {
     enum { ROWS = 4, COUNT = 10000 };
     dv_tensor *x = dv_set_requires_grad(s, dv_ones(s, DV_SHAPE(COUNT)), true);
     dv_tensor *y = dv_set_requires_grad(s, dv_ones(s, DV_SHAPE(COUNT)), true);
@@ -203,7 +203,7 @@ END_TEST
 void add_jacobians_tests(TCase *tests) {
     tcase_add_loop_test(tests, there_is_a_block_per_output_and_input, 0, 4);
     tcase_add_loop_test(tests, the_outputs_come_too_with_the_history_of_a_plain_call, 0, 3);
-    tcase_add_test(tests, a_batched_pass_runs_the_fused_loop);
+    tcase_add_test(tests, a_batched_pass_runs_the_fusion);
     tcase_add_loop_test(tests, a_block_can_take_a_recorded_change, 0, 2);
     tcase_add_loop_test(tests, the_function_may_change_its_inputs, 0, 4);
     tcase_add_test(tests, hessian_has_a_block_per_pair_of_inputs);

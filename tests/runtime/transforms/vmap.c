@@ -8,12 +8,12 @@
 static dv_scope *outer_scopes[3];
 static int depth;
 
-static void open_level(int64_t size, unsigned flags) {
+static void open_tier(int64_t size, unsigned flags) {
     outer_scopes[depth++] = s;
     s = dv_vmap_open(s, size, flags);
 }
 
-static dv_tensor *close_level(dv_tensor *tensor) {
+static dv_tensor *close_tier(dv_tensor *tensor) {
     dv_tensor *samples = dv_keep(s, dv_unbatch(s, tensor, 0));
     dv_scope_close(s);
     s = outer_scopes[--depth];
@@ -22,9 +22,9 @@ static dv_tensor *close_level(dv_tensor *tensor) {
 
 /* The value of `expression`, in which `x` is one sample of `tensor`. */
 static dv_tensor *x;
-#define MAP_WITH(flags, tensor, expression)                                        \
-    (x = (tensor), open_level(dv_shape(x).items[0], flags), x = dv_batch(s, x, 0), \
-     close_level(expression))
+#define MAP_WITH(flags, tensor, expression)                                       \
+    (x = (tensor), open_tier(dv_shape(x).items[0], flags), x = dv_batch(s, x, 0), \
+     close_tier(expression))
 #define MAP(tensor, expression) MAP_WITH(0, tensor, expression)
 #define MAP_BY_RULES(tensor, expression) MAP_WITH(DV_FORBID_LOOPS, tensor, expression)
 
@@ -61,7 +61,7 @@ START_TEST(wrong_dimensions_are_refused) {
     EXPECT_REFUSED(inputs, DV_INTS(DV_NOT_BATCHED, DV_NOT_BATCHED), ALL_FIRST,
                    "no input is batched");
     EXPECT_REFUSED(DV_TENSORS(dv_sum(s, VECTOR(1))), ALL_FIRST, ALL_FIRST, "has no dimension");
-    EXPECT_ERROR(dv_batch(s, VECTOR(1), 0), "has no vmap level");
+    EXPECT_ERROR(dv_batch(s, VECTOR(1), 0), "has no vmap tier");
     EXPECT_ERROR(dv_scope_close(dv_vmap_open(s, -1, 0)), "the size is -1");
     ck_assert_ptr_null(dv_vmap(NULL, product_and_second, NULL, inputs).items[1]);
 }
@@ -76,17 +76,17 @@ START_TEST(errors_speak_of_one_sample) {
 }
 END_TEST
 
-START_TEST(levels_nest_and_differentiate_between) {
+START_TEST(tiers_nest_and_differentiate_between) {
     dv_tensor *left = LEAF(1, 2);
     dv_tensor *right = LEAF(3, 4, 5);
-    open_level(2, DV_FORBID_LOOPS);
+    open_tier(2, DV_FORBID_LOOPS);
     dv_tensor *a = dv_batch(s, left, 0);
-    open_level(3, DV_FORBID_LOOPS);
+    open_tier(3, DV_FORBID_LOOPS);
     dv_tensor *b = dv_batch(s, right, 0);
     dv_tensor *inner = gradient_of(dv_mul(s, dv_square(s, a), dv_square(s, b)), b); /* 2 a a b */
-    dv_tensor *middle = close_level(inner);
+    dv_tensor *middle = close_tier(inner);
     middle = gradient_of(middle, a); /* 4 a (3 + 4 + 5) */
-    dv_tensor *outer = close_level(middle);
+    dv_tensor *outer = close_tier(middle);
     EXPECT(outer, "float64[2]", 48, 96);
     EXPECT(gradient_of(outer, left), "float64[2]", 48, 48);
     EXPECT(gradient_of(outer, right), "float64[3]", 12, 12, 12);
@@ -153,9 +153,9 @@ START_TEST(samples_draw_their_own_numbers_unless_told) {
     EXPECT(MAP_WITH(DV_SAME_RANDOMNESS, VECTOR(0, 0), dv_uniform(s, x)), "float64[2]", drawn[1],
            drawn[1]);
     dv_manual_seed(s, 5);
-    open_level(2, 0);
-    open_level(2, _i ? DV_SAME_RANDOMNESS : 0);
-    EXPECT(close_level(close_level(dv_rand_with(s, NO_DIMENSIONS, DV_FLOAT64))), "float64[2, 2]",
+    open_tier(2, 0);
+    open_tier(2, _i ? DV_SAME_RANDOMNESS : 0);
+    EXPECT(close_tier(close_tier(dv_rand_with(s, NO_DIMENSIONS, DV_FLOAT64))), "float64[2, 2]",
            drawn[0], drawn[_i ? 0 : 2], drawn[1], drawn[_i ? 1 : 3]);
 }
 END_TEST
@@ -185,15 +185,15 @@ START_TEST(changes_in_place_are_right_or_refused) {
 }
 END_TEST
 
-static dv_tensor *change_after_an_inner_level(dv_tensor *sample) {
+static dv_tensor *change_after_an_inner_tier(dv_tensor *sample) {
     dv_tensor *copied = dv_transpose(s, sample, 0, 0);
     MAP(dv_unsqueeze(s, sample, 0), dv_transpose(s, x, 0, 0));
     dv_neg_(s, sample);
     return copied;
 }
 
-START_TEST(a_copied_view_guards_its_base_past_an_inner_level) {
-    EXPECT_ERROR(MAP(VECTOR(1, 2), change_after_an_inner_level(x)), "that vmap had to copy");
+START_TEST(a_copied_view_guards_its_base_past_an_inner_tier) {
+    EXPECT_ERROR(MAP(VECTOR(1, 2), change_after_an_inner_tier(x)), "that vmap had to copy");
 }
 END_TEST
 
@@ -355,14 +355,14 @@ void add_vmap_tests(TCase *tests) {
     tcase_add_test(tests, dimensions_can_be_anywhere);
     tcase_add_test(tests, wrong_dimensions_are_refused);
     tcase_add_test(tests, errors_speak_of_one_sample);
-    tcase_add_test(tests, levels_nest_and_differentiate_between);
+    tcase_add_test(tests, tiers_nest_and_differentiate_between);
     tcase_add_test(tests, shared_weights_get_a_gradient_per_sample_or_their_sum);
     tcase_add_test(tests, scalar_samples_promote_as_scalars);
     tcase_add_test(tests, ops_without_derivatives_have_rules_too);
     tcase_add_test(tests, each_sample_has_its_own_indices);
     tcase_add_loop_test(tests, samples_draw_their_own_numbers_unless_told, 0, 2);
     tcase_add_test(tests, changes_in_place_are_right_or_refused);
-    tcase_add_test(tests, a_copied_view_guards_its_base_past_an_inner_level);
+    tcase_add_test(tests, a_copied_view_guards_its_base_past_an_inner_tier);
     tcase_add_test(tests, an_input_can_be_changed_unless_it_is_a_leaf);
     tcase_add_test(tests, a_local_tensor_becomes_batched_when_it_must);
     tcase_add_test(tests, composites_need_no_loop);

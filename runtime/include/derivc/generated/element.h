@@ -1,6 +1,6 @@
 /* What elementwise expressions compile to. Only generated code includes this.
  *
- * The body of a loop is a macro of the element type T, which is float, double, int64_t or
+ * The body of a fusion is a macro of the element type T, which is float, double, int64_t or
  * dv_complex128. It needs -fno-math-errno and -fno-trapping-math to become vector code, neither of
  * which changes a result. */
 #ifndef DERIVC_GENERATED_ELEMENT_H
@@ -368,9 +368,9 @@ DV_API bool dv_steps_are_single(const dv_complex_steps *steps);
 #define DV_STEP_LIMIT(name) \
     ((dv_complex128)(dv_steps_are_single(steps) ? DV_MATH(float, name)() : DV_MATH(double, name)()))
 
-/* ---- Loops ---- */
+/* ---- Fusions ---- */
 
-/* Generated functions share one signature, and the variants of a loop share one body. */
+/* Generated functions share one signature, and the variants of a fusion share one body. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-but-set-variable"
@@ -383,7 +383,7 @@ DV_API bool dv_steps_are_single(const dv_complex_steps *steps);
 #endif
 
 /* Rounding the count, which is whole vectors already, tells the compiler that there is no tail. */
-#define DV_LOOP(name, body, T, lanes, attributes)                                   \
+#define DV_FUSION(name, body, T, lanes, attributes)                                 \
     attributes static void name(dv_scope *scope, const dv_value *in, int64_t count, \
                                 void *const *operands) {                            \
         count &= -(int64_t)(lanes);                                                 \
@@ -396,31 +396,32 @@ DV_API bool dv_steps_are_single(const dv_complex_steps *steps);
 #else
 #define DV_AVX512_TARGET "avx512f,avx512dq,avx512vl,avx512bw,prefer-vector-width=512"
 #endif
-#define DV_LEVELS(name, T)                                                                   \
-    DV_LOOP(name##_##T, name, T, 16 / sizeof(T), )                                           \
-    DV_LOOP(name##_##T##_avx2, name, T, 32 / sizeof(T), __attribute__((target("avx2,fma")))) \
-    DV_LOOP(name##_##T##_avx512, name, T, 64 / sizeof(T), __attribute__((target(DV_AVX512_TARGET))))
+#define DV_LEVELS(name, T)                                                                     \
+    DV_FUSION(name##_##T, name, T, 16 / sizeof(T), )                                           \
+    DV_FUSION(name##_##T##_avx2, name, T, 32 / sizeof(T), __attribute__((target("avx2,fma")))) \
+    DV_FUSION(name##_##T##_avx512, name, T, 64 / sizeof(T),                                    \
+              __attribute__((target(DV_AVX512_TARGET))))
 #define DV_LEVEL_TABLE(name, T) \
     { name##_##T, name##_##T##_avx2, name##_##T##_avx512 }
 #else
-#define DV_LEVELS(name, T) DV_LOOP(name##_##T, name, T, 16 / sizeof(T), )
+#define DV_LEVELS(name, T) DV_FUSION(name##_##T, name, T, 16 / sizeof(T), )
 #define DV_LEVEL_TABLE(name, T) \
     { name##_##T }
 #endif
 
-/* Define the loops around the macro `name`, and give their part of a dv_loops. */
-#define DV_DEFINE_FLOAT_LOOPS(name) DV_LEVELS(name, float) DV_LEVELS(name, double)
-#define DV_DEFINE_INTEGER_LOOP(name) DV_LOOP(name##_int64_t, name, int64_t, 1, )
-#define DV_DEFINE_COMPLEX_LOOP(name) DV_LOOP(name##_complex128, name, dv_complex128, 1, )
+/* Define the fusions around the macro `name`, and give their part of a dv_fusions. */
+#define DV_DEFINE_FLOAT_FUSIONS(name) DV_LEVELS(name, float) DV_LEVELS(name, double)
+#define DV_DEFINE_INTEGER_FUSION(name) DV_FUSION(name##_int64_t, name, int64_t, 1, )
+#define DV_DEFINE_COMPLEX_FUSION(name) DV_FUSION(name##_complex128, name, dv_complex128, 1, )
 #define DV_DEFINE_COMPLEX_STEPS(name)                                        \
     DV_COMPACT static void name##_steps(dv_scope *scope, const dv_value *in, \
                                         dv_complex_steps *steps) {           \
         name(dv_complex128)                                                  \
     }
-#define DV_FLOAT_LOOPS(name) \
+#define DV_FLOAT_FUSIONS(name) \
     .float32 = DV_LEVEL_TABLE(name, float), .float64 = DV_LEVEL_TABLE(name, double)
-#define DV_INTEGER_LOOP(name) .int64 = name##_int64_t
-#define DV_COMPLEX_LOOP(name) .complex128 = name##_complex128
+#define DV_INTEGER_FUSION(name) .int64 = name##_int64_t
+#define DV_COMPLEX_FUSION(name) .complex128 = name##_complex128
 #define DV_COMPLEX_STEPS(name) .complex_steps = name##_steps
 
 #endif

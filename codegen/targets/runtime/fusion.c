@@ -1,5 +1,5 @@
-/* Loops over elements. The body is a macro of the element type, which <derivc/generated/element.h>
- * compiles for each type and vector level. */
+/* Fusions over elements. The body is a macro of the element type, which
+ * <derivc/generated/element.h> compiles for each type and vector level. */
 #include "targets/runtime/function.h"
 
 static bool raises_on_settled_path(const Variant *variant, const Block *block) {
@@ -29,7 +29,7 @@ static void emit_variant(Emitter *emitter, const Variant *variant) {
                      : "DV_EACH_ELEMENT(element) {");
     emit_block(emitter, body);
     for (int i = 0; i < body->results.count; i++)
-        line(writer, "operand%d[element] = %s;", emitter->loop->inputs.count + i,
+        line(writer, "operand%d[element] = %s;", emitter->fusion->inputs.count + i,
              bare(emitter->arena, use_as(emitter, body->results.items[i], &float_type)));
     line(writer, "}");
 }
@@ -41,62 +41,64 @@ static bool can_fail(const Instruction *instruction, void *context) {
             primitive_class(instruction->primitive) == FALLIBLE);
 }
 
-static bool loop_can_fail(const Loop *loop) {
-    return loop && (find_instruction(&loop->prologue, can_fail, NULL) ||
-                    find_instruction(&loop->function->body, can_fail, NULL));
+static bool fusion_can_fail(const Fusion *fusion) {
+    return fusion && (find_instruction(&fusion->prologue, can_fail, NULL) ||
+                      find_instruction(&fusion->function->body, can_fail, NULL));
 }
 
-static void emit_macro(Writer *writer, const char *name, const Loop *loop) {
+static void emit_macro(Writer *writer, const char *name, const Fusion *fusion) {
     Arena *arena = writer->buffer.arena;
-    Emitter emitter = start_emitter(writer, loop->function, loop);
-    int outputs = loop->function->body.results.count;
+    Emitter emitter = start_emitter(writer, fusion->function, fusion);
+    int outputs = fusion->function->body.results.count;
     writer->in_macro = true;
     line(writer, "#define %s(T)", name);
     writer->indent++;
-    for (int i = 0; i < loop->inputs.count + outputs; i++) {
+    for (int i = 0; i < fusion->inputs.count + outputs; i++) {
         const char *operand = variable_name(&emitter, format(arena, "operand%d", i));
-        line(writer, "%sT *%s = operands[%d];", i < loop->inputs.count ? "const " : "", operand, i);
+        line(writer, "%sT *%s = operands[%d];", i < fusion->inputs.count ? "const " : "", operand,
+             i);
     }
     emit_parameters(&emitter, -1);
-    emit_block(&emitter, &loop->prologue);
-    emit_variant(&emitter, loop->variants);
+    emit_block(&emitter, &fusion->prologue);
+    emit_variant(&emitter, fusion->variants);
     writer->indent--;
     writer->in_macro = false;
     blank_line(writer);
 }
 
-const char *emit_loops(Writer *writer, const char *name, const Loop *loop, bool for_floats,
-                       bool for_integers, const Loop *for_complex) {
+const char *emit_fusions(Writer *writer, const char *name, const Fusion *fusion, bool for_floats,
+                         bool for_integers, const Fusion *for_complex) {
     Arena *arena = writer->buffer.arena;
-    int outputs = loop->function->body.results.count;
-    emit_macro(writer, name, loop);
+    int outputs = fusion->function->body.results.count;
+    emit_macro(writer, name, fusion);
     Buffer table = {.arena = arena};
     Buffer inputs = {.arena = arena};
     if (for_floats) {
-        line(writer, "DV_DEFINE_FLOAT_LOOPS(%s)", name);
-        append_format(&table, "DV_FLOAT_LOOPS(%s)", name);
+        line(writer, "DV_DEFINE_FLOAT_FUSIONS(%s)", name);
+        append_format(&table, "DV_FLOAT_FUSIONS(%s)", name);
     }
     if (for_integers) {
-        line(writer, "DV_DEFINE_INTEGER_LOOP(%s)", name);
-        append_item(&table, ", ", format(arena, "DV_INTEGER_LOOP(%s)", name));
+        line(writer, "DV_DEFINE_INTEGER_FUSION(%s)", name);
+        append_item(&table, ", ", format(arena, "DV_INTEGER_FUSION(%s)", name));
     }
     bool has_steps = for_complex && can_be_steps(arena, for_complex);
     const char *complex_name = concatenate(arena, "complex_", name);
     if (has_steps) {
         blank_line(writer);
-        emit_steps(writer, complex_name, for_complex, loop->inputs);
+        emit_steps(writer, complex_name, for_complex, fusion->inputs);
         append_item(&table, ", ", format(arena, "DV_COMPLEX_STEPS(%s)", complex_name));
     } else if (for_complex) {
         blank_line(writer);
         emit_macro(writer, complex_name, for_complex);
-        line(writer, "DV_DEFINE_COMPLEX_LOOP(%s)", complex_name);
-        append_item(&table, ", ", format(arena, "DV_COMPLEX_LOOP(%s)", complex_name));
+        line(writer, "DV_DEFINE_COMPLEX_FUSION(%s)", complex_name);
+        append_item(&table, ", ", format(arena, "DV_COMPLEX_FUSION(%s)", complex_name));
     }
     blank_line(writer);
-    EACH(input, loop->inputs)
+    EACH(input, fusion->inputs)
         append_item(&inputs, ", ", format(arena, "%d", input));
-    bool fails = loop_can_fail(loop) || (!has_steps && loop_can_fail(for_complex));
-    return format(arena, "{.loops = {%s}, .inputs = {%s}, .input_count = %d, .output_count = %d%s}",
-                  buffer_text(&table), inputs.length ? inputs.chars : "0", loop->inputs.count,
+    bool fails = fusion_can_fail(fusion) || (!has_steps && fusion_can_fail(for_complex));
+    return format(arena,
+                  "{.fusions = {%s}, .inputs = {%s}, .input_count = %d, .output_count = %d%s}",
+                  buffer_text(&table), inputs.length ? inputs.chars : "0", fusion->inputs.count,
                   outputs, fails ? ", .can_fail = true" : "");
 }
