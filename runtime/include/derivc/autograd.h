@@ -6,15 +6,18 @@
 
 DV_BEGIN_DECLARATIONS
 
-/* Makes a floating-point tensor that has no history a leaf that gathers gradients, or undoes that.
- * Returns the same tensor, or NULL on failure. */
+/* With `true`, makes the tensor a leaf: dv_backward then gathers its gradient. `false` undoes that.
+ * The tensor must be floating-point or complex, and not the result of a recorded op. Returns the
+ * same tensor, or NULL on failure. */
 DV_API dv_tensor *dv_set_requires_grad(dv_scope *scope, dv_tensor *tensor, bool requires_grad);
+/* Whether the tensor is a leaf, or was recorded as computed from one. */
 DV_API bool dv_requires_grad(const dv_tensor *tensor);
-/* Whether it is such a leaf, and so whether dv_backward gathers a gradient in it. */
+/* Whether it is a leaf, and so whether dv_backward gathers a gradient in it. */
 DV_API bool dv_is_leaf(const dv_tensor *tensor);
 /* The node that made the tensor, such as "MulBackward0"; "" for a leaf or with no history. */
 DV_API const char *dv_node_name(const dv_tensor *tensor);
 
+/* The `flags` of dv_backward_with and dv_grad. */
 typedef enum {
     DV_RETAIN_GRAPH = 1, /* keep the saved tensors, so that backward can run again */
     DV_CREATE_GRAPH = 2, /* record the backward pass too; implies DV_RETAIN_GRAPH */
@@ -34,17 +37,19 @@ DV_API DV_MUST_CHECK dv_status dv_backward_with(dv_scope *scope, dv_tensors outp
 DV_API DV_MUST_CHECK dv_status dv_grad(dv_scope *scope, dv_tensors outputs, dv_tensors inputs,
                                        dv_tensors seeds, unsigned flags, dv_tensor **gradients);
 
-/* What dv_backward has gathered in a leaf, owned by the scope; DV_NONE if nothing yet. It is an
- * error to ask a result of a recorded op. */
+/* The gradient that dv_backward has gathered in a leaf, owned by the scope; DV_NONE if there is
+ * none yet. For the result of a recorded op this is an error: use dv_grad. */
 DV_API dv_tensor *dv_grad_of(dv_scope *scope, const dv_tensor *leaf);
-/* Replaces that by a copy of the elements of `gradient`, which is dense, has the leaf's shape and
- * is cast to its dtype; DV_NONE clears it. This is how an optimiser gets a result of dv_grad. */
+/* Replaces a leaf's gradient by a copy of `gradient`, cast to the leaf's dtype; DV_NONE clears it.
+ * `gradient` must be dense and have the leaf's shape. This is how a result of dv_grad gets to an
+ * optimiser. */
 DV_API DV_MUST_CHECK dv_status dv_set_grad(dv_scope *scope, dv_tensor *leaf,
                                            const dv_tensor *gradient);
 /* Forgets what a leaf has gathered. */
 DV_API void dv_clear_grad(dv_tensor *leaf);
 
-/* A child scope with a new forward-mode tier, which dv_scope_close ends. Tiers nest. */
+/* Opens a child scope in which tensors can carry tangents: a new tier of forward mode.
+ * dv_scope_close ends it. Tiers nest, which gives higher derivatives. */
 DV_API dv_scope *dv_jvp_open(dv_scope *parent);
 /* A differentiable copy of `primal` that carries `tangent`, of the same shape, at the scope's
  * innermost tier. */
@@ -64,8 +69,8 @@ typedef struct {
 } dv_indirect_function;
 DV_API dv_tensors dv_call_indirect(dv_scope *scope, dv_tensors inputs, void *indirect);
 
-/* Runs `function` in forward mode. The scope owns both lists that it stores. A tangent of DV_NONE,
- * given or stored, is zero. */
+/* Runs `function` on `primals`, which have `tangents`, and stores its outputs and their tangents.
+ * The scope owns both lists. A tangent of DV_NONE, given or stored, is zero. */
 DV_API DV_MUST_CHECK dv_status dv_jvp(dv_scope *scope, dv_function *function, void *context,
                                       dv_tensors primals, dv_tensors tangents, dv_tensors *outputs,
                                       dv_tensors *output_tangents);

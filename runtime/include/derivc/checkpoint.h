@@ -21,10 +21,11 @@ DV_BEGIN_DECLARATIONS
 DV_API dv_tensors dv_checkpointed(dv_scope *scope, dv_function *function, void *context,
                                   dv_tensors inputs);
 
-/* The same, for a context that would not outlive the graph. Unless `context_size` is 0, the
+/* dv_checkpointed, for a context that would not outlive the graph. If `context_size` is not 0, the
  * function gets a copy of that many bytes, aligned for any type; what they point to is not copied.
- * Unless `release` is NULL, it is called once with the context, or the copy, when that is no longer
- * needed: before this call returns, as on failure, or by whichever thread frees the graph. */
+ * If `release` is not NULL, it is called once, with the context or its copy, when that is no longer
+ * needed. That may be before this call returns, as on failure, or later on whichever thread frees
+ * the graph. */
 DV_API dv_tensors dv_checkpointed_with(dv_scope *scope, dv_function *function, void *context,
                                        dv_tensors inputs, size_t context_size,
                                        void (*release)(void *context));

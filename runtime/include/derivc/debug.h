@@ -6,17 +6,17 @@
 
 DV_BEGIN_DECLARATIONS
 
-/* Returns the gradient that the pass goes on with: the one that it got, which it must not change,
- * or another of that shape and dtype. It runs in a child scope, and fails by leaving an error
- * there. It may remove itself, but must not add or remove other hooks. */
+/* A hook gets a gradient, which it must not change, and returns the one that the pass goes on with:
+ * the same, or another of that shape and dtype. It runs in a child scope, and fails by leaving an
+ * error there. It may remove itself, but must not add or remove other hooks. */
 typedef dv_tensor *dv_hook(dv_scope *scope, dv_tensor *gradient, void *context);
 
-/* Has every backward pass that computes the tensor's gradient call `hook` on it, once it is
- * complete, and after the hooks that were added earlier. The tensor must require grad. The hook
+/* Adds a hook to a tensor that requires grad. Each backward pass that computes the tensor's
+ * gradient calls the hooks once that is complete, in the order in which they were added. A hook
  * lasts as long as the graph, and stays with the old value if the tensor is changed in place. */
 DV_API DV_MUST_CHECK dv_status dv_add_hook(dv_scope *scope, dv_tensor *tensor, dv_hook *hook,
                                            void *context);
-/* Whether the tensor had that hook with that context. */
+/* Removes the hook with that context, and returns whether the tensor had it. */
 DV_API bool dv_remove_hook(dv_tensor *tensor, dv_hook *hook, const void *context);
 
 /* The graph behind the outputs as Graphviz DOT, with each node's name, output shapes and saved

@@ -9,6 +9,7 @@
 
 DV_BEGIN_DECLARATIONS
 
+/* Memory of the caller's, for dv_from_buffer. */
 typedef struct {
     void *data; /* the first element, aligned for its type */
     dv_dtype dtype;
@@ -21,26 +22,29 @@ typedef struct {
     void *context;
 } dv_buffer;
 
-/* These three give a tensor that the scope owns. They always take the memory over: on failure they
- * have called its deleter. */
+/* A tensor on the buffer's memory, owned by the scope. The call always takes the memory over: on
+ * failure it has called the deleter. */
 DV_API dv_tensor *dv_from_buffer(dv_scope *scope, dv_buffer buffer);
 
-/* Include <dlpack/dlpack.h>, of any version, to look inside these. */
+/* DLPack's structs. Include <dlpack/dlpack.h>, of any version, to look inside them. */
 struct DLManagedTensorVersioned;
 struct DLManagedTensor;
 
+/* As dv_from_buffer, for memory that another library exported. */
 DV_API dv_tensor *dv_from_dlpack(dv_scope *scope, struct DLManagedTensorVersioned *managed);
-/* The tensor is read-only, unless derivc exported the struct. */
+/* The same for DLPack's older struct. The tensor is read-only, unless derivc exported the
+ * struct. */
 DV_API dv_tensor *dv_from_legacy_dlpack(dv_scope *scope, struct DLManagedTensor *managed);
 
-/* The result keeps the memory alive until its deleter is called, from any thread. NULL on failure.
- * The tensor must be dense, and not require grad; the legacy struct cannot hold a read-only one. */
+/* Exports a tensor. The result keeps the memory alive until its deleter is called, from any thread.
+ * NULL on failure. The tensor must be dense, and not require grad; the legacy struct cannot hold a
+ * read-only one. */
 DV_API struct DLManagedTensorVersioned *dv_to_dlpack(dv_scope *scope, const dv_tensor *tensor);
 DV_API struct DLManagedTensor *dv_to_legacy_dlpack(dv_scope *scope, const dv_tensor *tensor);
 
 /* Promises that nobody outside derivc writes to the tensor's memory between a forward pass that
- * reads it and the backward pass, so graphs need no copy. It holds for views too, and for good.
- * Returns the tensor, or NULL on failure. */
+ * reads it and the backward pass, so graphs need no copy. The promise covers the tensor's views
+ * too, and cannot be taken back. Returns the tensor, or NULL on failure. */
 DV_API dv_tensor *dv_vouch_unchanged(dv_scope *scope, dv_tensor *tensor);
 
 DV_END_DECLARATIONS

@@ -167,9 +167,10 @@ typedef struct {
     const char *first_order_because_of;
 } dv_origin;
 
-/* What one or more ops inside a fused node would save. A pass runs them if it starts from one of
- * `outputs` and wants one of `inputs`. It reads their tensors if it wants one of `reads_for`, and
- * the node gets those from the arguments and then the results in `positions`. */
+/* The tensors that some ops of a region would have saved, had each been a node of its own. A
+ * backward pass would run those ops if it starts from one of `outputs` and wants the gradient of
+ * one of `inputs`. It would read their tensors if it wants that of one of `reads_for`. `positions`
+ * says which of the arguments, and then the results, the region's node keeps in their place. */
 typedef struct {
     uint32_t outputs;
     uint32_t inputs;
@@ -179,15 +180,16 @@ typedef struct {
 
 enum { DV_MAX_USES = 32 };
 
-/* Lets the one node of a stretch of a composite behave as the nodes of its ops would. */
+/* Lets the one node of a region behave as the nodes of its ops would. */
 typedef struct {
     const uint32_t *sources; /* per return: the parameters that can make it require grad */
     const dv_use *uses;
     int use_count;
-    /* One return may feed later ones, which its item of `dependents` has. `stages` is `backward`
-     * cut at each such return `i`. That counts as parameter `parameter_count + i`, also in `saved`
-     * and in the uses, and its gradient is what reaches it from its dependents; the rest of the
-     * pass starts from the gradient that it is given. Or both NULL. */
+    /* For a region in which one return feeds later ones, as `c` does in `h = tanh(c)`; else both
+     * are NULL. `dependents` has, per return, those that it feeds. `stages` is `backward` cut at
+     * each such return `i`. There `i` also counts as parameter `parameter_count + i`, as it does in
+     * `saved` and in `uses`, and that parameter's gradient is what comes back from its dependents.
+     * The pass goes on from `i` with only the gradient that `stages` is given for it. */
     const uint32_t *dependents;
     dv_body *stages;
 } dv_region_info;
@@ -274,8 +276,8 @@ struct dv_op {
     /* NULL where the spec has no entry. A gradient or a tangent that must pass through such a
      * kernel is an error that names the entry to add. */
     const dv_derivative *derivative;
-    const dv_batching
-        *batching; /* NULL if it is elementwise or composite, or runs once per sample */
+    /* NULL if it is elementwise or composite, or runs once per sample. */
+    const dv_batching *batching;
 };
 
 /* The returns of most ops: one tensor, named "result". */

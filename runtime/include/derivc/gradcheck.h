@@ -6,6 +6,7 @@
 
 DV_BEGIN_DECLARATIONS
 
+/* What dv_gradcheck checks besides reverse mode. */
 typedef enum {
     DV_CHECK_FORWARD_MODE = 1, /* tangents too */
     DV_CHECK_SECOND_ORDER = 2, /* the derivatives of the gradient too */

@@ -6,6 +6,7 @@
 
 DV_BEGIN_DECLARATIONS
 
+/* An optimiser's parameters, options and state. */
 typedef struct dv_optimizer dv_optimizer;
 
 /* Options that are left 0 are off. */
@@ -17,8 +18,8 @@ typedef struct {
     bool nesterov; /* needs momentum, and no dampening */
 } dv_sgd_options;
 
-/* A `beta2` or `epsilon` that is left 0 takes PyTorch's default, and so does `beta1` if both betas
- * are. A `weight_decay` of 0 is off. */
+/* An `epsilon` or `beta2` of 0 means PyTorch's default. So does a `beta1` of 0, but only if `beta2`
+ * is 0 too. A `weight_decay` of 0 is off. */
 typedef struct {
     double learning_rate;
     double beta1;
@@ -37,7 +38,7 @@ DV_API dv_adamw_options dv_adamw_defaults(double learning_rate);
 DV_API dv_optimizer *dv_sgd_new(dv_scope *scope, dv_tensors parameters, dv_sgd_options options);
 DV_API dv_optimizer *dv_adam_new(dv_scope *scope, dv_tensors parameters, dv_adam_options options);
 DV_API dv_optimizer *dv_adamw_new(dv_scope *scope, dv_tensors parameters, dv_adamw_options options);
-/* Passes over NULL. */
+/* Frees the optimiser, and releases its parameters. Ignores NULL. */
 DV_API void dv_optimizer_free(dv_optimizer *optimizer);
 
 /* Updates in place each parameter that has a gradient, and then clears the gradients. On failure,
@@ -45,6 +46,7 @@ DV_API void dv_optimizer_free(dv_optimizer *optimizer);
 DV_API DV_MUST_CHECK dv_status dv_optimizer_step(dv_scope *scope, dv_optimizer *optimizer);
 /* Clears the gradients with no update. */
 DV_API void dv_optimizer_clear_grads(dv_optimizer *optimizer);
+/* Sets the learning rate of the steps that follow. */
 DV_API DV_MUST_CHECK dv_status dv_optimizer_set_learning_rate(dv_scope *scope,
                                                               dv_optimizer *optimizer,
                                                               double learning_rate);

@@ -7,6 +7,7 @@
 
 DV_BEGIN_DECLARATIONS
 
+/* One overload of an op. */
 typedef struct dv_op dv_op;
 
 /* One argument or result. An optional int, float or bool is held in `scalar`, an omitted string is
@@ -26,6 +27,7 @@ typedef union {
     dv_scalars scalars;
 } dv_value;
 
+/* The type of a parameter, or of its items if it is a list. */
 typedef enum {
     DV_KIND_TENSOR,
     DV_KIND_INT,
@@ -37,6 +39,7 @@ typedef enum {
     DV_KIND_PLACEMENT, /* a Layout, Device, MemoryFormat, Generator or `pin_memory` */
 } dv_kind;
 
+/* The `flags` of a dv_parameter. */
 typedef enum {
     DV_PARAMETER_OPTIONAL = 1 << 0,
     DV_PARAMETER_LIST = 1 << 1,           /* of tensors, ints, floats or bools */
@@ -58,8 +61,10 @@ typedef struct {
     dv_value default_value;
 } dv_parameter;
 
+/* The most parameters and returns of an op. */
 enum { DV_MAX_PARAMETERS = 32, DV_MAX_RETURNS = 16 };
 
+/* An op's signature. */
 typedef struct {
     const char *name; /* "add.Tensor", "sin" */
     const dv_parameter *parameters;
@@ -68,10 +73,11 @@ typedef struct {
     int return_count;
 } dv_schema;
 
-/* NULL if there is no op of that name. */
+/* The op of that name, such as "add.Tensor"; NULL if there is none. */
 DV_API const dv_op *dv_find_op(const char *name);
 /* The ops in the order of their names; NULL past the last. */
 DV_API const dv_op *dv_op_at(int64_t index);
+/* The signature of an op. */
 DV_API const dv_schema *dv_op_schema(const dv_op *op);
 
 /* Runs an op on one value per parameter, and stores one per return, owned by the scope. On failure

@@ -7,10 +7,12 @@
 
 DV_BEGIN_DECLARATIONS
 
+/* The most threads that an op uses. */
 enum { DV_MAX_THREADS = 256 };
 
-/* How many threads a large op uses, matrix products included. The same count gives the same bits.
- * A count below 1 restores the default, which is OpenMP's; one above DV_MAX_THREADS means that. */
+/* How many threads a large op uses, matrix products included. The same count gives the same bits. A
+ * count below 1 restores the default, which is OpenMP's. A count above DV_MAX_THREADS is lowered to
+ * it. */
 DV_API void dv_set_thread_count(int count);
 DV_API int dv_thread_count(void);
 
@@ -26,18 +28,22 @@ typedef struct {
  * block goes back to the allocator that gave it, so the struct must outlive its blocks. */
 DV_API void dv_set_allocator(const dv_allocator *allocator);
 
-/* The pool takes blocks from malloc, and keeps freed ones for reuse: the latest `bytes` of them,
- * 256 MiB by default, and besides up to 4 MiB of small ones per thread. 0 turns it off. */
+/* The pool takes blocks from malloc, and keeps freed ones for reuse. This sets how many bytes it
+ * keeps, of the blocks that were freed last: 256 MiB by default, and 0 turns it off. Each thread
+ * also keeps up to 4 MiB of small blocks. */
 DV_API void dv_set_pool_limit(size_t bytes);
-/* Frees what the pool keeps, but for the small blocks of other threads that are still running. */
+/* Frees what the pool keeps, except the small blocks of other threads that are still running. */
 DV_API void dv_trim_pool(void);
 
+/* What dv_measure_memory gives. */
 typedef struct {
     size_t tensor_bytes;      /* the elements of live tensors, and kernels' working memory */
     size_t peak_tensor_bytes; /* the most since the start, or since dv_reset_peak_memory */
     size_t pooled_bytes;      /* what dv_trim_pool would free */
 } dv_memory_usage;
 
+/* The memory in use, in the whole process. dv_reset_peak_memory lowers the peak to the present
+ * use. */
 DV_API dv_memory_usage dv_measure_memory(void);
 DV_API void dv_reset_peak_memory(void);
 

@@ -6,16 +6,18 @@
 
 DV_BEGIN_DECLARATIONS
 
-/* All strings are UTF-8. */
+/* One tensor of a file. All strings in this header are UTF-8. */
 typedef struct {
     const char *name;
     dv_tensor *tensor;
 } dv_named_tensor;
 
+/* One item of a file's metadata. */
 typedef struct {
     const char *key, *value;
 } dv_metadata_item;
 
+/* All that a file holds. */
 typedef struct {
     const dv_named_tensor *tensors;
     int64_t tensor_count;
@@ -23,21 +25,24 @@ typedef struct {
     int64_t metadata_count;
 } dv_checkpoint;
 
+/* A file's bytes, in memory. */
 typedef struct {
     const void *data;
     size_t size;
 } dv_bytes;
 
-/* The scope owns the tensors, which are copies, and the lists and strings. Empty on failure.
- * float16 and bfloat16 become float32, and integers that derivc lacks the next wider dtype. */
+/* Reads a file, or its bytes. The scope owns the tensors, which are copies, and the lists and
+ * strings. Empty on failure. float16 and bfloat16 become float32, and an integer dtype that derivc
+ * lacks becomes the next wider one. */
 DV_API dv_checkpoint dv_load_safetensors(dv_scope *scope, const char *path);
 DV_API dv_checkpoint dv_decode_safetensors(dv_scope *scope, dv_bytes bytes);
 
-/* Replaces the file, or a symbolic link itself, in one step: whatever happens, it is the old one or
- * the whole new one. The metadata gets "format": "pt" unless it has a format. */
+/* Writes the file in one step: whatever happens, it is the old file or the whole new one. A
+ * symbolic link is replaced, not followed. The metadata gets "format": "pt" unless it has a
+ * format. */
 DV_API DV_MUST_CHECK dv_status dv_save_safetensors(dv_scope *scope, const char *path,
                                                    dv_checkpoint checkpoint);
-/* The scope owns the bytes. Empty on failure. */
+/* The bytes of such a file, which the scope owns. Empty on failure. */
 DV_API dv_bytes dv_encode_safetensors(dv_scope *scope, dv_checkpoint checkpoint);
 
 /* The tensor of that name; NULL, with an error, if there is none. */

@@ -8,7 +8,7 @@
 
 DV_BEGIN_DECLARATIONS
 
-/* What a run changes, besides the random generator. It borrows everything. */
+/* The state of a run, apart from the random generator. The struct borrows all that it points to. */
 typedef struct {
     dv_checkpoint model; /* the weights, and any other tensors, such as a count of steps */
     dv_optimizer *const *optimizers;
@@ -25,20 +25,22 @@ DV_API DV_MUST_CHECK dv_status dv_save_training(dv_scope *scope, const char *pat
  * generator as it is. On failure nothing changes. */
 DV_API dv_checkpoint dv_resume_training(dv_scope *scope, const char *path, dv_training training);
 
-/* ---- The parts, for other ways of keeping them ---- */
+/* ---- The parts of a run, to save in a format of your own ---- */
 
-/* Copies, which the scope owns: "NAME.learning_rate", and for parameter I "NAME.I.step" and its
- * "NAME.I.momentum_buffer", or "NAME.I.exp_avg" and "NAME.I.exp_avg_sq". Empty on failure. */
+/* Copies of the optimiser's state, which the scope owns: "NAME.learning_rate", and for parameter I
+ * "NAME.I.step" with "NAME.I.momentum_buffer" for SGD, or with "NAME.I.exp_avg" and
+ * "NAME.I.exp_avg_sq" for Adam and AdamW. Empty on failure. */
 DV_API dv_checkpoint dv_optimizer_state(dv_scope *scope, const dv_optimizer *optimizer,
                                         const char *name);
-/* Copies those back. The tensors whose names start with "NAME." must be just the ones that this
- * optimiser has. Its other options stay as they were made. On failure nothing changes. */
+/* Sets the optimiser's state from such tensors. Those whose names start with "NAME." must be
+ * exactly the ones that dv_optimizer_state gives. Of the options, only the learning rate changes.
+ * On failure nothing changes. */
 DV_API DV_MUST_CHECK dv_status dv_set_optimizer_state(dv_scope *scope, dv_optimizer *optimizer,
                                                       dv_checkpoint state, const char *name);
 
 /* The state of the scope's generator, as a tensor of four int64 that the scope owns. */
 DV_API dv_tensor *dv_random_state(dv_scope *scope);
-/* Makes the generator go on from there. */
+/* Makes the generator go on from a state that dv_random_state gave. */
 DV_API DV_MUST_CHECK dv_status dv_set_random_state(dv_scope *scope, const dv_tensor *state);
 
 DV_END_DECLARATIONS

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* DV_VERSION is that of these headers, and dv_version gives that of the library. */
+/* The version of these headers, as in `#if DV_VERSION >= DV_MAKE_VERSION(0, 1, 0)`. */
 #define DV_MAKE_VERSION(major, minor, patch) ((major)*1000000 + (minor)*1000 + (patch))
 #define DV_VERSION DV_MAKE_VERSION(0, 1, 0)
 
@@ -23,11 +23,14 @@
 
 DV_BEGIN_DECLARATIONS
 
+/* The DV_VERSION of the library that is running. */
 DV_API int dv_version(void);
 
+/* Opaque handles. */
 typedef struct dv_scope dv_scope;
 typedef struct dv_tensor dv_tensor;
 
+/* What a call that can fail returns; dv_scope_error has the message. */
 typedef enum {
     DV_OK,
     DV_ERROR_ARGUMENT,    /* a wrong shape, dtype, dimension, index or option */
@@ -37,13 +40,14 @@ typedef enum {
     DV_ERROR_FILE, /* it cannot be read or written, or its contents are damaged */
 } dv_status;
 
+/* The most dimensions that a tensor can have. */
 enum { DV_MAX_RANK = 16 };
 
 /* A real part and then an imaginary part, as in C++'s std::complex. */
 __extension__ typedef float _Complex dv_complex64;
 __extension__ typedef double _Complex dv_complex128;
 
-/* X(enumerator, name, C type) */
+/* The dtypes, each as X(enumerator, name, C type). */
 #define DV_DTYPES(X)                           \
     X(DV_BOOL, bool, bool)                     \
     X(DV_UINT8, uint8, uint8_t)                \
@@ -54,6 +58,7 @@ __extension__ typedef double _Complex dv_complex128;
     X(DV_COMPLEX64, complex64, float _Complex) \
     X(DV_COMPLEX128, complex128, double _Complex)
 
+/* The type of a tensor's elements: one of DV_DTYPES. */
 typedef enum {
     DV_NO_DTYPE, /* an omitted `ScalarType?` */
 #define DV_ENUMERATE(enumerator, name, type) enumerator,
@@ -74,13 +79,15 @@ enum { DV_REDUCTION_NONE, DV_REDUCTION_MEAN, DV_REDUCTION_SUM };
 DV_API extern dv_tensor dv_none_tensor;
 #define DV_NONE (&dv_none_tensor)
 
-/* Lists borrow their items. A count of -1 is an omitted optional list. */
+/* A list is a struct of `items` and their `count`, and borrows the items. A count of -1 is an
+ * omitted optional list. */
 #define DV_DECLARE_LIST(name, type) \
     typedef struct {                \
         type const *items;          \
         int64_t count;              \
     } name
 
+/* The lists that ops take and return. */
 DV_DECLARE_LIST(dv_ints, int64_t);
 DV_DECLARE_LIST(dv_floats, double);
 DV_DECLARE_LIST(dv_bools, bool);
@@ -96,16 +103,20 @@ DV_DECLARE_LIST(dv_tensors, dv_tensor *);
     ((list){(type const[]){__VA_ARGS__}, sizeof((type const[]){__VA_ARGS__}) / sizeof(type)})
 #define DV_LIST_OF_COUNT(list, count) ((list){NULL, count})
 #endif
+
+/* Lists of each type, as in DV_SHAPE(2, 3) or DV_TENSORS(x, y). They live as DV_LIST does. */
 #define DV_INTS(...) DV_LIST(dv_ints, int64_t, __VA_ARGS__)
 #define DV_FLOATS(...) DV_LIST(dv_floats, double, __VA_ARGS__)
 #define DV_BOOLS(...) DV_LIST(dv_bools, bool, __VA_ARGS__)
 #define DV_TENSORS(...) DV_LIST(dv_tensors, dv_tensor *, __VA_ARGS__)
 #define DV_SHAPE(...) DV_INTS(__VA_ARGS__)
 
-/* DV_EMPTY(dv_ints) is the shape of a zero-dimensional tensor. */
+/* A list with no items, and an optional list that is left out. DV_EMPTY(dv_ints) is the shape of a
+ * zero-dimensional tensor. */
 #define DV_EMPTY(list) DV_LIST_OF_COUNT(list, 0)
 #define DV_OMITTED(list) DV_LIST_OF_COUNT(list, -1)
 
+/* What a dv_scalar holds. */
 typedef enum {
     DV_SCALAR_NONE,
     DV_SCALAR_BOOL,
@@ -125,9 +136,11 @@ typedef struct {
     double imaginary;
 } dv_scalar;
 
+/* A `Scalar[]`, as in DV_SCALARS(dv_int(1), dv_float(0.5)). */
 DV_DECLARE_LIST(dv_scalars, dv_scalar);
 #define DV_SCALARS(...) DV_LIST(dv_scalars, dv_scalar, __VA_ARGS__)
 
+/* A dv_scalar of each kind. */
 static inline dv_scalar dv_int(int64_t value) {
     dv_scalar scalar = {DV_SCALAR_INT, {value}, 0};
     return scalar;
@@ -159,11 +172,12 @@ static inline dv_scalar dv_no_value(void) {
     return scalar;
 }
 
+/* An omitted optional number. */
+#define DV_NO_VALUE dv_no_value()
+
 static inline dv_scalar dv_same_scalar(dv_scalar value) {
     return value;
 }
-
-#define DV_NO_VALUE dv_no_value()
 
 /* The dv_scalar for a number of any type, or for a dv_scalar. */
 #ifdef __cplusplus
