@@ -27,7 +27,8 @@ static bool has_run_in_full(const Session *session, Rule rule) {
     const Request *request = &session->request;
     switch (rule) {
     case RULE_NEEDLESS_ALLOW:
-    case RULE_WRONG_GRADIENT: /* `verify` and the generated tests try more */
+    case RULE_ROUNDED_TO_FLOAT32: /* only one target finds it */
+    case RULE_WRONG_GRADIENT:     /* `verify` and the generated tests try more */
     case RULE_WRONG_TANGENT:
         return false;
     case RULE_COMPOSITE_OP:

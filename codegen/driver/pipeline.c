@@ -238,14 +238,29 @@ static bool choose_ops(Session *session, Ops *chosen) {
     return !session->failures.count;
 }
 
+/* Giving up hides the warnings, of which this one may be the cause. */
+static const char *misspelt_key(Session *session) {
+    EACH(found, session->diagnostics.found)
+        if (found.rule == RULE_MISSPELT_KEY)
+            return format(session->spec.arena, "; on line %d, %s", found.start.line, found.message);
+    return "";
+}
+
 OutputFiles compile_standalone(Session *session) {
+    static const char headers[] =
+        "assert complex ctype errno fenv float inttypes limits locale math setjmp signal stdarg "
+        "stdbool stddef stdint stdio stdlib string strings threads time wchar";
+    const char *name = session->request.name;
     Ops chosen = {0};
-    if (!choose_ops(session, &chosen))
+    if (name && is_one_of(name, headers))
+        give_up(session, "'%s.h' would hide the C library's <%s.h>; choose another --name", name,
+                name);
+    if (session->failures.count || !choose_ops(session, &chosen))
         return (OutputFiles){0};
     OutputFiles files = make_standalone_files(&session->spec, chosen);
     if (settle_for_good(session) && files.count == 0)
-        give_up(session, "no op%s has a 'standalone:' key, which gives its shapes",
-                session->request.select ? " that --select matches" : "");
+        give_up(session, "no op%s has a 'standalone:' key, which gives its shapes%s",
+                session->request.select ? " that --select matches" : "", misspelt_key(session));
     return files;
 }
 

@@ -289,8 +289,25 @@ static Value *lower_method(Lowering *lowering, const Call *call, const Value *ob
     return add_opaque(lowering, call->name, &opaque_type, call_values(lowering->arena, call));
 }
 
+static bool lists_tensors(const Value *value) {
+    for (int i = 0; is_sequence(value) && i < value->items.count; i++)
+        if (holds_tensors(value->items.items[i]->type) || lists_tensors(value->items.items[i]))
+            return true;
+    return is_tensor_list(value->type);
+}
+
+static void check_items_keep_derivatives(Lowering *lowering, const Call *call) {
+    if (in_script(lowering) && is_users(call->expression->span) && !is_bare(call) &&
+        is_one_of(call->name, "tensor as_tensor new_tensor") &&
+        call->arguments.count > call->is_method &&
+        lists_tensors(call->arguments.items[call->is_method].value))
+        report(lowering->spec->diagnostics, RULE_DETACHED_ITEMS, call->expression->name_span,
+               "no derivative flows from the tensors in this list; join them with 'torch.stack'");
+}
+
 Value *call_named(Lowering *lowering, Call *call) {
     call->name = plain_name(lowering, call->expression->name);
+    check_items_keep_derivatives(lowering, call);
     lowering->builder.span = call->expression->name_span;
     Value *value = lower_generic(lowering, call);
     if (!value && lowering->script && !is_bare(call) && !call->is_method)

@@ -3,6 +3,8 @@
 #include "lower/lower.h"
 #include "trace/tracer.h"
 
+#include <math.h>
+
 const Program *program_of(Tracer *tracer, Op *op) {
     Program *program = map_get(tracer->programs, op);
     if (program)
@@ -111,6 +113,11 @@ static Data compute(Tracer *tracer, Op *op, Data arguments) {
     const Function *body = program_of(tracer, op)->body;
     if (!body && has_trait(op_facts(op), TRAIT_RANDOM))
         fail(tracer, "stand-alone C draws no random numbers; pass them in as an argument");
+    if (!body && op->implementation == IMPLEMENTATION_NONE)
+        fail(tracer,
+             "'%s' needs 'elementwise:', or a script function of its name with the same "
+             "parameters",
+             op_name(op));
     if (!body && is_own(tracer->spec, op))
         fail(tracer, "it has only a C function; its 'reference' must name a script with the same "
                      "parameters and results");
@@ -125,6 +132,26 @@ static Data map_data(Tracer *tracer, Data data, Tensor *(*function)(Tracer *, Te
     EACH(datum, data)
         PUSH(tracer->arena, mapped, map_tensors(tracer, datum, function));
     return mapped;
+}
+
+/* Small whole numbers are exact in float32, so `torch.eye(3)` and `2 * mask` lose nothing. */
+static bool may_round(const Op *op, Data arguments) {
+    EACH(argument, arguments) {
+        if (argument.kind == DATUM_TENSOR && argument.tensor->dtype == DTYPE_FLOAT64)
+            return true;
+        const Scalar *number = argument.kind == DATUM_NUMBER ? argument.number : NULL;
+        if (number && number->sort == SORT_FLOAT64 &&
+            (number->kind != SCALAR_CONSTANT ||
+             (!isnan(number->real) && (float)number->real != number->real)))
+            return true;
+    }
+    return op->element && op->promotion == PROMOTE_FLOAT;
+}
+
+static void note_rounding(Tracer *tracer, const Op *op, Data arguments, Datum result) {
+    if (tracer->real == SORT_FLOAT64 && !tracer->rounding.text && result.kind == DATUM_TENSOR &&
+        result.tensor->dtype == DTYPE_FLOAT32 && may_round(op, arguments))
+        tracer->rounding = tracer->context.place;
 }
 
 static Data trace_entry(Tracer *tracer, Op *op, Data arguments) {
@@ -192,8 +219,11 @@ Data trace_op(Tracer *tracer, Op *op, Data given) {
     }
     if (op->transformed)
         return trace_transform(tracer, op, arguments);
-    return op->derivative || op->element ? trace_entry(tracer, op, arguments)
-                                         : compute(tracer, op, arguments);
+    Data results = op->derivative || op->element ? trace_entry(tracer, op, arguments)
+                                                 : compute(tracer, op, arguments);
+    EACH(result, results)
+        note_rounding(tracer, op, arguments, result);
+    return results;
 }
 
 Tensor *trace_named(Tracer *tracer, const char *name, Data given) {

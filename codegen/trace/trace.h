@@ -87,6 +87,7 @@ typedef struct {
     Context context;
     VECTOR(Check) checks;
     Check failure;
+    Span rounding; /* where a float64 op first rounds to float32 */
     int64_t instructions_run;
     int cell_count;
     VECTOR(struct Write *) writes;

@@ -18,6 +18,8 @@ class Rules(ToolTest):
                 if generates and "it is an error" in " ".join(prose.split()):
                     severity = "error"
                 command = ["gen", "--out", "out"] if generates else ["check"]
+                if "standalone:" in bad:
+                    command += ["--extend", "--name", "m", "--target", "standalone"]
                 found = self.findings(*command, *self.write(textwrap.dedent(bad)))
                 self.assertEqual([(f["rule"], f["severity"]) for f in found], [(name, severity)])
                 if generates:

@@ -1,5 +1,6 @@
 """What `--target standalone` writes and refuses."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -193,6 +194,8 @@ class OwnTest(Target):
         self.assertIn("test: {domain", self.own_test()[1])
         generate(self.folder, *self.write(schemas + "  test: {domain: [51, 52]}\n", script))
         self.assertEqual(self.own_test()[0], 0)
+        generate(self.folder, *self.write(schemas, "def f(x):\n    return x[x.long() + 9]\n"))
+        self.assertIn("give status 1", self.own_test()[1])
 
 
 class Statuses(Target):
@@ -290,6 +293,12 @@ class Refusals(Target):
     def test_no_op_has_the_key(self):
         found = self.refusal("- func: f(Tensor x) -> Tensor\n  elementwise: x * x\n")
         self.assertIn("no op has a 'standalone:' key", found)
+        found = self.refusal("- func: f(Tensor x) -> Tensor\n  elementwise: x\n  standalon: {}\n")
+        self.assertRegex(found, "on line 3, .*did you mean 'standalone'")
+
+    def test_an_op_with_no_body(self):
+        found = self.refusal("- func: f(Tensor x) -> Tensor\n  standalone: {fixed: {x: []}}\n")
+        self.assertIn("'f' needs 'elementwise:', or a script function of its name", found)
 
     def test_what_casadi_cannot_take(self):
         for schema, keys, problem in [
@@ -301,11 +310,43 @@ class Refusals(Target):
             schemas = f"- func: f({schema}) -> Tensor\n  standalone: {{{keys}, casadi: true}}\n"
             self.assertIn(problem, self.refusal(schemas, "def f(x, y):\n    return x > y\n"))
 
-    def test_two_functions_of_one_name(self):
-        item = (
-            "- func: %s(Tensor x) -> Tensor\n  elementwise: x * x\n  standalone: {fixed: {x: []}}\n"
-        )
-        self.assertIn("both have the C name 'm_f_vjp'", self.refusal(item % "f" + item % "f_vjp"))
+    def test_names_that_are_taken(self):
+        item = "- func: %s(Tensor x) -> Tensor\n  elementwise: x * x\n"
+        item += "  standalone: {fixed: {x: []}, casadi: true}\n"
+        for other in "f_vjp", "f_hessian_rows", "f_casadi_work":
+            found = self.refusal(item % "f" + item % other)
+            self.assertIn(f"both have the C name 'm_{other}'", found)
+        for name, problem in ("size", "'size_t' is a name that C"), ("math", "would hide"):
+            with self.assertRaisesRegex(AssertionError, problem):
+                options = ["--extend", "--target", "standalone", "--out", self.folder / "out"]
+                run(os.environ["DERIVC"], "gen", *self.write(item % "t"), "--name", name, *options)
+
+
+class Warnings(Target):
+    def test_digits_and_derivatives_that_are_lost(self):
+        schemas = "- func: f(Tensor x, float h) -> Tensor\n  standalone: {fixed: {x: [2]}}\n"
+        options = ["--extend", "--name", "m", "--target", "standalone", "--out", self.folder]
+        for body, rule in [
+            ("y = torch.zeros(2); y[0] = x[1]", "rounded-to-float32"),
+            ("y = torch.tensor([0.5, 0.1])", "rounded-to-float32"),
+            ("y = torch.eye(2) * h", "rounded-to-float32"),
+            ("y = torch.arange(2) / 3", "rounded-to-float32"),
+            ("y = (x > 0) * 0.1", "rounded-to-float32"),
+            ("y = torch.tensor([x[1], x[0]])", "detached-items"),
+            ("y = x.new_tensor([[1.0, x[0]]])", "detached-items"),
+            ("y = torch.as_tensor([item for item in x])", "detached-items"),
+            ("y = 2 * torch.eye(2) + torch.tensor([0.5, 4]) + (x > 0) * 0.25", None),
+            ("y = x.new_zeros(2); y[0] = x[1] * 0.1 + x.new_tensor([0.1, h]).sum()", None),
+            ("y = x.float()  # derivc: allow rounded-to-float32", None),
+        ]:
+            with self.subTest(body):
+                lines = body.replace("; ", "\n    ")
+                files = self.write(schemas, f"def f(x, h):\n    {lines}\n    return x * y\n")
+                command = [os.environ["DERIVC"], "gen", *files, *options]
+                done = subprocess.run(command, capture_output=True, text=True, check=True)
+                found = re.findall(r"ops.dv:(\d+):\d+: warning: .*\[(.*)\]", done.stderr)
+                last = str(3 + body.count("; "))
+                self.assertEqual(found, [(last, rule)] if rule else [], done.stderr)
 
 
 class Scale(Target):

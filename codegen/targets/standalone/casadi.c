@@ -115,6 +115,15 @@ bool has_results_for_casadi(Spec *spec, const Export *export) {
     return true;
 }
 
+Strings names_for_casadi(Arena *arena, const Export *export) {
+    static const char *const endings[] = {"",          "_n_in",        "_n_out",        "_name_in",
+                                          "_name_out", "_sparsity_in", "_sparsity_out", "_work"};
+    Strings names = {0};
+    for (int i = 0; export->is_for_casadi && i < COUNT_OF(endings); i++)
+        PUSH(arena, names, format(arena, "%s_casadi%s", export->c_name, endings[i]));
+    return names;
+}
+
 /* ---- The layout ---- */
 
 /* A tensor of two dimensions is a matrix, and any other a column. */

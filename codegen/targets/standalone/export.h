@@ -149,8 +149,9 @@ const char *pattern_name(Arena *arena, const Export *export, Product product, co
 void print_integers(Writer *writer, const char *declaration, Ints integers);
 void print_patterns(Writer *writer, const Export *export);
 void print_standalone_tests(Writer *writer, const char *name, Exports exports);
-/* Adds the functions that CasADi's call. These two are false after reporting what it cannot take.
- */
+/* The names that its external function takes in C, if it has one. */
+Strings names_for_casadi(Arena *arena, const Export *export);
+/* Adds the functions that CasADi's call. Both are false after reporting what it cannot take. */
 bool prepare_for_casadi(Spec *spec, Export *export);
 bool has_results_for_casadi(Spec *spec, const Export *export);
 void print_for_casadi(Writer *header, Writer *source, const char *name, Exports exports);

@@ -11,18 +11,30 @@ static Writer *add_file(Arena *arena, OutputFiles *files, const char *name, cons
 
 /* Macros are in upper case, so two names must differ by more than their case. */
 static void claim_names(Spec *spec, Table *owners, const Export *export) {
-    Strings names = {0};
-    for (Product product = 0; product < PRODUCT_COUNT; product++)
-        if (export->products & bit(product))
-            PUSH(spec->arena, names, function_name(spec->arena, export, product));
-    if (export->is_for_casadi)
-        PUSH(spec->arena, names, concatenate(spec->arena, export->c_name, "_casadi"));
+    Arena *arena = spec->arena;
+    Span span = export->op->signature->name_span;
+    Strings names = names_for_casadi(arena, export);
+    if (!same(c_identifier(arena, export->c_name), export->c_name))
+        report(spec->diagnostics, RULE_C_NAME_CLASH, span,
+               "'%s' is a name that C or its library may use; give the op a 'c_name'",
+               export->c_name);
+    for (Product product = 0; product < PRODUCT_COUNT; product++) {
+        if (!(export->products & bit(product)))
+            continue;
+        PUSH(arena, names, function_name(arena, export, product));
+        if (is_sparse(product)) {
+            PUSH(arena, names, pattern_name(arena, export, product, "starts"));
+            PUSH(arena, names, pattern_name(arena, export, product, "rows"));
+        }
+    }
     EACH(name, names) {
-        void **owner = table_slot(spec->arena, owners, upper_case(spec->arena, name));
-        if (*owner)
-            report(spec->diagnostics, RULE_CANNOT_COMPILE, export->op->signature->name_span,
+        void **owner = table_slot(arena, owners, upper_case(arena, name));
+        if (*owner) {
+            report(spec->diagnostics, RULE_C_NAME_CLASH, span,
                    "'%s' and '%s' would both have the C name '%s'; give one a 'c_name'",
                    op_name(*owner), op_name(export->op), name);
+            return;
+        }
         *owner = export->op;
     }
 }
@@ -46,6 +58,12 @@ OutputFiles make_standalone_files(Spec *spec, Ops ops) {
         if (compile_export(export, &printer, &functions) &&
             (!export->is_for_casadi || has_results_for_casadi(spec, export)))
             PUSH(arena, exports, export);
+        if (export->tracer.rounding.text)
+            report(
+                spec->diagnostics, RULE_ROUNDED_TO_FLOAT32, export->tracer.rounding,
+                "this rounds to float32, though '%s' is float64; make tensors with 'x.new_zeros' "
+                "or 'x.new_tensor', or pass 'dtype=x.dtype'",
+                op_name(op));
     }
     if (exports.count == 0)
         return files;

@@ -10,7 +10,8 @@ static const char *const purposes[PRODUCT_COUNT] = {
     [PRODUCT_JACOBIAN] = "The value, and its Jacobian.",
     [PRODUCT_HESSIAN] = "The Hessian of the sum of `grad * result`.",
     [PRODUCT_SPARSE_JACOBIAN] = "The value, and the non-zeros of its Jacobian.",
-    [PRODUCT_SPARSE_HESSIAN] = "The non-zeros of that Hessian's upper triangle.",
+    [PRODUCT_SPARSE_HESSIAN] =
+        "The non-zeros in the upper triangle of the Hessian of the sum of `grad * result`.",
 };
 
 static void print_shapes(Writer *writer, Ports ports) {
@@ -58,8 +59,8 @@ static void print_function_comment(Writer *writer, const Export *export, Product
         line(writer, " * %s: %s.", is_hessian(product) ? "Rows and columns" : "Columns",
              ranges_of(arena, differentiated));
     if (is_sparse(product))
-        line(writer, " * Column j has the non-zeros from starts[j] to before starts[j + 1], and "
-                     "`rows` has their rows.");
+        line(writer, " * By the tables below, nonzeros[k] lies in row rows[k] of column j, for\n"
+                     " * starts[j] <= k < starts[j + 1].");
     line(writer, " */");
 }
 
@@ -104,11 +105,13 @@ static void print_export(Writer *writer, const Export *export) {
         print_prototype(writer, export, product, false);
         if (!is_sparse(product))
             continue;
+        int count = export->patterns[product].rows.count;
         line(writer, "#define %s %d",
-             upper_case(arena, pattern_name(arena, export, product, "nonzeros")),
-             export->patterns[product].rows.count);
-        line(writer, "extern const int32_t %s[];", pattern_name(arena, export, product, "starts"));
-        line(writer, "extern const int32_t %s[];", pattern_name(arena, export, product, "rows"));
+             upper_case(arena, pattern_name(arena, export, product, "nonzeros")), count);
+        line(writer, "extern const int32_t %s[%" PRId64 "];",
+             pattern_name(arena, export, product, "starts"), export->columns + 1);
+        line(writer, "extern const int32_t %s[%d];", pattern_name(arena, export, product, "rows"),
+             count ? count : 1);
     }
 }
 

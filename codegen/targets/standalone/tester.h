@@ -63,6 +63,7 @@ typedef struct {
     long rows, columns;
     dv_call call;
     double *point, *along, *across, *weights; /* the last has a number for each row */
+    int status;                               /* the last that was not 0 */
     bool has_failed;
 } dv_trial;
 
@@ -261,8 +262,11 @@ static dv_sum dv_measure(dv_trial *trial, int function) {
             dv_split(trial, function != DV_JVP, function == DV_JVP ? trial->along : trial->weights);
         call.answers = entries ? &entries : dv_split(trial, function == DV_JVP, NULL);
     }
-    if (op->functions[function](&call) != 0)
+    int status = op->functions[function](&call);
+    if (status != 0) {
+        trial->status = status;
         return failed;
+    }
     return entries                ? dv_matrix_sum(trial, function, entries)
            : function == DV_VALUE ? dv_dot(trial, true, call.results, true, trial->weights)
                                   : dv_dot(trial, function == DV_JVP, call.answers, false,
@@ -381,11 +385,17 @@ static bool dv_test(const dv_subject *op) {
         counts[verdict]++;
         dv_release(&trial);
     }
-    if (counts[DV_AGREES] < DV_POINTS)
-        printf("%s: %s\n", op->name,
-               *problem ? problem
-                        : "random inputs give a status, NaN, or no clear slope; give the op a "
-                          "`test: {domain: ...}`");
+    if (counts[DV_AGREES] < DV_POINTS && *problem)
+        printf("%s: %s\n", op->name, problem);
+    else if (counts[DV_AGREES] < DV_POINTS && trial.status)
+        printf(
+            "%s: random inputs give status %d, which the header explains; if the op is not meant "
+            "for them, give it a `test: {domain: ...}`\n",
+            op->name, trial.status);
+    else if (counts[DV_AGREES] < DV_POINTS)
+        printf(
+            "%s: random inputs give NaN or no clear slope; give the op a `test: {domain: ...}`\n",
+            op->name);
     return counts[DV_AGREES] == DV_POINTS && !trial.has_failed;
 }
 
