@@ -177,9 +177,14 @@ static Phrase operation_phrase(Scope *scope, const Scalar *scalar) {
         [SCALAR_EQUAL] = {"==", COMPARISON}, [SCALAR_AND] = {"&&", LOGIC},
         [SCALAR_OR] = {"||", LOGIC},         [SCALAR_XOR] = {"!=", COMPARISON},
     };
-    if (scalar->kind >= SCALAR_MINIMUM)
-        return call(scope, extreme_name(scope->arena, scalar->kind == SCALAR_MINIMUM, scalar->sort),
-                    scalar);
+    if (scalar->kind >= SCALAR_MINIMUM) {
+        Phrase extreme =
+            call(scope, extreme_name(scope->arena, scalar->kind == SCALAR_MINIMUM, scalar->sort),
+                 scalar);
+        return scalar->sort == SORT_INT && is_narrow(scalar)
+                   ? (Phrase){concatenate(scope->arena, "(int32_t)", extreme.text), PREFIX}
+                   : extreme;
+    }
     if (scalar->sort == SORT_INT)
         return integer_phrase(scope, scalar);
     return infix(scope, scalar, signs[scalar->kind].text, signs[scalar->kind].binding);

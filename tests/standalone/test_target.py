@@ -50,7 +50,7 @@ class Models(Target):
         for compiler in filter(shutil.which, ["clang", "g++", "clang++"]):
             language = ["-x", "c++", "-std=c++11"] if "+" in compiler else STRICT[:1]
             with self.subTest(compiler):
-                flags = [*language, *STRICT[1:], "-fsyntax-only"]
+                flags = [*language, *STRICT[1:], "-Wconversion", "-fsyntax-only"]
                 run(compiler, *flags, "m.c", "m_test.c", folder=self.folder)
 
 
