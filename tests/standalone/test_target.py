@@ -309,6 +309,8 @@ class Refusals(Target):
         ]:
             schemas = f"- func: f({schema}) -> Tensor\n  standalone: {{{keys}, casadi: true}}\n"
             self.assertIn(problem, self.refusal(schemas, "def f(x, y):\n    return x > y\n"))
+        schemas = "- func: a__b(Tensor x) -> Tensor\n  standalone: {fixed: {x: []}, casadi: true}\n"
+        self.assertIn("no name with '__'", self.refusal(schemas + "  elementwise: x\n"))
 
     def test_names_that_are_taken(self):
         item = "- func: %s(Tensor x) -> Tensor\n  elementwise: x * x\n"
@@ -333,7 +335,7 @@ class Warnings(Target):
             ("y = torch.arange(2) / 3", "rounded-to-float32"),
             ("y = (x > 0) * 0.1", "rounded-to-float32"),
             ("y = torch.tensor([x[1], x[0]])", "detached-items"),
-            ("y = x.new_tensor([[1.0, x[0]]])", "detached-items"),
+            ("y = x.new_tensor([[x[1], x[0]]])", "detached-items"),
             ("y = torch.as_tensor([item for item in x])", "detached-items"),
             ("y = 2 * torch.eye(2) + torch.tensor([0.5, 4]) + (x > 0) * 0.25", None),
             ("y = x.new_zeros(2); y[0] = x[1] * 0.1 + x.new_tensor([0.1, h]).sum()", None),

@@ -81,7 +81,11 @@ bool prepare_for_casadi(Spec *spec, Export *export) {
         export->products |= bit(PRODUCT_SPARSE_HESSIAN);
     if (export->products != bit(PRODUCT_VALUE))
         export->products |= bit(PRODUCT_VJP) | bit(PRODUCT_SPARSE_JACOBIAN);
-    const char *problem = export->arguments.count ? NULL : "CasADi needs an op with an argument";
+    const char *problem = !export->arguments.count ? "CasADi needs an op with an argument"
+                          : strstr(export->c_name, "__") || ends_with(export->c_name, "_")
+                              ? "CasADi takes no name with '__' in it; give the op a 'c_name' "
+                                "that has none, and does not end in '_'"
+                              : NULL;
     for (int i = 0; i < export->arguments.count && !problem; i++) {
         Port port = export->arguments.items[i];
         bool is_differentiated = export->products == bit(PRODUCT_VALUE);
