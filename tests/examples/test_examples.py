@@ -99,6 +99,7 @@ class Examples(unittest.TestCase):
     def test_every_program_in_the_manual_prints_what_its_comment_says(self):
         pages = [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]
         pages = [page for page in pages if "\nint main(" in page.read_text()]
+        pages.remove(SOURCE / "docs/tutorial.md")  # which tests/install/run follows
         self.assertGreater(len(pages), 1)
         for page in pages:
             with self.subTest(page.name), tempfile.TemporaryDirectory() as folder:
@@ -115,6 +116,23 @@ class Examples(unittest.TestCase):
                     self.assertTrue(not anchor or anchor in anchors(target))
         for page in SOURCE.glob("docs/*.md"):
             self.assertIn(f"](docs/{page.name})", (SOURCE / "README.md").read_text())
+
+    def test_the_c_reference_and_the_chart_are_current(self):
+        for page, command in (
+            ("docs/c-reference.md", ["docs/tools/c_reference.py"]),
+            ("docs/speed.svg", ["bench/chart.py", "bench/results.tsv"]),
+        ):
+            self.assertTrue(
+                output_of(sys.executable, *command, cwd=SOURCE) == (SOURCE / page).read_text(),
+                f"run `python3 {' '.join(command)} > {page}`",
+            )
+
+    def test_the_ir_is_printed_as_its_page_shows(self):
+        with tempfile.TemporaryDirectory() as folder:
+            page = [SOURCE / "docs/ir.md", "An example", "Values and instructions"]
+            path = f"{BUILD / 'codegen'}{os.pathsep}{os.environ['PATH']}"
+            follow = [sys.executable, SOURCE / "tests/install/follow.py", *page]
+            output_of("env", f"PATH={path}", *follow, cwd=folder)
 
     def test_the_python_example_prints_what_its_comments_say(self):
         code = first_block("docs/python.md", "python")
