@@ -247,15 +247,8 @@ static const char *misspelt_key(Session *session) {
 }
 
 OutputFiles compile_standalone(Session *session) {
-    static const char headers[] =
-        "assert complex ctype errno fenv float inttypes limits locale math setjmp signal stdarg "
-        "stdbool stddef stdint stdio stdlib string strings threads time wchar";
-    const char *name = session->request.name;
     Ops chosen = {0};
-    if (name && is_one_of(name, headers))
-        give_up(session, "'%s.h' would hide the C library's <%s.h>; choose another --name", name,
-                name);
-    if (session->failures.count || !choose_ops(session, &chosen))
+    if (!choose_ops(session, &chosen))
         return (OutputFiles){0};
     OutputFiles files = make_standalone_files(&session->spec, chosen);
     if (settle_for_good(session) && files.count == 0)
