@@ -37,8 +37,8 @@ void VARIANT(adam_rule)(const dv_step_factors *factors, int64_t count, void *con
     const real *gradients = arrays[DV_RULE_GRADIENT];
     for (int64_t i = 0; i < count; i += LANES) {
         vector parameter = load(parameters + i), gradient = load(gradients + i);
-        if (decay != 0)
-            gradient += decay * parameter;
+        /* With an `if` here, GCC 12 for AVX-512 adds the decay to the first lane alone. */
+        gradient = choose(splat(decay) != 0, gradient + decay * parameter, gradient);
         vector mean = load(means + i);
         mean += mean_intake * (gradient - mean);
         vector square = beta2 * load(squares + i) + square_intake * gradient * gradient;
