@@ -106,12 +106,11 @@ static const char *check_target(const Options *options) {
     static const char headers[] =
         "assert complex ctype errno fenv float inttypes limits locale math setjmp signal stdarg "
         "stdbool stddef stdint stdio stdlib string strings threads time wchar";
-    if (options->target == TARGET_STANDALONE && options->request.name &&
-        is_one_of(options->request.name, headers))
-        return "a header of that name would hide the C library's; choose another --name";
     const char *name = options->request.name;
     if (options->target == TARGET_STANDALONE && !name)
         return "--target standalone needs --extend and --name NAME, the prefix of its functions";
+    if (options->target == TARGET_STANDALONE && is_one_of(name, headers))
+        return "a header of that name would hide the C library's; choose another --name";
     if (options->target != TARGET_TORCH)
         return options->sources.count ? "--source needs --target torch" : NULL;
     if (!options->request.extends)
