@@ -1,19 +1,11 @@
 /* A linear function is a graph with a weight on each edge, and an entry of its matrix is the sum
  * over the paths from a seed to a result. Taking out the inner vertices one by one, and joining the
  * edges around each, leaves the matrix. From the seeds on that is one mode of differentiation, and
- * from the results back the other; the vertex with the fewest products first is mostly better than
- * both. All three are tried. */
+ * from the results back the other; taking the cheapest vertex first is often better than both.
+ * Each is tried, and the shortest code wins. */
 #include "nest/linear.h"
 
-#include <math.h>
-
-/* `factor * value`; a NULL value is 1. Constants stay apart, so that they cost nothing on a path.
- */
-typedef struct {
-    double factor;
-    Scalar *value;
-    bool is_strong; /* a zero on either side of it annuls even an infinity, as a mask does */
-} Weight;
+#include "nest/weight.h"
 
 typedef struct Vertex Vertex;
 
@@ -35,7 +27,7 @@ struct Vertex {
     Edge *joined; /* to it from the vertex that is being joined, if that is the edge's `from` */
 };
 
-typedef enum { FROM_SEEDS, FROM_RESULTS, CHEAPEST_FIRST, ORDER_COUNT } Order;
+typedef enum { FROM_SEEDS, FROM_RESULTS, FEWEST_PRODUCTS, FEWEST_NEW_EDGES, ORDER_COUNT } Order;
 
 typedef struct {
     int64_t price;
@@ -53,81 +45,6 @@ typedef struct {
     int64_t products;
 } Network;
 
-/* ---- Weights ---- */
-
-static Weight weight_of(Scalar *value) {
-    if (is_known(value))
-        return (Weight){value->real, NULL, false};
-    bool is_scaled = value->kind == SCALAR_MULTIPLY && is_known(value->operands[0]);
-    if (value->kind != SCALAR_NEGATE && !is_scaled)
-        return (Weight){1, value, false};
-    Weight weight = weight_of(value->operands[is_scaled]);
-    weight.factor *= is_scaled ? value->operands[0]->real : -1;
-    return weight;
-}
-
-static Scalar *scalar_of(const Network *network, Weight weight) {
-    Scalar *factor = constant_scalar(network->graph, network->sort, weight.factor);
-    return weight.value ? COMBINE(network->graph, MULTIPLY, factor, weight.value) : factor;
-}
-
-static bool is_mask(const Scalar *value) {
-    return value->kind == SCALAR_SELECT && is_known(value->operands[1]) &&
-           is_known(value->operands[2]);
-}
-
-static Scalar *multiply_values(Graph *graph, Scalar *left, Scalar *right, bool is_strong) {
-    if (is_mask(right) && !is_mask(left))
-        return multiply_values(graph, right, left, is_strong);
-    Scalar *zero = constant_scalar(graph, left->sort, 0);
-    if (is_mask(left)) {
-        Scalar *sides[2];
-        for (int side = 0; side < 2; side++)
-            sides[side] = is_exactly(left->operands[1 + side], 0)
-                              ? zero
-                              : COMBINE(graph, MULTIPLY, left->operands[1 + side], right);
-        return select_scalar(graph, left->operands[0], sides[0], sides[1]);
-    }
-    Scalar *product = COMBINE(graph, MULTIPLY, left, right);
-    if (!is_strong)
-        return product;
-    Scalar *has_zero =
-        COMBINE(graph, OR, COMBINE(graph, EQUAL, left, zero), COMBINE(graph, EQUAL, right, zero));
-    return select_scalar(graph, has_zero, zero, product);
-}
-
-/* Far from 1, a constant could leave the range where the whole product does not. */
-static Weight settled(const Network *network, Weight weight) {
-    double size = fabs(weight.factor);
-    double limit = network->sort == SORT_FLOAT32 ? 1e8 : 1e30;
-    if (size == 0 || (size < limit && size > 1 / limit))
-        return weight;
-    return (Weight){1, scalar_of(network, weight), weight.is_strong};
-}
-
-static Weight multiply_weights(const Network *network, Weight left, Weight right) {
-    Weight product = {left.factor * right.factor, left.value ? left.value : right.value,
-                      left.is_strong || right.is_strong};
-    if (left.value && right.value)
-        product.value = multiply_values(network->graph, left.value, right.value, product.is_strong);
-    return settled(network, product);
-}
-
-static Weight add_weights(const Network *network, Weight left, Weight right) {
-    Weight sum = {left.factor + right.factor, left.value, left.is_strong || right.is_strong};
-    if (left.value == right.value)
-        return sum;
-    /* A factor that is taken out of one term leaves a single multiply-add. */
-    sum.factor = left.value ? left.factor : right.factor;
-    if (!isfinite(sum.factor) || sum.factor == 0 || fabs(right.factor) == 1 ||
-        fabs(left.factor) == 1)
-        sum.factor = 1;
-    left.factor /= sum.factor;
-    right.factor /= sum.factor;
-    sum.value = COMBINE(network->graph, ADD, scalar_of(network, left), scalar_of(network, right));
-    return sum;
-}
-
 /* ---- The graph ---- */
 
 static Vertex *new_vertex(Network *network, int seed, int result) {
@@ -138,10 +55,10 @@ static Vertex *new_vertex(Network *network, int seed, int result) {
 }
 
 static void add_edge(Network *network, Vertex *from, Vertex *to, Weight weight) {
-    if (!from || weight.factor == 0)
+    if (!from || !weight.terms.count)
         return;
     if (to->joined && to->joined->from == from && !to->joined->is_gone) {
-        to->joined->weight = add_weights(network, to->joined->weight, weight);
+        add_weight(network->graph, &to->joined->weight, weight);
         return;
     }
     Edge *edge = to->joined = NEW(network->graph->arena, Edge);
@@ -180,7 +97,7 @@ static bool connect_choice(Network *network, const Scalar *choice, Vertex *verte
         if (!from && !is_exactly(choice->operands[side], 0))
             return false;
         Scalar *is_taken = side == 1 ? condition : not_scalar(graph, condition);
-        Weight mask = weight_of(cast_scalar(graph, is_taken, network->sort));
+        Weight mask = weight_of(graph, cast_scalar(graph, is_taken, network->sort));
         mask.is_strong = true;
         add_edge(network, from, vertex, mask);
         for (int i = 0; from && condition != choice->operands[0] && i < from->in.count; i++)
@@ -197,12 +114,13 @@ static bool connect(Network *network, const Scalar *scalar, Vertex *vertex) {
     Scalar *other = scalar->count > 1 ? scalar->operands[left != NULL] : NULL;
     switch (scalar->sort == network->sort ? scalar->kind : SCALAR_CAST) {
     case SCALAR_NEGATE:
-        add_edge(network, left, vertex, (Weight){.factor = -1});
+        add_edge(network, left, vertex, constant_weight(graph, network->sort, -1));
         return true;
     case SCALAR_ADD:
     case SCALAR_SUBTRACT:
-        add_edge(network, left, vertex, (Weight){.factor = 1});
-        add_edge(network, right, vertex, (Weight){.factor = scalar->kind == SCALAR_ADD ? 1 : -1});
+        add_edge(network, left, vertex, constant_weight(graph, network->sort, 1));
+        add_edge(network, right, vertex,
+                 constant_weight(graph, network->sort, scalar->kind == SCALAR_ADD ? 1 : -1));
         return left && right;
     case SCALAR_MULTIPLY:
     case SCALAR_DIVIDE:
@@ -210,7 +128,7 @@ static bool connect(Network *network, const Scalar *scalar, Vertex *vertex) {
             return false;
         if (scalar->kind == SCALAR_DIVIDE)
             other = COMBINE(graph, DIVIDE, constant_scalar(graph, other->sort, 1), other);
-        add_edge(network, left ? left : right, vertex, settled(network, weight_of(other)));
+        add_edge(network, left ? left : right, vertex, weight_of(graph, other));
         return true;
     case SCALAR_SELECT:
         return connect_choice(network, scalar, vertex);
@@ -238,7 +156,8 @@ static bool build_network(Network *network, Scalars parts) {
         Vertex *from = vertex_of(network, function->results.items[i]);
         if (!from && !is_exactly(function->results.items[i], 0))
             return false;
-        add_edge(network, from, new_vertex(network, -1, i), (Weight){.factor = 1});
+        add_edge(network, from, new_vertex(network, -1, i),
+                 constant_weight(network->graph, network->sort, 1));
     }
     return true;
 }
@@ -247,11 +166,14 @@ static bool build_network(Network *network, Scalars parts) {
 
 static int64_t price_of(const Network *network, const Vertex *vertex) {
     int64_t products = (int64_t)vertex->in_count * vertex->out_count;
-    if (network->order != CHEAPEST_FIRST)
-        return products <= 1                  ? INT32_MIN
-               : network->order == FROM_SEEDS ? vertex->number
-                                              : -vertex->number;
-    return (products - vertex->in_count - vertex->out_count) * network->all.count + vertex->number;
+    int64_t scale = network->all.count;
+    if (network->order == FEWEST_PRODUCTS)
+        return products * scale + vertex->number;
+    if (network->order == FEWEST_NEW_EDGES)
+        return (products - vertex->in_count - vertex->out_count) * scale - vertex->number;
+    /* One with a single edge on either side makes no new edges, and so goes first. */
+    return (network->order == FROM_SEEDS ? vertex->number : -vertex->number) -
+           (vertex->in_count == 1 || vertex->out_count == 1 ? scale : 0);
 }
 
 static void offer(Network *network, Vertex *vertex) {
@@ -294,6 +216,10 @@ static void take_out(Network *network, Vertex *vertex) {
     drop_gone(&vertex->in);
     drop_gone(&vertex->out);
     vertex->is_gone = true;
+    for (int i = 0; vertex->out.count > 1 && i < vertex->in.count; i++)
+        close_weight(network->graph, &vertex->in.items[i]->weight);
+    for (int i = 0; vertex->in.count > 1 && i < vertex->out.count; i++)
+        close_weight(network->graph, &vertex->out.items[i]->weight);
     EACH(in, vertex->in) {
         in->is_gone = true;
         in->from->out_count--;
@@ -302,7 +228,7 @@ static void take_out(Network *network, Vertex *vertex) {
             sibling->to->joined = sibling;
         EACH(out, vertex->out)
             add_edge(network, in->from, out->to,
-                     multiply_weights(network, in->weight, out->weight));
+                     multiply_weights(network->graph, in->weight, out->weight));
         network->products += vertex->out.count;
         offer(network, in->from);
     }
@@ -318,7 +244,7 @@ static Coefficients read_off(Network *network) {
     EACH(vertex, network->all) {
         for (int i = 0; vertex->result >= 0 && i < vertex->in.count; i++) {
             const Edge *edge = vertex->in.items[i];
-            Scalar *value = edge->is_gone ? NULL : scalar_of(network, edge->weight);
+            Scalar *value = edge->is_gone ? NULL : weight_scalar(network->graph, edge->weight);
             if (value && !is_exactly(value, 0) &&
                 (!network->function->is_symmetric || edge->from->seed <= vertex->result))
                 PUSH(network->graph->arena, found,
@@ -328,19 +254,20 @@ static Coefficients read_off(Network *network) {
     return found;
 }
 
-static int64_t cost_of(Graph *graph, Coefficients coefficients) {
+/* Returns about how many instructions they then take. */
+static int64_t polish(Graph *graph, Coefficients coefficients, int first) {
     Scalars values = {0};
     EACH(coefficient, coefficients)
         PUSH(graph->arena, values, coefficient.value);
-    Scalars parts = scalars_under(graph, values);
-    int64_t cost = 0;
-    EACH(part, parts)
-        cost += scalar_cost(part);
-    return cost;
+    share_constants(graph, values, first);
+    for (int i = 0; i < values.count; i++)
+        coefficients.items[i].value = values.items[i];
+    return estimate_instructions(graph, values);
 }
 
 bool find_coefficients(Graph *graph, const LinearFunction *function, Coefficients *coefficients) {
     Scalars parts = scalars_under(graph, function->results);
+    int first = graph->scalar_count;
     int64_t least = INT64_MAX;
     for (Order order = 0; order < ORDER_COUNT; order++) {
         Network network = {.graph = graph, .function = function, .order = order};
@@ -355,7 +282,7 @@ bool find_coefficients(Graph *graph, const LinearFunction *function, Coefficient
                 take_out(&network, next.vertex);
         }
         Coefficients found = network.heap.count ? (Coefficients){0} : read_off(&network);
-        int64_t cost = network.heap.count ? INT64_MAX : cost_of(graph, found);
+        int64_t cost = network.heap.count ? INT64_MAX : polish(graph, found, first);
         if (cost < least)
             *coefficients = found;
         least = cost < least ? cost : least;

@@ -15,6 +15,7 @@ codegen_sources += files(
   'scalar.c',
   'schedule.c',
   'storage.c',
+  'weight.c',
 )
 
 codegen_sources += custom_target(
