@@ -1,6 +1,7 @@
 /* What generated loops call besides <math.h>. This is C99 and C++, and is copied into a generated
- * file a paragraph at a time, as far as the file uses it. The functions have no branches and no
- * tables, so that a C compiler can vectorise the loops that call them. */
+ * file a paragraph at a time, as far as the file uses it. The functions have no tables and, but
+ * for the sine and cosine, no branches, so that a C compiler can vectorise the loops that call
+ * them. */
 
 #include <math.h>
 #include <stdbool.h>
@@ -206,15 +207,19 @@ typedef struct {
 /* Whole quarter turns are taken off in pieces that multiply exactly, unless there are too many. */
 DV_FUNCTION dv_angle dv_sincos(double x) {
     dv_angle angle;
-    if (!(fabs(x) < 1e5)) {
-        angle.sine = sin(x);
-        angle.cosine = cos(x);
-        return angle;
+    double r = x;
+    uint64_t quarters = 0;
+    if (!(fabs(x) < 0.785)) {
+        if (!(fabs(x) < 1e5)) {
+            angle.sine = sin(x);
+            angle.cosine = cos(x);
+            return angle;
+        }
+        const double shifted = x * 0.6366197723675814 + 6755399441055744.0;
+        const double n = shifted - 6755399441055744.0;
+        r = x - n * 1.5707963267341256 - n * 6.077100506303966e-11 - n * 2.0222662487959506e-21;
+        quarters = dv_bits(shifted);
     }
-    const double shifted = x * 0.6366197723675814 + 6755399441055744.0;
-    const double n = shifted - 6755399441055744.0;
-    const double r =
-        x - n * 1.5707963267341256 - n * 6.077100506303966e-11 - n * 2.0222662487959506e-21;
     const double z = r * r, z2 = z * z, z4 = z2 * z2;
     const double odd = -0.16666666666666666 + z * 0.008333333333330827 +
                        z2 * (-0.0001984126983657571 + z * 2.755731600817155e-06) +
@@ -223,7 +228,6 @@ DV_FUNCTION dv_angle dv_sincos(double x) {
                         z2 * (2.4801587298651292e-05 - z * 2.755731721268659e-07) +
                         z4 * (2.0876134024090145e-09 - z * 1.1381754653662937e-11);
     const double sine = r + r * z * odd, cosine = 1.0 - 0.5 * z + z2 * even;
-    const uint64_t quarters = dv_bits(shifted);
     const double first = quarters & 1 ? cosine : sine, second = quarters & 1 ? -sine : cosine;
     angle.sine = quarters & 2 ? -first : first;
     angle.cosine = quarters & 2 ? -second : second;
@@ -233,20 +237,23 @@ DV_FUNCTION dv_angle dv_sincos(double x) {
 /* Whole quarter turns are taken off in pieces that multiply exactly, unless there are too many. */
 DV_FUNCTION dv_anglef dv_sincosf(float x) {
     dv_anglef angle;
-    if (!(fabsf(x) < 500.0f)) {
-        angle.sine = sinf(x);
-        angle.cosine = cosf(x);
-        return angle;
+    float r = x;
+    uint32_t quarters = 0;
+    if (!(fabsf(x) < 0.785f)) {
+        if (!(fabsf(x) < 500.0f)) {
+            angle.sine = sinf(x);
+            angle.cosine = cosf(x);
+            return angle;
+        }
+        const float shifted = x * 0.636619772f + 12582912.0f;
+        const float n = shifted - 12582912.0f;
+        r = x - n * 1.57080078f + n * 4.45451587e-06f - n * 6.07727202e-11f + n * 1.71512451e-15f;
+        quarters = dv_bitsf(shifted);
     }
-    const float shifted = x * 0.636619772f + 12582912.0f;
-    const float n = shifted - 12582912.0f;
-    const float r =
-        x - n * 1.57080078f + n * 4.45451587e-06f - n * 6.07727202e-11f + n * 1.71512451e-15f;
     const float z = r * r;
     const float odd = -0.166666646f + z * (0.00833273656f - z * 0.000195853732f);
     const float even = 0.0416666646f + z * (-0.00138882913f + z * 2.45454191e-05f);
     const float sine = r + r * z * odd, cosine = 1.0f - 0.5f * z + z * z * even;
-    const uint32_t quarters = dv_bitsf(shifted);
     const float first = quarters & 1 ? cosine : sine, second = quarters & 1 ? -sine : cosine;
     angle.sine = quarters & 2 ? -first : first;
     angle.cosine = quarters & 2 ? -second : second;

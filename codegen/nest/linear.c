@@ -27,7 +27,15 @@ struct Vertex {
     Edge *joined; /* to it from the vertex that is being joined, if that is the edge's `from` */
 };
 
-typedef enum { FROM_SEEDS, FROM_RESULTS, FEWEST_PRODUCTS, FEWEST_NEW_EDGES, ORDER_COUNT } Order;
+typedef struct {
+    enum { FROM_SEEDS, FROM_RESULTS, FEWEST_PRODUCTS, FEWEST_NEW_EDGES } kind;
+    int growth; /* for the first two: a vertex that adds fewer edges than this does not wait */
+} Order;
+
+static const Order orders[] = {
+    {FROM_SEEDS, 0},   {FROM_SEEDS, 3},      {FROM_SEEDS, 6},       {FROM_RESULTS, 0},
+    {FROM_RESULTS, 3}, {FEWEST_PRODUCTS, 0}, {FEWEST_NEW_EDGES, 0},
+};
 
 typedef struct {
     int64_t price;
@@ -166,14 +174,15 @@ static bool build_network(Network *network, Scalars parts) {
 
 static int64_t price_of(const Network *network, const Vertex *vertex) {
     int64_t products = (int64_t)vertex->in_count * vertex->out_count;
-    int64_t scale = network->all.count;
-    if (network->order == FEWEST_PRODUCTS)
+    int64_t growth = products - vertex->in_count - vertex->out_count;
+    int64_t scale = 2 * (int64_t)network->all.count;
+    Order order = network->order;
+    if (order.kind == FEWEST_PRODUCTS)
         return products * scale + vertex->number;
-    if (network->order == FEWEST_NEW_EDGES)
-        return (products - vertex->in_count - vertex->out_count) * scale - vertex->number;
-    /* One with a single edge on either side makes no new edges, and so goes first. */
-    return (network->order == FROM_SEEDS ? vertex->number : -vertex->number) -
-           (vertex->in_count == 1 || vertex->out_count == 1 ? scale : 0);
+    if (order.kind == FEWEST_NEW_EDGES)
+        return growth * scale - vertex->number;
+    return (growth < order.growth ? growth : order.growth) * scale +
+           (order.kind == FROM_SEEDS ? vertex->number : -vertex->number);
 }
 
 static void offer(Network *network, Vertex *vertex) {
@@ -239,16 +248,19 @@ static void take_out(Network *network, Vertex *vertex) {
     }
 }
 
-static Coefficients read_off(Network *network) {
+/* Either triangle of a symmetric matrix gives the upper one, and they may differ in cost. */
+static Coefficients read_off(Network *network, bool is_mirrored) {
     Coefficients found = {0};
     EACH(vertex, network->all) {
         for (int i = 0; vertex->result >= 0 && i < vertex->in.count; i++) {
             const Edge *edge = vertex->in.items[i];
-            Scalar *value = edge->is_gone ? NULL : weight_scalar(network->graph, edge->weight);
-            if (value && !is_exactly(value, 0) &&
-                (!network->function->is_symmetric || edge->from->seed <= vertex->result))
-                PUSH(network->graph->arena, found,
-                     (Coefficient){edge->from->seed, vertex->result, value});
+            int ends[] = {edge->from->seed, vertex->result};
+            Coefficient entry = {ends[is_mirrored], ends[!is_mirrored], NULL};
+            if (edge->is_gone || (network->function->is_symmetric && entry.seed > entry.result))
+                continue;
+            entry.value = weight_scalar(network->graph, edge->weight);
+            if (!is_exactly(entry.value, 0))
+                PUSH(network->graph->arena, found, entry);
         }
     }
     return found;
@@ -269,8 +281,8 @@ bool find_coefficients(Graph *graph, const LinearFunction *function, Coefficient
     Scalars parts = scalars_under(graph, function->results);
     int first = graph->scalar_count;
     int64_t least = INT64_MAX;
-    for (Order order = 0; order < ORDER_COUNT; order++) {
-        Network network = {.graph = graph, .function = function, .order = order};
+    for (int i = 0; i < COUNT_OF(orders); i++) {
+        Network network = {.graph = graph, .function = function, .order = orders[i]};
         network.sort = function->seeds.count ? function->seeds.items[0]->sort : SORT_FLOAT64;
         if (!build_network(&network, parts))
             return false;
@@ -281,11 +293,13 @@ bool find_coefficients(Graph *graph, const LinearFunction *function, Coefficient
             if (!next.vertex->is_gone && next.price == price_of(&network, next.vertex))
                 take_out(&network, next.vertex);
         }
-        Coefficients found = network.heap.count ? (Coefficients){0} : read_off(&network);
-        int64_t cost = network.heap.count ? INT64_MAX : polish(graph, found, first);
-        if (cost < least)
-            *coefficients = found;
-        least = cost < least ? cost : least;
+        for (int side = 0; !network.heap.count && side <= function->is_symmetric; side++) {
+            Coefficients found = read_off(&network, side);
+            int64_t cost = polish(graph, found, first);
+            if (cost < least)
+                *coefficients = found;
+            least = cost < least ? cost : least;
+        }
     }
     return least < INT64_MAX;
 }

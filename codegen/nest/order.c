@@ -8,6 +8,7 @@ typedef struct {
     int stretch; /* in which it is computed, counting from 1 */
     int weight;  /* of its text */
     int next_operand;
+    int64_t ready; /* when its users can start without a wait, in actions of its stretch */
 } Usage;
 
 typedef VECTOR(Action *) ActionPointers;
@@ -172,6 +173,53 @@ static void place_scalar(Ordering *ordering, Sequence *placed, Scalar *root, Sca
     }
 }
 
+typedef struct {
+    Action action;
+    int64_t time;
+    int position;
+} Timed;
+
+static int compare_times(const void *left, const void *right) {
+    const Timed *pair[] = {left, right};
+    return pair[0]->time != pair[1]->time ? (pair[0]->time > pair[1]->time ? 1 : -1)
+                                          : pair[0]->position - pair[1]->position;
+}
+
+static void wait_for(const Ordering *ordering, Timed *timed, const Scalar *scalar) {
+    const Usage *usage = scalar ? &ordering->usages[scalar->id] : NULL;
+    if (usage && usage->stretch == ordering->stretch && usage->ready > timed->time)
+        timed->time = usage->ready;
+}
+
+/* What waits for a division or a sine moves behind work that need not. A CPU hides short waits by
+ * itself, but does not look far enough ahead for these. No load may pass a store. */
+static void fill_waits(Ordering *ordering, Action *actions, int count) {
+    enum { SLOW = 4, ACTIONS_PER_COST = 10 };
+    Timed *all = NEW_ARRAY(ordering->graph->arena, Timed, count);
+    int64_t last_store = 0;
+    for (int i = 0; i < count; i++) {
+        Timed *timed = &all[i];
+        const Scalar *value = actions[i].value;
+        *timed = (Timed){actions[i], i, i};
+        if (actions[i].kind != ACTION_LET) {
+            wait_for(ordering, timed, value);
+            wait_for(ordering, timed, actions[i].place);
+            last_store = timed->time = timed->time > last_store ? timed->time : last_store;
+            continue;
+        }
+        if (value->kind == SCALAR_LOAD && ((const Memory *)value->subject)->kind != MEMORY_INPUT)
+            return;
+        for (int operand = 0; operand < value->count; operand++)
+            wait_for(ordering, timed, value->operands[operand]);
+        int64_t cost = scalar_cost(value);
+        ordering->usages[value->id].ready =
+            timed->time + (cost < SLOW ? 0 : cost * ACTIONS_PER_COST);
+    }
+    qsort(all, (size_t)count, sizeof *all, compare_times);
+    for (int i = 0; i < count; i++)
+        actions[i] = all[i].action;
+}
+
 /* Whether the scalars that were made before it must also be computed before it. */
 static bool ends_stretch(const Action *action) {
     const Memory *memory = action->memory;
@@ -182,6 +230,7 @@ static bool ends_stretch(const Action *action) {
 static void place_stretch(Ordering *ordering, Sequence *placed, ActionPointers actions,
                           Scalars scalars, Scalar *result) {
     Scalars path = {0};
+    int start = placed->actions.count;
     ordering->stretch++;
     EACH(scalar, scalars)
         ordering->usages[scalar->id].stretch = ordering->stretch;
@@ -201,6 +250,9 @@ static void place_stretch(Ordering *ordering, Sequence *placed, ActionPointers a
         place_scalar(ordering, placed, result, &path);
         use_here(ordering, result);
     }
+    int count = placed->actions.count - start - 1; /* the last may end the stretch */
+    if (count > 1)
+        fill_waits(ordering, placed->actions.items + start, count);
 }
 
 static void place_sequence(Ordering *ordering, Sequence *sequence, Scalar *result) {

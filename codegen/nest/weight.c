@@ -95,8 +95,12 @@ void close_weight(Graph *graph, Weight *weight) {
     add_term(graph, weight, (Term){factor, sum_terms(graph, open, factor)});
 }
 
+/* Sums that differ only in their sign are computed once. */
 Scalar *weight_scalar(Graph *graph, Weight weight) {
-    return sum_terms(graph, gather_terms(graph, weight), 1);
+    weight = gather_terms(graph, weight);
+    return weight.terms.count > 1 && weight.terms.items[0].factor < 0
+               ? negate_scalar(graph, sum_terms(graph, weight, -1))
+               : sum_terms(graph, weight, 1);
 }
 
 /* ---- Products ---- */
