@@ -100,6 +100,7 @@ class Examples(unittest.TestCase):
         pages = [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]
         pages = [page for page in pages if "\nint main(" in page.read_text()]
         pages.remove(SOURCE / "docs/tutorial.md")  # which tests/install/run follows
+        pages.remove(SOURCE / "docs/standalone.md")  # which tests/standalone follows
         self.assertGreater(len(pages), 1)
         for page in pages:
             with self.subTest(page.name), tempfile.TemporaryDirectory() as folder:

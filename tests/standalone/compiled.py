@@ -28,6 +28,16 @@ def generate(folder, *spec):
     run(os.environ["DERIVC"], "gen", *spec, *options)
 
 
+def follow_page(name, folder):
+    """Writes the files that a page of the manual shows, and runs its commands. Gives both texts."""
+    page = (Path(__file__).parents[2] / "docs" / name).read_text()
+    for text, file in re.findall(r"```\w+\n((?:#|//) (\S+)\n.*?)```", page, re.DOTALL):
+        (folder / file).write_text(text)
+    commands = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]
+    path = f"PATH={Path(os.environ['DERIVC']).parent}:{os.environ['PATH']}"
+    return page, run("env", path, "sh", "-ec", commands, folder=folder)
+
+
 class Status(Exception):
     pass
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import itertools
-import os
 import re
 import shutil
 import sys
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import casadi as ca
 import numpy as np
-from compiled import CC, STRICT, Library, run
+from compiled import CC, STRICT, Library, follow_page, run
 from numpy.testing import assert_allclose
 
 SCHEMAS = """
@@ -199,14 +198,10 @@ class Casadi(unittest.TestCase):
             self.assertFalse(re.findall(r" [bBdD] .*", run("nm", self.folder / "m.o")))
 
     def test_the_manual(self):
-        page = (Path(__file__).parents[2] / "docs/solvers.md").read_text()
         folder = self.folder / "manual"
         folder.mkdir()
-        for text, name in re.findall(r"```\w+\n(# (\S+)\n.*?)```", page, re.DOTALL):
-            (folder / name).write_text(text)
-        commands, code = re.findall(r"```(?:sh|c)\n(.*?)```", page, re.DOTALL)
-        path = f"PATH={Path(os.environ['DERIVC']).parent}:{os.environ['PATH']}"
-        run("env", path, "sh", "-ec", commands, folder=folder)
+        page, _ = follow_page("solvers.md", folder)
+        code = re.search(r"```c\n(.*?)```", page, re.DOTALL)[1]
         promised = re.search(r"print.*  # (.*)", page)[1]
         self.assertEqual(run(sys.executable, "solve.py", folder=folder).splitlines()[-1], promised)
         includes = '#include "robot.h"\n#include <stdio.h>\n#include <stdlib.h>\n'

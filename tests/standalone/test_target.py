@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from compiled import CC, STRICT, Library, Status, generate, run
+from compiled import CC, STRICT, Library, Status, follow_page, generate, run
 from numpy.testing import assert_allclose, assert_array_equal
 
 MODELS = Path(__file__).parents[1] / "checks/models"
@@ -44,6 +44,11 @@ class Target(unittest.TestCase):
 
 
 class Models(Target):
+    def test_the_manual(self):
+        page, printed = follow_page("standalone.md", self.folder)
+        self.assertIn(f"```text\n{printed}```", page)
+        self.assertEqual(printed.count("\n"), 2)
+
     def test_their_own_test_passes_and_no_compiler_warns(self):
         generate(self.folder, MODELS / "native_functions.yaml", MODELS / "models.dv")
         self.assertEqual(self.own_test(), (0, "12 of 12 ops pass\n"))
