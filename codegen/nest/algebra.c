@@ -332,7 +332,7 @@ Scalar *substitute(Substitution *substitution, Scalar *scalar) {
         return image;
     image = substitution->replace(substitution, scalar);
     if (!image && scalar->count > 0) {
-        Scalar *few[FEW] = {0};
+        Scalar *few[FEW] = {scalar, scalar, scalar};
         Scalar **operands =
             scalar->count <= FEW ? few : NEW_ARRAY(graph->arena, Scalar *, scalar->count);
         for (int i = 0; i < scalar->count; i++)

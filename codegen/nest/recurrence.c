@@ -60,7 +60,7 @@ static void advance_carries(Lowerer *lowerer, const Recurrence *recurrence,
     VECTOR(Action) stores = {0};
     for (int i = 0; i < recurrence->carries.count; i++) {
         Array *next = recurrence->carries.items[i].next;
-        for (int item = 0; item < carried[i].count; item++) {
+        for (int item = 0; next && item < carried[i].count; item++) {
             Action store = {.memory = carried[i].items[item], .kind = ACTION_STORE};
             if (store.memory->kind == MEMORY_LOCAL) {
                 store.place = zero;

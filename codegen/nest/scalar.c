@@ -191,7 +191,7 @@ int scalar_cost(const Scalar *scalar) {
     case SCALAR_CALL:
         return 100;
     case SCALAR_MATH:
-        return ((const MathFunction *)scalar->subject)->cost;
+        return (int)((const MathFunction *)scalar->subject)->cost;
     case SCALAR_DIVIDE:
         return 4;
     default:

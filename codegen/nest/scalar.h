@@ -87,7 +87,7 @@ typedef struct {
 
 typedef struct {
     const char *name; /* of the built-in */
-    int cost;         /* in additions */
+    int64_t cost;     /* in additions */
     double (*of_one)(double);
     double (*of_two)(double, double);
     const char *helper;  /* in helpers.h, or NULL for the function of <math.h> */

@@ -52,7 +52,7 @@ static void touch(Layout *layout, const Memory *memory) {
     if (!memory || memory->kind != MEMORY_WORK)
         return;
     int depth = memory->home->depth;
-    bool is_outside = depth < layout->starts.count;
+    bool is_outside = layout->starts.count && depth < layout->starts.count;
     extend(lifetime_of(layout, memory), is_outside ? layout->starts.items[depth] : layout->clock,
            is_outside ? layout->ends.items[depth] : layout->clock);
     touch(layout, memory->same_as);

@@ -180,8 +180,10 @@ static int *count_sharers(Graph *graph, Scalars parts, int first) {
 static Scalar *with_shared_constant(Graph *graph, const Scalar *scalar, int *sharers, int many,
                                     Scalar *const *images) {
     Scalar *choices[] = {scaled_operand(graph, scalar, 0), scaled_operand(graph, scalar, 1)};
-    int side = choices[0] && sharers[choices[1]->id] > sharers[choices[0]->id];
-    if (!choices[0] || sharers[choices[side]->id] < 2)
+    if (!choices[0] || !choices[1])
+        return NULL;
+    int side = sharers[choices[1]->id] > sharers[choices[0]->id];
+    if (sharers[choices[side]->id] < 2)
         return NULL;
     sharers[choices[!side]->id]--;
     sharers[choices[side]->id] = many;

@@ -50,7 +50,8 @@ Tensor *merge_tensors(Tracer *tracer, Branch *branch, Tensor *if_true, Tensor *i
         merge.merged->is_number = is_number;
     } else {
         merge.merged = fresh_copy(tracer, if_true ? if_true : if_false);
-        merge.merged->is_number = (if_true ? if_true : if_false)->is_number;
+        merge.merged->is_number =
+            (if_true && if_true->is_number) || (if_false && if_false->is_number);
     }
     if ((if_true && if_true->identity) || (if_false && if_false->identity)) {
         merge.merged->identity = merge.merged;

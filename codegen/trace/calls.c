@@ -207,15 +207,16 @@ static Tensor *stacked(Tracer *tracer, const List *list, Datum dim) {
 }
 
 Data trace_op(Tracer *tracer, Op *op, Data given) {
-    if (is_base_op(op, "unbind.int") && given.items[0].kind == DATUM_TENSOR)
-        return only(tracer, unbound(tracer, given.items[0].tensor, given.items[1]));
-    if (is_base_op(op, "stack") && given.items[0].list->rows)
-        return only(tracer, tensor_of(stacked(tracer, given.items[0].list, given.items[1])));
+    Datum first = given.count ? given.items[0] : (Datum){.kind = DATUM_UNSET};
+    if (first.kind == DATUM_TENSOR && is_base_op(op, "unbind.int"))
+        return only(tracer, unbound(tracer, first.tensor, given.items[1]));
+    if (first.kind == DATUM_LIST && first.list->rows && is_base_op(op, "stack"))
+        return only(tracer, tensor_of(stacked(tracer, first.list, given.items[1])));
     Data arguments = prepare_arguments(tracer, op, given);
     if (op->functional) {
         write_tensor(tracer, arguments.items[0].tensor,
                      trace_op(tracer, op->functional, arguments).items[0].tensor);
-        return only(tracer, given.items[0]);
+        return only(tracer, first);
     }
     if (op->transformed)
         return trace_transform(tracer, op, arguments);

@@ -117,19 +117,20 @@ static Data call_routines(Tracer *tracer, Op *op, Data arguments) {
         if (is_variable(argument))
             PUSH(tracer->arena, operands, argument.number);
     Data results = {0};
+    Scalar *last = NULL; /* which is the status */
     EACH(routine, specialised->routines) {
+        if (last)
+            PUSH(tracer->arena, results, number_of(last));
         Scalar model = {.kind = SCALAR_CALL,
                         .sort = routine->result->sort,
                         .subject = routine,
                         .count = operands.count,
                         .low = routine->result->low,
                         .high = routine->result->high};
-        PUSH(tracer->arena, results,
-             number_of(is_known(routine->result)
-                           ? routine->result
-                           : rebuild_scalar(tracer->graph, &model, operands.items)));
+        last = is_known(routine->result) ? routine->result
+                                         : rebuild_scalar(tracer->graph, &model, operands.items);
     }
-    tracer->context.status = results.items[--results.count].number;
+    tracer->context.status = last ? last : tracer->context.status;
     return results;
 }
 

@@ -94,8 +94,9 @@ static bool run_instruction(Tracer *tracer, Activation *activation, const Instru
                   message_of(tracer, instruction, inputs));
         return false;
     case INSTRUCTION_IF:
-        condition = inputs.items[0].kind == DATUM_NUMBER ? inputs.items[0].number
-                                                         : truth_scalar(tracer->graph, false);
+        condition = inputs.count && inputs.items[0].kind == DATUM_NUMBER
+                        ? inputs.items[0].number
+                        : truth_scalar(tracer->graph, false);
         return is_known(condition)
                    ? trace_block(tracer, activation, &instruction->blocks[!condition->integer],
                                  outputs)

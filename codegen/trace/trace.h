@@ -135,10 +135,10 @@ Datum constant_datum_of(Tracer *tracer, const Value *constant);
 /* ---- calls.c ---- */
 
 /* One datum for each return. */
-Data trace_op(Tracer *tracer, Op *op, Data arguments);
+Data trace_op(Tracer *tracer, Op *op, Data given);
 /* The first result of an op of the base spec, whose last arguments may be left to their defaults.
  */
-Tensor *trace_named(Tracer *tracer, const char *name, Data arguments);
+Tensor *trace_named(Tracer *tracer, const char *name, Data given);
 Tensor *reshaped(Tracer *tracer, Tensor *tensor, Shape shape);
 
 #define DATA(...) ((Data){(Datum[]){__VA_ARGS__}, COUNT_OF(((Datum[]){__VA_ARGS__})), 0})
@@ -173,7 +173,7 @@ typedef struct {
 Tape steps_since(const Tracer *tracer, int first);
 /* Both take and give a tensor for each input or output. A NULL that they take stands for zeros. */
 Tensors pull_back(Tracer *tracer, const Trace *trace, Tensors gradients);
-Tensors push_forward(Tracer *tracer, const Trace *trace, Tensors tangents);
+Tensors push_forward(Tracer *tracer, const Trace *trace, Tensors given);
 
 /* ---- transforms.c ---- */
 

@@ -1,6 +1,7 @@
 """A client of `derivc lsp` that can also send what no editor would."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -106,5 +107,8 @@ class Client:
         return self.published.get(self.uri(name), [])
 
     def resident_kilobytes(self) -> int:
-        status = Path(f"/proc/{self.server.pid}/status").read_text()
+        """Once it sleeps, as it frees a message's memory only after it has answered."""
+        status = ""
+        while not re.search(r"State:\s+[SZ]", status):
+            status = Path(f"/proc/{self.server.pid}/status").read_text()
         return int(status.split("VmRSS:")[1].split()[0])

@@ -57,13 +57,13 @@ static Tensors read_ports(const Job *job, PortKind kind) {
 static Data make_arguments(Job *job) {
     Tracer *tracer = job->tracer;
     const Export *export = job->export;
-    Data given = {0};
-    for (int i = 0; i < export->arguments.count; i++) {
+    Data given = {NEW_ARRAY(tracer->arena, Datum, export->arguments.count), export->arguments.count,
+                  0};
+    for (int i = 0; i < given.count; i++) {
         Port port = job->ports.items[i];
-        PUSH(tracer->arena, given,
-             port.kind == PORT_NUMBER
-                 ? number_of(new_variable(tracer->graph, tracer->real, port.name))
-                 : tensor_of(input_tensor(tracer, port.name, port.dtype, port.shape)));
+        given.items[i] = port.kind == PORT_NUMBER
+                             ? number_of(new_variable(tracer->graph, tracer->real, port.name))
+                             : tensor_of(input_tensor(tracer, port.name, port.dtype, port.shape));
     }
     for (int i = 0; job->product != PRODUCT_VALUE && i < export->wrt.count; i++) {
         Datum *argument = &given.items[export->wrt.items[i]];
