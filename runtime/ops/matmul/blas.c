@@ -83,11 +83,19 @@ void dv_hold_blas(dv_scope *scope) {
 static bool is_narrow;
 
 static void judge_kernel(void) {
-    static const char wide_kernels[][16] = {"Haswell", "Zen", "SkylakeX", "Cooperlake",
-                                            "SapphireRapids"};
-    is_narrow = dv_chosen_vector_level() != DV_BASELINE;
-    for (size_t i = 0; i < sizeof wide_kernels / sizeof *wide_kernels; i++)
-        is_narrow &= strcasecmp(openblas_get_corename(), wide_kernels[i]) != 0;
+    static const struct {
+        char name[15];
+        uint8_t level;
+    } kernels[] = {{"Haswell", DV_AVX2},
+                   {"Zen", DV_AVX2},
+                   {"SkylakeX", DV_AVX512},
+                   {"Cooperlake", DV_AVX512},
+                   {"SapphireRapids", DV_AVX512}};
+    dv_vector_level level = DV_BASELINE;
+    for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++)
+        if (strcasecmp(openblas_get_corename(), kernels[i].name) == 0)
+            level = kernels[i].level;
+    is_narrow = level < dv_chosen_vector_level();
 }
 
 bool dv_blas_is_narrow(void) {

@@ -10,7 +10,7 @@
 void dv_hold_blas(dv_scope *scope);
 
 /* Whether our own product has wider vectors. An OpenBLAS that does not know the CPU, because that
- * is newer, takes it for one with no AVX, and runs at a quarter of its speed. */
+ * is newer, takes it for one with AVX2 or with no AVX, and runs at a fraction of its speed. */
 bool dv_blas_is_narrow(void);
 
 /* For real or complex operands that are not empty. False, with nothing done, if BLAS cannot be told

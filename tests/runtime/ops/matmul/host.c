@@ -106,7 +106,7 @@ START_TEST(a_child_has_threads_though_the_host_s_team_is_gone) {
 }
 END_TEST
 
-START_TEST(a_kernel_with_no_avx_gets_no_product_that_we_have_avx_for) {
+START_TEST(a_kernel_with_narrower_vectors_than_ours_gets_no_product) {
     dv_tensor *ones = matrix_of_ones();
     EXPECT(dv_mean(s, dv_mm(s, ones, ones)), "float64[]", SIDE);
 #ifdef __x86_64__
@@ -114,7 +114,7 @@ START_TEST(a_kernel_with_no_avx_gets_no_product_that_we_have_avx_for) {
         ck_assert_int_eq(calls, 0);
     if (strcmp(openblas_get_corename(), "Zen") == 0 ||
         strcmp(openblas_get_corename(), "Haswell") == 0)
-        ck_assert_int_gt(calls, 0);
+        ck_assert_int_eq(calls == 0, __builtin_cpu_supports("avx512vl") != 0);
 #endif
 }
 END_TEST
@@ -152,5 +152,5 @@ void add_host_tests(TCase *tests) {
     tcase_add_loop_test(tests, complex_products_are_exact_on_any_kernel, 0, 8);
     tcase_add_loop_test(tests, the_host_keeps_its_thread_counts, 0, 2);
     tcase_add_test(tests, a_child_has_threads_though_the_host_s_team_is_gone);
-    tcase_add_test(tests, a_kernel_with_no_avx_gets_no_product_that_we_have_avx_for);
+    tcase_add_test(tests, a_kernel_with_narrower_vectors_than_ours_gets_no_product);
 }
