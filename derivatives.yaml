@@ -1123,6 +1123,11 @@
   mat2: mm_mat2_backward(grad, mat1, mat2.sizes(), mat2.strides(), mat2.layout(), alpha)
   result: maybe_multiply(self_t, beta) + maybe_multiply(mm_jvp(mat1_p, mat1_t, mat2_p, mat2_t), alpha)
 
+- name: _turned_mm(Tensor left, Tensor right, Tensor? bias, bool turns_left, bool turns_right) -> Tensor
+  left: "turns_left ? _turned_mm(right.conj(), grad, {}, turns_right, true) : _turned_mm(grad, right.conj(), {}, false, !turns_right)"
+  right: "turns_right ? _turned_mm(grad, left.conj(), {}, true, turns_left) : _turned_mm(left.conj(), grad, {}, !turns_left, false)"
+  bias: grad
+
 - name: bmm(Tensor self, Tensor mat2) -> Tensor
   self: grad.bmm(batch_adjoint(mat2))
   mat2: batch_adjoint(self).bmm(grad)

@@ -3312,6 +3312,24 @@
     - {self: [4], mat1: [2, 3], mat2: [3, 4]}
     - {self: [2, 2], mat1: [2, 3], mat2: [3, 2], beta: 0.5, alpha: -2}
 
+# A product that reads either matrix as its transpose, so that a layer and its gradients make no views.
+- func: _turned_mm(Tensor left, Tensor right, Tensor? bias, bool turns_left, bool turns_right) -> Tensor
+  dispatch: {CPU: dv_turned_mm_cpu}
+  reference: turned_mm_reference
+  batching: {kind: substitute, as: _turned_mm_by_views}
+  dtypes: [floating, integer, complex]
+  linear_in: [[bias, left], [bias, right]]
+  test: &turned_mm
+    samples:
+    - {left: [2, 3], right: [4, 3], bias: [4], turns_left: False, turns_right: True}
+    - {left: [2, 3], right: [3, 4], bias: None, turns_left: False, turns_right: False}
+    - {left: [3, 2], right: [3, 4], bias: [], turns_left: True, turns_right: False}
+    - {left: [3, 2], right: [1, 3], bias: [1], turns_left: True, turns_right: True}
+
+- func: _turned_mm_by_views(Tensor left, Tensor right, Tensor? bias, bool turns_left, bool turns_right) -> Tensor
+  sparse_form_of: _turned_mm
+  test: *turned_mm
+
 - func: linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
   sparse: true
   test:

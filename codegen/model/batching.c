@@ -36,6 +36,7 @@ static const Kind kinds[] = {
     {"index", ROLE_DIMS, 0, 2, 3, false},
     {"product", 0, ROLE_AS, 2, 3, false},
     {"delegate", ROLE_AS, ROLE_SHARED | ROLE_UNLESS, 1, 0, true},
+    {"substitute", ROLE_AS, 0, 1, 0, true},
 };
 
 #define REJECT(spec, yaml, ...) \
@@ -83,7 +84,7 @@ static bool can_stand_in(const Kind *kind, const Op *op, const Op *other) {
     Parameters parameters = other->signature->parameters;
     if (other->signature->returns.count != op->signature->returns.count)
         return false;
-    if (same(kind->name, "delegate") &&
+    if (is_one_of(kind->name, "delegate substitute") &&
         (returns_a_view(op) || !have_same_types(op->signature->returns, other->signature->returns)))
         return false;
     if (!same(kind->name, "whole"))

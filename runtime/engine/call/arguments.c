@@ -167,6 +167,14 @@ static __attribute__((noinline)) void prepare_option(dv_scope *scope, dv_invocat
     }
 }
 
+static bool is_plain(const dv_parameter *parameter, const dv_value *value) {
+    dv_kind kind = parameter->kind;
+    return kind == DV_KIND_SCALAR
+               ? is_number(value->scalar)
+               : !is_optional(parameter) &&
+                     (kind == DV_KIND_INT || kind == DV_KIND_FLOAT || kind == DV_KIND_BOOL);
+}
+
 bool dv_prepare_arguments(dv_scope *scope, dv_invocation *call) {
     const dv_schema *schema = &call->op->schema;
     if (!call->arguments)
@@ -177,7 +185,7 @@ bool dv_prepare_arguments(dv_scope *scope, dv_invocation *call) {
             prepare_list(scope, call, i);
         else if (parameter->kind == DV_KIND_TENSOR)
             prepare_tensor(scope, call, i, call->arguments[i].tensor, is_optional(parameter));
-        else if (parameter->kind != DV_KIND_SCALAR || !is_number(call->arguments[i].scalar))
+        else if (!is_plain(parameter, &call->arguments[i]))
             prepare_option(scope, call, i);
     }
     return dv_is_usable(scope);

@@ -242,6 +242,7 @@ typedef enum {
     DV_BATCHING_INDEX,
     DV_BATCHING_PRODUCT,
     DV_BATCHING_DELEGATE,
+    DV_BATCHING_SUBSTITUTE,
     DV_BATCHING_INLINE,    /* a part of a composite, whose body then runs as a composite's does */
     DV_BATCHING_POINTWISE, /* such a part that is all elementwise, and so can take whole batches */
 } dv_batching_kind;

@@ -4,50 +4,53 @@
 
 enum { SINGLE = 2, BATCHED = 3 }; /* the rank of the operands */
 
-/* The uninitialised result of `left @ right`. */
-static dv_tensor *new_product(dv_scope *scope, const dv_tensor *left, const dv_tensor *right,
-                              int64_t rank) {
-    dv_geometry product;
-    dv_read_geometry(left, &product);
-    const int64_t *sizes = dv_shape(right).items;
-    if (product.rank != rank || dv_rank(right) != rank ||
-        product.sizes[rank - 1] != sizes[rank - 2] ||
-        (rank == BATCHED && product.sizes[0] != sizes[0]) ||
-        dv_dtype_of(left) != dv_dtype_of(right))
-        return DV_REJECT(scope, "cannot multiply %s by %s: needs shapes %s of one dtype",
-                         dv_describe(left).text, dv_describe(right).text,
-                         rank == BATCHED ? "[b, n, k] and [b, k, m]" : "[n, k] and [k, m]");
-    product.sizes[rank - 1] = sizes[rank - 1];
-    return dv_new_tensor(scope, dv_dtype_of(left), dv_geometry_shape(&product));
+/* `alpha * left @ right + beta * addend`, with each operand transposed if it is turned. */
+typedef struct {
+    int64_t rank;
+    const dv_tensor *left, *right;
+    bool turns_left, turns_right;
+    dv_scalar alpha, beta;
+    const dv_tensor *addend; /* or NULL */
+    const dv_tensor *result;
+} job;
+
+static dv_matrix operand_at(const dv_tensor *operand, int64_t index, bool is_turned) {
+    dv_matrix matrix = index ? dv_matrix_at(operand, index) : dv_matrix_of(operand);
+    return is_turned ? dv_transposed(matrix) : matrix;
 }
 
-typedef struct {
-    dv_scalar alpha, beta;
-    const dv_tensor *left, *right, *result;
-} batch;
+/* The uninitialised result. */
+static dv_tensor *new_product(dv_scope *scope, const job *work) {
+    dv_ints left = dv_shape(work->left), right = dv_shape(work->right);
+    int64_t first = work->rank - 2;
+    if (left.count != work->rank || right.count != work->rank ||
+        left.items[first + !work->turns_left] != right.items[first + work->turns_right] ||
+        (work->rank == BATCHED && left.items[0] != right.items[0]) ||
+        dv_dtype_of(work->left) != dv_dtype_of(work->right))
+        return DV_REJECT(scope, "cannot multiply %s by %s: needs shapes %s and %s of one dtype",
+                         dv_describe(work->left).text, dv_describe(work->right).text,
+                         first              ? "[b, n, k]"
+                         : work->turns_left ? "[k, n]"
+                                            : "[n, k]",
+                         first               ? "[b, k, m]"
+                         : work->turns_right ? "[m, k]"
+                                             : "[k, m]");
+    int64_t sizes[] = {left.items[0], left.items[first + work->turns_left],
+                       right.items[first + !work->turns_right]};
+    return dv_new_tensor(scope, dv_dtype_of(work->left), (dv_ints){sizes + 1 - first, work->rank});
+}
 
 static void multiply_range(void *context, int64_t start, int64_t end, int part) {
     (void)part;
-    const batch *work = context;
-    for (int64_t i = start; i < end; i++)
-        dv_gemm(dv_dtype_of(work->result), work->alpha, dv_matrix_at(work->left, i),
-                dv_matrix_at(work->right, i), work->beta,
-                (void *)dv_matrix_at(work->result, i).data);
-}
-
-static dv_tensor *multiply_into(dv_tensor *result, dv_scalar alpha, const dv_tensor *left,
-                                const dv_tensor *right, dv_scalar beta) {
-    if (dv_numel(result) == 0)
-        return result;
-    int64_t count = 1, cost = 0;
-    if (dv_rank(result) == BATCHED) {
-        dv_matrix each = dv_matrix_of(left);
-        count = dv_line_length(result, 0);
-        cost = dv_product_cost(each.rows, each.columns, dv_line_length(result, 2));
+    const job *work = context;
+    for (int64_t i = start; i < end; i++) {
+        dv_matrix result = operand_at(work->result, i, false);
+        dv_multiply_matrices((dv_product){dv_dtype_of(work->result), work->alpha, work->beta,
+                                          operand_at(work->left, i, work->turns_left),
+                                          operand_at(work->right, i, work->turns_right),
+                                          (void *)result.data, result.columns,
+                                          .addend = work->addend ? dv_data(work->addend) : NULL});
     }
-    dv_parallel_for(dv_count_parts(count, cost), count, multiply_range,
-                    &(batch){alpha, beta, left, right, result});
-    return result;
 }
 
 /* Whether it is a bias that the product can add as it writes. One column is quicker as a row. */
@@ -57,39 +60,60 @@ static bool is_row_for(const dv_tensor *bias, const dv_tensor *result) {
            dv_numel(bias) > 1;
 }
 
-static dv_tensor *multiply_add(dv_scope *scope, const dv_tensor *self, dv_tensor *left,
-                               dv_tensor *right, dv_scalar beta, dv_scalar alpha, int64_t rank) {
-    if ((beta.imaginary != 0 || alpha.imaginary != 0) && !dv_dtype_is_complex(dv_dtype_of(left)))
+static dv_tensor *multiply(dv_scope *scope, job *work, const char *addend_name) {
+    if ((work->beta.imaginary != 0 || work->alpha.imaginary != 0) &&
+        !dv_dtype_is_complex(dv_dtype_of(work->left)))
         return DV_REJECT(scope, "'beta' and 'alpha' must be real, as the matrices are");
-    dv_tensor *result = new_product(scope, left, right, rank);
-    if (!result || !dv_require_dtype(scope, "self", self, dv_dtype_of(result)))
+    dv_tensor *result = new_product(scope, work);
+    if (!result ||
+        (work->addend && !dv_require_dtype(scope, addend_name, work->addend, dv_dtype_of(result))))
         return NULL;
-    if (rank == SINGLE && is_row_for(self, result)) {
-        dv_multiply_matrices((dv_product){dv_dtype_of(result), alpha, beta, dv_matrix_of(left),
-                                          dv_matrix_of(right), dv_data(result), dv_numel(self),
-                                          .addend = dv_data(self)});
-        return result;
+    if (work->addend && !(work->rank == SINGLE && is_row_for(work->addend, result))) {
+        dv_copy_elements(scope, result, work->addend);
+        work->addend = NULL;
+        if (dv_failed(scope))
+            return NULL;
     }
-    dv_copy_elements(scope, result, self);
-    return dv_failed(scope) ? NULL : multiply_into(result, alpha, left, right, beta);
+    work->result = result;
+    if (dv_numel(result) > 0 && work->rank == SINGLE) {
+        multiply_range(work, 0, 1, 0);
+    } else if (dv_numel(result) > 0) {
+        dv_matrix each = dv_matrix_of(work->left);
+        int64_t count = dv_line_length(result, 0);
+        int64_t cost = dv_product_cost(each.rows, each.columns, dv_line_length(result, 2));
+        dv_parallel_for(dv_count_parts(count, cost), count, multiply_range, work);
+    }
+    return result;
 }
 
 dv_tensor *dv_mm_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *mat2) {
-    dv_tensor *result = new_product(scope, self, mat2, SINGLE);
-    return multiply_into(result, dv_int(1), self, mat2, dv_int(0));
+    return dv_turned_mm_cpu(scope, self, mat2, DV_NONE, false, false);
+}
+
+dv_tensor *dv_turned_mm_cpu(dv_scope *scope, dv_tensor *left, dv_tensor *right, dv_tensor *bias,
+                            bool turns_left, bool turns_right) {
+    job work = {SINGLE,
+                left,
+                right,
+                turns_left,
+                turns_right,
+                dv_int(1),
+                dv_int(bias != DV_NONE),
+                .addend = bias == DV_NONE ? NULL : bias};
+    return multiply(scope, &work, "bias");
 }
 
 dv_tensor *dv_bmm_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *mat2) {
-    dv_tensor *result = new_product(scope, self, mat2, BATCHED);
-    return multiply_into(result, dv_int(1), self, mat2, dv_int(0));
+    return multiply(scope, &(job){BATCHED, self, mat2, .alpha = dv_int(1), .beta = dv_int(0)},
+                    NULL);
 }
 
 dv_tensor *dv_addmm_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *mat1, dv_tensor *mat2,
                         dv_scalar beta, dv_scalar alpha) {
-    return multiply_add(scope, self, mat1, mat2, beta, alpha, SINGLE);
+    return multiply(scope, &(job){SINGLE, mat1, mat2, .alpha = alpha, beta, self}, "self");
 }
 
 dv_tensor *dv_baddbmm_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *batch1, dv_tensor *batch2,
                           dv_scalar beta, dv_scalar alpha) {
-    return multiply_add(scope, self, batch1, batch2, beta, alpha, BATCHED);
+    return multiply(scope, &(job){BATCHED, batch1, batch2, .alpha = alpha, beta, self}, "self");
 }

@@ -101,6 +101,10 @@ void dv_run_under_vmap(dv_scope *scope, const dv_invocation *call) {
         call->op->body(scope, call->arguments, call->results);
         return;
     }
+    if (call->op->batching && call->op->batching->kind == DV_BATCHING_SUBSTITUTE) {
+        dv_call(scope, dv_batched_form(call->op), call->arguments, call->results);
+        return;
+    }
     if (call->batch_tier && call->op->form == DV_OP_ELEMENTWISE &&
         dv_run_elementwise_on_samples(scope, call))
         return;

@@ -220,15 +220,14 @@ static bool along_rule(dv_scope *scope, const rewrite *call) {
 
 /* ---- Ops that name another ---- */
 
-static const dv_op *batched_form(const rewrite *call) {
-    const dv_op *own = call->batching->other;
-    return own ? own : dv_op_paired_with(dv_batched_forms, call->op);
+const dv_op *dv_batched_form(const dv_op *op) {
+    return op->batching->other ? op->batching->other : dv_op_paired_with(dv_batched_forms, op);
 }
 
 /* Calls the declared other op. Its arguments are this one's by name, `dims`, and else defaults. */
 static bool whole_rule(dv_scope *scope, const rewrite *call) {
     const dv_schema *own = &call->op->schema;
-    const dv_schema *other = &batched_form(call)->schema;
+    const dv_schema *other = &dv_batched_form(call->op)->schema;
     const dv_tensor *self = first_tensor(call);
     dv_ints dims = dims_of_a_sample(scope, self->rank);
     dv_value arguments[DV_MAX_PARAMETERS] = {{.tensor = self->inner}};
@@ -245,13 +244,13 @@ static bool whole_rule(dv_scope *scope, const rewrite *call) {
             if (strcmp(own->parameters[j].name, other->parameters[i].name) == 0)
                 arguments[i] = call->arguments[j];
     }
-    dv_call(scope, batched_form(call), arguments, call->results);
+    dv_call(scope, dv_batched_form(call->op), arguments, call->results);
     return true;
 }
 
 static bool delegate_rule(dv_scope *scope, const rewrite *call) {
     map_arguments(scope, call, dv_all_samples);
-    dv_call(scope, batched_form(call), call->arguments, call->results);
+    dv_call(scope, dv_batched_form(call->op), call->arguments, call->results);
     return true;
 }
 
@@ -380,7 +379,7 @@ static void multiply_by_shared(dv_scope *scope, const rewrite *call, factors pro
 
 static bool product_rule(dv_scope *scope, const rewrite *call) {
     factors product = find_factors(call);
-    int rank = batched_form(call) ? 2 : 3;
+    int rank = dv_batched_form(call->op) ? 2 : 3;
     if (!product.left || (*product.left)->rank != rank || (*product.right)->rank != rank)
         return false;
     const dv_tensor *left = *product.left;
@@ -402,7 +401,7 @@ static bool product_rule(dv_scope *scope, const rewrite *call) {
     *product.left = dv_all_samples(scope, *product.left, call->batch);
     *product.right = dv_all_samples(scope, *product.right, call->batch);
     if (rank == 2) {
-        dv_call(scope, batched_form(call), call->arguments, call->results);
+        dv_call(scope, dv_batched_form(call->op), call->arguments, call->results);
         return true;
     }
     for (uint32_t rest = call->tensors; rest; rest &= rest - 1)

@@ -60,6 +60,9 @@ bool dv_run_elementwise_on_samples(dv_scope *scope, const dv_invocation *call);
 
 /* ---- rules.c and loop.c ---- */
 
+/* The op that its `batching:` names under `as`. */
+const dv_op *dv_batched_form(const dv_op *op);
+
 /* Both run outside the tier, and store the results of all samples. A rule may decline, by
  * returning false or by failing. */
 bool dv_apply_batching_rule(dv_scope *scope, const dv_invocation *call, const dv_batch_tier *batch);
