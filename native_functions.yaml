@@ -3319,7 +3319,7 @@
   batching: {kind: substitute, as: _turned_mm_by_views}
   dtypes: [floating, integer, complex]
   linear_in: [[bias, left], [bias, right]]
-  test: &turned_mm
+  test:
     samples:
     - {left: [2, 3], right: [4, 3], bias: [4], turns_left: False, turns_right: True}
     - {left: [2, 3], right: [3, 4], bias: None, turns_left: False, turns_right: False}
@@ -3328,7 +3328,10 @@
 
 - func: _turned_mm_by_views(Tensor left, Tensor right, Tensor? bias, bool turns_left, bool turns_right) -> Tensor
   sparse_form_of: _turned_mm
-  test: *turned_mm
+  test:
+    samples:
+    - {left: "sample_sparse([3, 4], 2)", right: [2, 4], bias: [2], turns_left: False, turns_right: True}
+    - {left: [3, 2], right: [3, 4], bias: None, turns_left: True, turns_right: False}
 
 - func: linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
   sparse: true

@@ -1,6 +1,7 @@
 #include "heap/memory.h"
 
 #include "heap/pool.h"
+#include "heap/references.h"
 
 #include <derivc/kernel.h>
 #include <derivc/resources.h>
@@ -16,7 +17,7 @@ typedef struct {
 } block_header;
 
 static const dv_allocator *_Atomic chosen_allocator;
-static atomic_size_t tensor_bytes, peak_tensor_bytes;
+static atomic_long tensor_bytes, peak_tensor_bytes;
 
 static void *allocate_plainly(void *context, size_t size) {
     (void)context;
@@ -72,18 +73,18 @@ void dv_deallocate(void *block, size_t size) {
 }
 
 void dv_add_tensor_bytes(size_t size) {
-    size_t now = atomic_fetch_add_explicit(&tensor_bytes, size, memory_order_relaxed) + size;
-    size_t peak = atomic_load_explicit(&peak_tensor_bytes, memory_order_relaxed);
+    long now = dv_add_to_count(&tensor_bytes, (long)size, memory_order_relaxed);
+    long peak = atomic_load_explicit(&peak_tensor_bytes, memory_order_relaxed);
     while (now > peak && !atomic_compare_exchange_weak(&peak_tensor_bytes, &peak, now)) {
     }
 }
 
 void dv_remove_tensor_bytes(size_t size) {
-    atomic_fetch_sub_explicit(&tensor_bytes, size, memory_order_relaxed);
+    dv_add_to_count(&tensor_bytes, -(long)size, memory_order_relaxed);
 }
 
 dv_memory_usage dv_measure_memory(void) {
-    return (dv_memory_usage){tensor_bytes, peak_tensor_bytes, dv_pooled_bytes()};
+    return (dv_memory_usage){(size_t)tensor_bytes, (size_t)peak_tensor_bytes, dv_pooled_bytes()};
 }
 
 void dv_reset_peak_memory(void) {
