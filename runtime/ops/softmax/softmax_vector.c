@@ -16,6 +16,16 @@ typedef struct {
 /* Leaves its result in `values`, and returns a positive number for a line that needs more care. */
 typedef vector bundle_function(bundle lines);
 
+static OUT_OF_LINE vector sum_vectors(const vector *terms, int64_t count) {
+    enum { SUM_BLOCK = 16 }; /* the most vectors that are not halved */
+    if (count > SUM_BLOCK)
+        return sum_vectors(terms, count / 2) + sum_vectors(terms + count / 2, count - count / 2);
+    vector total = splat(0);
+    for (int64_t i = 0; i < count; i++)
+        total += terms[i];
+    return total;
+}
+
 /* From an answer per lane to one per line, in each of its lanes. */
 INLINE vector line_sum(bundle lines, vector lanes) {
     return lines.has_line_per_lane ? lanes : sum_of_lanes(lanes);

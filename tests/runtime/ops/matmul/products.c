@@ -177,7 +177,7 @@ static dv_tensor *visible_keys(int masking, int64_t queries, int64_t keys) {
 
 /* With a mask that is added, attention is made of ops. */
 START_TEST(tiled_attention_is_that_of_ops) {
-    static const int64_t lengths[][2] = {{1, 1}, {5, 33}, {200, 130}, {100, 210}};
+    static const int64_t lengths[][2] = {{1, 1}, {5, 33}, {200, 130}, {100, 210}, {9, 600}};
     choose_variant(_i);
     for (int64_t i = 0; i < MASKINGS * COUNT_OF(lengths); i++) {
         int64_t queries = lengths[i / MASKINGS][0], keys = lengths[i / MASKINGS][1];
