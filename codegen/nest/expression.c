@@ -104,7 +104,8 @@ static Phrase sum_phrase(Scope *scope, const Scalar *sum) {
         uint64_t size = factor < 0 ? -(uint64_t)factor : (uint64_t)factor;
         if (factor == 0)
             continue;
-        append(&text, i == 0 ? (factor < 0 ? "-" : "") : factor < 0 ? " - " : " + ");
+        const char *minus = wraps ? "0 - " : "-"; /* `-2u` would wrap around in 32 bits */
+        append(&text, i == 0 ? (factor < 0 ? minus : "") : factor < 0 ? " - " : " + ");
         if (size != 1 || i == sum->count)
             append_format(&text, "%" PRIu64 "%s%s", size, wraps ? "u" : "",
                           i < sum->count ? " * " : "");

@@ -65,6 +65,9 @@ static void advance_carries(Lowerer *lowerer, const Recurrence *recurrence,
             if (store.memory->kind == MEMORY_LOCAL) {
                 store.place = zero;
                 store.value = element_at(lowerer, next, item);
+                if (store.value->kind == SCALAR_LOAD &&
+                    storage_of(store.value->subject) == store.memory)
+                    continue; /* Clang warns of `x = x` */
             } else {
                 store.kind = ACTION_COPY;
                 store.source = new_memory(graph, lowerer->sequence, MEMORY_WORK, next->sort,

@@ -2,8 +2,10 @@
 #include <stdlib.h>
 
 #include "differentiate/program.h"
+#include "model/load.h"
 #include "report/report.h"
 #include "targets/runtime/c_types.h"
+#include "trace/trace.h"
 
 static int compare_ops(const void *left, const void *right) {
     return strcmp(op_name(*(Op *const *)left), op_name(*(Op *const *)right));
@@ -55,7 +57,12 @@ static const char *gradient_summary(Spec *spec, Op *op) {
 
 void dump_reference(Buffer *out, Spec *spec) {
     Arena *arena = spec->arena;
+    static const char *const marks[] = {"no", "partly", "yes"};
+    Tracer tracer = {.spec = spec, .arena = arena, .programs = NEW(arena, Map)};
+    Map coverages = {0};
     Ops ops = {0};
+    if (spec->is_meant_for_us && !spec->library) /* only an extension has had them read */
+        read_kernels(spec);
     EACH(op, spec->ops)
         if (!op->is_internal && *op_name(op) != '_')
             PUSH(arena, ops, op);
@@ -67,12 +74,18 @@ void dump_reference(Buffer *out, Spec *spec) {
         "`derivc dump --markdown` writes this page from the spec. An op means what PyTorch's op of "
         "that name\n"
         "does. In C, `dv_NAME` takes the arguments that have no default, and `dv_NAME_with` takes "
-        "all. The last\n"
-        "column has the inputs with a gradient; a composite is differentiated through the ops that "
+        "all. *Gradients*\n"
+        "has the inputs with a gradient; a composite is differentiated through the ops that "
         "it calls,\n"
         "and an in-place op as the op without the `_`. Ops that start with `_` are not listed.\n\n"
-        "| Op | C | Gradients |\n|---|---|---|\n");
+        "*Stand-alone* says whether the op compiles to C with no runtime. That C has no random "
+        "numbers, complex or sparse\n"
+        "tensors, eigenvalues, singular values, or sizes that depend on the data. An op marked "
+        "\"partly\" needs\n"
+        "one of those for some arguments, as `dropout` does in training.\n\n"
+        "| Op | C | Gradients | Stand-alone |\n|---|---|---|---|\n");
     EACH(op, ops)
-        append_format(out, "| %s | %s | %s |\n", code(arena, short_schema(arena, op)),
-                      code(arena, c_symbol(arena, op, "")), gradient_summary(spec, op));
+        append_format(out, "| %s | %s | %s | %s |\n", code(arena, short_schema(arena, op)),
+                      code(arena, c_symbol(arena, op, "")), gradient_summary(spec, op),
+                      marks[coverage_of(&tracer, &coverages, op)]);
 }

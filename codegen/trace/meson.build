@@ -3,6 +3,7 @@ codegen_sources += files(
   'branch.c',
   'calls.c',
   'changes.c',
+  'coverage.c',
   'elementwise.c',
   'forward.c',
   'kernels.c',

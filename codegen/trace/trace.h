@@ -160,6 +160,13 @@ static inline bool is_floating_dtype(Dtype dtype) {
     return dtype == DTYPE_FLOAT32 || dtype == DTYPE_FLOAT64;
 }
 
+/* ---- coverage.c ---- */
+
+typedef enum { COVERAGE_NONE, COVERAGE_PARTIAL, COVERAGE_WHOLE } Coverage;
+
+/* For which of its real, dense arguments the op can be traced. `known` remembers the answers. */
+Coverage coverage_of(Tracer *tracer, Map *known, Op *op);
+
 /* ---- reverse.c and forward.c ---- */
 
 /* A function as it was traced. Its inputs are leaves. */

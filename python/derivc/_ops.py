@@ -32,16 +32,17 @@ class Op:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.run(self.bind(args, kwargs))
 
+    @functools.cached_property
+    def takes_only_sizes(self) -> bool:
+        """Whether a list of ints is all that it takes by position, apart from `self`."""
+        others = [self._parameters[name] for name in self._positional if name != "self"]
+        return len(others) == 1 and others[0].kind == Kind.INT and bool(others[0].flags & Flag.LIST)
+
     def _gather_sizes(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
-        """Reads `x.view(2, 3)` as `x.view([2, 3])`, where a list of ints is all that is taken."""
+        """Reads `x.view(2, 3)` as `x.view([2, 3])`."""
         start = int(self._positional[:1] == ["self"])
-        if len(self._positional) != start + 1 or len(args) <= start:
-            return args
-        last = self._parameters[self._positional[start]]
-        if last.kind == Kind.INT and last.flags & Flag.LIST:
-            return (
-                (*args[:start], args[start:]) if isinstance(args[start], numbers.Number) else args
-            )
+        if len(args) > start and self.takes_only_sizes and isinstance(args[start], numbers.Number):
+            return (*args[:start], args[start:])
         return args
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Value]:
@@ -86,7 +87,8 @@ class Overloads:
 
     def __init__(self, name: str, overloads: dict[str, Op]) -> None:
         self._name = name
-        self._overloads = overloads
+        # Or else the 2 of `hsplit(x, 2)` would be read as a list of indices.
+        self._overloads = dict(sorted(overloads.items(), key=lambda item: item[1].takes_only_sizes))
 
     def __repr__(self) -> str:
         return f"<op {self._name}: {', '.join(self._overloads)}>"

@@ -24,7 +24,7 @@ class Configuration:
     vector_level: str
 
 
-def _run(command, **options):
+def run(command, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=SECONDS, **options)
 
 
@@ -34,7 +34,7 @@ class Installation:
     def __init__(self, build):
         def ask(*question):
             environment = {**os.environ, "PKG_CONFIG_PATH": str(build / "meson-uninstalled")}
-            return _run(["pkg-config", *question, "derivc"], env=environment, check=True).stdout
+            return run(["pkg-config", *question, "derivc"], env=environment, check=True).stdout
 
         self.tool = ask("--variable=derivc").strip()
         self.compile_flags = (ask("--cflags") + ask("--variable=generated_cflags")).split()
@@ -91,11 +91,14 @@ class Builder:
     def _generate(self, sources, folder):
         files = {"derivatives.yaml": ""}
         for index, source in enumerate(sources):
-            files[f"p{index}.yaml"], files[f"p{index}.dv"] = spec_of(source, f"p{index}_")
+            files[f"p{index}.yaml"], files[f"p{index}.dv"] = self._spec(source, f"p{index}_")
         for name, text in files.items():
             (folder / name).write_text(text)
         options = ["--out", ".", "--extend", *self._target(folder)]
-        return _run([self.installation.tool, "gen", *files, *options], cwd=folder)
+        return run([self.installation.tool, "gen", *files, *options], cwd=folder)
+
+    def _spec(self, source, prefix):
+        return spec_of(source, prefix)
 
     def _target(self, folder):
         return ["--name", PROJECT]
@@ -120,4 +123,4 @@ class Builder:
         command += ["-Werror=implicit-function-declaration", "-Werror=incompatible-pointer-types"]
         command += ["-Werror=int-conversion", "-pipe", "-shared", "-fPIC", "-Wl,--no-undefined"]
         command += [f"{PROJECT}_ops.c", "-o", "ops.so", *self.installation.link_flags]
-        return _run(command, cwd=folder, env={**os.environ, "CCACHE_DISABLE": "1"})
+        return run(command, cwd=folder, env={**os.environ, "CCACHE_DISABLE": "1"})

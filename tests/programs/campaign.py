@@ -18,7 +18,13 @@ from libraries import PyTorch
 from package import PackageBuilder
 from reproduction import describe
 from shrink import shrink
+from standalone import StandaloneBuilder, StandaloneJudge
 
+TARGETS = {
+    "runtime": (Judge, Builder),
+    "torch": (Judge, PackageBuilder),
+    "standalone": (StandaloneJudge, StandaloneBuilder),
+}
 BATCH = 40
 SECONDS_BETWEEN_REPORTS = 60
 FEATURES = {"baseline": [], "avx2": ["avx2", "fma"], "avx512": ["avx512dq", "avx512vl", "avx512bw"]}
@@ -29,7 +35,7 @@ def _vector_levels():
     return [level for level, needed in FEATURES.items() if all(flag in flags for flag in needed)]
 
 
-def _in_processes(function, tasks, jobs):
+def in_processes(function, tasks, jobs):
     """Each task with its answer, as they finish. A process for each lets it set the vector level,
     which the runtime does once, and unloads its libraries."""
     context, running, tasks = multiprocessing.get_context("fork"), {}, iter(tasks)
@@ -74,12 +80,13 @@ class Campaign:
 
     def judge(self, configuration):
         os.environ["DERIVC_VECTOR_LEVEL"] = configuration.vector_level
-        builder = PackageBuilder if self.options.target == "torch" else Builder
-        return Judge(builder(self.installation, configuration), self.pytorch)
+        judge, builder = TARGETS[self.options.target]
+        return judge(builder(self.installation, configuration), self.pytorch)
 
     def try_batch(self, configuration, indices):
         judge = self.judge(configuration)
-        programs = [draw_program(self.options.seed, index) for index in indices]
+        is_traced = self.options.target == "standalone"
+        programs = [draw_program(self.options.seed, index, is_traced) for index in indices]
         return list(zip(indices, programs, judge.verdicts(programs)))
 
     def reproduce(self, configuration, index, program, failure):
@@ -104,7 +111,7 @@ class Campaign:
             configuration.optimisation,
         ]
         command += ["--vector-level", configuration.vector_level]
-        command += ["--target", "torch"] * (options.target == "torch")
+        command += ["--target", options.target] * (options.target != "runtime")
         command += ["--no-pytorch"] * (failure.against != "PyTorch")
         return describe(program, failure, shlex.join(map(str, command)))
 
@@ -112,9 +119,7 @@ class Campaign:
         """The number of programs that failed."""
         options, tally, kinds = self.options, Counter(), defaultdict(list)
         tried, failed, reported = 0, 0, self.started
-        for (configuration, _), batch in _in_processes(
-            self.try_batch, self.batches(), options.jobs
-        ):
+        for (configuration, _), batch in in_processes(self.try_batch, self.batches(), options.jobs):
             for index, program, (failures, counts) in batch:
                 tried, failed = tried + 1, failed + bool(failures)
                 tally += counts
@@ -131,7 +136,7 @@ class Campaign:
             examples = ", ".join(str(index) for _, index, _, _ in found[:8])
             print(f"{len(found):6} of {kind} (programs {examples})", flush=True)
             chosen += found[: options.reproductions]
-        for _, text in _in_processes(self.reproduce, chosen, options.jobs):
+        for _, text in in_processes(self.reproduce, chosen, options.jobs):
             print(f"\n{text}", flush=True)
         print(", ".join(f"{count} {outcome}" for outcome, count in tally.most_common()))
         cost = f"{cpu_seconds / max(tried, 1):.3f} s of CPU each"

@@ -34,7 +34,8 @@ def parse_options():
     add("--vector-level", action="append", choices=levels, help="likewise; by default all that run")
     add("--pytorch", type=Path, metavar="PREFIX", help="compare with the PyTorch in PREFIX too")
     add("--no-pytorch", dest="pytorch", action="store_const", const=None)
-    add("--target", choices=["runtime", "torch"], default="runtime", help="that of `gen`")
+    targets = ["runtime", "torch", "standalone"]
+    add("--target", choices=targets, default="runtime", help="that of `gen`")
     add("--reproductions", type=int, default=1, help="how many to print of each kind of failure")
     add("--shrink-seconds", type=int, default=60, help="the time to shrink each for, at most")
     options = parser.parse_args()
@@ -62,7 +63,7 @@ def main():
     if options.pytorch and Path(sys.prefix).resolve() != options.pytorch.resolve():
         python = options.pytorch / "bin/python"
         os.execv(python, [python, "-B", *sys.argv])
-    sys.path.insert(0, str(options.build / "python"))
+    sys.path[:0] = [str(options.build / "python"), str(Path(__file__).parents[1] / "support")]
     from campaign import Campaign
 
     return 1 if Campaign(options).run() else 0

@@ -15,6 +15,7 @@ from elementary import draw_closure, draw_elementwise
 from interpret import PROGRAM_ERRORS, interpret
 from observe import Subject
 from program import Program
+from watch import survey
 
 HOLES = {"Tensor": "T", "mask": "M", "number": "N", "float": "N", "int": "I", "bool": "B"}
 HOLES["List[int]"] = "K"
@@ -69,6 +70,9 @@ class Script:
         chance = self.chance
         if hole == "D":
             return chance.choice(grammar.DIMENSIONS)
+        if hole == "B" and "data branches" in self.families and chance.random() < 0.6:
+            self.may_be_refused = True  # the sides may differ in shape
+            return self.fill(chance.choice(grammar.DATA_CONDITIONS), depth - 1)
         if hole in LIST_TYPES:
             return self.variable(LIST_TYPES[hole], to_change=True)
         if hole.islower():
@@ -113,6 +117,9 @@ class Script:
 
     def loop_head(self):
         """Declares the loop's variables. A list does not change while a loop runs over it."""
+        if "long loops" in self.families and not self.loops and self.chance.random() < 0.8:
+            steps = self.chance.choice(["range(9)", "range(2, 12)", "range(20, 0, -2)"])
+            return f"for {self.declare('I', is_fixed=True)} in {steps}"
         if self.chance.random() < 0.6 or not {"L", "K"} & {*self.types.values()}:
             count = self.chance.choice(["2", "3", self.fill("{I} % 4", 0)])
             return f"for {self.declare('I', is_fixed=True)} in range({count})"
@@ -167,6 +174,8 @@ class Script:
         function = interpret("\n".join(self.lines))
         try:
             for case in self.cases[:2]:
+                if "long loops" in self.families and not survey(Subject(function, case)):
+                    return False
                 function(*Subject(function, case).arguments().values())
         except PROGRAM_ERRORS:
             return False
@@ -200,6 +209,7 @@ class Script:
         if self.depth < 3:
             choices += [self.branch] * 2 * ("branches" in families)
             choices += [self.for_loop, self.for_loop, self.while_loop] * ("loops" in families)
+            choices += [self.for_loop] * 4 * (is_top and "long loops" in families)
             choices += [self.leave] * (2 * self.loops + ("branches" in families))
         self.chance.choice(choices)()
 
@@ -224,6 +234,8 @@ class Script:
     def assign(self):
         target = self.variable("T", to_change=True)
         forms = ["{T}", "{T}", f"{target} + {{T}}", f"({target} * {{T}}).tanh()"]
+        if self.families & grammar.TRACED_FAMILIES.keys():
+            forms += [f"({target} + {{T}}.mean()).sin()", f"{target} * 0.5 + {{T}}.sin()"] * 2
         form = self.chance.choice(forms)
         self.write(f"{target} = {self.fill(form, 2 if form == '{T}' else 1)}")
         self.unread.append(target)
@@ -381,7 +393,7 @@ def _draw_function(chance, name):
     return Script(chance, families, head, parameters, count).draw(1), parameters, count
 
 
-def draw_program(seed, index):
+def draw_program(seed, index, is_traced=False):
     chance = random.Random(f"{seed}/{index}")
     if chance.random() < 0.12:
         draw = chance.choice([draw_elementwise] * 3 + [draw_closure])
@@ -389,6 +401,8 @@ def draw_program(seed, index):
         return Program(ast.unparse(ast.parse(text)), draw_cases(chance, parameters))
 
     families = {name for name, share in grammar.FAMILIES.items() if chance.random() < share}
+    for name, share in grammar.TRACED_FAMILIES.items() if is_traced else []:
+        families |= {name, name.split()[1]} if chance.random() < share else set()
     before, callee = "", None
     if "callees" in families:
         draw = chance.choice([draw_elementwise, draw_closure, _draw_function])

@@ -19,6 +19,9 @@ FAMILIES = {
     "branches": 0.35, "loops": 0.17, "lists": 0.17, "dtypes": 0.08, "rare": 0.12,
     "callees": 0.15, "checks": 0.04, "changes": 0.06, "subscripts": 0.2, "python": 0.15,
 }  # fmt: skip
+# Stand-alone C unrolls short loops and folds branches on shapes, so its programs also have these.
+TRACED_FAMILIES = {"long loops": 0.4, "data branches": 0.35}
+DATA_CONDITIONS = ["bool({T}.sum() > 0.3)", "bool({t}.mean() < {T}.mean())", "bool({M}.any())"]
 
 TENSORS = {
     "arithmetic": [

@@ -16,6 +16,9 @@ class Judge:
     def verdicts(self, programs):
         """For each program its failures, and a tally of its comparisons."""
         self.built |= self.builder.build(p.source for p in programs if p.source not in self.built)
+        return self.in_isolation(programs)
+
+    def in_isolation(self, programs):
         verdicts = []
         while len(verdicts) < len(programs):
             try:

@@ -13,7 +13,8 @@ def _size(tensor, dim=None):
 class DerivcAsTorch:
     """What a script means by `torch`."""
 
-    float32, float64, int64 = np.float32, np.float64, np.int64
+    float32, float64, int32, int64 = np.float32, np.float64, np.int32, np.int64
+    uint8, bool = np.uint8, np.bool_
 
     def __getattr__(self, name):
         return getattr(derivc.ops, name)

@@ -1,9 +1,12 @@
 """The fuzzer catches what is wrong, and only that. Python text stands in for the compiled op."""
 
+import os
 import unittest
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
+from builder import Configuration, Installation
 from cases import Case, Input
 from compare import Trial, find_failures
 from generate import draw_program
@@ -11,6 +14,7 @@ from interpret import interpret
 from observe import Subject
 from program import Program
 from shrink import shrink
+from standalone import FIRST_ORDER, MATRICES, Settings, StandaloneBuilder, StandaloneTrial
 
 A = np.array([[0.31, -0.83, 1.27], [0.67, 0.11, -1.39]])
 B = np.array([0.43, -0.59, 0.97])
@@ -70,6 +74,22 @@ class Comparisons(unittest.TestCase):
             trial = Trial(Program(source("a.sin()"), ()), CASE, lambda _, f=wrong: f, Counter())
             trial.found[check] = getattr(Subject(wrong, CASE), check)()
             self.assertEqual(trial.against_differences().check, check)
+
+
+class Standalone(unittest.TestCase):
+    def test_a_slip_in_each_function_is_caught(self):
+        installation = Installation(Path(os.environ["DERIVC_BUILD"]))
+        builder = StandaloneBuilder(installation, Configuration("cc", "0", "baseline"))
+        program = Program(source("a.sin() * b"), (CASE,))
+        slips = dict.fromkeys([*FIRST_ORDER, *MATRICES], f"{ZERO} * 1e-11")
+        slips |= {x: f"{ZERO} ** 2 * 1e-11" for x in slips if "hessian" in x}
+        trials = {x: StandaloneTrial(program, CASE, Settings((x,), True, True)) for x in slips}
+        wrong = {x: (source(f"a.sin() * b + {slips[x]}"), trials[x].source[1]) for x in slips}
+        built = builder.build([*wrong.values(), *(trial.source for trial in trials.values())])
+        for product, trial in trials.items():
+            with self.subTest(product):
+                self.assertIsNone(trial.verdict(built[trial.source]))
+                self.assertRegex(trial.verdict(built[wrong[product]]).check, f" by {product}$")
 
 
 class SineForCosine:

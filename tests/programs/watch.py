@@ -60,6 +60,8 @@ class Survey:
     largest: float = 1  # the largest finite magnitude on the way
 
     def note(self, value):
+        for item in value if isinstance(value, (tuple, list)) else []:
+            self.note(item)
         if isinstance(value, derivc.Tensor) and value.numel() > MOST_ELEMENTS:
             raise TooLargeError
         if _is_floating(value):

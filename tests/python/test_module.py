@@ -147,6 +147,7 @@ class Conversions(unittest.TestCase):
         self.assertIsInstance(x.max(1), tuple)
         self.assertEqual([piece.shape for piece in x.split(2, dim=1)], [(2, 2), (2, 1)])
         self.assertEqual([float(item) for item in x[1, ::2]], [3, 5])
+        self.assertEqual([piece.shape for piece in x.hsplit(3)], [(2, 1)] * 3)
 
     def test_the_version_is_the_tools(self):
         self.assertIn(derivc.__version__, output_of(BUILD / "codegen/derivc", "--version").split())

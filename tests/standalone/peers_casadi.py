@@ -11,7 +11,8 @@ from pathlib import Path
 
 import casadi as ca
 import numpy as np
-from compiled import CC, STRICT, Library, follow_page, run
+from compiled import CC, Library, follow_page, run
+from exported import STRICT
 from numpy.testing import assert_allclose
 
 SCHEMAS = """

@@ -96,10 +96,8 @@ class Meaning(unittest.TestCase):
             kind = derivative.removeprefix("sparse_")
             (matrix,) = call(derivative, *(seeds if kind == "hessian" else []))
             if kind != derivative:
-                nonzeros, (rows, columns) = matrix, library.pattern(name, kind)
-                matrix = np.zeros((len(along if kind == "hessian" else weights), len(along)))
-                matrix[rows, columns] = nonzeros
-                matrix = matrix + np.triu(matrix, 1).T if kind == "hessian" else matrix
+                shape = len(along if kind == "hessian" else weights), len(along)
+                matrix = library.dense(f"m_{name}", kind, matrix, shape)
             if kind == "hessian":
                 self.assertTrue((matrix == matrix.T).all())
                 check(matrix @ along, curvature)

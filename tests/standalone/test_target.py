@@ -9,7 +9,8 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from compiled import CC, STRICT, Library, Status, follow_page, generate, run
+from compiled import CC, Library, follow_page, generate, run
+from exported import STRICT, StatusError
 from numpy.testing import assert_allclose, assert_array_equal
 
 MODELS = Path(__file__).parents[1] / "checks/models"
@@ -229,9 +230,9 @@ class Statuses(Target):
             ("ops.dv:8: linalg_cholesky", -x, index, 1),
         ]:
             with self.subTest(message):
-                self.assertRaisesRegex(Status, message, library.call, "f", "", *arguments)
+                self.assertRaisesRegex(StatusError, message, library.call, "f", "", *arguments)
                 self.assertRaisesRegex(
-                    Status, message, library.call, "f", "vjp", *arguments, np.eye(4)
+                    StatusError, message, library.call, "f", "vjp", *arguments, np.eye(4)
                 )
 
 
@@ -287,6 +288,7 @@ class Refusals(Target):
             ("{fixed: {x: [2], n: 1}, dtype: half}", "one of float32, float64"),
             ("{fixed: {x: [2], n: 1}, wrt: [n]}", "not a tensor argument"),
             ("{fixed: {x: [2], n: 1}, wrt: [x, x]}", "named twice"),
+            ("{fixed: {x: [2], n: 1}, unroll: 3}", "true or false"),
             ("{fixed: {x: [2], n: 1}, max_steps: 0}", "from 1 to"),
         ]:
             with self.subTest(key):
@@ -390,12 +392,20 @@ def spread(x):
         for step in reversed(range(10000)):
             back.append(grad[step] + 0.5 * back[-1] * np.cos(0.5 * path[step] + u[step]))
         for op in "roll_out", "store":
-            self.assertLess(library.macro(f"{op}_work_bytes"), 8 * u.nbytes)
+            self.assertLess(library.function(f"m_{op}").work_bytes, 8 * u.nbytes)
             value, for_x, _ = library.call(op, "vjp", x, u, grad)
             assert_allclose(value, path, atol=1e-13)
             assert_allclose(for_x, back[-1])
         tenths = np.full(1000003, 0.1, np.float32)
         assert_allclose(library.call("spread", "", tenths)[0], 10000.03, 2e-6)
+
+    def test_unrolling_can_be_turned_off(self):
+        schemas = "- func: f(Tensor x) -> Tensor\n  standalone: {fixed: {x: [8, 8]}, unroll: %s}\n"
+        sizes = []
+        for unroll in "true", "false":
+            generate(self.folder, *self.write(schemas % unroll, "def f(x):\n    return x @ x\n"))
+            sizes.append((self.folder / "m.c").stat().st_size)
+        self.assertLess(sizes[1], sizes[0] / 4)
 
     def test_a_large_sparse_problem(self):
         schemas = """
@@ -405,11 +415,11 @@ def spread(x):
         library = self.compile(schemas, "def chain(x):\n    return (x[1:] * x[:-1]).sin()\n")
         self.assertLess(len(re.sub(r"[\d, ]+\n", "", library.source)), 20_000)
         x, grad = RANDOM.normal(size=3000), RANDOM.normal(size=2999)
-        product, (rows, columns) = x[1:] * x[:-1], library.pattern("chain", "jacobian")
+        product, (rows, columns) = x[1:] * x[:-1], library.pattern("m_chain", "jacobian")
         self.assertEqual(len(rows), 2 * 2999)
         expected = np.cos(product[rows]) * x[2 * rows + 1 - columns]
         assert_allclose(library.call("chain", "sparse_jacobian", x)[1], expected)
-        rows, columns = library.pattern("chain", "hessian")
+        rows, columns = library.pattern("m_chain", "hessian")
         self.assertEqual(len(rows), 3000 + 2999)
         bend = -grad * np.sin(product)
         diagonal = np.r_[bend * x[1:] ** 2, 0] + np.r_[0, bend * x[:-1] ** 2]

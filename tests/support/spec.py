@@ -8,10 +8,10 @@ import math
 import re
 import types
 from dataclasses import dataclass
+from pathlib import Path
 
 import derivc
 import numpy as np
-from project import SOURCE
 
 DTYPES = ["float32", "float64", "complex64", "complex128", "int32", "int64", "uint8", "bool"]
 WORDS = {
@@ -26,7 +26,8 @@ WORDS = {
     "tensor": derivc.tensor,
 }
 PLACEMENTS = ("Layout", "Device", "MemoryFormat", "Generator")
-USUAL_DOMAIN = (-2, 2)
+# Where an op names no domain, its generated test takes the first of these that suits it.
+INTERVALS = [(-2, 2), (0.1, 0.9), (1.1, 3)]
 
 
 class Names(dict):
@@ -58,6 +59,7 @@ class Parameter:
     type: str
     name: str
     default: str | None
+    is_keyword_only: bool
 
     @property
     def holds_tensors(self):
@@ -86,6 +88,10 @@ class Op:
         return re.sub(r"(?<=Tensor)\(.*?\)", "", self.key("func").partition("(")[2]).split(") -> ")
 
     @property
+    def is_in_place(self):
+        return "Tensor(a!) self" in self.key("func")
+
+    @property
     def returns(self):
         return self._halves[1]
 
@@ -93,8 +99,9 @@ class Op:
     def parameters(self):
         """Those that C and scripts have."""
         found = re.findall(r"([\w?\[\]]+) (\w+)(?:=(\[.*?\]|[^,]+))?", self._halves[0])
+        keywords = self._halves[0].partition("*")[2]
         return [
-            Parameter(type, name, default or None)
+            Parameter(type, name, default or None, f"{type} {name}" in keywords)
             for type, name, default in found
             if not type.startswith(PLACEMENTS) and name != "pin_memory"
         ]
@@ -103,12 +110,14 @@ class Op:
         name, _, overload = self.name.partition(".")
         return getattr(getattr(derivc.ops, name), overload or "default")(**arguments)
 
-    def samples(self, generator, lines=None):
-        """Arguments by name, for each sample of the spec or else of `lines`."""
-        lines = lines or re.findall(r"^    - (\{.*?\})$", self.text, re.M | re.S) or ["{}"]
-        return [self._sample(flow_mapping(line), generator) for line in lines]
+    @property
+    def samples(self):
+        """The text of each."""
+        return re.findall(r"^    - (\{.*?\})$", self.text, re.M | re.S)
 
-    def _sample(self, given, generator):
+    def arguments(self, sample, draw):
+        """By name. `draw(shape, domain)` gives a random array; the domain may be None."""
+        given = flow_mapping(sample)
         arguments = {}
         for position, parameter in enumerate(self.parameters):
             if parameter.name in given:
@@ -116,9 +125,9 @@ class Op:
             else:
                 value = self._omitted(parameter, position, bool(given))
             if parameter.holds_tensors and parameter.is_list and isinstance(value, list):
-                value = [self._tensor(parameter.name, item, generator) for item in value]
+                value = [self._tensor(parameter.name, item, draw) for item in value]
             elif parameter.holds_tensors:
-                value = self._tensor(parameter.name, value, generator)
+                value = self._tensor(parameter.name, value, draw)
             elif parameter.is_list and isinstance(value, int):
                 value = [value] * int(re.search(r"\[(\d+)\]", parameter.type)[1])
             arguments[parameter.name] = value
@@ -134,13 +143,13 @@ class Op:
         usual["float"] = usual["Scalar"] = 1.3 + 0.3 * position
         return None if parameter.type.endswith("?") else usual[parameter.type]
 
-    def _tensor(self, name, shape, generator):
+    def _tensor(self, name, shape, draw):
         if not isinstance(shape, list):
             return shape
-        domain = self.key("domain") or str(USUAL_DOMAIN)
+        domain = self.key("domain") or "None"
         if domain.startswith("{"):
-            domain = ast.unparse(flow_mapping(domain).get(name) or ast.Constant(USUAL_DOMAIN))
-        values = generator.uniform(*evaluate(domain), shape)
+            domain = ast.unparse(flow_mapping(domain).get(name) or ast.Constant(None))
+        values = draw(shape, evaluate(domain))
         if re.search(rf"\b{name}: bool\b", self.key("dtypes") or ""):
             values = values > 0.5
         if f"{name}: symmetric" in (self.key("structure") or ""):
@@ -154,5 +163,5 @@ def without_anchors(text):
     return re.sub(r"(?<=: )\*(\w+)", lambda alias: values[alias[1]], re.sub(anchor, r"\2", text))
 
 
-_TEXT = without_anchors((SOURCE / "native_functions.yaml").read_text())
+_TEXT = without_anchors((Path(__file__).resolve().parents[2] / "native_functions.yaml").read_text())
 OPS = {op.name: op for op in map(Op, re.split(r"^(?=- func:)", _TEXT, flags=re.M)[1:])}

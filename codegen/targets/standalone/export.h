@@ -60,6 +60,7 @@ typedef struct {
     Dtype dtype;
     Mask products;
     bool is_for_casadi;
+    bool may_unroll;
     const Yaml **fixed; /* for each parameter; NULL where it is a port or has its default */
     Ports arguments;
     Ints wrt; /* positions among those */

@@ -219,7 +219,7 @@ static bool compile_function(Export *export, Product product, bool *may_be_flat,
 
 bool compile_export(Export *export, Printer *printer, Writer *writer) {
     Tracer *tracer = &export->tracer;
-    bool may_be_flat = true;
+    bool may_be_flat = export->may_unroll;
     EACH(index, export->wrt)
         export->columns += count_elements(export->arguments.items[index].shape);
     set_subject(tracer->spec, op_name(export->op), export->op->signature->span);

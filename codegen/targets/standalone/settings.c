@@ -198,7 +198,7 @@ static void read_products(Spec *spec, Export *export, const Yaml *yaml) {
 }
 
 static void read_options(Spec *spec, Export *export, const Yaml *key) {
-    static const char keys[] = "casadi derivatives dtype fixed max_steps wrt";
+    static const char keys[] = "casadi derivatives dtype fixed max_steps unroll wrt";
     static const char *const dtypes[] = {"float32", "float64"};
     for (int i = 0; i < key->count; i++) {
         Suggestion suggestion = {.word = yaml_key(key, i)->text.chars};
@@ -219,6 +219,9 @@ static void read_options(Spec *spec, Export *export, const Yaml *key) {
                  MOST_STEPS);
     if ((yaml = yaml_get(key, "casadi")) && !yaml_boolean(yaml, &export->is_for_casadi))
         COMPLAIN(spec, yaml_span(yaml), "'casadi' should be true or false");
+    export->may_unroll = true;
+    if ((yaml = yaml_get(key, "unroll")) && !yaml_boolean(yaml, &export->may_unroll))
+        COMPLAIN(spec, yaml_span(yaml), "'unroll' should be true or false");
     export->tracer.real = sort_of(export->dtype);
 }
 

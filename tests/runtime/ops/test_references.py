@@ -22,7 +22,7 @@ from reference_cases import (
     awkward_numbers,
     updates_statistics,
 )
-from spec import OPS
+from spec import INTERVALS, OPS
 
 KERNELS = {name: op for name, op in OPS.items() if op.key("dispatch")}
 REFERENCED = {name: op for name, op in KERNELS.items() if op.key("reference")}
@@ -185,10 +185,11 @@ def compare(op, references, arguments):
 def differences(op, references):
     generator = np.random.default_rng(1)
     derivc.manual_seed(1)
-    extra = EXTRA_SAMPLES.get(op.name)
-    samples = op.samples(generator) if op.key("samples") is not None or not extra else []
     found = []
-    for sample in samples + (op.samples(generator, extra) if extra else []):
+    for text in op.samples + EXTRA_SAMPLES.get(op.name, []) or ["{}"]:
+        sample = op.arguments(
+            text, lambda shape, domain: generator.uniform(*(domain or INTERVALS[0]), shape)
+        )
         op(sample)  # or else only refusals would be compared
         for description, arguments in variants(op, sample, generator):
             try:
