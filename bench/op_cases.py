@@ -98,6 +98,16 @@ class Draws:
         noise = self.square() / (4 * math.sqrt(self.order))
         return (np.eye(self.order) + (noise + noise.T) / 2).astype(np.float32)
 
+    def signs(self, *shape: int) -> Constant:
+        return Constant(np.sign(self.normal(*shape)))
+
+    def points(self) -> Array:
+        return self.normal(self.rows, 32)
+
+    def factors(self) -> list[Any]:
+        """The input and the scales of Householder reflectors."""
+        return [self.square() / self.order, self.fraction(self.order)]
+
     def sparse(self, is_coalesced: bool = True) -> Sparse:
         side = 2048 * self.growth
         places = np.stack([self.below(side, 8 * side), self.below(side, 8 * side)])
@@ -148,6 +158,34 @@ def _sparse_parts(d: Draws) -> list[Any]:
     return [matrix.indices, matrix.values, matrix.shape]
 
 
+def _bags(d: Draws, mode: int) -> list[Any]:
+    count = 2048 * d.growth
+    indices, offsets = d.below(count, count), np.arange(0, count, 16)
+    return [d.normal(count, 64), indices, offsets, False, mode, False, None, False, None]
+
+
+def _grid(d: Draws, rank: int = 2, mode: int = 0) -> list[Any]:
+    return [d.images(rank), 2 * d.fraction(8, *d.spatial(rank), rank) - 1, mode, 0, False]
+
+
+def _unpooling(d: Draws, rank: int) -> list[Any]:
+    images, size = d.images(rank), [*d.spatial(rank)[:-1], 4 * d.spatial(rank)[-1]]
+    places = 4 * np.arange(images[0, 0].size).reshape(images.shape[2:]) + d.below(4, *images.shape)
+    return [images, places, size, *([[2] * 3, [0] * 3] if rank == 3 else [])]
+
+
+def _label_sets(d: Draws) -> list[Any]:
+    return [d.normal(), np.where(np.arange(d.columns) < 8, d.shuffles(), -1)]
+
+
+def _group_norm(d: Draws) -> list[Any]:
+    return [d.images(), d.channels(), d.channels(), 8, 16, math.prod(d.spatial(2)), 4, 1e-5]
+
+
+def _tensor_system(d: Draws) -> Array:
+    return d.definite().reshape(2, d.order // 2, 2, d.order // 2)
+
+
 # Ops, and their arguments. A last one that is a dict holds the keyword arguments.
 CASES: list[tuple[str, Callable[[Draws], list[Any]]]] = [
     # Pointwise
@@ -186,6 +224,19 @@ CASES: list[tuple[str, Callable[[Draws], list[Any]]]] = [
     ("masked_fill.Scalar", lambda d: [d.normal(), d.mask(), 0.5]),
     ("masked_fill.Tensor", lambda d: [d.normal(), d.mask(), np.array(0.5, np.float32)]),
     ("_to_copy to.dtype", lambda d: [d.normal(), {"dtype": np.dtype("float64")}]),
+    (
+        "frexp.Tensor i0 log_sigmoid_forward positive special_erfcx special_i0e special_i1 "
+        "special_i1e special_log_ndtr special_ndtr",
+        lambda d: [d.normal()],
+    ),
+    ("special_ndtri", lambda d: [d.fraction()]),
+    ("special_polygamma", lambda d: [2, d.fraction()]),
+    ("subtract.Scalar", lambda d: [d.normal(), 0.7]),
+    (
+        "divide.Tensor float_power.Tensor_Tensor ldexp.Tensor nextafter subtract.Tensor "
+        "true_divide.Tensor",
+        lambda d: [d.fraction(), d.fraction()],
+    ),
     # Reductions, over everything and along each dimension
     (
         "amax linalg_vector_norm max mean median min std.correction "
@@ -221,6 +272,32 @@ CASES: list[tuple[str, Callable[[Draws], list[Any]]]] = [
     ("renorm", lambda d: [d.normal(), 2, 0, 1.0]),
     ("sum_to_size", lambda d: [d.normal(), [1, d.columns]]),
     ("_euclidean_dist", lambda d: [d.normal(d.rows, 32), d.normal(d.rows, 32)]),
+    (
+        "aminmax corrcoef cov cumulative_trapezoid.dx diff gradient.scalarint msort std std_mean "
+        "trapezoid.dx var var_mean",
+        lambda d: [d.normal()],
+    ),
+    ("aminmax", lambda d: [d.normal(), {"dim": 1}]),
+    ("std_mean.dim var_mean.dim", lambda d: [d.normal(), [1]]),
+    ("cumulative_trapezoid.x trapezoid.x", lambda d: [d.normal(), d.row()]),
+    ("gradient.scalarrayint", lambda d: [d.normal(), {"spacing": [0.5, 2.0]}]),
+    ("gradient.scalarrayarray", lambda d: [d.normal(), {"spacing": [0.5], "dim": [1]}]),
+    ("gradient.tensorarray", lambda d: [d.normal(), {"spacing": [np.sort(d.row())], "dim": [1]}]),
+    ("nanmedian", lambda d: [d.gappy()]),
+    ("quantile", lambda d: [d.normal(), Constant(d.fraction(3)), 1]),
+    ("nanquantile", lambda d: [d.gappy(), Constant(d.fraction(3)), 1]),
+    ("quantile.scalar", lambda d: [d.normal(), 0.3]),
+    ("nanquantile.scalar", lambda d: [d.gappy(), 0.3]),
+    ("pairwise_distance", lambda d: [d.normal(), d.normal()]),
+    *[
+        case
+        for p in (1.0, 2.0, 3.0)
+        for case in [
+            ("cdist _cdist_forward", lambda d, p=p: [d.points(), d.points(), p, None]),
+            ("pdist _pdist_forward", lambda d, p=p: [d.points(), p]),
+        ]
+    ],
+    ("_safe_softmax", lambda d: [d.normal(), 1]),
     # Shapes
     (
         "alias contiguous diag diagonal diagonal_copy flatten.using_ints rot90 squeeze t tril triu "
@@ -253,6 +330,33 @@ CASES: list[tuple[str, Callable[[Draws], list[Any]]]] = [
     ("pixel_shuffle pixel_unshuffle", lambda d: [d.images(), 2]),
     ("reflection_pad1d replication_pad1d", lambda d: [d.images(1), [2, 2]]),
     ("constant_pad_nd reflection_pad2d replication_pad2d", lambda d: [d.images(), [2] * 4]),
+    (
+        "alias_copy atleast_1d atleast_2d atleast_3d fliplr flipud matrix_H numpy_T ravel "
+        "squeeze_copy t_copy unbind_copy.int",
+        lambda d: [d.normal()],
+    ),
+    ("squeeze_copy.dim unsqueeze_copy", lambda d: [d.normal(), 1]),
+    ("transpose_copy.int", lambda d: [d.normal(), 0, 1]),
+    ("_unsafe_view", lambda d: [d.normal(), [-1]]),
+    ("reshape_as", lambda d: [d.normal(), Constant(d.vector())]),
+    ("expand_copy", lambda d: [d.row(), [d.rows, d.columns]]),
+    ("broadcast_tensors", lambda d: [[d.normal(), d.row()]]),
+    ("column_stack dstack hstack vstack", lambda d: [[d.normal(), d.normal()]]),
+    ("cartesian_prod", lambda d: [[d.column(), d.row()]]),
+    ("meshgrid.indexing", lambda d: [[d.column(), d.row()], {"indexing": "ij"}]),
+    ("combinations diagflat", lambda d: [d.row()]),
+    ("dsplit.int hsplit.int tensor_split.sections vsplit.int", lambda d: [d.batch(), 2]),
+    ("dsplit.array hsplit.array tensor_split.indices vsplit.array", lambda d: [d.batch(), [2, 5]]),
+    ("split_with_sizes_copy", lambda d: [d.normal(), [2, d.columns - 2], 1]),
+    ("narrow_copy", lambda d: [d.normal(), 1, 2, d.columns // 2]),
+    ("narrow.Tensor", lambda d: [d.normal(), 1, np.array(2), d.columns // 2]),
+    ("channel_shuffle", lambda d: [d.images(), 4]),
+    ("pad", lambda d: [d.images(), [2] * 4]),
+    ("pad", lambda d: [d.images(), [2] * 4, "circular"]),
+    ("reflection_pad3d replication_pad3d", lambda d: [d.images(3), [2] * 6]),
+    ("repeat_interleave.self_int", lambda d: [d.normal(), 2, 0]),
+    ("repeat_interleave.self_int", lambda d: [d.normal(), 2, 1]),
+    ("repeat_interleave.self_Tensor", lambda d: [d.normal(), d.below(4, d.rows), 0]),
     # Indexing
     ("embedding", lambda d: [d.normal(), d.below(d.rows, d.rows)]),
     ("gather", lambda d: [d.normal(), 1, d.below(d.columns)]),
@@ -269,6 +373,29 @@ CASES: list[tuple[str, Callable[[Draws], list[Any]]]] = [
     ("put", lambda d: [d.normal(), d.random.permutation(d.count), d.vector()]),
     ("masked_select", lambda d: [d.normal(), d.mask()]),
     ("masked_scatter", lambda d: [d.normal(), d.mask(), d.normal()]),
+    ("index_fill.int_Tensor", lambda d: [d.normal(), 0, d.some_rows(), np.array(0.5, np.float32)]),
+    *[("embedding_bag.padding_idx", lambda d, mode=mode: _bags(d, mode)) for mode in range(3)],
+    *[
+        (
+            "segment_reduce",
+            lambda d, how=how: [d.near_one(), how, {"lengths": np.full(d.rows // 2, 2)}],
+        )
+        for how in ("sum", "max", "prod")
+    ],
+    *[
+        case
+        for how in ("mean", "amax", "prod")
+        for case in [
+            (
+                "index_reduce",
+                lambda d, how=how: [d.normal(), 0, d.below(d.rows, d.rows), d.normal(), how],
+            ),
+            (
+                "scatter_reduce.two",
+                lambda d, how=how: [d.normal(), 1, d.below(d.columns), d.normal(), how],
+            ),
+        ]
+    ],
     # Products
     ("matmul mm", lambda d: [d.normal(), d.normal(d.columns, 128)]),
     ("addmm", lambda d: [d.normal(128), d.normal(), d.normal(d.columns, 128)]),
@@ -282,7 +409,11 @@ CASES: list[tuple[str, Callable[[Draws], list[Any]]]] = [
     ("outer", lambda d: [d.column(), d.row()]),
     ("addr", lambda d: [d.normal(), d.column(), d.row()]),
     ("kron", lambda d: [d.square(), d.normal(6, 6)]),
-    ("linalg_cross", lambda d: [d.normal(d.count // 4, 3), d.normal(d.count // 4, 3)]),
+    ("einsum", lambda d: ["bij,bkj->bik", [d.batch(), d.batch()]]),
+    ("inner", lambda d: [d.normal(), d.normal(128, d.columns)]),
+    ("linalg_vecdot", lambda d: [d.normal(), d.normal()]),
+    ("linalg_multi_dot", lambda d: [[d.normal(), d.normal(d.columns, 128), d.normal(128, 16)]]),
+    ("cross linalg_cross", lambda d: [d.normal(d.count // 4, 3), d.normal(d.count // 4, 3)]),
     ("bilinear", lambda d: [*d.normal(2, 128 * d.growth, 32), d.normal(16, 32, 32)]),
     (
         "_trilinear",
@@ -327,6 +458,46 @@ CASES: list[tuple[str, Callable[[Draws], list[Any]]]] = [
     ("cross_entropy_loss nll_loss_nd", _classes),
     ("nll_loss_forward", lambda d: [*_classes(d), None, 1, -100]),
     ("_ctc_loss", _transcripts),
+    *[
+        (f"conv{rank}d.padding", lambda d, rank=rank: [*_convolution(d, rank), [1] * rank, "same"])
+        for rank in (1, 2, 3)
+    ],
+    ("grid_sampler grid_sampler_2d", _grid),
+    ("grid_sampler_2d", lambda d: _grid(d, mode=2)),
+    ("grid_sampler_3d", lambda d: _grid(d, 3)),
+    ("max_unpool2d", lambda d: _unpooling(d, 2)),
+    ("max_unpool3d", lambda d: _unpooling(d, 3)),
+    ("_adaptive_avg_pool2d", lambda d: [d.images(), d.spatial(2, 0.3)]),
+    ("_adaptive_avg_pool3d", lambda d: [d.images(3), d.spatial(3, 0.3)]),
+    *[
+        case
+        for rank, linear in [(1, "linear"), (2, "bilinear"), (3, "trilinear")]
+        for case in [
+            (
+                f"upsample_nearest{rank}d.vec",
+                lambda d, rank=rank: [d.images(rank), None, [1.5] * rank],
+            ),
+            (
+                f"_upsample_nearest_exact{rank}d",
+                lambda d, rank=rank: [d.images(rank), d.spatial(rank, 1.5)],
+            ),
+            (
+                f"upsample_{linear}{rank}d.vec",
+                lambda d, rank=rank: [d.images(rank), None, False, [1.5] * rank],
+            ),
+        ]
+    ],
+    ("upsample_bicubic2d.vec", lambda d: [d.images(), None, False, [2.0, 2.0]]),
+    ("_upsample_bilinear2d_aa", lambda d: [d.images(), d.spatial(2, 0.5), False]),
+    ("instance_norm", lambda d: [*_group_norm(d)[:3], None, None, True, 0.1, 1e-5, False]),
+    ("native_group_norm", _group_norm),
+    ("cosine_embedding_loss", lambda d: [d.normal(), d.normal(), d.signs(d.rows)]),
+    ("hinge_embedding_loss", lambda d: [d.normal(), d.signs()]),
+    ("margin_ranking_loss", lambda d: [d.normal(), d.normal(), d.signs()]),
+    ("multi_margin_loss", _classes),
+    ("multilabel_margin_loss", _label_sets),
+    ("poisson_nll_loss", lambda d: [d.normal(), Constant(4 * d.fraction()), True, True, 1e-8, 1]),
+    ("triplet_margin_loss", lambda d: [d.normal(), d.normal(), d.normal()]),
     # Linear algebra
     (
         "cholesky_inverse linalg_cholesky linalg_det linalg_eigh linalg_eigvalsh linalg_inv "
@@ -339,7 +510,23 @@ CASES: list[tuple[str, Callable[[Draws], list[Any]]]] = [
     ("linalg_solve", lambda d: [d.definite(), d.square()]),
     ("linalg_solve_triangular", lambda d: [d.definite(), d.square(), {"upper": True}]),
     ("cholesky_solve triangular_solve", lambda d: [d.square(), d.definite()]),
+    ("linalg_cond linalg_pinv.atol_rtol_tensor matrix_exp pinverse", lambda d: [d.definite()]),
+    ("linalg_diagonal linalg_matrix_norm.str_ord linalg_norm", lambda d: [d.normal()]),
+    ("linalg_matrix_norm", lambda d: [d.normal(), 1]),
+    ("linalg_matrix_norm", lambda d: [d.square(), 2]),
+    ("linalg_norm.ord_str", lambda d: [d.square(), "nuc"]),
+    ("linalg_householder_product", lambda d: d.factors()),
+    ("ormqr", lambda d: [*d.factors(), d.square()]),
+    ("linalg_solve_ex", lambda d: [d.definite(), d.square()]),
+    ("lu_solve", lambda d: [d.square(), d.definite(), np.arange(1, d.order + 1, dtype=np.int32)]),
+    ("linalg_tensorinv", lambda d: [_tensor_system(d)]),
+    ("linalg_tensorsolve", lambda d: [_tensor_system(d), d.normal(2, d.order // 2)]),
+    ("linalg_vander", lambda d: [d.near_one()[0]]),
     # Complex numbers and Fourier transforms
+    ("abs exp log sgn sigmoid sin sqrt tanh", lambda d: [d.complex()]),
+    ("add.Tensor div.Tensor mul.Tensor", lambda d: [d.complex(), d.complex()]),
+    ("pow.Tensor_Scalar", lambda d: [d.complex(), 2]),
+    ("stft", lambda d: [d.vector(), 512, 128, 512, Constant(d.fraction(512)), False, True, True]),
     (
         "_conj angle conj_physical imag real view_as_real fft_fft fft_fft2 fft_fftn fft_fftshift "
         "fft_hfft fft_ifft fft_ifftn fft_irfft fft_irfftn",

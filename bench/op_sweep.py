@@ -20,7 +20,7 @@ import numpy as np
 from op_cases import CASES, Array, Constant, Draws, Sparse
 
 GROWTH = 10
-SLOW = 5  # times PyTorch's time
+SLOW = 3  # times PyTorch's time
 STEEP = 2.5  # times the growth of the input or of PyTorch's time, whichever is more
 FLOOR_US = 50  # a shorter time is mostly Python's
 BUDGETS_US = [
@@ -30,7 +30,15 @@ BUDGETS_US = [
     5000,
 ]  # what the runs so far may have cost, by their count
 # PyTorch has no gradient for their other outputs, or none for an arbitrary seed.
-FIRST_OUTPUT_ONLY = {"_ctc_loss", "linalg_eig", "native_batch_norm", "native_layer_norm"}
+FIRST_OUTPUT_ONLY = {
+    "_ctc_loss",
+    "linalg_eig",
+    "native_batch_norm",
+    "native_layer_norm",
+    "native_group_norm",
+    "log_sigmoid_forward",
+    "embedding_bag.padding_idx",
+}
 # PyTorch only marks their result, and leaves the work to this op. They are timed with it too.
 FINISHED_BY = {"_conj": "resolve_conj"}
 
@@ -60,7 +68,9 @@ class Ours:
         self.module.grad(outputs, leaves, seeds, retain_graph=True)
 
     def seed(self, output: Any) -> Any:
-        return output.detach().clone()
+        """Not the output itself, along which the gradient of a normalisation all but cancels."""
+        seed = output.detach()
+        return seed.clone() if seed.is_sparse else seed.roll([1])
 
 
 class Theirs(Ours):
@@ -143,7 +153,9 @@ def time_op(library: Ours, name: str, arguments: list[Any]) -> tuple[float, floa
         each for each in results[: 1 if name in FIRST_OUTPUT_ONLY else None] if each.requires_grad
     ]
     seeds = [library.seed(output) for output in outputs]
-    return forward, best_time(lambda: library.backward(outputs, leaves, seeds))
+    return forward, best_time(
+        lambda: library.backward(outputs, leaves, seeds)
+    ) if outputs else FLOOR_US
 
 
 def describe(argument: Any) -> str:
@@ -153,7 +165,7 @@ def describe(argument: Any) -> str:
         return "<" + "x".join(map(str, argument.shape)) + ">"
     if isinstance(argument, list):
         return "[" + ",".join(map(describe, argument[:4])) + "]"
-    return ",".join(map(str, argument.values())) if isinstance(argument, dict) else str(argument)
+    return describe([*argument.values()]) if isinstance(argument, dict) else str(argument)
 
 
 @dataclass
@@ -188,7 +200,7 @@ def sweep(ours: Ours, theirs: Ours, wanted: set[str]) -> Iterator[Timing]:
         chosen += [f"{name}+{FINISHED_BY[name]}" for name in chosen if name in FINISHED_BY]
         sizes = [draw(Draws(growth)) for growth in (1, GROWTH)] if chosen else []
         for name in chosen:
-            timing = Timing(f"{name}({','.join(map(describe, sizes[0][:4]))})", [], [])
+            timing = Timing(f"{name}({','.join(map(describe, sizes[0][:5]))})", [], [])
             for arguments in sizes:
                 timing.ours += time_op(ours, name, arguments)
                 timing.theirs += time_op(theirs, name, arguments)
