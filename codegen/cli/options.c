@@ -121,6 +121,9 @@ static const char *check_target(const Options *options) {
 }
 
 static const char *check_spec(const Options *options) {
+    EACH(file, options->files)
+        if (ends_with(file, ".py"))
+            return "a script's name ends in '.dv', not '.py'; rename it, or make a link to it";
     if (is_script_path(options->files.items[0]) && !options->request.extends)
         return "the derivatives file comes first, before any script";
     if (options->diff && (options->fix || options->format != FORMAT_TEXT))

@@ -120,6 +120,9 @@ static bool is_blamed(const Judge *judge, const Formula *formula) {
     const Diagnostics *diagnostics = judge->trial.machine->spec->diagnostics;
     for (int i = judge->first_finding; i < diagnostics->found.count; i++) {
         const Diagnostic *found = &diagnostics->found.items[i];
+        /* That warning only suspects a mistake, which the numbers can prove. */
+        if (found->rule == RULE_INTEGER_DIVISION && !diagnostics->is_strict)
+            continue;
         if (found->span.text == formula->text &&
             (found->severity == SEVERITY_ERROR || rules[found->rule].means_wrong_derivative))
             return true;

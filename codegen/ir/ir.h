@@ -18,6 +18,7 @@ typedef VECTOR(Instruction *) Instructions;
 struct Value {
     const Type *type;
     const char *name;         /* the user's name for it, if any */
+    const char *last_read_as; /* the variable through which the source last reads it, if any */
     Instruction *instruction; /* NULL for a parameter */
     int id;                   /* counts up within its function; -1 for a constant or a tuple */
     bool may_be_number;       /* a tensor that stands where a script has a number on some paths */

@@ -114,9 +114,11 @@ static void report_tensor_update(const Run *run, const Instruction *instruction,
 
 static void report_missed(const Run *run, const Instruction *instruction, const Value *value) {
     Arena *arena = run->aliases.arena;
-    const char *other = value->name && !same(value->name, "result")
-                            ? format(arena, "'%s'", value->name)
-                            : "a value";
+    const char *name = value->last_read_as ? value->last_read_as : value->name;
+    /* The variable that is updated sees the change, so the stale read has another name. */
+    const char *target = run->depth == 0 ? excerpt(arena, instruction->update->left->span) : "";
+    bool is_named = name && !same(name, "result") && !same(name, target);
+    const char *other = is_named ? format(arena, "'%s'", name) : "a value";
     if (run->depth == 0)
         report_tensor_update(run, instruction, format(arena, "%s too, which is read later", other),
                              true);

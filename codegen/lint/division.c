@@ -1,11 +1,15 @@
 /* A formula is C++, where `1 / 2` is 0. */
 #include "lint/lint.h"
 
+static bool divides_constants(const Instruction *division) {
+    return is_constant(division->inputs.items[0]) && is_constant(division->inputs.items[1]);
+}
+
 /* The count of elements behind one result is a whole number. */
 static bool may_drop_remainder(const Instruction *division) {
     const Value *dividend = division->inputs.items[0];
     const Value *divisor = division->inputs.items[1];
-    if (is_constant(dividend) && is_constant(divisor))
+    if (divides_constants(division))
         return (divisor->literal.integer > 1 || divisor->literal.integer < -1) &&
                dividend->literal.integer % divisor->literal.integer != 0;
     return is_constant(divisor) || !is_primitive(dividend->instruction, PRIMITIVE_NUMEL);
@@ -26,24 +30,41 @@ static const Instruction *find_division(const Value *value, int depth) {
     return found;
 }
 
+/* With no schema file, the operators on tensors are calls that we do not know. */
+static bool is_unknown_arithmetic(const Instruction *instruction) {
+    return instruction->kind == INSTRUCTION_OPAQUE && instruction->inputs.count == 2 &&
+           is_one_of(instruction->name, "add sub mul div pow");
+}
+
 /* A quotient that stays an integer is a size or an index, and is meant to be whole. */
-static bool check_conversion(const Instruction *instruction, void *context) {
-    enum { DEEPEST = 8 };
-    const Spec *spec = context;
-    if (!is_primitive(instruction, PRIMITIVE_CONVERT) || instruction->inputs.count != 1 ||
-        instruction->outputs.count != 1 || instruction->inputs.items[0]->type != &int_type)
+static bool takes_real_numbers(const Instruction *instruction) {
+    if (instruction->outputs.count != 1)
         return false;
     const Type *type = without_optional(instruction->outputs.items[0]->type);
-    const Instruction *division = type == &float_type || type == &scalar_type
-                                      ? find_division(instruction->inputs.items[0], DEEPEST)
-                                      : NULL;
-    if (division)
-        report(spec->diagnostics, RULE_INTEGER_DIVISION, division->span,
-               "both sides of this '/' are integers, so it drops the fraction, as in C++; make one "
-               "a float, as in '1.0 / 2'");
+    if (is_primitive(instruction, PRIMITIVE_CONVERT))
+        return type == &float_type || type == &scalar_type;
+    return is_unknown_arithmetic(instruction) &&
+           instruction->inputs.items[0]->type->kind == TYPE_TENSOR;
+}
+
+static bool check_operands(const Instruction *instruction, void *context) {
+    enum { DEEPEST = 8 };
+    const Spec *spec = context;
+    bool is_real = takes_real_numbers(instruction);
+    if (!is_real && !is_unknown_arithmetic(instruction))
+        return false;
+    EACH(operand, instruction->inputs) {
+        const Instruction *division =
+            operand->type == &int_type ? find_division(operand, DEEPEST) : NULL;
+        /* Beside a value of unknown type it may be a size, but nobody writes a size as `1 / 2`. */
+        if (division && (is_real || divides_constants(division)))
+            report(spec->diagnostics, RULE_INTEGER_DIVISION, division->span,
+                   "both sides of this '/' are integers, so it drops the fraction, as in C++; make "
+                   "one a float, as in '1.0 / 2'");
+    }
     return false;
 }
 
 void check_divisions(Spec *spec, const Function *function) {
-    find_instruction(&function->body, check_conversion, spec);
+    find_instruction(&function->body, check_operands, spec);
 }

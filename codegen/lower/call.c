@@ -146,6 +146,9 @@ static Value *refuse_unknown(Lowering *lowering, const Call *call) {
         return refuse_python(lowering,
                              call->is_method ? RULE_UNKNOWN_METHOD : RULE_UNKNOWN_FUNCTION,
                              call->expression, python_advice(call->name));
+    if (in_script(lowering) && !call->is_method && same(call->name, "print"))
+        return refuse(lowering, RULE_UNKNOWN_FUNCTION, span,
+                      "a script cannot print; return the value, or run the file in Python");
     Suggestion suggestion = {.word = call->name};
     if (!call->is_method && !in_script(lowering))
         suggest_words(arena, &suggestion, "not_implemented make_tuple wrap_opt_if static_cast");

@@ -46,9 +46,12 @@ static Value *refuse_name(Lowering *lowering, const Expression *name) {
         lowering->offer_names(lowering, &suggestion);
     if (!suggestion.best && is_upper(name->name[0]))
         offer_constants(arena, &suggestion);
+    bool means_grad =
+        lowering->offer_names && !suggestion.best && is_one_of(name->name, "grad_output grad_out");
     refuse(lowering, RULE_UNKNOWN_NAME, name->name_span, "'%s' is not %s of '%s'%s", word,
            lowering->script ? "a variable" : "an argument", lowering->owner,
-           suggestion_text(arena, &suggestion));
+           means_grad ? "; in a gradient's formula, the one that arrives is 'grad'"
+                      : suggestion_text(arena, &suggestion));
     offer_spelling(lowering->spec->diagnostics, name->name_span, &suggestion,
                    lowering->script ? AMONG_MANY : AMONG_FEW);
     return mistake(lowering);
@@ -59,6 +62,8 @@ Value *lower_name(Lowering *lowering, const Expression *name) {
     if (variable && variable->problem)
         return refuse(lowering, RULE_UNSET_VARIABLE, name->name_span, "'%s' %s", name->name,
                       variable->problem);
+    if (variable && variable->value)
+        variable->value->last_read_as = name->name;
     if (variable)
         return variable->value;
     Value *value = lowering->find_name ? lowering->find_name(lowering, name, NULL)

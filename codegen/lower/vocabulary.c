@@ -213,6 +213,8 @@ const char *python_advice(const char *name) {
         {"None", "'std::nullopt', or 'Tensor()' for no gradient"},
         {"torch", "'at::f(x)'"},
         {"math", "'std::f(x)' or 'M_PI'"},
+        {"np", "'at::f(x)' or 'M_PI'"},
+        {"pi", "'M_PI'"},
         {"len", "'x.size()'"},
         {"shape", "'sizes()'"},
         {"ndim", "'dim()'"},

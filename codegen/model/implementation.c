@@ -125,7 +125,8 @@ static void read_complex(Spec *spec, Op *op, const Yaml *yaml) {
 
 /* An unknown key is no error, so a slip in `contiguous` would hand a kernel memory that it
  * misreads. */
-static void check_spelling(Spec *spec, const Yaml *item) {
+static void check_spelling(Spec *spec, const Op *op) {
+    const Yaml *item = op->item;
     static const char keys[] =
         "ahead_of_time batching c_name calls complex contiguous dispatch dtypes "
         "elementwise fill func is linear_in metadata_only promote reference sparse sparse_form_of "
@@ -133,8 +134,15 @@ static void check_spelling(Spec *spec, const Yaml *item) {
     for (int i = 0; i < item->count; i++) {
         const Yaml *key = yaml_key(item, i);
         Suggestion suggestion = {.word = key->text.chars};
-        if (!is_one_of(key->text.chars, keys))
-            suggest_words(spec->arena, &suggestion, keys);
+        if (is_one_of(key->text.chars, keys))
+            continue;
+        suggest_words(spec->arena, &suggestion, keys);
+        int input = find_parameter(op->signature->parameters, key->text.chars);
+        if (!suggestion.best && input >= 0 && holds_tensors(parameter_of(op, input)->type))
+            report(spec->diagnostics, RULE_MISSPELT_KEY, yaml_span(key),
+                   "the key '%s' is ignored; a gradient belongs in the derivatives file, under "
+                   "'- name: SCHEMA'",
+                   excerpt(spec->arena, yaml_span(key)));
         if (!suggestion.best)
             continue;
         report(spec->diagnostics, RULE_MISSPELT_KEY, yaml_span(key), "the key '%s' is ignored%s",
@@ -147,7 +155,7 @@ static void check_spelling(Spec *spec, const Yaml *item) {
 
 static void read_kernel(Spec *spec, Op *op) {
     const Yaml *dispatch = yaml_get(op->item, "dispatch");
-    check_spelling(spec, op->item);
+    check_spelling(spec, op);
     if (dispatch)
         read_dispatch(spec, op, dispatch);
 }

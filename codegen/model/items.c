@@ -63,10 +63,12 @@ YamlItems read_items(Spec *spec, Source *source, const char *key, bool *has_sect
     if (!root)
         return items;
     if (is_other_kind_of_file(root, key)) {
-        report(
-            spec->diagnostics, RULE_WRONG_STRUCTURE, yaml_span(root->items[0]),
-            "this looks like a %s file; name the derivatives file first, and the schemas after it",
-            same(key, "name") ? "schema" : "derivatives");
+        bool has_schemas = same(key, "name");
+        report(spec->diagnostics, RULE_WRONG_STRUCTURE, yaml_span(root->items[0]),
+               "this looks like a %s file; name the derivatives file first, and the schemas after "
+               "it%s",
+               has_schemas ? "schema" : "derivatives",
+               has_schemas ? "; for ops of your own, --extend needs no derivatives file" : "");
         return items;
     }
     if (root->kind == YAML_SEQUENCE) {

@@ -43,6 +43,7 @@ class Commands(ToolTest):
             (["chekc"], "'chekc' is not a command"),
             (["check"], "name a derivatives file"),
             (["check", "script.dv"], "comes first"),
+            (["check", *SPEC, "model.py"], "ends in '.dv', not '.py'"),
             (["check", *SPEC, "--fromat", "json"], "not an option; did you mean '--format'"),
             (["check", "-xy", *SPEC], "'-xy' is not an option"),
             (["dump", "--json=yes", *SPEC], "'--json' takes no value"),
@@ -67,6 +68,16 @@ class Commands(ToolTest):
         errors = [line for line in lines if ": error: " in line]
         self.assertEqual(len(errors), 2)
         self.assertIn("looks like a schema file; name the derivatives file first", errors[0])
+        self.assertIn("--extend", errors[0])
+
+    def test_an_integer_division_is_named_and_its_wrong_gradient_is_still_an_error(self):
+        found = self.check(
+            "- name: rsqrt(Tensor self) -> Tensor\n  self: -1 / 2 * grad * result.pow(3)\n"
+        )
+        self.assertEqual(
+            [(each["rule"], each["severity"]) for each in found],
+            [("wrong-gradient", "error"), ("integer-division", "warning")],
+        )
 
     def test_a_project_that_forgets_extend_is_told(self):
         files = self.write(
