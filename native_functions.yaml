@@ -1540,6 +1540,7 @@
   dispatch: {CPU: dv_expand_cpu}
   reference: expand_reference
   batching: {kind: broadcast, shape: size}
+  is: broadcast
   test:
     samples:
     - {self: [3, 1], size: [2, -1, 2]}
@@ -2436,13 +2437,13 @@
   dispatch: {CPU: dv_sum_cpu}
   reference: sum_reference
   batching: {kind: whole, as: sum.dim_IntList}
-  is: reduction
+  is: sum
 
 - func: sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   c_name: sum_dim
   dispatch: {CPU: dv_sum_dim_cpu}
   batching: reduce
-  is: reduction
+  is: sum
   test:
     samples:
     - {self: [2, 3, 2], dim: [-1, 0]}
@@ -2460,13 +2461,13 @@
   batching: {kind: whole, as: mean.dim}
   complex: true
   linear_in: [self]
-  is: reduction
+  is: mean
 
 - func: mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   batching: reduce
   complex: true
   linear_in: [self]
-  is: reduction
+  is: mean
   test:
     samples:
     - {self: [2, 3, 2], dim: [-1, 0]}
@@ -2523,7 +2524,7 @@
 - func: amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
   batching: reduce
   linear_in: []
-  is: reduction
+  is: maximum
   test:
     samples:
     - {self: [2, 3, 2], dim: [-1, 0]}
@@ -2533,7 +2534,7 @@
 - func: amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
   batching: reduce
   linear_in: []
-  is: reduction
+  is: minimum
   test:
     samples:
     - {self: [2, 3, 2], dim: [1]}
@@ -2542,12 +2543,12 @@
 - func: max(Tensor self) -> Tensor
   batching: {kind: whole, as: amax}
   linear_in: []
-  is: reduction
+  is: maximum
 
 - func: min(Tensor self) -> Tensor
   batching: {kind: whole, as: amin}
   linear_in: []
-  is: reduction
+  is: minimum
 
 - func: max.other(Tensor self, Tensor other) -> Tensor
   linear_in: []

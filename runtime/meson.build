@@ -9,6 +9,7 @@ runtime_sources = files(
   'engine/call/derived_tangent.c',
   'engine/call/formula.c',
   'engine/call/group.c',
+  'engine/call/rows.c',
   'engine/call/in_place.c',
   'engine/call/kernel.c',
   'engine/call/leaf.c',

@@ -62,7 +62,7 @@ foreach file : python_tests
     depends: [libderivc_shared, examples, manual_examples, small_trainer],
     suite: name in ['kernel_calls', 'new_op'] ? ['python', 'once'] : ['python'],
     # These compile, and so are the longest.
-    priority: name in ['fusion', 'language', 'new_op'] ? 1 : 0,
+    priority: name in ['fusion', 'language', 'new_op', 'rows'] ? 1 : 0,
     timeout: 300,
   )
 endforeach

@@ -78,6 +78,17 @@ Mask op_metadata_parameters(Spec *spec, Op *op);
 
 /* By the ids of values. It is only a guess, fit for choices that change no result. */
 const bool *find_reduced_values(Arena *arena, const Function *function);
+/* Likewise, the columns: tensors with one number for each row of those that they meet. A row is the
+ * last dimension, or the last few. */
+const bool *find_columns(Arena *arena, const Function *function);
+/* Whether it calls a sum, a mean, a maximum or a minimum, and asks for no dtype. */
+bool is_plain_reduction(const Instruction *instruction);
+/* Of such a call; NULL if it reduces everything. */
+Value *reduced_dims(const Instruction *reduction);
+/* Whether it is such a call that may be over rows, and has a constant `keepdim`. */
+bool reduces_rows(const Instruction *instruction);
+/* Whether that is also true. */
+bool gives_column(const Instruction *instruction);
 
 /* ---- order.c ---- */
 

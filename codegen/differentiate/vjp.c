@@ -25,6 +25,7 @@ struct Vjp {
     const Mask *sources;
     Values flags;
     Fitting fitting;
+    bool fuses_reductions;
     Value *zeros;
     Value **primals; /* both by the ids of the forward function's values */
     Record *records;
@@ -119,6 +120,9 @@ static Models models_of(const Vjp *vjp, const Value *value) {
     const Instruction *instruction = value->instruction;
     if (is_primitive(instruction, PRIMITIVE_WRAP_NUMBER))
         return (Models){0};
+    if (instruction && vjp->fitting == FIT_TO_OPERANDS && step_of(instruction) == STEP_VIEW &&
+        instruction->inputs.count == 1 && has_trait(op_facts(instruction->op), TRAIT_COPY))
+        return models_of(vjp, instruction->inputs.items[0]);
     return instruction && vjp->fitting == FIT_TO_OPERANDS &&
                    step_of(instruction) == STEP_ELEMENTWISE
                ? vjp->records[value->id].models
@@ -150,6 +154,7 @@ Vjp *start_vjp(Spec *spec, Rewriter *rewriter, const Function *forward, const Ma
                  .sources = sources,
                  .flags = flags,
                  .fitting = fitting,
+                 .fuses_reductions = fitting == FIT_TO_OPERANDS && forward->fuses_reductions,
                  .primals = NEW_ARRAY(spec->arena, Value *, forward->value_count),
                  .records = NEW_ARRAY(spec->arena, Record, forward->value_count)};
     EACH(instruction, forward->body.instructions)
@@ -316,9 +321,38 @@ static Value *flag_for(Vjp *vjp, const Instruction *instruction, int index) {
                  APPLY(vjp->rewriter, NOT, &bool_type, is_none));
 }
 
+static bool reads_more_than_shape(const Instruction *instruction, void *tensor) {
+    bool reads = false;
+    for (int i = 0; i < read_list_count(instruction); i++) {
+        Values values = read_list(instruction, i);
+        EACH(value, values)
+            reads |= value == tensor;
+    }
+    return reads && !reads_shape(instruction);
+}
+
+/* What is reduced may never have been stored. If the formula asks only for its shape, it gets a
+ * tensor that has that and no elements. */
+static Value *terms_of(Vjp *vjp, const Instruction *reduction) {
+    Value *terms = reduction->inputs.items[0];
+    const Function *gradients = entry_vjp(vjp->spec, reduction->op->derivative);
+    Models models = models_of(vjp, terms);
+    Values all = primals_of(vjp, models.typed);
+    add_models(vjp->spec->arena, &all, primals_of(vjp, models.untyped));
+    if (all.count == 0 ||
+        find_instruction(&gradients->body, reads_more_than_shape, gradients->parameters.items[0]))
+        return primal_of(vjp, terms);
+    if (all.count == 1)
+        return all.items[0];
+    return fit(vjp, APPLY(vjp->rewriter, ABSENT_LIKE, &tensor_type, all.items[0]),
+               bool_constant(vjp->spec->arena, false), NULL, all, (Values){0});
+}
+
 static Values formula_arguments(Vjp *vjp, const Instruction *instruction) {
     Arena *arena = vjp->spec->arena;
     Values operands = primals_of(vjp, instruction->inputs);
+    if (operands.count && vjp->fuses_reductions && is_plain_reduction(instruction))
+        operands.items[0] = terms_of(vjp, instruction);
     EACH(output, instruction->outputs)
         PUSH(arena, operands, primal_of(vjp, output));
     EACH(output, instruction->outputs) {
@@ -386,7 +420,8 @@ static void reverse_op(Vjp *vjp, const Instruction *instruction) {
     const Function *gradients = entry_vjp(vjp->spec, entry);
     Value *reached = is_reached(vjp, instruction);
     Values operands = formula_arguments(vjp, instruction);
-    bool is_guarded = reached && step_of(instruction) == STEP_OTHER;
+    bool is_guarded = reached && step_of(instruction) == STEP_OTHER &&
+                      !(vjp->fuses_reductions && gives_column(instruction));
     Values results = is_guarded ? inline_if(vjp, reached, gradients, operands)
                                 : inline_function(vjp->rewriter, gradients, operands);
     int at = 0;

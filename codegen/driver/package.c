@@ -67,9 +67,12 @@ static Strings add_compiled_code(Project *project, const char *tables, Plans pla
     Strings compiled = {0};
     add_c(project, "tables.c", tables, &compiled);
     add_c(project, "driver.c", read_ours(project, "csrc/driver.c"), &compiled);
+    const char *groups = read_ours(project, "csrc/groups.c");
+    add_c(project, "groups.c", groups, &compiled);
     add_c(project, "package.h", read_ours(project, "csrc/package.h"), &compiled);
     if (!sources.count) {
         add_headers(project, tables);
+        add_headers(project, groups);
         return compiled;
     }
     add_c(project, "kernels.c", read_ours(project, "csrc/kernels.c"), &compiled);
@@ -125,8 +128,9 @@ static Package start_package(Session *session, Plans plans, Strings sources) {
 }
 
 OutputFiles make_package(Session *session, Plans plans, Strings sources) {
-    static const char *const modules[] = {"_ir.py",      "_native.py",  "_node.py",      "_op.py",
-                                          "_private.py", "_testing.py", "_transforms.py"};
+    static const char *const modules[] = {"_groups.py",  "_ir.py",        "_native.py",
+                                          "_node.py",    "_op.py",        "_private.py",
+                                          "_testing.py", "_transforms.py"};
     Arena *arena = session->arena;
     const char *name = session->request.name;
     Package package = start_package(session, plans, sources);

@@ -147,11 +147,13 @@ static Value *fold_binary(Rewriter *rewriter, Primitive primitive, const Type *t
                           Value *right) {
     Arena *arena = rewriter->arena;
     bool known = is_known_number(left) && is_known_number(right);
+    bool ends_as_real =
+        rewriter->over_elements && !rewriter->over_complex && !rewriter->may_be_integral;
     if (known && primitive <= PRIMITIVE_MULTIPLY)
         return fold_arithmetic(arena, primitive, type, left, right);
     if (known && primitive >= PRIMITIVE_EQUAL)
         return fold_comparison(arena, primitive, left, right);
-    if (primitive == PRIMITIVE_MULTIPLY && type != &scalar_type &&
+    if (primitive == PRIMITIVE_MULTIPLY && (type != &scalar_type || ends_as_real) &&
         (equals(left, 1) || equals(right, 1)))
         return equals(left, 1) ? right : left;
     if (primitive == PRIMITIVE_ADD && type == &int_type && equals(left, 0))

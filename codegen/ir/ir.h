@@ -97,6 +97,7 @@ typedef enum {
     X(PROMOTE_TYPES, promote_types, PURE)           \
     X(ELEMENT, element, PURE)                       \
     X(ELEMENT_DTYPE, element_dtype, PURE)           \
+    X(REDUCE, reduce, PURE)                         \
     X(WRAP_DIM, wrap_dim, FALLIBLE)                 \
     X(BROADCAST_SHAPES, broadcast_shapes, FALLIBLE) \
     X(WRAP_NUMBER, wrap_number, FALLIBLE)           \
@@ -110,7 +111,8 @@ typedef enum {
     X(ACCUMULATE, accumulate, FALLIBLE)             \
     X(ACCUMULATE_RARELY, accumulate_rarely, FALLIBLE)
 
-/* `is_some` is `not is_none`, which the rewriter puts in its place.
+/* `is_some` is `not is_none`, which the rewriter puts in its place. `reduce` joins the elements
+ * of a row, in a fusion; its `name` is sum, mean, max or min.
  *
  * The last seven are for derivatives that are put together at build time. A gradient that did not
  * arrive is absent: it reads as zeros, but is not `defined`.
@@ -169,6 +171,8 @@ typedef struct {
     Op *element_of; /* the op whose `elementwise:` expression it is, or NULL */
     int value_count;
     Mask reduced;       /* the parameters that come from reductions */
+    Mask columns;       /* those that have one number per row */
+    bool fuses_reductions;
     bool has_calls;     /* of script functions */
     bool mutates;       /* it changes a tensor in place */
     bool unimplemented; /* it calls `not_implemented` */
@@ -215,6 +219,11 @@ static inline bool is_literal(const Value *value, LiteralKind kind) {
 static inline bool is_primitive(const Instruction *instruction, Primitive primitive) {
     return instruction && instruction->kind == INSTRUCTION_PRIMITIVE &&
            instruction->primitive == primitive;
+}
+
+static inline bool reads_shape(const Instruction *instruction) {
+    return is_primitive(instruction, PRIMITIVE_SIZES) ||
+           is_primitive(instruction, PRIMITIVE_NUMEL) || is_primitive(instruction, PRIMITIVE_RANK);
 }
 
 static inline int block_count(const Instruction *instruction) {

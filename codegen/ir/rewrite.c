@@ -1,5 +1,7 @@
 #include "ir/rewrite.h"
 
+#include <math.h>
+
 #include "support/limits.h"
 #include "support/table.h"
 
@@ -9,6 +11,8 @@ Rewriter start_rewriter(Arena *arena, const Function *model) {
     Rewriter rewriter = {.arena = arena, .builder = start_function(arena, model->name, (Span){0})};
     rewriter.budget = MAX_INLINED_VALUES + 2 * model->value_count;
     rewriter.builder.function->reduced = model->reduced;
+    rewriter.builder.function->columns = model->columns;
+    rewriter.builder.function->fuses_reductions = model->fuses_reductions;
     rewriter.builder.function->mutates = model->mutates;
     rewriter.builder.function->unimplemented = model->unimplemented;
     EACH(parameter, model->parameters)
@@ -113,6 +117,9 @@ Value *rewrite_primitive(Rewriter *rewriter, Primitive primitive, const char *na
         inputs.items[1]->literal.real == 2)
         return rewrite_primitive(rewriter, PRIMITIVE_MULTIPLY, NULL, type,
                                  VALUES(rewriter->arena, inputs.items[0], inputs.items[0]));
+    if (primitive == PRIMITIVE_MATH && same(name, "abs") && type == &float_type &&
+        is_literal(inputs.items[0], LITERAL_FLOAT))
+        return float_constant(rewriter->arena, fabs(inputs.items[0]->literal.real));
     Value *folded = primitive == PRIMITIVE_MATH && rewriter->over_elements
                         ? fold_for_elements(rewriter, name, inputs)
                         : fold_primitive(rewriter, primitive, type, inputs);

@@ -51,6 +51,38 @@ static bool maps_a_tensor_to_one(const Op *op) {
            signature->returns.count == 1 && return_of(op, 0)->type == &tensor_type;
 }
 
+static bool has_parameter(const Op *op, int index, const Type *type) {
+    return index < op->signature->parameters.count &&
+           without_optional(parameter_of(op, index)->type) == type;
+}
+
+static bool has_ints(const Op *op, int index) {
+    const Type *type = index < op->signature->parameters.count
+                           ? without_optional(parameter_of(op, index)->type)
+                           : NULL;
+    return type && is_list(type) && type->item == &int_type;
+}
+
+static bool has_reduction_schema(const Op *op) {
+    bool has_dims =
+        has_ints(op, REDUCTION_DIMS) && has_parameter(op, REDUCTION_KEEPDIM, &bool_type);
+    int count = has_dims ? REDUCTION_KEEPDIM + 1 : 1;
+    return maps_a_tensor_to_one(op) &&
+           count + has_parameter(op, count, &dtype_type) == op->signature->parameters.count;
+}
+
+/* Generated code takes these ops' arguments by their positions. */
+static void check_shape_traits(Spec *spec, const Op *op, const Yaml *traits, Facts *facts) {
+    if (is_known_reduction(facts) && !has_reduction_schema(op))
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(traits),
+               "a sum, a mean, a maximum or a minimum takes a tensor, then optionally 'int[] dim, "
+               "bool keepdim' and a dtype, and returns one tensor");
+    if (has_trait(facts, TRAIT_BROADCAST) && !(maps_a_tensor_to_one(op) && has_ints(op, 1)))
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(traits),
+               "a broadcast takes a tensor and then a shape, and returns one tensor");
+    facts->traits |= is_known_reduction(facts) ? bit(TRAIT_REDUCTION) : 0;
+}
+
 void read_facts(Spec *spec, Op *op) {
     const Yaml *linear = yaml_get(op->item, "linear_in");
     const Yaml *metadata = yaml_get(op->item, "metadata_only");
@@ -65,6 +97,7 @@ void read_facts(Spec *spec, Op *op) {
         facts->metadata = read_tensor_set(spec, op, metadata);
     if (traits)
         read_traits(spec, traits, facts);
+    check_shape_traits(spec, op, traits, facts);
     if (fill)
         read_fill(spec, op, fill, facts);
     if (is_copy_or_fill(facts) && !maps_a_tensor_to_one(op))

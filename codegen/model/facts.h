@@ -7,10 +7,15 @@
 
 /* X(NAME, the word after `is:`) */
 #define TRAITS(X)             \
+    X(BROADCAST, "broadcast") \
     X(COPY, "copy")           \
+    X(MAXIMUM, "maximum")     \
+    X(MEAN, "mean")           \
+    X(MINIMUM, "minimum")     \
     X(RANDOM, "random")       \
     X(REDUCTION, "reduction") \
     X(SMOOTH, "smooth")       \
+    X(SUM, "sum")             \
     X(ZERO, "zero")
 
 typedef enum {
@@ -33,6 +38,15 @@ typedef struct {
 
 static inline bool has_trait(const Facts *facts, Trait trait) {
     return facts->traits & bit(trait);
+}
+
+/* An op that is a sum, a mean, a maximum or a minimum takes a tensor, then these two or neither,
+ * and then perhaps a dtype. */
+enum { REDUCTION_DIMS = 1, REDUCTION_KEEPDIM };
+
+static inline bool is_known_reduction(const Facts *facts) {
+    return facts->traits &
+           (bit(TRAIT_SUM) | bit(TRAIT_MEAN) | bit(TRAIT_MAXIMUM) | bit(TRAIT_MINIMUM));
 }
 
 /* Whether its result is its first argument's elements, or one value in their place. */

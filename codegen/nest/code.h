@@ -90,6 +90,7 @@ typedef struct {
     Memory *memory;
     Scalar *place;    /* if NULL, the kernel chooses a layout and puts it here */
     bool may_overlap; /* as in a Piece */
+    int lanes;        /* the partial results of a reduction; 0 leaves that to the schedule */
 } Kernel;
 
 /* Adds loops that a C compiler can vectorise without changing the order of any sum. */

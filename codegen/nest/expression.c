@@ -13,7 +13,7 @@ typedef struct {
 } Phrase;
 
 const char *sort_name(Sort sort) {
-    static const char *const names[] = {"bool", "int64_t", "float", "double"};
+    static const char *const names[] = {"bool", "int64_t", "float", "double", "T"};
     return names[sort];
 }
 
@@ -29,6 +29,8 @@ const char *type_text(const Scalar *scalar) {
 }
 
 const char *extreme_name(Arena *arena, bool is_least, Sort sort) {
+    if (sort == SORT_ELEMENT)
+        return is_least ? "DV_MATH(T, least)" : "DV_MATH(T, greatest)";
     return concatenate(arena, is_least ? "dv_min" : "dv_max",
                        sort == SORT_FLOAT32   ? "f"
                        : sort == SORT_FLOAT64 ? ""

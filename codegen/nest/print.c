@@ -143,7 +143,7 @@ static void print_sequence(Scope *scope, Writer *writer, const Sequence *sequenc
 void print_procedure(Printer *printer, Writer *writer, const Procedure *procedure,
                      Strings parameters) {
     Arena *arena = printer->graph->arena;
-    Writer body = {.buffer.arena = arena, .indent = writer->indent};
+    Writer body = {.buffer.arena = arena, .indent = writer->indent, .in_macro = writer->in_macro};
     Scope scope = {.printer = printer, .arena = arena, .procedure = procedure, .tables = body};
     EACH(parameter, parameters)
         table_count(arena, &scope.taken, parameter);

@@ -9,7 +9,8 @@
 #include "support/map.h"
 #include "support/strings.h"
 
-typedef enum { SORT_BOOL, SORT_INT, SORT_FLOAT32, SORT_FLOAT64, SORT_COUNT } Sort;
+/* An element is of the type T, in a macro that <derivc/generated/element.h> compiles for each. */
+typedef enum { SORT_BOOL, SORT_INT, SORT_FLOAT32, SORT_FLOAT64, SORT_ELEMENT, SORT_COUNT } Sort;
 
 typedef enum {
     SCALAR_CONSTANT,

@@ -236,7 +236,7 @@ static void choose_tiles(Schedule *schedule, Scalars parts, int width) {
     int lanes = width * (schedule->tile_size > 2 || cost > 16 ? 1 : 4 / schedule->tile_size);
     while (lanes > 1 && lanes * (lanes > width ? 4LL : 1) > axis_size(kernel, schedule->vector))
         lanes /= 2;
-    schedule->lanes = lanes;
+    schedule->lanes = kernel->lanes ? kernel->lanes : lanes;
 }
 
 Schedule schedule_kernel(Graph *graph, Sequence *sequence, Kernel *kernel) {

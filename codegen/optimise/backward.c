@@ -23,6 +23,9 @@ static Rewriter start_backward(Spec *spec, const Function *forward, Values retur
         add_flags(&model, forward->body.results);
     Mask reduced = marked_among(find_reduced_values(arena, forward), returned);
     model.function->reduced = forward->reduced | reduced << forward->parameters.count;
+    Mask columns = marked_among(find_columns(arena, forward), returned);
+    model.function->columns = forward->columns | (columns | columns << returned.count)
+                                                     << forward->parameters.count;
     return start_sharing_rewriter(spec, model.function);
 }
 
@@ -35,6 +38,24 @@ static Mask *mark_sources(Spec *spec, const Function *forward, Mask stops) {
     return given;
 }
 
+/* By ids: the values that some formula may depend on. No derivative of any order reaches the rest,
+ * such as a maximum that is only detached. */
+static const bool *find_reachable(Arena *arena, const Function *forward, const Mask *sources) {
+    bool *is_reachable = NEW_ARRAY(arena, bool, forward->value_count);
+    mark_values(is_reachable, forward->body.results);
+    for (int i = forward->body.instructions.count - 1; i >= 0; i--) {
+        Instruction *instruction = forward->body.instructions.items[i];
+        bool is_reached = false;
+        EACH(output, instruction->outputs)
+            is_reached |= is_reachable[output->id] && is_active(sources, output);
+        if (is_reached) {
+            mark_values(is_reachable, instruction->outputs);
+            find_within(instruction, mark_reads, is_reachable);
+        }
+    }
+    return is_reachable;
+}
+
 Function *differentiate_region(Spec *spec, const Function *forward, const Checkpoint *checkpoint,
                                Mask stops, Mask *targets) {
     Values returned = checkpoint->returned;
@@ -45,15 +66,16 @@ Function *differentiate_region(Spec *spec, const Function *forward, const Checkp
     Value **seeds = operands.items + count + returned.count;
     Values flags = {seeds + returned.count, operands.count - count - 2 * returned.count, 0};
     const Mask *given = mark_sources(spec, forward, stops);
-    Vjp *vjp = start_vjp(spec, &rewriter, forward, find_sources(spec, forward, given), flags,
-                         FIT_TO_OPERANDS);
+    const Mask *sources = find_sources(spec, forward, given);
+    const bool *is_reachable = find_reachable(spec->arena, forward, sources);
+    Vjp *vjp = start_vjp(spec, &rewriter, forward, sources, flags, FIT_TO_OPERANDS);
     for (int i = 0; i < count + returned.count; i++)
         set_primal(vjp, i < count ? forward->parameters.items[i] : returned.items[i - count],
                    operands.items[i]);
     replay(vjp, checkpoint->replayed);
     /* Only a higher derivative sends a gradient to what is merely saved. */
     for (int i = 0; i < returned.count; i++)
-        if (checkpoint->is_seeded[returned.items[i]->id])
+        if (checkpoint->is_seeded[returned.items[i]->id] && is_reachable[returned.items[i]->id])
             seed(vjp, returned.items[i], seeds[i],
                  i >= results.count ? SEED_RARELY_ADDS
                  : stops & bit(i)   ? SEED_REPLACES

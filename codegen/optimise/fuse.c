@@ -102,6 +102,9 @@ static Value *element_primitive(Rewriter *rewriter, const Instruction *instructi
         return element;
     case PRIMITIVE_ACCUMULATE:
         return rewrite_primitive(rewriter, PRIMITIVE_ADD, NULL, &float_type, inputs);
+    case PRIMITIVE_REDUCE:
+        return rewrite_primitive(rewriter, PRIMITIVE_REDUCE, instruction->name, &float_type,
+                                 inputs);
     case PRIMITIVE_DTYPE:
         return is_bool ? new_constant(arena, &dtype_type,
                                       (Literal){.kind = LITERAL_SYMBOL, .string = "bool"})

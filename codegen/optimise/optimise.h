@@ -41,6 +41,8 @@ typedef struct {
     bool may_be_integral;
 } Fusion;
 
+/* It may be NULL. */
+bool fusion_can_fail(const Fusion *fusion);
 /* NULL if the expression is too large. */
 Fusion *make_forward_fusion(Arena *arena, const Op *op, bool is_complex);
 /* NULL unless those gradients are made of elementwise operations alone. */
@@ -51,9 +53,15 @@ Fusion *make_tangent_fusion(Arena *arena, const Program *program);
 /* NULL unless the function is elementwise. `conditions` has its bool parameters. */
 Fusion *make_group_fusion(Arena *arena, const Function *function, Mask conditions);
 
-/* Gives each run of elementwise operations in a simplified function a fusion to try first, and
- * returns their number. The function cannot be simplified or inlined afterwards. It may be NULL. */
-int fuse_runs(Spec *spec, Function *function);
+/* Fusing across reductions takes much code, and derivc's own ops are linked into small programs. */
+static inline bool fuses_reductions(const Op *op) {
+    return op->library;
+}
+
+/* Gives each run of elementwise operations and reductions in a simplified function a fusion to try
+ * first, and returns their number. The function cannot be simplified or inlined afterwards. It may
+ * be NULL. */
+int fuse_runs(Spec *spec, const Op *op, Function *function);
 /* The body of a composite op, with an internal op for each stretch that is better as one node.
  * NULL if there is none. */
 Function *differentiate_ahead(Spec *spec, Op *op, const Function *body);

@@ -19,6 +19,7 @@ typedef struct {
     Function *body;
     const int *reads;
     const bool *is_reduced;
+    const bool *is_column;
     const bool *is_visible; /* by ids: the tensors that the op may return */
     bool *is_inside;        /* by ids: the lists that the current stretch defines */
     bool *can_give;         /* by ids: those that a region can return */
@@ -217,10 +218,12 @@ static Op *make_region_op(const Finder *finder, const Part *part, bool *is_too_l
     Spec *spec = finder->spec;
     Function *original = part_as_function(spec->arena, finder->body->name, part);
     original->reduced = marked_among(finder->is_reduced, part->inputs);
+    original->fuses_reductions = fuses_reductions(finder->op);
+    original->columns = marked_among(finder->is_column, part->inputs);
     *is_too_large =
         part->inputs.count > MAX_COMPILED_PARAMETERS || part->outputs.count > MAX_COMPILED_RETURNS;
     Function *forward = *is_too_large ? NULL : simplify(spec->arena, original);
-    if (!forward || !fuse_runs(spec, simplify(spec->arena, forward)))
+    if (!forward || !fuse_runs(spec, finder->op, simplify(spec->arena, forward)))
         return NULL;
     Mask stops = find_stops(finder, part, forward);
     *is_too_large = stops && part->inputs.count + part->outputs.count > MAX_COMPILED_PARAMETERS;
@@ -310,6 +313,16 @@ static bool can_join(const Finder *finder, Instruction *instruction) {
     return is_straight(finder->spec, instruction);
 }
 
+/* No fusion goes on past such a reduction. In a node of its own, what follows frees its gradients
+ * before the much larger one of the terms is made. */
+static bool ends_rows(const Finder *finder, const Instruction *instruction) {
+    if (!fuses_reductions(finder->op) || !reduces_rows(instruction) || gives_column(instruction))
+        return false;
+    const Value *terms = instruction->inputs.items[0];
+    return terms->instruction && finder->is_inside[terms->id] &&
+           step_of(terms->instruction) == STEP_ELEMENTWISE;
+}
+
 static void find_in_block(Finder *finder, Block *block) {
     Builder builder = {finder->spec->arena, finder->body, block, {0}};
     Instructions instructions = block->instructions;
@@ -331,6 +344,8 @@ static void find_among(Finder *finder, Builder *builder, Instructions instructio
         if ((stretch.count || can_start) && can_join(finder, instruction)) {
             PUSH(builder->arena, stretch, instruction);
             mark_values(finder->is_inside, instruction->outputs);
+            if (ends_rows(finder, instruction))
+                end_stretch(finder, builder, &stretch);
             continue;
         }
         end_stretch(finder, builder, &stretch);
@@ -379,6 +394,7 @@ Function *differentiate_ahead(Spec *spec, Op *op, const Function *body) {
                      .body = inlined,
                      .reads = count_reads(arena, inlined),
                      .is_reduced = find_reduced_values(arena, inlined),
+                     .is_column = find_columns(arena, inlined),
                      .is_visible = find_visible(arena, inlined),
                      .is_inside = NEW_ARRAY(arena, bool, inlined->value_count),
                      .can_give = NEW_ARRAY(arena, bool, inlined->value_count)};

@@ -1,7 +1,10 @@
 /* Finds the runs of elementwise operations in a function, and gives each a fusion to try first.
  *
  * An instruction that could be part of a fusion waits, joined to the waiting instructions that it
- * reads. Any other instruction goes ahead of them, unless it reads one, whose run then ends. */
+ * reads. Any other instruction goes ahead of them, unless it reads one, whose run then ends.
+ *
+ * A first sweep finds the runs that reduce rows. The second finds the elementwise ones, also among
+ * the operations that those fall back on. */
 #include <stdlib.h>
 
 #include "optimise/group.h"
@@ -28,14 +31,16 @@ typedef struct {
     bool *is_bool;
     bool *is_new; /* a tensor that its run makes, and that a fusion can therefore give */
     const bool *is_reduced;
-    bool *is_sum; /* a reduced gradient of terms that are not */
+    const bool *is_column; /* NULL unless the runs are over rows */
+    bool *is_sum;          /* a reduced gradient of terms that are not */
     int group_count;
 } Fuser;
 
 typedef struct {
     Fuser *fuser;
     Builder builder;
-    VECTOR(Run *) runs; /* from the oldest; one that has ended or joined another is empty */
+    VECTOR(Run *) runs;     /* from the oldest; one that has ended or joined another is empty */
+    const Instruction *sum; /* the sum or the mean for which runs are ending, or NULL */
 } Sweep;
 
 static void fuse_block(Fuser *fuser, Block *block);
@@ -64,13 +69,42 @@ static void add_group(Sweep *sweep, const Part *part, const Group *group) {
     sweep->fuser->group_count++;
 }
 
+static Group *group_for(Arena *arena, const Fuser *fuser, const Part *part) {
+    const bool *is_column = fuser->is_column;
+    return make_group(
+        arena, part,
+        (GroupSetting){.bools = marked_among(fuser->is_bool, part->inputs),
+                       .columns = is_column ? marked_among(is_column, part->inputs) : 0,
+                       .is_over_rows = is_column});
+}
+
+/* Terms that only a sum reads need not be stored. That op still runs, on the group's totals. */
+static void take_over_sum(const Sweep *sweep, Part *part, Group *group) {
+    const Instruction *sum = sweep->sum;
+    for (int i = 0; sum && i < part->outputs.count; i++) {
+        GroupOutput *output = &group->outputs.items[i];
+        const Value *terms = part->outputs.items[i];
+        if (terms != sum->inputs.items[0] || sweep->fuser->reads[terms->id] > 1 ||
+            output->is_bool || output->summed_to || group->names.count == 0 ||
+            part->inputs.count == MAX_COMPILED_PARAMETERS)
+            continue;
+        output->reader = sum;
+        output->dims = reduced_dims(sum) ? part->inputs.count : -1;
+        if (reduced_dims(sum))
+            PUSH(sweep->builder.arena, part->inputs, reduced_dims(sum));
+        group->saved_passes++;
+    }
+}
+
 static void add_run(Sweep *sweep, Instructions instructions) {
     Fuser *fuser = sweep->fuser;
     Arena *arena = fuser->spec->arena;
     Part part = make_part(arena, instructions, fuser->reads, fuser->is_new);
-    const Group *group = part.outputs.count
-                             ? make_group(arena, &part, marked_among(fuser->is_bool, part.inputs))
-                             : NULL;
+    Group *group = part.outputs.count ? group_for(arena, fuser, &part) : NULL;
+    if (group && fuser->is_column && !group->reduces)
+        group = NULL;
+    else if (group && !fuser->is_column)
+        take_over_sum(sweep, &part, group);
     bool is_too_large =
         part.inputs.count > MAX_COMPILED_PARAMETERS ||
         (group && (group->fusion->inputs.count + part.outputs.count > MAX_OPERANDS ||
@@ -197,13 +231,16 @@ static bool concerns_tensors(const Fuser *fuser, const Instruction *instruction,
 static bool can_wait(Fuser *fuser, Waiting waiting) {
     Spec *spec = fuser->spec;
     const Instruction *instruction = waiting.instruction;
+    /* A broadcast needs its shape, and a mean its count, before the fusion runs. */
+    if (fuser->is_column ? reads_shape(instruction) : is_plain_reduction(instruction))
+        return false;
     if (!spec->trials)
         spec->trials = new_scratch(spec->arena);
     clear_scratch(spec->trials);
     Part part = {.instructions = with_its_options(spec->trials, fuser, waiting),
                  .outputs = instruction->outputs};
     part.inputs = free_values(spec->trials, part.instructions);
-    const Group *group = make_group(spec->trials, &part, marked_among(fuser->is_bool, part.inputs));
+    const Group *group = group_for(spec->trials, fuser, &part);
     /* It would slow down all that shared its fusion, and change their last bits. */
     if (!group || group->fusion->is_scalar)
         return false;
@@ -242,18 +279,41 @@ static void end_runs_of_another_size(Sweep *sweep, const Instruction *instructio
             end_run(sweep, fuser->run_of[input->id]);
 }
 
+/* A result without the row's dimensions does not line up with the rows. */
+static void end_runs_of_lower_rank(Sweep *sweep, Values inputs) {
+    EACH(input, inputs)
+        if (sweep->fuser->run_of[input->id] && reduces_rows(input->instruction) &&
+            !gives_column(input->instruction))
+            end_run(sweep, sweep->fuser->run_of[input->id]);
+}
+
+static bool is_sum_or_mean(const Fuser *fuser, const Instruction *instruction) {
+    if (!fuser->function->fuses_reductions || !is_plain_reduction(instruction))
+        return false;
+    const Facts *facts = op_facts(instruction->op);
+    const Value *dims = reduced_dims(instruction);
+    return (has_trait(facts, TRAIT_SUM) || has_trait(facts, TRAIT_MEAN)) &&
+           !(dims && fuser->run_of[dims->id]);
+}
+
 static void visit(Sweep *sweep, Waiting waiting) {
     Fuser *fuser = sweep->fuser;
     Instruction *instruction = waiting.instruction;
     Values inputs = free_values_of(fuser->spec->arena, instruction);
-    end_runs_of_another_size(sweep, instruction, inputs);
+    if (fuser->is_column)
+        end_runs_of_lower_rank(sweep, inputs);
+    else
+        end_runs_of_another_size(sweep, instruction, inputs);
     if (would_be_too_long(fuser, inputs))
         end_runs_of(sweep, inputs);
-    if (concerns_tensors(fuser, instruction, inputs) && can_wait(fuser, waiting)) {
+    if (!instruction->group && concerns_tensors(fuser, instruction, inputs) &&
+        can_wait(fuser, waiting)) {
         start_waiting(sweep, waiting, inputs);
         return;
     }
+    sweep->sum = is_sum_or_mean(fuser, instruction) ? instruction : NULL;
     end_runs_of(sweep, inputs);
+    sweep->sum = NULL;
     if (find_within(instruction, is_impure_call, fuser->spec))
         end_all_runs(sweep);
     EACH(output, instruction->outputs)
@@ -270,9 +330,7 @@ static void fuse_block(Fuser *fuser, Block *block) {
     end_all_runs(&sweep);
 }
 
-int fuse_runs(Spec *spec, Function *function) {
-    if (!function || function->mutates)
-        return 0;
+static int sweep_function(Spec *spec, Function *function, bool is_over_rows) {
     Arena *arena = spec->arena;
     Fuser fuser = {.spec = spec,
                    .function = function,
@@ -280,6 +338,7 @@ int fuse_runs(Spec *spec, Function *function) {
                    .run_of = NEW_ARRAY(arena, Run *, function->value_count),
                    .positions = NEW_ARRAY(arena, int, function->value_count),
                    .is_reduced = find_reduced_values(arena, function),
+                   .is_column = is_over_rows ? find_columns(arena, function) : NULL,
                    .is_sum = NEW_ARRAY(arena, bool, function->value_count),
                    .is_bool = NEW_ARRAY(arena, bool, function->value_count),
                    .is_new = NEW_ARRAY(arena, bool, function->value_count)};
@@ -287,4 +346,18 @@ int fuse_runs(Spec *spec, Function *function) {
     remove_dead_code(arena, function);
     verify(arena, function, "fusion");
     return fuser.group_count;
+}
+
+static bool is_row_reduction(const Instruction *instruction, void *unused) {
+    (void)unused;
+    return reduces_rows(instruction);
+}
+
+int fuse_runs(Spec *spec, const Op *op, Function *function) {
+    if (!function || function->mutates)
+        return 0;
+    function->fuses_reductions = fuses_reductions(op);
+    bool has_rows = function->fuses_reductions && (function->columns || find_instruction(&function->body, is_row_reduction, NULL));
+    int count = has_rows ? sweep_function(spec, function, true) : 0;
+    return count + sweep_function(spec, function, false);
 }

@@ -8,7 +8,8 @@ typedef struct {
 } Scheduler;
 
 static bool reads_element(const Instruction *instruction, void *varies) {
-    return is_primitive(instruction, PRIMITIVE_ELEMENT) || reads_marked(instruction, varies);
+    return is_primitive(instruction, PRIMITIVE_ELEMENT) ||
+           is_primitive(instruction, PRIMITIVE_REDUCE) || reads_marked(instruction, varies);
 }
 
 static bool is_pure(const Instruction *instruction) {
@@ -138,6 +139,18 @@ static bool needs_scalar_code(const Instruction *instruction, void *varies) {
            is_primitive(instruction, PRIMITIVE_MODULO) ||
            (is_primitive(instruction, PRIMITIVE_MATH) &&
             is_one_of(instruction->name, "fmod lgamma"));
+}
+
+static bool can_fail(const Instruction *instruction, void *context) {
+    (void)context;
+    return instruction->kind == INSTRUCTION_RAISE ||
+           (instruction->kind == INSTRUCTION_PRIMITIVE &&
+            primitive_class(instruction->primitive) == FALLIBLE);
+}
+
+bool fusion_can_fail(const Fusion *fusion) {
+    return fusion && (find_instruction(&fusion->prologue, can_fail, NULL) ||
+                      find_instruction(&fusion->function->body, can_fail, NULL));
 }
 
 Fusion *schedule_fusion(Arena *arena, Function *function) {

@@ -19,12 +19,12 @@ from torch import Tensor
 
 from . import _ir as ir
 
-_DTYPES = [torch.bool, torch.uint8, torch.int32, torch.int64, torch.float32, torch.float64]
-_DTYPES += [torch.complex64, torch.complex128]  # as in dv_dtype, from 1
+DTYPES = [torch.bool, torch.uint8, torch.int32, torch.int64, torch.float32, torch.float64]
+DTYPES += [torch.complex64, torch.complex128]  # as in dv_dtype, from 1
 _ALLOCATOR = ctypes.CFUNCTYPE(
     ctypes.c_void_p, ctypes.c_int, ctypes.c_int, ctypes.c_int64, ctypes.POINTER(ctypes.c_int64)
 )
-_ORDINARY_TYPES = (Tensor, torch.nn.Parameter)
+ORDINARY_TYPES = (Tensor, torch.nn.Parameter)
 _library: Any = None
 
 
@@ -45,6 +45,10 @@ def is_built() -> bool:
     return _library is not None
 
 
+def library() -> Any:
+    return _library
+
+
 def _address(data: bytes, alive: list[Any]) -> int:
     alive.append(ctypes.create_string_buffer(data))
     return ctypes.addressof(alive[-1])
@@ -54,7 +58,7 @@ def _tensor_address(tensor: Tensor | None, alive: list[Any]) -> int:
     if tensor is None:
         return 0
     alive.append(tensor)
-    words = [tensor.data_ptr(), _DTYPES.index(tensor.dtype) + 1, tensor.dim(), *tensor.shape]
+    words = [tensor.data_ptr(), DTYPES.index(tensor.dtype) + 1, tensor.dim(), *tensor.shape]
     return _address(array("q", [*words, *tensor.stride()]).tobytes(), alive)
 
 
@@ -79,8 +83,13 @@ def _pack(kind: str, value: Any, alive: list[Any]) -> bytes:
     elif kind == "c":
         value = _address(value.encode(), alive)
     elif kind == "y":
-        value = _DTYPES.index(value) + 1
+        value = DTYPES.index(value) + 1
     return struct.pack("q16x", 1 if kind == "o" else value)
+
+
+def pack_all(kinds: str, values: Sequence[Any], alive: list[Any]) -> bytes:
+    """The result points into what this adds to `alive`."""
+    return b"".join(_pack(kind, value, alive) for kind, value in zip(kinds, values))
 
 
 @dataclass(frozen=True)
@@ -123,7 +132,7 @@ class Fusion:
         for i in self.inputs:
             x = like if values[i] is None else values[i]
             x = x.to(dtype) if i in self.conditions else x
-            if type(x) not in _ORDINARY_TYPES or x.dtype is not dtype or not x.is_cpu:
+            if type(x) not in ORDINARY_TYPES or x.dtype is not dtype or not x.is_cpu:
                 return None
             operands.append(x)
         is_contiguous = like.is_contiguous()
@@ -157,16 +166,16 @@ class Kernel:
         """None if it is not built, or not for these tensors."""
         tensors = ir.tensors_in(arguments)
         dtypes = [x.dtype for x in tensors] + [x for x in arguments if isinstance(x, torch.dtype)]
-        if _library is None or not all(x.is_cpu for x in tensors) or set(dtypes) - set(_DTYPES):
+        if _library is None or not all(x.is_cpu for x in tensors) or set(dtypes) - set(DTYPES):
             return None
         found: list[list[Tensor]] = [[] for _ in self.result_kinds]
 
         def allocate(result: int, dtype: int, rank: int, shape: Any) -> int:
-            found[result].append(torch.empty(shape[:rank], dtype=_DTYPES[dtype - 1], device="cpu"))
+            found[result].append(torch.empty(shape[:rank], dtype=DTYPES[dtype - 1], device="cpu"))
             return int(found[result][-1].data_ptr())
 
         alive: list[Any] = []
-        packed = b"".join(_pack(kind, value, alive) for kind, value in zip(self.kinds, arguments))
+        packed = pack_all(self.kinds, arguments, alive)
         error = ctypes.create_string_buffer(512)
         if _library.package_run_kernel(self.index, packed, _ALLOCATOR(allocate), error, len(error)):
             raise RuntimeError(error.value.decode(errors="replace"))

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from . import _groups
 from . import _ir as ir
 from . import _private as private
 from ._native import Fusion, Kernel
@@ -41,6 +42,7 @@ class Op:
         defaults: tuple[Any, ...] = (),  # of the last arguments
         dtypes: dict[int, str] | None = None,  # those that an argument may have
         derivative: Derivative | None = None,
+        fused: Callable[..., tuple[Any, ...]] | None = None,  # `forward`, for plain tensors
         fusion: Fusion | None = None,
         kernel: Kernel | None = None,
         is_random: bool = False,
@@ -63,7 +65,7 @@ class Op:
         self.compiled = fusion.run_forward if fusion else kernel.run if kernel else None
         self.elementwise = forward if isinstance(forward, ir.Elementwise) else None
         self.is_random, self.is_traceable = is_random, is_traceable and not kernel
-        self.derivative = derivative
+        self.derivative, self.fused = derivative, fused
         if derivative:
             self.recorder = Recorder(self.name, derivative, self)
             self.register_node()
@@ -118,6 +120,8 @@ class Op:
 
     def run_checked(self, arguments: list[Any]) -> Sequence[Any]:
         self.check_dtypes(arguments)
+        if self.fused and _groups.are_plain(*ir.tensors_in(arguments)):
+            return self.fused(*arguments)
         return self.forward(*arguments)
 
     def run_in_pytorch(self, arguments: list[Any]) -> list[Any]:

@@ -21,6 +21,8 @@ top_headers = files(
 )
 generated_code_headers = files(
   'derivc/generated/element.h',
+  'derivc/generated/group_shape.h',
+  'derivc/generated/rows.h',
   'derivc/generated/script.h',
   'derivc/generated/test_program.h',
 )

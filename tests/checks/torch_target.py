@@ -240,6 +240,70 @@ class Behaviour(unittest.TestCase):
             kinds.running(*drawn((2, 2)))
 
 
+@unittest.skipUnless(INSTALL, "only a package that is built has fusions")
+class Rows(unittest.TestCase):
+    ENTRY = """
+def entered(a, b):
+    return a * (a.square().mean([-1], True) + 0.1).rsqrt() * b
+def entered_backward(grad, a, b):
+    scale = (a.square().mean([-1], True) + 0.1).rsqrt()
+    unit, scaled = a * scale, grad * b
+    return scale * (scaled - unit * (scaled * unit).mean([-1], True)), grad * unit
+"""
+
+    @classmethod
+    def setUpClass(cls):
+        programs = runpy.run_path(HERE.parent / "python/row_programs.py")["PROGRAMS"]
+        cls.names, cls.plain = [*programs, "entered"], {}
+        schema = "{}(Tensor a, Tensor b) -> Tensor\n"
+        texts = {
+            "derivatives.yaml": f"- name: {schema.format('entered')}"
+            "  a, b: entered_backward(grad, a, b)\n",
+            "ops.yaml": "".join(f"- func: {schema.format(name)}" for name in cls.names),
+            "ops.dv": "\n".join([*programs.values(), cls.ENTRY]),
+        }
+        exec(texts["ops.dv"], cls.plain)
+        for name, text in texts.items():
+            (folder / name).write_text(text)
+        generate([folder / name for name in texts], folder / "rows", "by_rows")
+        install(folder / "rows", folder / "site")
+        importlib.invalidate_caches()
+        cls.package = importlib.import_module("by_rows")
+
+    def compare(self, use, inputs):
+        for name in self.names:
+            with self.subTest(name, shapes=[x.shape for x in inputs]):
+                close(use(getattr(self.package, name), inputs), use(self.plain[name], inputs))
+
+    def test_any_shapes_and_layouts(self):
+        for other in (301,), (3, 1, 301), (110, 1), (3, 110, 301), ():
+            self.compare(with_gradients, drawn((3, 110, 301), other))
+        a, b = drawn((301, 330), (301,))
+        self.compare(with_gradients, (a.t(), b))
+        self.compare(with_gradients, (a.t(), b.float()))
+
+    def test_transforms_and_higher_orders(self):
+        def use(function, inputs):
+            a, b = (x.detach().requires_grad_() for x in inputs)
+            (slope,) = torch.autograd.grad(function(a, b).sin().sum(), a, create_graph=True)
+            second = torch.autograd.grad(slope.sin().sum(), (a, b), materialize_grads=True)
+            tangent = torch.func.jvp(function, inputs, inputs)
+            return second, tangent, batched_backward(function, [x.clone() for x in inputs])
+
+        self.compare(use, drawn((330, 301), (301,)))
+
+    def test_the_fusions_do_the_work(self):
+        a, b = (x.requires_grad_() for x in drawn((330, 1, 301), (301,)))
+        for name in "row_scaled", "row_centred", "row_softmax", "row_logarithm", "entered":
+            with self.subTest(name), torch.profiler.profile() as profile:
+                torch.autograd.grad(getattr(self.package, name)(a, b), (a, b), a.detach())
+            called = {event.name for event in profile.events()}
+            self.assertIn("aten::empty", called)
+            self.assertFalse(called & {"aten::div", "aten::exp", "aten::mean", "aten::amax"}, name)
+            # The entry's second gradient is a lone product.
+            self.assertEqual("aten::mul" in called, name == "entered", name)
+
+
 class Projects(unittest.TestCase):
     def test_a_wrong_formula_fails_its_test_on_its_line(self):
         text = SPEC[0].read_text().replace("x.t().mm(grad)", "x.t().mm(grad) * 1.01")

@@ -8,7 +8,7 @@ import numpy as np
 FORMS = ["rc"] * 8 + ["c", "c", "r1", "1c", "1", "", "2rc"]
 # Vectors hold 2 to 16 elements, and the runtime works on long rows in pieces.
 SIZES = [1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 16, 17]
-LARGE_SIZES = [(33, 2), (2, 66), (70, 66), (1, 1030)]
+LARGE_SIZES = [(33, 2), (2, 66), (70, 66), (1, 1030), (70, 19), (3, 300)]
 LAYOUTS = ["contiguous"] * 5 + ["transposed", "strided"]
 NUMBERS = {
     "int": [0, 1, 2, 3],

@@ -18,6 +18,7 @@ FAMILIES = {
     "arithmetic": 1, "views": 0.45, "reductions": 0.4, "maxima": 0.35, "masks": 0.25,
     "branches": 0.35, "loops": 0.17, "lists": 0.17, "dtypes": 0.08, "rare": 0.12,
     "callees": 0.15, "checks": 0.04, "changes": 0.06, "subscripts": 0.2, "python": 0.15,
+    "rows": 0.25,
 }  # fmt: skip
 # Stand-alone C unrolls short loops and folds branches on shapes, so its programs also have these.
 TRACED_FAMILIES = {"long loops": 0.4, "data branches": 0.35}
@@ -42,6 +43,14 @@ TENSORS = {
         "{T}.sum()", "{T}.sum([{D}])", "{T}.sum([{D}], True)", "{T}.sum([{D}], True)",
         "{T}.mean()", "{T}.mean([{D}], True)", "{T}.mean([{D}])", "{T}.cumsum({D})",
         "{T}.softmax({D})", "{T}.logsumexp([{D}], True)", "{T}.mm({t}.t())",
+    ],
+    "rows": [
+        "({T} * {T}.sum([-1], True))", "({T} - {T}.mean([-1], True))", "{T}.mean([-1], True)",
+        "({t} - {t}.amax([-1], True)).exp()", "({T} - {T}.amin([-1], True).detach())",
+        "({T} / ({T}.square().sum([{D}], True) + 1))", "({T} * {T}).sum([-1])",
+        "({T} * ({T}.square().mean([-1], True) + 0.5).rsqrt())", "{T}.tanh().amax([-1])",
+        "({T} + {T}.sin().mean([-1, -2], True))", "({T} - {T}).square().mean()",
+        "{t}.exp().sum([-1], True).log()", "{T}.sum([-1], True).expand({t}.shape)",
     ],
     "maxima": [
         "torch.maximum({T}, {T})", "torch.maximum({T}, {T})", "torch.minimum({T}, {T})",

@@ -69,4 +69,5 @@ class PackageBuilder(Builder):
         sys.path.append(str(folder))
         package = importlib.import_module(_name_in(folder))
         sys.path.pop()
+        sys.modules[f"{package.__name__}._groups"].FEWEST_ELEMENTS = 0
         return lambda prefix: lambda name: getattr(package, prefix + name)

@@ -102,8 +102,8 @@ def mapped(function, arrays, tiers):
 
 
 class Programs(unittest.TestCase):
-    def compare(self, compute, dtypes=(np.float64,) * 3, tolerance=1e-10):
-        for name in PROGRAMS:
+    def compare(self, compute, dtypes=(np.float64,) * 3, tolerance=1e-10, names=PROGRAMS):
+        for name in names:
             for shapes in CELL_SHAPES if name == "trial_cell" else SHAPES:
                 if name == "trial_cell" and len(set(dtypes[:2])) > 1:
                     continue
@@ -115,9 +115,10 @@ class Programs(unittest.TestCase):
                         scale = 1 + np.abs(np.nan_to_num(expected.numpy())).max(initial=0)
                         assert_allclose(got.numpy(), expected.numpy(), 0, tolerance * scale)
 
-    def test_values_have_the_same_bits(self):
-        for dtype in np.float32, np.float64:
-            self.compare(lambda f, arrays: f(*map(derivc.tensor, arrays)), (dtype,) * 3, 0)
+    def test_values_have_the_same_bits_but_for_the_order_of_a_sum(self):
+        for dtype, (name, text) in itertools.product((np.float32, np.float64), PROGRAMS.items()):
+            order = 4 * np.finfo(dtype).eps if ".sum(" in text or ".mean(" in text else 0
+            self.compare(lambda f, xs: f(*map(derivc.tensor, xs)), (dtype,) * 3, order, [name])
 
     def test_gradients_of_any_inputs_from_any_outputs(self):
         for wanted in list(itertools.product([True, False], repeat=3))[:-1]:

@@ -10,5 +10,6 @@ python_tests += files(
   'test_meaning.py',
   'test_module.py',
   'test_new_op.py',
+  'test_rows.py',
   'test_scripts.py',
 )

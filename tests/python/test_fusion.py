@@ -48,10 +48,10 @@ class Fusion(unittest.TestCase):
     def test_activations_are_computed_again_and_not_saved(self):
         self.assertIn("    saves b, a, state, gates", self.explain("trial_cell"))
 
-    def test_work_on_a_reduced_tensor_is_not_repeated_for_each_element(self):
+    def test_a_reduction_of_rows_joins_the_ops_around_it(self):
         fusions = [line for line in self.explain("trial_normalised") if "forward: one" in line]
         ops = [line.split(" for ")[1].split(":")[0] for line in fusions]
-        self.assertCountEqual(ops, ["add, rsqrt", "mul, mul", "sub, mul"])
+        self.assertCountEqual(ops, ["pow, mean, add, rsqrt, mul, mul, row by row", "sub, mul"])
 
     def test_the_body_of_a_loop_is_a_node(self):
         nodes = [line.split(",")[0] for line in self.explain("trial_stepped") if "ahead" in line]

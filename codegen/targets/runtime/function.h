@@ -48,8 +48,19 @@ void emit_body(Writer *writer, const char *name, const Function *function, Mask 
 const char *emit_fusions(Writer *writer, const char *name, const Fusion *fusion, bool for_floats,
                          bool for_integers, const Fusion *for_complex);
 
+/* The same, once the macro `name` is defined. */
+const char *emit_typed_fusions(Writer *writer, const char *name, const Fusion *fusion,
+                               bool for_floats, bool for_integers, const Fusion *for_complex);
+
+/* ---- rows.c ---- */
+
+/* Defines the macro of a group over rows, and returns the number of rows that it keeps. */
+int emit_row_macro(Writer *writer, const char *name, const Group *group);
+
 /* ---- group.c ---- */
 
+/* Defines the fusions of a group instruction and its table `name`: a dv_group or a dv_row_group. */
+void emit_group_table(Writer *writer, const char *name, const Instruction *instruction);
 /* Defines the fusions and the table of each group in the function, whose C name is `name`. */
 void emit_group_tables(Writer *writer, const char *name, const Function *function);
 /* Runs the next group of the function, and returns the name of the array of its results. */

@@ -34,18 +34,6 @@ static void emit_variant(Emitter *emitter, const Variant *variant) {
     line(writer, "}");
 }
 
-static bool can_fail(const Instruction *instruction, void *context) {
-    (void)context;
-    return instruction->kind == INSTRUCTION_RAISE ||
-           (instruction->kind == INSTRUCTION_PRIMITIVE &&
-            primitive_class(instruction->primitive) == FALLIBLE);
-}
-
-static bool fusion_can_fail(const Fusion *fusion) {
-    return fusion && (find_instruction(&fusion->prologue, can_fail, NULL) ||
-                      find_instruction(&fusion->function->body, can_fail, NULL));
-}
-
 static void emit_macro(Writer *writer, const char *name, const Fusion *fusion) {
     Arena *arena = writer->buffer.arena;
     Emitter emitter = start_emitter(writer, fusion->function, fusion);
@@ -68,9 +56,14 @@ static void emit_macro(Writer *writer, const char *name, const Fusion *fusion) {
 
 const char *emit_fusions(Writer *writer, const char *name, const Fusion *fusion, bool for_floats,
                          bool for_integers, const Fusion *for_complex) {
+    emit_macro(writer, name, fusion);
+    return emit_typed_fusions(writer, name, fusion, for_floats, for_integers, for_complex);
+}
+
+const char *emit_typed_fusions(Writer *writer, const char *name, const Fusion *fusion,
+                               bool for_floats, bool for_integers, const Fusion *for_complex) {
     Arena *arena = writer->buffer.arena;
     int outputs = fusion->function->body.results.count;
-    emit_macro(writer, name, fusion);
     Buffer table = {.arena = arena};
     Buffer inputs = {.arena = arena};
     if (for_floats) {

@@ -105,7 +105,7 @@ static bool plan_gradient_fusions(Spec *spec, Plan *plan) {
  * gradients do not share, and so saves nothing for one that is not wanted. */
 static Function *region_gradients(Spec *spec, const Derivative *derivative) {
     Function *function = simplify(spec->arena, derivative->gradients.items[0]->function);
-    fuse_runs(spec, function);
+    fuse_runs(spec, derivative->op, function);
     if (function)
         guard_gradients(spec->arena, function, derivative, derivative->inputs, NULL);
     return function;
@@ -163,7 +163,7 @@ static void plan_entry(Spec *spec, Plan *plan) {
     /* Where the gradients have fusions of their own, this function gets only what no fusion takes.
      */
     if (plan->gradient_fusions.count == 0)
-        fuse_runs(spec, plan->gradients);
+        fuse_runs(spec, plan->op, plan->gradients);
     if (program->jvp_kind == JVP_ITSELF) {
         plan->tangent_rule = TANGENT_LINEAR;
     } else if (is_diagonal && program->jvp_kind != JVP_WRITTEN) {
@@ -171,7 +171,7 @@ static void plan_entry(Spec *spec, Plan *plan) {
     } else if (program->jvp) {
         plan->tangent_rule = TANGENT_WRITTEN;
         plan->tangents = copy_of(spec, program->jvp);
-        fuse_runs(spec, plan->tangents);
+        fuse_runs(spec, plan->op, plan->tangents);
     }
 }
 
@@ -183,7 +183,7 @@ Plan *plan_op(Spec *spec, Op *op, Derivative *derivative) {
     plan->body = program->body ? differentiate_ahead(spec, op, program->body) : NULL;
     if (!plan->body)
         plan->body = copy_of(spec, program->body);
-    fuse_runs(spec, plan->body);
+    fuse_runs(spec, plan->op, plan->body);
     if (program->element)
         plan_elementwise(spec, plan);
     if (program->vjp)

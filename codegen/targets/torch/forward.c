@@ -44,13 +44,16 @@ static const char *put_expression(Module *module, Op *op, const char *name) {
 }
 
 const char *put_forward(Module *module, Op *op) {
-    Arena *arena = module->spec->arena;
-    const char *name = concatenate(arena, need_op(module, op), "_forward");
     if (op->element)
-        return put_expression(module, op, name);
+        return put_expression(module, op,
+                              concatenate(module->spec->arena, need_op(module, op), "_forward"));
     const Function *body = op_body(module->spec, op);
-    if (!body)
-        return NULL;
+    return body ? put_script(module, op, "_forward", body) : NULL;
+}
+
+const char *put_script(Module *module, Op *op, const char *suffix, const Function *body) {
+    Arena *arena = module->spec->arena;
+    const char *name = concatenate(arena, need_op(module, op), suffix);
     Span span = op->script ? op->script->definition->signature.name_span : op->signature->span;
     put_comment(&module->python, format(arena, "%s: %s", place_text(arena, span), op_name(op)));
     put_function(module, name, body);

@@ -234,13 +234,42 @@ static void put_loop(Printer *printer, const Instruction *instruction) {
     python->indent--;
 }
 
+static bool is_shortcut(const Instruction *instruction) {
+    return instruction && (instruction->group || is_primitive(instruction, PRIMITIVE_ARE_PLAIN));
+}
+
+static void put_shortcut(Printer *printer, const Instruction *instruction) {
+    const char *function = map_get(&printer->module->shortcuts, instruction);
+    if (function)
+        put_definition(
+            printer, instruction,
+            atom(format(printer->arena, "%s(%s)", function,
+                        joined(printer->arena, operands(printer, instruction->inputs)))));
+}
+
+/* If the branch is on a shortcut that is never taken, it puts just the other side. */
+static bool put_long_way(Printer *printer, const Instruction *branch) {
+    const Instruction *test = branch->inputs.items[0]->instruction;
+    if (!is_shortcut(test) || map_get(&printer->module->shortcuts, test))
+        return false;
+    put_block(printer, &branch->blocks[1]);
+    for (int i = 0; i < branch->outputs.count; i++)
+        put(&printer->module->python, "%s = %s", name_value(printer, branch->outputs.items[i]),
+            operand(printer, branch->blocks[1].results.items[i], BINDS_LOOSELY));
+    return true;
+}
+
 static void put_block(Printer *printer, const Block *block) {
     EACH(instruction, block->instructions) {
+        if (instruction->kind == INSTRUCTION_IF && put_long_way(printer, instruction))
+            continue;
         if (printer->varies && !is_primitive(instruction, PRIMITIVE_IS_NONE) &&
             find_within(instruction, reads_marked, printer->varies))
             mark_values(printer->varies, instruction->outputs);
         if (instruction->kind == INSTRUCTION_RAISE)
             put_raise(printer, instruction);
+        else if (is_shortcut(instruction))
+            put_shortcut(printer, instruction);
         else if (instruction->kind == INSTRUCTION_LOOP)
             put_loop(printer, instruction);
         else if (instruction->kind == INSTRUCTION_IF)

@@ -15,6 +15,8 @@ typedef struct {
     bool has_own;    /* PyTorch has those of the project, as it has imported them */
     Ops needed;      /* the ops that the text calls and must define; it grows as they are printed */
     Map stems;       /* of their names */
+    Map shortcuts; /* from a group or an `are_plain` to the function that it calls; if it has none,
+                      it is false */
     Table names;
     const char *home; /* "MODULE." if another file defines those ops; else NULL */
 } Module;
@@ -40,6 +42,8 @@ void put_element_function(Module *module, const char *name, const Op *op, const 
 /* Defines what computes an op that is needed, and returns an expression for it, which takes the
  * arguments and gives a tuple. NULL if the op has neither an expression nor a script. */
 const char *put_forward(Module *module, Op *op);
+/* The same, with some form of its script, under a name with that suffix. */
+const char *put_script(Module *module, Op *op, const char *suffix, const Function *body);
 /* "FILE:LINE" */
 const char *place_text(Arena *arena, Span span);
 

@@ -32,7 +32,7 @@ bool can_register(Package *package, const Op *op) {
     if (is_python_keyword(op->signature->name) || starts_with(op_name(op), "__") ||
         is_one_of(op->signature->name,
                   "Any Sequence Tensor _ annotations complex bool float int list name str torch "
-                  "tuple _ir _native _node _op _ops _private _testing _transforms") ||
+                  "tuple _groups _ir _native _node _op _ops _private _testing _transforms") ||
         (overload && is_one_of(overload + 1, "default op overloads")))
         return refuse(spec, name, op, "Python or PyTorch has another use for that name");
     if (op->sparse)

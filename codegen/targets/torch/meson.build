@@ -2,6 +2,7 @@ codegen_sources += files(
   'call.c',
   'forward.c',
   'function.c',
+  'groups.c',
   'limits.c',
   'native.c',
   'node.c',
@@ -19,6 +20,7 @@ if get_option('runtime') and not meson.is_subproject()
   static_library(
     'package',
     package_sources / 'driver.c',
+    package_sources / 'groups.c',
     package_sources / 'kernels.c',
     include_directories: include_directories('../../../runtime/include'),
   )

@@ -1,5 +1,6 @@
 /* The C that `pip install` compiles: the fusions of the runtime's target, and a table of kernels.
  */
+#include "optimise/group.h"
 #include "targets/runtime/function.h"
 #include "targets/torch/package.h"
 
@@ -42,26 +43,56 @@ static const char *fusion_kinds(Arena *arena, const Op *op) {
     return arena_copy(arena, kinds, (size_t)length);
 }
 
-const char *add_fusion(Package *package, const Op *op, const Fusion *fusion, Mask computes) {
+static bool stands_alone(const Fusion *fusion) {
+    return fusion && !find_instruction(&fusion->prologue, needs_runtime, NULL) &&
+           !find_instruction(&fusion->function->body, needs_runtime, NULL);
+}
+
+/* `table` is the address of its dv_fused. */
+static const char *list_fusion(Package *package, const char *table, const Fusion *fusion,
+                               const char *kinds, Mask conditions, Mask computes) {
     Arena *arena = package->module.spec->arena;
-    if (!fusion || find_instruction(&fusion->prologue, needs_runtime, NULL) ||
-        find_instruction(&fusion->function->body, needs_runtime, NULL))
-        return NULL;
-    int index = package->fusion_tables.count;
-    line(&package->fusions, "/* %s */", c_comment(arena, op_name(op)));
-    PUSH(arena, package->fusion_tables,
-         emit_fusions(&package->fusions, format(arena, "fusion_%d", index), fusion, true, false,
-                      NULL));
+    PUSH(arena, package->fusion_tables, table);
     Strings inputs = {0};
-    Mask conditions = 0;
-    EACH(input, fusion->inputs) {
+    EACH(input, fusion->inputs)
         PUSH(arena, inputs, format(arena, "%d", input));
-        if (input < op->signature->parameters.count && is_condition(op, input))
-            conditions |= bit(input);
-    }
-    return format(arena, "Fusion(%d, \"%s\", %s, %s, %s)", index, fusion_kinds(arena, op),
+    return format(arena, "Fusion(%d, \"%s\", %s, %s, %s)", package->fusion_tables.count - 1, kinds,
                   python_tuple(arena, inputs), python_positions(arena, conditions),
                   python_positions(arena, computes));
+}
+
+const char *add_group_fusion(Package *package, const Instruction *instruction) {
+    Arena *arena = package->module.spec->arena;
+    const Group *group = instruction->group;
+    Buffer kinds = {.arena = arena};
+    EACH(input, instruction->inputs) {
+        if (!kind_of(input->type) || is_primitive(input->instruction, PRIMITIVE_WRAP_NUMBER))
+            return NULL;
+        append_format(&kinds, "%c",
+                      group->absent & bit((int)kinds.length) ? '-' : kind_of(input->type));
+    }
+    if (!stands_alone(group->fusion))
+        return NULL;
+    const char *name = format(arena, "group_%d", package->fusion_tables.count);
+    emit_group_table(&package->fusions, name, instruction);
+    return list_fusion(package, format(arena, "&%s%s.kernel", name, group->reduces ? ".group" : ""),
+                       group->fusion, kinds.chars, group->conditions, 0);
+}
+
+const char *add_fusion(Package *package, const Op *op, const Fusion *fusion, Mask computes) {
+    Arena *arena = package->module.spec->arena;
+    if (!stands_alone(fusion))
+        return NULL;
+    line(&package->fusions, "/* %s */", c_comment(arena, op_name(op)));
+    const char *table =
+        emit_fusions(&package->fusions, format(arena, "fusion_%d", package->fusion_tables.count),
+                     fusion, true, false, NULL);
+    Mask conditions = 0;
+    EACH(input, fusion->inputs)
+        if (input < op->signature->parameters.count && is_condition(op, input))
+            conditions |= bit(input);
+    return list_fusion(package, concatenate(arena, "&(const dv_fused)", table), fusion,
+                       fusion_kinds(arena, op), conditions, computes);
 }
 
 static const char *kinds_of(Arena *arena, Parameters parameters) {
@@ -95,10 +126,10 @@ const char *print_tables(Package *package) {
     line(&writer, "#define DV_NONE NULL");
     blank_line(&writer);
     append(&writer.buffer, buffer_text(&package->fusions.buffer));
-    line(&writer, "const dv_fused package_fusions[] = {");
+    line(&writer, "const dv_fused *const package_fusions[] = {");
     EACH(table, package->fusion_tables)
         line(&writer, "%s,", table);
-    line(&writer, "{.input_count = 0},");
+    line(&writer, "NULL,");
     line(&writer, "};");
     EACH(op, package->kernels)
         line(&writer, "DV_API extern const dv_op %s;", c_symbol(arena, op, "op_"));

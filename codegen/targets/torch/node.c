@@ -22,12 +22,12 @@ static void put_formulas(Package *package, const Op *op, Formulas formulas, cons
 }
 
 /* A stand-in has a tensor's shape and dtype, but not its strides. */
-static void add_saves(Arena *arena, const Program *program, Strings *fields) {
+static void add_saves(Arena *arena, const Program *program, const Reads *saved, Strings *fields) {
     bool is_laid_out = find_instruction(&program->vjp->body, reads_layout, NULL);
     Strings saves = {0};
     Strings measures = {0};
     for (int i = 0; i < layout_of(program->op).seeds; i++) {
-        Reads reads = program->saved[i];
+        Reads reads = saved[i];
         Mask readers = reads.values | (is_laid_out ? reads.metadata : 0);
         if (!holds_tensors(program->vjp->parameters.items[i]->type))
             continue;
@@ -65,9 +65,13 @@ static void put_functions(Package *package, Op *op, const Program *program, Stri
     const char *stem = need_op(module, op);
     if (!can_print(package, program->vjp))
         return;
+    const Plan *plan = map_get(&package->plans, op);
+    const Function *fused = plan ? fused_form(package, op, plan->gradients) : NULL;
     put_formulas(package, op, entry->gradients,
-                 entry->origin == ORIGIN_CLOSURE ? "the closure" : "the expression's gradients");
-    put_function(module, concatenate(arena, stem, "_backward"), program->vjp);
+                 entry->origin == ORIGIN_CLOSURE  ? "the closure"
+                 : entry->origin == ORIGIN_REGION ? "the gradients of its ops"
+                                                  : "the expression's gradients");
+    put_function(module, concatenate(arena, stem, "_backward"), fused ? fused : program->vjp);
     PUSH(arena, *fields, format(arena, "backward=%s_backward", stem));
     bool is_written = program->jvp_kind == JVP_WRITTEN;
     bool is_users = is_written && is_own(module->spec, op);
@@ -79,7 +83,7 @@ static void put_functions(Package *package, Op *op, const Program *program, Stri
     }
     if (program->jvp_kind == JVP_ITSELF)
         PUSH(arena, *fields, "is_linear=True");
-    add_saves(arena, program, fields);
+    add_saves(arena, program, fused ? plan->saved : program->saved, fields);
     add_gradient_fusions(package, op, fields);
 }
 

@@ -45,13 +45,18 @@ static void put_op(Package *package, Op *op) {
     if (!can_register(package, op) ||
         !(op->c_function || can_print(package, op->element ? program->element : program->body)))
         return;
-    const char *forward = op->c_function ? put_reference(package, op) : put_forward(module, op);
+    const Function *fused = plan ? fused_form(package, op, plan->body) : NULL;
+    const char *forward = op->c_function               ? put_reference(package, op)
+                          : fused && !is_composite(op) ? put_script(module, op, "_forward", fused)
+                                                       : put_forward(module, op);
     if (!forward)
         return;
     Strings options = {0};
     PUSH(arena, options, python_string(arena, schema_text(package, op)));
     PUSH(arena, options, forward);
     add_schema_options(package, op, &options);
+    if (fused && is_composite(op))
+        PUSH(arena, options, concatenate(arena, "fused=", put_script(module, op, "_fused", fused)));
     if (!is_composite(op))
         PUSH(arena, options,
              concatenate(arena, "derivative=", put_derivative(package, op, program)));
@@ -86,6 +91,7 @@ static bool mentions(const char *text, const char *name) {
 /* The text, after the imports that it needs. `home` is the package as the text's file names it. */
 static const char *with_imports(Arena *arena, const char *text, const char *home) {
     static const char *const imports[][3] = {
+        {"_groups", "_groups", ""},
         {"_ir as ir", "ir", ""},
         {"_native", "_native", ""},
         {"_ops", "_ops", ""},

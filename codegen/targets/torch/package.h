@@ -53,11 +53,19 @@ const char *print_public_functions(Package *package);
 /* Defines the op's derivatives, and returns the name of their `Derivative`. */
 const char *put_derivative(Package *package, Op *op, const Program *program);
 
+/* ---- groups.c ---- */
+
+/* A function of the op's plan, if it fuses across a reduction and can be printed; else NULL. It
+ * defines the groups that the function then calls. */
+const Function *fused_form(Package *package, const Op *op, const Function *function);
+
 /* ---- native.c ---- */
 
 /* Adds the fusion to the C, and returns its `Fusion`; or NULL if it would need the runtime.
  * `computes` are positions of results or of arguments. */
 const char *add_fusion(Package *package, const Op *op, const Fusion *fusion, Mask computes);
+/* The same for the fusion of a group instruction, with its table. */
+const char *add_group_fusion(Package *package, const Instruction *instruction);
 /* Likewise its `Kernel`, or NULL. */
 const char *add_kernel(Package *package, Op *op);
 /* Without the fingerprint. */

@@ -153,7 +153,8 @@ const char *describe_unprintable(Arena *arena, const Instruction *instruction) {
         return conversion_pattern(NULL, instruction) ? NULL
                                                      : "PyTorch takes no integer for a dtype";
     if (patterns[primitive] || operators[primitive].sign || primitive == PRIMITIVE_MATH ||
-        primitive == PRIMITIVE_NEGATE || primitive == PRIMITIVE_GET)
+        primitive == PRIMITIVE_NEGATE || primitive == PRIMITIVE_GET ||
+        primitive == PRIMITIVE_ARE_PLAIN)
         return NULL;
     return format(arena, "the primitive '%s' has no form in PyTorch", primitive_name(primitive));
 }

@@ -26,7 +26,7 @@ typedef struct {
     Operand operands[DV_MAX_OPERANDS];
 } Job;
 
-static int vector_level(void) {
+dv_vector_level package_vector_level(void) {
 #ifdef __x86_64__
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
         return DV_BASELINE;
@@ -37,6 +37,11 @@ static int vector_level(void) {
 #else
     return DV_BASELINE;
 #endif
+}
+
+int package_count_parts(int64_t elements, int threads) {
+    int64_t worthwhile = elements / ELEMENTS_PER_THREAD;
+    return worthwhile < 2 ? 1 : worthwhile < threads ? (int)worthwhile : threads;
 }
 
 /* Dimensions of size 1 are left out, and neighbours merge where they do in every operand. No more
@@ -188,16 +193,15 @@ static void run_part(const Job *job, int part, int parts, char *buffers, double 
 
 int package_run_fusion(int index, int is_double, int threads, const dv_value *in,
                        const int64_t *layout) {
-    const dv_fused *fused = &package_fusions[index];
-    Job job = {.fusion =
-                   (is_double ? fused->fusions.float64 : fused->fusions.float32)[vector_level()],
+    const dv_fused *fused = package_fusions[index];
+    Job job = {.fusion = (is_double ? fused->fusions.float64
+                                    : fused->fusions.float32)[package_vector_level()],
                .in = in,
                .item_size = is_double ? 8 : 4,
                .input_count = fused->input_count,
                .count = fused->input_count + fused->output_count};
     read_layout(&job, layout);
-    int64_t worthwhile = job.total / ELEMENTS_PER_THREAD;
-    int parts = worthwhile < 2 ? 1 : worthwhile < threads ? (int)worthwhile : threads;
+    int parts = package_count_parts(job.total, threads);
     char *buffers = malloc((size_t)(job.item_size * TILE * job.count * parts) + 1);
     double *sums = calloc((size_t)(job.sum_count * parts) + 1, sizeof(double));
     bool has_memory = buffers && sums;

@@ -96,6 +96,13 @@ typedef struct {
      * `wanted` is false. */
     uint32_t summed_to;
     int wanted; /* -1 for always */
+    /* A sum or a mean follows, over the dimensions at `dims`, or over all if that is -1. The output
+     * may have its result already, with those dimensions kept. */
+    int dims;
+    bool is_reduced;
+    bool is_mean;
+    bool is_column; /* of a group over rows: it has a number for each */
+    bool drops_row; /* and lacks the row's dimensions */
 } dv_group_output;
 
 /* Masks have a bit per position in `in`. */
@@ -117,6 +124,36 @@ typedef struct {
  * or if an op on them would be recorded or have a tangent. */
 DV_API bool dv_run_group(dv_scope *scope, const dv_group *group, const dv_value *in,
                          dv_tensor **out);
+
+/* A group that also reduces rows, which are the last few dimensions of its shape. A column has that
+ * shape with sizes of 1 in those. */
+typedef struct {
+    dv_group group;
+    uint32_t columns;      /* tensors that must be columns */
+    uint32_t dims;         /* lists that must be the row's dimensions */
+    uint32_t shapes;       /* lists that must be the whole shape */
+    const uint32_t *spans; /* each must broadcast to that shape together with a column */
+    int span_count;
+    int kept; /* the rows of memory that the fusion needs for itself */
+} dv_row_group;
+
+enum { DV_LONGEST_ROW = 1 << 24 };
+
+/* What the `operands` of such a group's fusion point into. Its `count` is the length of a row in
+ * whole vectors, all of which it may read and write, except in a column. */
+typedef struct {
+    void *operands[DV_MAX_OPERANDS];
+    int64_t steps[DV_MAX_OPERANDS]; /* from one row to the next, in elements */
+    int64_t count;                  /* of rows */
+    int32_t length;
+    uint32_t summed; /* the operands that it adds to */
+    const void *zeros;
+    void *kept;
+} dv_rows;
+
+/* As dv_run_group. */
+DV_API bool dv_run_row_group(dv_scope *scope, const dv_row_group *rows, const dv_value *in,
+                             dv_tensor **out);
 
 /* ---- Derivatives ---- */
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { LANES = 8 };
+enum { LANES = 8, LONGEST_SUM = 16 * LANES };
 
 static void merge_dimensions(dv_stream *stream, dv_ints sizes, const int64_t *strides,
                              int64_t item_size, dv_ints shape) {
@@ -218,7 +218,7 @@ void dv_write_stream(dv_stream *stream, const void *target, int64_t count) {
         advance(stream, count);
 }
 
-/* Loops over LANES have a constant length, so compilers turn them into vector code. A chunk is
+/* Loops over LANES have a constant length, so compilers turn them into vector code. A run is
  * short enough to be added up in its own type. */
 #define DEFINE_ADD_RUN(T)                                                                         \
     static void add_run_##T(double *restrict totals, bool is_one_total, const T *restrict values, \
@@ -242,7 +242,7 @@ DEFINE_ADD_RUN(double)
 
 void dv_add_to_totals(dv_stream *stream, int64_t count) {
     for (int64_t done = 0; done < count;) {
-        int64_t length = dv_smaller(count - done, left_in_run(stream));
+        int64_t length = dv_smaller(dv_smaller(count - done, LONGEST_SUM), left_in_run(stream));
         double *totals = (double *)next_element(stream);
         if (stream->fusion->dtype == DV_FLOAT32)
             add_run_float(totals, stream->steps[0] == 0, (float *)stream->buffer + done, length);

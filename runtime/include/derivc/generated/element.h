@@ -382,6 +382,33 @@ DV_API bool dv_steps_are_single(const dv_complex_steps *steps);
 #define DV_EACH_ELEMENT(i) _Pragma("GCC ivdep") for (int64_t i = 0; i < count; i++)
 #endif
 
+/* `min` and `max` for single elements, in a form that branches only on NaN. */
+#define DV_EXTREME(T, name, sign)            \
+    DV_INLINE T DV_MATH(T, name)(T x, T y) { \
+        T extreme = x sign y ? x : y;        \
+        return isnan(x) ? x : extreme;       \
+    }
+
+DV_EXTREME(float, least, <)
+DV_EXTREME(double, least, <)
+DV_EXTREME(float, greatest, >)
+DV_EXTREME(double, greatest, >)
+
+/* The parts of a fusion over rows. */
+#define DV_ROWS ((const dv_rows *)operands)
+#define DV_EACH_ROW(length_, padded)                                  \
+    const int32_t length_ = DV_ROWS->length, padded = (int32_t)count; \
+    for (int64_t row_ = 0; row_ < DV_ROWS->count; row_++)
+#define DV_ROW_OF(T, i) ((T *)operands[i] + row_ * DV_ROWS->steps[i])
+#define DV_EARLIER_ROW(T, i) \
+    (DV_ROWS->summed >> (i)&1 ? DV_ROW_OF(T, i) : (const T *)DV_ROWS->zeros)
+#define DV_KEPT_ROW(T, i) ((T *)DV_ROWS->kept + (i)*count)
+#ifdef __clang__
+#define DV_VECTOR_LOOP
+#else
+#define DV_VECTOR_LOOP _Pragma("GCC ivdep")
+#endif
+
 /* Rounding the count, which is whole vectors already, tells the compiler that there is no tail. */
 #define DV_FUSION(name, body, T, lanes, attributes)                                 \
     attributes static void name(dv_scope *scope, const dv_value *in, int64_t count, \
