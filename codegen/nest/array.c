@@ -129,6 +129,7 @@ static Array *new_array(Graph *graph, ArrayKind kind, Sort sort, Shape shape) {
     *array = (Array){.kind = kind,
                      .sort = sort,
                      .id = graph->array_count++,
+                     .origin = graph->origin ? *graph->origin : NULL,
                      .shape = shape,
                      .domain = shape,
                      .count = count_elements(shape),

@@ -65,6 +65,7 @@ struct Array {
     const Counters *counters;
     bool is_data;
     const char *name;
+    const char *origin; /* what to call its memory if it has no name; or NULL */
 
     Shape domain;
     Scalar *formula;
@@ -112,6 +113,10 @@ Array *carried_array(Graph *graph, Sort sort, Shape shape, const Scalar *counter
  * made, none may be read. */
 Array *final_array(Graph *graph, Recurrence *recurrence, Array *carried);
 Array *stack_array(Graph *graph, Recurrence *recurrence, Array *array);
+
+static inline const char *label_of(const Array *array) {
+    return array->name || !array->origin ? array->name : array->origin + strspn(array->origin, "_");
+}
 
 /* The arrays that one is computed from; for a result of a recurrence, all that its steps use. */
 Arrays sources_of(Graph *graph, const Array *array);

@@ -118,6 +118,7 @@ typedef struct {
     Sequence *body;
     Scalar *result;
     const bool *is_inlined; /* by the ids of scalars: it is written where it is used */
+    const bool *is_number;  /* likewise: it is a counter with a use other than in an index */
     int64_t cost;           /* of its text, in operations */
     VECTOR(Memory *) work;
     Map offsets; /* from those to an int64_t, in elements */

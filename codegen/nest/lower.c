@@ -71,7 +71,7 @@ static void spill(Graph *graph, const Array *array, Form *form) {
         is_constant &= is_known(form->elements[i]);
     form->memory =
         new_memory(graph, is_constant ? NULL : form->home, is_constant ? MEMORY_TABLE : MEMORY_WORK,
-                   array->sort, array->count, array->name);
+                   array->sort, array->count, label_of(array));
     form->memory->constants = is_constant ? form->elements : NULL;
     for (int64_t i = 0; i < array->count && !is_constant; i++)
         add_store(graph, form->home, form->memory, integer_scalar(graph, i), JOIN_REPLACE,
@@ -250,7 +250,7 @@ static void lower_stored(Lowerer *lowerer, Array *array) {
     Form form = {.memory = map_get(&lowerer->outputs, array)};
     if (!form.memory)
         form.memory = new_memory(lowerer->graph, lowerer->sequence, MEMORY_WORK, array->sort,
-                                 array->count, array->name);
+                                 array->count, label_of(array));
     if (array->formula)
         form.strides = compute(lowerer, array, form.memory);
     if (array->base)

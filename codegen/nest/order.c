@@ -17,6 +17,7 @@ typedef struct {
     Graph *graph;
     Usage *usages;
     bool *is_inlined;
+    bool *is_number;
     Scalars live;
     Map writers;    /* from storage to ActionPointers */
     Map loops;      /* from a body to its action */
@@ -28,7 +29,25 @@ typedef struct {
     int64_t cost;
 } Ordering;
 
+/* Whether it is as short as a name would be, and the same wherever it is written. */
+static bool is_written_out(const Scalar *scalar) {
+    if (scalar->kind == SCALAR_LOAD) {
+        MemoryKind kind = ((const Memory *)scalar->subject)->kind;
+        return kind == MEMORY_INPUT && is_known(scalar->operands[0]);
+    }
+    bool is_index = scalar->kind == SCALAR_SUM && scalar->count <= 4;
+    for (int i = 0; is_index && i < scalar->count; i++)
+        is_index = scalar->operands[i]->kind == SCALAR_VARIABLE;
+    return scalar->count == 0 || is_index;
+}
+
 /* ---- What is needed ---- */
+
+static void use_as_number(Ordering *ordering, const Scalar *scalar) {
+    ordering->is_number[scalar->id] = true;
+    for (int i = 0; scalar->kind == SCALAR_SUM && i < scalar->count; i++)
+        ordering->is_number[scalar->operands[i]->id] = true;
+}
 
 static void need_action(Ordering *ordering, Action *action) {
     if (!action || map_get(&ordering->is_needed, action))
@@ -76,6 +95,8 @@ static void index_actions(Ordering *ordering, Sequence *sequence) {
 
 static void need_parts(Ordering *ordering, const Action *action) {
     need_scalar(ordering, action->value);
+    if (action->value)
+        use_as_number(ordering, action->value);
     need_scalar(ordering, action->place);
     if (action->source)
         need_memory(ordering, action->source);
@@ -92,26 +113,17 @@ static void find_needs(Ordering *ordering) {
             continue;
         }
         const Scalar *scalar = ordering->live.items[seen++];
-        for (int i = 0; i < scalar->count; i++)
+        for (int i = 0; i < scalar->count; i++) {
             need_scalar(ordering, scalar->operands[i]);
+            if (scalar->kind != SCALAR_LOAD && !is_written_out(scalar))
+                use_as_number(ordering, scalar->operands[i]);
+        }
         if (scalar->kind == SCALAR_LOAD)
             need_memory(ordering, scalar->subject);
     }
 }
 
 /* ---- Places ---- */
-
-/* Whether it is as short as a name would be, and the same wherever it is written. */
-static bool is_written_out(const Scalar *scalar) {
-    if (scalar->kind == SCALAR_LOAD) {
-        MemoryKind kind = ((const Memory *)scalar->subject)->kind;
-        return kind == MEMORY_INPUT && is_known(scalar->operands[0]);
-    }
-    bool is_index = scalar->kind == SCALAR_SUM && scalar->count <= 4;
-    for (int i = 0; is_index && i < scalar->count; i++)
-        is_index = scalar->operands[i]->kind == SCALAR_VARIABLE;
-    return scalar->count == 0 || is_index;
-}
 
 static const void *sequence_key(const Ordering *ordering, const Scalar *counter) {
     return counter ? (const void *)counter : ordering->graph;
@@ -284,14 +296,18 @@ static void place_sequence(Ordering *ordering, Sequence *sequence, Scalar *resul
 Procedure finish_procedure(Graph *graph, Sequence *body, Scalar *result) {
     Ordering ordering = {.graph = graph,
                          .usages = NEW_ARRAY(graph->arena, Usage, graph->scalar_count),
-                         .is_inlined = NEW_ARRAY(graph->arena, bool, graph->scalar_count)};
+                         .is_inlined = NEW_ARRAY(graph->arena, bool, graph->scalar_count),
+                         .is_number = NEW_ARRAY(graph->arena, bool, graph->scalar_count)};
     index_actions(&ordering, body);
     need_scalar(&ordering, result);
     find_needs(&ordering);
     sort_into_sequences(&ordering);
     place_sequence(&ordering, body, result);
-    Procedure procedure = {
-        .body = body, .result = result, .is_inlined = ordering.is_inlined, .cost = ordering.cost};
+    Procedure procedure = {.body = body,
+                           .result = result,
+                           .is_inlined = ordering.is_inlined,
+                           .is_number = ordering.is_number,
+                           .cost = ordering.cost};
     lay_out_work(graph, &procedure);
     return procedure;
 }

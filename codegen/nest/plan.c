@@ -172,6 +172,8 @@ ArrayPlan plan_arrays(Graph *graph, Arrays roots) {
         demand->fate = is_kept_apart(&plan, array)        ? FATE_SCALARS
                        : is_worth_inlining(array, demand) ? FATE_INLINED
                                                           : FATE_STORED;
+        if (demand->fate == FATE_INLINED && array->formula->kind == SCALAR_READ && array->name)
+            ((Array *)array->formula->subject)->origin = array->name;
         pass_demand_on(graph, &demands, array, demand);
         Arrays whole = array->recurrence ? sources_of(graph, array) : (Arrays){0};
         EACH(source, whole)

@@ -84,8 +84,13 @@ static void print_loop(Scope *scope, Writer *writer, const Action *loop) {
     const char *name =
         depth < COUNT_OF(counter_names) ? counter_names[depth] : take_name(scope, "i");
     const char *count = scalar_text(scope, loop->value);
-    const char *type = type_text(loop->body->counter);
-    map_set(scope->arena, &scope->names, loop->body->counter, (void *)name);
+    const Scalar *counter = loop->body->counter;
+    /* GCC may move an outer counter's step into a short inner loop. If that is narrower than a
+     * double, it then halves the vectors. */
+    const char *type = scope->procedure->is_number[counter->id] || counter->high >= INT32_MAX - 1
+                           ? type_text(counter)
+                           : "long";
+    map_set(scope->arena, &scope->names, counter, (void *)name);
     if (loop->is_independent)
         line(writer, "DV_VECTOR_LOOP");
     if (loop->is_reversed)

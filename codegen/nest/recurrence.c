@@ -70,8 +70,9 @@ static void advance_carries(Lowerer *lowerer, const Recurrence *recurrence,
                     continue; /* Clang warns of `x = x` */
             } else {
                 store.kind = ACTION_COPY;
-                store.source = new_memory(graph, lowerer->sequence, MEMORY_WORK, next->sort,
-                                          next->count, next->name);
+                store.source =
+                    new_memory(graph, lowerer->sequence, MEMORY_WORK, next->sort, next->count,
+                               concatenate(graph->arena, "next_", store.memory->name));
                 store.source->feeds = store.memory;
                 store_array(lowerer, next, store.source, zero);
             }

@@ -82,8 +82,9 @@ typedef struct {
     int scalar_count;
     int array_count;
     Counters no_counters;
-    Map formulas; /* from a scalar to the arrays that have it as their formula */
-    int64_t work; /* about how many operations all its arrays take */
+    Map formulas;              /* from a scalar to the arrays that have it as their formula */
+    const char *const *origin; /* of the arrays that are made now; or NULL */
+    int64_t work;              /* about how many operations all its arrays take */
 } Graph;
 
 typedef struct {

@@ -15,6 +15,9 @@ static void add_adjoint(Tracer *tracer, Adjoints *adjoints, const Tensor *tensor
     if (!identity || !gradient.tensor || gradient.tensor->is_absent)
         return;
     gradient.tensor = fit_gradient(tracer, gradient.tensor, identity->dtype, identity->shape);
+    Array *storage = gradient.tensor->storage;
+    if (label_of(identity->storage) && storage->count == count_elements(identity->shape))
+        storage->origin = concatenate(tracer->arena, "grad_", label_of(identity->storage));
     Arrival sum = find_arrival(tracer, &adjoints->sums, tensor);
     if (!sum.tensor)
         PUSH(tracer->arena, adjoints->keys, identity);

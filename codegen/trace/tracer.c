@@ -8,6 +8,7 @@
 void restart_tracer(Tracer *tracer, Span place, int64_t work_limit) {
     Graph *graph = tracer->graph = NEW(tracer->arena, Graph);
     graph->arena = tracer->arena;
+    graph->origin = &tracer->context.doing;
     tracer->context = (Context){.tape = NEW(tracer->arena, Tape),
                                 .status = integer_scalar(graph, 0),
                                 .path = truth_scalar(graph, true),
