@@ -322,6 +322,9 @@
 - name: _erfcx_derivative(Tensor self, int order) -> Tensor
   self: grad * _erfcx_derivative(self, order + 1)
 
+- name: special_ndtr(Tensor self) -> Tensor
+  self: grad * (std::sqrt(0.5 / M_PI) * _gaussian(std::sqrt(0.5) * self))
+
 - name: special_log_ndtr(Tensor self) -> Tensor
   self: grad * log_normal_probability_slope(self)
 

@@ -732,6 +732,7 @@
   linear_in: []
 
 - func: special_ndtr(Tensor self) -> Tensor
+  elementwise: normal_probability(self)
   linear_in: []
 
 - func: special_log_ndtr(Tensor self) -> Tensor

@@ -44,6 +44,14 @@ class Values(Case):
             assert_allclose(found, [math.exp(x * x) * math.erfc(x) for x in points], rtol)
         self.along(ops.special_erfcx, 1e8, 1, np.array([-1e-16, 2e-24]) / sqrt(pi))
 
+    def test_normal_probability_keeps_its_digits(self):
+        points = np.arange(-12.5, 7, 2**-6)  # whose squares are exact
+        expected = [math.erfc(-x / sqrt(2)) / 2 for x in points]
+        for dtype, rtol in (np.float32, 8e-7), (np.float64, 1e-13):
+            assert_allclose(ops.special_ndtr(constant(points, dtype)).numpy(), expected, rtol)
+            ends = ops.special_ndtr(constant([-inf, -1e30, 0, 1e30, inf, nan], dtype))
+            assert_array_equal(ends.numpy(), [0, 0, 0.5, 1, 1, nan])
+
     def test_normal_quantile_inverts_the_probability(self):
         chances = np.array([1e-300, 1e-20, 0.05, 0.1, 0.5, 0.95])
         quantiles = ops.special_ndtri(constant(chances))
