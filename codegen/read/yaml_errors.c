@@ -62,6 +62,8 @@ static const char *cause_in_value(Arena *arena, Line line) {
     char first = value[strspn(value, " ")];
     if (line.found == ':' && (strchr(line.before, '?') || ends_with(line.before, " ")))
         return "YAML takes the ':' of '?:' for the end of a key; quote this formula";
+    if (line.found == ':' && starts_with(line.chars, "- func:") && strchr(line.before, '('))
+        return "a schema has each type before its name, as in 'f(Tensor x, int n)'";
     if (line.found == ':')
         return "YAML takes ': ' for the end of a key; quote this formula";
     if (first && strchr("*&!%@`{[|>-?", first))

@@ -279,6 +279,7 @@ class Refusals(Target):
             ("{fixed: {n: 1}}", "needs the shape of 'x'"),
             ("{fixed: {x: [2]}}", "needs the value of 'n'"),
             ("{fixed: {x: 2, n: 1}}", "list of at most 16 sizes"),
+            ("{fixed: {x: (3, 2), n: 1}}", "no tuples"),
             ("{fixed: {x: [-1], n: 1}}", "list of at most 16 sizes"),
             ("{fixed: {x: [99999, 99999], n: 1}}", "more than 2147483647 elements"),
             ("{fixed: {x: [2], n: 1.5}}", "'n' should be int"),

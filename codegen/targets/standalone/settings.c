@@ -152,7 +152,10 @@ static void read_fixed(Spec *spec, Export *export, const Yaml *fixed) {
         Suggestion suggestion = {.word = yaml_key(fixed, i)->text.chars};
         EACH(parameter, parameters)
             suggest(&suggestion, parameter.name);
-        if (find_parameter(parameters, suggestion.word) < 0)
+        if (i > 0 && yaml_value(fixed, i - 1)->text.chars[0] == '(')
+            COMPLAIN(spec, yaml_span(yaml_value(fixed, i - 1)),
+                     "YAML has no tuples; write a list, such as [3, 4]");
+        else if (find_parameter(parameters, suggestion.word) < 0)
             COMPLAIN(spec, yaml_span(yaml_key(fixed, i)), "'%s' is not an argument of '%s'%s",
                      excerpt(spec->arena, yaml_span(yaml_key(fixed, i))), op_name(export->op),
                      suggestion_text(spec->arena, &suggestion));
