@@ -801,6 +801,18 @@
   source: index_copy_source_backward(grad, dim, index).view(source.sizes())
   result: auto_linear
 
+- name: _weighted_rows(Tensor targets, Tensor sources, Tensor weights, Tensor table, int count) -> Tensor
+  targets: non_differentiable
+  sources: non_differentiable
+  weights: _paired_dots(targets, sources, grad, table.conj())
+  table: _weighted_rows(sources, targets, weights.conj(), grad, table.size(0))
+
+- name: _paired_dots(Tensor left_rows, Tensor right_rows, Tensor left, Tensor right) -> Tensor
+  left_rows: non_differentiable
+  right_rows: non_differentiable
+  left: _weighted_rows(left_rows, right_rows, grad, right.conj(), left.size(0))
+  right: _weighted_rows(right_rows, left_rows, grad, left.conj(), right.size(0))
+
 - name: embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor
   weight: embedding_backward(grad, indices, weight.size(0), padding_idx, scale_grad_by_freq, sparse)
   indices: non_differentiable
@@ -1041,13 +1053,17 @@
   other: -grad * scale.conj()
   scale: _scaled_difference(self.conj(), other.conj(), grad)
 
-- name: _point_distances(Tensor x1, Tensor x2) -> Tensor
-  x1, x2: _point_distances_backward(grad, x1, x2)
-  result: distance_changes(x1_t, x2_t, x1_p, x2_p)
+- name: _point_distances(Tensor x1, Tensor x2, float order) -> Tensor
+  x1, x2: _point_distances_backward(grad, x1, x2, order)
+  result: distance_changes(x1_t, x2_t, x1_p, x2_p, order)
 
-- name: _point_distances_backward(Tensor weights, Tensor x1, Tensor x2) -> (Tensor first, Tensor second)
-  weights: distance_changes(grads[0], grads[1], x1, x2)
-  x1, x2: distance_curvature(grads[0], grads[1], weights, x1, x2)
+- name: _mutual_distances(Tensor self, float order) -> Tensor
+  self: mutual_distances_backward(grad, self, order)
+  result: above_diagonal(distance_changes(self_t, self_t, self_p, self_p, order))
+
+- name: _point_distances_backward(Tensor weights, Tensor x1, Tensor x2, float order) -> (Tensor first, Tensor second)
+  weights: distance_changes(grads[0], grads[1], x1, x2, order)
+  x1, x2: distance_curvature(grads[0], grads[1], weights, x1, x2, order)
 
 - name: _shorten_rows(Tensor self, float limit) -> Tensor
   self: shortening_derivative(grad, self, limit)
@@ -1186,11 +1202,6 @@
   self: scattered_product_backward(grad, self, dense, transposed)
   dense: _scattered_product(self, grad.conj(), !transposed).conj()
   result: scattered_product_jvp(self_p, self_t, dense_p, dense_t, transposed)
-
-- name: _sampled_product(Tensor indices, Tensor left, Tensor right) -> Tensor
-  indices: non_differentiable
-  left: _scattered_product(_sparse_from(indices, grad, {left.size(0), right.size(0)}), right.conj(), false)
-  right: _scattered_product(_sparse_from(indices, grad, {left.size(0), right.size(0)}), left.conj(), true)
 
 # ---- Linear systems, inverses and determinants ----
 

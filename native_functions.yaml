@@ -2325,6 +2325,49 @@
 - func: nonzero(Tensor self) -> Tensor
   dispatch: {CPU: dv_nonzero_cpu}
 
+# `count` rows of zeros, with `weights[i]` times row `sources[i]` of `table` added to row `targets[i]`.
+- func: _weighted_rows(Tensor targets, Tensor sources, Tensor weights, Tensor table, int count) -> Tensor
+  dispatch: {CPU: dv_weighted_rows_cpu}
+  reference: weighted_rows_reference
+  batching: {kind: substitute, as: _weighted_rows_by_copies}
+  dtypes: {targets: [int32, int64], sources: [int32, int64]}
+  contiguous: true
+  complex: true
+  test:
+    samples:
+    - {targets: "randint(3, [5])", sources: "randint(4, [5])", weights: [5], table: [4, 2], count: 3}
+
+- func: _weighted_rows_by_copies(Tensor targets, Tensor sources, Tensor weights, Tensor table, int count) -> Tensor
+  complex: true
+  test:
+    samples:
+    - {targets: "randint(3, [5])", sources: "randint(4, [5])", weights: [5], table: [4, 2], count: 3}
+
+# The product of row `left_rows[i]` of `left` and row `right_rows[i]` of `right`, for each i.
+- func: _paired_dots(Tensor left_rows, Tensor right_rows, Tensor left, Tensor right) -> Tensor
+  dispatch: {CPU: dv_paired_dots_cpu}
+  reference: paired_dots_reference
+  batching: {kind: substitute, as: _paired_dots_by_copies}
+  dtypes: {left_rows: [int32, int64], right_rows: [int32, int64]}
+  contiguous: true
+  complex: true
+  test:
+    samples:
+    - {left_rows: "randint(3, [5])", right_rows: "randint(4, [5])", left: [3, 2], right: [4, 2]}
+
+- func: _paired_dots_by_copies(Tensor left_rows, Tensor right_rows, Tensor left, Tensor right) -> Tensor
+  complex: true
+  test:
+    samples:
+    - {left_rows: "randint(3, [5])", right_rows: "randint(4, [5])", left: [3, 2], right: [4, 2]}
+
+# Whether no later element of its line names the same one of `size` places.
+- func: _is_last_write(Tensor index, int dim, int size) -> Tensor
+  dispatch: {CPU: dv_is_last_write_cpu}
+  reference: is_last_write_reference
+  batching: along
+  dtypes: [int32, int64]
+
 # Indices into a dimension of that size, with the negative ones counted from its end.
 - func: _wrap_indices(Tensor index, int size) -> Tensor
   dispatch: {CPU: dv_wrap_indices_cpu}
@@ -2979,8 +3022,8 @@
     samples:
     - {x1: [2, 3, 2], x2: [4, 2]}
 
-# For batches of points, of shapes [b, n, d] and [b, m, d].
-- func: _point_distances(Tensor x1, Tensor x2) -> Tensor
+# For batches of points, of shapes [b, n, d] and [b, m, d], in the norm of order 0, 1, 2 or infinity.
+- func: _point_distances(Tensor x1, Tensor x2, float order) -> Tensor
   dispatch: {CPU: dv_point_distances_cpu}
   reference: point_distances_reference
   dtypes: floating
@@ -2988,9 +3031,22 @@
   batching: merge
   test:
     samples:
-    - {x1: [2, 3, 2], x2: [2, 1, 2]}
+    - {x1: [2, 3, 2], x2: [2, 1, 2], order: 2.0}
+    - {x1: [1, 2, 2], x2: [1, 2, 2], order: 1.0}
 
-- func: _point_distances_backward(Tensor weights, Tensor x1, Tensor x2) -> (Tensor first, Tensor second)
+# The same within each set of points, from each point to those after it.
+- func: _mutual_distances(Tensor self, float order) -> Tensor
+  dispatch: {CPU: dv_mutual_distances_cpu}
+  reference: mutual_distances_reference
+  dtypes: floating
+  contiguous: true
+  batching: merge
+  test:
+    samples:
+    - {self: [2, 3, 2], order: 2.0}
+    - {self: [1, 3, 2], order: 1.0}
+
+- func: _point_distances_backward(Tensor weights, Tensor x1, Tensor x2, float order) -> (Tensor first, Tensor second)
   dispatch: {CPU: dv_point_distances_backward_cpu}
   reference: point_distances_backward_reference
   dtypes: floating
@@ -2998,7 +3054,8 @@
   batching: merge
   test:
     samples:
-    - {weights: [2, 1, 3], x1: [2, 1, 2], x2: [2, 3, 2]}
+    - {weights: [2, 1, 3], x1: [2, 1, 2], x2: [2, 3, 2], order: 2.0}
+    - {weights: [1, 2, 2], x1: [1, 2, 2], x2: [1, 2, 2], order: 1.0}
 
 - func: var.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> Tensor
   c_name: var
@@ -3621,24 +3678,13 @@
 
 # A sparse matrix that is not hybrid, or its transpose, times `dense`.
 - func: _scattered_product(Tensor self, Tensor dense, bool transposed) -> Tensor
-  dispatch: {CPU: dv_scattered_product_cpu}
   sparse: [self]
-  contiguous: [dense]
+  ahead_of_time: false
   complex: true
   test:
     samples:
     - {self: "sample_sparse([3, 4], 2)", dense: [4, 2], transposed: False}
     - {self: "sample_sparse([3, 4], 2)", dense: [3, 2], transposed: True}
-
-# The elements at `indices` of `left` times the transpose of `right`.
-- func: _sampled_product(Tensor indices, Tensor left, Tensor right) -> Tensor
-  dispatch: {CPU: dv_sampled_product_cpu}
-  dtypes: {indices: int64}
-  contiguous: true
-  complex: true
-  test:
-    samples:
-    - {indices: "sample_indices([3, 4], 5)", left: [3, 2], right: [4, 2]}
 
 - func: _sparse_sparse_matmul(Tensor self, Tensor other) -> Tensor
   sparse: true

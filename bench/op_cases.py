@@ -291,7 +291,7 @@ CASES: list[tuple[str, Callable[[Draws], list[Any]]]] = [
     ("pairwise_distance", lambda d: [d.normal(), d.normal()]),
     *[
         case
-        for p in (1.0, 2.0, 3.0)
+        for p in (0.0, 1.0, 1.5, 2.0, 3.0, math.inf)
         for case in [
             ("cdist _cdist_forward", lambda d, p=p: [d.points(), d.points(), p, None]),
             ("pdist _pdist_forward", lambda d, p=p: [d.points(), p]),

@@ -16,8 +16,7 @@ WITHOUT_REFERENCE = {
     """,
     "it is for sparse tensors, whose sizes depend on the data": """
         sparse_dim dense_dim is_coalesced _nnz _indices _values _sparse_from _with_values
-        _sparse_values _matching_pairs _scattered_product _sampled_product _sparse_clone
-        _sparse_detach
+        _sparse_values _matching_pairs _sparse_clone _sparse_detach
     """,
     "it iterates until it converges": """
         _hermitian_eigen _general_eigen _singular_triplets linalg_eigvalsh linalg_svdvals
@@ -29,7 +28,7 @@ WITHOUT_REFERENCE = {
 # These are also tried on numbers whose squares, or whose products, are out of range.
 RANGE_KEEPERS = """
     _row_norm _row_norm_slopes _shorten_rows _row_centered _softmax _normalize _normalize_backward
-    _point_distances _point_distances_backward frexp.Tensor linalg_qr
+    _point_distances _point_distances_backward _mutual_distances frexp.Tensor linalg_qr
 """
 
 # Which elements an infinity or NaN reaches, and as which of the two, depends on the order of the
@@ -69,6 +68,9 @@ ROWS = 'self: [3, 19], dim: 0, index: "randint(3, [5, 1]).expand([5, 18])", src:
 WINDOWS = "stride: [2, 1], padding: [1, 2], dilation: [1, 2]"
 ATTENTION = "query: [2, 3, 4], key: [2, 5, 4], value: [2, 5, 2], is_causal: True, scale: 0.5"
 MASKS = ["None", '"(arange(5) != tensor([0, 0, 1]).unsqueeze(1)).unsqueeze(0)"']
+NINE_ROWS = '"randint(4, [9])"'
+POINTS = "x1: [2, 3, 67], x2: [2, 35, 67]"
+METRICS = ["0.0", "1.0", "2.0", "math.inf"]
 MODES = ["nearest", "nearest-exact", "linear", "antialiased", "cubic", "area"]
 
 # In the form of the spec's samples, which they are tried beside.
@@ -86,6 +88,14 @@ EXTRA_SAMPLES = {
     "_positions_of_ranks": [
         f'{{self: [2, 40], ranks: "randint(40, [2, {count}])"}}' for count in (0, 1, 7, 40)
     ],
+    "_is_last_write": [f'{{index: "randint(4, [300, 3])", dim: {dim}, size: 4}}' for dim in (0, 1)],
+    "_weighted_rows": [
+        f'{{targets: "{targets}", sources: {NINE_ROWS}, weights: [9], table: [4, 83], count: 3}}'
+        for targets in ("randint(3, [9])", "arange(9) // 4")
+    ],
+    "_paired_dots": [
+        f"{{left_rows: {NINE_ROWS}, right_rows: {NINE_ROWS}, left: [5, 35], right: [4, 35]}}"
+    ],
     "_scatter_product": [f"{{{ROWS}}}"],
     "_earlier_factors": [f"{{{ROWS}}}"],
     "_scatter_extreme": [f"{{{ROWS}, largest: True, include_self: False}}"],
@@ -94,6 +104,11 @@ EXTRA_SAMPLES = {
         "{self: [3], mat1: [2, 4], mat2: [4, 3], beta: 0, alpha: 2}",
         "{self: [2, 1], mat1: [2, 4], mat2: [4, 3], beta: 2.5, alpha: -1}",
     ],
+    "_point_distances": [f"{{{POINTS}, order: {order}}}" for order in METRICS],
+    "_point_distances_backward": [
+        f"{{weights: [2, 3, 35], {POINTS}, order: {order}}}" for order in METRICS
+    ],
+    "_mutual_distances": [f"{{self: [2, 35, 3], order: {order}}}" for order in METRICS],
     "_row_norm": [f"{{self: [2, 5], order: {order}}}" for order in (0.5, 3.0, -2.0)],
     "_log_probabilities": [f"{{self: {matrix([[0, -80, -90], [1, 1, 1]])}, dim: 1}}"],
     "nll_loss_forward": [

@@ -1,5 +1,7 @@
 #include "ops/index/crowds.h"
 
+#include "ops/support.h"
+
 #include <string.h>
 
 /* To count every index would cost as much as a narrow sum does. So only a sample is counted, whose

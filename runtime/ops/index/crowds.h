@@ -3,7 +3,7 @@
 #ifndef DERIVC_OPS_INDEX_CROWDS_H
 #define DERIVC_OPS_INDEX_CROWDS_H
 
-#include "ops/support.h"
+#include <derivc/types.h>
 
 typedef struct {
     const int64_t *items;

@@ -3,6 +3,8 @@
 #include "ops/index/routines.h"
 #include "ops/support.h"
 
+#include <string.h>
+
 bool dv_require_positions(dv_scope *scope, dv_ints indices, const dv_tensor *indexed, int64_t dim,
                           int64_t *copy) {
     int64_t size = dv_line_length(indexed, dim), i = 0;
@@ -36,6 +38,32 @@ dv_tensor *dv_wrap_indices_cpu(dv_scope *scope, dv_tensor *index, int64_t size) 
                              indices[i], size);
         if (indices[i] < 0)
             indices[i] += size;
+    }
+    return result;
+}
+
+/* Each line is read from its end, and leaves its mark on the places that it names. */
+dv_tensor *dv_is_last_write_cpu(dv_scope *scope, dv_tensor *index, int64_t dim, int64_t size) {
+    dim = dv_wrap_dim(scope, dim, dv_rank(index));
+    dv_tensor *result = dv_new_tensor(scope, DV_BOOL, dv_shape(index));
+    if (dv_failed(scope) || dv_numel(index) == 0)
+        return result;
+    dv_tensor *places = dv_new_tensor(scope, DV_UINT8, DV_SHAPE(size));
+    if (!places || !(index = dv_checked_indices(scope, index, places, 0)))
+        return NULL;
+    uint8_t *marks = dv_data(places), mark = 0;
+    dv_iterator lines;
+    dv_iterate_lines(&lines, dv_shape(index), DV_TENSORS(index, result), dim);
+    for (; dv_next_run(&lines); mark = (mark + 1) % UINT8_MAX) {
+        if (mark == 0)
+            memset(marks, UINT8_MAX, (size_t)size);
+        const int64_t *line = (const int64_t *)lines.data[0];
+        bool *is_last = (bool *)lines.data[1];
+        for (int64_t step = lines.step[1], left = lines.length; left-- > 0;) {
+            uint8_t *place = marks + line[left * step];
+            is_last[left * step] = *place != mark;
+            *place = mark;
+        }
     }
     return result;
 }

@@ -1,4 +1,5 @@
 /* Ops on the binary form of floating-point numbers, which are exact. */
+#include "ops/pointwise/routines.h"
 #include "ops/support.h"
 
 #include <math.h>
@@ -42,32 +43,6 @@ dv_tensor *dv_times_power_of_two_cpu(dv_scope *scope, dv_tensor *self, dv_tensor
     return result;
 }
 
-/* A stretch has a constant length, so compilers turn it into vector code. */
-enum { STRETCH = 16 };
-
-/* Numbers are in the order of their bits, once the sign is made that of an integer. */
-#define DEFINE_NEXT(name, integer, largest, infinity)                                            \
-    static inline integer name##_one(integer from, integer goal) {                               \
-        integer size = from & (largest), goal_size = goal & (largest);                           \
-        integer place = from < 0 ? -size : size, goal_place = goal < 0 ? -goal_size : goal_size; \
-        integer grown = size + (size < (largest));                                               \
-        integer next_size =                                                                      \
-            ((size == 0) | ((goal_place > place) == (place > 0))) ? grown : size - 1;            \
-        integer next =                                                                           \
-            place == goal_place ? goal : next_size | ((size == 0 ? goal : from) & ~(largest));   \
-        return size > (infinity) ? from : goal_size > (infinity) ? goal : next;                  \
-    }                                                                                            \
-    static void name(integer *restrict values, const integer *restrict goals, int64_t count) {   \
-        int64_t done = 0;                                                                        \
-        for (; done + STRETCH <= count; done += STRETCH)                                         \
-            for (int i = 0; i < STRETCH; i++)                                                    \
-                values[done + i] = name##_one(values[done + i], goals[done + i]);                \
-        for (; done < count; done++)                                                             \
-            values[done] = name##_one(values[done], goals[done]);                                \
-    }
-DEFINE_NEXT(next_float32, int32_t, INT32_MAX, 0x7F800000)
-DEFINE_NEXT(next_float64, int64_t, INT64_MAX, 0x7FF0000000000000)
-
 /* A zero-dimensional tensor does not widen one that has dimensions. */
 static dv_dtype common_dtype(const dv_tensor *self, const dv_tensor *other) {
     const dv_tensor *wider = dv_rank(self) == 0 ? other : self;
@@ -77,19 +52,21 @@ static dv_dtype common_dtype(const dv_tensor *self, const dv_tensor *other) {
     return decides && dv_dtype_is_floating(promoted) ? dv_dtype_of(wider) : promoted;
 }
 
+static dv_tensor *packed_as(dv_scope *scope, dv_tensor *tensor, dv_dtype dtype, dv_ints shape) {
+    return dv_has_shape(tensor, shape) ? dv_packed(scope, tensor, dtype)
+                                       : dv_new_copy(scope, tensor, dtype, shape);
+}
+
 dv_tensor *dv_nextafter_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *other) {
     dv_dtype dtype = common_dtype(self, other);
     if (!dv_dtype_is_floating(dtype))
         return DV_REJECT(scope, "needs floating-point tensors, not %s", dv_dtype_name(dtype));
     dv_ints shape = dv_broadcast_shapes(scope, dv_shape(self), dv_shape(other));
-    dv_tensor *result = dv_new_copy(scope, self, dtype, shape);
-    dv_tensor *goals = dv_has_shape(other, shape) ? dv_packed(scope, other, dtype)
-                                                  : dv_new_copy(scope, other, dtype, shape);
+    dv_tensor *starts = packed_as(scope, self, dtype, shape);
+    dv_tensor *goals = packed_as(scope, other, dtype, shape);
+    dv_tensor *result = dv_new_tensor(scope, dtype, shape);
     if (dv_failed(scope))
         return NULL;
-    if (dtype == DV_FLOAT32)
-        next_float32(dv_data(result), dv_data(goals), dv_numel(result));
-    else
-        next_float64(dv_data(result), dv_data(goals), dv_numel(result));
+    dv_step_towards_for(dtype)(dv_data(result), dv_data(starts), dv_data(goals), dv_numel(result));
     return result;
 }

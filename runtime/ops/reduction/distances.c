@@ -5,6 +5,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 /* One batch after another, and in it one point of the first set after another. */
 typedef struct {
@@ -29,14 +30,16 @@ static dv_tensor *points_in(dv_scope *scope, dv_tensor *columns, int64_t count) 
                        DV_INTS(strides.items[0], 1, strides.items[1]), 0);
 }
 
-static bool start_pairing(dv_scope *scope, const dv_tensor *x1, const dv_tensor *x2,
+static bool start_pairing(dv_scope *scope, const dv_tensor *x1, const dv_tensor *x2, double order,
                           pairing *pairs) {
     if (!DV_REQUIRE(scope,
                     dv_rank(x1) == 3 && dv_rank(x2) == 3 && dv_dtype_of(x1) == dv_dtype_of(x2) &&
                         dv_line_length(x1, 0) == dv_line_length(x2, 0) &&
                         dv_line_length(x1, 2) == dv_line_length(x2, 2),
                     "%s and %s are not batches of points in one space", dv_describe(x1).text,
-                    dv_describe(x2).text))
+                    dv_describe(x2).text) ||
+        !DV_REQUIRE(scope, order == 0 || order == 1 || order == 2 || order == INFINITY,
+                    "the order must be 0, 1, 2 or infinity, not %g", order))
         return false;
     dv_dtype dtype = dv_dtype_of(x1);
     int64_t batches = dv_line_length(x1, 0), columns = dv_line_length(x2, 1),
@@ -55,17 +58,15 @@ static bool start_pairing(dv_scope *scope, const dv_tensor *x1, const dv_tensor 
                        columns,
                        x1,
                        second,
-                       {NULL, axes, padded},
+                       {NULL, axes, padded, isinf(order) ? DV_CHEBYSHEV : (dv_metric)order},
                        dv_scratch(scope, is_empty ? 0 : padded, sizeof(double))};
     return !dv_failed(scope);
 }
 
 /* Returns the point. */
-static const void *measure_from(pairing *pairs, int64_t row) {
-    const void *point = row_of(pairs->first, row);
+static const void *move_to(pairing *pairs, int64_t row) {
     pairs->others.coordinates = row_of(pairs->second, row / pairs->rows * pairs->others.axes);
-    dv_measure_distances_for(pairs->dtype)(pairs->distances, point, &pairs->others);
-    return point;
+    return row_of(pairs->first, row);
 }
 
 /* Stores the differences over the largest of them, and returns their length in that unit. */
@@ -94,32 +95,57 @@ static double measure_carefully(const pairing *pairs, const void *point, int64_t
     return sqrt(squares);
 }
 
-dv_tensor *dv_point_distances_cpu(dv_scope *scope, dv_tensor *x1, dv_tensor *x2) {
-    pairing pairs;
-    if (!start_pairing(scope, x1, x2, &pairs))
+/* Fills `result` with the distances from each point to all others, or to those after it. */
+static dv_tensor *measure(dv_scope *scope, pairing *pairs, bool only_later, dv_tensor *result) {
+    double *differences =
+        dv_scratch(scope, pairs->batches ? pairs->others.axes : 0, sizeof(double));
+    if (dv_failed(scope))
         return NULL;
-    dv_tensor *result = dv_new_zeroed(scope, pairs.dtype,
-                                      DV_SHAPE(dv_line_length(x1, 0), pairs.rows, pairs.columns));
-    double *differences = dv_scratch(scope, pairs.batches ? pairs.others.axes : 0, sizeof(double));
-    for (int64_t row = 0; row < pairs.batches * pairs.rows && !dv_failed(scope); row++) {
-        const void *point = measure_from(&pairs, row);
-        void *distances = row_of(result, row);
-        for (int64_t column = 0; column < pairs.columns; column++) {
-            double distance = dv_get_real(pairs.dtype, pairs.distances, column);
-            if (distance == 0)
-                measure_carefully(&pairs, point, column, differences, &distance);
-            dv_set_real(pairs.dtype, distances, column, distance);
-        }
+    if (pairs->batches == 0)
+        dv_fill_elements(result, dv_float(0));
+    dv_dtype dtype = pairs->dtype;
+    int64_t size = (int64_t)dv_dtype_size(dtype);
+    char *distances = dv_data(result);
+    for (int64_t row = 0; row < pairs->batches * pairs->rows; row++) {
+        int64_t first = only_later ? row % pairs->rows + 1 : 0, count = pairs->columns - first;
+        const void *point = move_to(pairs, row);
+        dv_measure_distances_for(dtype)(pairs->distances, point, &pairs->others, first);
+        memcpy(distances, (char *)pairs->distances + first * size, (size_t)(count * size));
+        for (int64_t i = 0; pairs->others.metric == DV_EUCLIDEAN && i < count; i++)
+            if (dv_get_real(dtype, distances, i) == 0) {
+                double distance = 0;
+                measure_carefully(pairs, point, first + i, differences, &distance);
+                dv_set_real(dtype, distances, i, distance);
+            }
+        distances += count * size;
     }
     return result;
+}
+
+dv_tensor *dv_point_distances_cpu(dv_scope *scope, dv_tensor *x1, dv_tensor *x2, double order) {
+    pairing pairs;
+    if (!start_pairing(scope, x1, x2, order, &pairs))
+        return NULL;
+    dv_ints shape = DV_SHAPE(dv_line_length(x1, 0), pairs.rows, pairs.columns);
+    return measure(scope, &pairs, false, dv_new_tensor(scope, pairs.dtype, shape));
+}
+
+dv_tensor *dv_mutual_distances_cpu(dv_scope *scope, dv_tensor *self, double order) {
+    pairing pairs;
+    if (!start_pairing(scope, self, self, order, &pairs) ||
+        !DV_REQUIRE(scope, pairs.rows <= INT32_MAX, "%s has too many pairs",
+                    dv_describe(self).text))
+        return NULL;
+    dv_ints shape = DV_SHAPE(dv_line_length(self, 0), pairs.rows * (pairs.rows - 1) / 2);
+    return measure(scope, &pairs, true, dv_new_tensor(scope, pairs.dtype, shape));
 }
 
 static void add_to(dv_dtype dtype, void *values, int64_t i, double term) {
     dv_set_real(dtype, values, i, dv_get_real(dtype, values, i) + term);
 }
 
-/* Each distance becomes the weight over it; or 0, once its pair has been dealt with apart. */
-static void weigh_pairs(const pairing *pairs, const void *point, const void *weights, void *pull,
+/* Divides each weight by its Euclidean distance; or clears it, and deals with its pair apart. */
+static void weigh_pairs(const pairing *pairs, const void *point, void *weights, void *pull,
                         void *reactions, double *differences) {
     dv_dtype dtype = pairs->dtype;
     double smallest = dtype == DV_FLOAT32 ? FLT_MIN : DBL_MIN;
@@ -130,7 +156,7 @@ static void weigh_pairs(const pairing *pairs, const void *point, const void *wei
         bool is_plain =
             distance > 0 &&
             (weight == 0 || (fabs(strength) >= smallest && fabs(strength) <= 1 / smallest));
-        dv_set_real(dtype, pairs->distances, column, is_plain ? strength : 0);
+        dv_set_real(dtype, weights, column, is_plain ? strength : 0);
         double length =
             is_plain ? 0 : measure_carefully(pairs, point, column, differences, &distance);
         for (int64_t axis = 0; length != 0 && axis < pairs->others.axes; axis++) {
@@ -139,15 +165,15 @@ static void weigh_pairs(const pairing *pairs, const void *point, const void *wei
             add_to(dtype, reactions, axis * pairs->others.count + column, -force);
         }
     }
-    for (int64_t column = pairs->columns; column < pairs->others.count; column++)
-        dv_set_real(dtype, pairs->distances, column, 0);
 }
 
-dv__point_distances_backward_result
-dv_point_distances_backward_cpu(dv_scope *scope, dv_tensor *weights, dv_tensor *x1, dv_tensor *x2) {
+dv__point_distances_backward_result dv_point_distances_backward_cpu(dv_scope *scope,
+                                                                    dv_tensor *weights,
+                                                                    dv_tensor *x1, dv_tensor *x2,
+                                                                    double order) {
     pairing pairs;
     dv__point_distances_backward_result none = {0};
-    if (!start_pairing(scope, x1, x2, &pairs) ||
+    if (!start_pairing(scope, x1, x2, order, &pairs) ||
         !dv_require_dtype(scope, "weights", weights, pairs.dtype) ||
         !dv_require_shape(scope, "weights", weights,
                           DV_SHAPE(dv_line_length(x1, 0), pairs.rows, pairs.columns)))
@@ -155,14 +181,23 @@ dv_point_distances_backward_cpu(dv_scope *scope, dv_tensor *weights, dv_tensor *
     dv_tensor *pulls = dv_new_zeroed(scope, pairs.dtype, dv_shape(x1));
     dv_tensor *reactions = dv_new_zeroed(scope, pairs.dtype, dv_shape(pairs.second));
     double *differences = dv_scratch(scope, pairs.batches ? pairs.others.axes : 0, sizeof(double));
+    dv_tensor *strengths =
+        dv_new_tensor(scope, pairs.dtype, DV_SHAPE(pairs.batches ? pairs.others.count : 0));
     if (dv_failed(scope))
         return none;
+    size_t size = dv_dtype_size(pairs.dtype);
     for (int64_t row = 0; row < pairs.batches * pairs.rows; row++) {
-        const void *point = measure_from(&pairs, row);
+        const void *point = move_to(&pairs, row);
         void *pull = row_of(pulls, row),
              *reaction = row_of(reactions, row / pairs.rows * pairs.others.axes);
-        weigh_pairs(&pairs, point, row_of(weights, row), pull, reaction, differences);
-        dv_pull_apart_for(pairs.dtype)(pull, reaction, pairs.distances, point, &pairs.others);
+        memset(dv_data(strengths), 0, (size_t)pairs.others.count * size);
+        memcpy(dv_data(strengths), row_of(weights, row), (size_t)pairs.columns * size);
+        if (order >= 2)
+            dv_measure_distances_for(pairs.dtype)(pairs.distances, point, &pairs.others, 0);
+        if (order == 2)
+            weigh_pairs(&pairs, point, dv_data(strengths), pull, reaction, differences);
+        dv_pull_apart_for(pairs.dtype)(pull, reaction, dv_data(strengths), pairs.distances, point,
+                                       &pairs.others);
     }
     return (dv__point_distances_backward_result){pulls, points_in(scope, reactions, pairs.columns)};
 }

@@ -28,18 +28,26 @@ enum { DV_PRODUCT_TILE = 256 };
 DV_ROUTINE(multiply_rows, dv_wide *totals, const void *rows, int64_t count, int64_t stride,
            int64_t width)
 
+/* The norms of order 0, 1, 2 and infinity. */
+typedef enum { DV_HAMMING, DV_MANHATTAN, DV_EUCLIDEAN, DV_CHEBYSHEV } dv_metric;
+
 /* A row of coordinates per axis, and a column per point. `count` is a multiple of this. */
 enum { DV_POINT_MULTIPLE = 2 * DV_MOST_LANES };
 typedef struct {
     const void *coordinates;
     int64_t axes, count;
+    dv_metric metric;
 } dv_point_set;
 
-/* Gives 0 where the squares are too small or too large to be trusted. */
-DV_ROUTINE(measure_distances, void *distances, const void *point, const dv_point_set *others)
-/* Adds strength * (point - other) to `pull` for each of the others, and takes it from that one's
- * column of `reactions`. */
-DV_ROUTINE(pull_apart, void *pull, void *reactions, const void *strengths, const void *point,
-           const dv_point_set *others)
+/* It may leave out the others before `first`. A Euclidean distance is 0 where the squares are too
+ * small or too large to be trusted. */
+DV_ROUTINE(measure_distances, void *distances, const void *point, const dv_point_set *others,
+           int64_t first)
+/* Adds a force to `pull` for each of the others, and takes it from that one's column of
+ * `reactions`. It is the strength times point - other if the metric is Euclidean, and else times
+ * the sign of that. Under Chebyshev's, the axes along which the `distances` are reached share the
+ * strength, which is overwritten. */
+DV_ROUTINE(pull_apart, void *pull, void *reactions, void *strengths, const void *distances,
+           const void *point, const dv_point_set *others)
 
 #endif
