@@ -8,7 +8,7 @@
 #include <cblas.h>
 #include <limits.h>
 #include <pthread.h>
-#include <strings.h>
+#include <string.h>
 
 /* ---- Holding OpenBLAS to the calling thread, and no longer than we use it ---- */
 
@@ -83,18 +83,19 @@ void dv_hold_blas(dv_scope *scope) {
 static bool is_narrow;
 
 static void judge_kernel(void) {
+    /* A build for one CPU gives the name in capitals. */
     static const struct {
-        char name[15];
+        char names[2][15];
         uint8_t level;
-    } kernels[] = {{"Haswell", DV_AVX2},
-                   {"Zen", DV_AVX2},
-                   {"SkylakeX", DV_AVX512},
-                   {"Cooperlake", DV_AVX512},
-                   {"SapphireRapids", DV_AVX512}};
+    } kernels[] = {{{"Haswell", "HASWELL"}, DV_AVX2},
+                   {{"Zen", "ZEN"}, DV_AVX2},
+                   {{"SkylakeX", "SKYLAKEX"}, DV_AVX512},
+                   {{"Cooperlake", "COOPERLAKE"}, DV_AVX512},
+                   {{"SapphireRapids", "SAPPHIRERAPIDS"}, DV_AVX512}};
     dv_vector_level level = DV_BASELINE;
-    for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++)
-        if (strcasecmp(openblas_get_corename(), kernels[i].name) == 0)
-            level = kernels[i].level;
+    for (size_t i = 0; i < 2 * sizeof kernels / sizeof *kernels; i++)
+        if (strcmp(openblas_get_corename(), kernels[i / 2].names[i % 2]) == 0)
+            level = kernels[i / 2].level;
     is_narrow = level < dv_chosen_vector_level();
 }
 
@@ -133,7 +134,7 @@ static blas_layout layout_of(dv_matrix matrix) {
 #define PAIR(type, scalar) \
     ((const type[]){(type)dv_scalar_to_float(scalar), (type)(scalar).imaginary})
 
-bool dv_multiply_with_blas(const dv_product *product) {
+DV_COMPACT bool dv_multiply_with_blas(const dv_product *product) {
     int64_t rows = product->left.rows, depth = product->left.columns;
     int64_t columns = product->right.columns;
     blas_layout left = layout_of(product->left), right = layout_of(product->right);

@@ -75,8 +75,10 @@ static bool gains_from_blas(dv_matrix operand, int64_t other_side, dv_dtype dtyp
     if (other_side == 1 || operand.rows * operand.columns <= SMALL_VOLUME / other_side)
         return false;
     int64_t size = operand.rows * operand.columns * (int64_t)dv_dtype_size(dtype);
-    return operand.column_stride == 1 ? size > CACHED_LINES_SIZE && other_side > NARROW_SIDE
-                                      : size > CACHED_STRIDES_SIZE;
+    if (operand.column_stride == 1)
+        return size > CACHED_LINES_SIZE && other_side > NARROW_SIDE;
+    /* CPUs with AVX-512 have larger caches. */
+    return size > (dv_chosen_vector_level() == DV_AVX512 ? CACHED_LINES_SIZE : CACHED_STRIDES_SIZE);
 }
 
 /* A few rows meet contiguous columns, as in a layer with a small batch. The transposed product
@@ -84,14 +86,15 @@ static bool gains_from_blas(dv_matrix operand, int64_t other_side, dv_dtype dtyp
 static bool gains_from_turning(const dv_product *product) {
     int64_t rows = product->left.rows;
     return rows % WHOLE_PANELS == 0 && rows <= NARROW_SIDE && product->right.row_stride == 1 &&
-           dv_smaller(product->right.rows, product->right.columns) >= 4 * rows &&
-           dv_scalar_to_float(product->beta) == 0;
+           dv_smaller(product->right.rows, product->right.columns) >= 4 * rows;
 }
 
-static void multiply_turned(const dv_product *product) {
+DV_COMPACT static void multiply_turned(const dv_product *product) {
     _Alignas(DV_WIDEST_VECTOR) double turned[TURNED_SIZE / sizeof(double)];
     size_t size = dv_dtype_size(product->dtype);
     int64_t rows = product->left.rows, width = TURNED_SIZE / (int64_t)size / rows;
+    const char *addend = product->addend ? product->addend : product->result;
+    int64_t addend_stride = product->addend ? product->addend_stride : product->result_stride;
     dv_product strip = *product;
     strip.right = dv_transposed(product->left);
     strip.addend = NULL;
@@ -100,6 +103,11 @@ static void multiply_turned(const dv_product *product) {
     for (int64_t first = 0; first < product->right.columns; first += width) {
         strip.left = dv_row_range(dv_transposed(product->right), first,
                                   dv_smaller(first + width, product->right.columns), size);
+        if (dv_scalar_to_float(product->beta) != 0)
+            dv_copy_block_for(product->dtype)(turned, rows,
+                                              &(dv_matrix){addend + (size_t)first * size,
+                                                           strip.left.rows, rows, 1,
+                                                           addend_stride});
         dv_multiply_for(product->dtype)(&strip);
         dv_copy_block_for(product->dtype)((char *)product->result + (size_t)first * size,
                                           product->result_stride,
@@ -136,7 +144,7 @@ static bool splits_by_rows(const dv_product *product) {
     return product->left.rows >= product->right.columns;
 }
 
-static void multiply_blocks(void *whole, int64_t start, int64_t end, int part_number) {
+DV_COMPACT static void multiply_blocks(void *whole, int64_t start, int64_t end, int part_number) {
     (void)part_number;
     dv_product part = *(const dv_product *)whole;
     size_t size = dv_dtype_size(part.dtype);

@@ -11,7 +11,8 @@ enum {
     TALL_TILE = DV_VECTOR_BITS == 512 ? 8 : 6,
     SHORT_TILE = 4,
     PANEL_DEPTH = DV_VECTOR_BITS == 512 ? 192 : 256, /* a panel stays in the first cache */
-    BAND_ROWS = 1152 / sizeof(real), /* and a band of the left matrix in the second */
+    /* A band of the left matrix stays in the second, which is larger in CPUs with AVX-512. */
+    BAND_ROWS = (DV_VECTOR_BITS == 512 ? 2048 : 1152) / sizeof(real),
 };
 
 /* One panel, and the rows that it has yet to meet. */
@@ -23,9 +24,14 @@ typedef struct {
     real alpha, beta;
 } panel;
 
-/* Where the last vector starts. A panel narrower than one vector is padded to that. */
+/* Such a panel is padded to one vector. AVX-512 leaves them all to AVX2. */
+INLINE bool is_narrow(const panel *work) {
+    return DV_VECTOR_BITS < 512 && work->width < LANES;
+}
+
+/* Where the last vector starts. */
 INLINE int64_t last_start(const panel *work) {
-    return work->width < LANES ? 0 : work->width - LANES;
+    return is_narrow(work) ? 0 : work->width - LANES;
 }
 
 /* Each row of `sums` has two vectors, the second of which starts at last_start. */
@@ -34,7 +40,7 @@ static void write_edge(const panel *work, const vector *sums, int64_t rows) {
     const real *addend = work->addend;
     int64_t last = last_start(work), width = work->width;
     for (; rows > 0; rows--, sums += 2) {
-        if (width < LANES) {
+        if (is_narrow(work)) {
             for (int64_t i = 0; i < width; i++)
                 target[i] = alpha * ((const real *)sums)[i] + (beta == 0 ? 0 : beta * addend[i]);
         } else {
@@ -98,12 +104,23 @@ INLINE void multiply_tile(const panel *work, int height, int vectors, int64_t ro
     }
 }
 
+/* With a vector per cache line, waiting for the addend would be much of a tile's time. */
+INLINE void prefetch_addend(const panel *work) {
+    const real *line = work->addend;
+    for (int row = 0; row < TALL_TILE; row++, line += work->addend_stride) {
+        __builtin_prefetch(line);
+        __builtin_prefetch(line + LANES);
+    }
+}
+
 static OUT_OF_LINE void multiply_panel(panel *work) {
     while (work->rows > 0) {
+        if (DV_VECTOR_BITS == 512 && work->beta != 0 && work->addend_stride != 0)
+            prefetch_addend(work);
         int64_t rows = dv_smaller(work->rows, SHORT_TILE);
         if (WIDEST_PANEL > PANEL_WIDTH && work->width > PANEL_WIDTH)
             multiply_tile(work, SHORT_TILE, 3, rows);
-        else if (work->rows >= TALL_TILE && work->rows != TALL_TILE + 2 && work->width >= LANES)
+        else if (work->rows >= TALL_TILE && work->rows != TALL_TILE + 2 && !is_narrow(work))
             multiply_tile(work, TALL_TILE, 2, rows = TALL_TILE);
         else
             multiply_tile(work, SHORT_TILE, 2, rows);
@@ -118,7 +135,7 @@ static OUT_OF_LINE void multiply_panel(panel *work) {
  * tiles, the second cache still serves them faster than a copy would. */
 static bool can_read_in_place(const panel *work, const dv_matrix *part) {
     enum { FEW_ROWS = 32, NEAR = PANEL_DEPTH * PANEL_WIDTH, CACHED = (128 << 10) / sizeof(real) };
-    return part->column_stride == 1 && part->columns >= LANES &&
+    return part->column_stride == 1 && !is_narrow(work) &&
            (work->rows <= TALL_TILE ||
             part->rows * part->row_stride <= (work->rows <= FEW_ROWS ? CACHED : NEAR));
 }
@@ -138,7 +155,7 @@ INLINE void fetch_panel(panel *work, const dv_matrix *part, bool is_last, vector
     work->right_stride = part->row_stride;
     if (can_read_in_place(work, part))
         return;
-    if (work->width < LANES)
+    if (is_narrow(work))
         memset(packed, 0, (size_t)work->depth * sizeof(vector));
     work->right = (const real *)packed;
     work->right_stride = (work->width + LANES - 1) & -LANES;
@@ -211,15 +228,22 @@ static void multiply_outer(const dv_product *product, real alpha) {
 }
 
 void VARIANT(multiply)(const dv_product *product) {
-    const dv_matrix *left = &product->left;
+    const dv_matrix *left = &product->left, *right = &product->right;
     real alpha = (real)dv_scalar_to_float(product->alpha);
     real beta = (real)dv_scalar_to_float(product->beta);
-    if (left->rows == 1 && left->column_stride == 1 && product->right.row_stride == 1) {
+    if (left->rows == 1 && left->column_stride == 1 && right->row_stride == 1) {
         multiply_by_dots(product, alpha, beta);
         return;
     }
-    if (left->columns == 1 && product->right.column_stride == 1 &&
-        product->right.columns >= LANES && beta == 0) {
+    bool is_outer = left->columns == 1 && right->column_stride == 1 && beta == 0;
+#if DV_VECTOR_BITS == 512
+    /* Wider vectors gain nothing where memory is the limit, or where rows do not fill them. */
+    if (is_outer || right->columns < LANES) {
+        PASTE(PASTE(dv_multiply_float, DV_REAL_BITS), _avx2)(product);
+        return;
+    }
+#endif
+    if (is_outer && right->columns >= LANES) {
         multiply_outer(product, alpha);
         return;
     }

@@ -40,7 +40,7 @@ START_TEST(products_of_every_tile_and_layout) {
                          depths[] = {0, 1, 5, 19};
     static const int64_t large[][3] = {{300, 20, 40}, {9, 530, 35},  {40, 270, 330},
                                        {700, 600, 1}, {1, 600, 700}, {600, 200, 200},
-                                       {700, 200, 90}};
+                                       {700, 200, 90}, {530, 210, 17}};
     choose_variant(_i);
     int layouts = 0;
     for (int64_t rows = 1; rows <= 19; rows++)
