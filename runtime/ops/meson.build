@@ -69,6 +69,7 @@ op_families = {
     'reference.dv',
   ],
   'matmul': [
+    'accumulate.c',
     'blas.c',
     'complex_gemm.c',
     'contraction.dv',

@@ -41,9 +41,9 @@ class Fusion(unittest.TestCase):
     def test_programs_agree_with_their_ops(self):
         self.trial.run_python(Path(__file__).with_name("check_fusion.py"))
 
-    def test_an_lstm_cell_is_matrix_products_and_three_fusions_in_all(self):
-        self.assertEqual(self.steps("lstm_cell", "forward"), ["fusion"] * 2 + ["mm"] * 2)
-        self.assertEqual(self.steps("lstm_cell", "backward"), ["cat", "fusion"] + ["mm"] * 4)
+    def test_the_gates_of_an_lstm_cell_are_three_fusions_in_all(self):
+        self.assertEqual(self.steps("lstm_cell", "forward"), ["fusion"] * 2)
+        self.assertEqual(self.steps("lstm_cell", "backward"), ["cat", "fusion"])
 
     def test_activations_are_computed_again_and_not_saved(self):
         self.assertIn("    saves b, a, state, gates", self.explain("trial_cell"))

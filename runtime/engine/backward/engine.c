@@ -17,7 +17,9 @@ typedef struct {
  * complete each such gradient, and then one for its inputs. */
 typedef enum { ONLY_STAGE, INNER_STAGE, LAST_STAGE } stage;
 
-static bool can_add_in_place(const dv_scope *scope, dv_tensor *sum, const dv_tensor *addend) {
+dv_gradient_adder *_Atomic dv_product_adder;
+
+bool dv_can_add_in_place(const dv_scope *scope, dv_tensor *sum, const dv_tensor *addend) {
     for (const dv_tensor *total = sum, *term = addend; total && term;
          total = total->inner, term = term->inner)
         if (total->history.node || total->tangents || total->kind != term->kind ||
@@ -30,7 +32,7 @@ static bool can_add_in_place(const dv_scope *scope, dv_tensor *sum, const dv_ten
 void dv_add_gradient(dv_scope *scope, dv_tensor **sum, dv_tensor *addend) {
     if (!dv_is_usable(scope))
         return;
-    if (can_add_in_place(scope, *sum, addend)) {
+    if (dv_can_add_in_place(scope, *sum, addend)) {
         dv_add_to_elements(scope, *sum, addend);
         return;
     }
@@ -47,7 +49,7 @@ void dv_deliver_gradient(dv_scope *scope, dv_slot *slot, dv_tensor *gradient) {
         slot->gradient = gradient;
         return;
     }
-    if (dv_is_usable(scope) && can_add_in_place(scope, earlier, gradient)) {
+    if (dv_is_usable(scope) && dv_can_add_in_place(scope, earlier, gradient)) {
         dv_add_to_elements(scope, earlier, gradient);
     } else {
         slot->gradient = gradient;
@@ -163,6 +165,26 @@ static void fill_deliveries(dv_scope *scope, const dv_node *node, const dv_value
     }
 }
 
+/* Returns the parameters whose gradients it has added to their slots, and leaves those no delivery.
+ */
+static uint32_t add_products(dv_scope *scope, const dv_node *node, dv_tensor *gradient,
+                             delivery *deliveries, int64_t count) {
+    dv_gradient_adder *add = atomic_load_explicit(&dv_product_adder, memory_order_relaxed);
+    uint32_t added = 0;
+    if (!add || !gradient || dv_is_differentiating(scope) || scope->is_anomalous ||
+        !dv_is_ordinary(gradient))
+        return 0;
+    for (int64_t i = 0; i < count; i++) {
+        dv_slot *slot = deliveries[i].slot;
+        int parameter = node->edges[i].parameter;
+        if (slot && slot->gradient && add(scope, node, parameter, slot->gradient, gradient)) {
+            added |= dv_bit(parameter);
+            deliveries[i].slot = NULL;
+        }
+    }
+    return added;
+}
+
 static void run_node(dv_scope *scope, const dv_schedule *schedule, const dv_step *step, stage which,
                      bool retains_graph) {
     dv_node *node = step->node;
@@ -183,6 +205,7 @@ static void run_node(dv_scope *scope, const dv_schedule *schedule, const dv_step
         take_gradient(scope, node->outputs, slots, slots->is_kept);
     } else {
         dv_value gradients[DV_MAX_PARAMETERS];
+        wanted &= ~add_products(scope, node, slots->gradient, deliveries, count);
         run_formulas(scope, node, slots, wanted, claim, which, gradients);
         fill_deliveries(scope, node, gradients, deliveries, count);
     }

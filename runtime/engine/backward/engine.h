@@ -4,6 +4,8 @@
 
 #include "engine/backward/schedule.h"
 
+/* Whether nobody else sees the elements of `sum`, and adding to them would lose no derivative. */
+bool dv_can_add_in_place(const dv_scope *scope, dv_tensor *sum, const dv_tensor *addend);
 /* Replaces `*sum`, an owned reference, by its sum with `addend`, which is left as it is. */
 void dv_add_gradient(dv_scope *scope, dv_tensor **sum, dv_tensor *addend);
 /* Adds a gradient to a slot, and takes over the caller's reference, even after a failure. */
@@ -22,6 +24,11 @@ bool dv_add_to_part(dv_scope *scope, const dv_node *node, dv_tensor *sum, dv_ten
 typedef bool dv_part_adder(dv_scope *scope, const dv_node *node, dv_tensor *sum,
                            dv_tensor *gradient);
 extern dv_part_adder *_Atomic dv_lookup_adder;
+
+/* Likewise for the gradient of one factor of a matrix product, whatever its size. */
+typedef bool dv_gradient_adder(dv_scope *scope, const dv_node *node, int parameter, dv_tensor *sum,
+                               dv_tensor *gradient);
+extern dv_gradient_adder *_Atomic dv_product_adder;
 
 /* Runs the nodes, in the scope's modes. Gradients remain in the slots that are kept, and in those
  * of accumulators. */

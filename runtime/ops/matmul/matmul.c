@@ -1,4 +1,5 @@
 /* Products of two matrices, or of two batches of them. */
+#include "ops/matmul/accumulate.h"
 #include "ops/matmul/gemm.h"
 #include "ops/support.h"
 
@@ -100,6 +101,7 @@ dv_tensor *dv_turned_mm_cpu(dv_scope *scope, dv_tensor *left, dv_tensor *right, 
                 dv_int(1),
                 dv_int(bias != DV_NONE),
                 .addend = bias == DV_NONE ? NULL : bias};
+    dv_expect_products();
     return multiply(scope, &work, "bias");
 }
 

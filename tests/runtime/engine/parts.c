@@ -1,6 +1,7 @@
-/* The gradients of many small views of one tensor. */
+/* The gradients of many small views of one tensor, and of many products with it. */
 #include "functions.h"
 
+#include <derivc_kernels.h>
 #include <stdlib.h>
 
 enum {
@@ -122,7 +123,78 @@ START_TEST(looking_up_padding_adds_nothing) {
 }
 END_TEST
 
+enum { BY_MM = 4, PRODUCTS };
+
+/* The bits of any other `way` turn the factors. */
+static dv_tensor *product_of(dv_scope *scope, dv_tensors in, int way) {
+    if (way == BY_MM)
+        return dv_mm(scope, in.items[0], in.items[1]);
+    return dv__turned_mm(scope, in.items[0], in.items[1], in.items[2], way & 1, way & 2);
+}
+
+static dv_tensors reused_factors(dv_scope *scope, dv_tensors in, void *way) {
+    dv_tensor *total = dv_sum(scope, product_of(scope, in, *(int *)way));
+    for (int i = 0; i < 2; i++)
+        total = dv_add(scope, dv_sin(scope, total), product_of(scope, in, *(int *)way));
+    RETURN(scope, total);
+}
+
+static dv_tensors fourth_power(dv_scope *scope, dv_tensors in, void *way) {
+    dv_tensor *x = in.items[0];
+    dv_tensor *second = product_of(scope, DV_TENSORS(x, x, DV_NONE), *(int *)way);
+    dv_tensor *third = product_of(scope, DV_TENSORS(second, x, DV_NONE), *(int *)way);
+    RETURN(scope, product_of(scope, DV_TENSORS(x, third, DV_NONE), *(int *)way));
+}
+
+START_TEST(products_with_the_same_factors_agree_with_finite_differences) {
+    unsigned flags = DV_CHECK_FORWARD_MODE | DV_CHECK_SECOND_ORDER | DV_CHECK_VMAP;
+    dv_tensor *left = dv_sample_tensor(s, _i & 1 ? DV_SHAPE(3, 2) : DV_SHAPE(2, 3), -1, 1);
+    dv_tensor *right = dv_sample_tensor(s, _i & 2 ? DV_SHAPE(4, 3) : DV_SHAPE(3, 4), -1, 1);
+    dv_tensor *bias = dv_sample_tensor(s, DV_SHAPE(4), -1, 1);
+    EXPECT_OK(dv_gradcheck(s, reused_factors, &_i, DV_TENSORS(left, right, bias), flags));
+    dv_tensor *x = dv_sample_tensor(s, DV_SHAPE(3, 3), -1, 1);
+    EXPECT_OK(dv_gradcheck(s, fourth_power, &_i, DV_TENSORS(x), flags));
+    EXPECT_OK(
+        dv_gradcheck(s, fourth_power, &_i, DV_TENSORS(dv_complex(s, x, dv_cos(s, x))), flags));
+}
+END_TEST
+
+START_TEST(a_product_is_not_added_to_a_gradient_that_others_hold) {
+    dv_tensor *x = dv_view(s, LEAF(1, 2), DV_SHAPE(1, 2)), *found;
+    dv_tensor *seed = dv_ones_with(s, DV_SHAPE(1, 2), DV_FLOAT64);
+    dv_tensor *y = dv_mm(s, x, counting(DV_SHAPE(2, 2)));
+    EXPECT_OK(dv_grad(s, DV_TENSORS(x, y), DV_TENSORS(x), DV_TENSORS(seed, seed), 0, &found));
+    EXPECT(seed, "float64[1, 2]", 1, 1);
+    EXPECT(found, "float64[1, 2]", 2, 6);
+}
+END_TEST
+
+START_TEST(a_factor_that_has_changed_is_refused_though_there_is_a_sum) {
+    dv_tensor *weight = leaf(counting(DV_SHAPE(2, 2))), *x = counting(DV_SHAPE(1, 2));
+    dv_tensor *y = dv_sum(s, dv_linear(s, dv_linear(s, x, weight), weight));
+    dv_neg_(s, x);
+    EXPECT_FAILURE(dv_backward(s, y), DV_ERROR_AUTOGRAD, "changed in place");
+}
+END_TEST
+
+START_TEST(the_steps_of_a_loop_share_one_gradient_of_a_weight) {
+    dv_tensor *weight = leaf(counting(DV_SHAPE(256, 256))), *x = counting(DV_SHAPE(1, 256));
+    for (int i = 0; i < 3; i++)
+        x = _i ? dv_linear(s, x, weight) : dv_mm(s, x, weight);
+    dv_reset_peak_memory();
+    size_t before = dv_measure_memory().peak_tensor_bytes;
+    EXPECT_OK(dv_backward(s, dv_sum(s, x)));
+    ck_assert_uint_lt(dv_measure_memory().peak_tensor_bytes - before,
+                      1.5 * dv_numel(weight) * sizeof(double));
+}
+END_TEST
+
 void add_parts_tests(TCase *tests) {
+    tcase_add_loop_test(tests, products_with_the_same_factors_agree_with_finite_differences, 0,
+                        PRODUCTS);
+    tcase_add_test(tests, a_product_is_not_added_to_a_gradient_that_others_hold);
+    tcase_add_test(tests, a_factor_that_has_changed_is_refused_though_there_is_a_sum);
+    tcase_add_loop_test(tests, the_steps_of_a_loop_share_one_gradient_of_a_weight, 0, 2);
     tcase_add_loop_test(tests, they_agree_with_finite_differences, 0, WAYS);
     tcase_add_test(tests, a_gradient_that_others_hold_is_left_alone);
     tcase_add_loop_test(tests, work_grows_in_step_with_the_rows, 0, 3 * MODES);
