@@ -484,6 +484,9 @@
   test:
     domain: [0.5, 2]
 
+# In double precision, for an op that only wants more digits. Stand-alone float32 code goes without.
+- func: _widened(Tensor(a) self) -> Tensor(a)
+
 - func: float_power.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor
   c_name: float_power_tensor
   test:

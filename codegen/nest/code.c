@@ -21,13 +21,20 @@ Scalar *load_scalar(Graph *graph, const Memory *memory, Scalar *place) {
     if (memory->constants && is_known(place))
         return memory->constants[place->integer];
     const Scalar *counter = memory->home ? memory->home->counter : NULL;
+    /* Compilers warn of a comparison that the element's type decides, so it must fold here. */
+    const char *narrow = memory->element_type;
+    bool is_byte = narrow && same(narrow, "uint8_t");
     return intern_scalar(graph, (Scalar){.kind = SCALAR_LOAD,
                                          .sort = memory->sort,
                                          .subject = memory,
                                          .operands = &place,
                                          .count = 1,
-                                         .low = INT64_MIN,
-                                         .high = INT64_MAX,
+                                         .low = is_byte  ? 0
+                                                : narrow ? INT32_MIN
+                                                         : INT64_MIN,
+                                         .high = is_byte  ? UINT8_MAX
+                                                 : narrow ? INT32_MAX
+                                                          : INT64_MAX,
                                          .counters = counter ? counter->counters : NULL,
                                          .is_data = true});
 }

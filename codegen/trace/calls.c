@@ -1,6 +1,7 @@
 /* Calls of ops. One with an entry runs on tensors that have no derivatives, and is taped; any other
  * is differentiated through the calls that it makes. */
 #include "lower/lower.h"
+#include "nest/code.h"
 #include "trace/tracer.h"
 
 #include <math.h>
@@ -23,6 +24,10 @@ const Program *program_of(Tracer *tracer, Op *op) {
 static void check_dtypes(Tracer *tracer, const Op *op, int index, Datum argument) {
     Tensors tensors = op->dtypes && op->dtypes[index] ? tensors_in(tracer, argument) : (Tensors){0};
     EACH(tensor, tensors) {
+        /* A kernel of ours that takes only float64 is given what `_widened` has left as it was. */
+        if (tracer->real == SORT_FLOAT32 && !op->library && tensor->dtype == DTYPE_FLOAT32 &&
+            op->dtypes[index] == bit(DTYPE_FLOAT64))
+            continue;
         Buffer allowed = {.arena = tracer->arena};
         for (Dtype dtype = 0; !(op->dtypes[index] & bit(tensor->dtype)) && dtype <= DTYPE_FLOAT64;
              dtype++)
@@ -154,12 +159,36 @@ static void note_rounding(Tracer *tracer, const Op *op, Data arguments, Datum re
         tracer->rounding = tracer->context.place;
 }
 
+static bool has_double_array(Data arguments) {
+    bool does = false;
+    EACH(argument, arguments)
+        does |= argument.kind == DATUM_TENSOR && argument.tensor->dtype == DTYPE_FLOAT64 &&
+                argument.tensor->shape.rank > 0;
+    return does;
+}
+
+/* Constants such as the weights of an interpolation are worked out in float64. A float32 op gets a
+ * table of what comes of them, and so does none of that work when it runs. */
+static Tensor *tabulated(Tracer *tracer, Tensor *tensor) {
+    enum { LARGEST_TABLE = 1 << 14 };
+    Array *array = tensor->storage;
+    Arrays roots = {&array, 1, 0};
+    if (tensor->dtype == DTYPE_FLOAT64 || array->is_data || array->counters || array->count == 0 ||
+        array->count > LARGEST_TABLE || !is_cheap_to_evaluate(tracer, roots))
+        return tensor;
+    Scalars elements = *flatten_arrays(tracer->graph, roots, NULL);
+    return new_tensor(tracer, tensor->dtype, tensor->shape,
+                      table_array(tracer->graph, array->sort, elements));
+}
+
 static Data trace_entry(Tracer *tracer, Op *op, Data arguments) {
     if (tracer->context.scan && !returns_a_view(op))
         arguments = map_data(tracer, arguments, as_excerpt);
     bool is_active = active_arguments(tracer, op, arguments);
     Data results = compute(tracer, op, map_data(tracer, arguments, without_identity));
     results = map_data(tracer, results, returns_a_view(op) ? as_view : fresh_copy);
+    if (tracer->real == SORT_FLOAT32 && !tracer->work_limit && has_double_array(arguments))
+        results = map_data(tracer, results, tabulated);
     bool is_taped = false;
     for (int i = 0; i < results.count; i++) {
         Tensors tensors = tensors_in(tracer, results.items[i]);
@@ -212,12 +241,17 @@ Data trace_op(Tracer *tracer, Op *op, Data given) {
         return only(tracer, unbound(tracer, first.tensor, given.items[1]));
     if (first.kind == DATUM_LIST && first.list->rows && is_base_op(op, "stack"))
         return only(tracer, tensor_of(stacked(tracer, first.list, given.items[1])));
+    if (is_base_op(op, "_widened") && tracer->real == SORT_FLOAT32)
+        return only(tracer, given.items[0]);
     Data arguments = prepare_arguments(tracer, op, given);
     if (op->functional) {
         write_tensor(tracer, arguments.items[0].tensor,
                      trace_op(tracer, op->functional, arguments).items[0].tensor);
         return only(tracer, first);
     }
+    spread_operands(tracer, op, arguments);
+    if (is_base_op(op, "embedding")) /* `sparse`: each gradient is written to a dense array */
+        LAST(arguments) = number_of(truth_scalar(tracer->graph, false));
     if (op->transformed)
         return trace_transform(tracer, op, arguments);
     Data results = op->derivative || op->element ? trace_entry(tracer, op, arguments)

@@ -68,6 +68,24 @@ static bool is_variable(Datum datum) {
     return datum.kind == DATUM_NUMBER && !is_known(datum.number);
 }
 
+/* A derivative that is made from an expression branches between whole tensors, and both sides of a
+ * branch on an unknown number need one shape. */
+void spread_operands(Tracer *tracer, const Op *op, Data arguments) {
+    bool may_branch = false;
+    EACH(argument, arguments)
+        may_branch |= is_variable(argument);
+    if (!may_branch || !op->derivative || op->derivative->origin != ORIGIN_EXPRESSION)
+        return;
+    Tensor model = {.dtype = common_dtype(op, arguments),
+                    .shape = common_shape(tracer, op, arguments)};
+    for (int i = 0; i < arguments.count; i++) {
+        Datum *argument = &arguments.items[i];
+        if (argument->kind == DATUM_TENSOR && argument->tensor->dtype == model.dtype &&
+            !argument->tensor->is_number)
+            argument->tensor = spread_tangent(tracer, argument->tensor, &model);
+    }
+}
+
 static bool serves(const Specialised *known, const Op *op, Dtype dtype, Data arguments) {
     bool fits = known->op == op && known->dtype == dtype;
     for (int i = 0; fits && i < arguments.count; i++) {

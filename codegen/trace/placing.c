@@ -9,6 +9,17 @@ static Pieces one_piece(Tracer *tracer, Piece piece) {
     return pieces;
 }
 
+/* Integers are added in 64 bits, and must then wrap around as their dtype does. */
+static Data assembled(Tracer *tracer, const Tensor *model, Array *array) {
+    Graph *graph = tracer->graph;
+    bool may_wrap = model->dtype == DTYPE_UINT8 || model->dtype == DTYPE_INT32;
+    return only(
+        tracer,
+        tensor_of(may_wrap ? formula_tensor(tracer, model->dtype, model->shape,
+                                            read_array(graph, array, axes_of(graph, model->shape)))
+                           : new_tensor(tracer, model->dtype, model->shape, array)));
+}
+
 static void require_same_dtype(Tracer *tracer, const Tensor *self, const Tensor *source) {
     if (self->dtype != source->dtype)
         fail(tracer, "'self' is %s, but 'src' is %s", dtype_name(self->dtype),
@@ -118,7 +129,7 @@ static Data write_strided(Tracer *tracer, const Datum *arguments, Join join) {
                                    axis_scalar(graph, i, view->shape.sizes[i]));
     Array *array = assembly_array(graph, sort_of(whole->dtype), whole->shape,
                                   elements_of(tracer, whole), join, one_piece(tracer, piece));
-    return only(tracer, tensor_of(new_tensor(tracer, whole->dtype, whole->shape, array)));
+    return assembled(tracer, whole, array);
 }
 
 Data trace_strided_replace(Tracer *tracer, const Datum *arguments) {
@@ -193,7 +204,7 @@ static Data scatter(Tracer *tracer, const Datum *arguments, Join join) {
     piece.place = flatten_index(tracer->graph, self->shape, indices);
     Array *array = assembly_array(tracer->graph, sort_of(self->dtype), self->shape,
                                   elements_of(tracer, self), join, one_piece(tracer, piece));
-    return only(tracer, tensor_of(new_tensor(tracer, self->dtype, self->shape, array)));
+    return assembled(tracer, self, array);
 }
 
 Data trace_scatter(Tracer *tracer, const Datum *arguments) {

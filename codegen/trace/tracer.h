@@ -260,6 +260,8 @@ const Program *entry_for(Tracer *tracer, const TapeStep *step, Mask arguments);
 
 /* ---- elementwise.c, kernels.c and transforms.c ---- */
 
+/* Expands the tensors among them, where the op's derivative needs that. */
+void spread_operands(Tracer *tracer, const Op *op, Data arguments);
 Data trace_elementwise(Tracer *tracer, Op *op, Data arguments);
 typedef Data TracedKernel(Tracer *tracer, const Datum *arguments);
 /* NULL unless the op is one of the few that references are written in. */

@@ -35,6 +35,7 @@ class Case:
     used: tuple  # the results that derivatives start from, modulo their number
     seed: int  # of gradients that arrive, and of tangents
     has_ties: bool  # the values are a few multiples of 1/2, so many are equal
+    is_single: bool = False  # stand-alone C is to be float32, even if no input is
 
     @property
     def inputs(self):

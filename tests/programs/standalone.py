@@ -37,7 +37,7 @@ def draw_settings(case):
 
 
 def dtype_of(case):
-    is_single = any(x.values.dtype == np.float32 for x in case.inputs.values())
+    is_single = case.is_single or any(x.values.dtype == np.float32 for x in case.inputs.values())
     return np.dtype(np.float32 if is_single else np.float64)
 
 

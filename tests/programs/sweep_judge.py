@@ -24,7 +24,7 @@ class SweepBuilder(StandaloneBuilder):
 
     def _compile(self, folder):
         if self.is_single and (
-            lines := run(["grep", "-w", "double", f"{PROJECT}.c"], cwd=folder).stdout
+            lines := run(["grep", "-m3", "-w", "double", f"{PROJECT}.c"], cwd=folder).stdout
         ):
             return CompletedProcess([], 1, stderr=f"error: float32 code has a double\n{lines}")
         done = run(["clang", *STRICT, "-fsyntax-only", f"{PROJECT}.c"], cwd=folder)

@@ -23,6 +23,7 @@ ENLARGEMENTS = [
     lambda shape: [size * 9 if dim == 0 else size for dim, size in enumerate(shape)],
     lambda shape: [*shape[:-1], *(size * 9 for size in shape[-1:])],
 ]
+INTEGER_SCALES = {"int64": 3, "uint8": 30}
 MOST_ELEMENTS = 4000
 NAMES = [name for name in OPS if name[0] != "_"]  # the others are tried through these
 WITH_MATRICES = (*FIRST_ORDER, "jacobian", "hessian")
@@ -46,6 +47,7 @@ VARIANTS = {
     "single": Variant("float32", False, Settings(FIRST_ORDER, True, True)),
     "large": Variant("float32", True, Settings(FIRST_ORDER, False, False)),
     "integers": Variant("int64", False, Settings((), True, False)),
+    "bytes": Variant("uint8", False, Settings((), False, False)),
 }
 
 
@@ -79,21 +81,27 @@ def as_input(value, dtype):
     if value.is_sparse or value.dtype.kind == "c" or value.numel() > MOST_ELEMENTS:
         raise ValueError("the sweep takes no such tensor")
     values = value.numpy()
-    scale = 3 if dtype == "int64" else 1
-    return Input(np.asarray(values * scale).astype(dtype) if values.dtype.kind == "f" else values)
+    if values.dtype.kind != "f":
+        return Input(values)
+    if dtype in INTEGER_SCALES:
+        values = np.asarray(values * INTEGER_SCALES[dtype]).astype(np.int64)
+    return Input(values.astype(dtype))
 
 
 def source_and_case(op, arguments, variant, seed):
     """Raises what the runtime does if it refuses the arguments."""
     call, named = call_of(op, arguments)
     inputs = {name: as_input(value, variant.dtype) for name, value in named.items()}
-    case = SweptCase(inputs, tuple(range(60)), seed, False, variant.settings)
+    case = SweptCase(
+        inputs, tuple(range(60)), seed, False, variant.dtype == "float32", variant.settings
+    )
     head = ", ".join(
         f"{name}: float" if isinstance(x, float) else name for name, x in named.items()
     )
     start = f"@op\ndef trial({head}):\n    y = {call}\n    return "
     results = interpret(start + "y")(*Subject(None, case).arguments().values())
     if isinstance(results, (tuple, list)):
+        assert results, "an op needs a result"
         return start + ", ".join(f"y[{index}]" for index in range(len(results))), case
     return start + ("y" if op.returns.startswith("Tensor") else "torch.full([], y)"), case
 
@@ -160,6 +168,8 @@ def program_of(op, described, sample, variant):
             break
     if not chosen:
         return None
+    if chosen[1].is_single and any(y.dtype == float for y in observed(*chosen, "values").values()):
+        return None  # it asks for doubles, as `float_power` does
     case = with_derivatives(*chosen)
     return Program(chosen[0], (case, with_ties(case)))
 

@@ -142,6 +142,16 @@ def f(x):
         assert_allclose(library.call("f", "hessian", x, x)[0], np.diag(x * np.exp(x)))
         self.assertEqual(self.own_test()[0], 0)
 
+    def test_an_expression_that_branches_on_a_number(self):
+        schemas = """
+- func: f(Tensor a, Tensor b, float s) -> Tensor
+  elementwise: "(s > 0 ? a : b) / b"
+  standalone: {fixed: {a: [2, 3], b: [3]}}
+"""
+        library, a, b = self.compile(schemas), RANDOM.normal(size=(2, 3)), np.array([1.0, 2, 4])
+        for s, expected in (1, -a.sum(0) / b**2), (-1, np.zeros(3)):
+            assert_allclose(library.call("f", "vjp", a, b, s, np.ones((2, 3)))[2], expected)
+
     def test_a_gradient_that_is_not_linear(self):
         schemas = """
 - func: clip(Tensor self) -> Tensor

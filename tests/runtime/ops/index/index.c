@@ -72,7 +72,7 @@ START_TEST(indices_that_do_not_fit_are_errors) {
     EXPECT_ERROR(dv_take(s, x, INDICES(-7)), "index -7 is out of range");
     EXPECT_ERROR(dv_embedding(s, x, INDICES(2)), "index 2 is out of range for dimension 0");
     EXPECT_ERROR(dv_index_add(s, x, 0, zero, x), "'source' must have shape [1, 3]");
-    EXPECT_ERROR(dv_masked_scatter(s, x, all, VECTOR(1)), "picks 6 elements");
+    EXPECT_ERROR(dv_masked_scatter(s, x, all, VECTOR(1)), "picks more elements");
 }
 END_TEST
 
