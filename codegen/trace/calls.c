@@ -241,9 +241,9 @@ Data trace_op(Tracer *tracer, Op *op, Data given) {
         return only(tracer, unbound(tracer, first.tensor, given.items[1]));
     if (first.kind == DATUM_LIST && first.list->rows && is_base_op(op, "stack"))
         return only(tracer, tensor_of(stacked(tracer, first.list, given.items[1])));
-    if (is_base_op(op, "_widened") && tracer->real == SORT_FLOAT32)
-        return only(tracer, given.items[0]);
     Data arguments = prepare_arguments(tracer, op, given);
+    if (is_base_op(op, "_widened") && tracer->real == SORT_FLOAT32)
+        return arguments;
     if (op->functional) {
         write_tensor(tracer, arguments.items[0].tensor,
                      trace_op(tracer, op->functional, arguments).items[0].tensor);
