@@ -1355,6 +1355,14 @@
   self: _average_along(grad, dim, length, count, kernel_size, stride, padding, count_include_pad, divisor, !adjoint)
   result: auto_linear
 
+- name: _image_samples(Tensor images, Tensor positions, int[] orders, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
+  images: _spread_samples(grad, positions, orders, interpolation_mode, padding_mode, align_corners, images.sizes())
+  positions: position_gradient(grad, images, positions, orders, interpolation_mode, padding_mode, align_corners)
+
+- name: _spread_samples(Tensor samples, Tensor positions, int[] orders, int interpolation_mode, int padding_mode, bool align_corners, int[] shape) -> Tensor
+  samples: _image_samples(grad, positions, orders, interpolation_mode, padding_mode, align_corners)
+  positions: position_gradient(samples, grad, positions, orders, interpolation_mode, padding_mode, align_corners)
+
 - name: _interpolate_along(Tensor self, int dim, int length, int count, str mode, bool align_corners, float scale, bool adjoint) -> Tensor
   self: _interpolate_along(grad, dim, length, count, mode, align_corners, scale, !adjoint)
   result: auto_linear

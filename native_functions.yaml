@@ -4714,6 +4714,31 @@
     samples:
     - {input: [1, 1, 2, 2, 2], output_size: [1, 3, 2], align_corners: True, scale_factors: None}
 
+# `grid_sampler` at positions that are in pixels, of shape [batch, axes, ...], and with the padding
+# applied to each pixel that is read. It is differentiated `orders` times along each axis.
+- func: _image_samples(Tensor images, Tensor positions, int[] orders, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
+  dispatch: {CPU: dv_image_samples_cpu}
+  reference: image_samples_reference
+  dtypes: floating
+  contiguous: true
+  batching: merge
+  test:
+    samples:
+    - {images: [2, 2, 2, 3], positions: [2, 2, 3, 1], orders: [0, 0], interpolation_mode: 2, padding_mode: 2, align_corners: False}
+    - {images: [1, 2, 2, 1, 2], positions: [1, 3, 1, 2, 1], orders: [0, 0, 0], interpolation_mode: 0, padding_mode: 0, align_corners: False}
+
+# Its adjoint, for images of that shape.
+- func: _spread_samples(Tensor samples, Tensor positions, int[] orders, int interpolation_mode, int padding_mode, bool align_corners, int[] shape) -> Tensor
+  dispatch: {CPU: dv_spread_samples_cpu}
+  reference: spread_samples_reference
+  dtypes: floating
+  contiguous: true
+  batching: {kind: merge, shape: shape}
+  test:
+    samples:
+    - {samples: [2, 2, 3, 1], positions: [2, 2, 3, 1], orders: [0, 0], interpolation_mode: 2, padding_mode: 2, align_corners: False, shape: [2, 2, 2, 3]}
+    - {samples: [1, 2, 1, 2, 1], positions: [1, 3, 1, 2, 1], orders: [0, 0, 0], interpolation_mode: 0, padding_mode: 0, align_corners: False, shape: [1, 2, 2, 1, 2]}
+
 - func: grid_sampler(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
   dtypes: floating
   test:

@@ -164,8 +164,9 @@ def _bags(d: Draws, mode: int) -> list[Any]:
     return [d.normal(count, 64), indices, offsets, False, mode, False, None, False, None]
 
 
-def _grid(d: Draws, rank: int = 2, mode: int = 0) -> list[Any]:
-    return [d.images(rank), 2 * d.fraction(8, *d.spatial(rank), rank) - 1, mode, 0, False]
+def _grid(d: Draws, rank: int = 2, mode: int = 0, channels: int = 16) -> list[Any]:
+    images = d.normal(8, channels, *d.spatial(rank))
+    return [images, 2 * d.fraction(8, *d.spatial(rank), rank) - 1, mode, 0, False]
 
 
 def _unpooling(d: Draws, rank: int) -> list[Any]:
@@ -462,8 +463,12 @@ CASES: list[tuple[str, Callable[[Draws], list[Any]]]] = [
         (f"conv{rank}d.padding", lambda d, rank=rank: [*_convolution(d, rank), [1] * rank, "same"])
         for rank in (1, 2, 3)
     ],
-    ("grid_sampler grid_sampler_2d", _grid),
-    ("grid_sampler_2d", lambda d: _grid(d, mode=2)),
+    ("grid_sampler", _grid),
+    *[
+        ("grid_sampler_2d", lambda d, mode=mode, channels=channels: _grid(d, 2, mode, channels))
+        for mode in range(3)
+        for channels in (3, 16)
+    ],
     ("grid_sampler_3d", lambda d: _grid(d, 3)),
     ("max_unpool2d", lambda d: _unpooling(d, 2)),
     ("max_unpool3d", lambda d: _unpooling(d, 3)),

@@ -114,6 +114,10 @@ INLINE vector choose(integers condition, vector if_true, vector if_false) {
     return (vector)((condition & (integers)if_true) | (~condition & (integers)if_false));
 }
 
+INLINE vector size_of(vector x) {
+    return (vector)((integers)x & ~(integers)splat(-(real)0));
+}
+
 /* Passes over a NaN in `candidate`. */
 INLINE vector larger(vector candidate, vector best) {
     return choose((integers)(candidate > best), candidate, best);
@@ -163,6 +167,7 @@ INLINE int64_t within(int64_t i, int64_t count) {
 #if __GLIBC_PREREQ(2, 35)
 #define VECTOR_FUNCTION(name) \
     vector vector_##name(vector) __asm__("_ZGV" VECTOR_ABI "N" TEXT(LANES) "v_" TEXT(LIBM(name)));
+vector vector_pow(vector, vector) __asm__("_ZGV" VECTOR_ABI "N" TEXT(LANES) "vv_" TEXT(LIBM(pow)));
 #endif
 #endif
 #ifndef VECTOR_FUNCTION
@@ -172,6 +177,11 @@ INLINE int64_t within(int64_t i, int64_t count) {
             x[lane] = LIBM(name)(x[lane]);       \
         return x;                                \
     }
+INLINE vector vector_pow(vector x, vector y) {
+    for (int lane = 0; lane < LANES; lane++)
+        x[lane] = LIBM(pow)(x[lane], y[lane]);
+    return x;
+}
 #endif
 
 VECTOR_FUNCTION(exp)

@@ -116,7 +116,9 @@ op_families = {
     'synonyms.dv',
   ],
   'pooling': [
+    'grid.c',
     'grid.dv',
+    'grid_vector.c',
     'pooling.dv',
     'reference.dv',
     'resample.c',
@@ -130,6 +132,7 @@ op_families = {
     'moments.c',
     'moments_vector.c',
     'pairs.dv',
+    'powers_vector64.c',
     'reduction.dv',
     'reference.dv',
     'statistics.dv',

@@ -69,6 +69,11 @@ WINDOWS = "stride: [2, 1], padding: [1, 2], dilation: [1, 2]"
 ATTENTION = "query: [2, 3, 4], key: [2, 5, 4], value: [2, 5, 2], is_causal: True, scale: 0.5"
 MASKS = ["None", '"(arange(5) != tensor([0, 0, 1]).unsqueeze(1)).unsqueeze(0)"']
 NINE_ROWS = '"randint(4, [9])"'
+READINGS = [
+    'positions: "rand([2, 2, 7, 10], dtype=torch.float64) * 16 - 6", '
+    f"orders: {orders}, interpolation_mode: {mode}, padding_mode: {padding}, align_corners: False"
+    for orders, mode, padding in [([0, 0], 1, 1), ([1, 0], 0, 0), ([2, 1], 2, 0), ([0, 0], 2, 2)]
+]
 POINTS = "x1: [2, 3, 67], x2: [2, 35, 67]"
 METRICS = ["0.0", "1.0", "2.0", "math.inf"]
 MODES = ["nearest", "nearest-exact", "linear", "antialiased", "cubic", "area"]
@@ -109,6 +114,10 @@ EXTRA_SAMPLES = {
         f"{{weights: [2, 3, 35], {POINTS}, order: {order}}}" for order in METRICS
     ],
     "_mutual_distances": [f"{{self: [2, 35, 3], order: {order}}}" for order in METRICS],
+    "_image_samples": [f"{{images: [2, 3, 5, 4], {reading}}}" for reading in READINGS],
+    "_spread_samples": [
+        f"{{samples: [2, 3, 7, 10], {reading}, shape: [2, 3, 5, 4]}}" for reading in READINGS
+    ],
     "_row_norm": [f"{{self: [2, 5], order: {order}}}" for order in (0.5, 3.0, -2.0)],
     "_log_probabilities": [f"{{self: {matrix([[0, -80, -90], [1, 1, 1]])}, dim: 1}}"],
     "nll_loss_forward": [

@@ -43,10 +43,17 @@ void VARIANT(add_paired_rows)(const dv_row_pairs *given, const dv_crowds *crowds
     for (int64_t first = 0, end = 0; first < pairs.count; first = end) {
         int64_t row = pairs.left_rows[first], slot = crowds->count > 0 ? crowds->slots[row] : -1;
         end = first + 1;
+        const real *right = (real *)pairs.right + pairs.right_rows[first] * pairs.width;
+        real value = ((real *)pairs.values)[first];
         if (slot >= 0) {
-            const real *right = (real *)pairs.right + pairs.right_rows[first] * pairs.width;
             for (int64_t j = 0; j < pairs.width; j++)
-                crowds->totals[slot * pairs.width + j] += ((real *)pairs.values)[first] * right[j];
+                crowds->totals[slot * pairs.width + j] += value * right[j];
+            continue;
+        }
+        if (pairs.width < LANES) {
+            real *left = (real *)pairs.left + row * pairs.width;
+            for (int64_t j = 0; j < pairs.width; j++)
+                left[j] += value * right[j];
             continue;
         }
         while (end < pairs.count && pairs.left_rows[end] == row)

@@ -2,7 +2,35 @@
 #include "ops/pointwise/routines.h"
 #include "ops/support.h"
 
+#include <float.h>
 #include <math.h>
+#include <string.h>
+
+enum { FRACTION_BITS = DBL_MANT_DIG - 1, BIAS = DBL_MAX_EXP - 1 };
+
+/* A product with an exact power rounds as ldexp does, and needs no call. Beyond the bound every
+ * result is zero or infinite. */
+static inline double scaled(double value, double exponent) {
+    const double bound = 4096;
+    if (!(fabs(exponent) < BIAS))
+        return ldexp(value, (int)fmax(-bound, fmin(exponent, bound)));
+    uint64_t bits = (uint64_t)((int64_t)exponent + BIAS) << FRACTION_BITS;
+    double power = 0;
+    memcpy(&power, &bits, sizeof power);
+    return value * power;
+}
+
+/* As frexp gives it, and 0 for what is not finite. */
+static int exponent_of(double value) {
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    int exponent = 0;
+    if (isnormal(value))
+        return (int)(bits << 1 >> (FRACTION_BITS + 1)) - BIAS + 1;
+    if (isfinite(value))
+        (void)frexp(value, &exponent);
+    return exponent;
+}
 
 dv_frexp_result dv_frexp_cpu(dv_scope *scope, dv_tensor *self) {
     dv_dtype dtype = dv_dtype_of(self);
@@ -15,17 +43,10 @@ dv_frexp_result dv_frexp_cpu(dv_scope *scope, dv_tensor *self) {
     int32_t *exponents = dv_data(result.exponent);
     for (int64_t i = 0, count = dv_numel(self); i < count; i++) {
         double value = dv_get_real(dtype, values, i);
-        int exponent = 0;
-        dv_set_real(dtype, mantissas, i, isfinite(value) ? frexp(value, &exponent) : value);
-        exponents[i] = exponent;
+        exponents[i] = exponent_of(value);
+        dv_set_real(dtype, mantissas, i, scaled(value, -exponents[i]));
     }
     return result;
-}
-
-/* Beyond this bound every result is zero or infinite. */
-static double scaled(double value, double exponent) {
-    const double bound = 4096;
-    return ldexp(value, (int)fmax(-bound, fmin(exponent, bound)));
 }
 
 dv_tensor *dv_times_power_of_two_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *exponent) {

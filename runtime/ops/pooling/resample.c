@@ -3,6 +3,7 @@
 #include "heap/tensor.h"
 #include "loops/copy.h"
 #include "ops/convolution/windows.h"
+#include "ops/index/indexing.h"
 #include "ops/support.h"
 
 #include <float.h>
@@ -82,8 +83,20 @@ static bool build_map(dv_scope *scope, map_rule rule, bool adjoint, line_map *ma
     return true;
 }
 
+/* The input of which each output is a copy, or NULL if some output is not one. */
+static const int64_t *copied_inputs(dv_scope *scope, const line_map *map, int64_t outputs) {
+    int64_t *inputs =
+        map->term_count == outputs ? dv_scratch(scope, outputs, sizeof *inputs) : NULL;
+    for (int64_t i = 0; inputs && i < outputs; i++) {
+        if (map->terms[i].output != i || map->terms[i].weight != 1)
+            return NULL;
+        inputs[i] = map->terms[i].input;
+    }
+    return inputs;
+}
+
 /* `self` is contiguous, and the rule's axis has been checked. */
-static dv_tensor *apply(dv_scope *scope, const dv_tensor *self, int64_t dim, map_rule rule,
+static dv_tensor *apply(dv_scope *scope, dv_tensor *self, int64_t dim, map_rule rule,
                         bool adjoint) {
     int64_t from = adjoint ? rule.axis.count : rule.axis.length;
     int64_t to = adjoint ? rule.axis.length : rule.axis.count;
@@ -98,6 +111,11 @@ static dv_tensor *apply(dv_scope *scope, const dv_tensor *self, int64_t dim, map
     line_map map;
     if (dv_numel(result) == 0 || !build_map(scope, rule, adjoint, &map))
         return result;
+    const int64_t *inputs = copied_inputs(scope, &map, to);
+    if (inputs) {
+        dv_access_rows(scope, DV_READ, self, dim, inputs, result);
+        return result;
+    }
 
     int64_t width = 1, element_size = (int64_t)dv_dtype_size(dv_dtype_of(self));
     for (int64_t inner = dim + 1; inner < geometry.rank; inner++)

@@ -23,10 +23,6 @@ INLINE vector root_or_zero(vector squares) {
     return roots;
 }
 
-INLINE vector size_of(vector x) {
-    return (vector)((integers)x & ~(integers)splat(-(real)0));
-}
-
 /* Sizes are in the order of their bits, in which NaN is the largest. */
 INLINE vector joined(dv_metric metric, vector total, vector size) {
     return metric == DV_CHEBYSHEV ? choose((integers)size > (integers)total, size, total)

@@ -11,8 +11,12 @@ typedef struct {
     double unit, total;
 } power_sum;
 
+static bool is_multiplied(double exponent) {
+    return exponent >= 1 && exponent <= LARGEST_MULTIPLIED_POWER && exponent == (int)exponent;
+}
+
 static double power(double base, double exponent) {
-    if (!(exponent >= 1 && exponent <= LARGEST_MULTIPLIED_POWER) || exponent != (int)exponent)
+    if (!is_multiplied(exponent))
         return pow(base, exponent);
     double product = base;
     for (int factors = (int)exponent; factors > 1; factors--)
@@ -38,8 +42,12 @@ static power_sum sum_of_powers(dv_line line, double order) {
         if (order > 0 ? size > unit : size < unit)
             unit = size;
     }
+    bool is_raised = !is_multiplied(order);
+    if (is_raised)
+        dv_raise_ratios_for_float64()(line.other, line.values, line.length, unit, order);
     for (int64_t i = 0; i < line.length; i++)
-        line.other[i] = ratio_power(fabs(line.values[i]), unit, order);
+        if (!is_raised || !isnormal(line.values[i] / unit))
+            line.other[i] = ratio_power(fabs(line.values[i]), unit, order);
     return (power_sum){unit, dv_sum_doubles(line.other, line.length)};
 }
 

@@ -22,6 +22,10 @@ DV_ROUTINE(center_row, void *result, const void *row, int64_t length, dv_double_
            double factor)
 DV_ROUTINE(divide_row, void *result, const void *row, int64_t length, double divisor)
 
+/* (|value| / unit)^exponent for each value. */
+DV_FLOAT64_ROUTINE(raise_ratios, double *powers, const double *values, int64_t count, double unit,
+                   double exponent)
+
 DV_ROUTINE(multiply_run, dv_wide *total, const void *run, int64_t length)
 /* The product of `count` rows, element by element. `width` is at most DV_PRODUCT_TILE. */
 enum { DV_PRODUCT_TILE = 256 };

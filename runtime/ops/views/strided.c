@@ -95,6 +95,16 @@ dv_tensor *dv_strided_add_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *src, 
         if (!window)
             return NULL;
     }
+    /* A copy crosses long rows in tiles that fit the cache, which the sum would not. */
+    enum { LONG_ROW = 64 };
+    int64_t last = stride.count - 1;
+    if (last > 0 && stride.items[last - 1] == 1 && stride.items[last] >= LONG_ROW &&
+        size.items[last - 1] >= LONG_ROW) {
+        window = dv_transpose_cpu(scope, window, last - 1, last);
+        src = dv_packed(scope, dv_transpose_cpu(scope, src, last - 1, last), dv_dtype_of(src));
+        if (!window || !src)
+            return NULL;
+    }
     add_elements(window, src);
     return dv_packed(scope, result, dtype);
 }

@@ -152,6 +152,13 @@ class LongLines(unittest.TestCase):
         for dim in (None, 0, 1):
             assert_array_equal(apply(ops.nansum, rows, dim).numpy(), np.nansum(rows, dim))
 
+    def test_each_pair_once_in_any_norm(self):
+        points = random.uniform(-1, 1, (37, 70))
+        first, second = np.triu_indices(len(points), 1)
+        for order in (0, 1, 1.5, 2, 3, np.inf):
+            expected = np.linalg.norm(points[first] - points[second], order, axis=1)
+            assert_allclose(apply(ops.pdist, points, float(order)).numpy(), expected, rtol=1e-14)
+
     def test_distances_at_every_scale(self):
         for dtype in DTYPES:
             info = np.finfo(dtype)

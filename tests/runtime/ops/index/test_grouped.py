@@ -57,6 +57,13 @@ class Groups(Case):
             found = ops.embedding_bag(weight, words, offsets, False, mode, False, None, False, -1)
             assert_array_equal(found[0].numpy(), [[first], [0], [0]])
 
+    def test_padding_reaches_no_gradient(self):
+        def bag(weight, shares):
+            words, offsets = tensor([0, 1]), tensor([0])
+            return ops.embedding_bag(weight, words, offsets, False, 0, False, shares, False, 1)[0]
+
+        self.check(bag, [[[2], [inf]], [3, nan]], [[[3], [0]], [2, 0]])
+
     def test_repeats(self):
         assert_array_equal(ops.repeat_interleave(tensor([1, 0, 2])).numpy(), [0, 2, 2])
 

@@ -24,7 +24,7 @@ def poisson_below(count, rate):
 
 class Values(Case):
     def test_bessel_functions_on_both_sides_of_the_change_of_series(self):
-        points = [0.5, -3, 19.5, 20.25, -21, 80]
+        points = [0.5, -3, 21.75, 22, -23.75, 24, 80]
         for order, plain, scaled in [
             (0, ops.i0, ops.special_i0e),
             (1, ops.special_i1, ops.special_i1e),
@@ -90,9 +90,14 @@ class Values(Case):
         assert_array_equal(exponent.numpy(), [-1073, 2, 0, 1024, 0])
         assert_array_equal(ops.ldexp(mantissa, exponent).numpy(), x)
         for dtype in (np.float32, np.float64):
-            start, end = np.array([[0, 1, 2], [1, 0, 2]], dtype)
+            info = np.finfo(dtype)
+            sizes = np.array([0, info.smallest_subnormal, info.tiny, 1, info.max, inf], dtype)
+            start, end = np.meshgrid(*[np.concatenate([sizes, -sizes, [dtype(nan)]])] * 2)
             found = ops.nextafter(derivc.tensor(start), derivc.tensor(end)).numpy()
-            assert_array_equal(found, np.nextafter(start, end), strict=True)
+            with np.errstate(over="ignore"):
+                expected = np.nextafter(start, end)
+            assert_array_equal(found, expected, strict=True)
+            assert_array_equal(np.signbit(found[:-1, :-1]), np.signbit(expected[:-1, :-1]))
 
     def test_the_gradient_passes_straight_through_quantisation(self):
         def quantise(x):
