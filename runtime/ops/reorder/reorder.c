@@ -2,20 +2,22 @@
 #include "heap/tensor.h"
 #include "ops/support.h"
 
-#include <string.h>
-
-/* The inner loop has a constant length, so compilers turn it into vector code. */
-#define DEFINE_REVERSAL(enumerator, name, type)                                       \
-    static void reverse_##name(void *target, const void *source, int64_t length) {    \
-        enum { LANES = 4 };                                                           \
-        const type *end = (const type *)source + length;                              \
-        int64_t i = 0;                                                                \
-        for (; i + LANES <= length; i += LANES) {                                     \
-            type block[LANES] = {end[-1 - i], end[-2 - i], end[-3 - i], end[-4 - i]}; \
-            memcpy((type *)target + i, block, sizeof block);                          \
-        }                                                                             \
-        for (; i < length; i++)                                                       \
-            ((type *)target)[i] = end[-1 - i];                                        \
+/* The inner loop has a constant length, so compilers turn it into vector code. A processor does not
+ * foresee the jump from one line's start to the next one's end, so that line is fetched meanwhile.
+ */
+#define DEFINE_REVERSAL(enumerator, name, type)                                                    \
+    static void reverse_##name(void *restrict target, const void *restrict source, int64_t length, \
+                               int64_t ahead) {                                                    \
+        enum { STRETCH = 16 };                                                                     \
+        const type *end = (const type *)source + length;                                           \
+        int64_t i = 0;                                                                             \
+        for (; i + STRETCH <= length; i += STRETCH) {                                              \
+            __builtin_prefetch((const type *)source + ahead + i);                                  \
+            _Pragma("GCC unroll 16") for (int k = 0; k < STRETCH; k++)((type *)target)[i + k] =    \
+                end[-1 - i - k];                                                                   \
+        }                                                                                          \
+        for (; i < length; i++)                                                                    \
+            ((type *)target)[i] = end[-1 - i];                                                     \
     }
 DV_FLOATING_DTYPES(DEFINE_REVERSAL)
 
@@ -55,8 +57,9 @@ dv_tensor *dv_flip_cpu(dv_scope *scope, dv_tensor *self, dv_ints dims) {
     dv_iterator run;
     for (dv_iterate_lines(&run, dv_shape(self), DV_TENSORS(target, source), last);
          dv_next_run(&run);)
-        (self->dtype == DV_FLOAT32 ? reverse_float32 : reverse_float64)(run.data[0], run.data[1],
-                                                                        run.length);
+        (self->dtype == DV_FLOAT32 ? reverse_float32 : reverse_float64)(
+            run.data[0], run.data[1], run.length,
+            self->is_contiguous && run.runs_left > 0 ? run.length : 0);
     return result;
 }
 
