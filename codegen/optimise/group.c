@@ -197,7 +197,7 @@ static int infer_broadcast(Inference *inference, Instruction *instruction) {
 }
 
 static int infer_fit(Inference *inference, Instruction *instruction) {
-    const Known gradient = use(inference, instruction->inputs.items[FIT_GRADIENT]);
+    Known gradient = known_of(inference, instruction->inputs.items[FIT_GRADIENT]);
     Known known = gradient;
     bool has_dtype = false;
     known.is_column = true;
@@ -219,6 +219,10 @@ static int infer_fit(Inference *inference, Instruction *instruction) {
         (is_constant(reached) && !reached->literal.integer))
         return UNFUSABLE;
     inference->group->required |= is_constant(reached) ? 0 : bit(reached->id);
+    /* Two sums in a row are one. */
+    if (known.sum && gradient.sum && !(known.shape & ~gradient.shape))
+        return 0;
+    use(inference, instruction->inputs.items[FIT_GRADIENT]);
     if (!known.is_column)
         add_span(inference, gradient.shape);
     return known.is_column && !gradient.is_column ? add_reduction(inference, instruction, "sum")

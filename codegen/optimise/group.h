@@ -37,6 +37,7 @@ struct Group {
     /* Each must broadcast to the whole shape by itself. If not, the fusion would give too large a
      * result, or repeat costly work. */
     Masks spans;
+    bool sums; /* an output has a reader */
     /* These are for a group over rows, which is one that `reduces`. */
     bool reduces;
     Mask columns;       /* tensors that must have the whole shape with 1 for the row's sizes */

@@ -313,6 +313,18 @@ static bool can_join(const Finder *finder, Instruction *instruction) {
     return is_straight(finder->spec, instruction);
 }
 
+/* Whether nothing else reads the tensors that the value is computed from, element by element. */
+static bool has_operands_to_itself(const Finder *finder, const Value *value) {
+    const Instruction *instruction = value->instruction;
+    if (!instruction || !finder->is_inside[value->id] || step_of(instruction) != STEP_ELEMENTWISE)
+        return true;
+    EACH(input, instruction->inputs)
+        if (!is_constant(input) && holds_tensors(input->type) &&
+            (finder->reads[input->id] > 1 || !has_operands_to_itself(finder, input)))
+            return false;
+    return true;
+}
+
 /* No fusion goes on past such a reduction. In a node of its own, what follows frees its gradients
  * before the much larger one of the terms is made. */
 static bool ends_rows(const Finder *finder, const Instruction *instruction) {
@@ -320,7 +332,7 @@ static bool ends_rows(const Finder *finder, const Instruction *instruction) {
         return false;
     const Value *terms = instruction->inputs.items[0];
     return terms->instruction && finder->is_inside[terms->id] &&
-           step_of(terms->instruction) == STEP_ELEMENTWISE;
+           step_of(terms->instruction) == STEP_ELEMENTWISE && has_operands_to_itself(finder, terms);
 }
 
 static void find_in_block(Finder *finder, Block *block) {

@@ -32,6 +32,7 @@ typedef struct {
     bool *is_new; /* a tensor that its run makes, and that a fusion can therefore give */
     const bool *is_reduced;
     const bool *is_column; /* NULL unless the runs are over rows */
+    const bool *is_aside;  /* over rows: it stays out of the runs */
     bool *is_sum;          /* a reduced gradient of terms that are not */
     int group_count;
 } Fuser;
@@ -93,6 +94,7 @@ static void take_over_sum(const Sweep *sweep, Part *part, Group *group) {
         if (reduced_dims(sum))
             PUSH(sweep->builder.arena, part->inputs, reduced_dims(sum));
         group->saved_passes++;
+        group->sums = true;
     }
 }
 
@@ -234,6 +236,8 @@ static bool can_wait(Fuser *fuser, Waiting waiting) {
     /* A broadcast needs its shape, and a mean its count, before the fusion runs. */
     if (fuser->is_column ? reads_shape(instruction) : is_plain_reduction(instruction))
         return false;
+    if (fuser->is_aside && any_marked(fuser->is_aside, instruction->outputs))
+        return false;
     if (!spec->trials)
         spec->trials = new_scratch(spec->arena);
     clear_scratch(spec->trials);
@@ -330,6 +334,28 @@ static void fuse_block(Fuser *fuser, Block *block) {
     end_all_runs(&sweep);
 }
 
+/* The results of ops that neither feed a reduction nor follow from one, such as a saved `1 +
+ * weight`. If one were smaller than the rows, their fusion could not store it, and would not apply.
+ */
+static const bool *find_asides(Arena *arena, const Function *function) {
+    Instructions all = function->body.instructions;
+    bool *follows = NEW_ARRAY(arena, bool, function->value_count);
+    bool *feeds = NEW_ARRAY(arena, bool, function->value_count);
+    bool *is_aside = NEW_ARRAY(arena, bool, function->value_count);
+    for (int i = 0; i < all.count; i++) {
+        Instruction *early = all.items[i];
+        Instruction *late = all.items[all.count - 1 - i];
+        if (reduces_rows(early) || find_within(early, reads_marked, follows))
+            mark_values(follows, early->outputs);
+        if (reduces_rows(late) || any_marked(feeds, late->outputs))
+            find_within(late, mark_reads, feeds);
+    }
+    EACH(result, function->body.results)
+        if (result->instruction && result->instruction->op)
+            is_aside[result->id] = !follows[result->id] && !feeds[result->id];
+    return is_aside;
+}
+
 static int sweep_function(Spec *spec, Function *function, bool is_over_rows) {
     Arena *arena = spec->arena;
     Fuser fuser = {.spec = spec,
@@ -339,6 +365,7 @@ static int sweep_function(Spec *spec, Function *function, bool is_over_rows) {
                    .positions = NEW_ARRAY(arena, int, function->value_count),
                    .is_reduced = find_reduced_values(arena, function),
                    .is_column = is_over_rows ? find_columns(arena, function) : NULL,
+                   .is_aside = is_over_rows ? find_asides(arena, function) : NULL,
                    .is_sum = NEW_ARRAY(arena, bool, function->value_count),
                    .is_bool = NEW_ARRAY(arena, bool, function->value_count),
                    .is_new = NEW_ARRAY(arena, bool, function->value_count)};
@@ -357,7 +384,9 @@ int fuse_runs(Spec *spec, const Op *op, Function *function) {
     if (!function || function->mutates)
         return 0;
     function->fuses_reductions = fuses_reductions(op);
-    bool has_rows = function->fuses_reductions && (function->columns || find_instruction(&function->body, is_row_reduction, NULL));
+    bool has_rows =
+        function->fuses_reductions &&
+        (function->columns || find_instruction(&function->body, is_row_reduction, NULL));
     int count = has_rows ? sweep_function(spec, function, true) : 0;
     return count + sweep_function(spec, function, false);
 }

@@ -7,16 +7,14 @@ enum {
     MAX_NESTING = 256,
     /* Calls nest functions whose own nesting is each within the limit; this bounds the C stack. */
     MAX_DEPTH = 8 * MAX_NESTING,
-    /* These six are the runtime's, and generated code asserts that they agree. The operands are
+    /* These five are the runtime's, and generated code asserts that they agree. The operands are
      * the tensors of one fusion over elements, with its outputs; the uses are those of a
-     * dv_region_info; the steps are those of a fusion over complex elements; the row is that of a
-     * fusion over rows. */
+     * dv_region_info; the steps are those of a fusion over complex elements. */
     MAX_OPERANDS = 16,
     MAX_COMPILED_PARAMETERS = 32,
     MAX_COMPILED_RETURNS = 16,
     MAX_USES = 32,
     MAX_STEPS = 96,
-    LONGEST_ROW = 1 << 24,
     /* What the aliases of one file may add to it: text, and 16 bytes for each value. */
     MAX_ALIAS_BYTES = 4 * 1024 * 1024,
     /* Parameters, or returns, of one schema or function; a Mask has a bit for each. */

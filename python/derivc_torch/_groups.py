@@ -20,7 +20,7 @@ from . import _native
 from . import _private as private
 
 # On smaller tensors, the Python around a fusion costs more than it saves.
-FEWEST_ELEMENTS = 1 << 16
+FEWEST_ELEMENTS = 1 << 18
 _MOST_DIMENSIONS = 16
 
 

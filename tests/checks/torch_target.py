@@ -269,6 +269,7 @@ def entered_backward(grad, a, b):
         install(folder / "rows", folder / "site")
         importlib.invalidate_caches()
         cls.package = importlib.import_module("by_rows")
+        sys.modules["by_rows._groups"].FEWEST_ELEMENTS = 0
 
     def compare(self, use, inputs):
         for name in self.names:

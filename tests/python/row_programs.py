@@ -2,7 +2,7 @@
 
 BODIES = {
     "scaled": """
-    return a * (a.square().mean([-1], True) + 0.1).rsqrt() * b
+    return a * (a.square().mean([-1], True) + 0.1).rsqrt() * (1 + b)
 """,
     "centred": """
     y = a - a.mean([-2, -1], True)

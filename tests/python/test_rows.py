@@ -173,7 +173,8 @@ class Rows(unittest.TestCase):
 
     def test_each_way_is_one_fusion(self):
         for name in "row_scaled", "row_centred", "row_softmax", "row_logarithm":
-            steps = [
-                line for line in self.own.derivc("explain", name).split("\n") if "ward: " in line
-            ]
+            steps = [x for x in self.own.derivc("explain", name).split("\n") if "one fusion" in x]
             self.assertEqual(["row by row" in step for step in steps], [True, True], steps)
+
+    def test_a_small_operand_that_is_saved_leaves_the_fusion_its_rows(self):
+        self.assertIn("    forward: add.Scalar\n", self.own.derivc("explain", "row_scaled"))

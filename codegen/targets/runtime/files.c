@@ -23,9 +23,8 @@ static void emit_guard(Writer *writer) {
          "_Static_assert(DV_MAX_PARAMETERS == %d && DV_MAX_RETURNS == %d && DV_MAX_OPERANDS == %d "
          "&&",
          MAX_COMPILED_PARAMETERS, MAX_COMPILED_RETURNS, MAX_OPERANDS);
-    line(writer,
-         "                   DV_MAX_USES == %d && DV_MAX_STEPS == %d && DV_LONGEST_ROW == %d,",
-         MAX_USES, MAX_STEPS, LONGEST_ROW);
+    line(writer, "                   DV_MAX_USES == %d && DV_MAX_STEPS == %d,", MAX_USES,
+         MAX_STEPS);
     line(writer, "               \"the runtime has other limits than the derivc that generated "
                  "this file\");");
 }

@@ -112,7 +112,9 @@ const char *emit_group_call(Emitter *emitter, const Instruction *instruction, co
                            bare(arena, use(emitter, input))));
     line(emitter->writer, "dv_tensor *%s[%d];", results, instruction->outputs.count - 1);
     line(emitter->writer, "bool %s = %s(scope, &%s, (const dv_value[]){%s}, %s);", applies,
-         instruction->group->reduces ? "dv_run_row_group" : "dv_run_group",
+         instruction->group->reduces ? "dv_run_row_group"
+         : instruction->group->sums  ? "dv_run_summing_group"
+                                     : "dv_run_group",
          group_name(arena, emitter->name, emitter->group_count++), inputs.chars, results);
     return results;
 }

@@ -1,6 +1,7 @@
-/* A fusion over rows, as the loop nests of one row. Each reduction and each result gets a loop. A
- * value that several of those read gets one too, and is kept in a buffer: were it computed again, a
- * maximum might not equal the element that it came from. */
+/* A fusion over rows, as the loop nests of one row. They come in stages: a loop that stores all
+ * that can be computed so far, and then a nest for each reduction that can. A value that several
+ * loops read is kept in a buffer: were it computed again, a maximum might not equal its own
+ * element. */
 #include "nest/schedule.h"
 #include "optimise/group.h"
 #include "support/limits.h"
@@ -8,13 +9,21 @@
 
 /* A reduction has a partial result in each lane, and starts afresh after so many steps. */
 enum { LANES = 16, STEPS = 16 };
+/* More than memory holds. With 32-bit indices, -fwrapv would keep the loops scalar. */
+#define LONGEST_ROW ((int64_t)1 << 56)
 
 typedef struct {
     Scalar *scalar;
     bool is_along_row;
     bool is_kept;
-    const Value *loop; /* that of the loop which reads it, or NULL */
+    int stage; /* the most reductions on a path to it */
+    int loop;  /* that reads it: 1 + the id of a reduction, or -1 - a stage; or 0 */
 } Known;
+
+typedef struct {
+    Memory *memory;
+    Scalar *value;
+} Store;
 
 typedef struct {
     Arena *arena;
@@ -28,7 +37,8 @@ typedef struct {
     Scalar *length;
     Scalar *padded;
     Memory *operands[MAX_OPERANDS];
-    Values given; /* what the loops read of the prologue */
+    VECTOR(Store) stores; /* of the present stage */
+    Values given;         /* what the loops read of the prologue */
     Strings names;
     int kept_count;
 } Row;
@@ -53,35 +63,52 @@ static bool is_selection(const Instruction *instruction) {
             instruction->inputs.items[0]->type == &bool_type);
 }
 
-static void note_reader(Row *row, const Value *value, const Value *loop) {
+static int stage_of(const Row *row, const Value *value) {
+    return is_constant(value) ? 0 : row->known[value->id].stage;
+}
+
+static void note_reader(Row *row, const Value *value, int loop) {
     if (!is_along_row(row, value) || is_primitive(value->instruction, PRIMITIVE_ELEMENT))
         return;
     Known *known = &row->known[value->id];
     /* A reduction ends with single elements, and a C compiler gives up on one that selects. */
-    bool is_slow = is_primitive(loop->instruction, PRIMITIVE_REDUCE) &&
-                   (is_costly(value->instruction, NULL) || is_selection(value->instruction));
+    bool is_slow =
+        loop > 0 && (is_costly(value->instruction, NULL) || is_selection(value->instruction));
     known->is_kept |= is_slow || (known->loop && known->loop != loop);
     known->loop = loop;
 }
 
-static void plan_loops(Row *row, const Block *body) {
+/* Returns the last stage. */
+static int find_stages(Row *row, const Block *body) {
+    int last = 0;
     EACH(instruction, body->instructions) {
         Known *known = &row->known[instruction->outputs.items[0]->id];
-        EACH(input, instruction->inputs)
+        bool reduces = is_primitive(instruction, PRIMITIVE_REDUCE);
+        EACH(input, instruction->inputs) {
             known->is_along_row |= is_primitive(instruction, PRIMITIVE_ELEMENT)
                                        ? !(row->group->columns & bit(input->id))
-                                       : is_along_row(row, input);
-        known->is_along_row &= !is_primitive(instruction, PRIMITIVE_REDUCE);
+                                       : !reduces && is_along_row(row, input);
+            known->stage =
+                stage_of(row, input) > known->stage ? stage_of(row, input) : known->stage;
+        }
+        known->stage += reduces;
+        last = known->stage > last ? known->stage : last;
     }
+    return last;
+}
+
+static void find_kept_values(Row *row, const Block *body) {
     EACH(result, body->results)
-        note_reader(row, result, result);
+        note_reader(row, result, -1 - stage_of(row, result));
     for (int i = body->instructions.count - 1; i >= 0; i--) {
         const Instruction *instruction = body->instructions.items[i];
-        const Value *output = instruction->outputs.items[0];
-        const Known *known = &row->known[output->id];
+        int id = instruction->outputs.items[0]->id;
+        const Known *known = &row->known[id];
+        int loop = is_primitive(instruction, PRIMITIVE_REDUCE) ? 1 + id
+                   : known->is_kept                            ? -1 - known->stage
+                                                               : known->loop;
         EACH(input, instruction->inputs)
-            if (!is_primitive(instruction, PRIMITIVE_ELEMENT))
-                note_reader(row, input, known->is_kept || !known->loop ? output : known->loop);
+            note_reader(row, input, loop);
     }
 }
 
@@ -169,22 +196,34 @@ static Memory *row_memory(Row *row, MemoryKind kind, const char *name) {
 }
 
 static void store_row(Row *row, Memory *memory, Scalar *value) {
-    Kernel kernel = {.axes = {{row->position, row->padded}},
-                     .rank = 1,
-                     .kept = 1,
-                     .value = converted(row, value, SORT_ELEMENT),
-                     .memory = memory,
-                     .place = row->position};
-    add_nest(row->graph, row->body, &kernel);
+    PUSH(row->arena, row->stores, (Store){memory, converted(row, value, SORT_ELEMENT)});
 }
 
-/* Joins `count` terms, from `first` on, into the total. */
+static Scalar *at_position(const Row *row, Scalar *position, Scalar *value) {
+    Kernel whole = {.axes = {{row->position, row->length}}, .rank = 1};
+    return at_point(row->graph, &whole, &position, value);
+}
+
+/* In one loop, so that memory serves all its operands at once. */
+static void add_stores(Row *row) {
+    if (row->stores.count == 0)
+        return;
+    Sequence *loop = new_body(row->graph, row->body, LONGEST_ROW);
+    EACH(store, row->stores)
+        add_store(row->graph, loop, store.memory, loop->counter, JOIN_REPLACE,
+                  at_position(row, loop->counter, store.value));
+    add_action(
+        row->graph, row->body,
+        (Action){.kind = ACTION_LOOP, .value = row->padded, .body = loop, .is_independent = true});
+    row->stores.count = 0;
+}
+
+/* Joins the kernel's terms, from `first` on, into the total. */
 static void reduce_part(Row *row, Sequence *sequence, Kernel kernel, Scalar *first, Memory *total) {
     Graph *graph = row->graph;
-    Kernel whole = {.axes = {{row->position, row->length}}, .rank = 1};
     kernel.axes[0].variable = new_counter(graph, 0, LANES * STEPS - 1);
     Scalar *position = add_multiple(graph, first, 1, kernel.axes[0].variable);
-    kernel.value = at_point(graph, &whole, &position, kernel.value);
+    kernel.value = at_position(row, position, kernel.value);
     kernel.memory = new_memory(graph, sequence, MEMORY_LOCAL, SORT_ELEMENT, 1, "part");
     add_nest(graph, sequence, &kernel);
     add_store(graph, sequence, total, kernel.place, kernel.join,
@@ -273,6 +312,21 @@ static void add_output_row(Row *row, int index) {
         store_row(row, memory, value);
 }
 
+static void add_stage(Row *row, const Block *body, int stage) {
+    EACH(instruction, body->instructions)
+        if (is_primitive(instruction, PRIMITIVE_REDUCE) &&
+            stage_of(row, instruction->outputs.items[0]) == stage)
+            add_value(row, instruction);
+    EACH(instruction, body->instructions)
+        if (!is_primitive(instruction, PRIMITIVE_REDUCE) &&
+            stage_of(row, instruction->outputs.items[0]) == stage)
+            add_value(row, instruction);
+    for (int i = 0; i < body->results.count; i++)
+        if (stage_of(row, body->results.items[i]) == stage)
+            add_output_row(row, i);
+    add_stores(row);
+}
+
 static Scalar *bounded_count(Row *row, const char *name) {
     Scalar *count = new_variable(row->graph, SORT_INT, name);
     count->low = 0;
@@ -329,11 +383,10 @@ int emit_row_macro(Writer *writer, const char *name, const Group *group) {
         row.operands[i] =
             row_memory(&row, is_row ? MEMORY_INPUT : MEMORY_OUTPUT, format(arena, "operand%d", i));
     }
-    plan_loops(&row, body);
-    EACH(instruction, body->instructions)
-        add_value(&row, instruction);
-    for (int i = 0; i < body->results.count; i++)
-        add_output_row(&row, i);
+    int last = find_stages(&row, body);
+    find_kept_values(&row, body);
+    for (int stage = 0; stage <= last; stage++)
+        add_stage(&row, body, stage);
     Procedure procedure = finish_procedure(&graph, row.body, NULL);
 
     writer->in_macro = true;

@@ -5,12 +5,7 @@
 
 static bool spans_reduction(const Instruction *instruction, void *unused) {
     (void)unused;
-    if (!instruction->group)
-        return false;
-    bool spans = instruction->group->reduces;
-    EACH(output, instruction->group->outputs)
-        spans |= output.reader != NULL;
-    return spans;
+    return instruction->group && (instruction->group->reduces || instruction->group->sums);
 }
 
 /* A node of PyTorch's has no way to treat one result apart from another. */

@@ -5,6 +5,8 @@
 #include "package.h"
 
 enum { TILE = 1024, WIDEST_VECTOR = 16, MOST_DIMENSIONS = 64, ELEMENTS_PER_THREAD = 16384 };
+/* So few elements are added up in their own precision. */
+enum { LONGEST_SUM = 16 * WIDEST_VECTOR };
 
 typedef struct {
     char *data;
@@ -98,7 +100,7 @@ static int64_t locate(const Job *job, const Operand *operand, int64_t element, i
                 ((T *)to)[i] = ((const T *)from)[i * stride];                          \
     }                                                                                  \
     static void add_##T(double *to, const void *from, int64_t stride, int64_t count) { \
-        double lanes[WIDEST_VECTOR] = {0};                                             \
+        T lanes[WIDEST_VECTOR] = {0};                                                  \
         int64_t i = 0;                                                                 \
         for (; stride == 0 && i + WIDEST_VECTOR <= count; i += WIDEST_VECTOR)          \
             for (int lane = 0; lane < WIDEST_VECTOR; lane++)                           \
@@ -140,6 +142,7 @@ static void sum_tile(const Job *job, const Operand *output, int64_t first, int64
     for (int64_t done = 0, run = 0; done < count; done += run) {
         int64_t offset = locate(job, output, first + done, &run);
         run = run < count - done ? run : count - done;
+        run = run < LONGEST_SUM ? run : LONGEST_SUM;
         (job->item_size == 4 ? add_float : add_double)(
             sums + offset, buffer + done * job->item_size, output->strides[0], run);
     }

@@ -47,22 +47,32 @@ static dv_tensor *finish_gradient(dv_scope *scope, dv_tensor *gradient, dv_dtype
     return sum;
 }
 
-bool dv_run_group(dv_scope *scope, const dv_group *group, const dv_value *in, dv_tensor **out) {
+static bool find_gradient_shape(dv_joint_shape *target, const dv_joint_shape *whole,
+                                const dv_group_output *output, const dv_value *in) {
+    (void)whole;
+    return output->summed_to && dv_join_shapes(target, in, output->summed_to);
+}
+
+typedef bool target_finder(dv_joint_shape *target, const dv_joint_shape *whole,
+                           const dv_group_output *output, const dv_value *in);
+
+/* Returns the elements of the whole shape, or -1 if the fusion does not apply. */
+static int64_t run_group(dv_scope *scope, const dv_group *group, const dv_value *in,
+                         dv_tensor **out, target_finder *find_target) {
     dv_joint_shape whole;
     dv_joint_shape target;
     dv_dtype dtype = dv_check_group_inputs(scope, group, in);
     if (!dtype || !dv_find_group_shape(&whole, group, in))
-        return false;
+        return -1;
     for (int i = 0; i < group->kernel.output_count; i++)
         if (dv_is_output_wanted(&group->outputs[i], in) &&
             !dv_has_tiers_of_fusion(scope, &group->kernel, in, group->outputs[i].sources))
-            return false;
+            return -1;
     dv_ints shape = dv_joint_sizes(&whole);
     int64_t numel = dv_checked_numel(scope, dtype, shape);
     for (int i = 0; i < group->kernel.output_count; i++) {
         const dv_group_output *output = &group->outputs[i];
-        bool sums = !(output->is_reduced && scope->batch) &&
-                    dv_find_sum_shape(&target, &whole, output, in) &&
+        bool sums = find_target(&target, &whole, output, in) &&
                     dv_sums_within_fusion(shape, numel, dv_joint_sizes(&target));
         out[i] =
             !dv_is_output_wanted(output, in)
@@ -73,10 +83,30 @@ bool dv_run_group(dv_scope *scope, const dv_group *group, const dv_value *in, dv
     if (dv_is_usable(scope))
         dv_run_fused_over(scope, &group->kernel, dtype, in, shape, numel, out);
     for (int i = 0; i < group->kernel.output_count; i++)
-        if (group->outputs[i].is_mean && dv_is_usable(scope) && out[i]->numel < numel)
-            dv_divide_totals(out[i]->data, dtype == DV_FLOAT64, out[i]->numel, numel);
-        else if (group->outputs[i].summed_to &&
-                 dv_join_shapes(&target, in, group->outputs[i].summed_to))
+        if (find_gradient_shape(&target, &whole, &group->outputs[i], in))
             out[i] = finish_gradient(scope, out[i], dtype, dv_joint_sizes(&target));
-    return true;
+    return dv_is_usable(scope) ? numel : 0;
+}
+
+bool dv_run_group(dv_scope *scope, const dv_group *group, const dv_value *in, dv_tensor **out) {
+    return run_group(scope, group, in, out, find_gradient_shape) >= 0;
+}
+
+static void divide_totals(dv_tensor *totals, int64_t count) {
+    for (int64_t i = 0; i < totals->numel; i++)
+        if (totals->dtype == DV_FLOAT64)
+            ((double *)totals->data)[i] /= (double)count;
+        else
+            ((float *)totals->data)[i] /= (float)count;
+}
+
+bool dv_run_summing_group(dv_scope *scope, const dv_group *group, const dv_value *in,
+                          dv_tensor **out) {
+    if (!dv_is_usable(scope) || scope->batch)
+        return dv_run_group(scope, group, in, out);
+    int64_t numel = run_group(scope, group, in, out, dv_find_sum_shape);
+    for (int i = 0; numel > 0 && i < group->kernel.output_count; i++)
+        if (group->outputs[i].is_mean && out[i]->numel < numel)
+            divide_totals(out[i], numel / out[i]->numel);
+    return numel >= 0;
 }

@@ -125,6 +125,10 @@ typedef struct {
 DV_API bool dv_run_group(dv_scope *scope, const dv_group *group, const dv_value *in,
                          dv_tensor **out);
 
+/* The same, and it may do the sums that follow, whose code a small program then need not link. */
+DV_API bool dv_run_summing_group(dv_scope *scope, const dv_group *group, const dv_value *in,
+                                 dv_tensor **out);
+
 /* A group that also reduces rows, which are the last few dimensions of its shape. A column has that
  * shape with sizes of 1 in those. */
 typedef struct {
@@ -137,15 +141,13 @@ typedef struct {
     int kept; /* the rows of memory that the fusion needs for itself */
 } dv_row_group;
 
-enum { DV_LONGEST_ROW = 1 << 24 };
-
 /* What the `operands` of such a group's fusion point into. Its `count` is the length of a row in
  * whole vectors, all of which it may read and write, except in a column. */
 typedef struct {
     void *operands[DV_MAX_OPERANDS];
     int64_t steps[DV_MAX_OPERANDS]; /* from one row to the next, in elements */
     int64_t count;                  /* of rows */
-    int32_t length;
+    int64_t length;
     uint32_t summed; /* the operands that it adds to */
     const void *zeros;
     void *kept;

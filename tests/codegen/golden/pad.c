@@ -5,7 +5,7 @@
 #error "derivc 0.1.0 generated this file, but the runtime has another version; generate it again with the runtime's own derivc"
 #endif
 _Static_assert(DV_MAX_PARAMETERS == 32 && DV_MAX_RETURNS == 16 && DV_MAX_OPERANDS == 16 &&
-                   DV_MAX_USES == 32 && DV_MAX_STEPS == 96 && DV_LONGEST_ROW == 16777216,
+                   DV_MAX_USES == 32 && DV_MAX_STEPS == 96,
                "the runtime has other limits than the derivc that generated this file");
 
 DV_API dv_tensor *dv_pad(dv_scope *scope, dv_tensor *self);

@@ -396,8 +396,8 @@ DV_EXTREME(double, greatest, >)
 
 /* The parts of a fusion over rows. */
 #define DV_ROWS ((const dv_rows *)operands)
-#define DV_EACH_ROW(length_, padded)                                  \
-    const int32_t length_ = DV_ROWS->length, padded = (int32_t)count; \
+#define DV_EACH_ROW(length_, padded)                         \
+    const int64_t length_ = DV_ROWS->length, padded = count; \
     for (int64_t row_ = 0; row_ < DV_ROWS->count; row_++)
 #define DV_ROW_OF(T, i) ((T *)operands[i] + row_ * DV_ROWS->steps[i])
 #define DV_EARLIER_ROW(T, i) \

@@ -31,7 +31,8 @@ static inline bool dv_has_sizes(const dv_joint_shape *shape, dv_ints sizes) {
 }
 
 /* Broadcasts the shape with those of the tensors. False if they do not go together. */
-static inline bool dv_widen_shape(dv_joint_shape *shape, const dv_value *in, uint32_t tensors) {
+__attribute__((noinline, unused)) static bool dv_widen_shape(dv_joint_shape *shape,
+                                                             const dv_value *in, uint32_t tensors) {
     for (; tensors; tensors &= tensors - 1) {
         dv_ints own = dv_layout_of(in[__builtin_ctz(tensors)].tensor).sizes;
         for (int back = 1; back <= own.count; back++) {
@@ -91,16 +92,6 @@ static inline bool dv_find_sum_shape(dv_joint_shape *target, const dv_joint_shap
 
 static inline bool dv_is_output_wanted(const dv_group_output *output, const dv_value *in) {
     return !output->summed_to || output->wanted < 0 || in[output->wanted].boolean;
-}
-
-/* Turns the sums of that many terms in all into means. */
-static inline void dv_divide_totals(void *totals, bool is_double, int64_t count, int64_t terms) {
-    int64_t share = terms / count;
-    for (int64_t i = 0; i < count; i++)
-        if (is_double)
-            ((double *)totals)[i] /= (double)share;
-        else
-            ((float *)totals)[i] /= (float)share;
 }
 
 #endif

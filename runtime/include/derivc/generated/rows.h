@@ -218,12 +218,13 @@ static inline bool dv_plan_rows(dv_row_plan *plan, const dv_row_group *group, co
     int64_t size = plan->item_size;
     plan->length = 1;
     for (int back = 1; back <= plan->whole.rank; back++) {
-        if (__builtin_mul_overflow(size, plan->whole.sizes[DV_MAX_RANK - back], &size) || !size)
+        if (__builtin_mul_overflow(size, plan->whole.sizes[DV_MAX_RANK - back], &size) || !size ||
+            size > INT64_MAX / 4)
             return false;
         plan->length *= back <= plan->row_rank ? plan->whole.sizes[DV_MAX_RANK - back] : 1;
     }
     plan->rows = size / plan->item_size / plan->length;
-    if (plan->length > DV_LONGEST_ROW || dv_are_rows_too_short(plan))
+    if (dv_are_rows_too_short(plan))
         return false;
     int64_t row_size = dv_aligned_size(plan->length * plan->item_size);
     plan->padded = row_size / plan->item_size;
@@ -233,9 +234,10 @@ static inline bool dv_plan_rows(dv_row_plan *plan, const dv_row_group *group, co
     if (!dv_describe_row_operands(plan))
         return false;
     dv_merge_row_dimensions(plan);
-    plan->part_size = row_size * (dv_count_row_operands(plan) * plan->block + group->kept + 1);
-    if (plan->part_size > DV_SMALL_SCRATCH && plan->part_size > size)
+    int64_t buffered_rows = dv_count_row_operands(plan) * plan->block + group->kept + 1;
+    if (row_size > DV_SMALL_SCRATCH / buffered_rows && buffered_rows > plan->rows)
         return false;
+    plan->part_size = row_size * buffered_rows;
     plan->part_size += dv_aligned_size(plan->total_count * (int64_t)sizeof(double));
     return true;
 }
@@ -358,7 +360,7 @@ static inline void dv_run_row_part(void *context, int64_t start, int64_t end, in
     char *memory = plan->scratch + part * plan->part_size;
     double *totals = dv_row_totals(plan, part);
     dv_row_cursor cursors[DV_MAX_OPERANDS];
-    dv_rows rows = {.length = (int32_t)plan->length, .zeros = memory, .kept = memory + row_size};
+    dv_rows rows = {.length = plan->length, .zeros = memory, .kept = memory + row_size};
     memset(memory, 0, (size_t)row_size);
     memset(totals, 0, (size_t)plan->total_count * sizeof *totals);
     memory += (1 + plan->group->kept) * row_size;
