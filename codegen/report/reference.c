@@ -82,7 +82,8 @@ void dump_reference(Buffer *out, Spec *spec) {
         "numbers, complex or sparse\n"
         "tensors, eigenvalues, singular values, or sizes that depend on the data. An op marked "
         "\"partly\" needs\n"
-        "one of those for some arguments, as `dropout` does in training.\n\n"
+        "one of those for some arguments, as `dropout` does in training. No op there updates "
+        "running statistics.\n\n"
         "| Op | C | Gradients | Stand-alone |\n|---|---|---|---|\n");
     EACH(op, ops)
         append_format(out, "| %s | %s | %s | %s |\n", code(arena, short_schema(arena, op)),
