@@ -26,11 +26,11 @@
     DV_FLOATING_DTYPES(X)
 
 /* For arithmetic, integers are read as unsigned, so that overflow wraps and is not undefined. */
-#define DV_WRAPPING_DTYPES(X)    \
+#define DV_UNSIGNED_DTYPES(X)    \
     X(DV_UINT8, uint8, uint8_t)  \
     X(DV_INT32, int32, uint32_t) \
-    X(DV_INT64, int64, uint64_t) \
-    DV_FLOATING_DTYPES(X)
+    X(DV_INT64, int64, uint64_t)
+#define DV_WRAPPING_DTYPES(X) DV_UNSIGNED_DTYPES(X) DV_FLOATING_DTYPES(X)
 
 #define DV_ADDABLE_DTYPES(X) \
     X(DV_BOOL, bool, bool)   \

@@ -41,17 +41,13 @@ int64_t dv_product_cost(int64_t rows, int64_t depth, int64_t columns) {
     return cost < 0x1p62 ? (int64_t)cost : INT64_MAX;
 }
 
-#define SCALAR_AS(type, enumerator, scalar)                              \
-    (dv_dtype_is_floating(enumerator) ? (type)dv_scalar_to_float(scalar) \
-                                      : (type)dv_scalar_to_int(scalar))
-
 /* Every program with a product has these, and few run them, so they are compiled to be small. */
 #define DEFINE_PRODUCT(enumerator, name, type)                                                   \
     static __attribute__((cold)) void product_##name(const dv_product *product) {                \
         dv_matrix left = product->left, right = product->right;                                  \
         const type *left_values = left.data, *right_values = right.data;                         \
-        type scale = SCALAR_AS(type, enumerator, product->alpha);                                \
-        type kept = SCALAR_AS(type, enumerator, product->beta);                                  \
+        type scale = (type)dv_scalar_to_int(product->alpha);                                     \
+        type kept = (type)dv_scalar_to_int(product->beta);                                       \
         for (int64_t i = 0; i < left.rows; i++) {                                                \
             type *row = (type *)product->result + i * product->result_stride;                    \
             for (int64_t j = 0; j < right.columns; j++)                                          \
@@ -65,9 +61,9 @@ int64_t dv_product_cost(int64_t rows, int64_t depth, int64_t columns) {
         }                                                                                        \
     }
 #define LIST_PRODUCT(enumerator, name, type) [enumerator] = product_##name,
-DV_WRAPPING_DTYPES(DEFINE_PRODUCT)
-static dv_multiply_routine *const plain_product[DV_DTYPE_COUNT] = {
-    DV_WRAPPING_DTYPES(LIST_PRODUCT)};
+DV_UNSIGNED_DTYPES(DEFINE_PRODUCT)
+static dv_multiply_routine *const integer_product[DV_DTYPE_COUNT] = {
+    DV_UNSIGNED_DTYPES(LIST_PRODUCT)};
 
 /* BLAS rearranges both operands first. That pays for one that outgrows the cache, unless it can be
  * read in order and meets only a few lines of the other. Its rows run along the depth. */
@@ -121,22 +117,36 @@ static bool suits_blas(const dv_product *product) {
            !dv_blas_is_narrow();
 }
 
+/* A sum of no terms is that of one, which is zero. */
+DV_COMPACT static void multiply_nothing(dv_product product) {
+    static const double zero;
+    product.alpha = dv_int(1);
+    product.left = (dv_matrix){&zero, product.left.rows, 1, 0, 0};
+    product.right = (dv_matrix){&zero, 1, product.right.columns, 0, 0};
+    dv_multiply_for(product.dtype)(&product);
+}
+
+static bool multiply_with_blas(const dv_product *product) {
+    if (product->addend)
+        dv_copy_block_for(product->dtype)(product->result, product->result_stride,
+                                          &(dv_matrix){product->addend, product->left.rows,
+                                                       product->right.columns,
+                                                       product->addend_stride, 1});
+    return dv_multiply_with_blas(product);
+}
+
 static void multiply(const dv_product *product) {
     dv_dtype dtype = product->dtype;
     bool has_terms = product->left.columns > 0;
-    bool is_ours = has_terms && dv_dtype_is_floating(dtype) && !suits_blas(product);
-    if (product->addend && !is_ours)
-        dv_copy_block_for(dtype)(product->result, product->result_stride,
-                                 &(dv_matrix){product->addend, product->left.rows,
-                                              product->right.columns, product->addend_stride, 1});
-    if (has_terms && dv_dtype_is_floating(dtype)) {
-        if (is_ours || !dv_multiply_with_blas(product))
-            (gains_from_turning(product) ? multiply_turned : dv_multiply_for(dtype))(product);
-    } else if (dv_dtype_is_complex(dtype)) {
+    if (dv_dtype_is_complex(dtype)) {
         if (!has_terms || dv_blas_is_narrow() || !dv_multiply_with_blas(product))
             dv_multiply_complex(product);
-    } else {
-        plain_product[dtype](product);
+    } else if (!dv_dtype_is_floating(dtype)) {
+        integer_product[dtype](product);
+    } else if (!has_terms) {
+        multiply_nothing(*product);
+    } else if (!suits_blas(product) || !multiply_with_blas(product)) {
+        (gains_from_turning(product) ? multiply_turned : dv_multiply_for(dtype))(product);
     }
 }
 
