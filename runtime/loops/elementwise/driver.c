@@ -63,16 +63,16 @@ static void run_tail(const work *job, dv_scope *scope, int64_t start, int64_t co
     _Alignas(DV_WIDEST_VECTOR) char vectors[DV_MAX_OPERANDS][DV_WIDEST_VECTOR];
     void *operands[DV_MAX_OPERANDS];
     const dv_typed_fusion *fusion = &job->fusion;
-    int input_count = job->kernel->input_count;
+    int input_count = job->kernel->input_count, operand_count = job->operand_count;
     int64_t size = count * fusion->item_size;
-    for (int i = 0; i < job->operand_count; i++) {
+    for (int i = 0; i < operand_count; i++) {
         operands[i] = vectors[i];
         if (i < input_count)
             dv_fill_vector(vectors[i], (char *)arrays[i] + start * fusion->item_size, fusion,
                            count);
     }
     run_fusion(job, scope, fusion->lanes, operands);
-    for (int i = input_count; i < job->operand_count; i++)
+    for (int i = input_count; i < operand_count; i++)
         memcpy((char *)arrays[i] + start * fusion->item_size, vectors[i], (size_t)size);
 }
 
@@ -104,13 +104,16 @@ static inline bool is_array(const dv_tensor *tensor, dv_dtype dtype, int64_t num
 /* As many elements as the buffers hold, but stopping where a long run does. Only the vectors that
  * straddle two such runs are then gathered. */
 static int64_t chunk_length(const work *job, const dv_stream *streams, int64_t left) {
-    enum { LONG_RUN = 8 * DV_SHORT_RUN };
+    /* A number that repeats so few times is gathered faster than it is filled in. */
+    enum { SHORT_REPEAT = 3 * DV_SHORT_RUN, LONG_RUN = 8 * DV_SHORT_RUN };
     int64_t count = dv_smaller(left, DV_CHUNK_SIZE / job->fusion.item_size);
     for (int i = 0; i < job->operand_count; i++) {
         int64_t reach = job->tensors[i] ? dv_stream_reach(&streams[i]) : 0;
+        if (reach == 0 || (streams[i].period == 1 && streams[i].sizes[0] < SHORT_REPEAT))
+            continue;
         if (reach >= DV_SHORT_RUN)
             count = dv_smaller(count, reach);
-        else if (reach > 0 && streams[i].sizes[0] >= LONG_RUN)
+        else if (streams[i].sizes[0] >= LONG_RUN)
             count = dv_smaller(count, (reach + job->fusion.lanes - 1) & -job->fusion.lanes);
     }
     return count > job->fusion.lanes ? count & -job->fusion.lanes : count;
