@@ -89,6 +89,40 @@ static void hoist(Scheduler *scheduler, Block *block, bool always_runs) {
     block->instructions.count = kept;
 }
 
+static bool reads_value(const Instruction *instruction, void *value) {
+    bool reads = false;
+    for (int i = 0; i < read_list_count(instruction); i++) {
+        Values list = read_list(instruction, i);
+        EACH(read, list)
+            reads |= read == value;
+    }
+    return reads;
+}
+
+/* An element is loaded just before its first use. Loaded before a call of libm, it would be saved
+ * on the stack, and the call would wait for memory. */
+static void delay_loads(Arena *arena, Block *body) {
+    Instructions old = body->instructions;
+    Instructions waiting = {0};
+    body->instructions = (Instructions){0};
+    EACH(instruction, old) {
+        int kept = 0;
+        EACH(load, waiting) {
+            if (find_within(instruction, reads_value, load->outputs.items[0]))
+                PUSH(arena, body->instructions, load);
+            else
+                waiting.items[kept++] = load;
+        }
+        waiting.count = kept;
+        if (is_primitive(instruction, PRIMITIVE_ELEMENT))
+            PUSH(arena, waiting, instruction);
+        else
+            PUSH(arena, body->instructions, instruction);
+    }
+    EACH(load, waiting)
+        PUSH(arena, body->instructions, load);
+}
+
 int settled_side(const Variant *variant, const Instruction *instruction) {
     for (; instruction->kind == INSTRUCTION_IF && variant && variant->outer;
          variant = variant->outer)
@@ -164,6 +198,7 @@ Fusion *schedule_fusion(Arena *arena, Function *function) {
     fusion->function = shared ? shared : function;
     scheduler.varies = NEW_ARRAY(arena, bool, fusion->function->value_count);
     hoist(&scheduler, &fusion->function->body, true);
+    delay_loads(arena, &fusion->function->body);
     fusion->is_scalar =
         find_instruction(&fusion->function->body, needs_scalar_code, scheduler.varies);
     Variant *whole = NEW(arena, Variant);
