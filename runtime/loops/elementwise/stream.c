@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { LANES = 8, LONGEST_SUM = 16 * LANES };
+enum { LANES = 8, LONGEST_SUM = 16 * LANES, CACHE_LINE = 64, FORESEEN_BYTES = 512 };
 
 static void merge_dimensions(dv_stream *stream, dv_ints sizes, const int64_t *strides,
                              int64_t item_size, dv_ints shape) {
@@ -197,6 +197,11 @@ void *dv_read_stream(dv_stream *stream, int64_t count) {
     if (is_in_reach && is_whole) {
         char *elements = next_element(stream);
         advance(stream, count);
+        /* The CPU does not foresee the jump to the next row of a slice. */
+        bool jumps = stream->position[0] == 0 && stream->sizes[1] > 1;
+        for (int64_t at = 0; jumps && at < dv_smaller(count * stream->steps[0], FORESEEN_BYTES);
+             at += CACHE_LINE)
+            __builtin_prefetch(stream->data + at);
         return elements;
     }
     stream->repeated = NULL;
