@@ -89,10 +89,10 @@ DV_DEFINE_FLOAT_FUSIONS(gradient_fusion1_of_mul_tensor)
     T *operand3 = operands[3]; \
     T *operand4 = operands[4]; \
     DV_EACH_ELEMENT(element) { \
-        T self = operand0[element]; \
         T other = operand1[element]; \
         T grad = operand2[element]; \
         T grad_self = grad * other; \
+        T self = operand0[element]; \
         T grad_other = grad * self; \
         operand3[element] = grad_self; \
         operand4[element] = grad_other; \
@@ -112,11 +112,11 @@ static const dv_fused_backward gradient_fusions_of_mul_tensor[] = {
     const T *operand3 = operands[3]; \
     T *operand4 = operands[4]; \
     DV_EACH_ELEMENT(element) { \
-        T self = operand0[element]; \
         T other = operand1[element]; \
         T self_t = operand2[element]; \
-        T other_t = operand3[element]; \
         T grad_self = self_t * other; \
+        T self = operand0[element]; \
+        T other_t = operand3[element]; \
         T grad_other = other_t * self; \
         operand4[element] = grad_self + grad_other; \
     } \
