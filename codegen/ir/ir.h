@@ -170,8 +170,8 @@ typedef struct {
     const Type *result_type;
     Op *element_of; /* the op whose `elementwise:` expression it is, or NULL */
     int value_count;
-    Mask reduced;       /* the parameters that come from reductions */
-    Mask columns;       /* those that have one number per row */
+    Mask reduced; /* the parameters that come from reductions */
+    Mask columns; /* those that have one number per row */
     bool fuses_reductions;
     bool has_calls;     /* of script functions */
     bool mutates;       /* it changes a tensor in place */

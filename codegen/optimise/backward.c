@@ -8,6 +8,11 @@ static void add_flags(Builder *model, Values targets) {
             &bool_type);
 }
 
+/* While it is open what a region saves, there may be more values than a mask has room for. */
+static Mask moved_up(Mask mask, int places) {
+    return places < (int)(8 * sizeof mask) ? mask << places : 0;
+}
+
 static Rewriter start_backward(Spec *spec, const Function *forward, Values returned, Mask stops) {
     Arena *arena = spec->arena;
     Builder model = start_function(arena, forward->name, (Span){0});
@@ -22,10 +27,11 @@ static Rewriter start_backward(Spec *spec, const Function *forward, Values retur
     if (stops)
         add_flags(&model, forward->body.results);
     Mask reduced = marked_among(find_reduced_values(arena, forward), returned);
-    model.function->reduced = forward->reduced | reduced << forward->parameters.count;
+    model.function->reduced = forward->reduced | moved_up(reduced, forward->parameters.count);
     Mask columns = marked_among(find_columns(arena, forward), returned);
-    model.function->columns = forward->columns | (columns | columns << returned.count)
-                                                     << forward->parameters.count;
+    model.function->columns =
+        forward->columns |
+        moved_up(columns | moved_up(columns, returned.count), forward->parameters.count);
     return start_sharing_rewriter(spec, model.function);
 }
 

@@ -38,8 +38,8 @@ static void check_product(int64_t rows, int64_t depth, int64_t columns, int layo
 START_TEST(products_of_every_tile_and_layout) {
     static const int64_t widths[] = {1, 3, 5, 8, 10, 15, 16, 17, 23, 32, 33, 47, 70},
                          depths[] = {0, 1, 5, 19};
-    static const int64_t large[][3] = {{300, 20, 40}, {9, 530, 35},  {40, 270, 330},
-                                       {700, 600, 1}, {1, 600, 700}, {600, 200, 200},
+    static const int64_t large[][3] = {{300, 20, 40},  {9, 530, 35},  {40, 270, 330},
+                                       {700, 600, 1},  {1, 600, 700}, {600, 200, 200},
                                        {700, 200, 90}, {530, 210, 17}};
     choose_variant(_i);
     int layouts = 0;
