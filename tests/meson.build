@@ -49,6 +49,10 @@ if get_option('b_sanitize').contains('address')
   python_environment.set('LD_PRELOAD', sanitizer.stdout().strip())
   python_environment.set('LDFLAGS', '-fsanitize=' + get_option('b_sanitize'))
   python_environment.set('ASAN_OPTIONS', 'detect_leaks=0')
+  # It would only slow the compilers that the tests start.
+  foreach name : ['CC', 'DERIVC_CC']
+    python_environment.set(name, ' '.join(['env', '-u', 'LD_PRELOAD'] + cc.cmd_array()))
+  endforeach
 endif
 
 foreach file : python_tests
@@ -60,9 +64,9 @@ foreach file : python_tests
     workdir: meson.project_source_root() / fs.parent(file),
     env: python_environment,
     depends: [libderivc_shared, examples, manual_examples, small_trainer],
-    suite: name in ['kernel_calls', 'new_op'] ? ['python', 'once'] : ['python'],
+    suite: name in ['kernel_calls', 'meaning_alone', 'new_op'] ? ['python', 'once'] : ['python'],
     # These compile, and so are the longest.
-    priority: name in ['fusion', 'language', 'new_op', 'rows'] ? 1 : 0,
+    priority: name in ['fusion', 'language', 'meaning_alone', 'new_op', 'rows', 'target'] ? 1 : 0,
     timeout: 300,
   )
 endforeach

@@ -1,6 +1,8 @@
 tool_python = find_program('python3')
 
 tool_environment = {'DERIVC': derivc.full_path(), 'DERIVC_CC': ' '.join(cc.cmd_array())}
+# With Meson's value, glibc would fill a whole chunk of the arena for each run and each message.
+tool_environment += {'MALLOC_PERTURB_': '0'}
 tool_depends = [derivc]
 # It replaces malloc, as the sanitizers do.
 if get_option('b_sanitize') == 'none' and cc.has_function('__libc_malloc')

@@ -5,7 +5,7 @@
 INLINE vector next_towards(vector start, vector goal) {
     integers sign = (integers)splat(-(real)0), is_rising = (integers)(goal > start);
     integers is_apart = is_rising | (integers)(goal < start);
-    integers step = (is_rising ^ (integers)(start > 0)) | 1;
+    integers step = ((is_rising ^ (integers)(start > 0)) | 1) & (integers)(start != 0);
     vector next = choose((integers)(start == 0), (vector)(((integers)goal & sign) | 1),
                          (vector)((integers)start + (step & is_apart)));
     return choose(is_apart, next, choose((integers)(start == goal), goal, start + goal));
