@@ -110,12 +110,13 @@ static inline dv_joint_shape dv_row_output_shape(const dv_row_plan *plan, int in
 /* False unless the elements of a row are evenly spaced. With no strides it is contiguous. */
 static inline bool dv_describe_row_operand(const dv_row_plan *plan, dv_row_operand *operand,
                                            dv_layout layout, bool is_column) {
-    *operand = (dv_row_operand){.data = layout.data,
-                                .is_bool = layout.is_bool,
-                                .numel = 1,
-                                .length = is_column ? 1 : plan->length,
-                                .padded = is_column ? 1 : plan->padded,
-                                .stride = 1};
+    memset(operand, 0, sizeof *operand);
+    operand->data = layout.data;
+    operand->is_bool = layout.is_bool;
+    operand->numel = 1;
+    operand->length = is_column ? 1 : plan->length;
+    operand->padded = is_column ? 1 : plan->padded;
+    operand->stride = 1;
     bool is_contiguous = true;
     int64_t run = 1;
     for (int back = 1; back <= plan->whole.rank; back++) {
@@ -229,7 +230,7 @@ static inline bool dv_plan_rows(dv_row_plan *plan, const dv_row_group *group, co
     int64_t row_size = dv_aligned_size(plan->length * plan->item_size);
     plan->padded = row_size / plan->item_size;
     plan->block = row_size > DV_ROW_BLOCK_SIZE ? 1 : DV_ROW_BLOCK_SIZE / row_size;
-    plan->block = plan->block < DV_MOST_ROWS ? plan->block : DV_MOST_ROWS;
+    plan->block = plan->block < DV_MOST_ROWS ? plan->block : (int64_t)DV_MOST_ROWS;
     plan->block = plan->block < plan->rows ? plan->block : plan->rows;
     if (!dv_describe_row_operands(plan))
         return false;
@@ -250,7 +251,7 @@ static inline int64_t dv_row_scratch_size(const dv_row_plan *plan, int parts) {
 static inline void dv_place_rows(dv_row_plan *plan, void *const *outputs, char *scratch) {
     const dv_fused *kernel = &plan->group->group.kernel;
     for (int i = 0; i < kernel->output_count; i++)
-        plan->operands[kernel->input_count + i].data = outputs[i];
+        plan->operands[kernel->input_count + i].data = (char *)outputs[i];
     plan->scratch = scratch + (-(uintptr_t)scratch & (DV_ROW_ALIGNMENT - 1));
 }
 
@@ -259,7 +260,7 @@ static inline void dv_place_rows(dv_row_plan *plan, void *const *outputs, char *
 /* Padding repeats a real element, as a zero could take a slow path. */
 #define DV_ROW_MOVES(T)                                                                           \
     static inline void dv_read_row_##T(void *buffer, const dv_row_operand *from, int64_t at) {    \
-        T *row = buffer;                                                                          \
+        T *row = (T *)buffer;                                                                     \
         int64_t count = from->stride ? from->length : 1;                                          \
         if (from->stride == 1 && !from->is_bool)                                                  \
             memcpy(row, (const T *)from->data + at, (size_t)count * sizeof(T));                   \
@@ -274,7 +275,7 @@ static inline void dv_place_rows(dv_row_plan *plan, void *const *outputs, char *
     }                                                                                             \
     static inline void dv_write_row_##T(const void *buffer, const dv_row_operand *to, int64_t at, \
                                         double *totals) {                                         \
-        const T *row = buffer;                                                                    \
+        const T *row = (const T *)buffer;                                                         \
         if (to->is_summed)                                                                        \
             for (int64_t i = 0; i < to->length; i++)                                              \
                 totals[to->totals + at + i * to->stride] += row[i];                               \
@@ -354,13 +355,17 @@ static inline void dv_offer_rows(const dv_row_plan *plan, int index, dv_row_curs
 
 /* A dv_parallel_body over the rows. */
 static inline void dv_run_row_part(void *context, int64_t start, int64_t end, int part) {
-    const dv_row_plan *plan = context;
+    const dv_row_plan *plan = (const dv_row_plan *)context;
     int count = dv_count_row_operands(plan);
     int64_t row_size = plan->padded * plan->item_size;
     char *memory = plan->scratch + part * plan->part_size;
     double *totals = dv_row_totals(plan, part);
     dv_row_cursor cursors[DV_MAX_OPERANDS];
-    dv_rows rows = {.length = plan->length, .zeros = memory, .kept = memory + row_size};
+    dv_rows rows;
+    memset(&rows, 0, sizeof rows);
+    rows.length = plan->length;
+    rows.zeros = memory;
+    rows.kept = memory + row_size;
     memset(memory, 0, (size_t)row_size);
     memset(totals, 0, (size_t)plan->total_count * sizeof *totals);
     memory += (1 + plan->group->kept) * row_size;
