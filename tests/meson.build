@@ -55,6 +55,9 @@ if get_option('b_sanitize').contains('address')
   endforeach
 endif
 
+# CI has no time to repeat these under the sanitizers.
+run_once = ['compile', 'examples', 'extension', 'fusion', 'kernel_calls', 'language', 'linalg', 'meaning_alone', 'new_op', 'references']
+
 foreach file : python_tests
   name = fs.stem(file).substring(5)
   test(
@@ -64,7 +67,7 @@ foreach file : python_tests
     workdir: meson.project_source_root() / fs.parent(file),
     env: python_environment,
     depends: [libderivc_shared, examples, manual_examples, small_trainer],
-    suite: name in ['kernel_calls', 'meaning_alone', 'new_op'] ? ['python', 'once'] : ['python'],
+    suite: name in run_once ? ['python', 'once'] : ['python'],
     # These compile, and so are the longest.
     priority: name in ['fusion', 'language', 'meaning_alone', 'new_op', 'rows', 'target'] ? 1 : 0,
     timeout: 300,
