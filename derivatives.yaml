@@ -1145,7 +1145,7 @@
 - name: _turned_mm(Tensor left, Tensor right, Tensor? bias, bool turns_left, bool turns_right) -> Tensor
   left: "turns_left ? _turned_mm(right.conj(), grad, {}, turns_right, true) : _turned_mm(grad, right.conj(), {}, false, !turns_right)"
   right: "turns_right ? _turned_mm(grad, left.conj(), {}, true, turns_left) : _turned_mm(left.conj(), grad, {}, !turns_left, false)"
-  bias: grad
+  bias: "bias.dim() == 1 ? grad.sum({0}) : grad"
 
 - name: bmm(Tensor self, Tensor mat2) -> Tensor
   self: grad.bmm(batch_adjoint(mat2))

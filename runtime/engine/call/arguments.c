@@ -183,6 +183,9 @@ bool dv_prepare_arguments(dv_scope *scope, dv_invocation *call) {
         const dv_parameter *parameter = &schema->parameters[i];
         if (dv_is_list(parameter))
             prepare_list(scope, call, i);
+        else if (parameter->kind == DV_KIND_TENSOR && call->arguments[i].tensor == DV_NONE &&
+                 is_optional(parameter))
+            continue;
         else if (parameter->kind == DV_KIND_TENSOR)
             prepare_tensor(scope, call, i, call->arguments[i].tensor, is_optional(parameter));
         else if (!is_plain(parameter, &call->arguments[i]))

@@ -137,10 +137,16 @@ static inline void transfer(dv_stream *stream, int64_t count, bool is_input) {
 void dv_fill_vector(char *vector, const char *elements, const dv_typed_fusion *fusion,
                     int64_t count) {
     int64_t item_size = fusion->item_size, size = count * item_size;
-    for (int64_t at = 0; at < fusion->lanes * item_size; at += sizeof(uint32_t))
-        memmove(vector + at,
-                elements + (at < size ? at : size - item_size + (at & (item_size - 1))),
-                sizeof(uint32_t));
+    int64_t end = fusion->lanes * item_size;
+    memmove(vector, elements, (size_t)size);
+    const char *last = elements + size - item_size;
+    uint32_t word = 0;
+    if (item_size == sizeof word)
+        memcpy(&word, last, sizeof word);
+    for (int64_t at = size; item_size == sizeof word && at < end; at += sizeof word)
+        memcpy(vector + at, &word, sizeof word);
+    for (int64_t at = size; item_size != sizeof word && at < end; at += sizeof word)
+        memcpy(vector + at, last + (at & (item_size - 1)), sizeof word);
 }
 
 /* A broadcast column changes with every row, so this avoids calls. It fills whole vectors. */
