@@ -46,11 +46,11 @@ static void multiply_range(void *context, int64_t start, int64_t end, int part) 
     const job *work = context;
     for (int64_t i = start; i < end; i++) {
         dv_matrix result = operand_at(work->result, i, false);
-        dv_multiply_matrices((dv_product){dv_dtype_of(work->result), work->alpha, work->beta,
-                                          operand_at(work->left, i, work->turns_left),
-                                          operand_at(work->right, i, work->turns_right),
-                                          (void *)result.data, result.columns,
-                                          .addend = work->addend ? dv_data(work->addend) : NULL});
+        dv_multiply_matrices((dv_product){
+            dv_dtype_of(work->result), work->alpha, work->beta,
+            operand_at(work->left, i, work->turns_left),
+            operand_at(work->right, i, work->turns_right), (void *)result.data, result.columns,
+            .addend = work->addend ? dv_data(work->addend) : NULL, .addend_stride = 0});
     }
 }
 
@@ -100,7 +100,8 @@ dv_tensor *dv_turned_mm_cpu(dv_scope *scope, dv_tensor *left, dv_tensor *right, 
                 turns_right,
                 dv_int(1),
                 dv_int(bias != DV_NONE),
-                .addend = bias == DV_NONE ? NULL : bias};
+                .addend = bias == DV_NONE ? NULL : bias,
+                .result = NULL};
     dv_expect_products();
     return multiply(scope, &work, "bias");
 }
