@@ -322,13 +322,7 @@ static Value *flag_for(Vjp *vjp, const Instruction *instruction, int index) {
 }
 
 static bool reads_more_than_shape(const Instruction *instruction, void *tensor) {
-    bool reads = false;
-    for (int i = 0; i < read_list_count(instruction); i++) {
-        Values values = read_list(instruction, i);
-        EACH(value, values)
-            reads |= value == tensor;
-    }
-    return reads && !reads_shape(instruction);
+    return reads_value(instruction, tensor) && !reads_shape(instruction);
 }
 
 /* What is reduced may never have been stored. If the formula asks only for its shape, it gets a

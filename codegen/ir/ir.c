@@ -104,6 +104,16 @@ bool reads_marked(const Instruction *instruction, void *marks) {
     return reads;
 }
 
+bool reads_value(const Instruction *instruction, void *value) {
+    bool reads = false;
+    for (int i = 0; i < read_list_count(instruction); i++) {
+        Values list = read_list(instruction, i);
+        EACH(read, list)
+            reads |= read == value;
+    }
+    return reads;
+}
+
 bool mark_reads(const Instruction *instruction, void *marks) {
     for (int i = 0; i < read_list_count(instruction); i++)
         mark_values(marks, read_list(instruction, i));

@@ -264,6 +264,7 @@ bool any_marked(const bool *marks, Values values);
 Mask marked_among(const bool *marks, Values values); /* by their positions */
 void mark_values(bool *marks, Values values);
 bool reads_marked(const Instruction *instruction, void *marks);
+bool reads_value(const Instruction *instruction, void *value);
 bool mark_reads(const Instruction *instruction, void *marks);
 
 /* The text form. */

@@ -332,6 +332,7 @@ Scalar *substitute(Substitution *substitution, Scalar *scalar) {
         return image;
     image = substitution->replace(substitution, scalar);
     if (!image && scalar->count > 0) {
+        /* The analyser cannot see that each operand which is read has been set. */
         Scalar *few[FEW] = {scalar, scalar, scalar};
         Scalar **operands =
             scalar->count <= FEW ? few : NEW_ARRAY(graph->arena, Scalar *, scalar->count);

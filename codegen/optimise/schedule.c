@@ -89,16 +89,6 @@ static void hoist(Scheduler *scheduler, Block *block, bool always_runs) {
     block->instructions.count = kept;
 }
 
-static bool reads_value(const Instruction *instruction, void *value) {
-    bool reads = false;
-    for (int i = 0; i < read_list_count(instruction); i++) {
-        Values list = read_list(instruction, i);
-        EACH(read, list)
-            reads |= read == value;
-    }
-    return reads;
-}
-
 /* An element is loaded just before its first use. Loaded before a call of libm, it would be saved
  * on the stack, and the call would wait for memory. */
 static void delay_loads(Arena *arena, Block *body) {

@@ -4,6 +4,8 @@
 
 #include <derivc/types.h>
 
+enum { DV_CACHE_LINE = 64 };
+
 /* Aligned for any type. On failure NULL, with an error in the scope, which may be NULL. */
 void *dv_allocate(dv_scope *scope, size_t size);
 /* `size` is what was asked for. Passes over NULL. */

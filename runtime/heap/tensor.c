@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Large tensors start on a cache line, so that no vector straddles two. */
-enum { CACHE_LINE = 64, ALIGNED_FROM_SIZE = 1024 };
+enum { ALIGNED_FROM_SIZE = 1024 };
 
 dv_tensor dv_none_tensor;
 
@@ -48,7 +48,7 @@ dv_tensor *dv_new_tensor(dv_scope *scope, dv_dtype dtype, dv_ints shape) {
         return NULL;
     size_t size = (size_t)numel * dv_element_sizes[dtype];
     size_t headers = sizeof(dv_storage) + dv_header_size(shape.count);
-    size_t alignment = size >= ALIGNED_FROM_SIZE ? CACHE_LINE : _Alignof(max_align_t);
+    size_t alignment = size >= ALIGNED_FROM_SIZE ? DV_CACHE_LINE : _Alignof(max_align_t);
     size_t block_size =
         dv_align_up(headers, _Alignof(max_align_t)) + (alignment - _Alignof(max_align_t)) + size;
     dv_storage *storage = dv_allocate(scope, block_size);

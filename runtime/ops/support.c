@@ -3,8 +3,6 @@
 #include "heap/memory.h"
 #include "heap/tensor.h"
 
-enum { CACHE_LINE = 64 };
-
 bool dv_has_shape(const dv_tensor *tensor, dv_ints shape) {
     return dv_shapes_equal(dv_shape(tensor), shape);
 }
@@ -113,10 +111,10 @@ static void run_share(void *context, int64_t start, int64_t end, int part) {
 void dv_share_work(dv_scope *scope, dv_range_function *function, const void *work, int64_t count,
                    int64_t item_cost, int64_t scratch_size) {
     int parts = dv_count_parts(count, item_cost);
-    size_t size = dv_align_up((size_t)scratch_size, CACHE_LINE);
-    char *scratch = dv_scratch(scope, parts, size + CACHE_LINE);
+    size_t size = dv_align_up((size_t)scratch_size, DV_CACHE_LINE);
+    char *scratch = dv_scratch(scope, parts, size + DV_CACHE_LINE);
     if (!scratch)
         return;
-    scratch += dv_align_up((uintptr_t)scratch, CACHE_LINE) - (uintptr_t)scratch;
+    scratch += dv_align_up((uintptr_t)scratch, DV_CACHE_LINE) - (uintptr_t)scratch;
     dv_parallel_for(parts, count, run_share, &(shared_work){function, work, scratch, size});
 }

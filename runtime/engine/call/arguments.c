@@ -50,11 +50,9 @@ static void note_kind(dv_scope *scope, dv_invocation *call, const dv_tensor *ten
 /* Sees to what few tensors need. False if it has no elements. */
 static __attribute__((noinline)) bool prepare_unusual(dv_scope *scope, dv_invocation *call,
                                                       const dv_parameter *parameter,
-                                                      dv_tensor *tensor, bool allows_none) {
+                                                      dv_tensor *tensor) {
     if (!tensor || !tensor->storage) {
-        bool is_allowed =
-            tensor == DV_NONE ? allows_none : tensor && (parameter->flags & DV_PARAMETER_METADATA);
-        if (!is_allowed)
+        if (!tensor || tensor == DV_NONE || !(parameter->flags & DV_PARAMETER_METADATA))
             dv_check_has_elements(scope, tensor, parameter->name);
         return false;
     }
@@ -72,9 +70,11 @@ static inline __attribute__((always_inline)) void prepare_tensor(dv_scope *scope
                                                                  dv_tensor *tensor,
                                                                  bool allows_none) {
     const dv_parameter *parameter = &call->op->schema.parameters[index];
+    if (allows_none && tensor == DV_NONE)
+        return;
     bool is_usual = tensor && tensor->storage && dv_is_ordinary(tensor) &&
                     !dv_is_stale_view(tensor) && allows_dtype(parameter, tensor);
-    if ((!is_usual && !prepare_unusual(scope, call, parameter, tensor, allows_none)) || !tensor)
+    if ((!is_usual && !prepare_unusual(scope, call, parameter, tensor)) || !tensor)
         return;
     if (scope->modes.grad_enabled && tensor->history.node)
         call->with_history |= dv_bit(index);
@@ -183,9 +183,6 @@ bool dv_prepare_arguments(dv_scope *scope, dv_invocation *call) {
         const dv_parameter *parameter = &schema->parameters[i];
         if (dv_is_list(parameter))
             prepare_list(scope, call, i);
-        else if (parameter->kind == DV_KIND_TENSOR && call->arguments[i].tensor == DV_NONE &&
-                 is_optional(parameter))
-            continue;
         else if (parameter->kind == DV_KIND_TENSOR)
             prepare_tensor(scope, call, i, call->arguments[i].tensor, is_optional(parameter));
         else if (!is_plain(parameter, &call->arguments[i]))

@@ -1,10 +1,11 @@
 #include "loops/elementwise/stream.h"
+#include "heap/memory.h"
 #include "loops/copy.h"
 #include "loops/routines.h"
 
 #include <string.h>
 
-enum { LANES = 8, LONGEST_SUM = 16 * LANES, CACHE_LINE = 64, FORESEEN_BYTES = 512 };
+enum { LANES = 8, LONGEST_SUM = 16 * LANES, FORESEEN_BYTES = 512 };
 
 static void merge_dimensions(dv_stream *stream, dv_ints sizes, const int64_t *strides,
                              int64_t item_size, dv_ints shape) {
@@ -140,13 +141,15 @@ void dv_fill_vector(char *vector, const char *elements, const dv_typed_fusion *f
     int64_t end = fusion->lanes * item_size;
     memmove(vector, elements, (size_t)size);
     const char *last = elements + size - item_size;
-    uint32_t word = 0;
-    if (item_size == sizeof word)
+    uint32_t word;
+    if (item_size == sizeof word) {
         memcpy(&word, last, sizeof word);
-    for (int64_t at = size; item_size == sizeof word && at < end; at += sizeof word)
-        memcpy(vector + at, &word, sizeof word);
-    for (int64_t at = size; item_size != sizeof word && at < end; at += sizeof word)
-        memcpy(vector + at, last + (at & (item_size - 1)), sizeof word);
+        for (int64_t at = size; at < end; at += sizeof word)
+            memcpy(vector + at, &word, sizeof word);
+    } else {
+        for (int64_t at = size; at < end; at += sizeof word)
+            memcpy(vector + at, last + (at & (item_size - 1)), sizeof word);
+    }
 }
 
 /* A broadcast column changes with every row, so this avoids calls. It fills whole vectors. */
@@ -206,7 +209,7 @@ void *dv_read_stream(dv_stream *stream, int64_t count) {
         /* The CPU does not foresee the jump to the next row of a slice. */
         bool jumps = stream->position[0] == 0 && stream->sizes[1] > 1;
         for (int64_t at = 0; jumps && at < dv_smaller(count * stream->steps[0], FORESEEN_BYTES);
-             at += CACHE_LINE)
+             at += DV_CACHE_LINE)
             __builtin_prefetch(stream->data + at);
         return elements;
     }

@@ -25,12 +25,7 @@
             ((type *)p->values)[i] = sum;                                         \
         }                                                                         \
     }
-#define PLAIN_DTYPES(X)          \
-    X(DV_BOOL, bool, bool)       \
-    X(DV_UINT8, uint8, uint8_t)  \
-    X(DV_INT32, int32, uint32_t) \
-    X(DV_INT64, int64, uint64_t) \
-    DV_COMPLEX_DTYPES(X)
+#define PLAIN_DTYPES(X) X(DV_BOOL, bool, bool) DV_UNSIGNED_DTYPES(X) DV_COMPLEX_DTYPES(X)
 PLAIN_DTYPES(DEFINE_LOOPS)
 
 typedef struct {
