@@ -5,7 +5,7 @@
 
 #include <derivc/generated/rows.h>
 
-dv_layout dv_layout_of(const dv_tensor *tensor) {
+static inline dv_layout dv_layout_of(const dv_tensor *tensor) {
     const int64_t *words = (const int64_t *)tensor;
     dv_layout layout = {NULL, {words + 3, words[2]}, words + 3 + words[2], words[1] == DV_BOOL};
     memcpy((void *)&layout.data, words, sizeof layout.data);
