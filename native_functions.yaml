@@ -3358,6 +3358,7 @@
   batching: {kind: product, as: bmm}
   dtypes: [floating, integer, complex]
   linear_in: [self, mat2]
+  is: product
   test:
     samples:
     - {self: [2, 3], mat2: [3, 4]}
@@ -3369,6 +3370,7 @@
   batching: {kind: product, as: baddbmm}
   dtypes: [floating, integer, complex]
   linear_in: [[self, mat1], [self, mat2]]
+  is: product
   test:
     samples:
     - {self: [4], mat1: [2, 3], mat2: [3, 4]}
@@ -3381,6 +3383,7 @@
   batching: {kind: substitute, as: _turned_mm_by_views}
   dtypes: [floating, integer, complex]
   linear_in: [[bias, left], [bias, right]]
+  is: product
   test:
     samples:
     - {left: [2, 3], right: [4, 3], bias: [4], turns_left: False, turns_right: True}
@@ -3397,6 +3400,7 @@
 
 - func: linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
   sparse: true
+  is: product
   test:
     samples:
     - {input: [2, 3], weight: [4, 3], bias: [4]}
@@ -3471,6 +3475,7 @@
 - func: matmul(Tensor self, Tensor other) -> Tensor
   sparse: true
   linear_in: [self, other]
+  is: product
   test:
     samples:
     - {self: [3], other: [3]}

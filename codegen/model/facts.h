@@ -12,6 +12,7 @@
     X(MAXIMUM, "maximum")     \
     X(MEAN, "mean")           \
     X(MINIMUM, "minimum")     \
+    X(PRODUCT, "product")     \
     X(RANDOM, "random")       \
     X(REDUCTION, "reduction") \
     X(SMOOTH, "smooth")       \

@@ -5,6 +5,7 @@
 #include <derivc/kernel.h>
 
 typedef struct dv_batched_fusions dv_batched_fusions;
+typedef struct dv_deferral dv_deferral;
 typedef struct dv_invocation dv_invocation;
 typedef struct dv_tier dv_tier;
 typedef struct dv_read_watch dv_read_watch;
@@ -58,6 +59,7 @@ struct dv_scope {
     const dv_batch_tier *batch;                      /* the innermost, or NULL */
     bool (*is_anomalous)(const dv_tensor *gradient); /* NULL unless anomalies are detected */
     dv_read_watch *read_watch; /* NULL outside a custom function's derivative */
+    dv_deferral *deferral;     /* NULL but between dv_defer_product and the product's end */
 
     dv_tensor **owned; /* NULL where one was dropped */
     int64_t owned_count;

@@ -70,6 +70,7 @@ op_families = {
   ],
   'matmul': [
     'accumulate.c',
+    'activation.c',
     'blas.c',
     'complex_gemm.c',
     'contraction.dv',

@@ -10,6 +10,7 @@ python_tests += files(
   'test_meaning.py',
   'test_module.py',
   'test_new_op.py',
+  'test_products.py',
   'test_rows.py',
   'test_scripts.py',
 )

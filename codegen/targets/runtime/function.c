@@ -464,11 +464,28 @@ static void emit_line_check(const Emitter *emitter, const Block *block, int inde
     line(emitter->writer, "    return;");
 }
 
+/* Returns the position of the statement that the product waits for, or -1. */
+static int defer_product(const Emitter *emitter, const Block *block, int index) {
+    int reader = find_product_reader(block, index);
+    if (reader >= 0) {
+        const Value *product = block->instructions.items[index]->outputs.items[0];
+        const Op *op = block->instructions.items[reader]->op;
+        bool is_read_once = op && op->element && emitter->values[product->id].uses == 1;
+        line(emitter->writer, "dv_defer_product(scope, %s);", is_read_once ? "true" : "false");
+    }
+    return reader;
+}
+
 void emit_block(Emitter *emitter, const Block *block) {
     Values *dropped = NEW_ARRAY(emitter->arena, Values, block->instructions.count);
+    int product_reader = -1;
     for (int i = 0; i < block->instructions.count; i++) {
         const Instruction *instruction = block->instructions.items[i];
+        if (i > product_reader)
+            product_reader = defer_product(emitter, block, i);
         emit_instruction(emitter, instruction);
+        if (i == product_reader)
+            line(emitter->writer, "dv_finish_product(scope);");
         emit_line_check(emitter, block, i);
         EACH(output, instruction->outputs) {
             const ValueInfo *info = &emitter->values[output->id];

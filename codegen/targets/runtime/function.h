@@ -66,6 +66,12 @@ void emit_group_tables(Writer *writer, const char *name, const Function *functio
 /* Runs the next group of the function, and returns the name of the array of its results. */
 const char *emit_group_call(Emitter *emitter, const Instruction *instruction, const char *applies);
 
+/* ---- products.c ---- */
+
+/* If the block's instruction at `index` is a product that a fusion reads next: the position of the
+ * statement in which that happens. Else -1. */
+int find_product_reader(const Block *block, int index);
+
 /* ---- steps.c ---- */
 
 /* Whether a complex fusion does the same to each element, in few enough steps. */

@@ -11,6 +11,7 @@ codegen_sources += files(
   'op.c',
   'plan.c',
   'primitive.c',
+  'products.c',
   'rows.c',
   'steps.c',
   'tables.c',

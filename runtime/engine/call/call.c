@@ -2,6 +2,7 @@
 #include "engine/call/dispatch.h"
 #include "heap/read_watch.h"
 #include "heap/sparse.h"
+#include "loops/deferral.h"
 #include "loops/elementwise/elementwise.h"
 
 const dv_parameter dv_one_result[] = {{.name = "result", .kind = DV_KIND_TENSOR}};
@@ -69,6 +70,8 @@ void dv_compute(dv_scope *scope, const dv_invocation *call) {
 }
 
 static void run(dv_scope *scope, const dv_invocation *call) {
+    if (scope->deferral)
+        scope->deferral->meet(scope, call);
     if (call->kinds && ran_sparse_form(scope, call))
         return;
     if (call->op->form == DV_OP_COMPOSITE) {
@@ -107,6 +110,7 @@ void dv_call(dv_scope *scope, const dv_op *op, const dv_value *arguments, dv_val
     dv_resume_read_watch(scope);
     dv_return_results(scope, &frame, &call);
     if (!dv_is_usable(scope)) {
+        dv_end_deferral(scope);
         clear_results(op, results);
         dv_explain_error(scope, "%s", op->schema.name);
     }

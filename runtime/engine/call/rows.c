@@ -1,6 +1,7 @@
 /* A fusion over rows, where it gives what its operations would. */
 #include "engine/call/group.h"
 #include "heap/values.h"
+#include "loops/deferral.h"
 #include "loops/vector_level.h"
 
 #include <derivc/generated/rows.h>
@@ -22,6 +23,7 @@ bool dv_run_row_group(dv_scope *scope, const dv_row_group *rows, const dv_value 
     if (!dtype || !are_in_memory(group, in) ||
         !dv_plan_rows(&plan, rows, in, dtype == DV_FLOAT64, dv_chosen_vector_level()))
         return false;
+    dv_end_deferral(scope);
     void *arrays[DV_MAX_OPERANDS];
     for (int i = 0; i < group->kernel.output_count; i++) {
         const dv_group_output *output = &group->outputs[i];

@@ -157,6 +157,15 @@ typedef struct {
 DV_API bool dv_run_row_group(dv_scope *scope, const dv_row_group *rows, const dv_value *in,
                              dv_tensor **out);
 
+/* ---- Products that a fusion reads ---- */
+
+/* Comes before the call of an op that is a product, whose elements may then be left unwritten. Up
+ * to dv_finish_product they may be read only by ops and groups. The first fusion that does so
+ * computes them as it goes. With `is_read_once`, that is of an elementwise op, and nothing else
+ * will read them. A body that fails in between may just return. */
+DV_API void dv_defer_product(dv_scope *scope, bool is_read_once);
+DV_API void dv_finish_product(dv_scope *scope);
+
 /* ---- Derivatives ---- */
 
 /* What a node keeps of an argument or a result: masks of the parameters whose gradients need it.

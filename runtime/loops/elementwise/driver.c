@@ -1,5 +1,6 @@
 /* Feeds a fusion whole vectors of one type, on as many threads as are worth it. */
 #include "loops/copy.h"
+#include "loops/deferral.h"
 #include "loops/elementwise/elementwise.h"
 #include "loops/elementwise/steps.h"
 #include "loops/elementwise/stream.h"
@@ -236,6 +237,8 @@ static bool run_short_arrays(dv_scope *scope, const dv_fused *kernel, dv_dtype d
 
 void dv_run_fused_over(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const dv_value *in,
                        dv_ints shape, int64_t numel, dv_tensor *const *outputs) {
+    if (scope->deferral && scope->deferral->fuse(scope, kernel, dtype, in, shape, outputs))
+        return;
     if (numel < FEWEST_TO_SHARE && dv_category_of(dtype) == DV_CATEGORY_FLOATING &&
         run_short_arrays(scope, kernel, dtype, in, numel, outputs))
         return;

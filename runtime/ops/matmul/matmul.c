@@ -1,4 +1,5 @@
 /* Products of two matrices, or of two batches of them. */
+#include "loops/deferral.h"
 #include "ops/matmul/accumulate.h"
 #include "ops/matmul/gemm.h"
 #include "ops/support.h"
@@ -41,17 +42,31 @@ static dv_tensor *new_product(dv_scope *scope, const job *work) {
     return dv_new_tensor(scope, dv_dtype_of(work->left), (dv_ints){sizes + 1 - first, work->rank});
 }
 
+static dv_product product_at(const job *work, int64_t index) {
+    dv_matrix result = operand_at(work->result, index, false);
+    return (dv_product){dv_dtype_of(work->result),
+                        work->alpha,
+                        work->beta,
+                        operand_at(work->left, index, work->turns_left),
+                        operand_at(work->right, index, work->turns_right),
+                        (void *)result.data,
+                        result.columns,
+                        .addend = work->addend ? dv_data(work->addend) : NULL,
+                        .addend_stride = 0};
+}
+
 static void multiply_range(void *context, int64_t start, int64_t end, int part) {
     (void)part;
-    const job *work = context;
-    for (int64_t i = start; i < end; i++) {
-        dv_matrix result = operand_at(work->result, i, false);
-        dv_multiply_matrices((dv_product){
-            dv_dtype_of(work->result), work->alpha, work->beta,
-            operand_at(work->left, i, work->turns_left),
-            operand_at(work->right, i, work->turns_right), (void *)result.data, result.columns,
-            .addend = work->addend ? dv_data(work->addend) : NULL, .addend_stride = 0});
-    }
+    for (int64_t i = start; i < end; i++)
+        dv_multiply_matrices(product_at(context, i));
+}
+
+static void multiply_single(dv_scope *scope, const job *work) {
+    dv_product product = product_at(work, 0);
+    if (!scope->deferral ||
+        !scope->deferral->take(scope, &product, work->result,
+                               (const dv_tensor *[]){work->left, work->right, work->addend}))
+        dv_multiply_matrices(product);
 }
 
 /* Whether it is a bias that the product can add as it writes. One column is quicker as a row. */
@@ -77,7 +92,7 @@ static dv_tensor *multiply(dv_scope *scope, job *work, const char *addend_name) 
     }
     work->result = result;
     if (dv_numel(result) > 0 && work->rank == SINGLE) {
-        multiply_range(work, 0, 1, 0);
+        multiply_single(scope, work);
     } else if (dv_numel(result) > 0) {
         dv_matrix each = dv_matrix_of(work->left);
         int64_t count = dv_line_length(result, 0);

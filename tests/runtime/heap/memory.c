@@ -208,6 +208,25 @@ START_TEST(every_allocation_can_fail) {
 }
 END_TEST
 
+START_TEST(a_waiting_product_survives_each_failed_allocation) {
+    dv_tensor *factor = leaf(counting(DV_SHAPE(200, 2)));
+    bool was_reached = true;
+    for (int64_t failing = 0; was_reached; failing++) {
+        int64_t before = live_bytes;
+        failing_allocation = allocations + failing;
+        dv_scope *scope = dv_scope_open(NULL);
+        dv_defer_product(scope, true);
+        dv_relu(scope, dv_linear(scope, factor, factor));
+        dv_finish_product(scope);
+        was_reached = allocations > failing_allocation;
+        failing_allocation = -1;
+        ck_assert_int_eq(dv_scope_status(scope), was_reached ? DV_ERROR_MEMORY : DV_OK);
+        dv_scope_close(scope);
+        ck_assert_int_eq(live_bytes, before);
+    }
+}
+END_TEST
+
 /* Takes a buffer through DLPack, safetensors, some factorisations and a transform of prime length.
  */
 static dv_status exchange_and_factorise(void) {
@@ -264,4 +283,5 @@ void add_memory_tests(TCase *tests) {
     tcase_add_test(tests, graphs_form_no_cycles);
     tcase_add_test(tests, recorded_op_allocates_twice);
     tcase_add_test(tests, every_allocation_can_fail);
+    tcase_add_test(tests, a_waiting_product_survives_each_failed_allocation);
 }

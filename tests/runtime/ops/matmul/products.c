@@ -1,6 +1,8 @@
 #include "samples.h"
 
+#include <derivc/generated.h>
 #include <derivc_kernels.h>
+#include <string.h>
 
 enum { ROW_MAJOR, COLUMN_MAJOR, SPACED, LAYOUTS };
 
@@ -217,8 +219,29 @@ START_TEST(the_memory_of_attention_is_linear_in_the_tokens) {
 }
 END_TEST
 
+/* Whole numbers, so that the order of a sum changes nothing. */
+START_TEST(a_product_that_nothing_else_needs_is_only_in_the_result) {
+    choose_variant(_i);
+    dv_tensor *input = whole_numbers(DV_SHAPE(600, 9)), *weight = whole_numbers(DV_SHAPE(333, 9));
+    dv_tensor *bias = whole_numbers(DV_SHAPE(333));
+    dv_tensor *expected = dv_linear_with(s, input, weight, bias);
+    dv_tensor *mark = dv_full_like(s, expected, 0.5);
+    size_t size = (size_t)dv_numel(mark) * dv_dtype_size(dv_dtype_of(mark));
+    for (int is_read_once = 0; is_read_once < 2; is_read_once++) {
+        dv_defer_product(s, is_read_once);
+        dv_tensor *product = dv_linear_with(s, input, weight, bias);
+        memcpy(dv_data(product), dv_data(mark), size);
+        dv_tensor *found = dv_relu(s, product);
+        dv_finish_product(s);
+        ck_assert(!memcmp(dv_data(found), dv_data(dv_relu(s, expected)), size));
+        ck_assert(!memcmp(dv_data(product), dv_data(is_read_once ? mark : expected), size));
+    }
+}
+END_TEST
+
 void add_products_tests(TCase *tests) {
     add_variants(tests, products_of_every_tile_and_layout);
+    add_variants(tests, a_product_that_nothing_else_needs_is_only_in_the_result);
     add_variants(tests, copies_of_every_order);
     add_variants(tests, copies_of_large_and_thinned_matrices);
     add_variants(tests, convolution_is_a_product_with_patches);
