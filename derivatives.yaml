@@ -1101,6 +1101,10 @@
   self: _softmax_backward_data(grad, result, dim, self.scalar_type())
   result: _softmax_backward_data(self_t, result, dim, result.scalar_type())
 
+- name: _softmax_or_zeros(Tensor self, int dim) -> Tensor
+  self: _softmax_backward_data(grad, result, dim, result.scalar_type())
+  result: _softmax_backward_data(self_t, result, dim, result.scalar_type())
+
 - name: _softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
   grad_output: minus_expectation_adjoint(_strong_product(grad, output), output, dim)
   output: softmax_curvature(grad, grad_output, output, dim)
@@ -1378,15 +1382,15 @@
 
 # ---- Dropout, gates and attention ----
 
-- name: _attend(Tensor query, Tensor key, Tensor value, Tensor? mask, bool is_causal, float scale) -> Tensor
-  query, key, value: _attend_backward(grad, query, key, value, mask, is_causal, scale)
-  mask: non_differentiable
-  result: attention_tangent(query_p, query_t, key_p, key_t, value_p, value_t, mask, is_causal, scale)
+- name: _attend(Tensor query, Tensor key, Tensor value, Tensor? mask, Tensor? seeds, float dropout_p, bool is_causal, float scale) -> Tensor
+  query, key, value, mask: _attend_backward(grad, query, key, value, mask, seeds, dropout_p, is_causal, scale, grad_input_mask[3])
+  seeds: non_differentiable
+  result: attention_tangent(query_p, query_t, key_p, key_t, value_p, value_t, mask_t, mask_p, seeds, dropout_p, is_causal, scale)
 
-- name: _attend_backward(Tensor grad_output, Tensor query, Tensor key, Tensor value, Tensor? mask, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
-  grad_output: attention_tangent(query, grads[0], key, grads[1], value, grads[2], mask, is_causal, scale)
-  query, key, value: attention_curvature(grad_output, query, grads[0], key, grads[1], value, grads[2], mask, is_causal, scale)
-  mask: non_differentiable
+- name: _attend_backward(Tensor grad_output, Tensor query, Tensor key, Tensor value, Tensor? mask, Tensor? seeds, float dropout_p, bool is_causal, float scale, bool learns_mask) -> (Tensor, Tensor, Tensor, Tensor)
+  grad_output: attention_tangent(query, grads[0], key, grads[1], value, grads[2], mask_direction(grads[3], mask, learns_mask), mask, seeds, dropout_p, is_causal, scale)
+  query, key, value, mask: attention_curvature(grad_output, query, grads[0], key, grads[1], value, grads[2], mask_direction(grads[3], mask, learns_mask), mask, seeds, dropout_p, is_causal, scale)
+  seeds: non_differentiable
 
 - name: _attention_scores(Tensor query, Tensor key, Tensor? visible, float scale) -> Tensor
   query: _strong_matmul(grad, key) * scale

@@ -3350,6 +3350,19 @@
     samples:
     - {self: [2, 3], dim: 1}
 
+# A line that is all -inf gives zeros.
+- func: _softmax_or_zeros(Tensor self, int dim) -> Tensor
+  dispatch: {CPU: dv_softmax_or_zeros_cpu}
+  reference: softmax_or_zeros_reference
+  contiguous: true
+  dtypes: floating
+  batching: along
+  test:
+    samples:
+    - {self: [2, 3], dim: -1}
+    - {self: [3, 2], dim: 0}
+    - {self: [], dim: 0}
+
 # ---- Matrix products ----
 
 - func: mm(Tensor self, Tensor mat2) -> Tensor
@@ -4911,33 +4924,42 @@
     - {query: [4, 2, 2], key: [2, 3, 2], value: [2, 3, 1], attn_mask: None, is_causal: True, enable_gqa: True}
     - {query: [3, 2], key: [3, 2], value: [3, 2], attn_mask: "arange(3) < arange(3).unsqueeze(1)", dropout_p: 0.3}
 
-- func: _attend(Tensor query, Tensor key, Tensor value, Tensor? mask, bool is_causal, float scale) -> Tensor
+# A floating mask is added to the scores. With `seeds` there is dropout; see `_kept_weights`.
+- func: _attend(Tensor query, Tensor key, Tensor value, Tensor? mask, Tensor? seeds, float dropout_p, bool is_causal, float scale) -> Tensor
   batching: {kind: trailing, rank: 2}
-  dtypes: {query: floating, key: floating, value: floating, mask: bool}
+  dtypes: {query: floating, key: floating, value: floating, mask: [bool, floating], seeds: int64}
   test:
     samples:
-    - {query: [2, 2, 3], key: [2, 3, 3], value: [2, 3, 2], mask: None, is_causal: False, scale: 0.5}
-    - {query: [3, 2], key: [2, 2], value: [2, 1], mask: None, is_causal: True, scale: 0.7}
-    - {query: [3, 2], key: [3, 2], value: [3, 1], mask: "arange(3) > arange(3).unsqueeze(1)", is_causal: False, scale: 0.7}
+    - {query: [2, 2, 3], key: [2, 3, 3], value: [2, 3, 2], mask: None, seeds: None, dropout_p: 0.0, is_causal: False, scale: 0.5}
+    - {query: [3, 2], key: [2, 2], value: [2, 1], mask: None, seeds: None, dropout_p: 0.0, is_causal: True, scale: 0.7}
+    - {query: [3, 2], key: [3, 2], value: [3, 1], mask: "arange(3) > arange(3).unsqueeze(1)", seeds: None, dropout_p: 0.0, is_causal: False, scale: 0.7}
+    - {query: [2, 2, 2], key: [2, 3, 2], value: [2, 3, 1], mask: [1, 2, 3], seeds: "randint(4294967296, [2, 2, 2])", dropout_p: 0.3, is_causal: False, scale: 0.7}
 
-- func: _attend_backward(Tensor grad_output, Tensor query, Tensor key, Tensor value, Tensor? mask, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
+# The last result has no elements unless `learns_mask` is set and the mask is floating.
+- func: _attend_backward(Tensor grad_output, Tensor query, Tensor key, Tensor value, Tensor? mask, Tensor? seeds, float dropout_p, bool is_causal, float scale, bool learns_mask) -> (Tensor, Tensor, Tensor, Tensor)
   batching: {kind: trailing, rank: 2}
-  dtypes: {grad_output: floating, query: floating, key: floating, value: floating, mask: bool}
+  dtypes: {grad_output: floating, query: floating, key: floating, value: floating, mask: [bool, floating], seeds: int64}
   test:
     samples:
-    - {grad_output: [2, 2, 1], query: [2, 2, 2], key: [2, 3, 2], value: [2, 3, 1], mask: None, is_causal: False, scale: 0.5}
-    - {grad_output: [3, 2], query: [3, 2], key: [3, 2], value: [3, 2], mask: None, is_causal: True, scale: 0.7}
-    - {grad_output: [3, 1], query: [3, 2], key: [3, 2], value: [3, 1], mask: "arange(3) > arange(3).unsqueeze(1)", is_causal: False, scale: 0.7}
+    - {grad_output: [2, 2, 1], query: [2, 2, 2], key: [2, 3, 2], value: [2, 3, 1], mask: None, seeds: None, dropout_p: 0.0, is_causal: False, scale: 0.5, learns_mask: False}
+    - {grad_output: [3, 2], query: [3, 2], key: [3, 2], value: [3, 2], mask: None, seeds: None, dropout_p: 0.0, is_causal: True, scale: 0.7, learns_mask: False}
+    - {grad_output: [3, 1], query: [3, 2], key: [3, 2], value: [3, 1], mask: "arange(3) > arange(3).unsqueeze(1)", seeds: None, dropout_p: 0.0, is_causal: False, scale: 0.7, learns_mask: False}
+    - {grad_output: [2, 1], query: [2, 2], key: [3, 2], value: [3, 1], mask: [2, 3], seeds: None, dropout_p: 0.0, is_causal: False, scale: 0.7, learns_mask: False}
+    - {grad_output: [2, 2, 1], query: [2, 2, 2], key: [2, 3, 2], value: [2, 3, 1], mask: [2, 1, 3], seeds: "randint(4294967296, [2, 2, 2])", dropout_p: 0.3, is_causal: False, scale: 0.7, learns_mask: True}
 
-- func: _attend_in_tiles(Tensor query, Tensor key, Tensor value, Tensor? mask, bool is_causal, float scale) -> Tensor
+- func: _attend_in_tiles(Tensor query, Tensor key, Tensor value, Tensor? mask, Tensor? seeds, float dropout_p, bool is_causal, float scale) -> Tensor
   dispatch: {CPU: dv_attend_cpu}
   reference: attend_in_tiles_reference
-  dtypes: {query: floating, key: floating, value: floating, mask: bool}
+  dtypes: {query: floating, key: floating, value: floating, mask: [bool, floating], seeds: int64}
 
-- func: _attend_backward_in_tiles(Tensor grad_output, Tensor query, Tensor key, Tensor value, Tensor? mask, bool is_causal, float scale) -> (Tensor, Tensor, Tensor)
+- func: _attend_backward_in_tiles(Tensor grad_output, Tensor query, Tensor key, Tensor value, Tensor? mask, Tensor? seeds, float dropout_p, bool is_causal, float scale, bool learns_mask) -> (Tensor, Tensor, Tensor, Tensor)
   dispatch: {CPU: dv_attend_backward_cpu}
   reference: attend_backward_in_tiles_reference
-  dtypes: {grad_output: floating, query: floating, key: floating, value: floating, mask: bool}
+  dtypes: {grad_output: floating, query: floating, key: floating, value: floating, mask: [bool, floating], seeds: int64}
+
+# Which of a query's weights dropout keeps, from the query's two seeds.
+- func: _kept_weights(Tensor seeds, int keys, float p) -> Tensor
+  dtypes: int64
 
 # scale * query @ key^T, up to a constant in each row.
 - func: _attention_scores(Tensor query, Tensor key, Tensor? visible, float scale) -> Tensor

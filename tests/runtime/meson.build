@@ -34,7 +34,7 @@ suites = {
     'ops/views/views.c',
   ],
   # The kernels with vector code and threads, against plain loops, at sizes around every boundary.
-  'vector': ['ops/fourier/fourier.c', 'ops/matmul/products.c', 'ops/reduction/lines.c'],
+  'vector': ['ops/attention/attention.c', 'ops/fourier/fourier.c', 'ops/matmul/products.c', 'ops/reduction/lines.c'],
   'extras': ['extras/debug.c', 'extras/exchange.c', 'extras/gradcheck.c', 'extras/optim.c', 'extras/training.c'],
 }
 # A program of its own, as it replaces malloc. So do the sanitizers, under which the pool is off.

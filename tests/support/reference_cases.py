@@ -27,8 +27,9 @@ WITHOUT_REFERENCE = {
 
 # These are also tried on numbers whose squares, or whose products, are out of range.
 RANGE_KEEPERS = """
-    _row_norm _row_norm_slopes _shorten_rows _row_centered _softmax _normalize _normalize_backward
-    _point_distances _point_distances_backward _mutual_distances frexp.Tensor linalg_qr
+    _row_norm _row_norm_slopes _shorten_rows _row_centered _softmax _softmax_or_zeros _normalize
+    _normalize_backward _point_distances _point_distances_backward _mutual_distances frexp.Tensor
+    linalg_qr
 """
 
 # Which elements an infinity or NaN reaches, and as which of the two, depends on the order of the
@@ -67,7 +68,11 @@ PICKS = '"tensor([2, 0, -1, 1]).clamp_min(0)"'
 ROWS = 'self: [3, 19], dim: 0, index: "randint(3, [5, 1]).expand([5, 18])", src: [5, 18]'
 WINDOWS = "stride: [2, 1], padding: [1, 2], dilation: [1, 2]"
 ATTENTION = "query: [2, 3, 4], key: [2, 5, 4], value: [2, 5, 2], is_causal: True, scale: 0.5"
-MASKS = ["None", '"(arange(5) != tensor([0, 0, 1]).unsqueeze(1)).unsqueeze(0)"']
+SHOWN = "(arange(5) != tensor([0, 0, 1]).unsqueeze(1)).unsqueeze(0)"
+MASKINGS = [
+    *(f"mask: {mask}, seeds: None, dropout_p: 0.0" for mask in ("None", f'"{SHOWN}"', [1, 3, 5])),
+    'mask: [2, 1, 5], seeds: "randint(4294967296, [2, 3, 2])", dropout_p: 0.4',
+]
 NINE_ROWS = '"randint(4, [9])"'
 READINGS = [
     'positions: "rand([2, 2, 7, 10], dtype=torch.float64) * 16 - 6", '
@@ -158,9 +163,10 @@ EXTRA_SAMPLES = {
         for count, scale in ((3, 0.0), (7, 1.1), (16, 2.3))
     ],
     "_shared_offset": [f"{{self: {matrix([[100, 1, 0], [100.5, 2, 0], [99.75, 1, 0]])}}}"],
-    "_attend_in_tiles": [f"{{{ATTENTION}, mask: {mask}}}" for mask in MASKS],
+    "_attend_in_tiles": [f"{{{ATTENTION}, {masking}}}" for masking in MASKINGS],
     "_attend_backward_in_tiles": [
-        f"{{grad_output: [2, 3, 2], {ATTENTION}, mask: {mask}}}" for mask in MASKS
+        f"{{grad_output: [2, 3, 2], {ATTENTION}, {masking}, learns_mask: True}}"
+        for masking in MASKINGS
     ],
     "native_batch_norm": ["{input: [3, 2, 2], weight: [2], training: True}"],
     "instance_norm": ["{input: [3, 2, 4], bias: [2], use_input_stats: True}"],

@@ -50,3 +50,18 @@ void expect_near(dv_tensor *found, const double *expected, double epsilons, doub
                          values[i], expected[i]);
     }
 }
+
+dv_tensor *leaf_copy(dv_tensor *values) {
+    return dv_set_requires_grad(s, dv_clone(s, values), true);
+}
+
+void expect_same_gradients(dv_tensor *found, dv_tensor *expected, dv_tensors inputs,
+                           dv_tensor *seed, double epsilons) {
+    expect_near(found, elements_of(expected), epsilons, 1);
+    dv_tensor *ours[4], *theirs[4];
+    ck_assert_int_le(inputs.count, COUNT_OF(ours));
+    ck_assert_int_eq(dv_grad(s, DV_TENSORS(found), inputs, DV_TENSORS(seed), 0, ours), DV_OK);
+    ck_assert_int_eq(dv_grad(s, DV_TENSORS(expected), inputs, DV_TENSORS(seed), 0, theirs), DV_OK);
+    for (int64_t i = 0; i < inputs.count; i++)
+        expect_near(ours[i], elements_of(theirs[i]), epsilons, 1);
+}

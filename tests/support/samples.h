@@ -19,6 +19,11 @@ double *elements_of(dv_tensor *tensor);
 /* Within that many epsilons of the dtype, relative to the expected value plus `floor`. */
 void expect_near(dv_tensor *found, const double *expected, double epsilons, double floor);
 
+dv_tensor *leaf_copy(dv_tensor *values);
+/* Of two results, and of their gradients in up to four inputs. */
+void expect_same_gradients(dv_tensor *found, dv_tensor *expected, dv_tensors inputs,
+                           dv_tensor *seed, double epsilons);
+
 static inline void expect_exactly(dv_tensor *found, const double *expected) {
     expect_near(found, expected, 0, 0);
 }

@@ -7,22 +7,75 @@ INLINE integers first_lanes(int64_t count) {
     return (integers)((integers){LIST_LANES(THE_LANE, 0)} < (lane_integer)count);
 }
 
+/* What the mask adds to the scores of `count` keys, and -inf in the other lanes. */
+INLINE vector bias_at(dv_score_mask mask, int64_t query, int64_t key, int64_t count) {
+    int64_t stride = mask.matrix.column_stride;
+    int64_t start = query * mask.matrix.row_stride + key * stride;
+    bool is_whole = stride == 1 && count >= LANES;
+    if (mask.dtype != DV_BOOL) {
+        const real *numbers = (const real *)mask.matrix.data + start;
+        if (is_whole)
+            return load(numbers);
+        vector bias = splat(-INFINITY);
+        for (int lane = 0; lane < LANES && lane < count; lane++)
+            bias[lane] = numbers[lane * stride];
+        return bias;
+    }
+    const uint8_t *visible = (const uint8_t *)mask.matrix.data + start;
+    integers flags = {0};
+    if (is_whole)
+        UNROLLED for (int lane = 0; lane < LANES; lane++) {
+            flags[lane] = visible[lane];
+        }
+    else
+        for (int lane = 0; lane < LANES && lane < count; lane++)
+            flags[lane] = visible[lane * stride];
+    return choose((integers)(flags != 0), splat(0), splat(-INFINITY));
+}
+
+/* It starts with the last row, which sees the most under a causal mask. */
+void VARIANT(trim_tile)(dv_score_tile *tile) {
+    dv_score_mask mask = tile->mask;
+    int64_t columns = tile->columns, needed = 1;
+    for (int64_t query = mask.matrix.row_stride == 0 ? 1 : tile->rows; query-- > 0;)
+        for (int64_t key = (columns - 1) / LANES * LANES; key + LANES > needed; key -= LANES) {
+            integers is_seen = (integers)(bias_at(mask, query, key, columns - key) != -INFINITY);
+            if (!any_lane(is_seen))
+                continue;
+            for (int lane = 0; lane < LANES; lane++)
+                if (is_seen[lane] && key + lane >= needed)
+                    needed = key + lane + 1;
+            break;
+        }
+    tile->columns = needed;
+}
+
 /* Returns whether any of the keys is visible. */
-static bool hide(vector *scores, const uint8_t *visible, int64_t stride, int64_t length) {
+static bool apply_mask(vector *scores, dv_score_mask mask, int64_t query, int64_t length) {
     integers any = {0};
-    for (int64_t start = 0; start < length; start += LANES, scores++) {
-        integers flags = {0};
-        if (stride == 1 && start + LANES <= length)
-            UNROLLED for (int lane = 0; lane < LANES; lane++) {
-                flags[lane] = visible[start + lane];
-            }
-        else
-            for (int lane = 0; lane < LANES && start + lane < length; lane++)
-                flags[lane] = visible[(start + lane) * stride];
-        any |= flags;
-        *scores = choose((integers)(flags != 0), *scores, splat(-INFINITY));
+    for (int64_t key = 0; key < length; key += LANES, scores++) {
+        vector bias = bias_at(mask, query, key, length - key);
+        integers is_seen = (integers)(bias != -INFINITY);
+        any |= is_seen;
+        *scores = choose(is_seen, *scores + bias, bias);
     }
     return any_lane(any);
+}
+
+/* `_kept_weights` in attention.dv says which are kept. */
+static void drop(vector *values, int64_t count, const dv_weight_dropout *dropout, int64_t query) {
+    typedef uint32_t words __attribute__((vector_size(LANES * sizeof(uint32_t))));
+    const int64_t *seeds = (const int64_t *)dropout->seeds.data + query * dropout->seeds.row_stride;
+    uint32_t step = (uint32_t)seeds[dropout->seeds.column_stride] | 1;
+    uint32_t least = (uint32_t)(dropout->probability * UINT32_MAX);
+    real factor = dropout->probability < 1 ? (real)(1 / (1 - dropout->probability)) : 0;
+    words counters = (uint32_t)seeds[0] + (words){LIST_LANES(THE_LANE, 0)} * step;
+    for (int64_t i = 0; i < count; i++, counters += LANES * step) {
+        words bits = (counters ^ counters >> 16) * 0x21f0aaad;
+        bits = (bits ^ bits >> 15) * 0x735a2d97;
+        integers is_kept = __builtin_convertvector((bits ^ bits >> 15) >= least, integers);
+        values[i] *= choose(is_kept, splat(factor), splat(0));
+    }
 }
 
 INLINE vector largest_of(const vector *values, int64_t count) {
@@ -56,7 +109,7 @@ INLINE vector quick_weight_of(vector logit) {
 /* The vectors of one query that hold a key which it may see. */
 typedef struct {
     vector *weights, *slopes;
-    int64_t count;
+    int64_t query, count;
     vector largest, shift;
 } row;
 
@@ -66,9 +119,7 @@ INLINE void open_row(const dv_score_tile *tile, int64_t index, row *line) {
     int64_t count = (length + LANES - 1) / LANES, start = index * (tile->stride / LANES);
     vector *weights = line->weights = (vector *)tile->weights + start;
     vector *slopes = line->slopes = tile->slopes ? (vector *)tile->slopes + start : NULL;
-    const uint8_t *visible = tile->visible.data;
-    if (visible && !hide(weights, visible + index * tile->visible.row_stride,
-                         tile->visible.column_stride, length))
+    if (tile->mask.matrix.data && !apply_mask(weights, tile->mask, index, length))
         count = 0;
     if (count * LANES > length) {
         integers is_key = first_lanes(length % LANES);
@@ -81,6 +132,9 @@ INLINE void open_row(const dv_score_tile *tile, int64_t index, row *line) {
         if (slopes)
             slopes[i] = splat(0);
     }
+    if (slopes && tile->dropout.seeds.data)
+        drop(slopes, count, &tile->dropout, index);
+    line->query = index;
     line->count = count;
 }
 
@@ -154,5 +208,30 @@ void VARIANT(weigh_scores)(const dv_score_tile *tile) {
             sums[i] = exponentiate(&lines[i], 0, lines[i].count);
         for (int i = 0; i < count; i++)
             scale_row(&lines[i], sums[i]);
+        for (int i = 0; tile->dropout.seeds.data && i < count; i++)
+            drop(lines[i].weights, lines[i].count, &tile->dropout, lines[i].query);
+    }
+}
+
+/* Rows that have one target are added to each other first, which keeps more digits. */
+void VARIANT(add_to_rows)(void *target, int64_t target_stride, const dv_matrix *source) {
+    int64_t together = target_stride == 0 ? source->rows : 1;
+    int64_t columns = source->columns, stride = source->row_stride;
+    for (int64_t first = 0; first < source->rows; first += together) {
+        const real *terms = (const real *)source->data + first * stride;
+        real *totals = (real *)target + first * target_stride;
+        int64_t column = 0;
+        for (; column + LANES <= columns; column += LANES) {
+            vector sum = splat(0);
+            for (int64_t i = 0; i < together; i++)
+                sum += load(terms + i * stride + column);
+            store(totals + column, load(totals + column) + sum);
+        }
+        for (; column < columns; column++) {
+            real sum = 0;
+            for (int64_t i = 0; i < together; i++)
+                sum += terms[i * stride + column];
+            totals[column] += sum;
+        }
     }
 }

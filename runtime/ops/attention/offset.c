@@ -4,26 +4,43 @@
 #include "ops/support.h"
 
 #include <math.h>
+#include <string.h>
 
-bool dv_is_seen(dv_matrix visible, int64_t column) {
-    const bool *flags = (const bool *)visible.data + column * visible.column_stride;
-    for (int64_t row = visible.row_stride == 0 ? 1 : visible.rows; row-- > 0;)
-        if (flags[row * visible.row_stride])
-            return true;
-    return false;
+enum { UNKNOWN, SEEN, HIDDEN };
+
+/* Which keys any query sees. Few are ever asked about, so each is looked up only then. */
+typedef struct {
+    dv_matrix mask;
+    dv_dtype dtype;
+    uint8_t *answers;
+} visibility;
+
+/* It looks where a causal mask shows a key first. */
+static bool is_seen(const visibility *keys, int64_t key) {
+    dv_matrix mask = keys->mask;
+    if (keys->answers[key] != UNKNOWN)
+        return keys->answers[key] == SEEN;
+    bool found = false;
+    for (int64_t row = mask.row_stride == 0 ? 1 : mask.rows; !found && row-- > 0;) {
+        int64_t at = row * mask.row_stride + key * mask.column_stride;
+        found = keys->dtype == DV_BOOL ? ((const bool *)mask.data)[at]
+                                       : dv_get_real(keys->dtype, mask.data, at) != -INFINITY;
+    }
+    keys->answers[key] = found ? SEEN : HIDDEN;
+    return found;
 }
 
 /* The elements are then so close to the offset that taking it off is exact. Nearly any other column
  * is known by its first two. */
 static inline double offset_of_column(dv_dtype dtype, dv_matrix matrix, int64_t column,
-                                      const bool *is_seen) {
+                                      const visibility *keys) {
     const double closeness = 0x1p-6;
     double offset = 0;
     int64_t count = 0;
     for (int64_t row = 0; row < matrix.rows; row++) {
         double value = dv_get_real(dtype, matrix.data,
                                    row * matrix.row_stride + column * matrix.column_stride);
-        if (!isfinite(value) || (is_seen && !is_seen[row]))
+        if (!isfinite(value) || (keys && !is_seen(keys, row)))
             continue;
         if (count++ == 0)
             offset = value;
@@ -39,23 +56,25 @@ static void subtract_from_column(dv_dtype dtype, dv_matrix packed, int64_t colum
 }
 
 const dv_tensor *dv_without_offset(dv_scope *scope, const dv_tensor *matrices, int64_t seen,
-                                   const dv_tensor *visible) {
+                                   const dv_tensor *mask) {
     if (dv_numel(matrices) == 0)
         return matrices;
     dv_dtype dtype = dv_dtype_of(matrices);
     dv_matrix like = dv_matrix_of(matrices);
     dv_tensor *copy = NULL;
-    bool *is_seen = visible ? dv_scratch(scope, like.rows, sizeof(bool)) : NULL;
+    visibility keys = {.answers = mask ? dv_scratch(scope, like.rows, 1) : NULL};
     if (dv_failed(scope))
         return NULL;
     for (int64_t i = 0, count = dv_numel(matrices) / like.rows / like.columns; i < count; i++) {
         dv_matrix matrix = dv_matrix_at(matrices, i);
         matrix.rows = dv_smaller(matrix.rows, seen);
-        dv_matrix mask = is_seen ? dv_matrix_at(visible, i) : (dv_matrix){0};
-        for (int64_t row = 0; is_seen && row < matrix.rows; row++)
-            is_seen[row] = dv_is_seen(mask, row);
+        if (keys.answers) {
+            keys.mask = dv_matrix_at(mask, i);
+            keys.dtype = dv_dtype_of(mask);
+            memset(keys.answers, UNKNOWN, (size_t)matrix.rows);
+        }
         for (int64_t column = 0; column < matrix.columns; column++) {
-            double offset = offset_of_column(dtype, matrix, column, is_seen);
+            double offset = offset_of_column(dtype, matrix, column, keys.answers ? &keys : NULL);
             if (offset == 0)
                 continue;
             if (!copy && !(copy = dv_new_copy(scope, matrices, dtype, dv_shape(matrices))))

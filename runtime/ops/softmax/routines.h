@@ -26,6 +26,7 @@ static inline int64_t dv_softmax_scratch_size(const dv_softmax_lines *lines, dv_
 
 /* The items are the lines of a dv_softmax_lines. */
 DV_SHARED_ROUTINE(softmax)
+DV_SHARED_ROUTINE(softmax_or_zeros)
 DV_SHARED_ROUTINE(softmax_backward)
 DV_SHARED_ROUTINE(strong_softmax_backward)
 DV_SHARED_ROUTINE(log_softmax)

@@ -41,6 +41,10 @@ dv_tensor *dv_softmax_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, bool ha
     return map_lines(scope, dv_softmax_for(dv_dtype_of(self)), self, NULL, dim, NULL);
 }
 
+dv_tensor *dv_softmax_or_zeros_cpu(dv_scope *scope, dv_tensor *self, int64_t dim) {
+    return map_lines(scope, dv_softmax_or_zeros_for(dv_dtype_of(self)), self, NULL, dim, NULL);
+}
+
 /* `input_dtype` differs from that of `output` only in half precision. */
 dv_tensor *dv_softmax_backward_data_cpu(dv_scope *scope, dv_tensor *grad_output, dv_tensor *output,
                                         int64_t dim, dv_dtype input_dtype) {

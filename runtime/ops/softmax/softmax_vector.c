@@ -46,14 +46,25 @@ INLINE vector largest_value(bundle lines) {
     return line_largest(lines, largest);
 }
 
-static vector softmax(bundle lines) {
+INLINE vector normalise(bundle lines, bool clears_masked) {
     vector largest = largest_value(lines);
+    integers is_masked = clears_masked ? (integers)(largest == -INFINITY) : (integers){0};
+    largest = choose(is_masked, splat(0), largest);
     for (int64_t i = 0; i < lines.count; i++)
         lines.values[i] = weight_of(lines.values[i] - largest);
     vector total = line_sum(lines, sum_vectors(lines.values, lines.count));
+    total = choose(is_masked, total + 1, total);
     for (int64_t i = 0; i < lines.count; i++)
         lines.values[i] /= total;
     return splat(0);
+}
+
+static vector softmax(bundle lines) {
+    return normalise(lines, false);
+}
+
+static vector softmax_or_zeros(bundle lines) {
+    return normalise(lines, true);
 }
 
 INLINE vector gradient_of_likeliest(bundle lines) {
@@ -206,6 +217,7 @@ static OUT_OF_LINE void map_lines(const dv_softmax_lines *all, int64_t start, in
         map_lines(lines, start, end, scratch, name, padding);                          \
     }
 DEFINE_ROUTINE(softmax, -INFINITY)
+DEFINE_ROUTINE(softmax_or_zeros, -INFINITY)
 DEFINE_ROUTINE(softmax_backward, 0)
 DEFINE_ROUTINE(strong_softmax_backward, 0)
 DEFINE_ROUTINE(log_softmax, -INFINITY)

@@ -76,24 +76,10 @@ START_TEST(copies_of_every_order) {
 }
 END_TEST
 
-static dv_tensor *leaf(dv_tensor *values) {
-    return dv_set_requires_grad(s, dv_clone(s, values), true);
-}
-
-static void expect_same_gradients(dv_tensor *found, dv_tensor *expected, dv_tensors inputs,
-                                  dv_tensor *seed, double epsilons) {
-    expect_near(found, elements_of(expected), epsilons, 1);
-    dv_tensor *ours[3], *theirs[3];
-    ck_assert_int_eq(dv_grad(s, DV_TENSORS(found), inputs, DV_TENSORS(seed), 0, ours), DV_OK);
-    ck_assert_int_eq(dv_grad(s, DV_TENSORS(expected), inputs, DV_TENSORS(seed), 0, theirs), DV_OK);
-    for (int64_t i = 0; i < inputs.count; i++)
-        expect_near(ours[i], elements_of(theirs[i]), epsilons, 1);
-}
-
 static void check_convolution(dv_ints shape, dv_ints stride, dv_ints padding, dv_ints dilation) {
     int64_t batch = shape.items[0], inputs = shape.items[1] / 2;
-    dv_tensor *images = leaf(whole_numbers(shape));
-    dv_tensor *weight = leaf(whole_numbers(DV_SHAPE(10, inputs, 3, 3)));
+    dv_tensor *images = leaf_copy(whole_numbers(shape));
+    dv_tensor *weight = leaf_copy(whole_numbers(DV_SHAPE(10, inputs, 3, 3)));
     dv_tensor *patches = dv_im2col(s, images, DV_INTS(3, 3), dilation, padding, stride);
     dv_tensor *expected = dv_matmul(s, dv_view(s, weight, DV_SHAPE(2, 5, -1)),
                                     dv_view(s, patches, DV_SHAPE(batch, 2, 9 * inputs, -1)));
@@ -157,65 +143,9 @@ END_TEST
 
 START_TEST(an_infinite_pixel_reaches_only_the_taps_that_read_it) {
     dv_tensor *image = dv_view(s, VECTOR(1, 2, INFINITY), DV_SHAPE(1, 1, 3));
-    dv_tensor *weight = leaf(dv_view(s, VECTOR(1, 1), DV_SHAPE(1, 1, 2)));
+    dv_tensor *weight = leaf_copy(dv_view(s, VECTOR(1, 1), DV_SHAPE(1, 1, 2)));
     EXPECT(gradient_of(dv_sum(s, dv_conv1d(s, image, weight)), weight), "float64[1, 1, 2]", 3,
            INFINITY);
-}
-END_TEST
-
-enum { UNMASKED, CAUSAL, PADDED, SPECKLED, BANDED_BY_COLUMNS, MASKINGS };
-
-static dv_tensor *visible_keys(int masking, int64_t queries, int64_t keys) {
-    dv_tensor *all = dv_ones_with(s, DV_SHAPE(queries, keys), DV_BOOL);
-    if (masking == PADDED)
-        return dv_tril_with(s, dv_ones_with(s, DV_SHAPE(1, keys), DV_BOOL), keys / 2);
-    if (masking == SPECKLED)
-        return dv_gt_scalar(s, normal_numbers(DV_SHAPE(2, 1, queries, keys)), 0.5);
-    /* The first queries see nothing. */
-    if (masking == BANDED_BY_COLUMNS)
-        return dv_t(s, dv_triu_with(s, dv_tril_with(s, dv_t(s, all), 110), 70));
-    return masking == CAUSAL ? dv_tril(s, all) : all;
-}
-
-/* With a mask that is added, attention is made of ops. */
-START_TEST(tiled_attention_is_that_of_ops) {
-    static const int64_t lengths[][2] = {{1, 1}, {5, 33}, {200, 130}, {100, 210}, {9, 600}};
-    choose_variant(_i);
-    for (int64_t i = 0; i < MASKINGS * COUNT_OF(lengths); i++) {
-        int64_t queries = lengths[i / MASKINGS][0], keys = lengths[i / MASKINGS][1];
-        int masking = (int)(i % MASKINGS);
-        dv_tensor *query = dv_transpose(s, leaf(normal_numbers(DV_SHAPE(2, queries, 3, 9))), 1, 2);
-        dv_tensor *key = dv_transpose(s, leaf(normal_numbers(DV_SHAPE(keys, 3, 9))), 0, 1);
-        dv_tensor *value = leaf(normal_numbers(DV_SHAPE(2, 1, keys, 20)));
-        dv_tensor *mask = visible_keys(masking, queries, keys);
-        dv_tensor *found = dv_scaled_dot_product_attention_with(s, query, key, value,
-                                                                masking > CAUSAL ? mask : DV_NONE,
-                                                                0, masking == CAUSAL, 0.3, false);
-        dv_tensor *expected = dv_scaled_dot_product_attention_with(
-            s, query, key, value, dv_log(s, dv_to(s, mask, dv_dtype_of(query))), 0, false, 0.3,
-            false);
-        expect_same_gradients(found, expected, DV_TENSORS(query, key, value),
-                              normal_numbers(dv_shape(found)), 64);
-        dv_scope_reset(s);
-    }
-}
-END_TEST
-
-static size_t bytes_to_attend(int masking, int64_t tokens) {
-    dv_tensor *x = leaf(normal_numbers(DV_SHAPE(1, tokens, 4)));
-    dv_tensor *mask = masking == PADDED ? visible_keys(masking, 1, tokens) : DV_NONE;
-    dv_reset_peak_memory();
-    dv_tensor *output =
-        dv_scaled_dot_product_attention_with(s, x, x, x, mask, 0, masking == CAUSAL, 0.3, false);
-    ck_assert_int_eq(dv_backward(s, dv_sum(s, output)), DV_OK);
-    dv_scope_reset(s);
-    return dv_measure_memory().peak_tensor_bytes;
-}
-
-START_TEST(the_memory_of_attention_is_linear_in_the_tokens) {
-    choose_variant(0);
-    size_t shorter = bytes_to_attend(_i, 600);
-    ck_assert_uint_lt(bytes_to_attend(_i, 2400), 5 * shorter);
 }
 END_TEST
 
@@ -247,7 +177,4 @@ void add_products_tests(TCase *tests) {
     add_variants(tests, convolution_is_a_product_with_patches);
     add_variants(tests, depthwise_convolution_is_that_of_patches);
     tcase_add_test(tests, an_infinite_pixel_reaches_only_the_taps_that_read_it);
-    add_variants(tests, tiled_attention_is_that_of_ops);
-    tcase_add_loop_test(tests, the_memory_of_attention_is_linear_in_the_tokens, UNMASKED,
-                        PADDED + 1);
 }

@@ -2,11 +2,11 @@
 
 from functools import partial
 from itertools import product
-from math import exp, inf
+from math import exp, inf, nan
 
 import derivc
 import numpy as np
-from derivative_case import TOLERANCES, Case, logistic, ops, taylor
+from derivative_case import TOLERANCES, Case, constant, logistic, ops, taylor
 from numpy.testing import assert_allclose
 
 
@@ -30,6 +30,20 @@ class Derivatives(Case):
         self.check32(ops.logaddexp2, [1e30, 1e30], [0.5, 0.5])
         self.check(lambda x: x.logcumsumexp(0), [[1e30, 1e30]], [[1.5, 0.5]])
         self.check(lambda x: x.logcumsumexp(0), [[-900, 0, 900]], [[1, 2, 3]], cotangent=[1, 2, 3])
+
+    def test_a_masked_line_of_the_safe_softmax_is_a_constant_zero(self):
+        point, weights = np.array([[-inf, -inf, -inf], [0, -inf, 0]]), np.array([[nan], [1]])
+        for dim, turn in ((1, np.array), (0, np.transpose)):
+            softmax = partial(ops._safe_softmax, dim=dim)
+            assert_allclose(
+                softmax(constant(turn(point))).numpy(), turn([[0, 0, 0], [0.5, 0, 0.5]])
+            )
+            x = derivc.tensor(turn(point), requires_grad=True)
+            found = derivc.grad([softmax(x)], [x], [constant(turn(weights * [4, 0, 0]))])[0]
+            assert_allclose(found.numpy(), turn([[0, 0, 0], [1, 0, -1]]))
+        direction, slopes = [[1, 2, 3], [1, 5, 0]], [1 / 4, 0, -1 / 8]
+        self.along(lambda x: ops._safe_softmax(x, 1)[:, 0].sum(), point, direction, slopes)
+        self.assertTrue(np.isnan(ops._safe_softmax(constant([-inf, nan]), 0).numpy()).all())
 
     def test_infinite_terms(self):
         self.check(ops.logaddexp, [[-inf, inf, -inf], [2, 2, -inf]], [[0, 1, 0.5], [1, 0, 0.5]])
