@@ -105,49 +105,53 @@ class Fusion:
     def run_forward(self, arguments: list[Any]) -> list[Tensor] | None:
         if _library is None:
             return None
-        like = None
+        like: Any = None
         for i in self.inputs:
             if like is None and i not in self.conditions:
                 like = arguments[i]
         if like is None or not like.is_cpu:
             return None
+        shape = like.shape
         for i in self.inputs:
             x = arguments[i]
-            if x is not like and x is not None and x.shape != like.shape:
+            if x is not like and x is not None and x.shape != shape:
                 like = torch.broadcast_tensors(like.detach(), x.detach())[0]
+                shape = like.shape
         return self.run(arguments, like, [like] * len(self.computes))
 
     def run(self, values: list[Any], like: Tensor, models: Sequence[Any]) -> list[Tensor] | None:
         """Gives a tensor for each model, summed to its shape. None if the fusion does not apply."""
-        dtype, shape = like.dtype, like.shape
+        dtype, shape, strides = like.dtype, like.shape, like.stride()
         if dtype is not torch.float32 and dtype is not torch.float64:
             return None
         alive: list[Any] = []
         packed = b""
-        for kind, value in zip(self.kinds, values):
-            if isinstance(value, complex):
+        if self.kinds:
+            if any(isinstance(value, complex) for value in values[: len(self.kinds)]):
                 return None
-            packed += _pack(kind, value, alive)
-        operands = []
+            packed = pack_all(self.kinds, values, alive)
+        words = [len(shape), *shape]
         for i in self.inputs:
             x = like if values[i] is None else values[i]
-            x = x.to(dtype) if i in self.conditions else x
+            if i in self.conditions:
+                x = x.to(dtype)
+                alive.append(x)
             if type(x) not in ORDINARY_TYPES or x.dtype is not dtype or not x.is_cpu:
                 return None
-            operands.append(x)
+            words.append(x.data_ptr())
+            words += strides if x is like else (x if x.shape == shape else x.expand(shape)).stride()
+        outputs = []
         is_contiguous = like.is_contiguous()
         for model in models:
-            if model.dtype is not dtype:
+            if model is not like and model.dtype is not dtype:
                 return None
             is_alike = is_contiguous and (model is like or model.shape == shape)
-            operands.append(torch.empty_like(like) if is_alike else like.new_empty(model.shape))
-        outputs = operands[len(self.inputs) :]
+            x = torch.empty_like(like) if is_alike else like.new_empty(model.shape)
+            outputs.append(x)
+            words.append(x.data_ptr())
+            words += strides if is_alike else x.expand(shape).stride()
         if 0 in shape:
             return [output.zero_() for output in outputs]
-        words = [len(shape), *shape]
-        for x in operands:
-            words.append(x.data_ptr())
-            words += x.stride() if x.shape == shape else x.expand(shape).stride()
         layout, threads = array("q", words).tobytes(), torch.get_num_threads()
         if _library.package_run_fusion(self.index, dtype is torch.float64, threads, packed, layout):
             raise MemoryError

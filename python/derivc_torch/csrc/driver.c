@@ -7,10 +7,12 @@
 enum { TILE = 1024, WIDEST_VECTOR = 16, MOST_DIMENSIONS = 64, ELEMENTS_PER_THREAD = 16384 };
 /* So few elements are added up in their own precision. */
 enum { LONGEST_SUM = 16 * WIDEST_VECTOR };
+enum { CACHE_LINE = 64 };
 
 typedef struct {
     char *data;
     int64_t strides[MOST_DIMENSIONS];
+    bool is_contiguous;
     int64_t span; /* the number of elements of an output that is summed; else 0 */
 } Operand;
 
@@ -20,7 +22,8 @@ typedef struct {
     const dv_value *in;
     int64_t item_size;
     int64_t total;
-    int64_t sum_count; /* of all the outputs that are summed */
+    int64_t buffer_size; /* in bytes, for each operand and thread */
+    int64_t sum_count;   /* of all the outputs that are summed */
     int rank;
     int input_count;
     int count;
@@ -44,6 +47,10 @@ dv_vector_level package_vector_level(void) {
 int package_count_parts(int64_t elements, int threads) {
     int64_t worthwhile = elements / ELEMENTS_PER_THREAD;
     return worthwhile < 2 ? 1 : worthwhile < threads ? (int)worthwhile : threads;
+}
+
+static int64_t padded(int64_t count) {
+    return count + (-count & (WIDEST_VECTOR - 1));
 }
 
 /* Dimensions of size 1 are left out, and neighbours merge where they do in every operand. No more
@@ -71,8 +78,11 @@ static void read_layout(Job *job, const int64_t *layout) {
         Operand *operand = &job->operands[k];
         memcpy((void *)&operand->data, &records[k * (given + 1)], sizeof operand->data);
         int64_t span = 1;
-        for (int d = 0; d < job->rank; d++)
+        operand->is_contiguous = true;
+        for (int d = 0; d < job->rank; d++) {
+            operand->is_contiguous &= operand->strides[d] == span;
             span *= operand->strides[d] ? job->sizes[d] : 1;
+        }
         operand->span = k >= job->input_count && span < job->total ? span : 0;
         job->sum_count += operand->span;
     }
@@ -89,29 +99,40 @@ static int64_t locate(const Job *job, const Operand *operand, int64_t element, i
     return offset;
 }
 
-#define DEFINE_MOVES(T)                                                                \
-    static void read_##T(void *to, const void *from, int64_t stride, int64_t count) {  \
-        const T first = *(const T *)from;                                              \
-        if (stride == 0)                                                               \
-            for (int64_t i = 0; i < count; i++)                                        \
-                ((T *)to)[i] = first;                                                  \
-        else                                                                           \
-            for (int64_t i = 0; i < count; i++)                                        \
-                ((T *)to)[i] = ((const T *)from)[i * stride];                          \
-    }                                                                                  \
-    static void add_##T(double *to, const void *from, int64_t stride, int64_t count) { \
-        T lanes[WIDEST_VECTOR] = {0};                                                  \
-        int64_t i = 0;                                                                 \
-        for (; stride == 0 && i + WIDEST_VECTOR <= count; i += WIDEST_VECTOR)          \
-            for (int lane = 0; lane < WIDEST_VECTOR; lane++)                           \
-                lanes[lane] += ((const T *)from)[i + lane];                            \
-        for (int lane = 0; i > 0 && lane < WIDEST_VECTOR; lane++)                      \
-            *to += lanes[lane];                                                        \
-        if (stride == 1)                                                               \
-            for (; i < count; i++)                                                     \
-                to[i] += ((const T *)from)[i];                                         \
-        for (; i < count; i++)                                                         \
-            to[i * stride] += ((const T *)from)[i];                                    \
+/* Elsewhere the loader may be unable to choose among the copies. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define AT_EACH_LEVEL __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define AT_EACH_LEVEL
+#endif
+
+#define DEFINE_MOVES(T)                                                             \
+    AT_EACH_LEVEL static void read_##T(void *to, const void *from, int64_t stride,  \
+                                       int64_t count) {                             \
+        const T first = *(const T *)from;                                           \
+        if (stride == 0)                                                            \
+            for (int64_t i = 0; i < count; i++)                                     \
+                ((T *)to)[i] = first;                                               \
+        else                                                                        \
+            for (int64_t i = 0; i < count; i++)                                     \
+                ((T *)to)[i] = ((const T *)from)[i * stride];                       \
+    }                                                                               \
+    AT_EACH_LEVEL static void add_##T(double *to, const void *from, int64_t stride, \
+                                      int64_t count) {                              \
+        T lanes[WIDEST_VECTOR] = {0};                                               \
+        int64_t i = 0;                                                              \
+        for (; stride == 0 && i + WIDEST_VECTOR <= count; i += WIDEST_VECTOR)       \
+            for (int lane = 0; lane < WIDEST_VECTOR; lane++)                        \
+                lanes[lane] += ((const T *)from)[i + lane];                         \
+        for (int half = WIDEST_VECTOR / 2; half > 0; half /= 2)                     \
+            for (int lane = 0; lane < half; lane++)                                 \
+                lanes[lane] += lanes[lane + half];                                  \
+        *to += lanes[0];                                                            \
+        if (stride == 1)                                                            \
+            for (; i < count; i++)                                                  \
+                to[i] += ((const T *)from)[i];                                      \
+        for (; i < count; i++)                                                      \
+            to[i * stride] += ((const T *)from)[i];                                 \
     }
 
 DEFINE_MOVES(float)
@@ -122,6 +143,8 @@ DEFINE_MOVES(double)
 static void *read_tile(const Job *job, const Operand *input, int64_t first, int64_t count,
                        char *buffer) {
     int64_t size = job->item_size;
+    if (input->is_contiguous && count % WIDEST_VECTOR == 0)
+        return input->data + first * size;
     void (*read)(void *, const void *, int64_t, int64_t) = size == 4 ? read_float : read_double;
     for (int64_t done = 0, run = 0; done < count; done += run) {
         char *from = input->data + locate(job, input, first + done, &run) * size;
@@ -133,7 +156,7 @@ static void *read_tile(const Job *job, const Operand *input, int64_t first, int6
         else
             read(buffer + done * size, from, input->strides[0], run);
     }
-    read(buffer + count * size, buffer + (count - 1) * size, 0, -count & (WIDEST_VECTOR - 1));
+    read(buffer + count * size, buffer + (count - 1) * size, 0, padded(count) - count);
     return buffer;
 }
 
@@ -154,12 +177,12 @@ static void run_tile(const Job *job, int64_t first, int64_t count, char *buffers
     void *tiles[DV_MAX_OPERANDS];
     for (int k = 0; k < job->count; k++) {
         const Operand *operand = &job->operands[k];
-        char *buffer = buffers + size * TILE * k;
+        char *buffer = buffers + job->buffer_size * k;
         tiles[k] = k < job->input_count         ? read_tile(job, operand, first, count, buffer)
                    : is_whole && !operand->span ? operand->data + first * size
                                                 : buffer;
     }
-    job->fusion(NULL, job->in, count + (-count & (WIDEST_VECTOR - 1)), tiles);
+    job->fusion(NULL, job->in, padded(count), tiles);
     for (int k = 0; k < job->count; k++) {
         const Operand *operand = &job->operands[k];
         if (operand->span)
@@ -190,7 +213,7 @@ static void run_part(const Job *job, int part, int parts, char *buffers, double 
     for (int64_t tile = tiles * part / parts; tile < tiles * (part + 1) / parts; tile++) {
         int64_t left = job->total - tile * TILE;
         run_tile(job, tile * TILE, left < TILE ? left : TILE,
-                 buffers + job->item_size * TILE * job->count * part, sums + job->sum_count * part);
+                 buffers + job->buffer_size * job->count * part, sums + job->sum_count * part);
     }
 }
 
@@ -205,7 +228,10 @@ int package_run_fusion(int index, int is_double, int threads, const dv_value *in
                .count = fused->input_count + fused->output_count};
     read_layout(&job, layout);
     int parts = package_count_parts(job.total, threads);
-    char *buffers = malloc((size_t)(job.item_size * TILE * job.count * parts) + 1);
+    /* A large request would cost a small call more than its work does. */
+    job.buffer_size = job.item_size * padded(job.total < TILE ? job.total : TILE);
+    char *memory = malloc((size_t)(job.buffer_size * job.count * parts) + CACHE_LINE);
+    char *buffers = memory ? memory + -(uintptr_t)memory % CACHE_LINE : NULL;
     double *sums = calloc((size_t)(job.sum_count * parts) + 1, sizeof(double));
     bool has_memory = buffers && sums;
     if (has_memory && parts == 1) {
@@ -219,7 +245,7 @@ int package_run_fusion(int index, int is_double, int threads, const dv_value *in
     }
     if (has_memory)
         store_sums(&job, sums, parts);
-    free(buffers);
+    free(memory);
     free(sums);
     return !has_memory;
 }
