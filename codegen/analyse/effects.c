@@ -1,6 +1,7 @@
 /* What a call does besides giving its results. */
 #include "analyse/analyse.h"
 #include "analyse/findings.h"
+#include "lower/lower.h"
 
 const Function *op_body(Spec *spec, Op *op) {
     if (op->body && !was_asked(spec, op, FOUND_BODY))
@@ -12,8 +13,8 @@ bool is_random_call(const Instruction *instruction, void *spec) {
     Op *op = working_op(instruction);
     if (op && !was_asked(spec, op, FOUND_RANDOMNESS)) {
         const Function *body = op_body(spec, op);
-        op->findings->is_random = has_trait(op_facts(op), TRAIT_RANDOM) ||
-                                  (body && find_instruction(&body->body, is_random_call, spec));
+        op->findings->is_random =
+            has_trait(op_facts(op), TRAIT_RANDOM) || (body && draws_numbers(spec, body));
     }
     return op && op->findings->is_random;
 }

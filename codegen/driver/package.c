@@ -115,7 +115,6 @@ static void add_build_files(Project *project, Strings compiled) {
 static Package start_package(Session *session, Plans plans, Strings sources) {
     Arena *arena = session->arena;
     Package package = {.module = {.spec = &session->spec, .python.buffer.arena = arena},
-                       .first_own_file = find_base_spec(session).count,
                        .has_sources = sources.count > 0,
                        .fusions.buffer.arena = arena};
     EACH(plan, plans)

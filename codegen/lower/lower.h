@@ -14,6 +14,8 @@ bool is_written_as(const Builtin *builtin, bool as_method, bool in_script);
 
 /* NULL if the function has a mistake. Lowers it on first use. */
 const Function *lower_script(Spec *spec, Script *script);
+/* Whether the function, as far as it is lowered, draws random numbers. */
+bool draws_numbers(Spec *spec, const Function *function);
 /* Every script function, with the types that its callers give it. */
 void lower_scripts(Spec *spec);
 /* The op's elementwise expression, and its script adapted to its schema. */

@@ -240,9 +240,6 @@ Value *lower_module_constant(Lowering *lowering, const Expression *name);
 /* Lowers an expression that stands outside the functions of a file. */
 Value *lower_in_module(Lowering *lowering, const ScriptFile *module, const Expression *expression);
 
-/* Whether the function, as far as it is lowered, draws random numbers. */
-bool draws_numbers(Spec *spec, const Function *function);
-
 const Callee *find_spellings(Spec *spec, const char *name);
 /* What a script's call of `name`, with its module, is looked up as. */
 const char *spelt_name(Spec *spec, const char *name);

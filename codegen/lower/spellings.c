@@ -12,13 +12,8 @@ static void load_spellings(Spec *spec, Python *python) {
     python->spellings_module = parse_script(spec->diagnostics, source_text(arena, source));
     EACH(definition, python->spellings_module->functions) {
         Script *script = new_script(arena, python->spellings_module, definition, NULL);
-        Callee *callee = NEW(arena, Callee);
-        void **first = table_slot(arena, &python->spellings, script->name);
-        *callee = (Callee){.signature = &definition->signature, .script = script};
-        Callee **end = (Callee **)first;
-        while (*end)
-            end = &(*end)->next;
-        *end = callee;
+        append_callee(arena, &python->spellings, script->name,
+                      (Callee){.signature = &definition->signature, .script = script});
     }
 }
 

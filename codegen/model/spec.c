@@ -40,19 +40,23 @@ static Callee *without_base_helpers(Callee *head) {
     return head;
 }
 
-void add_callee(Spec *spec, const char *name, Callee callee) {
-    void **first = table_slot(spec->arena, &spec->callees, name);
-    Callee *added = NEW(spec->arena, Callee);
+void append_callee(Arena *arena, Table *callees, const char *name, Callee callee) {
+    void **first = table_slot(arena, callees, name);
+    Callee *added = NEW(arena, Callee);
     *added = callee;
-    added->library = spec->library;
     Callee *head = *first;
-    if (head && head->last->library != spec->library)
+    if (head && head->last->library != callee.library)
         *first = head = without_base_helpers(head);
     if (head)
         head->last->next = added;
     else
         *first = head = added;
     head->last = added;
+}
+
+void add_callee(Spec *spec, const char *name, Callee callee) {
+    callee.library = spec->library;
+    append_callee(spec->arena, &spec->callees, name, callee);
 }
 
 static bool has_out_argument(const Signature *signature) {

@@ -308,6 +308,8 @@ static inline Arena *entry_arena(const Spec *spec) {
 
 Script *new_script(Arena *arena, const ScriptFile *module, const Definition *definition,
                    const char *library);
+/* To a table from names to their overloads. `add_callee` does so to the spec's own. */
+void append_callee(Arena *arena, Table *callees, const char *name, Callee callee);
 void add_callee(Spec *spec, const char *name, Callee callee);
 static inline const Callee *find_callees(const Spec *spec, const char *name) {
     return table_get(&spec->callees, name);

@@ -41,6 +41,14 @@ typedef struct {
     bool may_be_integral;
 } Fusion;
 
+/* The place among the fusion's inputs of the tensor that an `$element` reads. */
+static inline int operand_of(const Fusion *fusion, const Instruction *element) {
+    int operand = 0;
+    while (fusion->inputs.items[operand] != element->inputs.items[0]->id)
+        operand++;
+    return operand;
+}
+
 /* It may be NULL. */
 bool fusion_can_fail(const Fusion *fusion);
 /* NULL if the expression is too large. */

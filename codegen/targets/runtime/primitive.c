@@ -159,10 +159,7 @@ static const char *list_text(Emitter *emitter, const Instruction *instruction) {
 }
 
 static const char *element_text(const Emitter *emitter, const Instruction *instruction) {
-    int operand = 0;
-    while (emitter->fusion->inputs.items[operand] != instruction->inputs.items[0]->id)
-        operand++;
-    return format(emitter->arena, "operand%d[element]", operand);
+    return format(emitter->arena, "operand%d[element]", operand_of(emitter->fusion, instruction));
 }
 
 static const char *selection_text(Emitter *emitter, const Instruction *instruction) {

@@ -273,9 +273,7 @@ static void add_value(Row *row, const Instruction *instruction) {
     const Value *output = instruction->outputs.items[0];
     Known *known = &row->known[output->id];
     if (is_primitive(instruction, PRIMITIVE_ELEMENT)) {
-        int operand = 0;
-        while (row->group->fusion->inputs.items[operand] != instruction->inputs.items[0]->id)
-            operand++;
+        int operand = operand_of(row->group->fusion, instruction);
         known->scalar = load_scalar(row->graph, row->operands[operand],
                                     known->is_along_row ? row->position : zero_index(row));
         return;

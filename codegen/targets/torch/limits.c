@@ -106,11 +106,8 @@ bool can_print(Package *package, const Function *function) {
     diagnostics->subject = subject;
     if (!instruction)
         return function;
-    /* An instruction that was inlined from the base spec stands in a file that is not the user's.
-     */
-    bool is_own_line =
-        instruction->span.text && instruction->span.text->source->order >= package->first_own_file;
-    report(diagnostics, RULE_CANNOT_COMPILE, is_own_line ? instruction->span : subject.span,
+    report(diagnostics, RULE_CANNOT_COMPILE,
+           is_users(instruction->span) ? instruction->span : subject.span,
            "'%s' cannot be made for PyTorch, as %s", subject.name, search.reason);
     return false;
 }

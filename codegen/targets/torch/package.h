@@ -8,10 +8,9 @@
 
 typedef struct {
     Module module;
-    Ops chosen;         /* the public ops */
-    Map plans;          /* by op, for those of the project */
-    int first_own_file; /* the `order` from which sources are the project's */
-    bool has_sources;   /* of C kernels */
+    Ops chosen;       /* the public ops */
+    Map plans;        /* by op, for those of the project */
+    bool has_sources; /* of C kernels */
     Writer fusions;
     Strings fusion_tables;
     Ops kernels;
