@@ -1308,10 +1308,13 @@
     - {self: [2, 3], size: [4]}
 
 - func: arange(Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  sized_by: [end]
 
 - func: arange.start(Scalar start, Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  sized_by: [start, end]
 
 - func: arange.start_step(Scalar start, Scalar end, Scalar step=1, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  sized_by: [start, end, step]
   dispatch: {CPU: dv_arange_cpu}
 
 - func: eye(SymInt n, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -2326,6 +2329,7 @@
     - {weight: [3, 2], indices: "randint(3, [2, 2])", sparse: True}
 
 - func: nonzero(Tensor self) -> Tensor
+  sized_by: [self]
   dispatch: {CPU: dv_nonzero_cpu}
 
 # `count` rows of zeros, with `weights[i]` times row `sources[i]` of `table` added to row `targets[i]`.

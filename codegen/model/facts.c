@@ -8,15 +8,20 @@ static Mask read_number_or_tensor(Spec *spec, const Op *op, const Yaml *yaml) {
                : read_tensor_name(spec, op, yaml);
 }
 
+static Mask read_numbers_or_tensors(Spec *spec, const Op *op, const Yaml *yaml) {
+    YamlItems names = one_or_many(spec->arena, yaml);
+    Mask set = 0;
+    EACH(name, names)
+        set |= read_number_or_tensor(spec, op, name);
+    return set;
+}
+
 /* sets = "[" (NAME | "[" NAME* "]")* "]" */
 static void read_linearity(Spec *spec, const Op *op, const Yaml *sets, Facts *facts) {
     facts->knows_linearity = true;
     YamlItems items = one_or_many(spec->arena, sets);
     EACH(item, items) {
-        YamlItems names = one_or_many(spec->arena, item);
-        Mask set = 0;
-        EACH(name, names)
-            set |= read_number_or_tensor(spec, op, name);
+        Mask set = read_numbers_or_tensors(spec, op, item);
         if (set)
             PUSH(spec->arena, facts->linear_in, set);
     }
@@ -91,13 +96,16 @@ void read_facts(Spec *spec, Op *op) {
     const Yaml *metadata = yaml_get(op->item, "metadata_only");
     const Yaml *traits = yaml_get(op->item, "is");
     const Yaml *fill = yaml_get(op->item, "fill");
-    if (!linear && !metadata && !traits && !fill)
+    const Yaml *sizing = yaml_get(op->item, "sized_by");
+    if (!linear && !metadata && !traits && !fill && !sizing)
         return;
     Facts *facts = NEW(spec->arena, Facts);
     if (linear)
         read_linearity(spec, op, linear, facts);
     if (metadata)
         facts->metadata = read_tensor_set(spec, op, metadata);
+    if (sizing)
+        facts->sizing = read_numbers_or_tensors(spec, op, sizing);
     if (traits)
         read_traits(spec, traits, facts);
     check_shape_traits(spec, op, traits, facts);

@@ -30,6 +30,7 @@ typedef struct {
     bool knows_linearity;
     Masks linear_in; /* it is linear in each set together, while the others stay fixed */
     Mask metadata;   /* the tensors whose elements it does not read */
+    Mask sizing;     /* those whose values, and not only shapes, set the shape of its result */
     Mask traits;
     /* If it gives a tensor like its first argument, with one value throughout: that value, or the
      * parameter that holds it. */

@@ -129,8 +129,8 @@ static void check_spelling(Spec *spec, const Op *op) {
     const Yaml *item = op->item;
     static const char keys[] =
         "ahead_of_time batching c_name calls complex contiguous dispatch dtypes "
-        "elementwise fill func is linear_in metadata_only promote reference sparse sparse_form_of "
-        "standalone test variants";
+        "elementwise fill func is linear_in metadata_only promote reference sized_by sparse "
+        "sparse_form_of standalone test variants";
     for (int i = 0; i < item->count; i++) {
         const Yaml *key = yaml_key(item, i);
         Suggestion suggestion = {.word = key->text.chars};

@@ -216,15 +216,7 @@ Tensor *moved(Tracer *tracer, Tensor *tensor, Datum from, Datum to) {
                  list_datum(tracer, DATA(to)));
 }
 
-/* The rows of a tensor, or what a loop has appended, stay one tensor as long as they can. */
-static Datum unbound(Tracer *tracer, Tensor *tensor, Datum dim) {
-    if (tensor->shape.rank == 0)
-        fail(tracer, "a tensor with no dimensions has no rows");
-    return list_with_rows(
-        tracer, (Data){0},
-        is_exactly(dim.number, 0) ? tensor : moved(tracer, tensor, dim, int_of(tracer, 0)), false);
-}
-
+/* The rows that a loop has appended stay one tensor as long as they can. */
 static Tensor *stacked(Tracer *tracer, const List *list, Datum dim) {
     Data parts = {0};
     if (list->items.count)
@@ -237,8 +229,10 @@ static Tensor *stacked(Tracer *tracer, const List *list, Datum dim) {
 
 Data trace_op(Tracer *tracer, Op *op, Data given) {
     Datum first = given.count ? given.items[0] : (Datum){.kind = DATUM_UNSET};
-    if (first.kind == DATUM_TENSOR && is_base_op(op, "unbind.int"))
-        return only(tracer, unbound(tracer, first.tensor, given.items[1]));
+    /* Views that stay one tensor are taped one by one, as they are taken. */
+    if (first.kind == DATUM_TENSOR && returns_a_view(op) && is_list(return_of(op, 0)->type) &&
+        find_traced_kernel(op))
+        return compute(tracer, op, given);
     if (first.kind == DATUM_LIST && first.list->rows && is_base_op(op, "stack"))
         return only(tracer, tensor_of(stacked(tracer, first.list, given.items[1])));
     Data arguments = prepare_arguments(tracer, op, given);

@@ -58,14 +58,18 @@ static Coverage of_branch(const Survey *survey, const Instruction *instruction) 
     return coverage;
 }
 
+static bool is_built_in(const Op *op) {
+    return op->element || find_traced_kernel(op);
+}
+
 /* Sizes, and what decides them, must be constant. */
 static Coverage of_call(const Survey *survey, const Instruction *call) {
-    const char *name = call->op->signature->name;
-    Coverage coverage = same(name, "nonzero")
+    Coverage coverage = is_built_in(call->op)
                             ? COVERAGE_WHOLE
                             : coverage_of(survey->tracer, survey->known, call->op);
-    EACH(input, call->inputs) {
-        if (is_one_of(name, "arange nonzero") ||
+    for (int i = 0; i < call->inputs.count; i++) {
+        const Value *input = call->inputs.items[i];
+        if (op_facts(call->op)->sizing & bit(i) ||
             (is_list(input->type) && !holds_tensors(input->type)))
             coverage = least(coverage, constancy(survey, input));
     }
@@ -100,8 +104,10 @@ static Coverage of_block(const Survey *survey, const Block *block) {
 
 Coverage coverage_of(Tracer *tracer, Map *known, Op *op) {
     op = op->functional ? op->functional : op->transformed ? op->transformed : op;
-    if (op->element || find_traced_kernel(op) || same(op_name(op), "unbind.int"))
-        return same(op_name(op), "nonzero") ? COVERAGE_NONE : COVERAGE_WHOLE;
+    if (op_facts(op)->sizing & tensors_among(op->signature->parameters))
+        return COVERAGE_NONE;
+    if (is_built_in(op))
+        return COVERAGE_WHOLE;
     Coverage *coverage = map_get(known, op);
     if (coverage)
         return *coverage;

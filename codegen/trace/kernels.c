@@ -56,6 +56,16 @@ static Data trace_to_copy(Tracer *tracer, const Datum *arguments) {
                                                  self->shape, element)));
 }
 
+/* The rows stay one tensor as long as they can. */
+static Data trace_unbind(Tracer *tracer, const Datum *arguments) {
+    Tensor *self = arguments[0].tensor;
+    if (self->shape.rank == 0)
+        fail(tracer, "a tensor with no dimensions has no rows");
+    if (!is_exactly(arguments[1].number, 0))
+        self = moved(tracer, self, arguments[1], int_of(tracer, 0));
+    return only(tracer, list_with_rows(tracer, (Data){0}, self, false));
+}
+
 /* ---- Reductions ---- */
 
 /* The elements of a tensor over a domain that has the kept dimensions first. */
@@ -245,6 +255,7 @@ TracedKernel *find_traced_kernel(const Op *op) {
         {"scatter.src", trace_scatter},
         {"scatter_add", trace_scatter_add},
         {"sum.dim_IntList", trace_sum},
+        {"unbind.int", trace_unbind},
     };
     for (int i = 0; op->c_function && !op->library && i < COUNT_OF(kernels); i++)
         if (same(op_name(op), kernels[i].name))
