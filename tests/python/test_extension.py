@@ -179,6 +179,14 @@ def totals(self):
                 self.assertRegex(done.stderr, f"(?m)^{name}:.* error: .*{message}")
                 self.assertFalse((self.folder / "out").exists())
 
+    def test_a_script_file_that_was_left_out_is_suggested(self):
+        for script, is_suggested in ("", True), ("def f(self, n: int):\n return self\n", False):
+            for name, text in zip(SPEC, ("", "- func: f(Tensor self) -> Tensor\n", script)):
+                (self.folder / name).write_text(text)
+            checked = run(DERIVC, "check", *SPEC, "--extend", cwd=self.folder)
+            self.assertEqual(checked.returncode, 1)
+            self.assertEqual("if a .dv file does, name it too" in checked.stderr, is_suggested)
+
     def test_check_finds_all_that_gen_finds(self):
         twice = "- name: f(Tensor self) -> Tensor\n  version: {}\n  self: grad\n"
         single = "- func: f(Tensor self) -> Tensor\n  elementwise: self\n"

@@ -117,15 +117,26 @@ static void check_parameters(Spec *spec, const Op *op, Parameters parameters, in
     }
 }
 
+static bool has_script_named(const Spec *spec, const char *name) {
+    EACH(script, spec->scripts)
+        if (same(script->name, name))
+            return true;
+    return false;
+}
+
 static void check_implementation(Spec *spec, const Plan *plan) {
     const Op *op = plan->op;
     Span name = op->signature->name_span;
     if (op->implementation == IMPLEMENTATION_NONE)
         report(spec->diagnostics, RULE_MISSING_IMPLEMENTATION, name,
                "'%s' needs 'elementwise:', 'dispatch: {CPU: function}', or %s with the same "
-               "parameter types",
+               "parameter types%s",
                op_name(op),
-               op->is_in_place ? "an op without the '_'" : "a script function of its name");
+               op->is_in_place ? "an op without the '_'" : "a script function of its name",
+               op->is_in_place || has_script_named(spec, op->signature->name)
+                   ? ""
+                   : "; no file that was given has such a function, so if a .dv file does, name it "
+                     "too");
     if (plan->fusion && plan->fusion->inputs.count + op->signature->returns.count > MAX_OPERANDS)
         report(spec->diagnostics, RULE_LIMIT_EXCEEDED, name,
                "an elementwise op has at most %d tensors, with its outputs", MAX_OPERANDS);
