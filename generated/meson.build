@@ -49,8 +49,8 @@ foreach index : range(3, generated_names.length())
   generated_sources += generated[index]
 endforeach
 
-# The first three flags keep GCC from moving a call back under the selection that it feeds, which
-# leaves the loop scalar. The ops are optimised whatever the build type, and have no debug
+# The first three flags do for an older GCC what DV_KEEP_SELECTIONS does from version 12 on.
+# The ops are optimised whatever the build type, and have no debug
 # information, which would slow every build.
 generated_library = static_library(
   'derivc_ops',

@@ -409,12 +409,20 @@ DV_EXTREME(double, greatest, >)
 #define DV_VECTOR_LOOP _Pragma("GCC ivdep")
 #endif
 
+/* These passes move a call under the selection that it feeds, which leaves the loop scalar. Before
+ * GCC 12 the attribute would also undo flags of the command line. */
+#if __GNUC__ >= 12 && !defined(__clang__)
+#define DV_KEEP_SELECTIONS __attribute__((optimize("no-tree-sink,no-thread-jumps,no-tree-pre")))
+#else
+#define DV_KEEP_SELECTIONS
+#endif
+
 /* Rounding the count, which is whole vectors already, tells the compiler that there is no tail. */
-#define DV_FUSION(name, body, T, lanes, attributes)                                 \
-    attributes static void name(dv_scope *scope, const dv_value *in, int64_t count, \
-                                void *const *operands) {                            \
-        count &= -(int64_t)(lanes);                                                 \
-        body(T)                                                                     \
+#define DV_FUSION(name, body, T, lanes, attributes)                                        \
+    DV_KEEP_SELECTIONS attributes static void name(dv_scope *scope, const dv_value *in,    \
+                                                   int64_t count, void *const *operands) { \
+        count &= -(int64_t)(lanes);                                                        \
+        body(T)                                                                            \
     }
 
 #ifdef __x86_64__
