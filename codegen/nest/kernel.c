@@ -150,6 +150,18 @@ static void join_vector_axis(Nest *nest, Sequence *sequence) {
                 remainder_by(graph, size, lanes));
 }
 
+/* Joins the upper half of the lanes into the lower, in a loop that becomes one vector operation. */
+static void halve_lanes(Nest *nest, Sequence *sequence) {
+    Graph *graph = nest->graph;
+    int half = nest->schedule.lanes /= 2;
+    Scalar *count = integer_scalar(graph, half);
+    Scalar *lane = NULL;
+    Sequence *body = open_loop(nest, sequence, count, &lane);
+    add_store(graph, body, nest->partial, lane, nest->kernel->join,
+              load_scalar(graph, nest->partial, add_constant(graph, lane, half)));
+    close_loop(nest, sequence, body, count, true);
+}
+
 static Scalar *join_lanes(Nest *nest, int first, int stride) {
     if (stride == nest->schedule.lanes)
         return load_scalar(nest->graph, nest->partial, integer_scalar(nest->graph, first));
@@ -166,6 +178,8 @@ static void reduce_into_lanes(Nest *nest, Sequence *sequence) {
                                (int64_t)lanes * nest->schedule.tile_size, "partial");
     sweep_lanes(nest, sequence, NULL, integer_scalar(graph, lanes));
     loop_over(nest, sequence, kernel->kept, kernel->rank, join_vector_axis);
+    while (kernel->lanes && nest->schedule.tile_size == 1 && nest->schedule.lanes > 4)
+        halve_lanes(nest, sequence);
     for (int point = 0; point < nest->schedule.tile_size; point++)
         add_store(graph, sequence, kernel->memory, at_tile_point(nest, point, 0, kernel->place),
                   JOIN_REPLACE, join_lanes(nest, point * lanes, 1));

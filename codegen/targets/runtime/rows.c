@@ -7,7 +7,7 @@
 #include "support/limits.h"
 #include "targets/runtime/function.h"
 
-/* A reduction has a partial result in each lane, and starts afresh after so many steps. */
+/* A reduction has a partial result in each lane, and a sum starts afresh after so many steps. */
 enum { LANES = 16, STEPS = 16 };
 /* More than memory holds. With 32-bit indices, -fwrapv would keep the loops scalar. */
 #define LONGEST_ROW ((int64_t)1 << 56)
@@ -221,7 +221,7 @@ static void add_stores(Row *row) {
 /* Joins the kernel's terms, from `first` on, into the total. */
 static void reduce_part(Row *row, Sequence *sequence, Kernel kernel, Scalar *first, Memory *total) {
     Graph *graph = row->graph;
-    kernel.axes[0].variable = new_counter(graph, 0, LANES * STEPS - 1);
+    kernel.axes[0].variable = new_counter(graph, 0, kernel.axes[0].count->high - 1);
     Scalar *position = add_multiple(graph, first, 1, kernel.axes[0].variable);
     kernel.value = at_position(row, position, kernel.value);
     kernel.memory = new_memory(graph, sequence, MEMORY_LOCAL, SORT_ELEMENT, 1, "part");
@@ -231,6 +231,20 @@ static void reduce_part(Row *row, Sequence *sequence, Kernel kernel, Scalar *fir
 }
 
 /* Short parts whose sums are added in double precision keep a long sum accurate. */
+static void sum_in_parts(Row *row, Kernel kernel, Scalar *steps, Memory *total) {
+    Graph *graph = row->graph;
+    Scalar *zero = zero_index(row);
+    Scalar *parts = quotient_by(graph, add_constant(graph, steps, STEPS - 1), STEPS);
+    Sequence *part = new_body(graph, row->body, parts->high);
+    Scalar *left = add_multiple(graph, steps, -STEPS, part->counter);
+    Scalar *most = integer_scalar(graph, STEPS);
+    Scalar *taken = select_scalar(graph, COMBINE(graph, LESS, left, most), left, most);
+    kernel.axes[0].count = add_multiple(graph, zero, LANES, taken);
+    reduce_part(row, part, kernel, add_multiple(graph, zero, (int64_t)LANES * STEPS, part->counter),
+                total);
+    add_action(graph, row->body, (Action){.kind = ACTION_LOOP, .value = parts, .body = part});
+}
+
 static Scalar *reduce_row(Row *row, const char *name, Scalar *terms) {
     Graph *graph = row->graph;
     Scalar *zero = zero_index(row);
@@ -243,18 +257,14 @@ static Scalar *reduce_row(Row *row, const char *name, Scalar *terms) {
                                                  : "-INFINITY"));
     Kernel kernel = {.rank = 1, .value = terms, .join = join, .place = zero, .lanes = LANES};
     Scalar *steps = quotient_by(graph, row->length, LANES);
-    Scalar *parts = quotient_by(graph, add_constant(graph, steps, STEPS - 1), STEPS);
-    Sequence *part = new_body(graph, row->body, parts->high);
-    Scalar *left = add_multiple(graph, steps, -STEPS, part->counter);
-    Scalar *most = integer_scalar(graph, STEPS);
-    Scalar *taken = select_scalar(graph, COMBINE(graph, LESS, left, most), left, most);
-    kernel.axes[0].count = add_multiple(graph, zero, LANES, taken);
-    reduce_part(row, part, kernel, add_multiple(graph, zero, (int64_t)LANES * STEPS, part->counter),
-                total);
-    add_action(graph, row->body, (Action){.kind = ACTION_LOOP, .value = parts, .body = part});
+    Scalar *whole = kernel.axes[0].count = add_multiple(graph, zero, LANES, steps);
+    if (join == JOIN_ADD)
+        sum_in_parts(row, kernel, steps, total);
+    else
+        reduce_part(row, row->body, kernel, zero, total);
     kernel.axes[0].count = remainder_by(graph, row->length, LANES);
     kernel.lanes = 1;
-    reduce_part(row, row->body, kernel, add_multiple(graph, zero, LANES, steps), total);
+    reduce_part(row, row->body, kernel, whole, total);
     Scalar *result = cast_scalar(graph, load_scalar(graph, total, zero), SORT_ELEMENT);
     return same(name, "mean") ? COMBINE(graph, DIVIDE, result, number(row, "(T)length")) : result;
 }

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { LANES = 8, LONGEST_SUM = 16 * LANES, FORESEEN_BYTES = 512 };
+enum { LANES = 8, LONGEST_SUM = 512, FORESEEN_BYTES = 512 };
 
 static void merge_dimensions(dv_stream *stream, dv_ints sizes, const int64_t *strides,
                              int64_t item_size, dv_ints shape) {
@@ -237,13 +237,19 @@ void dv_write_stream(dv_stream *stream, const void *target, int64_t count) {
 #define DEFINE_ADD_RUN(T)                                                                         \
     static void add_run_##T(double *restrict totals, bool is_one_total, const T *restrict values, \
                             int64_t count) {                                                      \
-        T lanes[LANES] = {0};                                                                     \
+        typedef T some __attribute__((vector_size(16), aligned(sizeof(T))));                      \
+        const int64_t width = sizeof(some) / sizeof(T);                                           \
         int64_t i = 0;                                                                            \
-        for (; is_one_total && i + LANES <= count; i += LANES)                                    \
-            _Pragma("GCC unroll 8") for (int lane = 0; lane < LANES; lane++) lanes[lane] +=       \
-                values[i + lane];                                                                 \
-        for (int lane = 0; is_one_total && lane < LANES; lane++)                                  \
-            *totals += lanes[lane];                                                               \
+        if (is_one_total) {                                                                       \
+            const some *at = (const some *)values;                                                \
+            some sum = {0};                                                                       \
+            for (; i + 8 * width <= count; i += 8 * width, at += 8)                               \
+                sum += ((at[0] + at[1]) + (at[2] + at[3])) + ((at[4] + at[5]) + (at[6] + at[7])); \
+            for (; i + width <= count; i += width)                                                \
+                sum += *at++;                                                                     \
+            for (int lane = 0; lane < width; lane++)                                              \
+                *totals += sum[lane];                                                             \
+        }                                                                                         \
         for (; i + LANES <= count; i += LANES)                                                    \
             _Pragma("GCC unroll 8") for (int lane = 0; lane < LANES; lane++) totals[i + lane] +=  \
                 values[i + lane];                                                                 \
