@@ -2966,6 +2966,7 @@
 
 # Keeps the dimensions. Also gives exp(self - peak), and the sum of that.
 - func: _logsumexp(Tensor self, Tensor peak, int[] dim) -> (Tensor logarithm, Tensor terms, Tensor total)
+  fuse_reductions: true
   batching: reduce
   complex: true
   test:
@@ -2982,6 +2983,7 @@
     - {terms: [2, 3], scale: [2, 1], total: None, dim: [1]}
 
 - func: linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  fuse_reductions: true
   linear_in: []
   is: reduction
   test:
@@ -3107,8 +3109,7 @@
 # These work along the last dimension, in double precision, and rescale a row only if it needs it.
 
 - func: _row_nansum(Tensor self) -> Tensor
-  dispatch: {CPU: dv_row_nansum_cpu}
-  reference: row_nansum_reference
+  fuse_reductions: true
   dtypes: floating
   batching: {kind: trailing, rank: 1}
 
@@ -3547,6 +3548,7 @@
   linear_in: [self, other]
 
 - func: linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor
+  fuse_reductions: true
 
 - func: linalg_multi_dot(Tensor[] tensors) -> Tensor
   test:
@@ -5042,8 +5044,10 @@
     - {self: [2, 3], target: [3], scale: 0.25}
 
 - func: mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
+  fuse_reductions: true
 
 - func: l1_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
+  fuse_reductions: true
 
 - func: _huber(Tensor self, float delta, float divisor) -> Tensor
   elementwise: huber_penalty(abs(self), delta, divisor)
@@ -5053,8 +5057,10 @@
     - {self: [2, 3], delta: 0.8, divisor: 1.5}
 
 - func: huber_loss(Tensor self, Tensor target, int reduction=Mean, float delta=1.0) -> Tensor
+  fuse_reductions: true
 
 - func: smooth_l1_loss(Tensor self, Tensor target, int reduction=Mean, float beta=1.0) -> Tensor
+  fuse_reductions: true
   test:
     samples:
     - {self: [2, 3], target: [3], reduction: Reduction.NONE, beta: 0.5}
@@ -5071,6 +5077,7 @@
   dtypes: floating
 
 - func: kl_div(Tensor self, Tensor target, int reduction=Mean, *, bool log_target=False) -> Tensor
+  fuse_reductions: true
   test:
     domain: {target: [0.1, 0.9]}
     samples:
@@ -5096,12 +5103,14 @@
     - {self: [2, 3], target: [2, 3], weight: [3]}
 
 - func: soft_margin_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
+  fuse_reductions: true
 
 - func: _logistic_loss(Tensor self, Tensor target, Tensor pos_weight) -> Tensor
   elementwise: logistic_penalty(self, target, pos_weight)
   dtypes: floating
 
 - func: binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, Tensor? pos_weight=None, int reduction=Mean) -> Tensor
+  fuse_reductions: true
   test:
     samples:
     - {self: [2, 3], target: [2, 3], weight: None, pos_weight: None}
@@ -5164,6 +5173,7 @@
     - {log_probs: [2, 2, 3], targets: "randint(1, 3, [4])", input_lengths: [2, 2], target_lengths: [3, 1], zero_infinity: True}
 
 - func: hinge_embedding_loss(Tensor self, Tensor target, float margin=1.0, int reduction=Mean) -> Tensor
+  fuse_reductions: true
   test:
     samples:
     - {self: [2, 3], target: "randint(2, [2, 3]) * 2 - 1"}
@@ -5174,6 +5184,7 @@
     - {input1: [4], input2: [4], target: "randint(2, [4]) * 2 - 1", margin: 0.5}
 
 - func: cosine_embedding_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=Mean) -> Tensor
+  fuse_reductions: true
   test:
     samples:
     - {input1: [4, 3], input2: [4, 3], target: "randint(2, [4]) * 2 - 1", margin: -0.5}

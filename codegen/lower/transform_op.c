@@ -72,7 +72,10 @@ static Op *new_op(const Inside *inside, Transform transform, const char *role) {
         format(spec->arena, "%s.%s%d", names[transform], role, python_of(spec)->transforms);
     PUSH(spec->arena, signature->returns, (Parameter){.name = "result", .type = &tensors_type});
     Op *op = NEW(spec->arena, Op);
-    *op = (Op){.signature = signature, .library = spec->library, .is_internal = true};
+    *op = (Op){.signature = signature,
+               .library = spec->library,
+               .is_internal = true,
+               .fuses_reductions = spec->library};
     return op;
 }
 

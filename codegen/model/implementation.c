@@ -129,8 +129,8 @@ static void check_spelling(Spec *spec, const Op *op) {
     const Yaml *item = op->item;
     static const char keys[] =
         "ahead_of_time batching c_name calls complex contiguous dispatch dtypes "
-        "elementwise fill func is linear_in metadata_only promote reference sized_by sparse "
-        "sparse_form_of standalone test variants";
+        "elementwise fill func fuse_reductions is linear_in metadata_only promote reference "
+        "sized_by sparse sparse_form_of standalone test variants";
     for (int i = 0; i < item->count; i++) {
         const Yaml *key = yaml_key(item, i);
         Suggestion suggestion = {.word = key->text.chars};
@@ -168,6 +168,14 @@ void read_kernels(Spec *spec) {
     }
 }
 
+/* Leaves the setting as it is if the key is absent. */
+static void read_switch(Spec *spec, const Op *op, const char *key, bool *setting) {
+    const Yaml *yaml = yaml_get(op->item, key);
+    if (yaml && !yaml_boolean(yaml, setting))
+        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(yaml),
+               "'%s' should be true or false", key);
+}
+
 static void read_implementation(Spec *spec, Op *op) {
     static const char *const promotions[] = {"float", "common", "bool", "first"};
     const Yaml *yaml = NULL;
@@ -177,9 +185,8 @@ static void read_implementation(Spec *spec, Op *op) {
     if (op->expression)
         read_kernel(spec, op);
     bool is_ahead = true;
-    if ((yaml = yaml_get(op->item, "ahead_of_time")) && !yaml_boolean(yaml, &is_ahead))
-        report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(yaml),
-               "'ahead_of_time' should be true or false");
+    read_switch(spec, op, "ahead_of_time", &is_ahead);
+    read_switch(spec, op, "fuse_reductions", &op->fuses_reductions);
     if ((yaml = yaml_get(op->item, "promote"))) {
         int word = read_word(spec, yaml, "promote", promotions, COUNT_OF(promotions));
         op->promotion = word < 0 ? PROMOTE_FLOAT : (Promotion)word;

@@ -71,6 +71,7 @@ Op *declare_op(Spec *spec, const Signature *signature, const Yaml *item) {
     op->signature = signature;
     op->item = item;
     op->library = spec->library;
+    op->fuses_reductions = spec->library;
     op->is_in_place = signature->parameters.count > 0 && parameter_of(op, 0)->is_mutable &&
                       ends_with(signature->name, "_");
     PUSH(spec->arena, spec->ops, op);

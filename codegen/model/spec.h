@@ -131,6 +131,9 @@ struct Op {
     Op *transformed;  /* for a C_COMPOSITE with no `c_function`: what it runs under the transform of
                          its name */
     bool is_op_by_op; /* `ahead_of_time: false`, or it takes sparse tensors */
+    /* That takes much code, and derivc's own ops are linked into small programs, so they must ask.
+     */
+    bool fuses_reductions;
 
     /* Both take one value per parameter. */
     Function *element;     /* ELEMENTWISE: from elements to elements */

@@ -61,11 +61,6 @@ Fusion *make_tangent_fusion(Arena *arena, const Program *program);
 /* NULL unless the function is elementwise. `conditions` has its bool parameters. */
 Fusion *make_group_fusion(Arena *arena, const Function *function, Mask conditions);
 
-/* Fusing across reductions takes much code, and derivc's own ops are linked into small programs. */
-static inline bool fuses_reductions(const Op *op) {
-    return op->library;
-}
-
 /* Gives each run of elementwise operations and reductions in a simplified function a fusion to try
  * first, and returns their number. The function cannot be simplified or inlined afterwards. It may
  * be NULL. */

@@ -166,6 +166,7 @@ static Op *new_region_op(const Finder *finder, Function *forward, Values returne
                .library = finder->op->library,
                .item = finder->op->item,
                .is_internal = true,
+               .fuses_reductions = finder->op->fuses_reductions,
                .batching = find_instruction(&forward->body, depends_on_shapes, NULL) ? &inlined
                                                                                      : &pointwise,
                .stands_for = finder->op,
@@ -218,7 +219,7 @@ static Op *make_region_op(const Finder *finder, const Part *part, bool *is_too_l
     Spec *spec = finder->spec;
     Function *original = part_as_function(spec->arena, finder->body->name, part);
     original->reduced = marked_among(finder->is_reduced, part->inputs);
-    original->fuses_reductions = fuses_reductions(finder->op);
+    original->fuses_reductions = finder->op->fuses_reductions;
     original->columns = marked_among(finder->is_column, part->inputs);
     *is_too_large =
         part->inputs.count > MAX_COMPILED_PARAMETERS || part->outputs.count > MAX_COMPILED_RETURNS;
@@ -328,7 +329,7 @@ static bool has_operands_to_itself(const Finder *finder, const Value *value) {
 /* No fusion goes on past such a reduction. In a node of its own, what follows frees its gradients
  * before the much larger one of the terms is made. */
 static bool ends_rows(const Finder *finder, const Instruction *instruction) {
-    if (!fuses_reductions(finder->op) || !reduces_rows(instruction) || gives_column(instruction))
+    if (!finder->op->fuses_reductions || !reduces_rows(instruction) || gives_column(instruction))
         return false;
     const Value *terms = instruction->inputs.items[0];
     return terms->instruction && finder->is_inside[terms->id] &&

@@ -383,7 +383,7 @@ static bool is_row_reduction(const Instruction *instruction, void *unused) {
 int fuse_runs(Spec *spec, const Op *op, Function *function) {
     if (!function || function->mutates)
         return 0;
-    function->fuses_reductions = fuses_reductions(op);
+    function->fuses_reductions = op->fuses_reductions;
     bool has_rows =
         function->fuses_reductions &&
         (function->columns || find_instruction(&function->body, is_row_reduction, NULL));

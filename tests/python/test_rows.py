@@ -1,6 +1,7 @@
 """Fusions across reductions, against the same text run by Python, which goes op by op."""
 
 import ctypes
+import functools
 import itertools
 import os
 import unittest
@@ -86,7 +87,8 @@ class Rows(unittest.TestCase):
         }
         schemas = "".join(f"- func: {name}(Tensor a, Tensor b) -> Tensor\n" for name in programs)
         schemas += "- func: along(Tensor a, int[] dims=[]) -> Tensor\n"
-        script = "\n".join(programs.values())
+        schemas += "- func: apart(Tensor a, Tensor b) -> Tensor\n  fuse_reductions: false\n"
+        script = "\n".join([*programs.values(), programs["total"].replace("total", "apart")])
         script += "\ndef along(a, dims: List[int]):\n    return a - (a * a).sum(dims, True)\n"
         level = "-O1" if "LD_PRELOAD" in os.environ else "-O2"
         cls.own = Extension(schemas, script, flags=[level], deny_warnings=True)
@@ -162,6 +164,31 @@ class Rows(unittest.TestCase):
             self.assertLess(peak_of(lambda f=function: f(a, b)), 1.1 * a.numpy().nbytes)
         for function in self.own.total, self.own.whole:
             self.assertLess(peak_of(lambda f=function: f(a, b)), 0.1 * a.numpy().nbytes)
+
+    def test_the_runtime_s_own_ops_store_no_terms(self):
+        a, b = (derivc.tensor(draw((512, 512), seed=seed) ** 2) for seed in (0, 1))
+        calls = dict.fromkeys(["mse_loss", "kl_div", "linalg_vecdot"], (a, b))
+        calls["binary_cross_entropy_with_logits"] = a, b
+        calls["cosine_embedding_loss"] = a, b, derivc.ones([512])
+        calls["linalg_vector_norm"] = a, 1, [-1]
+        calls["nansum"] = a, [-1]
+        for name, arguments in calls.items():
+            peak = peak_of(functools.partial(getattr(derivc.ops, name), *arguments))
+            self.assertLess(peak, 0.1 * a.numpy().nbytes, name)
+
+    def test_an_op_can_keep_its_reductions_apart(self):
+        a, b = derivc.tensor(draw((512, 512))), derivc.tensor(draw((512,)))
+        self.assertGreaterEqual(peak_of(lambda: self.own.apart(a, b)), a.numpy().nbytes)
+
+    def test_a_fused_mean_counts_the_elements_that_its_operands_broadcast_to(self):
+        a, b = draw((5, 1, 37)), draw((7, 1), seed=1)
+        found = derivc.ops.l1_loss(derivc.tensor(a), derivc.tensor(b))
+        assert_allclose(found.numpy(), np.abs(a - b).mean())
+
+    def test_a_fused_mean_of_nothing_is_a_constant(self):
+        a = derivc.zeros([0, 3])
+        values, tangents = derivc.jvp(lambda x: [derivc.ops.l1_loss(x, a)], [a], [a])
+        assert_array_equal([values[0].numpy(), tangents[0].numpy()], [np.nan, 0])
 
     def test_a_backward_pass_makes_only_the_gradients(self):
         a, b = (derivc.tensor(draw(shape), requires_grad=True) for shape in ((512, 512), (512,)))

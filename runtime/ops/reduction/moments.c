@@ -67,17 +67,6 @@ static void give(dv_row row, double value) {
     dv_set_real(row.dtype, row.result, 0, value);
 }
 
-static bool sum_numbers(dv_row row) {
-    double total = 0;
-    dv_sum_numbers_for(row.dtype)(&total, row.values, row.values, row.length);
-    give(row, total);
-    return true;
-}
-
-dv_tensor *dv_row_nansum_cpu(dv_scope *scope, dv_tensor *self) {
-    return dv_map_rows(scope, self, &(dv_row_method){true, sum_numbers, NULL}, 0);
-}
-
 dv_tensor *dv_row_dot_cpu(dv_scope *scope, dv_tensor *self, dv_tensor *other) {
     dv_dtype dtype = dv_dtype_of(self);
     int64_t dim = dv_rank(self) - 1;

@@ -23,7 +23,6 @@ INLINE wide product_of(wide x, wide y) {
 }
 
 #define SQUARE(x, y) product_of(x, x)
-#define UNLESS_NAN(x, y) ((wide)((wide_bits)((x) >= -INFINITY) & (wide_bits)(x)))
 
 /* Of a term per pair of elements that is 0 for zeros. */
 #define DEFINE_SUM(name, TERM)                                                                  \
@@ -51,7 +50,6 @@ INLINE wide product_of(wide x, wide y) {
     }
 DEFINE_SUM(sum_products, product_of)
 DEFINE_SUM(sum_squares, SQUARE)
-DEFINE_SUM(sum_numbers, UNLESS_NAN)
 
 /* Knuth's two-sum recovers the rounding error of an addition. */
 #define ADD_EXACTLY(type, sum, error, term)                   \

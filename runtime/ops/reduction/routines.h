@@ -11,12 +11,11 @@ DV_ROUTINE(sum_runs, void *totals, const void *runs, int64_t count, int64_t leng
 DV_ROUTINE(sum_rows, void *totals, const void *rows, int64_t count, int64_t width)
 
 /* These compute in double precision. A result does not overlap its row. Of the sums, which are
- * pairwise, only the first reads `other`, and the last leaves out NaN. */
+ * pairwise, only the first reads `other`. */
 #define DV_SUM_ROUTINE(name) \
     DV_ROUTINE(name, double *total, const void *row, const void *other, int64_t length)
 DV_SUM_ROUTINE(sum_products)
 DV_SUM_ROUTINE(sum_squares)
-DV_SUM_ROUTINE(sum_numbers)
 DV_ROUTINE(find_mean, dv_double_pair *mean, const void *row, int64_t length)
 DV_ROUTINE(center_row, void *result, const void *row, int64_t length, dv_double_pair mean,
            double factor)
