@@ -106,9 +106,10 @@ void read_facts(Spec *spec, Op *op) {
         facts->metadata = read_tensor_set(spec, op, metadata);
     if (sizing)
         facts->sizing = read_numbers_or_tensors(spec, op, sizing);
-    if (traits)
+    if (traits) {
         read_traits(spec, traits, facts);
-    check_shape_traits(spec, op, traits, facts);
+        check_shape_traits(spec, op, traits, facts);
+    }
     if (fill)
         read_fill(spec, op, fill, facts);
     if (is_copy_or_fill(facts) && !maps_a_tensor_to_one(op))
