@@ -242,24 +242,25 @@ static void emit_public_function(Writer *writer, const Op *op, const char *funct
     Arena *arena = writer->buffer.arena;
     const char *name = c_name(arena, op);
     Parameters returns = op->signature->returns;
-    Buffer arguments = {.arena = arena};
-    for (int i = 0; i < op->signature->parameters.count; i++) {
-        const Parameter *parameter = parameter_of(op, i);
-        append_item(&arguments, ", ",
-                    is_c_parameter(parameter, with_defaults)
-                        ? format(arena, "{.%s = %s}", value_member(parameter->type),
-                                 c_identifier(arena, parameter->name))
-                        : format(arena, "parameters_of_%s[%d].default_value", name, i));
-    }
+    int count = op->signature->parameters.count;
     Buffer results = {.arena = arena};
     for (int i = 0; i < returns.count; i++)
         append_item(&results, ", ",
                     format(arena, "out[%d].%s", i, value_member(returns.items[i].type)));
     blank_line(writer);
     line(writer, "%s {", c_prototype(arena, op, function, with_defaults));
-    line(writer, "const dv_value in[] = {%s};",
-         arguments.length ? arguments.chars : "{.integer = 0}");
-    line(writer, "dv_value out[%d];", returns.count ? returns.count : 1);
+    line(writer, "dv_value in[%d], out[%d];", count ? count : 1, returns.count ? returns.count : 1);
+    /* An initialiser would first clear the whole array, which takes as long as a small op. */
+    for (int i = 0; i < count; i++) {
+        const Parameter *parameter = parameter_of(op, i);
+        if (is_c_parameter(parameter, with_defaults))
+            line(writer, "in[%d].%s = %s;", i, value_member(parameter->type),
+                 c_identifier(arena, parameter->name));
+        else
+            line(writer, "in[%d] = parameters_of_%s[%d].default_value;", i, name, i);
+    }
+    if (count == 0)
+        line(writer, "in[0].integer = 0;");
     line(writer, "%s(scope, &%s, in, out);", op->library ? "dv_call_generated" : "dv_call",
          c_symbol(arena, op, "op_"));
     if (returns.count)

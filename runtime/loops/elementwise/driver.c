@@ -7,6 +7,10 @@
 
 #include <string.h>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 /* Threads share the elements in blocks of whole vectors and cache lines. */
 enum { BLOCK = 64, FEWEST_TO_SHARE = 8192 };
 
@@ -58,6 +62,31 @@ static dv_scope *scope_of(const work *job, int part) {
     return job->part_scopes ? job->part_scopes[part] : job->scope;
 }
 
+#ifdef __x86_64__
+/* As run_tail, for a real fusion of AVX-512. Loading a vector that was stored in pieces stalls. */
+static __attribute__((target("avx512f"))) void run_masked_tail(const work *job, dv_scope *scope,
+                                                               int64_t start, int64_t count,
+                                                               void *const *arrays) {
+    __m512 vectors[DV_MAX_OPERANDS];
+    void *operands[DV_MAX_OPERANDS];
+    int input_count = job->kernel->input_count, operand_count = job->operand_count;
+    int64_t item_size = job->fusion.item_size;
+    __mmask16 words = (__mmask16)(dv_bit((int)(count * item_size / 4)) - 1);
+    for (int i = 0; i < operand_count; i++) {
+        operands[i] = &vectors[i];
+        if (i >= input_count)
+            continue;
+        const void *first = (const char *)arrays[i] + start * item_size;
+        __m512 padding = item_size == 4 ? _mm512_set1_ps(*(const float *)first)
+                                        : _mm512_castpd_ps(_mm512_set1_pd(*(const double *)first));
+        vectors[i] = _mm512_mask_loadu_ps(padding, words, first);
+    }
+    job->fusion.function(scope, job->in, job->fusion.lanes, operands);
+    for (int i = input_count; i < operand_count; i++)
+        _mm512_mask_storeu_ps((char *)arrays[i] + start * item_size, words, vectors[i]);
+}
+#endif
+
 /* Runs the last `count` elements of arrays, which are less than a vector, from `start` on. */
 static void run_tail(const work *job, dv_scope *scope, int64_t start, int64_t count,
                      void *const *arrays) {
@@ -82,8 +111,15 @@ static inline void run_on_arrays(const work *job, dv_scope *scope, int64_t count
     int64_t whole = count & -job->fusion.lanes;
     if (whole > 0)
         run_fusion(job, scope, whole, arrays);
-    if (whole < count)
-        run_tail(job, scope, whole, count - whole, arrays);
+    if (whole == count)
+        return;
+#ifdef __x86_64__
+    if (job->fusion.function && job->fusion.lanes * job->fusion.item_size == DV_WIDEST_VECTOR) {
+        run_masked_tail(job, scope, whole, count - whole, arrays);
+        return;
+    }
+#endif
+    run_tail(job, scope, whole, count - whole, arrays);
 }
 
 /* The common case: every operand is one array of the fusion's type. */
