@@ -79,6 +79,7 @@ op_families = {
     'gemm_vector.c',
     'matmul.c',
     'matmul.dv',
+    'prefetch.c',
     'reference.dv',
   ],
   'normalization': [

@@ -2,6 +2,7 @@
  * matrix is read where it lies, an element at a time, and the right one from a panel two vectors
  * wide. The last panel has up to three, and its last vector overlaps the one before. */
 #include "loops/vector.h"
+#include "ops/matmul/prefetch.h"
 #include "ops/matmul/routines.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
     TALL_TILE = DV_VECTOR_BITS == 512 ? 8 : 6,
     SHORT_TILE = 4,
     PANEL_DEPTH = DV_VECTOR_BITS == 512 ? 192 : 256, /* a panel stays in the first cache */
+    DEEPEST_PANEL = 256,
     /* A band of the left matrix stays in the second, which is larger in CPUs with AVX-512. */
     BAND_ROWS = (DV_VECTOR_BITS == 512 ? 2048 : 1152) / sizeof(real),
 };
@@ -22,6 +24,7 @@ typedef struct {
     real *result;
     int64_t row_stride, depth_stride, right_stride, addend_stride, result_stride;
     real alpha, beta;
+    dv_prefetch ahead;
 } panel;
 
 /* Such a panel is padded to one vector. AVX-512 leaves them all to AVX2. */
@@ -115,6 +118,8 @@ INLINE void prefetch_addend(const panel *work) {
 
 static OUT_OF_LINE void multiply_panel(panel *work) {
     while (work->rows > 0) {
+        if (work->ahead.count > 0)
+            dv_prefetch_step(&work->ahead);
         if (DV_VECTOR_BITS == 512 && work->beta != 0 && work->addend_stride != 0)
             prefetch_addend(work);
         int64_t rows = dv_smaller(work->rows, SHORT_TILE);
@@ -140,28 +145,18 @@ static bool can_read_in_place(const panel *work, const dv_matrix *part) {
             part->rows * part->row_stride <= (work->rows <= FEW_ROWS ? CACHED : NEAR));
 }
 
-/* The processor does not foresee such short reads, so far apart. */
-INLINE void prefetch_next_panel(const dv_matrix *part) {
-    const real *next = (const real *)part->data + PANEL_WIDTH;
-    for (int64_t row = 0; row < part->rows; row++, next += part->row_stride) {
-        __builtin_prefetch(next, 0, 2);
-        __builtin_prefetch(next + PANEL_WIDTH - 1, 0, 2);
-    }
-}
-
-/* Points the panel to its part of the right matrix, or to a copy of that. */
-INLINE void fetch_panel(panel *work, const dv_matrix *part, bool is_last, vector *packed) {
+/* Points the panel to its part of the right matrix, or to a copy of that. True for a copy. */
+INLINE bool fetch_panel(panel *work, const dv_matrix *part, vector *packed) {
     work->right = part->data;
     work->right_stride = part->row_stride;
     if (can_read_in_place(work, part))
-        return;
+        return false;
     if (is_narrow(work))
         memset(packed, 0, (size_t)work->depth * sizeof(vector));
     work->right = (const real *)packed;
     work->right_stride = (work->width + LANES - 1) & -LANES;
     VARIANT(copy_block)(packed, work->right_stride, part);
-    if (part->column_stride == 1 && !is_last)
-        prefetch_next_panel(part);
+    return true;
 }
 
 /* Takes the band of the left matrix that starts at `row` and `first` across the right one. */
@@ -171,7 +166,7 @@ static OUT_OF_LINE void multiply_band(const dv_product *product, panel *work, in
     bool has_addend = first == 0 && product->addend;
     work->addend_stride = has_addend ? product->addend_stride : product->result_stride;
     dv_matrix part = *right;
-    part.rows = work->depth = dv_smaller(PANEL_DEPTH, left->columns - first);
+    part.rows = work->depth;
     for (int64_t column = 0; column < right->columns; column += work->width) {
         int64_t rest = right->columns - column;
         part.columns = work->width = rest > WIDEST_PANEL ? PANEL_WIDTH : rest;
@@ -182,7 +177,10 @@ static OUT_OF_LINE void multiply_band(const dv_product *product, panel *work, in
         work->result = (real *)product->result + row * work->result_stride + column;
         work->addend = (const real *)(has_addend ? product->addend : product->result) +
                        row * work->addend_stride + column;
-        fetch_panel(work, &part, rest == work->width, packed);
+        work->ahead.count = 0;
+        if (fetch_panel(work, &part, packed))
+            dv_plan_prefetch(&work->ahead, right, &part, first, column, sizeof(real),
+                             (work->rows - 1) / TALL_TILE + 1);
         multiply_panel(work);
     }
 }
@@ -227,6 +225,11 @@ static void multiply_outer(const dv_product *product, real alpha) {
     }
 }
 
+/* A last panel of a few terms would cost a whole pass over the result. */
+INLINE int64_t next_depth(int64_t rest) {
+    return rest <= DEEPEST_PANEL ? rest : PANEL_DEPTH;
+}
+
 void VARIANT(multiply)(const dv_product *product) {
     const dv_matrix *left = &product->left, *right = &product->right;
     real alpha = (real)dv_scalar_to_float(product->alpha);
@@ -247,14 +250,15 @@ void VARIANT(multiply)(const dv_product *product) {
         multiply_outer(product, alpha);
         return;
     }
-    vector packed[PANEL_DEPTH * 3];
+    vector packed[DEEPEST_PANEL * 3];
     panel work;
     work.row_stride = left->row_stride;
     work.depth_stride = left->column_stride;
     work.result_stride = product->result_stride;
     work.alpha = alpha;
     for (int64_t row = 0; row < left->rows; row += BAND_ROWS) {
-        for (int64_t first = 0; first < left->columns; first += PANEL_DEPTH) {
+        for (int64_t first = 0; first < left->columns; first += work.depth) {
+            work.depth = next_depth(left->columns - first);
             work.beta = first == 0 ? beta : 1;
             multiply_band(product, &work, row, first, packed);
         }
