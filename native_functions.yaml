@@ -2212,6 +2212,7 @@
 - func: scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
   dispatch: {CPU: dv_scatter_add_cpu}
   batching: along
+  is: accumulating
   test:
     samples:
     - {self: [2, 3], dim: 1, index: "randint(3, [2, 4])", src: [2, 4]}
@@ -2256,6 +2257,7 @@
   calls: [mul.Scalar]
   batching: index
   dtypes: {index: [int32, int64]}
+  is: accumulating
   test:
     samples:
     - {self: [2, 2], dim: -1, index: "randint(2, [3])", source: [2, 3], alpha: -2}
@@ -3376,7 +3378,7 @@
   batching: {kind: product, as: bmm}
   dtypes: [floating, integer, complex]
   linear_in: [self, mat2]
-  is: product
+  is: [product, accumulating]
   test:
     samples:
     - {self: [2, 3], mat2: [3, 4]}
@@ -3401,7 +3403,7 @@
   batching: {kind: substitute, as: _turned_mm_by_views}
   dtypes: [floating, integer, complex]
   linear_in: [[bias, left], [bias, right]]
-  is: product
+  is: [product, accumulating]
   test:
     samples:
     - {left: [2, 3], right: [4, 3], bias: [4], turns_left: False, turns_right: True}

@@ -85,9 +85,10 @@ static void check_shape_traits(Spec *spec, const Op *op, const Yaml *traits, Fac
     if (has_trait(facts, TRAIT_BROADCAST) && !(maps_a_tensor_to_one(op) && has_ints(op, 1)))
         report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(traits),
                "a broadcast takes a tensor and then a shape, and returns one tensor");
-    if (has_trait(facts, TRAIT_PRODUCT) && op->library)
+    if (facts->traits & (bit(TRAIT_PRODUCT) | bit(TRAIT_ACCUMULATING)) && op->library)
         report(spec->diagnostics, RULE_INVALID_IMPLEMENTATION, yaml_span(traits),
-               "only derivc's own ops can be products; call 'linear' or 'matmul' from a script");
+               "'product' and 'accumulating' are only for derivc's own ops; call one of those "
+               "from a script");
     facts->traits |= is_known_reduction(facts) ? bit(TRAIT_REDUCTION) : 0;
 }
 

@@ -6,17 +6,18 @@
 #include "ir/ir.h"
 
 /* X(NAME, the word after `is:`) */
-#define TRAITS(X)             \
-    X(BROADCAST, "broadcast") \
-    X(COPY, "copy")           \
-    X(MAXIMUM, "maximum")     \
-    X(MEAN, "mean")           \
-    X(MINIMUM, "minimum")     \
-    X(PRODUCT, "product")     \
-    X(RANDOM, "random")       \
-    X(REDUCTION, "reduction") \
-    X(SMOOTH, "smooth")       \
-    X(SUM, "sum")             \
+#define TRAITS(X)                   \
+    X(ACCUMULATING, "accumulating") \
+    X(BROADCAST, "broadcast")       \
+    X(COPY, "copy")                 \
+    X(MAXIMUM, "maximum")           \
+    X(MEAN, "mean")                 \
+    X(MINIMUM, "minimum")           \
+    X(PRODUCT, "product")           \
+    X(RANDOM, "random")             \
+    X(REDUCTION, "reduction")       \
+    X(SMOOTH, "smooth")             \
+    X(SUM, "sum")                   \
     X(ZERO, "zero")
 
 typedef enum {

@@ -29,7 +29,6 @@ op_families = {
     'index.c',
     'index.dv',
     'index_rows.c',
-    'lookups.c',
     'positions.c',
     'positions_vector64.c',
     'reference.dv',
@@ -69,7 +68,6 @@ op_families = {
     'reference.dv',
   ],
   'matmul': [
-    'accumulate.c',
     'activation.c',
     'blas.c',
     'complex_gemm.c',

@@ -1,5 +1,7 @@
 #include "ops/support.h"
 
+#include "heap/tensor.h"
+
 #include "heap/memory.h"
 #include "heap/tensor.h"
 
@@ -117,4 +119,13 @@ void dv_share_work(dv_scope *scope, dv_range_function *function, const void *wor
         return;
     scratch += dv_align_up((uintptr_t)scratch, DV_CACHE_LINE) - (uintptr_t)scratch;
     dv_parallel_for(parts, count, run_share, &(shared_work){function, work, scratch, size});
+}
+
+dv_tensor *dv_take_offered_sum(dv_scope *scope, bool can_add, dv_dtype dtype, dv_ints shape) {
+    dv_tensor **offered = scope->offered_sum, *sum = offered && can_add ? *offered : NULL;
+    scope->offered_sum = NULL;
+    if (!sum || sum->dtype != dtype || !dv_shapes_equal(dv_sizes_of(sum), shape))
+        return NULL;
+    *offered = NULL;
+    return dv_hand_to_scope(scope, sum);
 }

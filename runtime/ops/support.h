@@ -46,6 +46,10 @@ enum { DV_PLAIN_SUM_LIMIT = 1024 };
 /* Whether the condition holds; if it does not, the message is recorded as for DV_REJECT. */
 #define DV_REQUIRE(scope, condition, ...) ((condition) || (DV_REJECT(scope, __VA_ARGS__), false))
 
+/* For a kernel that `is: accumulating`, before it calls another. If it `can_add`, this may give a
+ * contiguous tensor of that dtype and shape, to which it must add its result, and then return. */
+dv_tensor *dv_take_offered_sum(dv_scope *scope, bool can_add, dv_dtype dtype, dv_ints shape);
+
 static inline dv_dtype dv_dtype_or(dv_dtype dtype, dv_dtype fallback) {
     return dtype == DV_NO_DTYPE ? fallback : dtype;
 }

@@ -1,4 +1,4 @@
-"""Products that wait for the fusion that reads them, against the same text run op by op."""
+"""Products that also do the fusion or the sum that follows them, against doing that op by op."""
 
 import itertools
 import unittest
@@ -138,3 +138,46 @@ class Products(unittest.TestCase):
             self.own.residual(x, w, b, y[:, :3])
         assert_allclose(derivc.linear(x, w, b).numpy() + y.numpy(), expected, 0, 1e-12)
         assert_array_equal(self.own.residual(x, w, b, y).numpy(), expected)
+
+
+# The gradient of `w` in `x @ w`, and how many kernels in it may add to an earlier one.
+FORMULAS = {
+    "x.t().mm(grad)": 1,
+    "x.size(0) > 2 ? x.t().mm(grad) : grad.t().mm(x).t()": 1,
+    "x.t().mm(grad * 2) / 2": 0,
+    "x.t().mm(at::eye(x.size(0), x.scalar_type()).mm(grad))": 1,
+    "(x.t().mm(grad) * 2).index_add(0, at::arange(3), -x.t().mm(grad))": 1,
+    "x.t().mm(grad).select(0, 0).expand({3, 3}).index_add(0, at::arange(3), "
+    "x.t().mm(grad) - x.t().mm(grad).select(0, 0))": 1,
+}
+
+
+class Sums(unittest.TestCase):
+    def test_a_formula_gives_the_same_beside_earlier_gradients(self):
+        schemas = [f"times{i}(Tensor x, Tensor w) -> Tensor" for i in range(len(FORMULAS))]
+        own = Extension(
+            "".join(f"- func: {schema}\n" for schema in schemas),
+            "".join(f"def times{i}(x, w):\n    return x.mm(w)\n" for i in range(len(FORMULAS))),
+            "".join(
+                f'- name: {schema}\n  x: grad.mm(w.t())\n  w: "{formula}"\n'
+                for schema, formula in zip(schemas, FORMULAS)
+            ),
+        )
+        for (i, offers), rows in itertools.product(enumerate(FORMULAS.values()), (2, 3)):
+            code = own.source.split(f"void gradients_of_times{i}(")[1].split("\n}")[0]
+            self.assertEqual(code.count("tensors, 1);"), offers)
+            found, expected = (
+                with_gradients(
+                    lambda x, w, f=f: f(f(f(x, w).sin(), w), w), [draw((rows, 3)), draw((3, 3))]
+                )
+                for f in (getattr(own, f"times{i}"), derivc.mm)
+            )
+            for got, wanted in zip(found, expected):
+                assert_allclose(got.numpy(), wanted.numpy(), 0, 1e-12)
+
+    def test_a_project_cannot_promise_what_only_the_runtime_does(self):
+        for word in "product", "accumulating":
+            with self.assertRaisesRegex(derivc.Error, "only for derivc's own ops"):
+                Extension(
+                    f"- func: f(Tensor x) -> Tensor\n  is: {word}\n", "def f(x):\n    return x\n"
+                )

@@ -83,10 +83,11 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
     Arena *arena = writer->buffer.arena;
     const Derivative *derivative = plan->derivative;
     const char *name = c_name(arena, plan->op);
+    Mask summed = 0;
     if (plan->gradients) {
         quote_formulas(writer, derivative->gradients, derivative->inputs);
-        emit_body(writer, concatenate(arena, "gradients_of_", name), plan->gradients,
-                  derivative->inputs, layout_of(plan->op).wanted);
+        summed = emit_body(writer, concatenate(arena, "gradients_of_", name), plan->gradients,
+                           derivative->inputs, layout_of(plan->op).wanted);
     }
     if (derivative->region)
         emit_region(writer, plan, name);
@@ -123,6 +124,8 @@ const char *emit_derivative(Writer *writer, const Plan *plan) {
         line(writer, ".saved = saved_by_%s,", name);
     if (plan->gradients)
         line(writer, ".backward = gradients_of_%s,", name);
+    if (summed)
+        line(writer, ".summed_inputs = 0x%llx,", (unsigned long long)summed);
     if (derivative->region)
         line(writer, ".region = &region_of_%s,", name);
     if (plan->gradient_fusions.count)

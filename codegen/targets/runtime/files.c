@@ -2,7 +2,7 @@
 #include "support/limits.h"
 #include "targets/runtime/emit.h"
 
-enum { GENERATED_VERSION = 4 };
+enum { GENERATED_VERSION = 5 };
 
 static Writer *add_file(Arena *arena, OutputFiles *files, const char *name) {
     OutputFile *file = NEW(arena, OutputFile);

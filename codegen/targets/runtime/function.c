@@ -248,6 +248,8 @@ static void emit_call(Emitter *emitter, const Instruction *instruction) {
     if (uses == 0) {
         line(emitter->writer, "%s;", call.chars);
     } else if (instruction->outputs.count == 1) {
+        if (emitter->values[instruction->outputs.items[0]->id].offer)
+            line(emitter->writer, "%s", emitter->values[instruction->outputs.items[0]->id].offer);
         declare(emitter, instruction->outputs.items[0], call.chars);
     } else {
         const char *name =
@@ -500,7 +502,7 @@ void emit_block(Emitter *emitter, const Block *block) {
     }
 }
 
-void emit_body(Writer *writer, const char *name, const Function *function, Mask slots,
+Mask emit_body(Writer *writer, const char *name, const Function *function, Mask slots,
                int first_flag) {
     Emitter emitter = start_emitter(writer, function, NULL);
     emitter.name = name;
@@ -508,6 +510,7 @@ void emit_body(Writer *writer, const char *name, const Function *function, Mask 
     line(writer, "DV_COMPACT static void %s(dv_scope *scope, const dv_value *in, dv_value *out) {",
          name);
     emit_parameters(&emitter, first_flag);
+    Mask offered = first_flag < 0 ? 0 : offer_sums(&emitter, slots, first_flag + 1);
     emit_block(&emitter, &function->body);
     EACH(result, function->body.results) {
         if (!is_literal(result, LITERAL_UNSET))
@@ -517,4 +520,5 @@ void emit_body(Writer *writer, const char *name, const Function *function, Mask 
     }
     line(writer, "}");
     blank_line(writer);
+    return offered;
 }

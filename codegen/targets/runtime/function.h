@@ -15,6 +15,8 @@ typedef struct {
     const char *target; /* the variable of the `if` that it is yielded to, and is computed into */
     int height;         /* of `text` as an expression */
     int escapes;        /* its uses other than by calls that only borrow it */
+    const char
+        *offer; /* for a gradient that can be added to a sum: the statement before its call */
 } ValueInfo;
 
 typedef struct {
@@ -31,6 +33,11 @@ typedef struct {
     bool makes_steps;       /* it writes the prologue of a fusion's steps */
 } Emitter;
 
+static inline bool calls_op_with(const Instruction *instruction, Trait trait) {
+    return instruction->kind == INSTRUCTION_OP && !instruction->op->functional &&
+           has_trait(op_facts(instruction->op), trait);
+}
+
 Emitter start_emitter(Writer *writer, const Function *function, const Fusion *fusion);
 /* Declares the parameters that are read. From `first_flag` on they are the items of a dv_bools. */
 void emit_parameters(Emitter *emitter, int first_flag);
@@ -41,8 +48,9 @@ const char *use(Emitter *emitter, const Value *value);
 const char *bare(Arena *arena, const char *expression);
 const char *variable_name(Emitter *emitter, const char *hint);
 
-/* A dv_body. `slots` has the position in `out` of each result. */
-void emit_body(Writer *writer, const char *name, const Function *function, Mask slots,
+/* A dv_body. `slots` has the position in `out` of each result. Returns those for which it calls
+ * dv_offer_sum, which only a function with flags does. */
+Mask emit_body(Writer *writer, const char *name, const Function *function, Mask slots,
                int first_flag);
 /* Defines the fusions, and returns the initialiser of their dv_fused. */
 const char *emit_fusions(Writer *writer, const char *name, const Fusion *fusion, bool for_floats,
@@ -71,6 +79,12 @@ const char *emit_group_call(Emitter *emitter, const Instruction *instruction, co
 /* If the block's instruction at `index` is a product that a fusion reads next: the position of the
  * statement in which that happens. Else -1. */
 int find_product_reader(const Block *block, int index);
+
+/* ---- sums.c ---- */
+
+/* Gives an `offer` to each accumulating kernel that gives a gradient and nothing else, in a
+ * backward function with its sums at that position in `in`. Returns the `slots` that have one. */
+Mask offer_sums(Emitter *emitter, Mask slots, int sums);
 
 /* ---- steps.c ---- */
 

@@ -14,5 +14,6 @@ codegen_sources += files(
   'products.c',
   'rows.c',
   'steps.c',
+  'sums.c',
   'tables.c',
 )

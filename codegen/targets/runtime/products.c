@@ -36,8 +36,7 @@ static bool only_fuses(const Block *block, int index, Value *product) {
 
 int find_product_reader(const Block *block, int index) {
     const Instruction *call = block->instructions.items[index];
-    if (call->kind != INSTRUCTION_OP || !has_trait(op_facts(call->op), TRAIT_PRODUCT) ||
-        call->op->functional)
+    if (!calls_op_with(call, TRAIT_PRODUCT))
         return -1;
     Value *product = call->outputs.items[0];
     while (++index < block->instructions.count) {

@@ -17,8 +17,6 @@ typedef struct {
  * complete each such gradient, and then one for its inputs. */
 typedef enum { ONLY_STAGE, INNER_STAGE, LAST_STAGE } stage;
 
-dv_gradient_adder *_Atomic dv_product_adder;
-
 bool dv_can_add_in_place(const dv_scope *scope, dv_tensor *sum, const dv_tensor *addend) {
     for (const dv_tensor *total = sum, *term = addend; total && term;
          total = total->inner, term = term->inner)
@@ -119,14 +117,15 @@ static void report_anomaly(dv_scope *scope, const dv_op *op, int parameter) {
 }
 
 static void run_formulas(dv_scope *scope, const dv_node *node, dv_slot *slots, uint32_t wanted,
-                         dv_claim claim, stage which, dv_value *gradients) {
+                         dv_claim claim, stage which, dv_tensor **sums, dv_value *gradients) {
     const dv_schema *schema = &node->op->schema;
     dv_value in[DV_MAX_FORMULA_INPUTS];
     if (!dv_load_saved(scope, node, wanted, claim.positions, in))
         return;
     take_gradients(scope, node, slots, which == INNER_STAGE,
                    in + schema->parameter_count + schema->return_count);
-    dv_run_formulas(scope, &(dv_formula_call){node->op, wanted, in, node, which != ONLY_STAGE},
+    dv_run_formulas(scope,
+                    &(dv_formula_call){node->op, wanted, in, node, which != ONLY_STAGE, sums},
                     gradients);
 }
 
@@ -165,24 +164,33 @@ static void fill_deliveries(dv_scope *scope, const dv_node *node, const dv_value
     }
 }
 
-/* Returns the parameters whose gradients it has added to their slots, and leaves those no delivery.
+/* A weight that each step of a loop multiplies by, or looks rows up in, would get a new gradient
+ * per step. So the sum so far leaves its slot, for the formula to add to. Returns whether any has.
  */
-static uint32_t add_products(dv_scope *scope, const dv_node *node, dv_tensor *gradient,
-                             delivery *deliveries, int64_t count) {
-    dv_gradient_adder *add = atomic_load_explicit(&dv_product_adder, memory_order_relaxed);
-    uint32_t added = 0;
-    if (!add || !gradient || dv_is_differentiating(scope) || scope->is_anomalous ||
-        !dv_is_ordinary(gradient))
-        return 0;
-    for (int64_t i = 0; i < count; i++) {
+static bool lend_sums(const dv_scope *scope, const dv_node *node, const delivery *deliveries,
+                      dv_tensor **sums) {
+    uint32_t summed = node->op->derivative ? node->op->derivative->summed_inputs : 0;
+    if (!summed || dv_is_differentiating(scope) || scope->batch || scope->is_anomalous)
+        return false;
+    bool has_lent = false;
+    for (int i = 0; i < node->op->schema.parameter_count; i++)
+        sums[i] = NULL;
+    for (int64_t i = 0; i < node->edge_count; i++) {
         dv_slot *slot = deliveries[i].slot;
-        int parameter = node->edges[i].parameter;
-        if (slot && slot->gradient && add(scope, node, parameter, slot->gradient, gradient)) {
-            added |= dv_bit(parameter);
-            deliveries[i].slot = NULL;
+        dv_tensor *sum = slot && summed & dv_bit(node->edges[i].parameter) ? slot->gradient : NULL;
+        if (sum && dv_is_ordinary(sum) && dv_can_add_in_place(scope, sum, sum)) {
+            sums[node->edges[i].parameter] = sum;
+            slot->gradient = NULL;
+            has_lent = true;
         }
     }
-    return added;
+    return has_lent;
+}
+
+static void return_sums(const dv_node *node, const delivery *deliveries, dv_tensor *const *sums) {
+    for (int64_t i = 0; i < node->edge_count; i++)
+        if (sums[node->edges[i].parameter])
+            deliveries[i].slot->gradient = sums[node->edges[i].parameter];
 }
 
 static void run_node(dv_scope *scope, const dv_schedule *schedule, const dv_step *step, stage which,
@@ -205,8 +213,11 @@ static void run_node(dv_scope *scope, const dv_schedule *schedule, const dv_step
         take_gradient(scope, node->outputs, slots, slots->is_kept);
     } else {
         dv_value gradients[DV_MAX_PARAMETERS];
-        wanted &= ~add_products(scope, node, slots->gradient, deliveries, count);
-        run_formulas(scope, node, slots, wanted, claim, which, gradients);
+        dv_tensor *sums[DV_MAX_PARAMETERS];
+        bool lends = which == ONLY_STAGE && lend_sums(scope, node, deliveries, sums);
+        run_formulas(scope, node, slots, wanted, claim, which, lends ? sums : NULL, gradients);
+        if (lends)
+            return_sums(node, deliveries, sums);
         fill_deliveries(scope, node, gradients, deliveries, count);
     }
 
@@ -246,7 +257,7 @@ DV_COMPACT static void complete_gradient(dv_scope *scope, dv_node *node, dv_slot
     dv_frame frame = dv_enter_frame(scope);
     dv_claim claim = dv_claim_for(node, slots, dv_bit(target));
     if (dv_take_claim(scope, node, claim, true))
-        run_formulas(scope, node, slots, dv_bit(target), claim, INNER_STAGE, gradients);
+        run_formulas(scope, node, slots, dv_bit(target), claim, INNER_STAGE, NULL, gradients);
     dv_tensor *part =
         dv_retain(fitted_gradient(scope, returned, &gradients[target], 0, &node->outputs[output]));
     dv_leave_frame(scope, &frame, 0);

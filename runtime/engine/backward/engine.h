@@ -19,17 +19,6 @@ bool dv_is_private_batch(const dv_tensor *tensor);
  */
 bool dv_add_to_part(dv_scope *scope, const dv_node *node, dv_tensor *sum, dv_tensor *gradient);
 
-/* The same for a node that looked up rows, on ordinary tensors that nothing differentiates. The
- * kernel that looks them up sets it, so that only programs which do link it. */
-typedef bool dv_part_adder(dv_scope *scope, const dv_node *node, dv_tensor *sum,
-                           dv_tensor *gradient);
-extern dv_part_adder *_Atomic dv_lookup_adder;
-
-/* Likewise for the gradient of one factor of a matrix product, whatever its size. */
-typedef bool dv_gradient_adder(dv_scope *scope, const dv_node *node, int parameter, dv_tensor *sum,
-                               dv_tensor *gradient);
-extern dv_gradient_adder *_Atomic dv_product_adder;
-
 /* Runs the nodes, in the scope's modes. Gradients remain in the slots that are kept, and in those
  * of accumulators. */
 void dv_run_schedule(dv_scope *scope, const dv_schedule *schedule, bool retains_graph);

@@ -6,8 +6,6 @@
 
 enum { SMALL_SHARE = 4 };
 
-dv_part_adder *_Atomic dv_lookup_adder;
-
 /* Whether the op picks elements by their indices alone, and the node has all that says which. */
 static bool picks_by_index(const dv_op *op) {
     if (op->form != DV_OP_VIEW || !op->batching || op->batching->kind != DV_BATCHING_ALONG)
@@ -104,13 +102,9 @@ static bool has_elements(const dv_tensor *tensor) {
 bool dv_add_to_part(dv_scope *scope, const dv_node *node, dv_tensor *sum, dv_tensor *gradient) {
     if (!sum || !gradient || !has_elements(gradient) ||
         gradient->numel > sum->numel / SMALL_SHARE || node->edges[0].parameter != 0 ||
-        scope->is_anomalous || !can_take(scope, sum, gradient, scope->modes.tier, 0))
+        scope->is_anomalous || (node->op != dv_view_refreshing_op() && !picks_by_index(node->op)) ||
+        !can_take(scope, sum, gradient, scope->modes.tier, 0))
         return false;
-    if (node->op != dv_view_refreshing_op() && !picks_by_index(node->op)) {
-        dv_part_adder *add_lookups = atomic_load_explicit(&dv_lookup_adder, memory_order_relaxed);
-        return add_lookups && dv_is_ordinary(sum) && !dv_is_differentiating(scope) &&
-               add_lookups(scope, node, sum, gradient);
-    }
     const dv_tensor *view = view_of(scope, node, sum);
     if (!view || dv_may_overlap_itself(view))
         return false;

@@ -55,6 +55,7 @@ static bool ran_sparse_form(dv_scope *scope, const dv_invocation *call) {
     for (int i = 0; i < call->op->schema.parameter_count; i++) {
         const dv_tensor *sparse = dv_unexpected_sparse(call, i);
         if (sparse) {
+            scope->offered_sum = NULL;
             dv_sparse_header_of(sparse)->methods->run_form(scope, call);
             return true;
         }

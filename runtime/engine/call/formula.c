@@ -134,11 +134,18 @@ static __attribute__((noinline)) void run_ops(dv_scope *scope, const dv_formula_
         is_wanted[i] = call->wanted & dv_bit(i);
         gradients[i] = zero_bits;
     }
-    dv_bools *flags = &call->in[first_gradient_position(call->op) + schema->return_count].bools;
-    *flags = (dv_bools){is_wanted, count};
+    dv_value *flags = &call->in[first_gradient_position(call->op) + schema->return_count];
+    flags[0].bools = (dv_bools){is_wanted, count};
+    flags[1].tensors = (dv_tensors){call->sums, call->sums ? count : 0};
     (call->is_staged ? derivative->region->stages : derivative->backward)(scope, call->in,
                                                                           gradients);
-    *flags = DV_EMPTY(dv_bools);
+    flags->bools = DV_EMPTY(dv_bools);
+    scope->offered_sum = NULL;
+}
+
+void dv_offer_sum(dv_scope *scope, dv_tensors sums, int parameter) {
+    if (parameter < sums.count)
+        scope->offered_sum = (dv_tensor **)&sums.items[parameter];
 }
 
 /* The fusions and the passed inputs were worked out for tensors that are all real, or all complex.

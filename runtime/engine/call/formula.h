@@ -7,10 +7,13 @@
 typedef struct {
     const dv_op *op;
     uint32_t wanted; /* parameters, each of which has a formula */
-    dv_value *in;    /* the arguments, results and gradients, and room for one more value */
+    dv_value *in;    /* the arguments, results and gradients, and room for two more values */
     /* In a backward pass, which may overwrite a gradient that nobody else holds; else NULL. */
     const dv_node *node;
     bool is_staged; /* it runs the derivative's `stages` */
+    /* Per parameter, its gradient so far or NULL, as owned references; or NULL for none. A formula
+     * that includes one in what it gives takes it from here. */
+    dv_tensor **sums;
 } dv_formula_call;
 
 /* Fails, naming what to add to the spec, unless each wanted parameter has a formula. */

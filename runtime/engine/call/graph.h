@@ -7,7 +7,7 @@
 #include "heap/memory.h"
 
 /* The gradients of a pass, or the tangents of an op, follow the arguments and results. */
-enum { DV_MAX_FORMULA_INPUTS = 2 * DV_MAX_PARAMETERS + DV_MAX_RETURNS + 1 };
+enum { DV_MAX_FORMULA_INPUTS = 2 * DV_MAX_PARAMETERS + DV_MAX_RETURNS + 2 };
 
 /* ---- Recording ---- */
 

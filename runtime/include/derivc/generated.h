@@ -10,7 +10,7 @@
 #include <derivc/kernel.h>
 #include <derivc/registry.h>
 
-#define DV_GENERATED_VERSION 4
+#define DV_GENERATED_VERSION 5
 
 #define DV_JOIN_VERSION(name, version) name##_##version
 #define DV_VERSIONED(name, version) DV_JOIN_VERSION(name, version)
@@ -256,9 +256,11 @@ typedef struct {
 
     /* Takes the arguments and the results, as far as they were saved; then per return its gradient,
      * a symbolic zero of its shape if none arrived; then a dv_bools that says per parameter whether
-     * its gradient is wanted. Stores a gradient or a list of them per parameter: NULL, DV_NONE and
-     * an empty list are zero. The engine undoes broadcasting and casts. NULL if `inputs` is 0. */
+     * its gradient is wanted; then the sums for dv_offer_sum. Stores a gradient or a list of them
+     * per parameter: NULL, DV_NONE and an empty list are zero. The engine undoes broadcasting and
+     * casts. NULL if `inputs` is 0. */
     dv_body *backward;
+    uint32_t summed_inputs;       /* those for which it may call dv_offer_sum */
     const dv_region_info *region; /* or NULL */
     /* One fusion for each input alone, then one for all of them together if there are several. The
      * gradients of `passed_inputs` are `grad` itself, and are in no fusion. */
@@ -272,6 +274,11 @@ typedef struct {
      * `tangent`, and it applies as a dv_fused_backward does. */
     const dv_fused *fused_tangent;
 } dv_derivative;
+
+/* In a backward function, comes just before the call of an accumulating kernel whose result is the
+ * gradient of `parameter` and nothing else. The call may then give that gradient added to the
+ * earlier ones. `sums` is the function's last input. */
+DV_API void dv_offer_sum(dv_scope *scope, dv_tensors sums, int parameter);
 
 /* ---- Batching ---- */
 

@@ -111,7 +111,7 @@ static dv_tensor *scatter(dv_scope *scope, dv_access access, dv_tensor *self, in
                           dv_tensor *index, dv_tensor *src) {
     if (!dv_require_dtype(scope, "src", src, dv_dtype_of(self)))
         return NULL;
-    dv_tensor *result = dv_clone_cpu(scope, self);
+    dv_tensor *result = dv_start_writing(scope, self);
     if (result)
         visit_indices(scope, access, result, dim, index, src);
     return result;

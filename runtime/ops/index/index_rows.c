@@ -26,7 +26,6 @@ static bool select_rows(dv_scope *scope, const dv_tensor *self, int64_t dim, dv_
 
 dv_tensor *dv_index_select_cpu(dv_scope *scope, dv_tensor *self, int64_t dim, dv_tensor *index) {
     selection picked;
-    dv_expect_lookups();
     if (!select_rows(scope, self, dim, index, &picked))
         return NULL;
     dv_tensor *table = dv_packed(scope, self, dv_dtype_of(self));
@@ -47,7 +46,7 @@ static dv_tensor *write_rows(dv_scope *scope, dv_access access, dv_tensor *self,
         dv_rank(self) <= 1 && dv_rank(source) <= 1 && dv_numel(source) == 1 && dv_numel(index) == 1;
     if (!single && !dv_require_shape(scope, "source", source, dv_geometry_shape(&picked.rows)))
         return NULL;
-    dv_tensor *result = dv_clone_cpu(scope, self);
+    dv_tensor *result = dv_start_writing(scope, self);
     source = dv_packed(scope, source, dv_dtype_of(self));
     if (result && source)
         dv_access_rows(scope, access, result, picked.dim, picked.positions, source);

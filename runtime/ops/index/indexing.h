@@ -22,7 +22,8 @@ dv_tensor *dv_checked_indices(dv_scope *scope, dv_tensor *index, const dv_tensor
 void dv_access_rows(dv_scope *scope, dv_access access, dv_tensor *table, int64_t dim,
                     const int64_t *positions, dv_tensor *rows);
 
-/* Tells the engine how to add the gradient of a few rows to that of their table. */
-void dv_expect_lookups(void);
+/* A copy of `self` to write into. In place of a repeated zero it may give the sum that a backward
+ * pass has offered, so that a lookup in each step of a loop does not make a table each. */
+dv_tensor *dv_start_writing(dv_scope *scope, dv_tensor *self);
 
 #endif

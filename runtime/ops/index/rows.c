@@ -3,6 +3,8 @@
 #include "ops/index/indexing.h"
 #include "ops/support.h"
 
+#include <string.h>
+
 /* Handles the `count` rows, of `width` elements each, that share their leading coordinates. */
 typedef void block_function(void *table, void *rows, const int64_t *positions, int64_t count,
                             int64_t width);
@@ -85,4 +87,20 @@ void dv_access_rows(dv_scope *scope, dv_access access, dv_tensor *table, int64_t
         visit(entries, given + joined.end * row_bytes, positions + joined.end, count - joined.end,
               width);
     }
+}
+
+static bool is_repeated_zero(const dv_tensor *tensor) {
+    static const double _Complex zero;
+    dv_ints shape = dv_shape(tensor);
+    for (int64_t dim = 0; dim < shape.count; dim++)
+        if (shape.items[dim] != 1 && dv_strides(tensor).items[dim] != 0)
+            return false;
+    return dv_numel(tensor) > 0 &&
+           memcmp(dv_data(tensor), &zero, dv_dtype_size(dv_dtype_of(tensor))) == 0;
+}
+
+dv_tensor *dv_start_writing(dv_scope *scope, dv_tensor *self) {
+    dv_tensor *sum =
+        dv_take_offered_sum(scope, is_repeated_zero(self), dv_dtype_of(self), dv_shape(self));
+    return sum ? sum : dv_clone_cpu(scope, self);
 }

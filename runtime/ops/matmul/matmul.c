@@ -1,6 +1,5 @@
 /* Products of two matrices, or of two batches of them. */
 #include "loops/deferral.h"
-#include "ops/matmul/accumulate.h"
 #include "ops/matmul/gemm.h"
 #include "ops/support.h"
 
@@ -21,8 +20,8 @@ static dv_matrix operand_at(const dv_tensor *operand, int64_t index, bool is_tur
     return is_turned ? dv_transposed(matrix) : matrix;
 }
 
-/* The uninitialised result. */
-static dv_tensor *new_product(dv_scope *scope, const job *work) {
+/* The result: the sum that a backward pass has offered for it, or else uninitialised. */
+static dv_tensor *new_product(dv_scope *scope, job *work) {
     dv_ints left = dv_shape(work->left), right = dv_shape(work->right);
     int64_t first = work->rank - 2;
     if (left.count != work->rank || right.count != work->rank ||
@@ -39,7 +38,10 @@ static dv_tensor *new_product(dv_scope *scope, const job *work) {
                                              : "[k, m]");
     int64_t sizes[] = {left.items[0], left.items[first + work->turns_left],
                        right.items[first + !work->turns_right]};
-    return dv_new_tensor(scope, dv_dtype_of(work->left), (dv_ints){sizes + 1 - first, work->rank});
+    dv_ints shape = {sizes + 1 - first, work->rank};
+    dv_tensor *sum = dv_take_offered_sum(scope, !work->addend, work->left->dtype, shape);
+    work->beta = sum ? dv_int(1) : work->beta;
+    return sum ? sum : dv_new_tensor(scope, work->left->dtype, shape);
 }
 
 static dv_product product_at(const job *work, int64_t index) {
@@ -117,7 +119,6 @@ dv_tensor *dv_turned_mm_cpu(dv_scope *scope, dv_tensor *left, dv_tensor *right, 
                 dv_int(bias != DV_NONE),
                 .addend = bias == DV_NONE ? NULL : bias,
                 .result = NULL};
-    dv_expect_products();
     return multiply(scope, &work, "bias");
 }
 

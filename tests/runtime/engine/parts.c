@@ -13,6 +13,7 @@ enum {
     BY_STALE_ROW,
     BY_INDEX,
     BY_EMBEDDING,
+    BY_GATHER,
     WAYS
 };
 
@@ -21,6 +22,10 @@ static dv_tensor *part_of(dv_scope *scope, dv_tensor *x, int way, int64_t i) {
         dv_tensor *index = dv_from_i64(scope, &i, DV_SHAPE(1));
         return way == BY_INDEX ? dv_index_select(scope, x, 0, index)
                                : dv_embedding(scope, x, index);
+    }
+    if (way == BY_GATHER) {
+        dv_tensor *index = dv_from_i64(scope, &i, DV_SHAPE(1));
+        return dv_gather(scope, x, 0, dv_expand(scope, index, DV_SHAPE(1, dv_shape(x).items[1])));
     }
     if (way == BY_SLICE)
         return dv_narrow(scope, x, 0, i, 1);
