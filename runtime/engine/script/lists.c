@@ -58,18 +58,17 @@ dv_list dv_list_repeat(dv_scope *scope, dv_list list, int64_t times) {
 }
 
 /* A bound of a slice that runs backwards lies between -1 and the last item. */
-static int64_t slice_bound(dv_scalar bound, int64_t count, bool backwards, int64_t omitted) {
-    if (bound.kind == DV_SCALAR_NONE)
+static int64_t place_of_bound(int64_t bound, int64_t count, bool backwards, int64_t omitted) {
+    if (bound == INT64_MIN)
         return omitted;
-    if (backwards && (bound.integer < -count || bound.integer >= count))
-        return bound.integer < 0 ? -1 : count - 1;
-    return dv_clamp_position(bound.integer, count);
+    if (backwards && (bound < -count || bound >= count))
+        return bound < 0 ? -1 : count - 1;
+    return dv_clamp_position(bound, count);
 }
 
-dv_list dv_list_slice(dv_scope *scope, dv_list list, dv_scalar start, dv_scalar stop,
-                      int64_t step) {
-    int64_t first = slice_bound(start, list.count, step < 0, step < 0 ? list.count - 1 : 0);
-    int64_t last = slice_bound(stop, list.count, step < 0, step < 0 ? -1 : list.count);
+dv_list dv_list_slice(dv_scope *scope, dv_list list, int64_t start, int64_t stop, int64_t step) {
+    int64_t first = place_of_bound(start, list.count, step < 0, step < 0 ? list.count - 1 : 0);
+    int64_t last = place_of_bound(stop, list.count, step < 0, step < 0 ? -1 : list.count);
     dv_list result = list;
     char *end = allocate(scope, &result, dv_range_length(scope, first, last, step));
     for (int64_t i = 0; i < result.count; i++)

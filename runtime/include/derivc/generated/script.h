@@ -37,53 +37,63 @@ DV_API dv_list dv_list_splice(dv_scope *scope, dv_list list, int64_t at, int64_t
                               dv_list added);
 DV_API dv_list dv_list_append(dv_scope *scope, dv_growth *growth, dv_list list, const void *item);
 DV_API dv_list dv_list_repeat(dv_scope *scope, dv_list list, int64_t times);
-DV_API dv_list dv_list_slice(dv_scope *scope, dv_list list, dv_scalar start, dv_scalar stop,
+/* A bound of INT64_MIN is omitted. */
+DV_API dv_list dv_list_slice(dv_scope *scope, dv_list list, int64_t start, int64_t stop,
                              int64_t step);
 
-#define DV_LIST_FUNCTIONS(list, type)                                                             \
-    static inline dv_list list##_any(list self) {                                                 \
-        return (dv_list){self.items, self.count > 0 ? self.count : 0, sizeof(type)};              \
-    }                                                                                             \
-    static inline list list##_from(dv_list any) {                                                 \
-        return (list){(type const *)any.items, any.count};                                        \
-    }                                                                                             \
-    static inline type list##_get(dv_scope *scope, list self, int64_t index, const char *noun) {  \
-        int64_t at = dv_list_position(scope, index, self.count, noun);                            \
-        type zero;                                                                                \
-        memset((void *)&zero, 0, sizeof(type));                                                   \
-        return at < 0 ? zero : self.items[at];                                                    \
-    }                                                                                             \
-    static inline list list##_concatenate(dv_scope *scope, list self, list other) {               \
-        dv_list any = list##_any(self);                                                           \
-        return list##_from(dv_list_splice(scope, any, any.count, 0, list##_any(other)));          \
-    }                                                                                             \
-    static inline list list##_copy(dv_scope *scope, list self) {                                  \
-        return list##_concatenate(scope, self, DV_EMPTY(list));                                   \
-    }                                                                                             \
-    static inline list list##_set(dv_scope *scope, list self, int64_t index, type item) {         \
-        int64_t at = dv_list_position(scope, index, self.count, "index");                         \
-        return list##_from(                                                                       \
-            dv_list_splice(scope, list##_any(self), at, 1, list##_any((list){&item, 1})));        \
-    }                                                                                             \
-    static inline list list##_insert(dv_scope *scope, list self, int64_t index, type item) {      \
-        int64_t at = dv_clamp_position(index, self.count);                                        \
-        return list##_from(                                                                       \
-            dv_list_splice(scope, list##_any(self), at, 0, list##_any((list){&item, 1})));        \
-    }                                                                                             \
-    static inline list list##_remove(dv_scope *scope, list self, int64_t index) {                 \
-        int64_t at = dv_list_position(scope, index, self.count, "index");                         \
-        return list##_from(                                                                       \
-            dv_list_splice(scope, list##_any(self), at, 1, list##_any(DV_EMPTY(list))));          \
-    }                                                                                             \
-    static inline list list##_append(dv_scope *scope, dv_growth *growth, list self, type item) {  \
-        return list##_from(dv_list_append(scope, growth, list##_any(self), (const void *)&item)); \
-    }                                                                                             \
-    static inline list list##_repeat(dv_scope *scope, list self, int64_t times) {                 \
-        return list##_from(dv_list_repeat(scope, list##_any(self), times));                       \
-    }                                                                                             \
-    static inline list list##_slice(dv_scope *scope, list self, dv_scalar start, dv_scalar stop,  \
-                                    int64_t step) {                                               \
-        return list##_from(dv_list_slice(scope, list##_any(self), start, stop, step));            \
+/* Most are constants, which then need no dv_scalar. */
+static inline __attribute__((always_inline)) int64_t dv_slice_bound(dv_scalar bound) {
+    return bound.kind == DV_SCALAR_NONE ? INT64_MIN : bound.integer + (bound.integer == INT64_MIN);
+}
+
+#define DV_LIST_FUNCTIONS(list, type)                                                              \
+    static inline dv_list list##_any(list self) {                                                  \
+        return (dv_list){self.items, self.count > 0 ? self.count : 0, sizeof(type)};               \
+    }                                                                                              \
+    static inline list list##_from(dv_list any) {                                                  \
+        return (list){(type const *)any.items, any.count};                                         \
+    }                                                                                              \
+    static inline type list##_get(dv_scope *scope, list self, int64_t index, const char *noun) {   \
+        int64_t at = dv_list_position(scope, index, self.count, noun);                             \
+        type zero;                                                                                 \
+        memset((void *)&zero, 0, sizeof(type));                                                    \
+        return at < 0 ? zero : self.items[at];                                                     \
+    }                                                                                              \
+    static inline list list##_concatenate(dv_scope *scope, list self, list other) {                \
+        dv_list any = list##_any(self);                                                            \
+        return list##_from(dv_list_splice(scope, any, any.count, 0, list##_any(other)));           \
+    }                                                                                              \
+    static inline list list##_copy(dv_scope *scope, list self) {                                   \
+        return list##_concatenate(scope, self, DV_EMPTY(list));                                    \
+    }                                                                                              \
+    static inline list list##_set(dv_scope *scope, list self, int64_t index, type item) {          \
+        int64_t at = dv_list_position(scope, index, self.count, "index");                          \
+        return list##_from(                                                                        \
+            dv_list_splice(scope, list##_any(self), at, 1, list##_any((list){&item, 1})));         \
+    }                                                                                              \
+    static inline list list##_insert(dv_scope *scope, list self, int64_t index, type item) {       \
+        int64_t at = dv_clamp_position(index, self.count);                                         \
+        return list##_from(                                                                        \
+            dv_list_splice(scope, list##_any(self), at, 0, list##_any((list){&item, 1})));         \
+    }                                                                                              \
+    static inline list list##_remove(dv_scope *scope, list self, int64_t index) {                  \
+        int64_t at = dv_list_position(scope, index, self.count, "index");                          \
+        return list##_from(                                                                        \
+            dv_list_splice(scope, list##_any(self), at, 1, list##_any(DV_EMPTY(list))));           \
+    }                                                                                              \
+    static inline list list##_append(dv_scope *scope, dv_growth *growth, list self, type item) {   \
+        return list##_from(dv_list_append(scope, growth, list##_any(self), (const void *)&item));  \
+    }                                                                                              \
+    static inline list list##_repeat(dv_scope *scope, list self, int64_t times) {                  \
+        return list##_from(dv_list_repeat(scope, list##_any(self), times));                        \
+    }                                                                                              \
+    static inline list list##_between(dv_scope *scope, list self, int64_t start, int64_t stop,     \
+                                      int64_t step) {                                              \
+        return list##_from(dv_list_slice(scope, list##_any(self), start, stop, step));             \
+    }                                                                                              \
+    static inline __attribute__((always_inline))                                                   \
+    list list##_slice(dv_scope *scope, list self, dv_scalar start, dv_scalar stop, int64_t step) { \
+        return list##_between(scope, self, dv_slice_bound(start), dv_slice_bound(stop), step);     \
     }
 
 #define DV_LIST_COMPARISONS(list, type, equal)                 \
