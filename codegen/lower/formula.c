@@ -152,10 +152,18 @@ static Value *lower_dual_name(FormulaLowering *context, const Expression *name) 
     return value;
 }
 
+/* A formula with a mistake may have meant `non_differentiable`. */
+static bool surely_has_gradient(const Derivative *derivative, int input) {
+    EACH(formula, derivative->gradients)
+        if (mask_of(formula->targets) & bit(input) && !formula->function)
+            return false;
+    return derivative->inputs & bit(input);
+}
+
 static Value *find_value(FormulaLowering *context, const Expression *name) {
     const Op *op = context->derivative->op;
     int input = find_parameter(op->signature->parameters, name->name);
-    if (input >= 0 && context->is_tangent && context->derivative->inputs & bit(input) &&
+    if (input >= 0 && context->is_tangent && surely_has_gradient(context->derivative, input) &&
         !is_list(parameter_of(op, input)->type))
         return refuse(&context->lowering, RULE_WRONG_MODE, name->name_span,
                       "'%s' is ambiguous in a tangent's formula; write '%s_p' for its value or "
