@@ -1,7 +1,5 @@
 #include "ops/support.h"
 
-#include "heap/tensor.h"
-
 #include "heap/memory.h"
 #include "heap/tensor.h"
 

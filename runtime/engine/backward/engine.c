@@ -168,14 +168,14 @@ static void fill_deliveries(dv_scope *scope, const dv_node *node, const dv_value
  * per step. So the sum so far leaves its slot, for the formula to add to. Returns whether any has.
  */
 static bool lend_sums(const dv_scope *scope, const dv_node *node, const delivery *deliveries,
-                      dv_tensor **sums) {
+                      int64_t count, dv_tensor **sums) {
     uint32_t summed = node->op->derivative ? node->op->derivative->summed_inputs : 0;
     if (!summed || dv_is_differentiating(scope) || scope->batch || scope->is_anomalous)
         return false;
     bool has_lent = false;
     for (int i = 0; i < node->op->schema.parameter_count; i++)
         sums[i] = NULL;
-    for (int64_t i = 0; i < node->edge_count; i++) {
+    for (int64_t i = 0; i < count; i++) {
         dv_slot *slot = deliveries[i].slot;
         dv_tensor *sum = slot && summed & dv_bit(node->edges[i].parameter) ? slot->gradient : NULL;
         if (sum && dv_is_ordinary(sum) && dv_can_add_in_place(scope, sum, sum)) {
@@ -187,8 +187,9 @@ static bool lend_sums(const dv_scope *scope, const dv_node *node, const delivery
     return has_lent;
 }
 
-static void return_sums(const dv_node *node, const delivery *deliveries, dv_tensor *const *sums) {
-    for (int64_t i = 0; i < node->edge_count; i++)
+static void return_sums(const dv_node *node, const delivery *deliveries, int64_t count,
+                        dv_tensor *const *sums) {
+    for (int64_t i = 0; i < count; i++)
         if (sums[node->edges[i].parameter])
             deliveries[i].slot->gradient = sums[node->edges[i].parameter];
 }
@@ -214,10 +215,10 @@ static void run_node(dv_scope *scope, const dv_schedule *schedule, const dv_step
     } else {
         dv_value gradients[DV_MAX_PARAMETERS];
         dv_tensor *sums[DV_MAX_PARAMETERS];
-        bool lends = which == ONLY_STAGE && lend_sums(scope, node, deliveries, sums);
+        bool lends = which == ONLY_STAGE && lend_sums(scope, node, deliveries, count, sums);
         run_formulas(scope, node, slots, wanted, claim, which, lends ? sums : NULL, gradients);
         if (lends)
-            return_sums(node, deliveries, sums);
+            return_sums(node, deliveries, count, sums);
         fill_deliveries(scope, node, gradients, deliveries, count);
     }
 
