@@ -2948,6 +2948,7 @@
   elementwise: "isnan(tested) ? 0 : self"
 
 - func: nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  fuse_reductions: true
   dtypes: [floating, integer, bool]
   linear_in: [self]
   is: reduction

@@ -1,5 +1,5 @@
 # Each source is compiled once per vector level and floating dtype; vector.h says how.
-vector_sources += files('copy_block_vector.c')
+vector_sources += files('copy_block_vector.c', 'elementwise/totals_vector.c')
 
 vector_levels = {'baseline': ['-DDV_VECTOR_BITS=128']}
 if host_machine.cpu_family() == 'x86_64'

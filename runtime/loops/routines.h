@@ -44,5 +44,7 @@ enum { DV_MOST_LANES = DV_WIDEST_VECTOR / sizeof(float) };
 /* Into rows that are `target_stride` apart. It only moves bits, so it serves any dtype of the size.
  */
 DV_ROUTINE(copy_block, void *target, int64_t target_stride, const dv_matrix *source)
+/* Adds each element to its own total, or all to one. */
+DV_ROUTINE(add_run, double *totals, bool is_one_total, const void *run, int64_t count)
 
 #endif

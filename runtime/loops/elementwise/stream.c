@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { LANES = 8, LONGEST_SUM = 512, FORESEEN_BYTES = 512 };
+enum { FORESEEN_BYTES = 512 };
 
 static void merge_dimensions(dv_stream *stream, dv_ints sizes, const int64_t *strides,
                              int64_t item_size, dv_ints shape) {
@@ -232,43 +232,13 @@ void dv_write_stream(dv_stream *stream, const void *target, int64_t count) {
         advance(stream, count);
 }
 
-/* Loops over LANES have a constant length, so compilers turn them into vector code. A run is
- * short enough to be added up in its own type. */
-#define DEFINE_ADD_RUN(T)                                                                         \
-    static void add_run_##T(double *restrict totals, bool is_one_total, const T *restrict values, \
-                            int64_t count) {                                                      \
-        typedef T some __attribute__((vector_size(16), aligned(sizeof(T))));                      \
-        const int64_t width = sizeof(some) / sizeof(T);                                           \
-        int64_t i = 0;                                                                            \
-        if (is_one_total) {                                                                       \
-            const some *at = (const some *)values;                                                \
-            some sum = {0};                                                                       \
-            for (; i + 8 * width <= count; i += 8 * width, at += 8)                               \
-                sum += ((at[0] + at[1]) + (at[2] + at[3])) + ((at[4] + at[5]) + (at[6] + at[7])); \
-            for (; i + width <= count; i += width)                                                \
-                sum += *at++;                                                                     \
-            for (int lane = 0; lane < width; lane++)                                              \
-                *totals += sum[lane];                                                             \
-        }                                                                                         \
-        for (; i + LANES <= count; i += LANES)                                                    \
-            _Pragma("GCC unroll 8") for (int lane = 0; lane < LANES; lane++) totals[i + lane] +=  \
-                values[i + lane];                                                                 \
-        for (; i < count; i++)                                                                    \
-            totals[is_one_total ? 0 : i] += values[i];                                            \
-    }
-
-DEFINE_ADD_RUN(float)
-DEFINE_ADD_RUN(double)
-
 void dv_add_to_totals(dv_stream *stream, int64_t count) {
+    dv_add_run_routine *add_run = dv_add_run_for(stream->fusion->dtype);
     for (int64_t done = 0; done < count;) {
-        int64_t length = dv_smaller(dv_smaller(count - done, LONGEST_SUM), left_in_run(stream));
-        double *totals = (double *)next_element(stream);
-        if (stream->fusion->dtype == DV_FLOAT32)
-            add_run_float(totals, stream->steps[0] == 0, (float *)stream->buffer + done, length);
-        else
-            add_run_double(totals, stream->steps[0] == 0, (double *)stream->buffer + done, length);
-        done += length;
+        int64_t length = dv_smaller(count - done, left_in_run(stream));
+        add_run((double *)next_element(stream), stream->steps[0] == 0,
+                stream->buffer + done * stream->fusion->item_size, length);
         advance(stream, length);
+        done += length;
     }
 }
