@@ -59,7 +59,7 @@ struct dv_scope {
     const dv_batch_tier *batch;                      /* the innermost, or NULL */
     bool (*is_anomalous)(const dv_tensor *gradient); /* NULL unless anomalies are detected */
     dv_read_watch *read_watch; /* NULL outside a custom function's derivative */
-    dv_tensor **offered_sum;   /* from dv_offer_sum until the next op; else NULL */
+    dv_tensor **offered_sum;   /* from dv_offer_sum until its kernel runs; else NULL */
     dv_deferral *deferral;     /* NULL but between dv_defer_product and the product's end */
 
     dv_tensor **owned; /* NULL where one was dropped */
