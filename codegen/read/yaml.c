@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <yaml.h>
 
-#include "read/plain_items.h"
 #include "read/yaml_errors.h"
 #include "support/limits.h"
 #include "support/strings.h"
@@ -411,60 +410,10 @@ static const Yaml *read_from_first_item(Reader *reader) {
     return read_stream(reader);
 }
 
-static Reader *new_reader(Diagnostics *diagnostics, Source *source) {
+const Yaml *read_yaml(Diagnostics *diagnostics, Source *source) {
     Reader *reader = NEW(diagnostics->arena, Reader);
     *reader = (Reader){.arena = diagnostics->arena, .diagnostics = diagnostics, .source = source};
     arena_defer(reader->arena, delete_reader, reader);
-    return reader;
-}
-
-/* Gives libyaml the lines up to the next item. NULL if it finds any fault, as it does where a quote
- * or a bracket runs on past them, or if one of them may end the list. */
-static const Yaml *read_one_item(Reader *reader, LineCursor *cursor) {
-    const char *start = cursor->at;
-    reader->first_line = cursor->line;
-    for (;;) {
-        int length = 0;
-        cursor->at = source_line(reader->arena, reader->source, ++cursor->line + 1, &length);
-        if (is_at_end(cursor) || is_at_item(cursor))
-            break;
-        if (length > 0 && *cursor->at != ' ' && *cursor->at != '#')
-            return NULL;
-    }
-    start_parser(reader, start, cursor->at);
-    const Yaml *list = read_stream(reader);
-    bool has_remarks = reader->diagnostics->found.count || reader->diagnostics->liberties.count;
-    return list && !has_remarks && list->count == 1 ? list->items[0] : NULL;
-}
-
-/* The quick way, for a list at the left margin with nothing to report. NULL for any other file. */
-static const Yaml *read_item_by_item(Arena *arena, Source *source) {
-    Diagnostics *unreported = NEW(arena, Diagnostics);
-    unreported->arena = arena;
-    Reader *reader = new_reader(unreported, source);
-    LineCursor cursor = {arena, source, source->bytes, 0};
-    skip_comment_lines(&cursor);
-    if (!is_at_item(&cursor))
-        return NULL;
-    reader->first_line = cursor.line;
-    Yaml *list = new_yaml(reader, YAML_SEQUENCE);
-    VECTOR(const Yaml *) items = {0};
-    while (!is_at_end(&cursor)) {
-        const Yaml *item = read_plain_item(&cursor);
-        if (!item && !(item = read_one_item(reader, &cursor)))
-            return NULL;
-        PUSH(arena, items, item);
-    }
-    list->items = items.items;
-    list->count = items.count;
-    return list;
-}
-
-const Yaml *read_yaml(Diagnostics *diagnostics, Source *source) {
-    const Yaml *list = read_item_by_item(diagnostics->arena, source);
-    if (list)
-        return list;
-    Reader *reader = new_reader(diagnostics, source);
     start_parser(reader, source->bytes, file_end(reader));
     const Yaml *root = read_stream(reader);
     return root || reader->has_root || !can_resume(reader) ? root : read_from_first_item(reader);

@@ -25,11 +25,3 @@ foreach name : ['cases', 'commands', 'damage', 'escaping', 'faults', 'fixes', 'g
 endforeach
 
 test('verifier', executable('test_verifier', 'verifier.c', dependencies: codegen_dep), suite: 'codegen')
-test(
-  'plain_items',
-  executable('test_plain_items', 'plain_items.c', dependencies: codegen_dep),
-  args: files('../../derivatives.yaml', '../../native_functions.yaml'),
-  env: {'MALLOC_PERTURB_': '0'},
-  suite: 'codegen',
-  timeout: 300,
-)
