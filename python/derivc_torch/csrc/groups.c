@@ -3,9 +3,11 @@
 
 #include "package.h"
 
+/* A package with a kernel links the runtime too, which has the function of that name. */
+#define dv_layout_of dv_layout_of_words
 #include <derivc/generated/rows.h>
 
-static inline dv_layout dv_layout_of(const dv_tensor *tensor) {
+dv_layout dv_layout_of(const dv_tensor *tensor) {
     const int64_t *words = (const int64_t *)tensor;
     dv_layout layout = {NULL, {words + 3, words[2]}, words + 3 + words[2], words[1] == DV_BOOL};
     memcpy((void *)&layout.data, words, sizeof layout.data);

@@ -3,6 +3,11 @@
 #include "engine/call/ops.h"
 #include "loops/elementwise/elementwise.h"
 
+dv_layout dv_layout_of(const dv_tensor *tensor) {
+    return (dv_layout){tensor->data, dv_sizes_of(tensor), dv_strides_of(tensor),
+                       tensor->dtype == DV_BOOL};
+}
+
 dv_dtype dv_check_group_inputs(const dv_scope *scope, const dv_group *group, const dv_value *in) {
     dv_dtype dtype = DV_NO_DTYPE;
     if (!dv_is_usable(scope))

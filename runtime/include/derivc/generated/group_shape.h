@@ -1,6 +1,5 @@
 /* The shapes of a group, for the runtime and for a package for PyTorch, which has no runtime.
- * Each of those defines dv_layout_of for its own tensors. It is static, as a package with a kernel
- * links the runtime too. */
+ * Each of those defines dv_layout_of for its own tensors. */
 #ifndef DERIVC_GENERATED_GROUP_SHAPE_H
 #define DERIVC_GENERATED_GROUP_SHAPE_H
 
@@ -13,7 +12,7 @@ typedef struct {
     bool is_bool;
 } dv_layout;
 
-static inline dv_layout dv_layout_of(const dv_tensor *tensor);
+__attribute__((visibility("hidden"))) dv_layout dv_layout_of(const dv_tensor *tensor);
 
 typedef struct {
     int64_t sizes[DV_MAX_RANK]; /* the last `rank` of them */
