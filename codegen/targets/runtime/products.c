@@ -45,7 +45,7 @@ int find_product_reader(const Block *block, int index) {
             return -1;
         if (!find_within(next, runs_fusion, NULL))
             continue;
-        if (!only_fuses(block, index, product))
+        if (!find_within(next, reads_value, product))
             return -1;
         /* The branch after a group has the operations that it falls back on. */
         return index + (next->kind == INSTRUCTION_GROUP && only_fuses(block, index + 1, product));

@@ -12,7 +12,6 @@ enum {
     SMALLEST_SIZE = 128 << 10, /* a smaller product stays in the cache anyway */
     FEWEST_COLUMNS = 16,
     DEEPEST = 512, /* beside more terms than this, a pass over the result costs nothing */
-    BLOCK = 32,    /* rows or columns that tiles and threads take together */
 };
 
 typedef struct {
@@ -111,18 +110,9 @@ typedef struct {
     dv_matrix matrices[DV_MAX_OPERANDS];        /* each as one of the product's shape */
 } job;
 
-static void *element_of(const void *data, int64_t index, dv_dtype dtype) {
-    return (char *)data + index * dv_element_sizes[dtype];
-}
-
 static void multiply_tile(dv_product tile, int64_t row, int64_t column, const int64_t *sizes) {
-    size_t size = dv_element_sizes[tile.dtype];
-    tile.left = dv_row_range(tile.left, row, row + sizes[0], size);
-    tile.right =
-        dv_transposed(dv_row_range(dv_transposed(tile.right), column, column + sizes[1], size));
-    tile.result = element_of(tile.result, row * tile.result_stride + column, tile.dtype);
-    if (tile.addend)
-        tile.addend = element_of(tile.addend, row * tile.addend_stride + column, tile.dtype);
+    dv_narrow_product(&tile, true, row, row + sizes[0]);
+    dv_narrow_product(&tile, false, column, column + sizes[1]);
     dv_multiply_matrices(tile);
 }
 
@@ -140,14 +130,15 @@ static void fuse_tile(const job *work, int64_t row, int64_t column, const int64_
         layout[1] = sizes[1];
         layout[2] = matrix->row_stride;
         layout[3] = matrix->column_stride;
-        headers[i] = (dv_tensor){
-            .dtype = whole->dtype,
-            .rank = 2,
-            .numel = sizes[0] * sizes[1],
-            .sizes = layout,
-            .data = element_of(matrix->data, row * layout[2] + column * layout[3], whole->dtype),
-            .storage = whole->storage,
-            .is_contiguous = layout[2] == sizes[1] && layout[3] == 1};
+        headers[i] =
+            (dv_tensor){.dtype = whole->dtype,
+                        .rank = 2,
+                        .numel = sizes[0] * sizes[1],
+                        .sizes = layout,
+                        .data = (char *)matrix->data + (row * layout[2] + column * layout[3]) *
+                                                           dv_element_sizes[whole->dtype],
+                        .storage = whole->storage,
+                        .is_contiguous = layout[2] == sizes[1] && layout[3] == 1};
         operands[i] = &headers[i];
     }
     dv_run_on_operands(work->scope, work->kernel, work->product.dtype, work->in,
@@ -157,21 +148,16 @@ static void fuse_tile(const job *work, int64_t row, int64_t column, const int64_
 /* Equal steps of whole blocks, of about `longest` at most, that cover `length`. */
 static int64_t even_step(int64_t length, int64_t longest) {
     int64_t steps = (length - 1) / longest + 1;
-    return ((length - 1) / (steps * BLOCK) + 1) * BLOCK;
-}
-
-/* Threads share the longer side. */
-static bool splits_by_rows(const dv_product *product) {
-    return product->left.rows >= product->right.columns;
+    return ((length - 1) / (steps * DV_PRODUCT_BLOCK) + 1) * DV_PRODUCT_BLOCK;
 }
 
 static void run_blocks(void *context, int64_t start, int64_t end, int part) {
     (void)part;
     const job *work = context;
     int64_t firsts[] = {0, 0}, ends[] = {work->product.left.rows, work->product.right.columns};
-    int side = !splits_by_rows(&work->product);
-    firsts[side] = start * BLOCK;
-    ends[side] = dv_smaller(ends[side], end * BLOCK);
+    int side = !dv_splits_by_rows(&work->product);
+    firsts[side] = start * DV_PRODUCT_BLOCK;
+    ends[side] = dv_smaller(ends[side], end * DV_PRODUCT_BLOCK);
     int64_t height = even_step(ends[0] - firsts[0], TILE_ROWS);
     int64_t width =
         even_step(ends[1] - firsts[1], TILE_SIZE / dv_element_sizes[work->product.dtype] / height);
@@ -245,10 +231,9 @@ static bool fuse(dv_scope *scope, const dv_fused *kernel, dv_dtype dtype, const 
     }
     if (!waiting->is_needed && outputs[0]->dtype == dtype)
         redirect(&work, products, outputs[0]->data);
-    int64_t shorter = dv_smaller(rows, columns);
-    int64_t blocks = (rows + columns - shorter - 1) / BLOCK + 1;
-    int64_t cost = dv_product_cost(BLOCK, work.product.left.columns, shorter);
-    dv_parallel_for(dv_count_parts(blocks, cost), blocks, run_blocks, &work);
+    int64_t blocks;
+    int parts = dv_count_product_parts(&work.product, &blocks);
+    dv_parallel_for(parts, blocks, run_blocks, &work);
     release(scope);
     return true;
 }

@@ -6,7 +6,6 @@
 
 enum {
     PRODUCTS_PER_COST = 16, /* multiplications that take as long as adding one element in memory */
-    THREAD_BLOCK = 32,      /* threads take rows or columns by these many */
     NARROW_SIDE = 64,
     CACHED_LINES_SIZE = 2 << 20, /* in bytes, as is the next */
     CACHED_STRIDES_SIZE = 448 << 10,
@@ -150,26 +149,27 @@ static void multiply(const dv_product *product) {
     }
 }
 
-static bool splits_by_rows(const dv_product *product) {
-    return product->left.rows >= product->right.columns;
+DV_COMPACT void dv_narrow_product(dv_product *product, bool by_rows, int64_t start, int64_t end) {
+    size_t size = dv_dtype_size(product->dtype);
+    if (by_rows)
+        product->left = dv_row_range(product->left, start, end, size);
+    else
+        product->right =
+            dv_transposed(dv_row_range(dv_transposed(product->right), start, end, size));
+    int64_t bytes = start * (int64_t)size;
+    product->result = (char *)product->result + bytes * (by_rows ? product->result_stride : 1);
+    if (product->addend)
+        product->addend =
+            (const char *)product->addend + bytes * (by_rows ? product->addend_stride : 1);
 }
 
 DV_COMPACT static void multiply_blocks(void *whole, int64_t start, int64_t end, int part_number) {
     (void)part_number;
     dv_product part = *(const dv_product *)whole;
-    size_t size = dv_dtype_size(part.dtype);
-    bool by_rows = splits_by_rows(&part);
-    dv_matrix split = by_rows ? part.left : dv_transposed(part.right);
-    start *= THREAD_BLOCK;
-    split = dv_row_range(split, start, dv_smaller(end * THREAD_BLOCK, split.rows), size);
-    if (by_rows)
-        part.left = split;
-    else
-        part.right = dv_transposed(split);
-    part.result = (char *)part.result + start * (by_rows ? part.result_stride : 1) * (int64_t)size;
-    if (part.addend)
-        part.addend =
-            (const char *)part.addend + start * (by_rows ? part.addend_stride : 1) * (int64_t)size;
+    bool by_rows = dv_splits_by_rows(&part);
+    int64_t length = by_rows ? part.left.rows : part.right.columns;
+    dv_narrow_product(&part, by_rows, start * DV_PRODUCT_BLOCK,
+                      dv_smaller(end * DV_PRODUCT_BLOCK, length));
     multiply(&part);
 }
 
@@ -188,9 +188,8 @@ void dv_multiply_matrices(dv_product product) {
         product.result_stride = rows;
     }
 
-    int64_t shorter = dv_smaller(rows, columns);
-    int64_t blocks = (rows + columns - shorter - 1) / THREAD_BLOCK + 1;
-    int parts = dv_count_parts(blocks, dv_product_cost(THREAD_BLOCK, left.columns, shorter));
+    int64_t blocks;
+    int parts = dv_count_product_parts(&product, &blocks);
     if (parts == 1 || left.columns == 0)
         multiply(&product);
     else
